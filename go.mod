@@ -1,0 +1,3 @@
+module github.com/heddle-sched/heddle
+
+go 1.26

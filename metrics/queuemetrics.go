@@ -1,0 +1,42 @@
+// Package metrics holds QueueMetrics, the books that the scheduler keeps for every queue and for
+// every user in it. They are not a copy made for monitoring: placement decides by these very
+// numbers. Package exporter serves them to Prometheus.
+//
+// The names of the series are stable. This Go package is not an API: it may change in any release.
+package metrics
+
+import "github.com/heddle-sched/heddle/resource"
+
+// Gauges say what is so now. They can be recounted from the live apps and containers, and they
+// follow an app that moves.
+type Gauges struct {
+	// Pending is asked for and not granted. Allocated is live containers and their executors.
+	Pending, Allocated                     resource.Vector
+	PendingContainers, AllocatedContainers int
+	AppsPending, AppsRunning               int
+}
+
+// Add adds other to g, or with a sign of -1 takes it away.
+func (g *Gauges) Add(other *Gauges, sign int) {
+	g.Pending.AddTimes(&other.Pending, sign)
+	g.Allocated.AddTimes(&other.Allocated, sign)
+	g.PendingContainers += sign * other.PendingContainers
+	g.AllocatedContainers += sign * other.AllocatedContainers
+	g.AppsPending += sign * other.AppsPending
+	g.AppsRunning += sign * other.AppsRunning
+}
+
+// Apps counts the apps that have not finished.
+func (g *Gauges) Apps() int { return g.AppsPending + g.AppsRunning }
+
+// Counters say what has happened. They never fall, and they stay where it happened.
+type Counters struct {
+	ContainersAllocated, ContainersReleased, ContainersPreempted uint64
+	AppsSubmitted, AppsSucceeded, AppsFailed, AppsKilled         uint64
+}
+
+// QueueMetrics are the books of one queue, or of one user in it, its whole subtree included.
+type QueueMetrics struct {
+	Gauges
+	Counters
+}
