@@ -1,0 +1,126 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/resource"
+)
+
+// Limits on what may be submitted or registered.
+const (
+	MaxTasksPerApp  = 1_000_000
+	MaxGangSize     = 100_000
+	MaxGroupsPerApp = 1000
+	MaxLabels       = 64
+	MaxPreferred    = 1000 // nodes, and racks, in one preference
+	MaxTextLength   = 253  // of a name, a label's key or its value, in bytes
+)
+
+// Caller is who asks for something.
+type Caller struct {
+	User   config.User
+	Groups []config.Group
+	// ClusterAdmin passes every access list.
+	ClusterAdmin bool
+}
+
+// Job describes an app. The scheduler keeps what it is given, so the caller must not change it.
+type Job struct {
+	Name string
+	// Queue is a path, with or without "root.", or a unique leaf name. Empty leaves it to the
+	// placement rules.
+	Queue    string
+	Priority int32
+	// Gang starts all the tasks together, or none.
+	Gang  bool
+	Tasks []TaskGroup
+
+	// Driven apps have no Tasks: they state what they want with SetAsks.
+	Driven bool
+	// Master, for a driven app, is one task that starts before any other. The app ends with it.
+	Master *TaskGroup
+}
+
+// TaskGroup is a number of like tasks.
+type TaskGroup struct {
+	// Name is unique in its app. A job may leave it out.
+	Name  string
+	Count int
+	Shape
+	Process
+	// Timeout kills and fails a task that has run this long; 0 is none.
+	Timeout time.Duration
+	// Retries is how often each task may fail and run again.
+	Retries int
+}
+
+// Shape says what a container needs, and where it may go.
+type Shape struct {
+	Resources resource.List
+	Selector  Labels
+	Prefer    Preference
+	// Executor is overhead, charged once on each node where the group has containers.
+	Executor resource.List
+}
+
+// Preference lists the nodes, and the racks, that a container is worth waiting for.
+type Preference struct {
+	Nodes []NodeID
+	Racks []Rack
+}
+
+// Process says what runs in a container. With no Command it is simulated.
+type Process struct {
+	Command []string
+	Env     map[string]string
+	Workdir string
+	// Duration is how long a simulated task runs. With nil, it runs until it is killed.
+	Duration *time.Duration
+}
+
+// Workload is a set of the kinds of process: those that a node takes, or that an ask will launch.
+type Workload uint8
+
+// The workloads.
+const (
+	Commands Workload = 1 << iota
+	Simulated
+	AnyWorkload = Commands | Simulated
+)
+
+// Workload returns the kind of node that the process needs.
+func (p *Process) Workload() Workload {
+	if len(p.Command) > 0 {
+		return Commands
+	}
+	return Simulated
+}
+
+// Ask is a driven app's wish for containers of one shape.
+type Ask struct {
+	// Name is unique in its app, and its shape never changes.
+	Name string
+	// Total counts every container of this ask since the app began, live or ended, but for those
+	// that were preempted or lost with their node. Stating it again therefore asks for no more.
+	Total int
+	Shape
+	Workload Workload
+}
+
+// NodeSpec is what a node says of itself.
+type NodeSpec struct {
+	ID        NodeID
+	Resources resource.List
+	Rack      Rack
+	Labels    Labels
+	Workload  Workload
+}
+
+// Reservation moves idle capacity on a node from one stack of owners to another. An empty stack
+// is unreserved capacity.
+type Reservation struct {
+	Node      NodeID
+	Resources resource.List
+	From, To  []config.Path
+}
