@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/report"
+)
+
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// errReported fails a command that has already said what went wrong.
+var errReported = errors.New("failed")
+
+// usageError is a fault in the command line itself.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// conclude says what went wrong, if anything did, and returns the exit status.
+func conclude(ctx context.Context, cmd *cobra.Command, err error) int {
+	if err == nil {
+		return exitDone
+	}
+	_, wrongUsage := errors.AsType[usageError](err)
+	if !errors.Is(err, errReported) {
+		page := report.NewPage(cmd.ErrOrStderr())
+		label := report.Bad.Text(cmd.Root().Name() + ": ")
+		for line := range strings.SplitSeq(strings.TrimSpace(describe(ctx, err)), "\n") {
+			page.Line(label, report.Plain.Text(line))
+			label = nil
+		}
+		if wrongUsage {
+			page.Linef("Run '%s --help' for usage.", cmd.CommandPath())
+		}
+		_ = page.Print(cmd.ErrOrStderr()) // There is nowhere left to say that this failed.
+	}
+	if wrongUsage {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// describe puts an error in plain words, without gRPC's wrapping.
+func describe(ctx context.Context, err error) string {
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || status.Code(err) == codes.Canceled) {
+		return "interrupted"
+	}
+	if _, ok := errors.AsType[*dial.UnreachableError](err); ok {
+		return err.Error() + "\nStart one with 'heddle server', or name another with --server or HEDDLE_SERVER."
+	}
+	rpc, ok := errors.AsType[rpcError](err)
+	if !ok {
+		return err.Error()
+	}
+	message := rpc.GRPCStatus().Message()
+	switch rpc.GRPCStatus().Code() {
+	case codes.Unavailable:
+		message = "the manager is unavailable: " + message
+	case codes.DeadlineExceeded:
+		message = "the manager did not answer in time"
+	case codes.Unimplemented:
+		message = "the server does not know this request; is it an older Heddle, or something else? " + message
+	default:
+	}
+	return strings.Replace(err.Error(), rpc.Error(), message, 1)
+}
+
+type rpcError interface {
+	error
+	GRPCStatus() *status.Status
+}

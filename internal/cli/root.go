@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func newRoot() *cobra.Command {
+	root := newParent("heddle", "Share a cluster among teams through a tree of queues")
+	root.Long = "Heddle shares a cluster among teams through a tree of queues.\n\n" +
+		"To see it work, with nothing to set up:  heddle demo"
+	root.Version = currentBuild().Version
+	root.SetHelpCommand(newHelpCommand())
+
+	addSection(root, "Daemons")
+	addSection(root, "Apps")
+	addSection(root, "Cluster")
+	addSection(root, "What-if")
+	root.AddCommand(newVersionCommand())
+	return root
+}
+
+// addSection adds commands under one heading of the help.
+func addSection(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// newParent returns a command that only holds others.
+func newParent(name, short string, children ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{
+		Use:                        name,
+		Short:                      short,
+		Args:                       cobra.ArbitraryArgs,
+		DisableFlagsInUseLine:      true,
+		SuggestionsMinimumDistance: 2,
+		// The flags may be those of a command that was misspelt, which is then the thing to report.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return unknownCommand(cmd, args[0])
+			}
+			cmd.SetOut(cmd.ErrOrStderr())
+			if err := cmd.Help(); err != nil {
+				return err
+			}
+			return usageError{errReported}
+		},
+	}
+	// Unless cobra knows here that this flag takes no value, "heddle --insecure queues" reads
+	// "queues" as one.
+	parent.Flags().Bool("insecure", false, "")
+	parent.Flags().Lookup("insecure").Hidden = true
+	parent.AddCommand(children...)
+	return parent
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	if near := parent.SuggestionsFor(name); len(near) > 0 {
+		return usagef("unknown command %q; did you mean %s?", name, strings.Join(near, " or "))
+	}
+	return usagef("unknown command %q", name)
+}
+
+// newHelpCommand replaces cobra's, which exits 0 for a topic that does not exist.
+func newHelpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "help [COMMAND]",
+		Short: "Describe a command",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err != nil {
+				return err
+			}
+			if len(rest) > 0 && topic.HasSubCommands() {
+				return unknownCommand(topic, rest[0])
+			}
+			topic.InitDefaultHelpFlag()
+			return topic.Help()
+		},
+	}
+}
+
+// detach returns one of heddle's commands as the root of a program of its own.
+func detach(program, command string) *cobra.Command {
+	root := newRoot()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == command {
+			root.RemoveCommand(cmd)
+			cmd.Example = strings.ReplaceAll(cmd.Example, "heddle "+command, program)
+			cmd.Use, cmd.GroupID, cmd.Version, cmd.Args = program, "", root.Version, operands()
+			return cmd
+		}
+	}
+	panic("heddle has no command " + command)
+}
+
+// operands checks positional arguments against their names. The last may end in "..." for one or
+// more.
+func operands(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		repeats := len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
+		switch {
+		case len(args) < len(names):
+			return usagef("missing %s", strings.TrimSuffix(names[len(args)], "..."))
+		case len(args) > len(names) && !repeats:
+			return usagef("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}

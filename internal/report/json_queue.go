@@ -1,0 +1,115 @@
+package report
+
+import (
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Usage is the JSON form of the QueueMetrics of a queue, or of a user in it.
+type Usage struct {
+	Pending             Resources `json:"pending"`
+	Allocated           Resources `json:"allocated"`
+	Available           Resources `json:"available"`
+	PendingContainers   int       `json:"pendingContainers"`
+	AllocatedContainers int       `json:"allocatedContainers"`
+	AppsSubmitted       uint64    `json:"appsSubmitted"`
+	AppsPending         int       `json:"appsPending"`
+	AppsRunning         int       `json:"appsRunning"`
+	AppsSucceeded       uint64    `json:"appsSucceeded"`
+	AppsFailed          uint64    `json:"appsFailed"`
+	AppsKilled          uint64    `json:"appsKilled"`
+	ContainersAllocated uint64    `json:"containersAllocated"`
+	ContainersReleased  uint64    `json:"containersReleased"`
+	ContainersPreempted uint64    `json:"containersPreempted"`
+}
+
+// Queue is the JSON form of a queue.
+type Queue struct {
+	Policy      config.Policy        `json:"policy"`
+	State       scheduler.QueueState `json:"state"`
+	Leaf        bool                 `json:"leaf"`
+	AutoCreated bool                 `json:"autoCreated"`
+	Usage
+	Share       Resources `json:"share"`
+	Entitlement Resources `json:"entitlement"`
+	Max         Resources `json:"max"`
+	Marked      Resources `json:"marked"`
+	Held        Resources `json:"held"`
+	Reserved    Resources `json:"reserved"`
+	ActiveUsers int       `json:"activeUsers"`
+	Grants      Grants    `json:"grants"`
+	// UsedSeconds and LostSeconds are in resource-seconds.
+	UsedSeconds    Resources `json:"usedSeconds"`
+	LostSeconds    Resources `json:"lostSeconds"`
+	StarvedSeconds float64   `json:"starvedSeconds"`
+}
+
+// Grants counts containers by how near they came to where they preferred to be.
+type Grants struct {
+	NodeLocal    uint64 `json:"nodeLocal"`
+	RackLocal    uint64 `json:"rackLocal"`
+	OffRack      uint64 `json:"offRack"`
+	NoPreference uint64 `json:"noPreference"`
+}
+
+// NewQueues returns every queue's JSON form, by path.
+func NewQueues(books *scheduler.Books) map[config.Path]Queue {
+	queues := make(map[config.Path]Queue, len(books.Queues))
+	for i := range books.Queues {
+		queues[books.Queues[i].Path] = NewQueue(books, &books.Queues[i])
+	}
+	return queues
+}
+
+// NewUsers returns every user's usage in every queue, by "PATH/USER".
+func NewUsers(books *scheduler.Books) map[string]Usage {
+	users := make(map[string]Usage, len(books.Users))
+	for i := range books.Users {
+		user := &books.Users[i]
+		users[string(user.Queue)+"/"+string(user.User)] = NewUsage(books, &user.Usage)
+	}
+	return users
+}
+
+// NewQueue returns the JSON form of one queue of the books.
+func NewQueue(books *scheduler.Books, queue *scheduler.QueueStatus) Queue {
+	return Queue{
+		Policy: queue.Policy, State: queue.State, Leaf: queue.Leaf, AutoCreated: queue.AutoCreated,
+		Usage:          NewUsage(books, &queue.Usage),
+		Share:          named(books, &queue.Share),
+		Entitlement:    named(books, &queue.Entitlement),
+		Max:            named(books, &queue.Max),
+		Marked:         named(books, &queue.Marked),
+		Held:           named(books, &queue.Held),
+		Reserved:       named(books, &queue.Reserved),
+		ActiveUsers:    queue.ActiveUsers,
+		Grants:         Grants(queue.Grants),
+		UsedSeconds:    named(books, &queue.UsedSeconds),
+		LostSeconds:    named(books, &queue.LostSeconds),
+		StarvedSeconds: queue.StarvedSeconds,
+	}
+}
+
+// NewUsage returns the JSON form of one record of the books.
+func NewUsage(books *scheduler.Books, usage *scheduler.Usage) Usage {
+	return Usage{
+		Pending:             named(books, &usage.Pending),
+		Allocated:           named(books, &usage.Allocated),
+		Available:           named(books, &usage.Available),
+		PendingContainers:   usage.PendingContainers,
+		AllocatedContainers: usage.AllocatedContainers,
+		AppsSubmitted:       usage.AppsSubmitted,
+		AppsPending:         usage.AppsPending,
+		AppsRunning:         usage.AppsRunning,
+		AppsSucceeded:       usage.AppsSucceeded,
+		AppsFailed:          usage.AppsFailed,
+		AppsKilled:          usage.AppsKilled,
+		ContainersAllocated: usage.ContainersAllocated,
+		ContainersReleased:  usage.ContainersReleased,
+		ContainersPreempted: usage.ContainersPreempted,
+	}
+}
+
+func named(books *scheduler.Books, figures *scheduler.Figures) Resources {
+	return NewResources(books.Amounts(figures))
+}

@@ -1,0 +1,187 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+)
+
+// Terminal says what an output can show. The zero value is a pipe or a file: no colour, and no
+// line is cut or wrapped.
+type Terminal struct {
+	Width, Height int
+	Colour        bool
+}
+
+// TerminalOf finds out what w can show at this moment.
+func TerminalOf(w io.Writer) Terminal {
+	file, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return Terminal{}
+	}
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil || width == 0 || height == 0 {
+		width, height = 80, 24
+	}
+	return Terminal{Width: width, Height: height, Colour: os.Getenv("NO_COLOR") == ""}
+}
+
+// Interactive reports whether the output is a terminal that can be drawn on.
+func (t Terminal) Interactive() bool { return t.Width > 0 }
+
+// Style is a way of showing text. Nothing is said by style alone.
+type Style string
+
+// The styles, as the parameters of their escape sequences.
+const (
+	Plain  Style = ""
+	Bold   Style = "1"
+	Faint  Style = "2"
+	Bad    Style = "31"
+	Good   Style = "32"
+	Notice Style = "33"
+	Accent Style = "36"
+)
+
+// Text is one line, or a part of one, in any styles. It is made only by Style.Text, which
+// escapes, so whatever users wrote cannot reach a terminal as anything but text.
+type Text []span
+
+type span struct {
+	style Style
+	text  string
+}
+
+// Text returns text in the style.
+func (s Style) Text(text string) Text { return Text{{s, Escape(text)}} }
+
+// Textf is Text with formatting.
+func (s Style) Textf(format string, args ...any) Text { return s.Text(fmt.Sprintf(format, args...)) }
+
+// Join returns the parts as one text.
+func Join(parts ...Text) Text {
+	var joined Text
+	for _, part := range parts {
+		joined = append(joined, part...)
+	}
+	return joined
+}
+
+func spaces(count int) Text { return Text{{Plain, strings.Repeat(" ", max(count, 0))}} }
+
+func (t Text) width() int {
+	width := 0
+	for _, span := range t {
+		width += uniseg.StringWidth(span.text)
+	}
+	return width
+}
+
+// clipped cuts the text to at most width columns.
+func (t Text) clipped(width int) Text {
+	if t.width() <= width {
+		return t
+	}
+	var kept Text
+	for _, next := range t {
+		columns := uniseg.StringWidth(next.text)
+		if columns >= width {
+			// Something follows or is cut, so this span must end in the ellipsis.
+			return append(kept, span{next.style, clip(next.text+" ", width)})
+		}
+		kept, width = append(kept, next), width-columns
+	}
+	return kept
+}
+
+// wrapped breaks the text at spaces into lines of at most width columns, where it can.
+func (t Text) wrapped(width int) []Text {
+	lines, used := []Text{nil}, 0
+	for _, next := range t {
+		for word := range strings.SplitAfterSeq(next.text, " ") {
+			if columns := uniseg.StringWidth(strings.TrimSuffix(word, " ")); used > 0 && columns > 0 && used+columns > width {
+				lines, used = append(lines, nil), 0
+			}
+			last := &lines[len(lines)-1]
+			if end := len(*last) - 1; end >= 0 && (*last)[end].style == next.style {
+				(*last)[end].text += word
+			} else {
+				*last = append(*last, span{next.style, word})
+			}
+			used += uniseg.StringWidth(word)
+		}
+	}
+	return lines
+}
+
+// Page collects lines that are laid out for one terminal.
+type Page struct {
+	Terminal
+	lines []Text
+}
+
+// NewPage returns an empty page for whatever w is.
+func NewPage(w io.Writer) *Page { return &Page{Terminal: TerminalOf(w)} }
+
+// Line adds the parts as one line; with none, an empty one.
+func (p *Page) Line(parts ...Text) { p.lines = append(p.lines, Join(parts...)) }
+
+// Linef adds one plain line.
+func (p *Page) Linef(format string, args ...any) { p.Line(Plain.Textf(format, args...)) }
+
+// Hanging adds a label and then text, which wraps under its own start.
+func (p *Page) Hanging(label Text, parts ...Text) {
+	const narrowest = 20
+	room := p.Width - label.width()
+	if room < narrowest {
+		p.Line(label, Join(parts...))
+		return
+	}
+	for _, line := range Join(parts...).wrapped(room) {
+		p.Line(label, line)
+		label = spaces(label.width())
+	}
+}
+
+// Warnings adds a line for each warning.
+func (p *Page) Warnings(warnings []string) {
+	for _, warning := range warnings {
+		p.Hanging(Notice.Text("warning: "), Plain.Text(warning))
+	}
+}
+
+// Len is the number of lines so far.
+func (p *Page) Len() int { return len(p.lines) }
+
+// Print writes the page.
+func (p *Page) Print(w io.Writer) error {
+	var out bytes.Buffer
+	for _, line := range p.lines {
+		p.render(&out, line)
+		out.WriteByte('\n')
+	}
+	_, err := w.Write(out.Bytes())
+	return err
+}
+
+// render writes a line with no spaces at its end.
+func (p *Page) render(out *bytes.Buffer, line Text) {
+	end := len(line)
+	for end > 0 && strings.TrimRight(line[end-1].text, " ") == "" {
+		end--
+	}
+	for i, span := range line[:end] {
+		if i == end-1 {
+			span.text = strings.TrimRight(span.text, " ")
+		}
+		if p.Colour && span.style != Plain && span.text != "" {
+			span.text = "\x1b[" + string(span.style) + "m" + span.text + "\x1b[0m"
+		}
+		out.WriteString(span.text)
+	}
+}
