@@ -1,0 +1,169 @@
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits on a log.
+const (
+	MaxBytes      = 4 << 30 // once unpacked
+	MaxLines      = 20_000_000
+	MaxLineLength = 64 << 10
+	// MaxExpansion is how many times its own size a gzipped log may unpack to, past the first
+	// expansionGrace bytes. Real logs unpack to about ten times theirs.
+	MaxExpansion   = 200
+	expansionGrace = 16 << 20
+)
+
+const gzipMagic = "\x1f\x8b"
+
+// Load reads the log in a file.
+func Load(path string) (*Log, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	log, err := Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return log, nil
+}
+
+// Read reads a log, gzipped or not, in UTF-8 or in UTF-16 with a byte-order mark.
+func Read(source io.Reader) (*Log, error) {
+	unpacked, err := unpack(source)
+	if err != nil {
+		return nil, err
+	}
+	lines := bufio.NewScanner(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, MaxLineLength)
+	lines.Split(splitLines)
+
+	log, number := &Log{}, 0
+	// After a failed read the scanner still hands over the half line that it holds.
+	for lines.Scan() && lines.Err() == nil {
+		if number++; number > MaxLines {
+			return nil, fmt.Errorf("the log has more than %d lines", MaxLines)
+		}
+		if err := log.add(lines.Text(), number); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, fmt.Errorf("line %d is longer than %d bytes", number+1, MaxLineLength)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("the gzip data is cut short after line %d", number)
+	case err != nil:
+		return nil, err
+	case len(log.Jobs)+log.Skipped == 0:
+		return nil, errors.New("the log has no jobs")
+	}
+	log.order()
+	return log, nil
+}
+
+func (l *Log) add(line string, number int) error {
+	line, _, _ = strings.Cut(line, ";")
+	if strings.ContainsRune(line, 0) {
+		return errors.New("this is not text: a log is UTF-8, or UTF-16 with a byte-order mark, and may be gzipped")
+	}
+	// Logs that were joined end to end have a byte-order mark at each seam.
+	fields := strings.Fields(strings.TrimPrefix(line, "\ufeff"))
+	if len(fields) == 0 {
+		return nil
+	}
+	job, usable, err := parseRecord(fields)
+	switch {
+	case err != nil:
+		return err
+	case usable:
+		job.Line = number
+		l.Jobs = append(l.Jobs, job)
+	default:
+		l.Skipped++
+	}
+	return nil
+}
+
+// order sorts the jobs by submit time, and starts the clock at the first.
+func (l *Log) order() {
+	slices.SortFunc(l.Jobs, func(a, b Job) int {
+		return cmp.Or(cmp.Compare(a.Submit, b.Submit), cmp.Compare(a.Line, b.Line))
+	})
+	for i := len(l.Jobs) - 1; i >= 0; i-- {
+		l.Jobs[i].Submit -= l.Jobs[0].Submit
+	}
+}
+
+// splitLines is a bufio.SplitFunc for lines that end in LF, CRLF or CR.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data, "\r\n")
+	switch {
+	case end < 0 && atEOF && len(data) > 0:
+		return len(data), data, nil
+	case end < 0, !atEOF && string(data[end:]) == "\r":
+		return 0, nil, nil
+	case bytes.HasPrefix(data[end:], []byte("\r\n")):
+		return end + 2, data[:end], nil
+	}
+	return end + 1, data[:end], nil
+}
+
+// unpack returns the bytes of the log, which fail once they pass a limit.
+func unpack(source io.Reader) (io.Reader, error) {
+	packed := &countingReader{source: source}
+	buffered := bufio.NewReader(packed)
+	magic, err := buffered.Peek(len(gzipMagic))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	var plain io.Reader = buffered
+	if string(magic) == gzipMagic {
+		if plain, err = gzip.NewReader(buffered); err != nil {
+			return nil, fmt.Errorf("the gzip data is damaged: %w", err)
+		}
+	}
+	return &boundedReader{plain: countingReader{source: plain}, packed: packed}, nil
+}
+
+type countingReader struct {
+	source io.Reader
+	count  int64
+}
+
+func (r *countingReader) Read(buffer []byte) (int, error) {
+	n, err := r.source.Read(buffer)
+	r.count += int64(n)
+	return n, err
+}
+
+type boundedReader struct {
+	plain  countingReader
+	packed *countingReader
+}
+
+func (r *boundedReader) Read(buffer []byte) (int, error) {
+	switch {
+	case r.plain.count > MaxBytes:
+		return 0, fmt.Errorf("the log is larger than %d GiB", MaxBytes>>30)
+	case r.plain.count > expansionGrace+MaxExpansion*r.packed.count:
+		return 0, fmt.Errorf("the gzip data unpacks to more than %d times its size; if it really is a log, unpack it first",
+			MaxExpansion)
+	}
+	return r.plain.Read(buffer)
+}
