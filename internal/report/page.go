@@ -82,6 +82,16 @@ func (t Text) width() int {
 	return width
 }
 
+// trimmed returns the text without the spaces at its end.
+func (t Text) trimmed() Text {
+	for end := len(t) - 1; end >= 0; end-- {
+		if text := strings.TrimRight(t[end].text, " "); text != "" {
+			return append(t[:end:end], span{t[end].style, text})
+		}
+	}
+	return nil
+}
+
 // clipped cuts the text to at most width columns.
 func (t Text) clipped(width int) Text {
 	if t.width() <= width {
@@ -129,7 +139,7 @@ type Page struct {
 func NewPage(w io.Writer) *Page { return &Page{Terminal: TerminalOf(w)} }
 
 // Line adds the parts as one line; with none, an empty one.
-func (p *Page) Line(parts ...Text) { p.lines = append(p.lines, Join(parts...)) }
+func (p *Page) Line(parts ...Text) { p.lines = append(p.lines, Join(parts...).trimmed()) }
 
 // Linef adds one plain line.
 func (p *Page) Linef(format string, args ...any) { p.Line(Plain.Textf(format, args...)) }
@@ -155,6 +165,9 @@ func (p *Page) Warnings(warnings []string) {
 	}
 }
 
+// Append adds the lines of another page.
+func (p *Page) Append(other *Page) { p.lines = append(p.lines, other.lines...) }
+
 // Len is the number of lines so far.
 func (p *Page) Len() int { return len(p.lines) }
 
@@ -169,16 +182,8 @@ func (p *Page) Print(w io.Writer) error {
 	return err
 }
 
-// render writes a line with no spaces at its end.
 func (p *Page) render(out *bytes.Buffer, line Text) {
-	end := len(line)
-	for end > 0 && strings.TrimRight(line[end-1].text, " ") == "" {
-		end--
-	}
-	for i, span := range line[:end] {
-		if i == end-1 {
-			span.text = strings.TrimRight(span.text, " ")
-		}
+	for _, span := range line {
 		if p.Colour && span.style != Plain && span.text != "" {
 			span.text = "\x1b[" + string(span.style) + "m" + span.text + "\x1b[0m"
 		}

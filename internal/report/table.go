@@ -13,7 +13,7 @@ type Column struct {
 	Optional bool
 }
 
-// Table is rows of cells under titles.
+// Table is rows of cells, under a row of titles if any column has one.
 type Table struct {
 	Columns []Column
 	rows    [][]Text
@@ -34,7 +34,11 @@ func (p *Page) Table(table *Table) {
 	for i, column := range table.Columns {
 		titles[i] = Faint.Text(column.Title)
 	}
-	for _, row := range slices.Concat([][]Text{titles}, table.rows) {
+	rows := table.rows
+	if Join(titles...).width() > 0 {
+		rows = slices.Concat([][]Text{titles}, rows)
+	}
+	for _, row := range rows {
 		var line Text
 		for i, cell := range row {
 			if widths[i] == 0 {
@@ -45,7 +49,7 @@ func (p *Page) Table(table *Table) {
 			if table.Columns[i].Right {
 				cell, padding = padding, cell
 			}
-			line = Join(line, cell, padding, spaces(columnGap))
+			line = append(append(append(line, cell...), padding...), spaces(columnGap)...)
 		}
 		p.Line(line)
 	}

@@ -1,0 +1,226 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Apps adds a table of apps. Their ages are counted up to now.
+func (p *Page) Apps(apps []scheduler.AppStatus, now scheduler.Time) {
+	if len(apps) == 0 {
+		p.Linef("No apps.")
+		return
+	}
+	table := Table{Columns: []Column{
+		{Title: "ID"}, {Title: "NAME", Shrink: 8}, {Title: "USER", Shrink: 6}, {Title: "QUEUE", Shrink: 8},
+		{Title: "STATE"}, {Title: "RUN", Right: true}, {Title: "WAIT", Right: true},
+		{Title: "DONE", Right: true, Optional: true}, {Title: "AGE", Right: true},
+		{Title: "REASON", Optional: true, Shrink: 11},
+	}}
+	const widthForDone = 100
+	for i := range apps {
+		app := &apps[i]
+		var done Text
+		if !p.Interactive() || p.Width >= widthForDone {
+			done = tally(Plain, app.Succeeded)
+		}
+		table.Row(Plain.Text(app.ID.String()), Plain.Text(app.Name), Plain.Text(string(app.User)), p.queueName(app.Queue),
+			stateText(app.State), tally(Plain, app.Running), tally(Accent, app.Pending), done,
+			Plain.Text(Duration(now.Sub(app.Submitted))), Notice.Text(string(app.Reason)))
+	}
+	p.Table(&table)
+}
+
+func stateText(state scheduler.AppState) Text {
+	style := Plain
+	switch state {
+	case scheduler.AppPending:
+		style = Accent
+	case scheduler.AppRunning:
+		style = Good
+	case scheduler.AppFailed, scheduler.AppKilled:
+		style = Bad
+	case scheduler.AppSucceeded:
+	}
+	return style.Text(string(state))
+}
+
+// Progress adds one line on where an app stands, and why if it waits or has ended badly.
+func (p *Page) Progress(app *scheduler.AppStatus) {
+	line := stateText(app.State)
+	if app.HasStarted {
+		line = Join(line, Plain.Text(": "+taskSummary(app.TaskCounts)))
+	}
+	if app.Reason != "" {
+		line = Join(line, Plain.Text(" ("), Notice.Text(string(app.Reason)), Plain.Text(")"))
+	}
+	if app.Message != "" {
+		line = Join(line, Plain.Text(": "+app.Message))
+	}
+	p.Hanging(Bold.Text(app.ID.String()+" "), line)
+}
+
+func taskSummary(tasks scheduler.TaskCounts) string {
+	var parts []string
+	add := func(count int, what string) {
+		if count > 0 && len(parts) == 0 {
+			parts = append(parts, Count(count, "task")+" "+what)
+		} else if count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, what))
+		}
+	}
+	add(tasks.Running, "running")
+	add(tasks.Marked, "marked")
+	add(tasks.Pending, "pending")
+	add(tasks.Succeeded, "succeeded")
+	add(tasks.Failed, "failed")
+	add(tasks.Preempted, "preempted")
+	return cmp.Or(strings.Join(parts, ", "), "no tasks")
+}
+
+// App adds everything about one app: its groups, its nodes and its preemptions.
+func (p *Page) App(app *scheduler.AppStatus, now scheduler.Time) {
+	p.Hanging(Bold.Textf("%-*s", fieldWidth, app.ID.String()+" "), Bold.Text(app.Name))
+	p.field("State", stateText(app.State))
+	switch {
+	case app.Reason != "":
+		p.field("Reason", Notice.Text(string(app.Reason)), Plain.Text(": "+app.Message))
+	case app.Message != "":
+		p.field("Message", Plain.Text(app.Message))
+	}
+	p.field("User", Plain.Text(string(app.User)))
+	p.field("Queue", Plain.Textf("%s, priority %d", app.Queue, app.Priority))
+	switch {
+	case app.Gang:
+		p.field("Kind", Plain.Text("gang: its tasks start together"))
+	case app.Driven:
+		p.field("Kind", Plain.Text("driven: it asks for containers as it goes"))
+	}
+	p.field("Time", Plain.Text(timeline(app, now)))
+	p.amounts("Allocated", app.Resources.Allocated)
+	p.amounts("Pending", app.Resources.Pending)
+	p.amounts("Marked", app.Resources.Marked)
+	if len(app.Nodes) > 0 {
+		p.field("Nodes", Plain.Text(nodeSummary(app.Nodes)))
+	}
+	if len(app.Groups) > 0 {
+		p.Line()
+		p.groups(app.Groups)
+	}
+	p.receipts(app, now)
+}
+
+func (p *Page) amounts(label string, amounts scheduler.Amounts) {
+	for _, value := range amounts {
+		if value != 0 {
+			p.field(label, Plain.Text(NewResources(amounts).String()))
+			return
+		}
+	}
+}
+
+func timeline(app *scheduler.AppStatus, now scheduler.Time) string {
+	submitted := "submitted " + Duration(now.Sub(app.Submitted)) + " ago"
+	waited := ", waited " + Duration(app.Started.Sub(app.Submitted))
+	switch finished := app.State.Finished(); {
+	case app.HasStarted && finished:
+		return submitted + waited + ", ran for " + Duration(app.Ended.Sub(app.Started))
+	case app.HasStarted:
+		return submitted + waited + ", running for " + Duration(now.Sub(app.Started))
+	case finished:
+		return submitted + ", ended after " + Duration(app.Ended.Sub(app.Submitted)) + " without starting"
+	}
+	return submitted
+}
+
+// nodeSummary names the nodes with the most tasks.
+func nodeSummary(tasks map[scheduler.NodeID]int) string {
+	var items []string
+	for _, node := range slices.SortedFunc(maps.Keys(tasks), func(a, b scheduler.NodeID) int {
+		return cmp.Or(tasks[b]-tasks[a], compareNodes(a, b))
+	}) {
+		items = append(items, fmt.Sprintf("%s (%d)", node, tasks[node]))
+	}
+	return some(items, 12)
+}
+
+func (p *Page) groups(groups []scheduler.GroupStatus) {
+	table := Table{Columns: []Column{
+		{Title: "GROUP", Shrink: 6}, {Title: "EACH", Shrink: 10}, {Title: "TASKS", Right: true},
+		{Title: "WAIT", Right: true}, {Title: "RUN", Right: true}, {Title: "MARKED", Right: true},
+		{Title: "DONE", Right: true}, {Title: "FAILED", Right: true}, {Title: "PREEMPTED", Right: true},
+	}}
+	for i := range groups {
+		group := &groups[i]
+		table.Row(Plain.Text(cmp.Or(group.Name, "-")), brief(Plain, NewResources(group.Resources)), tally(Plain, group.Count),
+			tally(Accent, group.Pending), tally(Plain, group.Running), tally(Bad, group.Marked),
+			tally(Plain, group.Succeeded), tally(Bad, group.Failed), tally(Notice, group.Preempted))
+	}
+	p.Table(&table)
+}
+
+func (p *Page) receipts(app *scheduler.AppStatus, now scheduler.Time) {
+	const shown = 5
+	if len(app.Receipts) == 0 {
+		return
+	}
+	latest := app.Receipts[max(len(app.Receipts)-shown, 0):]
+	p.Line()
+	if len(latest) < app.Preempted {
+		p.Line(Bold.Text("Preemptions"), Faint.Textf(" (the latest %d of %d; -o json has %d)", len(latest), app.Preempted, len(app.Receipts)))
+	} else {
+		p.Line(Bold.Text("Preemptions"))
+	}
+	for i := range latest {
+		if i > 0 {
+			p.Line()
+		}
+		p.receipt(&latest[i], now)
+	}
+}
+
+func (p *Page) receipt(receipt *scheduler.Receipt, now scheduler.Time) {
+	claimant := &receipt.Claimant
+	p.Hanging(nil, Plain.Textf("%s on %s (%s), ", receipt.Container, receipt.Node, NewResources(receipt.Resources)),
+		Plain.Textf("ended %s ago, %s after its mark", Duration(now.Sub(receipt.Killed)), Duration(receipt.Killed.Sub(receipt.Marked))))
+	p.field("  For", Plain.Textf("%s of %s in %s", claimant.App, claimant.User, claimant.Queue))
+	p.field("  Rule", Notice.Text(string(receipt.Rule)))
+	p.field("  Victim", standing(receipt, &receipt.Victim))
+	p.field("  Claimant", standing(receipt, claimant))
+
+	lost := NewResources(receipt.LostSeconds)
+	var parts []string
+	for _, name := range lost.names() {
+		if lost[name] > 0 {
+			parts = append(parts, Amount(name, lost[name])+" "+string(name)+"-seconds")
+		}
+	}
+	p.field("  Lost", Plain.Text(cmp.Or(strings.Join(parts, ", "), "nothing")))
+}
+
+// standing gives the numbers that a rule compared, for one side.
+func standing(receipt *scheduler.Receipt, party *scheduler.Party) Text {
+	var who string
+	switch receipt.Rule {
+	case scheduler.ByPriority:
+		return Plain.Textf("%s had priority %d", party.App, party.Priority)
+	case scheduler.ByFairShare:
+		who = party.App.String()
+	case scheduler.ByMinShare:
+		who = string(party.User)
+	default:
+		who = string(party.Queue)
+	}
+	var parts []string
+	for _, name := range NewResources(receipt.Resources).names() {
+		if receipt.Resources[name] > 0 {
+			parts = append(parts, fmt.Sprintf("%s of %s %s", Amount(name, party.Held[name]), Amount(name, party.Entitled[name]), name))
+		}
+	}
+	return Plain.Textf("%s held %s", who, strings.Join(parts, ", "))
+}

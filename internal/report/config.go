@@ -1,0 +1,91 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/resource"
+)
+
+// Config adds the tree of a queue file, with the settings that decide who gets what.
+func (p *Page) Config(cfg *config.Config) {
+	queues := Flatten(cfg.Root)
+	paths := make([]config.Path, len(queues))
+	for i, queue := range queues {
+		paths[i] = queue.Path
+	}
+	table := Table{Columns: []Column{
+		{Title: "QUEUE"}, {Title: "POLICY"}, {Title: "GUARANTEE", Optional: true},
+		{Title: "WEIGHT", Optional: true, Right: true}, {Title: "MAX", Optional: true},
+		{Title: "NOTES", Optional: true, Shrink: 12},
+	}}
+	for i, name := range branches(paths) {
+		queue := queues[i]
+		var weight Text
+		if queue.Weight != 1 && queue.Path != config.Root {
+			weight = Plain.Text(exact(queue.Weight))
+		}
+		table.Row(name, Plain.Text(string(queue.Policy)), Plain.Text(size(queue.Guarantee)), weight,
+			Plain.Text(size(queue.Max)), Faint.Text(strings.Join(notes(queue), ", ")))
+	}
+	p.Table(&table)
+
+	preemption := "off"
+	switch {
+	case cfg.Preemption.Enabled && cfg.Preemption.ObserveOnly:
+		preemption = "observed only"
+	case cfg.Preemption.Enabled:
+		preemption = fmt.Sprintf("on, after %s, with %s of grace", cfg.Root.Preemption.After, cfg.Preemption.Grace)
+	}
+	p.Line()
+	p.Linef("Preemption is %s.", preemption)
+}
+
+// Flatten lists a queue and all that lie under it, parents first.
+func Flatten(queue *config.Queue) []*config.Queue {
+	queues := []*config.Queue{queue}
+	for _, child := range queue.Children {
+		queues = append(queues, Flatten(child)...)
+	}
+	return queues
+}
+
+func exact(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+
+func size(s config.Size) string {
+	if s.All != nil {
+		return exact(float64(*s.All)) + "%"
+	}
+	var parts []string
+	for _, name := range slices.SortedFunc(maps.Keys(s.Kinds), resource.CompareNames) {
+		if amount := s.Kinds[name]; amount.Relative {
+			parts = append(parts, string(name)+"="+exact(float64(amount.Percent))+"%")
+		} else {
+			parts = append(parts, string(name)+"="+resource.FormatQuantity(name, amount.Quantity))
+		}
+	}
+	return strings.Join(parts, ",")
+}
+
+func notes(queue *config.Queue) []string {
+	var list []string
+	add := func(applies bool, note string) {
+		if applies {
+			list = append(list, note)
+		}
+	}
+	users := &queue.Users
+	add(queue.Stopped, "stopped")
+	add(queue.Strict && queue.IsLeaf(), "strict")
+	add(queue.Preemption.Protected, "protected")
+	add(queue.AutoCreate != nil, "creates queues")
+	add(queue.MaxApps != nil || queue.MaxRunningApps != nil, "app limits")
+	add(users.MinShare > 0 || len(users.Max) > 0 || users.MaxMultiple > 0 || users.MaxRunningApps != nil, "user limits")
+	add(queue.ACL.Submit != nil || queue.ACL.Admin != nil, "acl")
+	add(queue.Formerly != "", "formerly "+string(queue.Formerly))
+	return list
+}

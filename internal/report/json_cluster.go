@@ -1,0 +1,75 @@
+package report
+
+import (
+	"maps"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Node is the JSON form of a node.
+type Node struct {
+	Name         scheduler.NodeID    `json:"name"`
+	State        scheduler.NodeState `json:"state"`
+	Message      string              `json:"message,omitempty"`
+	Rack         scheduler.Rack      `json:"rack,omitempty"`
+	Labels       scheduler.Labels    `json:"labels"`
+	Resources    Resources           `json:"resources"`
+	Allocated    Resources           `json:"allocated"`
+	Containers   int                 `json:"containers"`
+	HeldFor      string              `json:"heldFor,omitempty"`
+	Reservations []Reservation       `json:"reservations"`
+}
+
+// NewNode returns a node's JSON form.
+func NewNode(status *scheduler.NodeStatus) Node {
+	node := Node{
+		Name: status.ID, State: status.State, Message: status.Message, Rack: status.Rack, Labels: scheduler.Labels{},
+		Resources: ListResources(status.Resources), Allocated: ListResources(status.Allocated),
+		Containers: status.Containers, Reservations: NewReservations(status.Slices),
+	}
+	maps.Copy(node.Labels, status.Labels)
+	if status.HeldFor != 0 {
+		node.HeldFor = status.HeldFor.String()
+	}
+	return node
+}
+
+// NewNodes returns the JSON form of each node.
+func NewNodes(statuses []scheduler.NodeStatus) []Node { return convert(statuses, NewNode) }
+
+// Reservation is the JSON form of a reserved slice of a node.
+type Reservation struct {
+	Node   scheduler.NodeID `json:"node"`
+	Owners []config.Path    `json:"owners"`
+	Size   Resources        `json:"size"`
+	Idle   Resources        `json:"idle"`
+}
+
+// NewReservations returns the JSON form of each slice.
+func NewReservations(statuses []scheduler.SliceStatus) []Reservation {
+	return convert(statuses, func(slice *scheduler.SliceStatus) Reservation {
+		return Reservation{
+			Node: slice.Node, Owners: List(slice.Owners), Size: ListResources(slice.Size), Idle: ListResources(slice.Idle),
+		}
+	})
+}
+
+// Audit is the JSON form of a recount.
+type Audit struct {
+	Clean      bool     `json:"clean"`
+	Problems   []string `json:"problems"`
+	Queues     int      `json:"queues"`
+	Users      int      `json:"users"`
+	Apps       int      `json:"apps"`
+	Nodes      int      `json:"nodes"`
+	Containers int      `json:"containers"`
+}
+
+// NewAudit returns a recount's JSON form.
+func NewAudit(audit *scheduler.AuditReport) Audit {
+	return Audit{
+		Clean: len(audit.Problems) == 0, Problems: List(audit.Problems),
+		Queues: audit.Queues, Users: audit.Users, Apps: audit.Apps, Nodes: audit.Nodes, Containers: audit.Containers,
+	}
+}

@@ -1,0 +1,203 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Queues adds the queue tree, measured in the resource that is most in demand.
+func (p *Page) Queues(books *scheduler.Books) { p.QueuesIn(books, "") }
+
+// QueuesIn adds the queue tree, measured in one of the books' resources; with no name, the one
+// that is most in demand.
+func (p *Page) QueuesIn(books *scheduler.Books, name resource.Name) {
+	if len(books.Queues) == 0 {
+		p.Linef("No queues.")
+		return
+	}
+	kind := slices.Index(books.Kinds[:], name)
+	if name == "" || kind < 0 {
+		kind = scarcest(&books.Queues[0])
+	}
+	p.cluster(books)
+	p.Line()
+	p.tree(books, kind)
+	p.Line()
+	p.Hanging(nil, Faint.Textf("In %s:  ", books.Kinds[kind]),
+		Good.Text(usedCell), Faint.Text(" used  "), Bad.Text(markedCell), Faint.Text(" marked for preemption  "),
+		Accent.Text(pendingCell), Faint.Text(" pending  "), Plain.Text(limitMark), Faint.Text(" the queue's share"))
+	p.hiddenLimits(books, kind)
+	p.Warnings(books.Warnings)
+}
+
+// scarcest returns the kind of which the largest part of the cluster is used or asked for.
+func scarcest(root *scheduler.QueueStatus) int {
+	kind, highest := 0, 0.0
+	for k, size := range root.Share {
+		if size > 0 && (root.Allocated[k]+root.Pending[k])/size > highest {
+			kind, highest = k, (root.Allocated[k]+root.Pending[k])/size
+		}
+	}
+	return kind
+}
+
+// cluster adds one line on the nodes, and on how much of each resource is used.
+func (p *Page) cluster(books *scheduler.Books) {
+	total := 0
+	var troubled []string
+	for _, state := range slices.Sorted(maps.Keys(books.Nodes)) {
+		total += books.Nodes[state]
+		if state != scheduler.NodeReady && books.Nodes[state] > 0 {
+			troubled = append(troubled, strconv.Itoa(books.Nodes[state])+" "+string(state))
+		}
+	}
+	if total == 0 {
+		p.Line(Notice.Text("No nodes have registered."))
+		return
+	}
+	line := Bold.Text(Count(total, "node"))
+	if len(troubled) > 0 {
+		line = Join(line, Notice.Textf(" (%s)", strings.Join(troubled, ", ")))
+	}
+	root := &books.Queues[0]
+	size, used := named(books, &root.Share), named(books, &root.Allocated)
+	for _, name := range size.names() {
+		if size[name] > 0 {
+			line = Join(line, Plain.Textf("   %s %s/%s", name, Amount(name, used[name]), Amount(name, size[name])),
+				Faint.Textf(" (%.0f%%)", math.Floor(100*used[name]/size[name])))
+		}
+	}
+	p.Hanging(nil, line)
+}
+
+func (p *Page) tree(books *scheduler.Books, kind int) {
+	const (
+		pipeWidth        = 110
+		widthForApps     = 100
+		figures, counts  = 48, 19 // The room that these columns usually take.
+		shortest, widest = 13, 41
+	)
+	width := cmp.Or(p.Width, pipeWidth)
+	showApps := width >= widthForApps
+	names := treeNames(books.Queues)
+	// The bar's width must not depend on the figures, or a live view would shiver.
+	room := width - figures - slices.MaxFunc(names, func(a, b Text) int { return a.width() - b.width() }).width()
+	if showApps {
+		room -= counts - 2*columnGap
+	}
+	bar := newSplitBar(min(max(room, shortest), widest))
+
+	table := Table{Columns: []Column{
+		{Title: "QUEUE", Shrink: 12}, {Title: "POLICY", Shrink: 4},
+		{Title: "0" + strings.Repeat(" ", bar.before-5) + "SHARE" + strings.Repeat(" ", bar.after-3) + "MAX"},
+		{Title: "USED", Right: true}, {Title: "SHARE", Right: true}, {Title: "MAX", Right: true},
+		{Title: "PENDING", Right: true}, {Title: "MARKED", Right: true},
+		{Title: "APPS", Right: true, Optional: true}, {Title: "WAITING", Right: true, Optional: true},
+	}}
+	name := books.Kinds[kind]
+	for i := range books.Queues {
+		queue := &books.Queues[i]
+		now := load{used: queue.Allocated[kind], marked: queue.Marked[kind], pending: queue.Pending[kind]}
+		var apps, waiting Text
+		if showApps {
+			apps, waiting = tally(Plain, queue.AppsRunning+queue.AppsPending), tally(Accent, queue.AppsPending)
+		}
+		table.Row(names[i], Faint.Text(string(queue.Policy)), bar.draw(now, queue.Share[kind], queue.Max[kind]),
+			figure(Plain, name, now.used), figure(Plain, name, queue.Share[kind]), figure(Plain, name, queue.Max[kind]),
+			figure(Accent, name, now.pending), figure(Bad, name, now.marked), apps, waiting)
+	}
+	p.Table(&table)
+}
+
+func treeNames(queues []scheduler.QueueStatus) []Text {
+	paths := make([]config.Path, len(queues))
+	for i := range queues {
+		paths[i] = queues[i].Path
+	}
+	names := branches(paths)
+	for i := range queues {
+		if queues[i].State != scheduler.QueueRunning {
+			names[i] = Join(names[i], Notice.Textf(" (%s)", queues[i].State))
+		}
+	}
+	return names
+}
+
+// branches draws each path's place in the tree, and its name. A subtree's paths are together,
+// with its top first.
+func branches(paths []config.Path) []Text {
+	lastChild := make(map[config.Path]config.Path, len(paths))
+	for _, path := range paths {
+		lastChild[path.Parent()] = path
+	}
+	stems := make(map[config.Path]string, len(paths))
+	names := make([]Text, len(paths))
+	for i, path := range paths {
+		stem, known := stems[path.Parent()]
+		fork, below := "├─ ", "│  "
+		switch {
+		case !known:
+			fork, below = "", ""
+		case lastChild[path.Parent()] == path:
+			fork, below = "└─ ", "   "
+		}
+		stems[path] = stem + below
+		style := Plain
+		if lastChild[path] != "" {
+			style = Bold
+		}
+		names[i] = Join(Faint.Text(stem+fork), style.Text(path.Name()))
+	}
+	return names
+}
+
+// hiddenLimits names the queues that seem to have room only because the tree shows another
+// resource than the one that stops them.
+func (p *Page) hiddenLimits(books *scheduler.Books, shown int) {
+	for k, name := range books.Kinds {
+		var full []string
+		for i := range books.Queues {
+			queue := &books.Queues[i]
+			if k != shown && queue.Pending[k] > 0 && queue.Max[k] > 0 && queue.Allocated[k] >= queue.Max[k] {
+				full = append(full, string(queue.Path))
+			}
+		}
+		if len(full) > 0 {
+			p.Hanging(Notice.Textf("At max %s: ", name), Plain.Text(some(full, 5)))
+		}
+	}
+}
+
+// Users adds a table of what each user has in each leaf queue.
+func (p *Page) Users(books *scheduler.Books) {
+	leaves := map[config.Path]bool{}
+	for i := range books.Queues {
+		leaves[books.Queues[i].Path] = books.Queues[i].Leaf
+	}
+	table := Table{Columns: []Column{
+		{Title: "QUEUE", Shrink: 12}, {Title: "USER", Shrink: 8},
+		{Title: "APPS", Right: true}, {Title: "WAITING", Right: true},
+		{Title: "ALLOCATED", Shrink: 9}, {Title: "PENDING", Shrink: 9}, {Title: "AVAILABLE", Shrink: 9},
+	}}
+	for i := range books.Users {
+		if user := &books.Users[i]; leaves[user.Queue] {
+			table.Row(p.queueName(user.Queue), Plain.Text(string(user.User)),
+				tally(Plain, user.AppsRunning+user.AppsPending), tally(Accent, user.AppsPending),
+				brief(Plain, named(books, &user.Allocated)), brief(Accent, named(books, &user.Pending)),
+				brief(Plain, named(books, &user.Available)))
+		}
+	}
+	if len(table.rows) == 0 {
+		p.Linef("No users.")
+		return
+	}
+	p.Table(&table)
+}
