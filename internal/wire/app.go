@@ -1,0 +1,171 @@
+package wire
+
+import (
+	"github.com/heddle-sched/heddle/config"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// App converts an app's status.
+func App(app *scheduler.AppStatus) *heddlev1.App {
+	m := &heddlev1.App{
+		Id:         AppID(app.ID),
+		Name:       app.Name,
+		User:       string(app.User),
+		Queue:      string(app.Queue),
+		Priority:   app.Priority,
+		Gang:       app.Gang,
+		Driven:     app.Driven,
+		State:      AppStates.Value(app.State),
+		Reason:     Reasons.Value(app.Reason),
+		Message:    app.Message,
+		SubmitTime: Time(app.Submitted),
+		EndTime:    Time(app.Ended),
+		Tasks:      taskCounts(&app.TaskCounts),
+		Allocated:  Amounts(app.Resources.Allocated),
+		Pending:    Amounts(app.Resources.Pending),
+		Marked:     Amounts(app.Resources.Marked),
+		Nodes:      make(map[string]int64, len(app.Nodes)),
+		Groups:     each(app.Groups, groupStatus),
+		Receipts:   each(app.Receipts, receipt),
+	}
+	if app.HasStarted {
+		m.StartTime = Time(app.Started)
+	}
+	for node, tasks := range app.Nodes {
+		m.Nodes[string(node)] = int64(tasks)
+	}
+	return m
+}
+
+// ReadApp is the inverse of App.
+func ReadApp(m *heddlev1.App) scheduler.AppStatus {
+	app := scheduler.AppStatus{
+		ID:         readAppID(m.GetId()),
+		Name:       m.GetName(),
+		User:       config.User(m.GetUser()),
+		Queue:      config.Path(m.GetQueue()),
+		Priority:   m.GetPriority(),
+		Gang:       m.GetGang(),
+		Driven:     m.GetDriven(),
+		State:      AppStates.Word(m.GetState()),
+		Reason:     Reasons.Word(m.GetReason()),
+		Message:    m.GetMessage(),
+		Submitted:  ReadTime(m.GetSubmitTime()),
+		Started:    ReadTime(m.GetStartTime()),
+		Ended:      ReadTime(m.GetEndTime()),
+		HasStarted: m.GetStartTime() != nil,
+		TaskCounts: readTaskCounts(m.GetTasks()),
+		Nodes:      make(map[scheduler.NodeID]int, len(m.GetNodes())),
+		Groups:     readEach(m.GetGroups(), readGroupStatus),
+		Receipts:   readEach(m.GetReceipts(), readReceipt),
+	}
+	app.Resources.Allocated = ReadAmounts(m.GetAllocated())
+	app.Resources.Pending = ReadAmounts(m.GetPending())
+	app.Resources.Marked = ReadAmounts(m.GetMarked())
+	for node, tasks := range m.GetNodes() {
+		app.Nodes[scheduler.NodeID(node)] = int(tasks)
+	}
+	return app
+}
+
+func taskCounts(c *scheduler.TaskCounts) *heddlev1.TaskCounts {
+	return &heddlev1.TaskCounts{
+		Pending:   int64(c.Pending),
+		Running:   int64(c.Running),
+		Marked:    int64(c.Marked),
+		Succeeded: int64(c.Succeeded),
+		Failed:    int64(c.Failed),
+		Preempted: int64(c.Preempted),
+	}
+}
+
+func readTaskCounts(m *heddlev1.TaskCounts) scheduler.TaskCounts {
+	return scheduler.TaskCounts{
+		Pending:   int(m.GetPending()),
+		Running:   int(m.GetRunning()),
+		Marked:    int(m.GetMarked()),
+		Succeeded: int(m.GetSucceeded()),
+		Failed:    int(m.GetFailed()),
+		Preempted: int(m.GetPreempted()),
+	}
+}
+
+func groupStatus(g *scheduler.GroupStatus) *heddlev1.GroupStatus {
+	return &heddlev1.GroupStatus{
+		Name:      g.Name,
+		Count:     int64(g.Count),
+		Resources: Amounts(g.Resources),
+		Tasks:     taskCounts(&g.TaskCounts),
+	}
+}
+
+func readGroupStatus(m *heddlev1.GroupStatus) scheduler.GroupStatus {
+	return scheduler.GroupStatus{
+		Name:       m.GetName(),
+		Count:      int(m.GetCount()),
+		Resources:  ReadAmounts(m.GetResources()),
+		TaskCounts: readTaskCounts(m.GetTasks()),
+	}
+}
+
+func receipt(r *scheduler.Receipt) *heddlev1.Receipt {
+	return &heddlev1.Receipt{
+		ContainerId: r.Container.String(),
+		Node:        string(r.Node),
+		Rule:        ClaimRules.Value(r.Rule),
+		Victim:      party(&r.Victim),
+		Claimant:    party(&r.Claimant),
+		Resources:   Amounts(r.Resources),
+		MarkTime:    Time(r.Marked),
+		KillTime:    Time(r.Killed),
+		LostSeconds: Amounts(r.LostSeconds),
+	}
+}
+
+func readReceipt(m *heddlev1.Receipt) scheduler.Receipt {
+	container, _ := scheduler.ParseContainerID(m.GetContainerId()) // The rest is of use without it.
+	return scheduler.Receipt{
+		Container:   container,
+		Node:        scheduler.NodeID(m.GetNode()),
+		Rule:        ClaimRules.Word(m.GetRule()),
+		Victim:      readParty(m.GetVictim()),
+		Claimant:    readParty(m.GetClaimant()),
+		Resources:   ReadAmounts(m.GetResources()),
+		Marked:      ReadTime(m.GetMarkTime()),
+		Killed:      ReadTime(m.GetKillTime()),
+		LostSeconds: ReadAmounts(m.GetLostSeconds()),
+	}
+}
+
+func party(p *scheduler.Party) *heddlev1.Party {
+	return &heddlev1.Party{
+		AppId:    AppID(p.App),
+		User:     string(p.User),
+		Queue:    string(p.Queue),
+		Priority: p.Priority,
+		Held:     Amounts(p.Held),
+		Entitled: Amounts(p.Entitled),
+	}
+}
+
+func readParty(m *heddlev1.Party) scheduler.Party {
+	return scheduler.Party{
+		App:      readAppID(m.GetAppId()),
+		User:     config.User(m.GetUser()),
+		Queue:    config.Path(m.GetQueue()),
+		Priority: m.GetPriority(),
+		Held:     ReadAmounts(m.GetHeld()),
+		Entitled: ReadAmounts(m.GetEntitled()),
+	}
+}
+
+// Admission makes the answer to a submission.
+func Admission(a *scheduler.Admission) *heddlev1.SubmitAppResponse {
+	return &heddlev1.SubmitAppResponse{AppId: AppID(a.ID), Queue: string(a.Queue), Warnings: a.Warnings}
+}
+
+// ReadAdmission is the inverse of Admission.
+func ReadAdmission(m *heddlev1.SubmitAppResponse) scheduler.Admission {
+	return scheduler.Admission{ID: readAppID(m.GetAppId()), Queue: config.Path(m.GetQueue()), Warnings: m.GetWarnings()}
+}

@@ -1,0 +1,92 @@
+package wire
+
+import (
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/heddle-sched/heddle/config"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+type protoEnum interface {
+	~int32
+	Descriptor() protoreflect.EnumDescriptor
+}
+
+// Enum pairs the values of one of the API's enums with the words that the scheduler has for them:
+// REASON_NEVER_FITS is "never-fits". Unspecified is the empty word.
+type Enum[Word ~string, Value protoEnum] struct {
+	values map[Word]Value
+	words  map[Value]Word
+}
+
+// The enums. They never change.
+var (
+	AppStates    = newEnum[scheduler.AppState, heddlev1.AppState]()
+	ClaimRules   = newEnum[scheduler.ClaimRule, heddlev1.ClaimRule]()
+	NodeStates   = newEnum[scheduler.NodeState, heddlev1.NodeState]()
+	NodeVerdicts = newEnum[scheduler.NodeVerdict, heddlev1.NodeVerdict]()
+	Outcomes     = newEnum[scheduler.Outcome, heddlev1.Outcome]()
+	Policies     = newEnum[config.Policy, heddlev1.Policy]()
+	QueueStates  = newEnum[scheduler.QueueState, heddlev1.QueueState]()
+	Reasons      = newEnum[scheduler.Reason, heddlev1.Reason]()
+)
+
+func newEnum[Word ~string, Value protoEnum]() Enum[Word, Value] {
+	enum := Enum[Word, Value]{values: map[Word]Value{}, words: map[Value]Word{}}
+	declared := Value(0).Descriptor().Values()
+	prefix := strings.TrimSuffix(string(declared.Get(0).Name()), "UNSPECIFIED")
+	for i := 1; i < declared.Len(); i++ {
+		name, value := strings.TrimPrefix(string(declared.Get(i).Name()), prefix), Value(declared.Get(i).Number())
+		word := Word(strings.ToLower(strings.ReplaceAll(name, "_", "-")))
+		enum.values[word], enum.words[value] = value, word
+	}
+	return enum
+}
+
+// Value returns unspecified for a word that it does not know.
+func (e Enum[Word, Value]) Value(word Word) Value { return e.values[word] }
+
+// Word returns the empty word for a value that it does not know.
+func (e Enum[Word, Value]) Word(value Value) Word { return e.words[value] }
+
+// Parse refuses a value that is unspecified or unknown.
+func (e Enum[Word, Value]) Parse(field string, value Value) (Word, error) {
+	word, ok := e.words[value]
+	if !ok {
+		return "", Invalid(field, "%d is not a known %s", int32(value), value.Descriptor().Name())
+	}
+	return word, nil
+}
+
+// ParseAll is Parse for a repeated field.
+func (e Enum[Word, Value]) ParseAll(field string, values []Value) ([]Word, error) {
+	return parseEach(field, values, func(value Value) (Word, error) { return e.Parse("", value) })
+}
+
+func workload(w scheduler.Workload) heddlev1.Workload {
+	switch w {
+	case scheduler.Commands:
+		return heddlev1.Workload_WORKLOAD_COMMANDS
+	case scheduler.Simulated:
+		return heddlev1.Workload_WORKLOAD_SIMULATED
+	case scheduler.AnyWorkload:
+		return heddlev1.Workload_WORKLOAD_ANY
+	}
+	return heddlev1.Workload_WORKLOAD_UNSPECIFIED
+}
+
+func readWorkload(w heddlev1.Workload) scheduler.Workload {
+	switch w {
+	case heddlev1.Workload_WORKLOAD_COMMANDS:
+		return scheduler.Commands
+	case heddlev1.Workload_WORKLOAD_SIMULATED:
+		return scheduler.Simulated
+	case heddlev1.Workload_WORKLOAD_ANY:
+		return scheduler.AnyWorkload
+	default:
+		return 0
+	}
+}

@@ -1,0 +1,133 @@
+package wire
+
+import (
+	"errors"
+	"strings"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/heddle-sched/heddle/internal/yamldoc"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// classes lists how each class of refusal is sent: as a status, and on a stream that stays open.
+var classes = [...]struct {
+	status   codes.Code
+	inStream heddlev1.RefusalCode
+}{
+	0:                   {codes.Internal, heddlev1.RefusalCode_REFUSAL_CODE_UNSPECIFIED},
+	scheduler.Invalid:   {codes.InvalidArgument, heddlev1.RefusalCode_REFUSAL_CODE_INVALID_ARGUMENT},
+	scheduler.NotFound:  {codes.NotFound, heddlev1.RefusalCode_REFUSAL_CODE_NOT_FOUND},
+	scheduler.Denied:    {codes.PermissionDenied, heddlev1.RefusalCode_REFUSAL_CODE_PERMISSION_DENIED},
+	scheduler.Conflict:  {codes.FailedPrecondition, heddlev1.RefusalCode_REFUSAL_CODE_FAILED_PRECONDITION},
+	scheduler.Exhausted: {codes.ResourceExhausted, heddlev1.RefusalCode_REFUSAL_CODE_RESOURCE_EXHAUSTED},
+}
+
+// Status converts a refusal that ends a call. Its field, if it has one, is in a BadRequest detail.
+func Status(refusal *scheduler.Refusal) *status.Status {
+	plain := status.New(classes[refusal.Code].status, printable(refusal.Error()))
+	if refusal.Field == "" {
+		return plain
+	}
+	detailed, err := plain.WithDetails(&errdetails.BadRequest{FieldViolations: []*errdetails.BadRequest_FieldViolation{
+		{Field: printable(refusal.Field), Description: printable(refusal.Message)},
+	}})
+	if err != nil {
+		return plain
+	}
+	return detailed
+}
+
+// ReadStatus returns the refusal that a call's error carries, if its code is that of one.
+func ReadStatus(err error) (*scheduler.Refusal, bool) {
+	s, _ := status.FromError(err)
+	for code := scheduler.Invalid; int(code) < len(classes); code++ {
+		if classes[code].status != s.Code() {
+			continue
+		}
+		for _, detail := range s.Details() {
+			if bad, ok := detail.(*errdetails.BadRequest); ok && len(bad.GetFieldViolations()) > 0 {
+				first := bad.GetFieldViolations()[0]
+				return &scheduler.Refusal{Code: code, Field: first.GetField(), Message: first.GetDescription()}, true
+			}
+		}
+		return &scheduler.Refusal{Code: code, Message: s.Message()}, true
+	}
+	return nil, false
+}
+
+// Refusal converts an error that is sent on a stream. It returns nil for nil.
+func Refusal(err error) *heddlev1.Refusal {
+	if err == nil {
+		return nil
+	}
+	refusal, ok := errors.AsType[*scheduler.Refusal](err)
+	if !ok {
+		refusal = &scheduler.Refusal{Message: err.Error()}
+	}
+	return &heddlev1.Refusal{
+		Code:    classes[refusal.Code].inStream,
+		Field:   printable(refusal.Field),
+		Message: printable(refusal.Message),
+	}
+}
+
+// ReadRefusal is the inverse of Refusal.
+func ReadRefusal(m *heddlev1.Refusal) error {
+	if m == nil {
+		return nil
+	}
+	refusal := &scheduler.Refusal{Field: m.GetField(), Message: m.GetMessage()}
+	for code := scheduler.Invalid; int(code) < len(classes); code++ {
+		if classes[code].inStream == m.GetCode() {
+			refusal.Code = code
+		}
+	}
+	return refusal
+}
+
+// printable makes text fit for a status, which travels in a header that clients limit, and must
+// be UTF-8 even if it quotes part of a character.
+func printable(text string) string { return Clip(strings.ToValidUTF8(text, "\uFFFD")) }
+
+// Problems converts what is wrong with a queue file.
+func Problems(problems yamldoc.Problems) []*heddlev1.ConfigProblem {
+	return each(problems, func(p *yamldoc.Problem) *heddlev1.ConfigProblem {
+		return &heddlev1.ConfigProblem{
+			File:    printable(p.File),
+			Line:    narrow(p.Line),
+			Subject: printable(p.Subject),
+			Field:   printable(p.Field),
+			Message: printable(p.Message),
+			Remedy:  printable(p.Remedy),
+		}
+	})
+}
+
+// ReadProblems is the inverse of Problems.
+func ReadProblems(problems []*heddlev1.ConfigProblem) yamldoc.Problems {
+	return readEach(problems, func(m *heddlev1.ConfigProblem) yamldoc.Problem {
+		return yamldoc.Problem{
+			File:    m.GetFile(),
+			Line:    int(m.GetLine()),
+			Subject: m.GetSubject(),
+			Field:   m.GetField(),
+			Message: m.GetMessage(),
+			Remedy:  m.GetRemedy(),
+		}
+	})
+}
+
+// ReadReloadError returns the problems for which ReloadConfig refused the file, or nil if it
+// failed for another cause.
+func ReadReloadError(err error) yamldoc.Problems {
+	for _, detail := range status.Convert(err).Details() {
+		if refusal, ok := detail.(*heddlev1.ConfigRefusal); ok {
+			return ReadProblems(refusal.GetProblems())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package wire
+
+import (
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Job shares the job's commands, environments and selectors.
+func Job(job *scheduler.Job) *heddlev1.Job {
+	m := &heddlev1.Job{
+		Name:     job.Name,
+		Queue:    job.Queue,
+		Priority: job.Priority,
+		Gang:     job.Gang,
+		Tasks:    each(job.Tasks, taskGroup),
+		Driven:   job.Driven,
+	}
+	if job.Master != nil {
+		m.Master = taskGroup(job.Master)
+	}
+	return m
+}
+
+// ParseJob names fields as a job file does, such as tasks[0].resources, like the scheduler.
+func ParseJob(m *heddlev1.Job) (*scheduler.Job, error) {
+	if m == nil {
+		return nil, Invalid("job", "is missing")
+	}
+	if len(m.GetTasks()) > scheduler.MaxGroupsPerApp {
+		return nil, Invalid("tasks", "there are %d groups, and an app may have %d", len(m.GetTasks()), scheduler.MaxGroupsPerApp)
+	}
+	tasks, err := parseEach("tasks", m.GetTasks(), parseTaskGroup)
+	if err != nil {
+		return nil, err
+	}
+	job := &scheduler.Job{
+		Name:     m.GetName(),
+		Queue:    m.GetQueue(),
+		Priority: m.GetPriority(),
+		Gang:     m.GetGang(),
+		Tasks:    tasks,
+		Driven:   m.GetDriven(),
+	}
+	if m.GetMaster() != nil {
+		master, err := parseTaskGroup(m.GetMaster())
+		if err != nil {
+			return nil, Within("master", err)
+		}
+		job.Master = &master
+	}
+	return job, nil
+}
+
+func taskGroup(group *scheduler.TaskGroup) *heddlev1.TaskGroup {
+	return &heddlev1.TaskGroup{
+		Name:    group.Name,
+		Count:   new(narrow(group.Count)),
+		Shape:   shape(&group.Shape),
+		Process: Process(&group.Process),
+		Timeout: Duration(group.Timeout),
+		Retries: narrow(group.Retries),
+	}
+}
+
+func parseTaskGroup(m *heddlev1.TaskGroup) (group scheduler.TaskGroup, err error) {
+	group = scheduler.TaskGroup{Name: m.GetName(), Count: 1, Retries: int(m.GetRetries())}
+	if m != nil && m.Count != nil {
+		group.Count = int(m.GetCount())
+	}
+	if group.Shape, err = parseShape(m.GetShape()); err != nil {
+		return group, err
+	}
+	if group.Process, err = ParseProcess(m.GetProcess()); err != nil {
+		return group, err
+	}
+	timeout, err := ParseDuration("timeout", m.GetTimeout())
+	if timeout != nil {
+		group.Timeout = *timeout
+	}
+	return group, err
+}
+
+func shape(s *scheduler.Shape) *heddlev1.Shape {
+	m := &heddlev1.Shape{Resources: Resources(s.Resources), Selector: s.Selector, Executor: Resources(s.Executor)}
+	if len(s.Prefer.Nodes)+len(s.Prefer.Racks) > 0 {
+		m.Prefer = &heddlev1.Preference{Nodes: Strings[string](s.Prefer.Nodes), Racks: Strings[string](s.Prefer.Racks)}
+	}
+	return m
+}
+
+func parseShape(m *heddlev1.Shape) (s scheduler.Shape, err error) {
+	s.Selector = m.GetSelector()
+	s.Prefer.Nodes = Strings[scheduler.NodeID](m.GetPrefer().GetNodes())
+	s.Prefer.Racks = Strings[scheduler.Rack](m.GetPrefer().GetRacks())
+	if s.Executor, err = ParseResources("executor", m.GetExecutor()); err != nil {
+		return s, err
+	}
+	s.Resources, err = ParseResources("resources", m.GetResources())
+	return s, err
+}
+
+// Process shares the command and the environment.
+func Process(p *scheduler.Process) *heddlev1.Process {
+	m := &heddlev1.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir}
+	if p.Duration != nil {
+		m.Duration = durationpb.New(*p.Duration)
+	}
+	return m
+}
+
+// ParseProcess reads nil as a simulated task that runs until it is killed.
+func ParseProcess(m *heddlev1.Process) (p scheduler.Process, err error) {
+	if size := proto.Size(m); size > MaxProcessBytes {
+		return p, Invalid("command", "with env and workdir it takes %d bytes, and the limit is %d", size, MaxProcessBytes)
+	}
+	p = scheduler.Process{Command: m.GetCommand(), Env: m.GetEnv(), Workdir: m.GetWorkdir()}
+	p.Duration, err = ParseDuration("duration", m.GetDuration())
+	return p, err
+}
+
+// Asks makes the message that states totals.
+func Asks(asks []scheduler.Ask) *heddlev1.SetAsks {
+	return &heddlev1.SetAsks{Asks: each(asks, func(ask *scheduler.Ask) *heddlev1.Ask {
+		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: shape(&ask.Shape), Workload: workload(ask.Workload)}
+	})}
+}
+
+// ParseAsks reads an unspecified workload as any.
+func ParseAsks(m *heddlev1.SetAsks) ([]scheduler.Ask, error) {
+	if len(m.GetAsks()) > scheduler.MaxGroupsPerApp {
+		return nil, Invalid("asks", "there are %d, and an app may have %d", len(m.GetAsks()), scheduler.MaxGroupsPerApp)
+	}
+	return parseEach("asks", m.GetAsks(), func(m *heddlev1.Ask) (ask scheduler.Ask, err error) {
+		ask = scheduler.Ask{Name: m.GetName(), Total: int(m.GetTotal()), Workload: scheduler.AnyWorkload}
+		if m.GetWorkload() != heddlev1.Workload_WORKLOAD_UNSPECIFIED {
+			if ask.Workload = readWorkload(m.GetWorkload()); ask.Workload == 0 {
+				return ask, Invalid("workload", "%d is not a known Workload", m.GetWorkload())
+			}
+		}
+		ask.Shape, err = parseShape(m.GetShape())
+		return ask, err
+	})
+}

@@ -1,0 +1,132 @@
+package wire
+
+import (
+	"github.com/heddle-sched/heddle/config"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// NodeSpec shares the spec's labels.
+func NodeSpec(spec *scheduler.NodeSpec) *heddlev1.NodeSpec {
+	return &heddlev1.NodeSpec{
+		Name:      string(spec.ID),
+		Resources: Resources(spec.Resources),
+		Rack:      string(spec.Rack),
+		Labels:    spec.Labels,
+		Workload:  workload(spec.Workload),
+	}
+}
+
+// ParseNodeSpec reads what a node says of itself.
+func ParseNodeSpec(m *heddlev1.NodeSpec) (spec scheduler.NodeSpec, err error) {
+	if m == nil {
+		return spec, Invalid("", "is missing")
+	}
+	if spec = readNodeSpec(m); spec.Workload == 0 {
+		return spec, Invalid("workload", "say whether the node takes commands, simulated tasks, or any")
+	}
+	spec.Resources, err = ParseResources("resources", m.GetResources())
+	return spec, err
+}
+
+func readNodeSpec(m *heddlev1.NodeSpec) scheduler.NodeSpec {
+	return scheduler.NodeSpec{
+		ID:        scheduler.NodeID(m.GetName()),
+		Resources: ReadResources(m.GetResources()),
+		Rack:      scheduler.Rack(m.GetRack()),
+		Labels:    m.GetLabels(),
+		Workload:  readWorkload(m.GetWorkload()),
+	}
+}
+
+// Node converts a node's status.
+func Node(node *scheduler.NodeStatus) *heddlev1.Node {
+	return &heddlev1.Node{
+		Spec:         NodeSpec(&node.NodeSpec),
+		State:        NodeStates.Value(node.State),
+		Message:      node.Message,
+		Allocated:    Resources(node.Allocated),
+		Containers:   int64(node.Containers),
+		HeldForAppId: AppID(node.HeldFor),
+		Reservations: Slices(node.Slices),
+	}
+}
+
+// ReadNode is the inverse of Node.
+func ReadNode(m *heddlev1.Node) scheduler.NodeStatus {
+	return scheduler.NodeStatus{
+		NodeSpec:   readNodeSpec(m.GetSpec()),
+		State:      NodeStates.Word(m.GetState()),
+		Message:    m.GetMessage(),
+		Allocated:  ReadResources(m.GetAllocated()),
+		Containers: int(m.GetContainers()),
+		HeldFor:    readAppID(m.GetHeldForAppId()),
+		Slices:     ReadSlices(m.GetReservations()),
+	}
+}
+
+// Slice converts a reserved slice.
+func Slice(slice *scheduler.SliceStatus) *heddlev1.Reservation {
+	return &heddlev1.Reservation{
+		Node:   string(slice.Node),
+		Owners: Strings[string](slice.Owners),
+		Size:   Resources(slice.Size),
+		Idle:   Resources(slice.Idle),
+	}
+}
+
+// Slices is Slice for many.
+func Slices(slices []scheduler.SliceStatus) []*heddlev1.Reservation { return each(slices, Slice) }
+
+// ReadSlices is the inverse of Slices.
+func ReadSlices(reservations []*heddlev1.Reservation) []scheduler.SliceStatus {
+	return readEach(reservations, func(m *heddlev1.Reservation) scheduler.SliceStatus {
+		return scheduler.SliceStatus{
+			Node:   scheduler.NodeID(m.GetNode()),
+			Owners: Strings[config.Path](m.GetOwners()),
+			Size:   ReadResources(m.GetSize()),
+			Idle:   ReadResources(m.GetIdle()),
+		}
+	})
+}
+
+// Reservation makes the request that moves capacity between stacks.
+func Reservation(r *scheduler.Reservation) *heddlev1.ReserveRequest {
+	return &heddlev1.ReserveRequest{
+		Node:      string(r.Node),
+		Resources: Resources(r.Resources),
+		From:      Strings[string](r.From),
+		To:        Strings[string](r.To),
+	}
+}
+
+// ParseReservation adds "root." to the owners that lack it.
+func ParseReservation(m *heddlev1.ReserveRequest) (scheduler.Reservation, error) {
+	resources, err := ParseResources("resources", m.GetResources())
+	return scheduler.Reservation{
+		Node:      scheduler.NodeID(m.GetNode()),
+		Resources: resources,
+		From:      readEach(m.GetFrom(), config.Rooted),
+		To:        readEach(m.GetTo(), config.Rooted),
+	}, err
+}
+
+// Completion converts the end of a container.
+func Completion(id scheduler.ContainerID, exit *scheduler.Exit) *heddlev1.Completion {
+	return &heddlev1.Completion{
+		ContainerId: id.String(),
+		Outcome:     Outcomes.Value(exit.Outcome),
+		ExitCode:    exit.Code,
+		Message:     exit.Message,
+	}
+}
+
+// ParseCompletion clips the message.
+func ParseCompletion(m *heddlev1.Completion) (id scheduler.ContainerID, exit scheduler.Exit, err error) {
+	if id, err = ParseContainerID("container_id", m.GetContainerId()); err != nil {
+		return id, exit, err
+	}
+	exit = scheduler.Exit{Code: m.GetExitCode(), Message: Clip(m.GetMessage())}
+	exit.Outcome, err = Outcomes.Parse("outcome", m.GetOutcome())
+	return id, exit, err
+}

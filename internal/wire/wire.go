@@ -1,0 +1,160 @@
+// Package wire converts between the messages of the API and the scheduler's types.
+//
+// X makes a message from the scheduler's X. ParseX reads a message that anyone may have sent, and
+// refuses a malformed one with a *scheduler.Refusal that names the field; whether it is allowed
+// is for the scheduler to say. ReadX reads a reply from the server, and leaves out what it does
+// not understand, since that may come from a newer release.
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Limits on what the server accepts, in bytes.
+const (
+	// MaxRequestBytes bounds every message to the server.
+	MaxRequestBytes = 4 << 20
+	// MaxProcessBytes keeps a launch well under the 4 MiB that gRPC clients accept by default.
+	MaxProcessBytes = 1 << 20
+	// MaxMessageBytes is how much of a peer's free text is kept.
+	MaxMessageBytes = 1024
+)
+
+// Invalid refuses a malformed field.
+func Invalid(field, format string, args ...any) error {
+	return &scheduler.Refusal{Code: scheduler.Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// Within puts a refusal's field under a parent. It passes on nil, and other errors.
+func Within(parent string, err error) error {
+	refusal, ok := errors.AsType[*scheduler.Refusal](err)
+	if !ok {
+		return err
+	}
+	nested := *refusal
+	nested.Field = strings.TrimSuffix(parent+"."+refusal.Field, ".")
+	return &nested
+}
+
+// Clip cuts free text to MaxMessageBytes, between characters.
+func Clip(text string) string {
+	if len(text) <= MaxMessageBytes {
+		return text
+	}
+	return strings.Clone(strings.ToValidUTF8(text[:MaxMessageBytes], ""))
+}
+
+// Time returns nil for 0, which on a server's clock means never.
+func Time(t scheduler.Time) *timestamppb.Timestamp {
+	if t == 0 {
+		return nil
+	}
+	return timestamppb.New(time.Unix(0, int64(t)))
+}
+
+// ReadTime returns 0 for nil.
+func ReadTime(t *timestamppb.Timestamp) scheduler.Time {
+	return scheduler.Time(t.GetSeconds()*int64(time.Second) + int64(t.GetNanos()))
+}
+
+// Duration returns nil for 0.
+func Duration(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
+}
+
+// ParseDuration returns nil for nil.
+func ParseDuration(field string, m *durationpb.Duration) (*time.Duration, error) {
+	switch {
+	case m == nil:
+		return nil, nil //nolint:nilnil // Left out is not the same as 0, and is no error.
+	case m.CheckValid() != nil:
+		return nil, Invalid(field, "is not a valid duration")
+	case m.AsDuration() < 0:
+		return nil, Invalid(field, "is negative")
+	}
+	return new(m.AsDuration()), nil
+}
+
+// AppID returns an empty string for 0.
+func AppID(id scheduler.AppID) string {
+	if id == 0 {
+		return ""
+	}
+	return id.String()
+}
+
+// ParseAppID reads the id in a field.
+func ParseAppID(field, text string) (scheduler.AppID, error) {
+	id, err := scheduler.ParseAppID(text)
+	if err != nil {
+		return 0, Invalid(field, "%v", err)
+	}
+	return id, nil
+}
+
+// ParseContainerID reads the id in a field.
+func ParseContainerID(field, text string) (scheduler.ContainerID, error) {
+	id, err := scheduler.ParseContainerID(text)
+	if err != nil {
+		return id, Invalid(field, "%v", err)
+	}
+	return id, nil
+}
+
+// ParseContainerIDs reads the ids in a repeated field.
+func ParseContainerIDs(field string, texts []string) ([]scheduler.ContainerID, error) {
+	return parseEach(field, texts, func(text string) (scheduler.ContainerID, error) { return ParseContainerID("", text) })
+}
+
+func readAppID(text string) scheduler.AppID {
+	id, _ := scheduler.ParseAppID(text) // No app is 0.
+	return id
+}
+
+// Strings converts between slices of kinds of string.
+func Strings[To, From ~string](from []From) []To {
+	return readEach(from, func(text From) To { return To(text) })
+}
+
+// each converts a slice of structs, and leaves an empty one nil.
+func each[From, To any](from []From, convert func(*From) To) []To {
+	if len(from) == 0 {
+		return nil
+	}
+	to := make([]To, len(from))
+	for i := range from {
+		to[i] = convert(&from[i])
+	}
+	return to
+}
+
+func readEach[From, To any](from []From, read func(From) To) []To {
+	return each(from, func(item *From) To { return read(*item) })
+}
+
+func parseEach[From, To any](field string, from []From, parse func(From) (To, error)) ([]To, error) {
+	var to []To
+	for i, item := range from {
+		parsed, err := parse(item)
+		if err != nil {
+			return nil, Within(fmt.Sprintf("%s[%d]", field, i), err)
+		}
+		to = append(to, parsed)
+	}
+	return to, nil
+}
+
+// narrow saturates, so that a number too large for the wire is still too large when it arrives.
+func narrow(n int) int32 { return int32(max(min(n, math.MaxInt32), math.MinInt32)) }
