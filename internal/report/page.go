@@ -112,21 +112,28 @@ func (t Text) clipped(width int) Text {
 // wrapped breaks the text at spaces into lines of at most width columns, where it can.
 func (t Text) wrapped(width int) []Text {
 	lines, used := []Text{nil}, 0
-	for _, next := range t {
-		for word := range strings.SplitAfterSeq(next.text, " ") {
-			if columns := uniseg.StringWidth(strings.TrimSuffix(word, " ")); used > 0 && columns > 0 && used+columns > width {
-				lines, used = append(lines, nil), 0
-			}
-			last := &lines[len(lines)-1]
-			if end := len(*last) - 1; end >= 0 && (*last)[end].style == next.style {
-				(*last)[end].text += word
-			} else {
-				*last = append(*last, span{next.style, word})
-			}
-			used += uniseg.StringWidth(word)
+	for _, word := range t.words() {
+		if columns := word.trimmed().width(); used > 0 && columns > 0 && used+columns > width {
+			lines, used = append(lines, nil), 0
 		}
+		lines[len(lines)-1] = append(lines[len(lines)-1], word...)
+		used += word.width()
 	}
 	return lines
+}
+
+// words cuts the text after each space. A word may change style on the way.
+func (t Text) words() []Text {
+	words := []Text{nil}
+	for _, next := range t {
+		for part := range strings.SplitAfterSeq(next.text, " ") {
+			words[len(words)-1] = append(words[len(words)-1], span{next.style, part})
+			if strings.HasSuffix(part, " ") {
+				words = append(words, nil)
+			}
+		}
+	}
+	return words
 }
 
 // Page collects lines that are laid out for one terminal.
@@ -183,10 +190,20 @@ func (p *Page) Print(w io.Writer) error {
 }
 
 func (p *Page) render(out *bytes.Buffer, line Text) {
+	const reset = "\x1b[0m"
+	current := Plain
 	for _, span := range line {
-		if p.Colour && span.style != Plain && span.text != "" {
-			span.text = "\x1b[" + string(span.style) + "m" + span.text + "\x1b[0m"
+		if p.Colour && span.text != "" && span.style != current {
+			if current != Plain {
+				out.WriteString(reset)
+			}
+			if current = span.style; current != Plain {
+				out.WriteString("\x1b[" + string(current) + "m")
+			}
 		}
 		out.WriteString(span.text)
+	}
+	if current != Plain {
+		out.WriteString(reset)
 	}
 }
