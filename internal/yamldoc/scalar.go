@@ -45,6 +45,20 @@ func (n Node) Text(fallback string) string {
 	return fallback
 }
 
+// Name reads text that may not be empty, without the spaces around it.
+func (n Node) Name() (name string, ok bool) {
+	const remedy = "write a name"
+	if n.IsMapping() || n.IsList() {
+		n.failShape("a name", textRemedy)
+		return "", false
+	}
+	text, ok := n.scalar("a name", remedy)
+	if name = strings.TrimSpace(text); ok && name == "" {
+		n.Fail("the name is empty", remedy+", or remove the key")
+	}
+	return name, ok && name != ""
+}
+
 // Verbatim is Text for places where null, ~ and nothing at all are text like any other.
 func (n Node) Verbatim() string {
 	if n.IsNull() {
