@@ -1,0 +1,60 @@
+package server
+
+import (
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// The values that Options take when they are left out.
+const (
+	DefaultListen            = "127.0.0.1:8032"
+	DefaultHTTP              = "127.0.0.1:8088"
+	DefaultHeartbeatInterval = 5 * time.Second
+	DefaultExpiry            = 10 * time.Minute
+	DefaultFinishedAge       = 7 * 24 * time.Hour
+	DefaultFinishedApps      = 100_000
+)
+
+// Options configure a server. Only Insecure is required.
+type Options struct {
+	// ConfigPath is the queue file. It defaults to queues.yaml in StateDir, which is then written
+	// if it is absent.
+	ConfigPath string
+	// StateDir defaults to heddle in the user's state directory.
+	StateDir string
+
+	// Listen and HTTP are the addresses for gRPC and for metrics. Port 0 picks a free one.
+	Listen, HTTP string
+	// Listener and HTTPListener, if set, are served instead. The server closes them.
+	Listener, HTTPListener net.Listener
+
+	// Insecure accepts that callers are whoever they say they are. AllowRemoteInsecure accepts
+	// that on addresses other than loopback too.
+	Insecure, AllowRemoteInsecure bool
+	// AdminUsers are the cluster admins. Nil means the account that runs this process.
+	AdminUsers []config.User
+
+	// HeartbeatInterval defaults to less than DefaultHeartbeatInterval if an expiry is short.
+	HeartbeatInterval                  time.Duration
+	NodeExpiry, AppExpiry, GrantExpiry time.Duration
+	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
+	FinishedAge  time.Duration
+	FinishedApps int
+
+	// Hangups, if set, reloads the queue file at each signal.
+	Hangups <-chan os.Signal
+	// NoWatch leaves the queue file unwatched. Virtual time needs it: a watch is a system call.
+	NoWatch bool
+	// Epoch defaults to the start time in Unix seconds.
+	Epoch scheduler.Epoch
+
+	// Version and Commit describe the build.
+	Version, Commit string
+	// Logger defaults to one that discards.
+	Logger *slog.Logger
+}
