@@ -16,7 +16,7 @@ func newRoot() *cobra.Command {
 	addSection(root, "Daemons")
 	addSection(root, "Apps")
 	addSection(root, "Cluster")
-	addSection(root, "What-if")
+	addSection(root, "What-if", newSimCommand(), newTestCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }

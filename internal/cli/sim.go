@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/sim"
+	"github.com/heddle-sched/heddle/internal/trace"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// traceFlags describe the run of a job log.
+type traceFlags struct {
+	log, config, queue string
+	nodes              int
+	resources          resourcesValue
+}
+
+func newSimCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sim {SCENARIO | --trace LOG --nodes COUNT}",
+		Short: "Run a scenario or a job log in virtual time",
+		Long: "Runs the scheduler in virtual time, with no manager. For a scenario it prints the state after\n" +
+			"each step. For a log in the Standard Workload Format it prints each queue's waits and utilization.",
+		Example: "  heddle sim scenarios/mixed-policies.yaml\n" +
+			"  heddle sim --config queues.yaml --trace LOG.swf --queue root.batch --nodes 100 --resources cpu=1",
+		Args: cobra.ArbitraryArgs,
+	}
+	out := addOutputFlag(cmd)
+	log := traceFlags{resources: resourcesValue{resource.CPU: resource.Core}}
+	flags := cmd.Flags()
+	flags.StringVar(&log.log, "trace", "", "run the job log in `FILE`, plain or gzipped")
+	flags.StringVar(&log.config, "config", "", "with --trace, the queue `FILE` (default: the one queue root.default)")
+	flags.StringVar(&log.queue, "queue", "", "with --trace, the `QUEUE` that every job asks for (default: the placement rules decide)")
+	flags.IntVar(&log.nodes, "nodes", 0, "with --trace, the `COUNT` of nodes")
+	flags.Var(&log.resources, "resources", "with --trace, the size of each node")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		run := simulateScenario
+		if flags.Changed("trace") {
+			run = log.simulate
+		}
+		result, err := run(cmd, args)
+		if err != nil {
+			return err
+		}
+		if err := out.print(cmd, result, result.Draw); err != nil {
+			return err
+		}
+		switch problems := result.Problems; {
+		case len(problems) > 0 && result.Summary.Apps == 0:
+			return fmt.Errorf("no job could start: %s: %s", problems[0].Job, problems[0].Message)
+		case len(problems) > 0 && out.isJSON():
+			warn(cmd, fmt.Sprintf(`%d of the jobs did not succeed; "problems" lists them`, len(problems)))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func simulateScenario(cmd *cobra.Command, args []string) (*sim.Result, error) {
+	traceOnly := []string{"config", "queue", "nodes", "resources"}
+	if i := slices.IndexFunc(traceOnly, cmd.Flags().Changed); i >= 0 {
+		return nil, usagef("--%s goes with --trace; a scenario has its own config and nodes", traceOnly[i])
+	}
+	if err := operands("SCENARIO or --trace")(cmd, args); err != nil {
+		return nil, err
+	}
+	scenario, err := sim.Load(args[0])
+	if err != nil {
+		return nil, err
+	}
+	return scenario.Run(cmd.Context())
+}
+
+func (f *traceFlags) simulate(cmd *cobra.Command, args []string) (*sim.Result, error) {
+	switch {
+	case len(args) > 0:
+		return nil, usagef("give a scenario or --trace, not both")
+	case f.nodes < 1 || f.nodes > sim.MaxNodes:
+		return nil, usagef("--trace needs --nodes, from 1 to %d", sim.MaxNodes)
+	}
+	run := sim.Trace{
+		Config: config.Default(),
+		Nodes:  sim.Numbered(scheduler.NodeSpec{ID: "node", Resources: resource.List(f.resources)}, f.nodes),
+		Queue:  f.queue,
+	}
+	var configErr, logErr error
+	if f.config != "" {
+		run.Config, configErr = config.Load(f.config)
+	}
+	run.Log, logErr = trace.Load(f.log)
+	if err := errors.Join(configErr, logErr); err != nil {
+		return nil, err
+	}
+	return run.Run(cmd.Context())
+}

@@ -1,0 +1,142 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// tally keeps what the summary needs. The core's books will not do: they forget an app when it
+// ends, and a queue when it is removed or has stood idle.
+type tally struct {
+	live     map[scheduler.AppID]*appRecord
+	finished []*appRecord
+	// running counts live containers.
+	running   int
+	resizings []resizing
+	// first is the first admission, and last the latest start or end of a task.
+	first, last scheduler.Time
+	// changed is when an app last came or went, or a task started or ended.
+	changed scheduler.Time
+}
+
+type appRecord struct {
+	queue      config.Path
+	submitted  scheduler.Time
+	wait       time.Duration
+	containers int
+	preempted  int
+	used       integral
+	// executors counts the tasks that share each live executor.
+	executors map[executor]int
+}
+
+type executor struct {
+	group *scheduler.TaskGroup
+	node  scheduler.NodeID
+}
+
+type resizing struct {
+	at       scheduler.Time
+	from, to resource.List
+}
+
+// integral sums, for each kind, an amount that changes in steps over time.
+type integral map[resource.Name]*area
+
+type area struct {
+	level   float64
+	since   scheduler.Time
+	seconds float64
+}
+
+func (a *area) until(end scheduler.Time) float64 {
+	return a.seconds + a.level*end.Sub(a.since).Seconds()
+}
+
+// add raises the amounts from the given time on, or with a sign of -1 lowers them.
+func (in integral) add(at scheduler.Time, amounts resource.List, sign float64) {
+	for name, quantity := range amounts {
+		a := in[name]
+		if a == nil {
+			a = &area{}
+			in[name] = a
+		}
+		*a = area{level: a.level + sign*float64(quantity), since: at, seconds: a.until(at)}
+	}
+}
+
+func newTally() *tally {
+	return &tally{live: map[scheduler.AppID]*appRecord{}}
+}
+
+func (t *tally) unfinished() int { return len(t.live) }
+
+func (t *tally) resize(now scheduler.Time, from, to resource.List) {
+	t.resizings = append(t.resizings, resizing{at: now, from: from, to: to})
+}
+
+func (t *tally) admit(now scheduler.Time, id scheduler.AppID) {
+	if len(t.live)+len(t.finished) == 0 {
+		t.first, t.last = now, now
+	}
+	t.changed = now
+	t.live[id] = &appRecord{submitted: now, used: integral{}}
+}
+
+func (t *tally) start(now scheduler.Time, container *scheduler.Container) {
+	app := t.live[container.App]
+	if app.containers == 0 {
+		app.wait = now.Sub(app.submitted)
+	}
+	app.containers++
+	t.charge(now, container, 1)
+}
+
+func (t *tally) end(now scheduler.Time, container *scheduler.Container) {
+	t.charge(now, container, -1)
+}
+
+func (t *tally) charge(now scheduler.Time, container *scheduler.Container, sign int) {
+	t.running += sign
+	t.last, t.changed = now, now
+	app := t.live[container.App]
+	app.used.add(now, container.Group.Resources, float64(sign))
+	if len(container.Group.Executor) == 0 {
+		return
+	}
+	if app.executors == nil {
+		app.executors = map[executor]int{}
+	}
+	key := executor{group: container.Group, node: container.Node}
+	before := app.executors[key]
+	app.executors[key] += sign
+	if before == 0 || before+sign == 0 {
+		app.used.add(now, container.Group.Executor, float64(sign))
+	}
+}
+
+func (t *tally) finish(now scheduler.Time, status *scheduler.AppStatus) {
+	t.changed = now
+	t.finished = append(t.finished, t.update(status))
+	delete(t.live, status.ID)
+}
+
+func (t *tally) update(status *scheduler.AppStatus) *appRecord {
+	app := t.live[status.ID]
+	app.queue, app.preempted = status.Queue, status.Preempted
+	return app
+}
+
+// capacity returns the resource-seconds that the nodes offered between two times.
+func (t *tally) capacity(from, to scheduler.Time) integral {
+	offered := integral{}
+	for _, change := range t.resizings {
+		at := min(max(change.at, from), to)
+		offered.add(at, change.from, -1)
+		offered.add(at, change.to, 1)
+	}
+	return offered
+}
