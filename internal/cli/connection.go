@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/remote"
 )
 
 const (
@@ -67,4 +69,14 @@ func (c *connection) connect() (*grpc.ClientConn, error) {
 		return nil, err
 	}
 	return dial.Connect(c.cmd.Context(), options)
+}
+
+// with runs work against the manager.
+func (c *connection) with(work func(context.Context, *remote.Manager) error) error {
+	conn, err := c.connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return work(c.cmd.Context(), remote.New(conn))
 }

@@ -30,6 +30,18 @@ func (e usageError) Unwrap() error { return e.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// advisedError is an error with a line on what to do about it.
+type advisedError struct {
+	error
+	advice string
+}
+
+func (e advisedError) Unwrap() error { return e.error }
+
+func withAdvice(err error, format string, args ...any) error {
+	return advisedError{err, fmt.Sprintf(format, args...)}
+}
+
 // conclude says what went wrong, if anything did, and returns the exit status.
 func conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 	if err == nil {
@@ -56,6 +68,9 @@ func conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 
 // describe puts an error in plain words, without gRPC's wrapping.
 func describe(ctx context.Context, err error) string {
+	if advised, ok := errors.AsType[advisedError](err); ok {
+		return describe(ctx, advised.error) + "\n" + advised.advice
+	}
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || status.Code(err) == codes.Canceled) {
 		return "interrupted"
 	}

@@ -48,6 +48,14 @@ func (o *output) print(cmd *cobra.Command, value any, draw func(*report.Page)) e
 	return page.Print(cmd.OutOrStdout())
 }
 
+// verdict is print for a result that is itself a success or a failure.
+func (o *output) verdict(cmd *cobra.Command, good bool, value any, draw func(*report.Page)) error {
+	if err := o.print(cmd, value, draw); err != nil || good {
+		return err
+	}
+	return errReported
+}
+
 // remark writes to standard error, where a failure to write is no reason to stop the work.
 func remark(cmd *cobra.Command, draw func(*report.Page)) {
 	page := report.NewPage(cmd.ErrOrStderr())

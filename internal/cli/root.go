@@ -14,8 +14,10 @@ func newRoot() *cobra.Command {
 	root.SetHelpCommand(newHelpCommand())
 
 	addSection(root, "Daemons")
-	addSection(root, "Apps")
-	addSection(root, "Cluster")
+	addSection(root, "Apps", newSubmitCommand(), newAppsCommand(), newAppCommand(), newWhyCommand(),
+		newKillCommand(), newMoveCommand())
+	addSection(root, "Cluster", newQueuesCommand(), newUsersCommand(), newNodesCommand(), newDrainCommand(),
+		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newConfigCommand())
 	addSection(root, "What-if", newSimCommand(), newTestCommand())
 	root.AddCommand(newVersionCommand())
 	return root

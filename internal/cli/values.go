@@ -1,6 +1,17 @@
 package cli
 
-import "github.com/heddle-sched/heddle/resource"
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/wire"
+	"github.com/heddle-sched/heddle/internal/yamldoc"
+	"github.com/heddle-sched/heddle/resource"
+)
 
 // resourcesValue is a flag that takes "cpu=4,memory=8Gi".
 type resourcesValue resource.List
@@ -14,4 +25,64 @@ func (v *resourcesValue) Set(text string) error {
 		*v = resourcesValue(list)
 	}
 	return err
+}
+
+// durationValue is a flag that takes a length of time as files spell it, so 2d too.
+type durationValue time.Duration
+
+func (v *durationValue) Type() string { return "DURATION" }
+
+func (v *durationValue) String() string {
+	if *v == 0 {
+		return ""
+	}
+	return time.Duration(*v).String()
+}
+
+func (v *durationValue) Set(text string) error {
+	duration, err := yamldoc.ParseDuration(text)
+	if err == nil {
+		*v = durationValue(duration)
+	}
+	return err
+}
+
+// statesValue is a flag that takes any of a few states, with commas or by being repeated.
+type statesValue[State ~string] struct {
+	allowed, chosen []State
+}
+
+func (v *statesValue[State]) String() string {
+	return strings.Join(wire.Strings[string](v.chosen), ",")
+}
+func (v *statesValue[State]) Type() string { return "STATES" }
+
+func (v *statesValue[State]) choices() string {
+	return strings.Join(wire.Strings[string](v.allowed), ", ")
+}
+
+func (v *statesValue[State]) Set(text string) error {
+	for word := range strings.SplitSeq(text, ",") {
+		state := State(strings.ToLower(strings.TrimSpace(word)))
+		if !slices.Contains(v.allowed, state) {
+			return fmt.Errorf("%q is not one of %s", word, v.choices())
+		}
+		v.chosen = append(v.chosen, state)
+	}
+	return nil
+}
+
+// ownersValue is a flag that takes a stack of queues: "eng,eng.web", or the same in brackets.
+type ownersValue []config.Path
+
+func (v *ownersValue) String() string { return report.Owners(*v) }
+func (v *ownersValue) Type() string   { return "QUEUES" }
+
+func (v *ownersValue) Set(text string) error {
+	for name := range strings.SplitSeq(strings.Trim(text, "[] "), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			*v = append(*v, config.Rooted(name))
+		}
+	}
+	return nil
 }

@@ -13,7 +13,7 @@ import (
 
 // Config adds the tree of a queue file, with the settings that decide who gets what.
 func (p *Page) Config(cfg *config.Config) {
-	queues := Flatten(cfg.Root)
+	queues := slices.Collect(cfg.Queues())
 	paths := make([]config.Path, len(queues))
 	for i, queue := range queues {
 		paths[i] = queue.Path
@@ -45,13 +45,11 @@ func (p *Page) Config(cfg *config.Config) {
 	p.Linef("Preemption is %s.", preemption)
 }
 
-// Flatten lists a queue and all that lie under it, parents first.
-func Flatten(queue *config.Queue) []*config.Queue {
-	queues := []*config.Queue{queue}
-	for _, child := range queue.Children {
-		queues = append(queues, Flatten(child)...)
+// Problems adds a labelled line for each error or warning about a queue file.
+func (p *Page) Problems(label Text, problems []config.Problem) {
+	for _, problem := range problems {
+		p.Hanging(label, Plain.Text(problem.String()))
 	}
-	return queues
 }
 
 func exact(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }

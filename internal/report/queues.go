@@ -38,12 +38,12 @@ func (p *Page) QueuesIn(books *scheduler.Books, name resource.Name) {
 	p.Warnings(books.Warnings)
 }
 
-// scarcest returns the kind of which the largest part of the cluster is used or asked for.
-func scarcest(root *scheduler.QueueStatus) int {
+// scarcest returns the kind of which the largest part of a queue's max is used or asked for.
+func scarcest(top *scheduler.QueueStatus) int {
 	kind, highest := 0, 0.0
-	for k, size := range root.Share {
-		if size > 0 && (root.Allocated[k]+root.Pending[k])/size > highest {
-			kind, highest = k, (root.Allocated[k]+root.Pending[k])/size
+	for k, size := range top.Max {
+		if demand := top.Allocated[k] + top.Pending[k]; size > 0 && demand/size > highest {
+			kind, highest = k, demand/size
 		}
 	}
 	return kind
@@ -67,10 +67,10 @@ func (p *Page) cluster(books *scheduler.Books) {
 	if len(troubled) > 0 {
 		line = Join(line, Notice.Textf(" (%s)", strings.Join(troubled, ", ")))
 	}
-	root := &books.Queues[0]
-	size, used := named(books, &root.Share), named(books, &root.Allocated)
+	top := &books.Queues[0]
+	size, used := named(books, &top.Share), named(books, &top.Allocated)
 	for _, name := range size.names() {
-		if size[name] > 0 {
+		if size[name] > 0 && top.Path == config.Root {
 			line = Join(line, Plain.Textf("   %s %s/%s", name, Amount(name, used[name]), Amount(name, size[name])),
 				Faint.Textf(" (%.0f%%)", math.Floor(100*used[name]/size[name])))
 		}
@@ -178,9 +178,9 @@ func (p *Page) hiddenLimits(books *scheduler.Books, shown int) {
 
 // Users adds a table of what each user has in each leaf queue.
 func (p *Page) Users(books *scheduler.Books) {
-	leaves := map[config.Path]bool{}
-	for i := range books.Queues {
-		leaves[books.Queues[i].Path] = books.Queues[i].Leaf
+	parents := map[config.Path]bool{}
+	for i := range books.Users {
+		parents[books.Users[i].Queue.Parent()] = true
 	}
 	table := Table{Columns: []Column{
 		{Title: "QUEUE", Shrink: 12}, {Title: "USER", Shrink: 8},
@@ -188,7 +188,7 @@ func (p *Page) Users(books *scheduler.Books) {
 		{Title: "ALLOCATED", Shrink: 9}, {Title: "PENDING", Shrink: 9}, {Title: "AVAILABLE", Shrink: 9},
 	}}
 	for i := range books.Users {
-		if user := &books.Users[i]; leaves[user.Queue] {
+		if user := &books.Users[i]; !parents[user.Queue] {
 			table.Row(p.queueName(user.Queue), Plain.Text(string(user.User)),
 				tally(Plain, user.AppsRunning+user.AppsPending), tally(Accent, user.AppsPending),
 				brief(Plain, named(books, &user.Allocated)), brief(Accent, named(books, &user.Pending)),

@@ -18,6 +18,9 @@ func (p *Page) Explanation(e *scheduler.Explanation) {
 		return
 	case e.Reason == "":
 		p.Hanging(nil, subject, Plain.Textf(" has nothing waiting in %s.", e.Queue))
+		if e.Message != "" {
+			p.Hanging(nil, Plain.Text(e.Message))
+		}
 		return
 	case e.App == 0:
 		subject = Plain.Textf("This job would wait in %s: ", e.Queue)

@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+type appsJSON struct {
+	Apps []report.App `json:"apps"`
+}
+
+func newAppsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apps",
+		Short: "List apps",
+		Long:  "List apps, oldest first, with the finished ones that the manager still remembers.",
+		Example: `  heddle apps --state pending,running
+  heddle apps --queue prod --owner analyst --last 20`,
+		Args: operands(),
+	}
+	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	var filter remote.AppFilter
+	states := &statesValue[scheduler.AppState]{allowed: []scheduler.AppState{
+		scheduler.AppPending, scheduler.AppRunning, scheduler.AppSucceeded, scheduler.AppFailed, scheduler.AppKilled,
+	}}
+	flags := cmd.Flags()
+	flags.StringVar(&filter.Queue, "queue", "", "only apps in or under this `QUEUE`")
+	flags.StringVar((*string)(&filter.User), "owner", "", "only apps of this `USER`")
+	flags.Var(states, "state", "only apps in these states: "+states.choices())
+	flags.IntVar(&filter.Newest, "last", 0, "only the newest `N` of those that match")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if flags.Changed("last") && filter.Newest < 1 {
+			return usagef("--last must be at least 1")
+		}
+		filter.States = states.chosen
+		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
+			apps, err := manager.Apps(ctx, filter)
+			if err != nil {
+				return err
+			}
+			now, err := manager.Now(ctx)
+			if err != nil {
+				return err
+			}
+			return out.print(cmd, appsJSON{report.NewApps(apps)}, func(page *report.Page) { page.Apps(apps, now) })
+		})
+	}
+	return cmd
+}
+
+// withApp runs work against the manager, if text is an app's id.
+func (c *connection) withApp(text string, work func(ctx context.Context, manager *remote.Manager, id string) error) error {
+	id, err := scheduler.ParseAppID(text)
+	if err != nil {
+		return err
+	}
+	return c.with(func(ctx context.Context, manager *remote.Manager) error { return work(ctx, manager, id.String()) })
+}
+
+func newAppCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "app ID",
+		Short:   "Show an app's tasks, nodes and preemptions",
+		Example: "  heddle app app-12",
+		Args:    operands("ID"),
+	}
+	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return conn.withApp(args[0], func(ctx context.Context, manager *remote.Manager, id string) error {
+			reply, err := manager.GetApp(ctx, &heddlev1.GetAppRequest{AppId: id})
+			if err != nil {
+				return err
+			}
+			now, err := manager.Now(ctx)
+			if err != nil {
+				return err
+			}
+			app := wire.ReadApp(reply.GetApp())
+			return out.print(cmd, report.NewApp(&app), func(page *report.Page) { page.App(&app, now) })
+		})
+	}
+	return cmd
+}
+
+func newWhyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why ID",
+		Short: "Say why an app is waiting, and what would let it start",
+		Long: "Say why an app is waiting: the limit that binds, why each node does not suit,\n" +
+			"who is ahead, and the smallest change that would let it start.",
+		Example: "  heddle why app-12",
+		Args:    operands("ID"),
+	}
+	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return conn.withApp(args[0], func(ctx context.Context, manager *remote.Manager, id string) error {
+			reply, err := manager.ExplainApp(ctx, &heddlev1.ExplainAppRequest{AppId: id})
+			if err != nil {
+				return err
+			}
+			return printExplanation(cmd, out, reply.GetExplanation())
+		})
+	}
+	return cmd
+}
+
+func printExplanation(cmd *cobra.Command, out *output, message *heddlev1.Explanation) error {
+	explanation := wire.ReadExplanation(message)
+	warn(cmd, explanation.Warnings...)
+	return out.print(cmd, report.NewExplanation(&explanation), func(page *report.Page) { page.Explanation(&explanation) })
+}
+
+func newKillCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "kill ID...",
+		Short:   "End apps and all their tasks",
+		Long:    "End apps and all their tasks. An app that has finished stays as it is.",
+		Example: `  heddle kill app-12 app-13 --message "wrong input"`,
+		Args:    operands("ID..."),
+	}
+	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	message := cmd.Flags().String("message", "", "`TEXT` that tells the app's owner why")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// A slip in the list must not leave it half killed.
+		ids := make([]scheduler.AppID, len(args))
+		for i, text := range args {
+			var err error
+			if ids[i], err = scheduler.ParseAppID(text); err != nil {
+				return err
+			}
+		}
+		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
+			replies, failure := killEach(ctx, manager, ids, *message)
+			apps := make([]scheduler.AppStatus, len(replies))
+			for i, reply := range replies {
+				apps[i] = wire.ReadApp(reply.GetApp())
+			}
+			err := out.print(cmd, appsJSON{report.NewApps(apps)}, func(page *report.Page) {
+				for i, reply := range replies {
+					if reply.GetAlreadyFinished() {
+						page.Linef("%s had already finished: %s", apps[i].ID, apps[i].State)
+					} else {
+						page.Linef("%s killed", apps[i].ID)
+					}
+				}
+			})
+			return errors.Join(failure, err)
+		})
+	}
+	return cmd
+}
+
+// killEach goes on past a refusal, but not past a manager that does not answer.
+func killEach(ctx context.Context, manager *remote.Manager, ids []scheduler.AppID, message string) (replies []*heddlev1.KillAppResponse, failures error) {
+	for _, id := range ids {
+		reply, err := manager.KillApp(ctx, &heddlev1.KillAppRequest{AppId: id.String(), Message: message})
+		if err == nil {
+			replies = append(replies, reply)
+			continue
+		}
+		failures = errors.Join(failures, fmt.Errorf("cannot kill %s: %s", id, describe(ctx, err)))
+		if remote.Unanswered(err) {
+			break
+		}
+	}
+	return replies, failures
+}
+
+func newMoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "move ID QUEUE",
+		Short:   "Move an app, with its running tasks, to another queue",
+		Example: "  heddle move app-12 root.prod.etl",
+		Args:    operands("ID", "QUEUE"),
+	}
+	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return conn.withApp(args[0], func(ctx context.Context, manager *remote.Manager, id string) error {
+			reply, err := manager.MoveApp(ctx, &heddlev1.MoveAppRequest{AppId: id, Queue: args[1]})
+			if err != nil {
+				return err
+			}
+			moved := struct {
+				ID    string `json:"id"`
+				Queue string `json:"queue"`
+			}{id, reply.GetQueue()}
+			return out.print(cmd, moved, func(page *report.Page) { page.Linef("%s moved to %s", id, moved.Queue) })
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/report"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+)
+
+func newConfigCommand() *cobra.Command {
+	return newParent("config", "Check a queue file, or have the manager read its own again",
+		newConfigCheckCommand(),
+		newConfigReloadCommand(),
+	)
+}
+
+type checkJSON struct {
+	Valid    bool             `json:"valid"`
+	Errors   []config.Problem `json:"errors"`
+	Warnings []config.Problem `json:"warnings"`
+	// Queues has parents before their children.
+	Queues []config.Path `json:"queues"`
+}
+
+func newConfigCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Check a queue file, and show its tree",
+		Long: "Check a queue file, or with - standard input, as the manager would. It lists every\n" +
+			"error and exits 1, or lists the warnings and shows the tree. It needs no manager.",
+		Args: operands("FILE"),
+	}
+	out := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		result := checkJSON{Errors: []config.Problem{}, Warnings: []config.Problem{}, Queues: []config.Path{}}
+		cfg, err := readInput(cmd, args[0], config.Load, config.Parse)
+		if problems, ok := errors.AsType[config.Problems](err); ok {
+			result.Errors = problems
+			return refuseConfig(cmd, out, result, problems, "The queue file is not valid")
+		}
+		if err != nil {
+			return err
+		}
+		result.Valid, result.Warnings = true, report.List(cfg.Warnings())
+		for queue := range cfg.Queues() {
+			result.Queues = append(result.Queues, queue.Path)
+		}
+		if !out.isJSON() {
+			remark(cmd, func(page *report.Page) { page.Problems(report.Notice.Text("warning: "), result.Warnings) })
+		}
+		return out.print(cmd, result, func(page *report.Page) {
+			page.Config(cfg)
+			page.Line(report.Good.Text("The queue file is valid: "),
+				report.Plain.Textf("%s, %s.", report.Count(len(result.Queues), "queue"), report.Count(len(result.Warnings), "warning")))
+		})
+	}
+	return cmd
+}
+
+// refuseConfig fails a command, with the problems as errors or in its JSON result.
+func refuseConfig(cmd *cobra.Command, out *output, result any, problems []config.Problem, verdict string) error {
+	if out.isJSON() {
+		return out.verdict(cmd, false, result, nil)
+	}
+	remark(cmd, func(page *report.Page) {
+		page.Problems(report.Bad.Text("error: "), problems)
+		page.Linef("%s: %s.", verdict, report.Count(len(problems), "error"))
+	})
+	return errReported
+}
+
+type reloadJSON struct {
+	// Applied means that the file is in force, and Changed that it was not before.
+	Applied  bool             `json:"applied"`
+	Changed  bool             `json:"changed"`
+	Version  uint64           `json:"version,omitempty"`
+	Changes  []string         `json:"changes"`
+	Warnings []string         `json:"warnings"`
+	Errors   []config.Problem `json:"errors"`
+}
+
+func newConfigReloadCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reload",
+		Short: "Have the manager read its queue file now",
+		Long: "Have the manager read its queue file now, and apply all of it or none. It also does\n" +
+			"so by itself when the file changes; this command tells you what came of it.",
+		Args: operands(),
+	}
+	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
+			reply, err := manager.Reload(ctx)
+			problems, refused := errors.AsType[config.Problems](err)
+			if err != nil && !refused {
+				return err
+			}
+			current := reply.GetCurrent()
+			result := reloadJSON{
+				Applied: !refused, Changed: reply.GetChanged(), Version: current.GetVersion(),
+				Changes: report.List(current.GetChanges()), Warnings: report.List(current.GetWarnings()), Errors: report.List(problems),
+			}
+			if refused {
+				return refuseConfig(cmd, out, result, problems, "The queue file was refused, and nothing changed")
+			}
+			if !out.isJSON() {
+				warn(cmd, result.Warnings...)
+			}
+			return out.print(cmd, result, func(page *report.Page) { drawReload(page, reply) })
+		})
+	}
+	return cmd
+}
+
+func drawReload(page *report.Page, reply *heddlev1.ReloadConfigResponse) {
+	current := reply.GetCurrent()
+	verdict := "Applied the queue file as version %d"
+	if !reply.GetChanged() {
+		verdict = "The queue file is already in force, as version %d"
+	}
+	if len(current.GetChanges()) == 0 {
+		page.Linef(verdict+".", current.GetVersion())
+		return
+	}
+	page.Linef(verdict+", with these changes:", current.GetVersion())
+	for _, change := range current.GetChanges() {
+		page.Hanging(report.Plain.Text("  "), report.Plain.Text(change))
+	}
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/report"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+type queuesJSON struct {
+	Queues   map[config.Path]report.Queue `json:"queues"`
+	Warnings []string                     `json:"warnings"`
+}
+
+type queuesView struct {
+	cmd      *cobra.Command
+	out      *output
+	queue    string
+	resource resource.Name
+	interval time.Duration
+}
+
+func newQueuesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "queues",
+		Short: "Show the queue tree, and what each queue uses",
+		Long: "Show the queue tree. Each bar runs from 0 to the queue's share, and on from there to\n" +
+			"its max, so a queue that is past the mark is borrowing.",
+		Example: `  heddle queues --watch
+  heddle queues --queue prod --resource gpu`,
+		Args: operands(),
+	}
+	view := &queuesView{cmd: cmd, out: addOutputFlag(cmd), interval: time.Second}
+	conn := addConnectionFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&view.queue, "queue", "", "only this `QUEUE` and those under it")
+	kind := flags.String("resource", "", "measure the tree in this `RESOURCE` (default: the one most in demand)")
+	watch := flags.BoolP("watch", "w", false, "keep showing the tree until interrupted")
+	flags.Var((*durationValue)(&view.interval), "interval", "with --watch, the time between readings")
+
+	cmd.RunE = func(*cobra.Command, []string) (err error) {
+		if *kind != "" {
+			if view.resource, err = resource.ParseName(*kind); err != nil {
+				return usagef("--resource: %w", err)
+			}
+		}
+		if view.interval == 0 {
+			return usagef("--interval must be more than 0")
+		}
+		if *watch {
+			return conn.with(view.watch)
+		}
+		return conn.with(view.show)
+	}
+	return cmd
+}
+
+func (v *queuesView) read(ctx context.Context, manager *remote.Manager) (*scheduler.Books, error) {
+	books, err := manager.Queues(ctx, v.queue)
+	if err != nil {
+		return nil, err
+	}
+	if v.resource != "" && !slices.Contains(books.Kinds[:], v.resource) {
+		return nil, fmt.Errorf("the cluster has no resource %q", v.resource)
+	}
+	file, err := manager.GetConfigStatus(ctx, &heddlev1.GetConfigStatusRequest{})
+	if file.GetStatus().GetRefused() {
+		books.Warnings = append(books.Warnings,
+			file.GetStatus().GetPath()+" was refused, so these are the queues of an earlier version; 'heddle config reload' says why")
+	}
+	return books, err
+}
+
+func newQueuesJSON(books *scheduler.Books) queuesJSON {
+	return queuesJSON{report.NewQueues(books), report.List(books.Warnings)}
+}
+
+func (v *queuesView) show(ctx context.Context, manager *remote.Manager) error {
+	books, err := v.read(ctx, manager)
+	if err != nil {
+		return err
+	}
+	return v.out.print(v.cmd, newQueuesJSON(books), func(page *report.Page) { page.QueuesIn(books, v.resource) })
+}
+
+// watch outlasts a manager that is away, and ends well when it is interrupted.
+func (v *queuesView) watch(ctx context.Context, manager *remote.Manager) error {
+	screen := report.NewScreen(v.cmd.OutOrStdout())
+	defer screen.Close()
+	ticker := time.NewTicker(v.interval)
+	defer ticker.Stop()
+	for {
+		reading, cancel := context.WithTimeout(ctx, remote.Patience)
+		books, err := v.read(reading, manager)
+		cancel()
+		page := report.NewPage(v.cmd.OutOrStdout())
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case remote.Unanswered(err) && (v.out.isJSON() || !page.Interactive()):
+			warn(v.cmd, "the manager does not answer; trying again")
+			err = nil
+		case remote.Unanswered(err):
+			page.Line(report.Bad.Text("The manager does not answer; trying again."))
+			err = screen.Show(page)
+		case err != nil:
+		case v.out.isJSON():
+			err = report.WriteJSON(v.cmd.OutOrStdout(), newQueuesJSON(books))
+		default:
+			page.QueuesIn(books, v.resource)
+			err = screen.Show(page)
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+	}
+}
+
+func newUsersCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "users",
+		Short:   "Show what each user has in each queue",
+		Long:    "Show what each user has in each leaf queue. JSON has their totals in every parent too.",
+		Example: "  heddle users --queue dev",
+		Args:    operands(),
+	}
+	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	queue := cmd.Flags().String("queue", "", "only in this `QUEUE` and those under it")
+	owner := cmd.Flags().String("owner", "", "only what this `USER` has")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
+			books, err := manager.Users(ctx, *queue, config.User(*owner))
+			if err != nil {
+				return err
+			}
+			users := struct {
+				Users map[string]report.Usage `json:"users"`
+			}{report.NewUsers(books)}
+			return out.print(cmd, users, func(page *report.Page) { page.Users(books) })
+		})
+	}
+	return cmd
+}
