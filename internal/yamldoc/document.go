@@ -22,6 +22,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -31,6 +32,9 @@ import (
 
 // notText stands in for bytes that are not UTF-8. It does no harm in a comment.
 const notText = "\uFFFD"
+
+// version12 finds a directive that the parser refuses, though it changes nothing that is read here.
+var version12 = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n)*%YAML +1\.)2\b`)
 
 // ReadFile reads a file for Parse. It stops just past MaxSize, which Parse then refuses.
 func ReadFile(path string) ([]byte, error) {
@@ -85,6 +89,7 @@ func parse(data []byte) (*yaml.Node, *Problem) {
 	if fault := checkSeparators(text); fault != nil {
 		return nil, fault
 	}
+	text = version12.ReplaceAll(text, []byte("${1}1"))
 	documents, err := decode(text)
 	switch {
 	case err != nil:

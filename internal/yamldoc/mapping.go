@@ -121,6 +121,9 @@ func (n Node) Fields(known ...string) Fields {
 
 func keyRemedy(key string, known []string) string {
 	known = slices.DeleteFunc(slices.Clone(known), func(key string) bool { return key == Extensions })
+	if hasFalseSpace(key) {
+		return falseSpaceRemedy
+	}
 	if strings.Contains(key, ":") {
 		return "put a space after the colon"
 	}

@@ -98,7 +98,9 @@ func (n Node) failShape(want, remedy string) {
 	case n.IsList():
 		found = "a list"
 	default:
-		found = Quote(n.raw.Value)
+		if found = Quote(n.raw.Value); hasFalseSpace(n.raw.Value) {
+			remedy = falseSpaceRemedy
+		}
 	}
 	n.Fail(fmt.Sprintf("expected %s, found %s", want, found), remedy)
 }

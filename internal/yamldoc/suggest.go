@@ -18,12 +18,11 @@ func Nearest(word string, choices []string) (nearest string, ok bool) {
 	for _, choice := range choices {
 		lower := strings.ToLower(choice)
 		distance := levenshtein.ComputeDistance(word, lower)
-		if shorter := min(len(word), len(lower)); distance >= shorter {
-			continue
-		} else if shorter >= 3 && (strings.HasPrefix(word, lower) || strings.HasPrefix(lower, word)) {
-			distance = min(distance, 2)
+		shorter := min(len(word), len(lower))
+		if strings.HasPrefix(word, lower) || strings.HasPrefix(lower, word) {
+			distance = min(distance, 2) // as max is to maximum
 		}
-		if distance < least {
+		if distance < min(least, shorter) {
 			nearest, least, ok = choice, distance, true
 		}
 	}

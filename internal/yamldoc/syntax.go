@@ -6,6 +6,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // maxSearched is the largest text that is parsed again to find the line of a syntax error.
@@ -17,16 +18,16 @@ func syntaxProblem(text []byte, err error) *Problem {
 	prefix := parserPrefix.FindStringSubmatch(err.Error())
 	cause := strings.TrimPrefix(err.Error(), prefix[0])
 	line, _ := strconv.Atoi(prefix[1]) // 0 if the parser named none
-	var source string
+	var above, source string
 	if len(text) <= maxSearched {
-		line, source = faultyLine(text)
+		line, above, source = faultyLine(text)
 	}
-	return &Problem{Line: line, Message: "not valid YAML: " + clip(cause, 2*maxQuoted), Remedy: syntaxRemedy(cause, source)}
+	return &Problem{Line: line, Message: "not valid YAML: " + clip(cause, 2*maxQuoted), Remedy: syntaxRemedy(cause, above, source)}
 }
 
 // faultyLine finds the first line by which the text fails as it does whole. The parser's own
 // figure is the start of the enclosing block, which may be pages above the fault.
-func faultyLine(text []byte) (number int, source string) {
+func faultyLine(text []byte) (number int, above, source string) {
 	// With a blank line first, the parser's message does not depend on where the text ends.
 	lines := bytes.SplitAfter(append([]byte("\n"), text...), []byte("\n"))
 	failure := func(last int) string {
@@ -37,10 +38,17 @@ func faultyLine(text []byte) (number int, source string) {
 	}
 	whole := failure(len(lines) - 1)
 	number = sort.Search(len(lines)-1, func(last int) bool { return last > 0 && failure(last) == whole })
-	return number, string(lines[number])
+	return number, string(lines[number-1]), string(lines[number])
 }
 
-func syntaxRemedy(cause, source string) string {
+const falseSpaceRemedy = "replace the no-break or wide spaces, which come with text pasted from a page, with plain ones"
+
+// hasFalseSpace reports whether text holds what looks like a space and is not one to YAML.
+func hasFalseSpace(text string) bool {
+	return strings.ContainsFunc(text, func(c rune) bool { return c != ' ' && unicode.Is(unicode.Zs, c) })
+}
+
+func syntaxRemedy(cause, above, source string) string {
 	says := func(words string) bool { return strings.Contains(cause, words) }
 	indent := source[:len(source)-len(strings.TrimLeft(source, " \t"))]
 	switch {
@@ -48,6 +56,12 @@ func syntaxRemedy(cause, source string) string {
 		return "remove them, and save the file as UTF-8"
 	case says("tab character"), strings.Contains(indent, "\t"):
 		return "indent with spaces, not tabs"
+	case strings.HasPrefix(source, "```"):
+		return "remove the Markdown fence around the YAML"
+	case hasFalseSpace(above + source):
+		return falseSpaceRemedy
+	case says("cannot start any token"):
+		return "put quotes around text that starts with %, @ or `"
 	case says("unknown anchor"):
 		return "define the anchor above its first use, or put quotes around text that starts with *"
 	case says("alphabetic or numeric"):
