@@ -62,6 +62,9 @@ func readAmount(kind yamldoc.Kind) (Amount, bool) {
 
 // resources reads amounts where a percentage would have nothing to be a part of.
 func (p *parser) resources(node yamldoc.Node) resource.List {
+	if node.IsNull() && node.IsSet() {
+		node.Fail("the value is missing", "write amounts, as in {cpu: 4, memory: 8Gi}, or remove the key")
+	}
 	var list resource.List
 	for _, kind := range p.kindsOf(node) {
 		if kind.Value.IsPercent() {

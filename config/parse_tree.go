@@ -20,7 +20,7 @@ func queueFields(node yamldoc.Node) yamldoc.Fields {
 // forbid refuses keys that are known, but have no meaning in this queue.
 func forbid(fields yamldoc.Fields, why, remedy string, keys ...string) {
 	for _, key := range keys {
-		if value := fields.Get(key); value.Exists() {
+		if value := fields.Get(key); value.IsSet() {
 			value.Fail(why, remedy)
 		}
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -54,7 +55,7 @@ func (c conditions) broader() (all []conditions) {
 // rules warns of rules that are never reached, and of autoCreate that no rule uses.
 func (w *warner) rules() {
 	first := map[conditions]int{}
-	var parents [][]string
+	parents := map[Path][]string{}
 	var followsRequest bool
 	for i, rule := range w.config.Placement {
 		own, earliest := rule.conditions(), i
@@ -71,20 +72,24 @@ func (w *warner) rules() {
 		}
 		first[own] = i
 		followsRequest = followsRequest || rule.Queue == RequestedQueue
-		parents = append(parents, strings.Split(string(Path(rule.Queue).Parent()), "."))
+		parent := Path(rule.Queue).Parent()
+		parents[parent] = strings.Split(string(parent), ".")
 	}
 	if followsRequest {
 		return
 	}
+	patterns := slices.DeleteFunc(slices.Collect(maps.Values(parents)), func(segments []string) bool {
+		return !slices.ContainsFunc(segments, isPlaceholder)
+	})
 	for queue := range w.config.Queues() {
-		if queue.AutoCreate == nil {
+		if queue.AutoCreate == nil || parents[queue.Path] != nil {
 			continue
 		}
 		path := strings.Split(string(queue.Path), ".")
 		leadsHere := func(pattern []string) bool {
 			return slices.EqualFunc(pattern, path, func(want, name string) bool { return want == name || isPlaceholder(want) })
 		}
-		if !slices.ContainsFunc(parents, leadsHere) {
+		if !slices.ContainsFunc(patterns, leadsHere) {
 			w.add(place(queue, nil, "autoCreate"), "no placement rule sends apps to a queue under this one",
 				fmt.Sprintf("add a rule such as {queue: %q}", queue.Path.Child(UserSegment)))
 		}
