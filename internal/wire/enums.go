@@ -22,7 +22,9 @@ type Enum[Word ~string, Value protoEnum] struct {
 	words  map[Value]Word
 }
 
-// The enums. They never change.
+// The enums.
+//
+//nolint:gochecknoglobals // Tables that never change.
 var (
 	AppStates    = newEnum[scheduler.AppState, heddlev1.AppState]()
 	ClaimRules   = newEnum[scheduler.ClaimRule, heddlev1.ClaimRule]()

@@ -8,12 +8,13 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/heddle-sched/heddle/internal/yamldoc"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
 // classes lists how each class of refusal is sent: as a status, and on a stream that stays open.
+//
+//nolint:gochecknoglobals // A table that never changes.
 var classes = [...]struct {
 	status   codes.Code
 	inStream heddlev1.RefusalCode
@@ -92,42 +93,3 @@ func ReadRefusal(m *heddlev1.Refusal) error {
 // printable makes text fit for a status, which travels in a header that clients limit, and must
 // be UTF-8 even if it quotes part of a character.
 func printable(text string) string { return Clip(strings.ToValidUTF8(text, "\uFFFD")) }
-
-// Problems converts what is wrong with a queue file.
-func Problems(problems yamldoc.Problems) []*heddlev1.ConfigProblem {
-	return each(problems, func(p *yamldoc.Problem) *heddlev1.ConfigProblem {
-		return &heddlev1.ConfigProblem{
-			File:    printable(p.File),
-			Line:    narrow(p.Line),
-			Subject: printable(p.Subject),
-			Field:   printable(p.Field),
-			Message: printable(p.Message),
-			Remedy:  printable(p.Remedy),
-		}
-	})
-}
-
-// ReadProblems is the inverse of Problems.
-func ReadProblems(problems []*heddlev1.ConfigProblem) yamldoc.Problems {
-	return readEach(problems, func(m *heddlev1.ConfigProblem) yamldoc.Problem {
-		return yamldoc.Problem{
-			File:    m.GetFile(),
-			Line:    int(m.GetLine()),
-			Subject: m.GetSubject(),
-			Field:   m.GetField(),
-			Message: m.GetMessage(),
-			Remedy:  m.GetRemedy(),
-		}
-	})
-}
-
-// ReadReloadError returns the problems for which ReloadConfig refused the file, or nil if it
-// failed for another cause.
-func ReadReloadError(err error) yamldoc.Problems {
-	for _, detail := range status.Convert(err).Details() {
-		if refusal, ok := detail.(*heddlev1.ConfigRefusal); ok {
-			return ReadProblems(refusal.GetProblems())
-		}
-	}
-	return nil
-}

@@ -40,7 +40,7 @@ func ReadResources(m *heddlev1.Resources) resource.List {
 // ParseResources is ReadResources that checks names, and ignores their letter case.
 func ParseResources(field string, m *heddlev1.Resources) (resource.List, error) {
 	if m == nil {
-		return nil, nil //nolint:nilnil // A nil list is an empty one.
+		return nil, nil // A nil list is an empty one.
 	}
 	if len(m.GetOther()) > maxNamedKinds {
 		return nil, Invalid(field+".other", "names %d kinds, and a cluster has at most %d", len(m.GetOther()), resource.MaxKinds)

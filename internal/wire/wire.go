@@ -78,7 +78,7 @@ func Duration(d time.Duration) *durationpb.Duration {
 func ParseDuration(field string, m *durationpb.Duration) (*time.Duration, error) {
 	switch {
 	case m == nil:
-		return nil, nil //nolint:nilnil // Left out is not the same as 0, and is no error.
+		return nil, nil // Left out is not the same as 0, and is no error.
 	case m.CheckValid() != nil:
 		return nil, Invalid(field, "is not a valid duration")
 	case m.AsDuration() < 0:

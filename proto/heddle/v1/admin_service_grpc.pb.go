@@ -63,7 +63,8 @@ type AdminServiceClient interface {
 	// Audit recounts the books from the containers. Scheduling waits while it does.
 	Audit(ctx context.Context, in *AuditRequest, opts ...grpc.CallOption) (*AuditResponse, error)
 	// ReloadConfig reads the queue file now, and applies all of it or none. A file that is refused
-	// gives FAILED_PRECONDITION, with a ConfigRefusal among the status's details.
+	// gives FAILED_PRECONDITION, with a ConfigRefusal among the status's details. That has room for
+	// some 4 KiB of problems; GetConfigStatus has them all.
 	ReloadConfig(ctx context.Context, in *ReloadConfigRequest, opts ...grpc.CallOption) (*ReloadConfigResponse, error)
 	// GetConfigStatus says which config is in force, and why the file was last refused.
 	GetConfigStatus(ctx context.Context, in *GetConfigStatusRequest, opts ...grpc.CallOption) (*GetConfigStatusResponse, error)
@@ -227,7 +228,8 @@ type AdminServiceServer interface {
 	// Audit recounts the books from the containers. Scheduling waits while it does.
 	Audit(context.Context, *AuditRequest) (*AuditResponse, error)
 	// ReloadConfig reads the queue file now, and applies all of it or none. A file that is refused
-	// gives FAILED_PRECONDITION, with a ConfigRefusal among the status's details.
+	// gives FAILED_PRECONDITION, with a ConfigRefusal among the status's details. That has room for
+	// some 4 KiB of problems; GetConfigStatus has them all.
 	ReloadConfig(context.Context, *ReloadConfigRequest) (*ReloadConfigResponse, error)
 	// GetConfigStatus says which config is in force, and why the file was last refused.
 	GetConfigStatus(context.Context, *GetConfigStatusRequest) (*GetConfigStatusResponse, error)

@@ -167,8 +167,8 @@ type ConfigVersion struct {
 	ApplyTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=apply_time,json=applyTime,proto3" json:"apply_time,omitempty"`
 	// What made the server read it.
 	Source ConfigSource `protobuf:"varint,4,opt,name=source,proto3,enum=heddle.v1.ConfigSource" json:"source,omitempty"`
-	// How it differs from the config before it, a line for each change.
-	Changes []string `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
+	// How it differs from the config before it. Left out for the first.
+	Changes *ConfigChanges `protobuf:"bytes,5,opt,name=changes,proto3" json:"changes,omitempty"`
 	// What is allowed in it, but unlikely to be meant.
 	Warnings      []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -233,7 +233,7 @@ func (x *ConfigVersion) GetSource() ConfigSource {
 	return ConfigSource_CONFIG_SOURCE_UNSPECIFIED
 }
 
-func (x *ConfigVersion) GetChanges() []string {
+func (x *ConfigVersion) GetChanges() *ConfigChanges {
 	if x != nil {
 		return x.Changes
 	}
@@ -243,6 +243,198 @@ func (x *ConfigVersion) GetChanges() []string {
 func (x *ConfigVersion) GetWarnings() []string {
 	if x != nil {
 		return x.Warnings
+	}
+	return nil
+}
+
+// ConfigChanges is the difference between two configs.
+type ConfigChanges struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The paths of new queues.
+	Added []string `protobuf:"bytes,1,rep,name=added,proto3" json:"added,omitempty"`
+	// The paths of queues that are gone, or drain.
+	Removed []string `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
+	// Queues that took another's place, by their own formerly or with their parent.
+	Moved []*QueueMove `protobuf:"bytes,3,rep,name=moved,proto3" json:"moved,omitempty"`
+	// Queues whose settings differ, inherited ones included.
+	Changed []*QueueChange `protobuf:"bytes,4,rep,name=changed,proto3" json:"changed,omitempty"`
+	// The keys at the top of the file, other than root, whose settings differ.
+	Sections      []string `protobuf:"bytes,5,rep,name=sections,proto3" json:"sections,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfigChanges) Reset() {
+	*x = ConfigChanges{}
+	mi := &file_heddle_v1_config_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfigChanges) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfigChanges) ProtoMessage() {}
+
+func (x *ConfigChanges) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_config_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfigChanges.ProtoReflect.Descriptor instead.
+func (*ConfigChanges) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ConfigChanges) GetAdded() []string {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
+func (x *ConfigChanges) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *ConfigChanges) GetMoved() []*QueueMove {
+	if x != nil {
+		return x.Moved
+	}
+	return nil
+}
+
+func (x *ConfigChanges) GetChanged() []*QueueChange {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *ConfigChanges) GetSections() []string {
+	if x != nil {
+		return x.Sections
+	}
+	return nil
+}
+
+// QueueMove is a queue that was renamed or moved, with its apps and counters.
+type QueueMove struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its old path.
+	From string `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	// Its new path.
+	To            string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueMove) Reset() {
+	*x = QueueMove{}
+	mi := &file_heddle_v1_config_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueMove) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueMove) ProtoMessage() {}
+
+func (x *QueueMove) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_config_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueMove.ProtoReflect.Descriptor instead.
+func (*QueueMove) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *QueueMove) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *QueueMove) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+// QueueChange is a queue whose settings differ.
+type QueueChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its path.
+	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// The keys that differ, such as max.
+	Keys          []string `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueChange) Reset() {
+	*x = QueueChange{}
+	mi := &file_heddle_v1_config_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueChange) ProtoMessage() {}
+
+func (x *QueueChange) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_config_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueChange.ProtoReflect.Descriptor instead.
+func (*QueueChange) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *QueueChange) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *QueueChange) GetKeys() []string {
+	if x != nil {
+		return x.Keys
 	}
 	return nil
 }
@@ -262,7 +454,7 @@ type ConfigRefusal struct {
 
 func (x *ConfigRefusal) Reset() {
 	*x = ConfigRefusal{}
-	mi := &file_heddle_v1_config_proto_msgTypes[2]
+	mi := &file_heddle_v1_config_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -274,7 +466,7 @@ func (x *ConfigRefusal) String() string {
 func (*ConfigRefusal) ProtoMessage() {}
 
 func (x *ConfigRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_config_proto_msgTypes[2]
+	mi := &file_heddle_v1_config_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -287,7 +479,7 @@ func (x *ConfigRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigRefusal.ProtoReflect.Descriptor instead.
 func (*ConfigRefusal) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_config_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ConfigRefusal) GetRefuseTime() *timestamppb.Timestamp {
@@ -318,8 +510,8 @@ type ConfigProblem struct {
 	File string `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
 	// The line, from 1; 0 for the file as a whole.
 	Line int32 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
-	// What the problem is in, such as a queue, or empty.
-	Subject string `protobuf:"bytes,3,opt,name=subject,proto3" json:"subject,omitempty"`
+	// The queue's full path. Empty outside the tree of queues.
+	Queue string `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
 	// The key at fault, such as users.max, or empty.
 	Field string `protobuf:"bytes,4,opt,name=field,proto3" json:"field,omitempty"`
 	// What is wrong.
@@ -332,7 +524,7 @@ type ConfigProblem struct {
 
 func (x *ConfigProblem) Reset() {
 	*x = ConfigProblem{}
-	mi := &file_heddle_v1_config_proto_msgTypes[3]
+	mi := &file_heddle_v1_config_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -344,7 +536,7 @@ func (x *ConfigProblem) String() string {
 func (*ConfigProblem) ProtoMessage() {}
 
 func (x *ConfigProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_config_proto_msgTypes[3]
+	mi := &file_heddle_v1_config_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -357,7 +549,7 @@ func (x *ConfigProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigProblem.ProtoReflect.Descriptor instead.
 func (*ConfigProblem) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_config_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ConfigProblem) GetFile() string {
@@ -374,9 +566,9 @@ func (x *ConfigProblem) GetLine() int32 {
 	return 0
 }
 
-func (x *ConfigProblem) GetSubject() string {
+func (x *ConfigProblem) GetQueue() string {
 	if x != nil {
-		return x.Subject
+		return x.Queue
 	}
 	return ""
 }
@@ -411,24 +603,36 @@ const file_heddle_v1_config_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x122\n" +
 	"\acurrent\x18\x02 \x01(\v2\x18.heddle.v1.ConfigVersionR\acurrent\x12\x18\n" +
 	"\arefused\x18\x03 \x01(\bR\arefused\x12;\n" +
-	"\flast_refusal\x18\x04 \x01(\v2\x18.heddle.v1.ConfigRefusalR\vlastRefusal\"\xe3\x01\n" +
+	"\flast_refusal\x18\x04 \x01(\v2\x18.heddle.v1.ConfigRefusalR\vlastRefusal\"\xfd\x01\n" +
 	"\rConfigVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x129\n" +
 	"\n" +
 	"apply_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tapplyTime\x12/\n" +
-	"\x06source\x18\x04 \x01(\x0e2\x17.heddle.v1.ConfigSourceR\x06source\x12\x18\n" +
-	"\achanges\x18\x05 \x03(\tR\achanges\x12\x1a\n" +
-	"\bwarnings\x18\x06 \x03(\tR\bwarnings\"\xb3\x01\n" +
+	"\x06source\x18\x04 \x01(\x0e2\x17.heddle.v1.ConfigSourceR\x06source\x122\n" +
+	"\achanges\x18\x05 \x01(\v2\x18.heddle.v1.ConfigChangesR\achanges\x12\x1a\n" +
+	"\bwarnings\x18\x06 \x03(\tR\bwarnings\"\xb9\x01\n" +
+	"\rConfigChanges\x12\x14\n" +
+	"\x05added\x18\x01 \x03(\tR\x05added\x12\x18\n" +
+	"\aremoved\x18\x02 \x03(\tR\aremoved\x12*\n" +
+	"\x05moved\x18\x03 \x03(\v2\x14.heddle.v1.QueueMoveR\x05moved\x120\n" +
+	"\achanged\x18\x04 \x03(\v2\x16.heddle.v1.QueueChangeR\achanged\x12\x1a\n" +
+	"\bsections\x18\x05 \x03(\tR\bsections\"/\n" +
+	"\tQueueMove\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\"7\n" +
+	"\vQueueChange\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
+	"\x04keys\x18\x02 \x03(\tR\x04keys\"\xb3\x01\n" +
 	"\rConfigRefusal\x12;\n" +
 	"\vrefuse_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"refuseTime\x12/\n" +
 	"\x06source\x18\x02 \x01(\x0e2\x17.heddle.v1.ConfigSourceR\x06source\x124\n" +
-	"\bproblems\x18\x03 \x03(\v2\x18.heddle.v1.ConfigProblemR\bproblems\"\x99\x01\n" +
+	"\bproblems\x18\x03 \x03(\v2\x18.heddle.v1.ConfigProblemR\bproblems\"\x95\x01\n" +
 	"\rConfigProblem\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\tR\x04file\x12\x12\n" +
-	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x18\n" +
-	"\asubject\x18\x03 \x01(\tR\asubject\x12\x14\n" +
+	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x14\n" +
+	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x14\n" +
 	"\x05field\x18\x04 \x01(\tR\x05field\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12\x16\n" +
 	"\x06remedy\x18\x06 \x01(\tR\x06remedy*\x93\x01\n" +
@@ -452,28 +656,34 @@ func file_heddle_v1_config_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_config_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_heddle_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_heddle_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_heddle_v1_config_proto_goTypes = []any{
 	(ConfigSource)(0),             // 0: heddle.v1.ConfigSource
 	(*ConfigStatus)(nil),          // 1: heddle.v1.ConfigStatus
 	(*ConfigVersion)(nil),         // 2: heddle.v1.ConfigVersion
-	(*ConfigRefusal)(nil),         // 3: heddle.v1.ConfigRefusal
-	(*ConfigProblem)(nil),         // 4: heddle.v1.ConfigProblem
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*ConfigChanges)(nil),         // 3: heddle.v1.ConfigChanges
+	(*QueueMove)(nil),             // 4: heddle.v1.QueueMove
+	(*QueueChange)(nil),           // 5: heddle.v1.QueueChange
+	(*ConfigRefusal)(nil),         // 6: heddle.v1.ConfigRefusal
+	(*ConfigProblem)(nil),         // 7: heddle.v1.ConfigProblem
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_heddle_v1_config_proto_depIdxs = []int32{
-	2, // 0: heddle.v1.ConfigStatus.current:type_name -> heddle.v1.ConfigVersion
-	3, // 1: heddle.v1.ConfigStatus.last_refusal:type_name -> heddle.v1.ConfigRefusal
-	5, // 2: heddle.v1.ConfigVersion.apply_time:type_name -> google.protobuf.Timestamp
-	0, // 3: heddle.v1.ConfigVersion.source:type_name -> heddle.v1.ConfigSource
-	5, // 4: heddle.v1.ConfigRefusal.refuse_time:type_name -> google.protobuf.Timestamp
-	0, // 5: heddle.v1.ConfigRefusal.source:type_name -> heddle.v1.ConfigSource
-	4, // 6: heddle.v1.ConfigRefusal.problems:type_name -> heddle.v1.ConfigProblem
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	2,  // 0: heddle.v1.ConfigStatus.current:type_name -> heddle.v1.ConfigVersion
+	6,  // 1: heddle.v1.ConfigStatus.last_refusal:type_name -> heddle.v1.ConfigRefusal
+	8,  // 2: heddle.v1.ConfigVersion.apply_time:type_name -> google.protobuf.Timestamp
+	0,  // 3: heddle.v1.ConfigVersion.source:type_name -> heddle.v1.ConfigSource
+	3,  // 4: heddle.v1.ConfigVersion.changes:type_name -> heddle.v1.ConfigChanges
+	4,  // 5: heddle.v1.ConfigChanges.moved:type_name -> heddle.v1.QueueMove
+	5,  // 6: heddle.v1.ConfigChanges.changed:type_name -> heddle.v1.QueueChange
+	8,  // 7: heddle.v1.ConfigRefusal.refuse_time:type_name -> google.protobuf.Timestamp
+	0,  // 8: heddle.v1.ConfigRefusal.source:type_name -> heddle.v1.ConfigSource
+	7,  // 9: heddle.v1.ConfigRefusal.problems:type_name -> heddle.v1.ConfigProblem
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_config_proto_init() }
@@ -487,7 +697,7 @@ func file_heddle_v1_config_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_config_proto_rawDesc), len(file_heddle_v1_config_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"google.golang.org/grpc/status"
+
+	"github.com/heddle-sched/heddle/config"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+)
+
+// Problems converts what is wrong with a queue file.
+func Problems(problems config.Problems) []*heddlev1.ConfigProblem {
+	return each(problems, func(p *config.Problem) *heddlev1.ConfigProblem {
+		return &heddlev1.ConfigProblem{
+			File:    printable(p.File),
+			Line:    narrow(p.Line),
+			Queue:   printable(string(p.Queue)),
+			Field:   printable(p.Field),
+			Message: printable(p.Message),
+			Remedy:  printable(p.Remedy),
+		}
+	})
+}
+
+// ReadProblems is the inverse of Problems.
+func ReadProblems(problems []*heddlev1.ConfigProblem) config.Problems {
+	return readEach(problems, func(m *heddlev1.ConfigProblem) config.Problem {
+		return config.Problem{
+			File:    m.GetFile(),
+			Line:    int(m.GetLine()),
+			Queue:   config.Path(m.GetQueue()),
+			Field:   m.GetField(),
+			Message: m.GetMessage(),
+			Remedy:  m.GetRemedy(),
+		}
+	})
+}
+
+// ReadReloadError returns the problems for which ReloadConfig refused the file, or nil if it
+// failed for another cause.
+func ReadReloadError(err error) config.Problems {
+	for _, detail := range status.Convert(err).Details() {
+		if refusal, ok := detail.(*heddlev1.ConfigRefusal); ok {
+			return ReadProblems(refusal.GetProblems())
+		}
+	}
+	return nil
+}
+
+// Changes converts the difference between two configs.
+func Changes(c *config.Changes) *heddlev1.ConfigChanges {
+	return &heddlev1.ConfigChanges{
+		Added:   Strings[string](c.Added),
+		Removed: Strings[string](c.Removed),
+		Moved: each(c.Moved, func(move *config.Move) *heddlev1.QueueMove {
+			return &heddlev1.QueueMove{From: string(move.From), To: string(move.To)}
+		}),
+		Changed: each(c.Changed, func(change *config.Change) *heddlev1.QueueChange {
+			return &heddlev1.QueueChange{Queue: string(change.Queue), Keys: change.Keys}
+		}),
+		Sections: c.Sections,
+	}
+}
+
+// ReadChanges is the inverse of Changes.
+func ReadChanges(m *heddlev1.ConfigChanges) config.Changes {
+	return config.Changes{
+		Added:   Strings[config.Path](m.GetAdded()),
+		Removed: Strings[config.Path](m.GetRemoved()),
+		Moved: readEach(m.GetMoved(), func(m *heddlev1.QueueMove) config.Move {
+			return config.Move{From: config.Path(m.GetFrom()), To: config.Path(m.GetTo())}
+		}),
+		Changed: readEach(m.GetChanged(), func(m *heddlev1.QueueChange) config.Change {
+			return config.Change{Queue: config.Path(m.GetQueue()), Keys: m.GetKeys()}
+		}),
+		Sections: m.GetSections(),
+	}
+}
