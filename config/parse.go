@@ -83,6 +83,8 @@ type parser struct {
 	queues map[Path]*Queue
 	// leaves lists the leaves that have each name.
 	leaves map[string][]Path
+	// top is where the paths of placement rules start.
+	top    frontier
 	claims []claim
 	kinds  map[resource.Name]bool
 	// userWeights counts towards MaxUserWeights.

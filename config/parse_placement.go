@@ -15,6 +15,7 @@ func (p *parser) placement(node yamldoc.Node) []Rule {
 		node.Fail(fmt.Sprintf("there are more than %d rules", MaxRules), "use groups, patterns or placeholders to cover many apps with one")
 		return nil
 	}
+	p.top.add(p.queues[Root])
 	var rules []Rule
 	for _, item := range items {
 		rules = append(rules, p.rule(item))
@@ -80,7 +81,7 @@ func (p *parser) destination(node yamldoc.Node) string {
 		return ""
 	case !slices.ContainsFunc(segments, isPlaceholder):
 		return string(p.literalDestination(node, name))
-	case !p.reachesLeaf(p.queues[Root], segments):
+	case !p.top.reachesLeaf(segments):
 		node.Fail(yamldoc.Quote(name)+" matches no leaf, and no queue that could be created", "add autoCreate to the parent, or correct the path")
 	}
 	return string(full)
@@ -133,20 +134,49 @@ func missingQueueRemedy(missing Path, parent *Queue) string {
 	return "add the queue, or add autoCreate to its parent"
 }
 
-// reachesLeaf reports whether some values of the placeholders lead from a queue to a leaf that
-// exists or could be created.
-func (p *parser) reachesLeaf(from *Queue, segments []string) bool {
+// frontier is the queues that the first segments of a rule's path could stand for. Rules that
+// start alike share frontiers, so the tree is not walked again for each.
+type frontier struct {
+	queues           []*Queue
+	hasLeaf, creates bool
+	// next holds the frontier for each following name, and under "" that for a placeholder.
+	next map[string]*frontier
+}
+
+func (f *frontier) add(queue *Queue) {
+	f.queues = append(f.queues, queue)
+	f.hasLeaf = f.hasLeaf || queue.IsLeaf()
+	f.creates = f.creates || queue.AutoCreate != nil
+}
+
+// reachesLeaf reports whether some values of the placeholders lead to a leaf that exists or could
+// be created.
+func (f *frontier) reachesLeaf(segments []string) bool {
 	switch {
 	case len(segments) == 0:
-		return from.IsLeaf()
-	case from.IsLeaf():
-		return false
-	case isPlaceholder(segments[0]):
-		return len(segments) == 1 && from.AutoCreate != nil ||
-			slices.ContainsFunc(from.Children, func(child *Queue) bool { return p.reachesLeaf(child, segments[1:]) })
+		return f.hasLeaf
+	case len(segments) == 1 && f.creates:
+		return true
+	case f.next == nil:
+		f.expand()
 	}
-	if child := p.queues[from.Path.Child(segments[0])]; child != nil {
-		return p.reachesLeaf(child, segments[1:])
+	name := segments[0]
+	if isPlaceholder(name) {
+		name = ""
 	}
-	return len(segments) == 1 && from.AutoCreate != nil
+	return f.next[name] != nil && f.next[name].reachesLeaf(segments[1:])
+}
+
+func (f *frontier) expand() {
+	f.next = map[string]*frontier{}
+	for _, queue := range f.queues {
+		for _, child := range queue.Children {
+			for _, name := range []string{child.Path.Name(), ""} {
+				if f.next[name] == nil {
+					f.next[name] = &frontier{}
+				}
+				f.next[name].add(child)
+			}
+		}
+	}
 }
