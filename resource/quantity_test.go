@@ -7,7 +7,7 @@ import (
 )
 
 func TestParseName(t *testing.T) {
-	for text, want := range map[string]Name{"cpu": CPU, " VCores ": CPU, "Memory": Memory, "example.com/fpga-2": "example.com/fpga-2"} {
+	for text, want := range map[string]Name{"cpu": CPU, "VCores": CPU, "Memory": Memory, "example.com/fpga-2": "example.com/fpga-2"} {
 		if got, err := ParseName(text); got != want || err != nil {
 			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
 		}

@@ -100,7 +100,7 @@ type Fields struct {
 	entries []Entry
 }
 
-// Extensions, among the known keys, lets a mapping hold any key that starts with "x-". Such keys
+// Extensions is the known key that stands for every key starting with "x-". Such keys
 // are ignored, which gives anchors somewhere to be defined.
 const Extensions = "x-"
 

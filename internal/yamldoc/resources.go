@@ -56,12 +56,14 @@ func (n Node) Resources() resource.List {
 
 // Quantity reads the entry's value as an amount of its kind.
 func (k Kind) Quantity() (quantity resource.Quantity, ok bool) {
-	remedy := "write a whole number"
+	var remedy string
 	switch k.Name {
 	case resource.CPU:
 		remedy = "write cores, as in 2, 0.5 or 500m"
 	case resource.Memory:
 		remedy = "write a size in B, Ki, Mi, Gi, Ti or Pi, as in 512Mi or 1.5Gi"
+	default:
+		remedy = "write a whole number"
 	}
 	text, ok := k.Value.scalar("an amount", remedy)
 	if !ok {

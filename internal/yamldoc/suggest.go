@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"math"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -14,15 +15,15 @@ func Nearest(word string, choices []string) (nearest string, ok bool) {
 		return "", false
 	}
 	word = strings.ToLower(word)
-	least := max(2, len(word)/3) + 1
+	least := math.MaxInt
 	for _, choice := range choices {
 		lower := strings.ToLower(choice)
 		distance := levenshtein.ComputeDistance(word, lower)
 		shorter := min(len(word), len(lower))
-		if strings.HasPrefix(word, lower) || strings.HasPrefix(lower, word) {
-			distance = min(distance, 2) // as max is to maximum
-		}
-		if distance < min(least, shorter) {
+		slip := distance <= max(2, len(word)/3) && distance < shorter
+		// As max is to maximum.
+		stem := shorter >= 3 && (strings.HasPrefix(word, lower) || strings.HasPrefix(lower, word))
+		if (slip || stem) && distance < least {
 			nearest, least, ok = choice, distance, true
 		}
 	}
