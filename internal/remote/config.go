@@ -3,9 +3,7 @@ package remote
 import (
 	"context"
 
-	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/wire"
-	"github.com/heddle-sched/heddle/internal/yamldoc"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -19,16 +17,7 @@ func (m *Manager) Reload(ctx context.Context) (*heddlev1.ReloadConfigResponse, e
 	}
 	// An error has room for only the first few problems; the status has them all.
 	if file, err := m.GetConfigStatus(ctx, &heddlev1.GetConfigStatusRequest{}); err == nil && file.GetStatus().GetRefused() {
-		return nil, Problems(file.GetStatus().GetLastRefusal())
+		return nil, wire.ReadProblems(file.GetStatus().GetLastRefusal().GetProblems())
 	}
-	return nil, config.Problems(each(first, problem))
-}
-
-// Problems returns what a manager found wrong with a queue file.
-func Problems(refusal *heddlev1.ConfigRefusal) config.Problems {
-	return each(wire.ReadProblems(refusal.GetProblems()), problem)
-}
-
-func problem(p yamldoc.Problem) config.Problem {
-	return config.Problem{File: p.File, Line: p.Line, Queue: config.Path(p.Subject), Field: p.Field, Message: p.Message, Remedy: p.Remedy}
+	return nil, first
 }
