@@ -1,0 +1,67 @@
+// Package fair is the policy of weighted dominant-resource fairness, with guarantees as floors.
+//
+// This package is not an API: it may change in any release.
+package fair
+
+import (
+	"iter"
+	"math"
+
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+// Policy implements policy.Policy.
+type Policy struct{}
+
+// Share divides by weight, holding each child between its guarantee and its max.
+func (Policy) Share(whole float64, children []policy.Child) {
+	parts := make([]policy.Part, len(children))
+	for i, child := range children {
+		parts[i] = policy.Part{Weight: child.Weight, Floor: min(child.Guarantee, child.Max), Cap: child.Max}
+	}
+	policy.Fill(whole, parts)
+	for i := range children {
+		children[i].Share = parts[i].Got
+	}
+}
+
+// Entitle is Share with demand in the place of max.
+func (Policy) Entitle(whole float64, children []policy.Child, _ iter.Seq2[int, float64]) {
+	parts := make([]policy.Part, len(children))
+	// Guarantees first: if they cannot all be met, they give way and the floors do not.
+	for i, child := range children {
+		promised := max(child.Floor, min(child.Guarantee, child.Demand))
+		parts[i] = policy.Part{Weight: child.Guarantee, Floor: child.Floor, Cap: promised}
+	}
+	if policy.Fill(whole, parts) > 0 {
+		for i, child := range children {
+			parts[i] = policy.Part{Weight: child.Weight, Floor: parts[i].Got, Cap: child.Demand}
+		}
+		policy.FillThenSpill(whole, parts, func(int) float64 { return 1 })
+	}
+	for i := range children {
+		children[i].Entitlement = parts[i].Got
+	}
+}
+
+// Rank serves the children under their guarantee, the furthest under first, and then the one
+// with the lowest dominant share for its weight.
+func (Policy) Rank(child policy.Standing) policy.Rank {
+	rank := policy.Rank{Seniority: policy.Seniority{Age: child.First.Age}}
+	if *child.Guarantee != (policy.Portion{}) {
+		if met, _ := policy.Dominant(child.Allocated, child.Guarantee, 1); met < 1 {
+			if share, kind := policy.Dominant(child.Allocated, child.Cluster, 1); share > 0 {
+				rank.Load = float64(child.Allocated[kind]) / child.Guarantee[kind]
+			}
+			return rank
+		}
+	}
+	rank.Deferred, rank.Load = true, math.Inf(1)
+	if child.Weight > 0 {
+		rank.Load, _ = policy.Dominant(child.Allocated, child.Cluster, child.Weight)
+	}
+	return rank
+}
+
+// AppsShare is true: a fair leaf serves the app with the lowest dominant share.
+func (Policy) AppsShare() bool { return true }

@@ -1,0 +1,65 @@
+// Package fifo is the policy that serves apps by priority and then age, whichever child they
+// are in.
+//
+// This package is not an API: it may change in any release.
+package fifo
+
+import (
+	"iter"
+
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+// Policy implements policy.Policy.
+type Policy struct{}
+
+// Share gives every child the whole, since whoever comes first may take it all.
+func (Policy) Share(whole float64, children []policy.Child) {
+	for i := range children {
+		children[i].Share = min(whole, children[i].Max)
+	}
+}
+
+// Entitle goes app by app, and gives each its demand while there is any left.
+func (Policy) Entitle(whole float64, children []policy.Child, apps iter.Seq2[int, float64]) {
+	parts := make([]policy.Part, len(children))
+	var demand float64
+	rivals := 0
+	for i, child := range children {
+		parts[i] = policy.Part{Weight: 1, Floor: child.Floor, Cap: child.Demand}
+		demand += child.Demand
+		if child.Demand > child.Floor {
+			rivals++
+		}
+	}
+	// Order matters only if there is too little, and more than one child to give it to.
+	if demand > whole && rivals > 1 {
+		raiseFloorsInOrder(whole, parts, apps)
+	}
+	policy.Fill(whole, parts)
+	for i := range children {
+		children[i].Entitlement = parts[i].Got
+	}
+}
+
+func raiseFloorsInOrder(left float64, parts []policy.Part, apps iter.Seq2[int, float64]) {
+	for _, part := range parts {
+		left -= part.Floor
+	}
+	asked := make([]float64, len(parts))
+	for i, demand := range apps {
+		if left <= 0 {
+			return
+		}
+		asked[i] += demand
+		more := min(max(min(asked[i], parts[i].Cap)-parts[i].Floor, 0), left)
+		parts[i].Floor += more
+		left -= more
+	}
+}
+
+// Rank serves the child whose first waiting app comes first.
+func (Policy) Rank(child policy.Standing) policy.Rank { return policy.Rank{Seniority: child.First} }
+
+// AppsShare is false: a fifo leaf serves by priority, then age.
+func (Policy) AppsShare() bool { return false }
