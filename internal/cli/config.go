@@ -9,7 +9,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/remote"
 	"github.com/heddle-sched/heddle/internal/report"
-	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/internal/wire"
 )
 
 func newConfigCommand() *cobra.Command {
@@ -76,10 +76,11 @@ func refuseConfig(cmd *cobra.Command, out *output, result any, problems []config
 
 type reloadJSON struct {
 	// Applied means that the file is in force, and Changed that it was not before.
-	Applied  bool             `json:"applied"`
-	Changed  bool             `json:"changed"`
-	Version  uint64           `json:"version,omitempty"`
-	Changes  []string         `json:"changes"`
+	Applied bool   `json:"applied"`
+	Changed bool   `json:"changed"`
+	Version uint64 `json:"version,omitempty"`
+	// Changes are from the version before.
+	Changes  config.Changes   `json:"changes"`
 	Warnings []string         `json:"warnings"`
 	Errors   []config.Problem `json:"errors"`
 }
@@ -103,7 +104,7 @@ func newConfigReloadCommand() *cobra.Command {
 			current := reply.GetCurrent()
 			result := reloadJSON{
 				Applied: !refused, Changed: reply.GetChanged(), Version: current.GetVersion(),
-				Changes: report.List(current.GetChanges()), Warnings: report.List(current.GetWarnings()), Errors: report.List(problems),
+				Changes: wire.ReadChanges(current.GetChanges()), Warnings: report.List(current.GetWarnings()), Errors: report.List(problems),
 			}
 			if refused {
 				return refuseConfig(cmd, out, result, problems, "The queue file was refused, and nothing changed")
@@ -111,24 +112,21 @@ func newConfigReloadCommand() *cobra.Command {
 			if !out.isJSON() {
 				warn(cmd, result.Warnings...)
 			}
-			return out.print(cmd, result, func(page *report.Page) { drawReload(page, reply) })
+			return out.print(cmd, result, result.draw)
 		})
 	}
 	return cmd
 }
 
-func drawReload(page *report.Page, reply *heddlev1.ReloadConfigResponse) {
-	current := reply.GetCurrent()
+func (r *reloadJSON) draw(page *report.Page) {
 	verdict := "Applied the queue file as version %d"
-	if !reply.GetChanged() {
+	if !r.Changed {
 		verdict = "The queue file is already in force, as version %d"
 	}
-	if len(current.GetChanges()) == 0 {
-		page.Linef(verdict+".", current.GetVersion())
+	if r.Changes.IsEmpty() {
+		page.Linef(verdict+".", r.Version)
 		return
 	}
-	page.Linef(verdict+", with these changes:", current.GetVersion())
-	for _, change := range current.GetChanges() {
-		page.Hanging(report.Plain.Text("  "), report.Plain.Text(change))
-	}
+	page.Linef(verdict+", which has these changes:", r.Version)
+	page.Changes(&r.Changes)
 }

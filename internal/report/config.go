@@ -52,6 +52,28 @@ func (p *Page) Problems(label Text, problems []config.Problem) {
 	}
 }
 
+// Changes adds an indented line for each difference between two queue files.
+func (p *Page) Changes(changes *config.Changes) {
+	line := func(style Style, verb, format string, args ...any) {
+		p.Hanging(style.Textf("  %-8s", verb), Plain.Textf(format, args...))
+	}
+	for _, path := range changes.Added {
+		line(Good, "added", "%s", path)
+	}
+	for _, path := range changes.Removed {
+		line(Bad, "removed", "%s", path)
+	}
+	for _, move := range changes.Moved {
+		line(Notice, "moved", "%s to %s", move.From, move.To)
+	}
+	for _, change := range changes.Changed {
+		line(Notice, "changed", "%s: %s", change.Queue, strings.Join(change.Keys, ", "))
+	}
+	for _, section := range changes.Sections {
+		line(Notice, "changed", "%s", section)
+	}
+}
+
 func exact(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
 
 func size(s config.Size) string {

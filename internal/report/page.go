@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -172,8 +173,22 @@ func (p *Page) Warnings(warnings []string) {
 	}
 }
 
-// Append adds the lines of another page.
-func (p *Page) Append(other *Page) { p.lines = append(p.lines, other.lines...) }
+// Append adds another page as exactly so many lines, cut or filled with empty ones.
+func (p *Page) Append(other *Page, height int) {
+	if height > 0 {
+		lines := other.fitted(height)
+		p.lines = slices.Concat(p.lines, lines, make([]Text, height-len(lines)))
+	}
+}
+
+// fitted returns at most height lines. If any are cut, the last says so.
+func (p *Page) fitted(height int) []Text {
+	if len(p.lines) <= height {
+		return p.lines
+	}
+	kept := height - 1
+	return append(p.lines[:kept:kept], Faint.Textf("… and %d more lines", len(p.lines)-kept))
+}
 
 // Len is the number of lines so far.
 func (p *Page) Len() int { return len(p.lines) }

@@ -60,9 +60,8 @@ func (s *Screen) Close() {
 
 // paint draws over the frame before, which does not flicker as clearing it first would.
 func (p *Page) paint(out *bytes.Buffer) {
-	p.Fit(p.Height)
 	out.WriteString(cursorHome)
-	for i, line := range p.lines {
+	for i, line := range p.fitted(p.Height) {
 		line = line.clipped(p.Width)
 		p.render(out, line)
 		// After a full line the cursor is on its last character, which clearing would take.
@@ -78,12 +77,5 @@ func (p *Page) paint(out *bytes.Buffer) {
 	}
 	if len(p.lines) < p.Height {
 		out.WriteString(clearBelow)
-	}
-}
-
-// Fit cuts the page to a height, and says so on its last line.
-func (p *Page) Fit(height int) {
-	if kept := max(height-1, 0); len(p.lines) > height {
-		p.lines = append(p.lines[:kept], Faint.Textf("… and %d more lines", len(p.lines)-kept))
 	}
 }

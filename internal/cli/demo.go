@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/demo"
+	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/resource"
+)
+
+func newDemoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run a simulated cluster, and watch its queues",
+		Long: "Run a manager, simulated nodes and a few teams' made-up work, and show the queue tree\n" +
+			"live. Edit the queue file that it names, and try other commands against it. It ends\n" +
+			"with an audit, and removes its files.",
+		Example: "  heddle demo\n  heddle demo --for 10s",
+		Args:    operands(),
+	}
+	out := addOutputFlag(cmd)
+	build := currentBuild()
+	options := demo.Options{Program: os.Args[0], Version: build.Version, Commit: build.Commit}
+	flags := cmd.Flags()
+	flags.Var((*durationValue)(&options.For), "for", "stop after this long (default: when interrupted)")
+	flags.Uint64Var(&options.Seed, "seed", 1, "the `NUMBER` that the work is drawn from")
+	flags.StringVar(&options.Listen, "listen", "", "serve gRPC on this `HOST:PORT` (default "+server.DefaultListen+" if free)")
+	flags.StringVar(&options.HTTP, "http", "", "serve metrics on this `HOST:PORT` (default "+server.DefaultHTTP+" if free)")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if flags.Changed("for") && options.For == 0 {
+			return usagef("--for must be more than 0")
+		}
+		// A closed terminal or pipe would otherwise end the process before it has cleaned up.
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+		defer stop()
+		brokenPipes := make(chan os.Signal, 1)
+		signal.Notify(brokenPipes, syscall.SIGPIPE)
+		defer signal.Stop(brokenPipes)
+
+		options.Out = cmd.OutOrStdout()
+		if out.isJSON() {
+			options.Out = cmd.ErrOrStderr()
+		}
+		result, err := demo.Run(ctx, options)
+		if err != nil {
+			return err
+		}
+		form := struct {
+			Seconds float64                      `json:"seconds"`
+			Queues  map[config.Path]report.Queue `json:"queues"`
+			Audit   report.Audit                 `json:"audit"`
+		}{result.Ran.Seconds(), report.NewQueues(result.Books), report.NewAudit(&result.Audit)}
+		return out.verdict(cmd, form.Audit.Clean, form, func(page *report.Page) {
+			root := &result.Books.Queues[0]
+			page.Line()
+			page.QueuesIn(result.Books, resource.CPU)
+			page.Line()
+			page.Hanging(nil, report.Plain.Textf("In %s, %s got %s, of which %d were preempted.",
+				report.Duration(result.Ran.Round(time.Second/10)), report.Count(root.AppsSubmitted, "app"),
+				report.Count(root.ContainersAllocated, "container"), root.ContainersPreempted))
+			page.Audit(&result.Audit)
+		})
+	}
+	return cmd
+}
