@@ -1,0 +1,131 @@
+// Package nodeclient is the node's side of the node stream. It keeps a node registered, passes the
+// manager's commands to a Runner, and reports what becomes of each container until the manager
+// has acknowledged it. Containers are not disturbed by the loss of a stream or of the manager.
+//
+// A node at rest costs one goroutine and one timer, so that a process can hold very many.
+package nodeclient
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	random "math/rand/v2"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// The wait before another stream is random, up to a bound that doubles with each failure.
+const (
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 2 * time.Second
+)
+
+// ErrReplaced ends a node whose name another process has registered.
+var ErrReplaced = errors.New("another process has registered under this name")
+
+// Options describe a node.
+type Options struct {
+	Spec   scheduler.NodeSpec
+	Runner Runner
+	// Instance tells this process from any other that uses the name. It defaults to a random one.
+	Instance string
+	// Observer may be nil.
+	Observer Observer
+}
+
+// Observer is told how a node's streams fare. Its methods are called from Run, and must not block.
+type Observer interface {
+	// Registered says that the manager has accepted a stream.
+	Registered(epoch scheduler.Epoch)
+	// Disconnected says that a stream has ended, or could not be opened. Another will be tried.
+	Disconnected(wasRegistered bool, cause error)
+	// Refused says that the manager could make no sense of something that the node sent.
+	Refused(refusal error)
+}
+
+// Node is one node's containers, and its link to the manager.
+type Node struct {
+	client  heddlev1.NodeServiceClient
+	options Options
+	// epoch is the highest that a manager has announced. Only Run touches it.
+	epoch scheduler.Epoch
+
+	mu   sync.Mutex
+	live map[string]*Container
+	// completed holds each completion until it is acknowledged.
+	completed map[string]*heddlev1.Completion
+	problem   string
+	// outbox is nil between streams. What changes then needs no message: Register states it.
+	outbox *outbox
+}
+
+// New returns a node that has no containers.
+func New(client heddlev1.NodeServiceClient, options Options) *Node {
+	if options.Instance == "" {
+		options.Instance = rand.Text()
+	}
+	if options.Observer == nil {
+		options.Observer = unobserved{}
+	}
+	return &Node{
+		client: client, options: options,
+		live: map[string]*Container{}, completed: map[string]*heddlev1.Completion{},
+	}
+}
+
+// Run keeps the node registered until ctx ends, and then returns nil with its containers still
+// running. An error means that the manager will not have the node.
+func (n *Node) Run(ctx context.Context) error {
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		began := time.Now()
+		registered, err := n.serve(ctx)
+		switch code := status.Code(err); {
+		case ctx.Err() != nil:
+			return nil
+		case code == codes.AlreadyExists:
+			return fmt.Errorf("node %s: %w", n.options.Spec.ID, ErrReplaced)
+		case code == codes.InvalidArgument, code == codes.FailedPrecondition:
+			return fmt.Errorf("node %s was refused: %w", n.options.Spec.ID, err)
+		}
+		n.options.Observer.Disconnected(registered, err)
+		// A manager that accepts streams only to drop them is no reason to hurry back.
+		if registered && time.Since(began) > maxBackoff {
+			backoff = firstBackoff
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(random.N(backoff)):
+		}
+	}
+}
+
+// SetHealth stops new containers for the given cause, or with none lets them come again.
+func (n *Node) SetHealth(problem string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if problem != n.problem {
+		n.problem = problem
+		n.report(func(h *heddlev1.Heartbeat) { h.Health = &heddlev1.Health{Problem: problem} })
+	}
+}
+
+// KillAll kills every container. It must not be called during Run.
+func (n *Node) KillAll() {
+	for _, container := range n.containers() {
+		container.task.Kill()
+	}
+}
+
+type unobserved struct{}
+
+func (unobserved) Registered(scheduler.Epoch) {}
+func (unobserved) Disconnected(bool, error)   {}
+func (unobserved) Refused(error)              {}
