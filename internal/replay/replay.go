@@ -1,0 +1,167 @@
+// Package replay submits the jobs of a log to a live manager, faster or slower than they came,
+// and follows them to their ends.
+package replay
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+
+	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/trace"
+	"github.com/heddle-sched/heddle/internal/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+const (
+	attemptTimeout = 10 * time.Second
+	retryInterval  = 250 * time.Millisecond
+)
+
+// Options describe a replay.
+type Options struct {
+	Log *trace.Log
+	// Queue is the queue that every job asks for. If it is empty, the placement rules decide.
+	Queue string
+	// Speed divides every submit time and run time. It must be above 0.
+	Speed float64
+	// Insecure says that the manager believes whoever a caller claims to be. Otherwise only a
+	// cluster admin can submit as the log's users.
+	Insecure bool
+	// Observer may be nil.
+	Observer Observer
+}
+
+// Observer follows a replay. It is given one call at a time.
+type Observer interface {
+	// Progress is called several times a second, and once more at the end.
+	Progress(Progress)
+	// Notice is given each kind of trouble when it first shows.
+	Notice(message string)
+}
+
+// Progress counts jobs.
+type Progress struct {
+	// Done have ended in any way, or were refused.
+	Jobs, Done, Running, Waiting int
+}
+
+type replay struct {
+	Options
+	manager *remote.Manager
+	ledger  *ledger
+	// keyPrefix keeps this replay's idempotency keys apart from those of another.
+	keyPrefix    string
+	clusterAdmin bool
+}
+
+// Run replays a log. If it has to stop early, the summary comes with the error, and the jobs that
+// were submitted go on.
+func Run(ctx context.Context, manager *remote.Manager, options Options) (*Summary, error) {
+	r := &replay{
+		Options: options, manager: manager,
+		ledger: newLedger(options.Log, options.Observer), keyPrefix: "replay-" + rand.Text() + "-",
+	}
+	info, err := call(ctx, r, manager.GetServerInfo, &heddlev1.GetServerInfoRequest{})
+	if err != nil {
+		return nil, err
+	}
+	if r.clusterAdmin = info.GetClusterAdmin(); !r.clusterAdmin && !r.Insecure {
+		return nil, fmt.Errorf("submitting as the log's users takes a cluster admin, which %s is not", info.GetUser())
+	}
+
+	began := time.Now()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return r.submitAll(ctx, began) })
+	group.Go(func() error { return r.follow(ctx) })
+	err = group.Wait()
+	return r.ledger.summarize(time.Since(began)), err
+}
+
+// submitAll submits one job at a time, since age in a queue is the order of admission.
+func (r *replay) submitAll(ctx context.Context, began time.Time) error {
+	for i := range r.Log.Jobs {
+		job := &r.Log.Jobs[i]
+		due := r.scale(job.Submit)
+		if err := sleep(ctx, due-time.Since(began)); err != nil {
+			return err
+		}
+		if err := r.submit(ctx, job); err != nil {
+			return fmt.Errorf("%s, on line %d: %w", job.Name(), job.Line, err)
+		}
+		r.ledger.noteLag(time.Since(began) - due)
+	}
+	return nil
+}
+
+func (r *replay) submit(ctx context.Context, job *trace.Job) error {
+	scaled := *job
+	scaled.Runtime = r.scale(job.Runtime)
+	request := &heddlev1.SubmitAppRequest{
+		Job: wire.Job(scaled.Gang(r.Queue)), IdempotencyKey: r.keyPrefix + strconv.Itoa(job.Line),
+	}
+	if owner := job.Owner(); r.clusterAdmin {
+		request.OnBehalfOf = &heddlev1.Principal{User: string(owner.User), Groups: wire.Strings[string](owner.Groups)}
+	}
+	reply, err := call(r.withRights(ctx, job), r, r.manager.SubmitApp, request)
+	if err == nil {
+		r.ledger.admit(job, wire.ReadAdmission(reply).ID)
+		return nil
+	}
+	refusal, refused := wire.ReadStatus(err)
+	// A queue that does not exist would be met by every job of the log, however long that takes.
+	if !refused || refusal.Code == scheduler.NotFound && r.Queue != "" && r.ledger.isEmpty() {
+		return err
+	}
+	r.ledger.refuse(job, refusal)
+	return nil
+}
+
+// withRights returns a context in which the caller may manage a job.
+func (r *replay) withRights(ctx context.Context, job *trace.Job) context.Context {
+	if r.clusterAdmin {
+		return ctx
+	}
+	owner := job.Owner()
+	return dial.As(ctx, owner.User, owner.Groups...)
+}
+
+func (r *replay) scale(d time.Duration) time.Duration {
+	return time.Duration(min(float64(d)/r.Speed, math.MaxInt64/2))
+}
+
+// call makes a call that is safe to repeat, until the manager answers or patience runs out.
+func call[Request, Reply any](ctx context.Context, r *replay,
+	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
+) (Reply, error) {
+	for began := time.Now(); ; {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		reply, err := method(attempt, request)
+		cancel()
+		if !remote.Unanswered(err) || ctx.Err() != nil || time.Since(began) >= remote.Patience {
+			return reply, err
+		}
+		r.ledger.notice(outage, fmt.Sprintf("the manager does not answer; trying again for up to %v", remote.Patience))
+		if err := sleep(ctx, retryInterval); err != nil {
+			return reply, err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	return ctx.Err()
+}
