@@ -58,8 +58,9 @@ func (c caller) stream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.Cl
 	return open(c.attach(ctx), desc, conn, method, options...)
 }
 
-// processUser has fallbacks for containers, whose accounts often have no entry in /etc/passwd.
-func processUser() config.User {
+// ProcessUser names the account that runs this process. It has fallbacks for containers, whose
+// accounts often have no entry in /etc/passwd.
+func ProcessUser() config.User {
 	if account, err := user.Current(); err == nil && account.Username != "" {
 		return config.User(account.Username)
 	}

@@ -57,7 +57,7 @@ func New(options Options, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
 	}
 	who := caller{user: options.User, groups: options.Groups}
 	if who.user == "" {
-		who.user = processUser()
+		who.user = ProcessUser()
 	}
 	retry := backoff.DefaultConfig
 	retry.BaseDelay, retry.MaxDelay = 100*time.Millisecond, 3*time.Second

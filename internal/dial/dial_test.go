@@ -62,7 +62,7 @@ func TestCallerReachesTheServer(t *testing.T) {
 		ctx     context.Context
 		want    []string
 	}{
-		"the process's account": {Options{}, t.Context(), []string{string(processUser())}},
+		"the process's account": {Options{}, t.Context(), []string{string(ProcessUser())}},
 		"any characters":        {Options{User: "zoë\n", Groups: []config.Group{"研究", "a,b"}}, t.Context(), []string{"zoë\n", "研究", "a,b"}},
 		"someone else":          {Options{User: "ana", Groups: []config.Group{"ops"}}, As(t.Context(), "u1", "g1"), []string{"u1", "g1"}},
 		"groups are not kept":   {Options{Groups: []config.Group{"ops"}}, As(As(t.Context(), "u1", "g1"), "u2"), []string{"u2"}},

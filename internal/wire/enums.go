@@ -26,14 +26,15 @@ type Enum[Word ~string, Value protoEnum] struct {
 //
 //nolint:gochecknoglobals // Tables that never change.
 var (
-	AppStates    = newEnum[scheduler.AppState, heddlev1.AppState]()
-	ClaimRules   = newEnum[scheduler.ClaimRule, heddlev1.ClaimRule]()
-	NodeStates   = newEnum[scheduler.NodeState, heddlev1.NodeState]()
-	NodeVerdicts = newEnum[scheduler.NodeVerdict, heddlev1.NodeVerdict]()
-	Outcomes     = newEnum[scheduler.Outcome, heddlev1.Outcome]()
-	Policies     = newEnum[config.Policy, heddlev1.Policy]()
-	QueueStates  = newEnum[scheduler.QueueState, heddlev1.QueueState]()
-	Reasons      = newEnum[scheduler.Reason, heddlev1.Reason]()
+	AppStates     = newEnum[scheduler.AppState, heddlev1.AppState]()
+	ClaimRules    = newEnum[scheduler.ClaimRule, heddlev1.ClaimRule]()
+	ConfigSources = newEnum[string, heddlev1.ConfigSource]()
+	NodeStates    = newEnum[scheduler.NodeState, heddlev1.NodeState]()
+	NodeVerdicts  = newEnum[scheduler.NodeVerdict, heddlev1.NodeVerdict]()
+	Outcomes      = newEnum[scheduler.Outcome, heddlev1.Outcome]()
+	Policies      = newEnum[config.Policy, heddlev1.Policy]()
+	QueueStates   = newEnum[scheduler.QueueState, heddlev1.QueueState]()
+	Reasons       = newEnum[scheduler.Reason, heddlev1.Reason]()
 )
 
 func newEnum[Word ~string, Value protoEnum]() Enum[Word, Value] {

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server"
+)
+
+func newServerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "server",
+		Short: "Run the resource manager",
+		Long: "Run the resource manager.\n\n" +
+			"It applies the queue file whenever the file changes, and on SIGHUP. It keeps its apps in\n" +
+			"memory only, so a restart forgets them.",
+		Example: "  heddle server --insecure\n" +
+			"  heddle server --insecure --config queues.yaml --listen 127.0.0.1:8032 --http 127.0.0.1:8088",
+		Args: operands(),
+	}
+	options := server.Options{
+		NodeExpiry:  server.DefaultExpiry,
+		AppExpiry:   server.DefaultExpiry,
+		GrantExpiry: server.DefaultExpiry,
+		FinishedAge: server.DefaultFinishedAge,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.ConfigPath, "config", "", "the queue `FILE` (default: queues.yaml in the state directory, written if absent)")
+	flags.StringVar(&options.StateDir, "state-dir", "", "the `DIR` for the server's own files (default $XDG_STATE_HOME/heddle, or ~/.local/state/heddle)")
+	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "the `HOST:PORT` for gRPC")
+	flags.StringVar(&options.HTTP, "http", server.DefaultHTTP, "the `HOST:PORT` for metrics and health checks")
+	flags.BoolVar(&options.Insecure, "insecure", false, "run without TLS or authentication (required)")
+	flags.BoolVar(&options.AllowRemoteInsecure, "allow-remote-insecure", false, "allow --insecure on addresses other than loopback")
+	admins := flags.StringSlice("admin-users", nil, "the `USERS` who pass every access list, separated by commas (default: your account)")
+	flags.IntVar(&options.FinishedApps, "finished-apps", server.DefaultFinishedApps, "remember at most `N` finished apps")
+	durations := []struct {
+		value       *time.Duration
+		name, usage string
+	}{
+		{&options.HeartbeatInterval, "heartbeat-interval", "how often nodes and driven apps report (default 5s, or a quarter of a shorter expiry)"},
+		{&options.NodeExpiry, "node-expiry", "give up a node that is silent for this long"},
+		{&options.AppExpiry, "app-expiry", "fail a driven app that is silent for this long"},
+		{&options.GrantExpiry, "grant-expiry", "end a grant that has not started after this long"},
+		{&options.FinishedAge, "finished-app-age", "forget an app this long after it finished"},
+	}
+	for _, duration := range durations {
+		flags.Var((*durationValue)(duration.value), duration.name, duration.usage)
+	}
+	logLevel := flags.String("log-level", "info", "log at this `LEVEL` and above: debug, info, warn or error")
+	logFormat := flags.String("log-format", "text", "log in this `FORMAT`: text or json")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		for _, duration := range durations {
+			if flags.Changed(duration.name) && *duration.value <= 0 {
+				return usagef("--%s must be more than 0", duration.name)
+			}
+		}
+		if options.FinishedApps <= 0 {
+			return usagef("--finished-apps must be more than 0")
+		}
+		if flags.Changed("admin-users") {
+			options.AdminUsers = userNames(*admins)
+		}
+		if options.Logger, err = newServerLog(cmd.ErrOrStderr(), *logLevel, *logFormat); err != nil {
+			return err
+		}
+		return runServer(cmd, options)
+	}
+	return cmd
+}
+
+func runServer(cmd *cobra.Command, options server.Options) error {
+	build := currentBuild()
+	options.Version, options.Commit = build.Version, build.Commit
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	options.Hangups = hangups
+
+	running, err := server.Start(cmd.Context(), options)
+	if _, wrong := errors.AsType[*server.OptionsError](err); wrong {
+		return usageError{err}
+	} else if err != nil {
+		return err
+	}
+	return running.Wait()
+}
+
+// userNames never returns nil, since an empty list means nobody and not the default.
+func userNames(names []string) []config.User {
+	users := []config.User{}
+	for _, name := range names {
+		if name = strings.TrimSpace(name); name != "" {
+			users = append(users, config.User(name))
+		}
+	}
+	return users
+}
+
+func newServerLog(w io.Writer, levelName, format string) (*slog.Logger, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(levelName)) != nil {
+		return nil, usagef("--log-level is %q: use debug, info, warn or error", levelName)
+	}
+	switch options := (&slog.HandlerOptions{Level: level}); format {
+	case "text":
+		return slog.New(slog.NewTextHandler(w, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(w, options)), nil
+	}
+	return nil, usagef("--log-format is %q: use text or json", format)
+}

@@ -1,0 +1,220 @@
+package manager
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/heddle-sched/heddle/internal/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// AppSession is one stream of a driven app.
+type AppSession struct {
+	*outbox[*heddlev1.DriveEvent]
+	closing sync.Once
+	// app and pulse are set when the stream is attached to a live app.
+	app   *app
+	pulse *pulse
+}
+
+// action carries out a driven app's message in the loop.
+type action func(a *app) (warnings []string, err error)
+
+// AttachApp opens a driven app's stream. The caller sends the app what Next returns, passes what
+// it says to Receive, and calls Close.
+func (m *Manager) AttachApp(ctx context.Context, caller scheduler.Caller, first *heddlev1.DriveAppRequest) (*AppSession, error) {
+	if first.GetAttach() == nil {
+		return nil, wire.Invalid("attach", "must be the first message of the stream")
+	}
+	id, err := wire.ParseAppID("attach.app_id", first.GetAttach().GetAppId())
+	if err != nil {
+		return nil, err
+	}
+	s := &AppSession{outbox: newOutbox[*heddlev1.DriveEvent](m)}
+	if _, err := command(ctx, m, func() (struct{}, error) { return struct{}{}, m.attach(s, caller, id) }); err != nil {
+		s.Close() // If ctx ended, the stream may be attached all the same.
+		return nil, err
+	}
+	return s, nil
+}
+
+func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.AppID) error {
+	a, err := m.apps.find(id)
+	if err != nil {
+		return err
+	}
+	status := m.status(a)
+	if !status.Driven {
+		return refuse(scheduler.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
+	}
+	attached := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Attached{Attached: &heddlev1.Attached{
+		Epoch:             uint64(m.options.Epoch),
+		HeartbeatInterval: wire.Duration(m.options.HeartbeatInterval),
+		App:               wire.App(status),
+	}}}
+	synced := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Synced{Synced: &heddlev1.Synced{}}}
+	if a.final != nil {
+		finished := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Finished{Finished: wire.App(status)}}
+		for _, event := range []*heddlev1.DriveEvent{attached, synced, finished} {
+			s.stage(event, appBacklog)
+		}
+		s.close(io.EOF)
+		return nil
+	}
+	if err := m.core.Authorize(caller, id); err != nil {
+		return err
+	}
+	d := a.driver
+	d.hangUp(fmt.Errorf("%w: a newer one drives %s", ErrReplaced, id))
+	d.session, s.app, s.pulse = s, a, &d.pulse
+	d.beat(&m.clock)
+	d.send(attached)
+	m.restate(a)
+	d.send(synced)
+	return nil
+}
+
+// Receive takes a message from the app. It returns an error once the session is over; a message
+// that is refused is answered on the stream.
+func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequest) error {
+	if err := s.ended(); err != nil {
+		return err
+	}
+	m := s.manager
+	s.pulse.beat(&m.clock)
+	act, malformed := m.parseAction(message)
+	return m.post(ctx, func() {
+		if !s.isCurrent() {
+			return
+		}
+		m.stir(s.app)
+		var warnings []string
+		err := malformed
+		if act != nil {
+			warnings, err = act(s.app)
+		}
+		if message.GetSequence() != 0 || err != nil || len(warnings) > 0 {
+			s.app.driver.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Reply{Reply: &heddlev1.Reply{
+				Sequence: message.GetSequence(),
+				Refusal:  wire.Refusal(err),
+				Warnings: warnings,
+			}}})
+		}
+	})
+}
+
+// Close says that the app will send no more on this stream. The app goes on.
+func (s *AppSession) Close() {
+	s.closing.Do(func() {
+		_ = s.manager.post(context.Background(), func() { // It fails only if the manager has stopped.
+			if s.isCurrent() {
+				s.app.driver.hangUp(io.EOF)
+			}
+		})
+	})
+}
+
+func (s *AppSession) isCurrent() bool {
+	return s.app != nil && s.app.driver != nil && s.app.driver.session == s
+}
+
+// parseAction reads a message on the app's goroutine. A heartbeat, like an error, has no action.
+func (m *Manager) parseAction(message *heddlev1.DriveAppRequest) (action, error) {
+	switch body := message.GetMessage().(type) {
+	case *heddlev1.DriveAppRequest_SetAsks:
+		return m.setAsks(body.SetAsks)
+	case *heddlev1.DriveAppRequest_Launch:
+		return m.launchGrant(body.Launch)
+	case *heddlev1.DriveAppRequest_Release:
+		return m.releaseGrants(body.Release)
+	case *heddlev1.DriveAppRequest_Acknowledge:
+		return acknowledge(body.Acknowledge)
+	case *heddlev1.DriveAppRequest_Finish:
+		return m.finish(body.Finish)
+	case *heddlev1.DriveAppRequest_Attach:
+		return nil, wire.Invalid("attach", "may only be the first message of a stream")
+	}
+	if message.GetMessage() == nil && len(message.ProtoReflect().GetUnknown()) > 0 {
+		return nil, wire.Invalid("message", "is of a kind that this server does not know")
+	}
+	return nil, nil
+}
+
+func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
+	asks, err := wire.ParseAsks(message)
+	if err != nil {
+		return nil, err
+	}
+	return func(a *app) ([]string, error) { return m.core.SetAsks(a.id, asks) }, nil
+}
+
+func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error) {
+	id, err := wire.ParseContainerID("container_id", message.GetContainerId())
+	if err != nil {
+		return nil, err
+	}
+	process, err := wire.ParseProcess(message.GetProcess())
+	if err != nil {
+		return nil, wire.Within("process", err)
+	}
+	return func(a *app) ([]string, error) {
+		container, err := m.core.Launch(a.id, id, &process)
+		if err != nil {
+			return nil, err
+		}
+		m.unconfirmed[id] = wire.Process(&process)
+		if node := m.nodeSession(container.Node); node != nil {
+			node.launch(a, &container, m.unconfirmed[id])
+			if deadline, marked := a.driver.marks[id]; marked {
+				node.mark(id, deadline)
+			}
+		}
+		return nil, nil
+	}, nil
+}
+
+func (m *Manager) releaseGrants(message *heddlev1.Release) (action, error) {
+	ids, err := wire.ParseContainerIDs("container_ids", message.GetContainerIds())
+	if err != nil {
+		return nil, err
+	}
+	return func(a *app) ([]string, error) {
+		for i, id := range ids {
+			if id == a.driver.master {
+				return nil, wire.Invalid(fmt.Sprintf("container_ids[%d]", i), "%s is the app's master; finish the app instead", id)
+			}
+		}
+		for _, id := range ids {
+			if err := m.core.Release(a.id, id); err != nil {
+				return nil, err
+			}
+		}
+		return nil, nil
+	}, nil
+}
+
+func acknowledge(message *heddlev1.Acknowledge) (action, error) {
+	ids, err := wire.ParseContainerIDs("container_ids", message.GetContainerIds())
+	if err != nil {
+		return nil, err
+	}
+	return func(a *app) ([]string, error) {
+		for _, id := range ids {
+			delete(a.driver.unacknowledged, id)
+		}
+		return nil, nil
+	}, nil
+}
+
+func (m *Manager) finish(message *heddlev1.Finish) (action, error) {
+	state := wire.AppStates.Word(message.GetState())
+	if state != scheduler.AppSucceeded && state != scheduler.AppFailed {
+		return nil, wire.Invalid("state", "must be succeeded or failed")
+	}
+	return func(a *app) ([]string, error) {
+		return nil, m.core.Finish(a.id, state, wire.Clip(message.GetMessage()))
+	}, nil
+}

@@ -1,0 +1,205 @@
+// Package manager runs the scheduler in real time.
+//
+// One goroutine, the loop, owns the core and all that is kept beside it: nodes' and apps' streams,
+// finished apps, and who has been silent. Every exported method may be called from any goroutine,
+// and reaches that state by queueing a function for the loop.
+//
+// A turn of the loop first decides: it runs commands, places work, and writes down what must be
+// said to whom. Nothing leaves until the turn's effects are released together, so that a store
+// can sit between the two steps.
+package manager
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/metrics/exporter"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Errors other than the scheduler's refusals.
+var (
+	ErrStopped    = errors.New("the server is shutting down")
+	ErrInternal   = errors.New("internal error; the server's log has the details")
+	ErrKeyReused  = errors.New("the idempotency key was used for another job")
+	ErrTooSlow    = errors.New("the stream was dropped because it is not being read")
+	ErrReplaced   = errors.New("another stream has taken this one's place")
+	ErrSuperseded = errors.New("the node has opened a newer stream")
+	ErrSilent     = errors.New("the node was silent for too long, and was given up")
+)
+
+// queueLength is how many commands, and how many queries, may wait. Past it, callers wait too.
+const queueLength = 4096
+
+// Options are all required.
+type Options struct {
+	Epoch                              scheduler.Epoch
+	HeartbeatInterval                  time.Duration
+	NodeExpiry, AppExpiry, GrantExpiry time.Duration
+	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
+	FinishedAge  time.Duration
+	FinishedApps int
+
+	Logger  *slog.Logger
+	Metrics *exporter.Service
+}
+
+// Manager is the scheduler as a service. It does nothing until Run is called.
+type Manager struct {
+	options Options
+	log     *slog.Logger
+	clock   clock
+	// Queries have a queue of their own, so that readers cannot crowd out changes.
+	commands, queries chan request
+	stopped           chan struct{}
+	publisher         publisher
+
+	// The rest belongs to the loop.
+	core     *scheduler.Scheduler
+	now      scheduler.Time
+	apps     registry
+	nodes    map[scheduler.NodeID]*node
+	liveness liveness
+	effects  effects
+	// unconfirmed has what driven apps have launched and nodes not yet started. The core does not
+	// keep it, and a node that reconnects may need it again.
+	unconfirmed map[scheduler.ContainerID]*heddlev1.Process
+	// stirred lists the driven apps whose headroom is to be checked in this turn.
+	stirred []*app
+	// unsettled is since when the core has had more to place, or zero.
+	unsettled time.Time
+}
+
+// New returns a manager with no apps and no nodes.
+func New(cfg *config.Config, options Options) (*Manager, error) {
+	m := &Manager{
+		options:     options,
+		log:         options.Logger,
+		clock:       clock{start: time.Now()},
+		commands:    make(chan request, queueLength),
+		queries:     make(chan request, queueLength),
+		stopped:     make(chan struct{}),
+		publisher:   publisher{building: make(chan struct{}, 1)},
+		apps:        newRegistry(),
+		nodes:       map[scheduler.NodeID]*node{},
+		liveness:    newLiveness(min(options.NodeExpiry, options.AppExpiry)),
+		unconfirmed: map[scheduler.ContainerID]*heddlev1.Process{},
+	}
+	m.now = m.clock.now()
+	var err error
+	m.core, err = scheduler.New(cfg, scheduler.Options{Epoch: options.Epoch, GrantExpiry: options.GrantExpiry}, m.now)
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Options returns what the manager was made with.
+func (m *Manager) Options() Options { return m.options }
+
+// Started returns when the manager was made.
+func (m *Manager) Started() scheduler.Time { return scheduler.Time(m.clock.start.UnixNano()) }
+
+// Now returns the time on the manager's clock.
+func (m *Manager) Now() scheduler.Time { return m.clock.now() }
+
+// request is a function for the loop to run.
+type request struct {
+	run func()
+	// done, if not nil, is closed when the turn's effects are released.
+	done chan struct{}
+}
+
+// command runs a function that may change the state, and waits for its effects to be released. If
+// ctx ends first, the function may still run.
+func command[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
+	return call(ctx, m, m.commands, run)
+}
+
+// query runs a function that only reads, once the core has placed what it can.
+func query[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
+	return call(ctx, m, m.queries, func() (result T, err error) {
+		if err := ctx.Err(); err != nil {
+			return result, err
+		}
+		return run()
+	})
+}
+
+func call[T any](ctx context.Context, m *Manager, queue chan<- request, run func() (T, error)) (T, error) {
+	var result, none T
+	err := ErrInternal // It stands if run panics.
+	done := make(chan struct{})
+	if err := m.enqueue(ctx, queue, request{run: func() { result, err = run() }, done: done}); err != nil {
+		return none, err
+	}
+	if err := m.await(ctx, done); err != nil {
+		return none, err
+	}
+	return result, err
+}
+
+// post queues a command, and does not wait for it. One goroutine's commands run in order.
+func (m *Manager) post(ctx context.Context, run func()) error {
+	return m.enqueue(ctx, m.commands, request{run: run})
+}
+
+func (m *Manager) enqueue(ctx context.Context, queue chan<- request, r request) error {
+	select {
+	case queue <- r:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-m.stopped:
+		return ErrStopped
+	}
+}
+
+// await waits for a signal from the loop.
+func (m *Manager) await(ctx context.Context, signal <-chan struct{}) error {
+	select {
+	case <-signal:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-m.stopped:
+	}
+	select {
+	case <-signal: // It came in the last turn.
+		return nil
+	default:
+		return ErrStopped
+	}
+}
+
+// sleep waits for d, unless ctx or the manager ends first.
+func (m *Manager) sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-m.stopped:
+		return ErrStopped
+	}
+}
+
+// serve runs a request. A fault that one request sets off fails that request alone: stopping
+// would lose every app.
+func (m *Manager) serve(r request) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			m.options.Metrics.InternalError()
+			m.log.Error("a request panicked; run an audit", "panic", fault, "stack", string(debug.Stack()))
+		}
+	}()
+	if r.done != nil {
+		m.effects.signal(r.done)
+	}
+	r.run()
+}

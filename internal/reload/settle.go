@@ -1,0 +1,166 @@
+package reload
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+)
+
+const (
+	// lookInterval is the time between two readings of a file that is changing.
+	lookInterval = 100 * time.Millisecond
+	// A changed file must stay the same for settle, or for longSettle if it may be only a part.
+	settle     = 200 * time.Millisecond
+	longSettle = 3 * time.Second
+	// closeWait is how long a reload that was asked for waits for a writer to close the file.
+	closeWait = 2 * time.Second
+	// openAlarm is how long a changed file may stay open before that is reported. It is still
+	// applied when it is closed.
+	openAlarm = 30 * time.Second
+)
+
+// Follow looks at the file whenever changed is signalled, and applies it once it has settled. It
+// returns when ctx ends.
+func (r *Reloader) Follow(ctx context.Context, changed <-chan struct{}) {
+	for {
+		select {
+		case <-changed:
+			for c := new(candidate); !r.consider(ctx, c) && pause(ctx); {
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func pause(ctx context.Context) bool {
+	select {
+	case <-time.After(lookInterval):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// candidate is a content of the file, and since when it has had it.
+type candidate struct {
+	*reading
+	since time.Time
+	// patience is for how long it must, once that is known.
+	patience time.Duration
+}
+
+// consider reads the file once more, and reports whether there is nothing left to wait for.
+func (r *Reloader) consider(ctx context.Context, c *candidate) (done bool) {
+	const source = heddlev1.ConfigSource_CONFIG_SOURCE_WATCH
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if next := r.read(); c.reading == nil || !next.same(c.reading) {
+		*c = candidate{reading: next, since: time.Now()}
+	}
+	stable := time.Since(c.since)
+	switch {
+	case c.same(r.decided):
+		return !c.Open
+	case c.sameContent(r.inForce) && !r.Status().GetRefused():
+		return !c.Open
+	case c.Open:
+		if stable >= openAlarm {
+			_ = r.refuse(c.reading, source, stillOpen(r.Path)) // The status and the log have it.
+		}
+		return false
+	case stable < settle:
+		return false
+	}
+	if c.patience == 0 {
+		c.parse(r.Path)
+		if c.patience = settle; r.looksPartial(c.reading) {
+			c.patience = longSettle
+		}
+	}
+	if stable < c.patience {
+		return false
+	}
+	if problems := r.cutShort(c.reading); problems != nil {
+		_ = r.refuse(c.reading, source, problems) // The status and the log have it.
+	} else if _, err := r.decide(ctx, c.reading, source); err != nil && r.decided != c.reading {
+		r.Logger.Error("the queue file could not be applied", "path", r.Path, "error", err)
+	}
+	return true
+}
+
+// looksPartial reports whether a parsed reading may be a step on the way to another. Most prefixes
+// of a queue file are valid queue files, and a writer may close the file between its parts.
+func (r *Reloader) looksPartial(next *reading) bool {
+	switch {
+	case next.err != nil: // It may be about to be made again.
+		return true
+	case next.config == nil:
+		return false
+	}
+	shorter := len(next.Data) < len(r.inForce.Data)
+	return shorter && (bytes.HasPrefix(r.inForce.Data, next.Data) || !endsLine(next.Data)) ||
+		len(config.Diff(r.inForce.config, next.config).Removed) > 0
+}
+
+// cutShort refuses what a writer that died, or ran out of disk, is much likelier to leave than a
+// person is to mean. No wait would make it whole.
+func (r *Reloader) cutShort(next *reading) config.Problems {
+	if next.config == nil {
+		return nil
+	}
+	rest, isPrefix := bytes.CutPrefix(r.inForce.Data, next.Data)
+	changes := config.Diff(r.inForce.config, next.config)
+	var sign string
+	switch {
+	case changes.IsEmpty():
+		return nil
+	case isPrefix && !endsLine(next.Data) && rest[0] != '\n' && rest[0] != '\r':
+		sign = "it is the start of the file in force, and stops in the middle of a line"
+	case isPrefix && removesEveryLeaf(r.inForce.config, changes):
+		sign = "it is the start of the file in force, and has none of its leaf queues"
+	case len(changes.Removed) > 0 && namesNoQueue(next.config):
+		sign = "it names no queues"
+	default:
+		return nil
+	}
+	return config.Problems{{
+		File:    r.Path,
+		Message: "the file looks cut short: " + sign,
+		Remedy:  `write it in full, or apply it as it is with "heddle config reload"`,
+	}}
+}
+
+// endsLine allows for the second byte of a line break in UTF-16.
+func endsLine(data []byte) bool {
+	return bytes.HasSuffix(bytes.TrimSuffix(data, []byte{0}), []byte("\n"))
+}
+
+func removesEveryLeaf(cfg *config.Config, changes config.Changes) bool {
+	removed := make(map[config.Path]bool, len(changes.Removed))
+	for _, path := range changes.Removed {
+		removed[path] = true
+	}
+	for queue := range cfg.Queues() {
+		if len(queue.Children) == 0 && !removed[queue.Path] {
+			return false
+		}
+	}
+	return true
+}
+
+func namesNoQueue(cfg *config.Config) bool {
+	children := cfg.Root.Children
+	return len(children) == 1 && children[0].Path == config.DefaultLeaf && children[0].Line == 0
+}
+
+func stillOpen(path string) config.Problems {
+	return config.Problems{{
+		File:    path,
+		Message: "the file is still open for writing, and may not be complete",
+		Remedy:  "close it, or write it under another name and rename it",
+	}}
+}

@@ -1,0 +1,75 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/metrics/exporter"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+const (
+	// loopPatience is how long a scrape or a probe waits for the loop.
+	loopPatience = 3 * time.Second
+	// maxScrapes bounds the memory that scrapes take at once.
+	maxScrapes = 16
+)
+
+func (s *Server) newWebServer(ctx context.Context) *http.Server {
+	errorLog := slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn)
+	s.registry.MustRegister(exporter.NewBooks(func() (*scheduler.Books, config.Metrics, error) { return s.books(ctx) }))
+
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{
+		ErrorLog:            errorLog,
+		ErrorHandling:       promhttp.ContinueOnError,
+		MaxRequestsInFlight: maxScrapes,
+	}))
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
+	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
+		defer cancel()
+		answerProbe(w, s.manager.Ping(ctx))
+	})
+	return &http.Server{
+		Handler:           routes,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          errorLog,
+		ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       5 * time.Minute,
+	}
+}
+
+// books falls back on older ones while the loop is held up, which is when metrics matter most.
+func (s *Server) books(ctx context.Context) (*scheduler.Books, config.Metrics, error) {
+	ctx, cancel := context.WithTimeout(ctx, loopPatience)
+	defer cancel()
+	view, err := s.manager.View(ctx)
+	if err != nil {
+		view, err = s.manager.RecentView(ctx)
+	}
+	if err != nil {
+		return nil, config.Metrics{}, err
+	}
+	return view.Books, view.Config.Metrics, nil
+}
+
+func answerProbe(w http.ResponseWriter, err error) {
+	switch {
+	case err == nil:
+		_, _ = io.WriteString(w, "ok\n") // A prober that has gone needs no answer.
+	case errors.Is(err, context.DeadlineExceeded):
+		http.Error(w, "the scheduling loop does not answer", http.StatusServiceUnavailable)
+	default:
+		http.Error(w, "the server is shutting down", http.StatusServiceUnavailable)
+	}
+}

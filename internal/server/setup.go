@@ -1,0 +1,162 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// OptionsError refuses options that no machine could make right.
+type OptionsError struct{ message string }
+
+func (e *OptionsError) Error() string { return e.message }
+
+func wrongOptions(format string, args ...any) error {
+	return &OptionsError{message: fmt.Sprintf(format, args...)}
+}
+
+// heartbeatsPerExpiry is how many heartbeats a peer may miss by default, at the least.
+const heartbeatsPerExpiry = 4
+
+const defaultQueueFile = `# Heddle's queues. The server applies this file whenever it is saved;
+# "heddle config check FILE" tries it first.
+root:
+  policy: capacity      # or fair, or fifo
+  queues:
+    default: {}         # takes the apps that name no queue
+    # prod:
+    #   guarantee: 60%  # of the cluster, whenever it has work
+    # dev:
+    #   max: 50%        # never more than this
+`
+
+// complete fills in the defaults, and checks the times and counts.
+func (o *Options) complete() error {
+	o.Listen, o.HTTP = cmp.Or(o.Listen, DefaultListen), cmp.Or(o.HTTP, DefaultHTTP)
+	o.NodeExpiry = cmp.Or(o.NodeExpiry, DefaultExpiry)
+	o.AppExpiry = cmp.Or(o.AppExpiry, DefaultExpiry)
+	o.GrantExpiry = cmp.Or(o.GrantExpiry, DefaultExpiry)
+	shortest := min(o.NodeExpiry, o.AppExpiry)
+	o.HeartbeatInterval = cmp.Or(o.HeartbeatInterval, min(DefaultHeartbeatInterval, shortest/heartbeatsPerExpiry))
+	o.FinishedAge, o.FinishedApps = cmp.Or(o.FinishedAge, DefaultFinishedAge), cmp.Or(o.FinishedApps, DefaultFinishedApps)
+	o.Epoch = cmp.Or(o.Epoch, scheduler.Epoch(time.Now().Unix()))
+	o.Version = cmp.Or(o.Version, "devel")
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if o.AdminUsers == nil {
+		o.AdminUsers = []config.User{dial.ProcessUser()}
+	}
+	switch {
+	case min(shortest, o.GrantExpiry, o.HeartbeatInterval, o.FinishedAge) <= 0 || o.FinishedApps < 0:
+		return wrongOptions("expiries, the heartbeat interval and the bounds on finished apps must be positive")
+	case o.HeartbeatInterval > shortest/2:
+		return wrongOptions("--heartbeat-interval is %s, and one late heartbeat would pass an expiry of %s: make it at most half of that",
+			o.HeartbeatInterval, shortest)
+	}
+	return nil
+}
+
+// checkExposure refuses, before anything is bound, to open the server further than it was asked
+// to. It resolves the addresses, so that what is checked is what is bound.
+func (o *Options) checkExposure() error {
+	if !o.Insecure {
+		return errors.New("this build has no TLS or authentication, so it starts only with --insecure; " +
+			"anyone who can reach it may then act as any user")
+	}
+	for _, port := range o.ports() {
+		var address net.Addr
+		if *port.listener != nil {
+			address = (*port.listener).Addr()
+		} else {
+			resolved, err := net.ResolveTCPAddr("tcp", *port.address)
+			if err != nil {
+				return wrongOptions("%s: %v; write HOST:PORT, as in %s", port.flag, err, DefaultListen)
+			}
+			address, *port.address = resolved, resolved.String()
+		}
+		if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && !o.AllowRemoteInsecure {
+			return fmt.Errorf("%s %s is not a loopback address, and with --insecure anyone who reaches the server may act as any user: "+
+				"use 127.0.0.1, or pass --allow-remote-insecure if the network is trusted", port.flag, address)
+		}
+	}
+	return nil
+}
+
+type port struct {
+	flag     string
+	address  *string
+	listener *net.Listener
+}
+
+func (o *Options) ports() []port {
+	return []port{{"--listen", &o.Listen, &o.Listener}, {"--http", &o.HTTP, &o.HTTPListener}}
+}
+
+func (o *Options) listen() error {
+	for _, port := range o.ports() {
+		if *port.listener != nil {
+			continue
+		}
+		listener, err := net.Listen("tcp", *port.address)
+		if err != nil {
+			return fmt.Errorf("%s: %w", port.flag, err)
+		}
+		*port.listener = listener
+	}
+	return nil
+}
+
+// locateConfig makes ConfigPath absolute. Only the default file is written if it is absent: a
+// path that someone gave is more likely misspelt.
+func (o *Options) locateConfig() (err error) {
+	if o.ConfigPath == "" {
+		if o.StateDir == "" {
+			if o.StateDir, err = defaultStateDir(); err != nil {
+				return err
+			}
+		}
+		o.ConfigPath = filepath.Join(o.StateDir, "queues.yaml")
+		if _, err := os.Lstat(o.ConfigPath); errors.Is(err, fs.ErrNotExist) {
+			if err := writeDefault(o.ConfigPath); err != nil {
+				return fmt.Errorf("write the default queue file: %w", err)
+			}
+			o.Logger.Info("wrote a default queue file", "path", o.ConfigPath)
+		}
+	}
+	o.ConfigPath, err = filepath.Abs(o.ConfigPath)
+	return err
+}
+
+// writeDefault leaves a whole file or none.
+func writeDefault(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, []byte(defaultQueueFile), 0o644); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+// defaultStateDir follows the XDG Base Directory Specification.
+func defaultStateDir() (string, error) {
+	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "heddle"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no default state directory (%w): pass --state-dir", err)
+	}
+	return filepath.Join(home, ".local", "state", "heddle"), nil
+}
