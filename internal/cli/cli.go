@@ -47,6 +47,12 @@ func execute(ctx context.Context, root *cobra.Command, args []string, streams St
 	root.SetErr(streams.Err)
 	root.SilenceErrors, root.SilenceUsage = true, true
 
+	// Left to itself, cobra's completion command exits 0 for a shell that it does not know.
+	root.InitDefaultCompletionCmd()
+	if completion, _, _ := root.Find([]string{"completion"}); completion.HasSubCommands() {
+		completion.RunE = demandCommand
+	}
+
 	began := false
 	noteBeginning(root, &began)
 	cmd, err := root.ExecuteContextC(ctx)

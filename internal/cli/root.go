@@ -13,12 +13,12 @@ func newRoot() *cobra.Command {
 	root.Version = currentBuild().Version
 	root.SetHelpCommand(newHelpCommand())
 
-	addSection(root, "Daemons")
+	addSection(root, "Daemons", newDemoCommand(), newServerCommand(), newNMSimCommand())
 	addSection(root, "Apps", newSubmitCommand(), newAppsCommand(), newAppCommand(), newWhyCommand(),
 		newKillCommand(), newMoveCommand())
 	addSection(root, "Cluster", newQueuesCommand(), newUsersCommand(), newNodesCommand(), newDrainCommand(),
 		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newConfigCommand())
-	addSection(root, "What-if", newSimCommand(), newTestCommand())
+	addSection(root, "What-if", newSimCommand(), newTestCommand(), newReplayCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }
@@ -40,25 +40,33 @@ func newParent(name, short string, children ...*cobra.Command) *cobra.Command {
 		Args:                       cobra.ArbitraryArgs,
 		DisableFlagsInUseLine:      true,
 		SuggestionsMinimumDistance: 2,
-		// The flags may be those of a command that was misspelt, which is then the thing to report.
-		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return unknownCommand(cmd, args[0])
-			}
-			cmd.SetOut(cmd.ErrOrStderr())
-			if err := cmd.Help(); err != nil {
-				return err
-			}
-			return usageError{errReported}
-		},
+		RunE:                       demandCommand,
 	}
+	// A flag may be that of a command that was misspelt, which is then the thing to report.
+	parent.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 {
+			return unknownCommand(cmd, cmd.Flags().Arg(0))
+		}
+		return err
+	})
 	// Unless cobra knows here that this flag takes no value, "heddle --insecure queues" reads
 	// "queues" as one.
 	parent.Flags().Bool("insecure", false, "")
 	parent.Flags().Lookup("insecure").Hidden = true
 	parent.AddCommand(children...)
 	return parent
+}
+
+// demandCommand runs a parent that was not followed by the name of one of its commands.
+func demandCommand(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return unknownCommand(cmd, args[0])
+	}
+	cmd.SetOut(cmd.ErrOrStderr())
+	if err := cmd.Help(); err != nil {
+		return err
+	}
+	return usageError{errReported}
 }
 
 func unknownCommand(parent *cobra.Command, name string) error {
@@ -95,6 +103,7 @@ func detach(program, command string) *cobra.Command {
 			root.RemoveCommand(cmd)
 			cmd.Example = strings.ReplaceAll(cmd.Example, "heddle "+command, program)
 			cmd.Use, cmd.GroupID, cmd.Version, cmd.Args = program, "", root.Version, operands()
+			cmd.CompletionOptions.DisableDefaultCmd = true
 			return cmd
 		}
 	}
