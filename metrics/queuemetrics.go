@@ -35,6 +35,17 @@ type Counters struct {
 	AppsSubmitted, AppsSucceeded, AppsFailed, AppsKilled         uint64
 }
 
+// Count adds other to c.
+func (c *Counters) Count(other *Counters) {
+	c.ContainersAllocated += other.ContainersAllocated
+	c.ContainersReleased += other.ContainersReleased
+	c.ContainersPreempted += other.ContainersPreempted
+	c.AppsSubmitted += other.AppsSubmitted
+	c.AppsSucceeded += other.AppsSucceeded
+	c.AppsFailed += other.AppsFailed
+	c.AppsKilled += other.AppsKilled
+}
+
 // QueueMetrics are the books of one queue, or of one user in it, its whole subtree included.
 type QueueMetrics struct {
 	Gauges

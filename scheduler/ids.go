@@ -29,6 +29,9 @@ type AppID uint64
 
 func (id AppID) String() string { return "app-" + strconv.FormatUint(uint64(id), 10) }
 
+// Less reports whether id is the older.
+func (id AppID) Less(other AppID) bool { return id < other }
+
 // ParseAppID reads "app-12", or just "12".
 func ParseAppID(text string) (AppID, error) {
 	number, err := strconv.ParseUint(strings.TrimPrefix(text, "app-"), 10, 64)
@@ -65,6 +68,9 @@ func ParseContainerID(text string) (ContainerID, error) {
 
 // NodeID is the name that a node registers under.
 type NodeID string
+
+// Less orders nodes by name.
+func (id NodeID) Less(other NodeID) bool { return id < other }
 
 // Rack names a group of nodes that are close to each other. It is empty if not known.
 type Rack string

@@ -1,0 +1,84 @@
+package scheduler
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/heddle-sched/heddle/config"
+)
+
+func (c Caller) administers(q *queue) bool {
+	for above := range q.upwards() {
+		if above.spec.ACL.Admin.Admits(c.User, c.Groups) {
+			return true
+		}
+	}
+	return c.ClusterAdmin
+}
+
+func (s *Scheduler) checkAccess(caller Caller, t target) error {
+	if caller.administers(t.parent) || t.spec.ACL.Admin.Admits(caller.User, caller.Groups) {
+		return nil
+	}
+	if created := t.leaf == nil || t.leaf.autoCreated; created && !t.assigned && !s.mayEnterCreated(caller, t.spec.Path) {
+		return refuse(Denied, "queue", "%s may not submit to %s: placement rules keep it for the user or group of that name", caller.User, t.spec.Path)
+	}
+	nearest := t.spec
+	for q := t.parent; nearest.ACL.Submit == nil && q != nil; q = q.parent {
+		nearest = q.spec
+	}
+	if nearest.ACL.Submit != nil && !nearest.ACL.Submit.Admits(caller.User, caller.Groups) {
+		return refuse(Denied, "queue", "%s may not submit to %s: see the acl.submit of %s", caller.User, t.spec.Path, nearest.Path)
+	}
+	return nil
+}
+
+// mayEnterCreated keeps the queues that rules name after users, or groups, for those alone.
+func (s *Scheduler) mayEnterCreated(caller Caller, path config.Path) bool {
+	personal := false
+	for _, rule := range s.config.Placement {
+		pattern := config.Path(rule.Queue)
+		if !matchesPattern(path.Parent(), pattern.Parent()) {
+			continue
+		}
+		switch pattern.Name() {
+		case config.UserSegment:
+			if personal = true; path.Name() == config.EscapeName(string(caller.User)) {
+				return true
+			}
+		case config.GroupSegment:
+			named := func(group config.Group) bool { return path.Name() == config.EscapeName(string(group)) }
+			if personal = true; slices.ContainsFunc(caller.Groups, named) {
+				return true
+			}
+		}
+	}
+	return !personal
+}
+
+func matchesPattern(path, pattern config.Path) bool {
+	return slices.EqualFunc(strings.Split(string(path), "."), strings.Split(string(pattern), "."),
+		func(segment, want string) bool { return segment == want || strings.HasPrefix(want, "{") })
+}
+
+func (s *Scheduler) managedApp(caller Caller, id AppID) (*app, error) {
+	a, err := s.findApp(id)
+	if err == nil && a.user != caller.User && !caller.administers(a.leaf) {
+		return nil, refuse(Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, a.leaf.path())
+	}
+	return a, err
+}
+
+// Authorize says whether the caller may manage an app: as its owner, or as an admin of its queue.
+func (s *Scheduler) Authorize(caller Caller, id AppID) error {
+	_, err := s.managedApp(caller, id)
+	return err
+}
+
+// AuthorizeAdmin says whether the caller is an admin of the root, and so of the whole cluster.
+func (s *Scheduler) AuthorizeAdmin(caller Caller) error {
+	if !caller.administers(s.root) {
+		return refuse(Denied, "", "%s is not an admin of root", caller.User)
+	}
+	return nil
+}

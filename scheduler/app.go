@@ -1,0 +1,300 @@
+package scheduler
+
+import (
+	"fmt"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+type app struct {
+	id     AppID
+	job    *Job
+	user   config.User
+	leaf   *queue
+	member *member
+	asks   []*ask
+	account
+
+	submitted, started Time
+	// failure describes the first task that ran out of retries.
+	failure  string
+	receipts []Receipt
+	lifetime *timer
+	changed  bool
+
+	listed  ordered.Entry[AppID, ordered.None, *app]
+	inLeaf  ordered.Entry[policy.Seniority, ordered.None, *app]
+	waiting ordered.Entry[policy.Seniority, ordered.None, *app]
+	// turn is the app's place in a strict leaf.
+	turn *ordered.Entry[policy.Rank, ordered.None, *app]
+	// feasibleAsks counts the asks that wait for something that a node could hold.
+	feasibleAsks int
+
+	// A waiting gang stands in line as one, through its lead ask.
+	gangNeed *need
+	lead     *ask
+
+	// entitlement is the app's part of a fair leaf's; see appEntitlement.
+	entitlement *portion
+}
+
+// ask is a number of like containers that an app wants: a task group, or a driven app's Ask.
+type ask struct {
+	app   *app
+	group *TaskGroup
+	*shape
+	index int
+	// managed containers are launched by Heddle, and the others by their app.
+	managed, master bool
+	// stated is a driven app's shape as it gave it, before rounding.
+	stated *Shape
+
+	total, pending, running, marked       int
+	succeeded, failed, dropped, preempted int
+	containers                            []*container
+	// again holds the tasks that are to run once more. New ones are numbered from nextIndex.
+	again     []task
+	nextIndex int32
+
+	// since is when the ask began to wait, and servedAt that or its latest grant.
+	since, servedAt Time
+	localityTimer   *timer
+	// wanted is the part of pending that counts towards the leaf's demand, and allowed the part
+	// of that which limits let through; see trimDemand.
+	wanted, allowed int
+
+	line  *line
+	place ordered.Entry[linePlace, ordered.None, *ask]
+	ties
+}
+
+// task is the identity that a container takes on.
+type task struct{ index, attempt, failures int32 }
+
+func (a *app) seniority() policy.Seniority {
+	return policy.Seniority{Priority: a.job.Priority, Age: uint64(a.id)}
+}
+
+func (a *app) hasRun() bool { return a.books.AppsRunning > 0 }
+
+func (a *app) master() *ask {
+	if a.job.Master == nil {
+		return nil
+	}
+	return a.asks[0]
+}
+
+// unit returns the asks that are placed together with k: all of a gang, or k alone.
+func (k *ask) unit() []*ask {
+	if k.app.job.Gang {
+		return k.app.asks
+	}
+	return k.app.asks[k.index : k.index+1]
+}
+
+// leader returns the ask that stands in line for k's unit. It is nil for a gang that is running.
+func (k *ask) leader() *ask {
+	if k.app.job.Gang {
+		return k.app.lead
+	}
+	return k
+}
+
+// need returns what must be found for the ask to go on.
+func (k *ask) need() *need {
+	if k.app.job.Gang {
+		return k.app.gangNeed
+	}
+	return &k.alone
+}
+
+func (s *Scheduler) addAsk(a *app, r *request) *ask {
+	k := &ask{
+		app: a, group: r.group, shape: s.useShape(r), index: len(a.asks),
+		managed: r.managed, master: r.master, total: r.group.Count,
+	}
+	k.place.Value = k
+	a.asks = append(a.asks, k)
+	return k
+}
+
+// outstanding returns what the ask wants in all, less what it has had.
+func (k *ask) outstanding() int { return max(k.total-k.running-k.succeeded-k.failed-k.dropped, 0) }
+
+// recount brings pending up to date, after a container ended or the total changed.
+func (s *Scheduler) recount(k *ask) {
+	pending := k.outstanding()
+	if pending == k.pending {
+		return
+	}
+	if k.pending == 0 {
+		k.since, k.servedAt = s.now, s.now
+	}
+	s.postPending(k, pending-k.pending)
+	s.trimPromises(k)
+}
+
+// enter puts an app, with all that it has, in a leaf.
+func (s *Scheduler) enter(a *app, leaf *queue) {
+	a.leaf, a.member = leaf, leaf.join(a.user)
+	leaf.apps.Put(&a.inLeaf, a.seniority(), ordered.None{})
+	s.postApp(a, 1)
+	s.updateYield(a.member)
+	s.reconsider(a)
+}
+
+// leave undoes enter.
+func (s *Scheduler) leave(a *app) {
+	for _, k := range a.asks {
+		s.dropPromises(k)
+	}
+	a.leaf.apps.Remove(&a.inLeaf)
+	s.reconsider(a)
+	s.postApp(a, -1)
+	s.relieveLimits(a)
+}
+
+// startClocks stops the idle clocks of an app's queue and user, and starts that of its lifetime.
+func (s *Scheduler) startClocks(a *app) {
+	s.disarm(a.leaf.idleTimer)
+	for m := a.member; m != nil; m = m.parent {
+		s.trackIdleness(m)
+	}
+	s.limitLifetime(a)
+}
+
+// vacated starts the idle clocks that an app's departure calls for.
+func (s *Scheduler) vacated(left *member) {
+	for m := left; m != nil; m = m.parent {
+		s.trackIdleness(m)
+	}
+	s.retireIfEmpty(left.queue)
+}
+
+func (s *Scheduler) limitLifetime(a *app) {
+	limit := a.leaf.spec.MaxLifetime
+	if limit == 0 {
+		s.disarm(a.lifetime)
+		return
+	}
+	s.arm(&a.lifetime, a.submitted.Add(limit), func() {
+		s.finish(a, AppKilled, fmt.Sprintf("it passed the maxLifetime of %s, %s", a.leaf.path(), limit))
+	})
+}
+
+// finish ends an app, and forgets it.
+func (s *Scheduler) finish(a *app, state AppState, message string) {
+	for _, k := range a.asks {
+		for len(k.containers) > 0 {
+			s.retire(k.containers[len(k.containers)-1], Exit{Outcome: Killed, Message: "its app ended"}, true)
+		}
+	}
+	s.withdraw(a)
+	s.disarm(a.lifetime)
+	switch state {
+	case AppSucceeded:
+		a.count(metrics.Counters{AppsSucceeded: 1})
+	case AppFailed:
+		a.count(metrics.Counters{AppsFailed: 1})
+	default:
+		a.count(metrics.Counters{AppsKilled: 1})
+	}
+	status := s.appStatus(a)
+	status.State, status.Message, status.Ended = state, message, s.now
+	s.output.Finished = append(s.output.Finished, status)
+	s.noteChange(a)
+	delete(s.apps, a.id)
+	s.appsByID.Remove(&a.listed)
+	s.vacated(a.member)
+}
+
+// withdraw takes an app that has no containers out of every line and every book.
+func (s *Scheduler) withdraw(a *app) {
+	for _, k := range a.asks {
+		s.dropPromises(k)
+		if k.pending > 0 {
+			s.postPending(k, -k.pending)
+		}
+	}
+	s.leave(a)
+	for _, k := range a.asks {
+		s.releaseShape(k.shape)
+	}
+}
+
+func (s *Scheduler) findApp(id AppID) (*app, error) {
+	if a := s.apps[id]; a != nil {
+		return a, nil
+	}
+	return nil, refuse(NotFound, "", "%s does not exist, or has finished", id)
+}
+
+// Kill ends an app and all its containers.
+func (s *Scheduler) Kill(caller Caller, id AppID, message string) error {
+	a, err := s.managedApp(caller, id)
+	if err != nil {
+		return err
+	}
+	if message == "" {
+		message = "killed by " + string(caller.User)
+	}
+	s.finish(a, AppKilled, message)
+	return nil
+}
+
+// Move takes an app, with its containers and its gauges, to another leaf, and returns its path.
+// The app keeps its age, and what it added to counters stays behind.
+func (s *Scheduler) Move(caller Caller, id AppID, name string) (config.Path, error) {
+	a, err := s.managedApp(caller, id)
+	if err != nil {
+		return "", err
+	}
+	target, err := s.resolve(name)
+	if err != nil {
+		return "", err
+	}
+	if target.leaf == a.leaf {
+		return a.leaf.path(), nil
+	}
+	if err := s.checkEntry(caller, target, a.leaf); err != nil {
+		return "", err
+	}
+	leaf := s.open(target)
+	if err := s.checkMove(a, leaf); err != nil {
+		s.closeUnused(target, leaf)
+		return "", err
+	}
+	left := a.member
+	s.leave(a)
+	s.enter(a, leaf)
+	// Its marks were justified by the queue that it left.
+	s.liftMarks(a)
+	s.startClocks(a)
+	s.vacated(left)
+	s.noteChange(a)
+	return leaf.path(), nil
+}
+
+func (s *Scheduler) checkMove(a *app, leaf *queue) error {
+	s.settle()
+	for _, k := range a.asks {
+		if err := s.checkSize(&k.size, leaf.spec, "resources"); err != nil && k.pending+k.running > 0 {
+			return err
+		}
+		for _, c := range k.containers {
+			for _, d := range c.allDraws() {
+				if !d.slice.owner().contains(leaf) {
+					return refuse(Conflict, "queue", "%s uses capacity on %s that is reserved for %s, which %s may not use",
+						a.id, c.node.spec.ID, d.slice.owner().path(), leaf.path())
+				}
+			}
+		}
+	}
+	if l := s.limitOnMove(a, leaf); l.binds() {
+		return refuse(Conflict, "queue", "%s cannot move: %s", a.id, s.describeLimit(l))
+	}
+	return nil
+}

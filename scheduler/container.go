@@ -1,0 +1,270 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/heddle-sched/heddle/metrics"
+)
+
+type container struct {
+	ask     *ask
+	node    *node
+	serial  uint64
+	granted Time
+	// draws says which reserved slices it took its resources from.
+	draws []draw
+	task
+	nodeSlot, askSlot int32
+
+	near     nearness
+	redeemed promise
+	// launched: its node has been told to start it. started: the node has said that it did.
+	launched, started, ended bool
+	marked, observed         bool
+	// mark stays after it is lifted, in case the node had acted on it already.
+	mark    *mark
+	timeout *timer
+
+	// Until it starts, it is on the expiry list.
+	expires        Time
+	earlier, later *container
+}
+
+func (s *Scheduler) idOf(c *container) ContainerID {
+	return ContainerID{Epoch: s.options.Epoch, Serial: c.serial}
+}
+
+func (s *Scheduler) describe(c *container) Container {
+	return Container{
+		ID: s.idOf(c), App: c.ask.app.id, Node: c.node.spec.ID,
+		Group: c.ask.group, Index: c.index, Attempt: c.attempt,
+	}
+}
+
+func (s *Scheduler) emit(kind EventKind, c *container) *Event {
+	s.output.Events = append(s.output.Events, Event{Kind: kind, Container: s.describe(c)})
+	return &s.output.Events[len(s.output.Events)-1]
+}
+
+// grant makes seated containers real.
+func (s *Scheduler) grant(seats []*container) {
+	first := seats[0].ask
+	a := first.app
+	for _, c := range seats {
+		k := c.ask
+		s.lastSerial++
+		c.serial, c.granted, c.task, c.launched = s.lastSerial, s.now, k.nextTask(), k.managed
+		c.nodeSlot, c.askSlot = int32(len(c.node.containers)), int32(len(k.containers))
+		c.node.containers, k.containers = append(c.node.containers, c), append(k.containers, c)
+		c.node.smallestKnown = false
+		s.containers[s.idOf(c)] = c
+		s.awaitStart(c)
+		k.servedAt = s.now
+		for q := a.leaf; q != nil; q = q.parent {
+			q.grants[c.near]++
+		}
+		if k.managed {
+			s.emit(Launched, c)
+		} else {
+			s.emit(Granted, c)
+		}
+	}
+	a.count(metrics.Counters{ContainersAllocated: uint64(len(seats))})
+	for _, k := range first.unit() {
+		s.trimPromises(k)
+	}
+	if s.advance(first) {
+		a.started = s.now
+	}
+	s.noteChange(a)
+}
+
+func (k *ask) nextTask() task {
+	if len(k.again) > 0 {
+		next := k.again[0]
+		k.again = k.again[1:]
+		return next
+	}
+	k.nextIndex++
+	return task{index: k.nextIndex - 1}
+}
+
+// retire is the one way in which a container stops counting. Kill tells its node to stop it.
+func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
+	k, n := c.ask, c.node
+	counters := metrics.Counters{ContainersReleased: 1}
+	if exit.Outcome == Preempted {
+		counters.ContainersPreempted = 1
+		s.writeReceipt(c)
+	}
+	if c.marked {
+		s.marks.Remove(&c.mark.due)
+		s.setMarked(c, false)
+	}
+	s.vacate(c)
+	c.ended, n.smallestKnown = true, false
+	swapOut(&n.containers, int(c.nodeSlot)).nodeSlot = c.nodeSlot
+	swapOut(&k.containers, int(c.askSlot)).askSlot = c.askSlot
+	delete(s.containers, s.idOf(c))
+	s.unstarted.remove(c)
+	s.disarm(c.timeout)
+	k.app.count(counters)
+	s.free(n)
+	if !n.ready {
+		s.updateNode(n)
+	}
+	event := s.emit(Ended, c)
+	event.Exit, event.Kill = &exit, kill && c.launched
+}
+
+// end retires a container of an app that may go on, and decides what becomes of its task.
+func (s *Scheduler) end(c *container, exit Exit, kill bool) {
+	k, a := c.ask, c.ask.app
+	if c.mark != nil && c.mark.signalled {
+		exit.Outcome = Preempted
+	}
+	s.retire(c, exit, kill)
+	k.settleTask(c, exit)
+	s.noteChange(a)
+
+	switch {
+	case k.failed > 0 && (k.master || a.job.Gang):
+		s.finish(a, AppFailed, a.failure)
+		return
+	case k.succeeded > 0 && k.master:
+		s.finish(a, AppSucceeded, "")
+		return
+	case a.job.Gang && exit.Outcome != Succeeded:
+		s.recallGang(a, exit.Outcome)
+	default:
+		s.recount(k)
+	}
+	switch {
+	case a.job.Driven || a.books.AllocatedContainers+a.books.PendingContainers > 0:
+		s.relieveLimits(a)
+		if a.books.PendingContainers > 0 {
+			s.reconsiderAsk(k)
+		}
+	case a.failure != "":
+		s.finish(a, AppFailed, a.failure)
+	default:
+		s.finish(a, AppSucceeded, "")
+	}
+}
+
+func (k *ask) settleTask(c *container, exit Exit) {
+	next := task{index: c.index, attempt: c.attempt + 1, failures: c.failures}
+	switch exit.Outcome {
+	case Succeeded:
+		k.succeeded++
+		return
+	case Failed, TimedOut:
+		if next.failures++; int(next.failures) > k.group.Retries {
+			if k.failed++; k.app.failure == "" {
+				k.app.failure = describeFailure(c, exit)
+			}
+			return
+		}
+	case Released, Expired:
+		if !k.managed {
+			k.dropped++
+			return
+		}
+	case Preempted:
+		k.preempted++
+	case Lost, Rejected, Killed:
+	}
+	k.again = append(k.again, next)
+}
+
+func describeFailure(c *container, exit Exit) string {
+	text := fmt.Sprintf("task %d of %s failed on %s", c.index, c.ask.name(), c.node.spec.ID)
+	if exit.Code != 0 {
+		text += fmt.Sprintf(" with exit status %d", exit.Code)
+	}
+	if exit.Message != "" {
+		text += ": " + exit.Message
+	}
+	return text
+}
+
+func (k *ask) name() string {
+	if k.group.Name != "" {
+		return k.group.Name
+	}
+	if k.master {
+		return "master"
+	}
+	return fmt.Sprintf("tasks[%d]", k.index)
+}
+
+// recallGang sends the rest of a gang back to wait, after one member ended badly.
+func (s *Scheduler) recallGang(a *app, cause Outcome) {
+	for _, k := range a.asks {
+		for _, c := range slices.Clone(k.containers) {
+			exit := Exit{Outcome: Killed, Message: "its gang lost a member"}
+			if c.mark != nil && (cause == Preempted || c.mark.signalled) {
+				exit.Outcome = Preempted
+			}
+			s.retire(c, exit, true)
+			k.settleTask(c, exit)
+		}
+		s.recount(k)
+	}
+}
+
+func (s *Scheduler) containerOn(node NodeID, id ContainerID) *container {
+	if c := s.containers[id]; c != nil && c.launched && c.node.spec.ID == node {
+		return c
+	}
+	return nil
+}
+
+// Started notes that a node has started a container. Like the other reports from nodes, it
+// returns false and does nothing if the container has ended or is not that node's.
+func (s *Scheduler) Started(node NodeID, id ContainerID) bool {
+	c := s.containerOn(node, id)
+	if c == nil || c.started {
+		return c != nil
+	}
+	c.started, c.node.rejections = true, 0
+	s.unstarted.remove(c)
+	if limit := c.ask.group.Timeout; limit > 0 {
+		s.arm(&c.timeout, s.now.Add(limit), func() {
+			s.end(c, Exit{Outcome: TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", limit)}, true)
+		})
+	}
+	return true
+}
+
+// Signalled notes that a node has told a task of its mark. The mark can no longer be lifted, and
+// the task counts as preempted however it exits.
+func (s *Scheduler) Signalled(node NodeID, id ContainerID) bool {
+	c := s.containerOn(node, id)
+	if c != nil && c.mark != nil {
+		c.mark.signalled = true
+	}
+	return c != nil
+}
+
+// Complete notes that a container has ended on its node.
+func (s *Scheduler) Complete(node NodeID, id ContainerID, exit Exit) bool {
+	c := s.containerOn(node, id)
+	if c == nil {
+		return false
+	}
+	switch exit.Outcome {
+	case Succeeded, Failed, TimedOut, Lost:
+	case Rejected:
+		s.backOff(c.node, exit.Message)
+	case Preempted:
+		if c.mark == nil {
+			exit.Outcome = Lost
+		}
+	default:
+		exit.Outcome = Failed
+	}
+	s.end(c, exit, false)
+	return true
+}

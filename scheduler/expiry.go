@@ -1,0 +1,57 @@
+package scheduler
+
+import "fmt"
+
+// expiryList holds the containers that have not started. All get the same time to do so, and so
+// the order of arrival is the order of expiry.
+type expiryList struct{ first, last *container }
+
+func (l *expiryList) remove(c *container) {
+	if c.earlier == nil && l.first != c {
+		return
+	}
+	if c.earlier != nil {
+		c.earlier.later = c.later
+	} else {
+		l.first = c.later
+	}
+	if c.later != nil {
+		c.later.earlier = c.earlier
+	} else {
+		l.last = c.earlier
+	}
+	c.earlier, c.later = nil, nil
+}
+
+// awaitStart gives a container the whole of GrantExpiry, from now, to start in.
+func (s *Scheduler) awaitStart(c *container) {
+	if s.options.GrantExpiry == 0 {
+		return
+	}
+	l := &s.unstarted
+	l.remove(c)
+	if c.expires, c.earlier = s.now.Add(s.options.GrantExpiry), l.last; l.last != nil {
+		l.last.later = c
+	} else {
+		l.first = c
+	}
+	l.last = c
+}
+
+func (s *Scheduler) nextGrantExpiry() Time {
+	if c := s.unstarted.first; c != nil {
+		return c.expires
+	}
+	return endOfTime
+}
+
+func (s *Scheduler) expireGrants() {
+	for c := s.unstarted.first; c != nil && c.expires <= s.now; c = s.unstarted.first {
+		message := fmt.Sprintf("it was not launched within %s", s.options.GrantExpiry)
+		if c.launched {
+			message = fmt.Sprintf("a container did not start within %s", s.options.GrantExpiry)
+			s.backOff(c.node, message)
+		}
+		s.end(c, Exit{Outcome: Expired, Message: message}, true)
+	}
+}

@@ -1,0 +1,239 @@
+package scheduler
+
+import "slices"
+
+// promise is a kind of right to a node's room.
+type promise uint8
+
+const (
+	noPromise promise = iota
+	// claimed room is free, or will be once the marked containers have gone.
+	claimed
+	// held room is kept as it comes free by itself.
+	held
+)
+
+// foothold is what sets one node apart from the rest for one ask: the ask's executor runs there,
+// or room there is promised to it.
+type foothold struct {
+	ask  *ask
+	node *node
+
+	// tasks counts the containers that share the executor, and markedTasks those that will go.
+	tasks, markedTasks int
+	draws              []draw
+	claims, holds      int
+
+	// What restate last entered for it on the node and in the ledger. Marked is the executor, once
+	// all its tasks are.
+	stated outlook
+	held   vector
+
+	listed            bool
+	nodeSlot, askSlot int
+}
+
+// ties are an ask's footholds.
+type ties struct {
+	footholds map[*node]*foothold
+	// footholdList has them in an order that is the same in every run.
+	footholdList []*foothold
+	// leads are the footholds that may have room, so that the rest need not be looked at.
+	leads                    []*foothold
+	executors, claims, holds int
+	// These are kept on the leader of a unit: the ceilings that its claims must stay under, and
+	// the record of its holds, if it has any.
+	ceilings ceilings
+	hold     *hold
+}
+
+// foothold returns the ask's foothold on a node, making it if need be. It lasts until restate
+// finds it empty.
+func (s *Scheduler) foothold(k *ask, n *node) *foothold {
+	f := k.footholds[n]
+	if f == nil {
+		f = &foothold{ask: k, node: n, nodeSlot: len(n.footholds), askSlot: len(k.footholdList)}
+		if k.footholds == nil {
+			k.footholds = map[*node]*foothold{}
+		}
+		k.footholds[n] = f
+		k.footholdList = append(k.footholdList, f)
+		n.footholds = append(n.footholds, f)
+	}
+	return f
+}
+
+func (f *foothold) promise(kind promise, seats int) {
+	if kind == claimed {
+		f.claims += seats
+		f.ask.claims += seats
+	} else {
+		f.holds += seats
+		f.ask.holds += seats
+	}
+}
+
+// redeem uses up one promised seat, if there is one.
+func (f *foothold) redeem() promise {
+	kind := claimed
+	if f.claims == 0 {
+		if kind = held; f.holds == 0 {
+			return noPromise
+		}
+	}
+	f.promise(kind, -1)
+	return kind
+}
+
+// restate brings the node and the ledger into line with the foothold's counts.
+func (s *Scheduler) restate(f *foothold) {
+	k, n := f.ask, f.node
+	now, held := outlook{claims: f.claims, claimed: times(&k.size, f.claims)}, times(&k.size, f.holds)
+	if f.tasks == f.markedTasks {
+		switch {
+		case f.claims > 0:
+			now.claimed.Add(&k.executor)
+		case f.holds > 0:
+			held.Add(&k.executor)
+		}
+		if f.tasks > 0 {
+			now.marked = k.executor
+		}
+	}
+	if now != f.stated || held != f.held {
+		change := now
+		change.add(&f.stated, -1)
+		n.add(&change, 1)
+		n.held = plus(minus(n.held, &f.held), &held)
+		f.stated, f.held = now, held
+		s.postOutlook(k.app, change)
+		s.claimants.set(f, f.claims > 0)
+		s.heldNodes.set(n, !n.held.IsZero())
+		s.trackSpecial(n)
+	}
+	if f.tasks+f.claims+f.holds == 0 && k.footholds[n] == f {
+		delete(k.footholds, n)
+		swapOut(&k.footholdList, f.askSlot).askSlot = f.askSlot
+		swapOut(&n.footholds, f.nodeSlot).nodeSlot = f.nodeSlot
+	}
+}
+
+// costOn returns the room that one more container needs on a node. An executor whose tasks are
+// all marked is as good as gone, since its room may be claimed.
+func (k *ask) costOn(n *node) *vector {
+	if f := k.footholds[n]; f != nil && f.tasks > f.markedTasks {
+		return &k.size
+	}
+	return &k.cost
+}
+
+func (s *Scheduler) fitsOn(k *ask, n *node) bool {
+	room := s.room(n, k.app.leaf.scope, k.footholds[n])
+	return k.costOn(n).Fits(&room)
+}
+
+func (f *foothold) list() {
+	if !f.listed {
+		f.listed = true
+		f.ask.leads = append(f.ask.leads, f)
+	}
+}
+
+func (s *Scheduler) listFootholds(k *ask) {
+	for _, f := range k.footholdList {
+		f.list()
+	}
+}
+
+// followUp tells an ask of room that has come free at one of its footholds.
+func (s *Scheduler) followUp(f *foothold) {
+	if s.fitsOn(f.ask, f.node) {
+		f.list()
+		s.nudge(f.ask.leader())
+	}
+}
+
+// searchLeads returns a node of the pool where the ask has a foothold and room, or nil. Promised
+// room comes first: left unused, it would be taken from others for nothing.
+func (s *Scheduler) searchLeads(k *ask, p *pool, allowed func(*node) bool) (found *node) {
+	for i := len(k.leads) - 1; i >= 0; i-- {
+		switch f := k.leads[i]; {
+		case k.footholds[f.node] != f || !s.fitsOn(k, f.node):
+			f.listed = false
+			swapOut(&k.leads, i)
+		case !f.node.isIn(p) || !allowed(f.node):
+		case f.claims+f.holds > 0 || k.claims+k.holds == 0:
+			return f.node
+		case found == nil:
+			found = f.node
+		}
+	}
+	return found
+}
+
+// revoke takes back promised seats. The caller tells the ask's line, with promisesChanged.
+func (s *Scheduler) revoke(f *foothold, kind promise, seats int) {
+	if seats > 0 {
+		f.promise(kind, -seats)
+		s.restate(f)
+		s.free(f.node)
+	}
+}
+
+// revokeAll takes back every promise of one kind that the ask's unit has.
+func (s *Scheduler) revokeAll(k *ask, kind promise) {
+	for _, member := range k.unit() {
+		s.revokeSome(member, kind, member.claims+member.holds)
+	}
+	s.promisesChanged(k)
+}
+
+func (s *Scheduler) revokeSome(k *ask, kind promise, seats int) {
+	for i := len(k.footholdList) - 1; i >= 0 && seats > 0; i-- {
+		f := k.footholdList[i]
+		taken := min(seats, f.claims)
+		if kind == held {
+			taken = min(seats, f.holds)
+		}
+		s.revoke(f, kind, taken)
+		seats -= taken
+	}
+}
+
+// trimPromises leaves the ask no more promises than it has waiting containers.
+func (s *Scheduler) trimPromises(k *ask) {
+	s.revokeSome(k, held, k.claims+k.holds-k.pending)
+	s.revokeSome(k, claimed, k.claims-k.pending)
+	s.trackPromises(k)
+}
+
+func (s *Scheduler) dropPromises(k *ask) {
+	s.revokeSome(k, held, k.holds)
+	s.revokeSome(k, claimed, k.claims)
+	s.trackPromises(k)
+}
+
+// trackPromises keeps the lists of those who have promises.
+func (s *Scheduler) trackPromises(k *ask) {
+	leader := k.leader()
+	if leader == nil || leader.hold == nil && !k.app.job.Gang {
+		return
+	}
+	if leader.hold != nil && !slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.holds > 0 }) {
+		s.holders = slices.DeleteFunc(s.holders, func(holder *ask) bool { return holder == leader })
+		leader.hold = nil
+	}
+	if k.app.job.Gang {
+		s.promisedGangs.set(k.app, leader.hold != nil || k.app.claims > 0)
+	}
+}
+
+// promisesChanged moves the unit to the line that its promises now call for, and has it tried.
+func (s *Scheduler) promisesChanged(k *ask) {
+	s.trackPromises(k)
+	if leader := k.leader(); leader != nil {
+		s.offer(leader)
+		s.nudge(leader)
+	}
+	s.requestReview()
+}

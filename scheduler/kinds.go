@@ -1,0 +1,224 @@
+package scheduler
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+type (
+	vector  = resource.Vector
+	portion = policy.Portion
+)
+
+// The positions of the kinds that are always known.
+const (
+	cpuKind = iota
+	memoryKind
+	gpuKind
+	builtInKinds
+)
+
+// Bounds that keep every sum in the ledger far from overflow.
+const (
+	maxPerApp   resource.Quantity = 1 << 58
+	maxPerNode  resource.Quantity = 1 << 52
+	maxInLedger resource.Quantity = 1 << 61
+	unlimited   resource.Quantity = math.MaxInt64
+)
+
+// kindTable says which kind is where in a vector. A free position has no name.
+type kindTable [resource.MaxKinds]resource.Name
+
+func (t *kindTable) position(name resource.Name) (int, bool) {
+	k := slices.Index(t[:], name)
+	return k, k >= 0 && name != ""
+}
+
+// vector converts a list, leaving out the kinds that are not known.
+func (t *kindTable) vector(list resource.List) (v vector) {
+	for k, name := range t {
+		v[k] = list[name]
+	}
+	return v
+}
+
+// limit converts a list in which a kind that is left out has no limit.
+func (t *kindTable) limit(list resource.List) (v vector) {
+	for k, name := range t {
+		var listed bool
+		if v[k], listed = list[name]; !listed {
+			v[k] = unlimited
+		}
+	}
+	return v
+}
+
+func (t *kindTable) list(v *vector) resource.List {
+	list := resource.List{}
+	for k, name := range t {
+		if v[k] != 0 {
+			list[name] = v[k]
+		}
+	}
+	return list
+}
+
+func (t *kindTable) figures(p portion) (f Figures) {
+	for k, name := range t {
+		f[k] = p[k] / float64(name.Unit())
+	}
+	return f
+}
+
+func (t *kindTable) amounts(p portion) Amounts {
+	figures := t.figures(p)
+	return (&Books{Kinds: *t}).Amounts(&figures)
+}
+
+func (t *kindTable) String() string {
+	var names []string
+	for _, name := range t {
+		if name != "" {
+			names = append(names, string(name))
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// withKinds returns the table with the given kinds in it, for adoptKinds to put in force. When
+// it is full, kinds that nothing uses any more give up their places.
+func (s *Scheduler) withKinds(names, keep []resource.Name, field string) (kindTable, error) {
+	table := s.kinds
+	for _, name := range names {
+		if _, known := table.position(name); known {
+			continue
+		}
+		k := slices.Index(table[:], "")
+		for old := builtInKinds; k < 0 && old < len(table); old++ {
+			if !slices.Contains(names, table[old]) && !slices.Contains(keep, table[old]) && !s.kindInUse(old) {
+				k = old
+			}
+		}
+		if k < 0 {
+			return table, refuse(Exhausted, field, "no room for resource %q: a cluster has at most %d kinds, and these are in use: %s",
+				name, resource.MaxKinds, &table)
+		}
+		table[k] = name
+	}
+	return table, nil
+}
+
+func (s *Scheduler) kindInUse(k int) bool {
+	for _, n := range s.nodes {
+		if n.capacity[k] != 0 || slices.ContainsFunc(n.slices, func(sl *slice) bool { return sl.size[k] != 0 }) {
+			return true
+		}
+	}
+	for key := range s.shapes {
+		if key.size[k] != 0 || key.executor[k] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scheduler) adoptKinds(table kindTable) {
+	for k := range table {
+		if table[k] != s.kinds[k] {
+			s.sharesMoved = true
+			for _, q := range s.queues {
+				q.usedSeconds[k], q.lostSeconds[k] = 0, 0
+			}
+		}
+	}
+	s.kinds = table
+}
+
+// kindSet has one bit for each position.
+type kindSet uint32
+
+func (set kindSet) has(k int) bool { return set&(1<<k) != 0 }
+
+func (set kindSet) within(other kindSet) bool { return set&^other == 0 }
+
+func kindsOf(v *vector) kindSet { return lacking(v, &vector{}) }
+
+// lacking returns the kinds that are wanted, and of which room has too little.
+func lacking(want, room *vector) (set kindSet) {
+	for k := range want {
+		if want[k] > 0 && want[k] > room[k] {
+			set |= 1 << k
+		}
+	}
+	return set
+}
+
+// timesFits returns how many of size go into room.
+func timesFits(size, room *vector) int {
+	times := resource.Quantity(math.MaxInt32)
+	for k := range size {
+		if size[k] > 0 {
+			times = min(times, max(room[k], 0)/size[k])
+		}
+	}
+	return int(times)
+}
+
+func plus(a vector, b *vector) vector {
+	a.Add(b)
+	return a
+}
+
+func minus(a vector, b *vector) vector {
+	a.Sub(b)
+	return a
+}
+
+func times(v *vector, count int) (product vector) {
+	product.AddTimes(v, count)
+	return product
+}
+
+func atLeastZero(v vector) vector {
+	v.RaiseTo(&vector{})
+	return v
+}
+
+// wholePart rounds a portion down, after scaling it.
+func wholePart(p *portion, scale float64) (v vector) {
+	for k := range p {
+		v[k] = resource.Quantity(min(policy.Snap(p[k]*scale), float64(maxInLedger)))
+	}
+	return v
+}
+
+// endsWithin reports whether held is at most the ceiling on all the given kinds.
+func endsWithin(held vector, ceiling *portion, kinds kindSet) bool {
+	for k := range held {
+		if kinds.has(k) && float64(held[k]) > ceiling[k] {
+			return false
+		}
+	}
+	return true
+}
+
+// kindsUnder returns the kinds of which less is held than the bar.
+func kindsUnder(held vector, bar *portion) (set kindSet) {
+	for k := range held {
+		if float64(held[k]) < bar[k] {
+			set |= 1 << k
+		}
+	}
+	return set
+}
+
+func scaled(p portion, factor float64) portion {
+	for k := range p {
+		p[k] = policy.Snap(p[k] * factor)
+	}
+	return p
+}

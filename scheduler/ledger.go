@@ -1,0 +1,161 @@
+package scheduler
+
+import (
+	"iter"
+
+	"github.com/heddle-sched/heddle/metrics"
+)
+
+// account is what one app, one user in a queue, or one queue has. Every change to an account is
+// made in this file, and to all of an app's accounts at once.
+type account struct {
+	books metrics.QueueMetrics
+	outlook
+}
+
+// outlook is what preemption is about to change. Nothing but preemption looks at it: a marked
+// container is allocated, and a claim is pending, until the one ends and the other is granted.
+type outlook struct {
+	marked, claimed vector
+	claims          int
+	// starting counts the apps that have claims and have never run.
+	starting int
+}
+
+func (o *outlook) add(other *outlook, sign int) {
+	o.marked.AddTimes(&other.marked, sign)
+	o.claimed.AddTimes(&other.claimed, sign)
+	o.claims += sign * other.claims
+	o.starting += sign * other.starting
+}
+
+func (acc *account) add(other *account, sign int) {
+	acc.books.Add(&other.books.Gauges, sign)
+	acc.outlook.add(&other.outlook, sign)
+}
+
+// kept is what will be left once the marked containers have gone.
+func (acc *account) kept() vector { return minus(acc.books.Allocated, &acc.marked) }
+
+// expected is what will be held once the claims have been granted too.
+func (acc *account) expected() vector { return plus(acc.kept(), &acc.claimed) }
+
+// history holds the counters that queues have and users do not.
+type history struct {
+	grants                   [noPreference + 1]uint64
+	usedSeconds, lostSeconds portion
+	starvedSeconds           float64
+	accruedAt                Time
+}
+
+func (h *history) add(other *history) {
+	for i := range h.grants {
+		h.grants[i] += other.grants[i]
+	}
+	for k := range h.usedSeconds {
+		h.usedSeconds[k] += other.usedSeconds[k]
+		h.lostSeconds[k] += other.lostSeconds[k]
+	}
+	h.starvedSeconds += other.starvedSeconds
+}
+
+// accrue brings the counters of time up to date. It comes before any change in their rates.
+func (q *queue) accrue(now Time) {
+	if now == q.accruedAt {
+		return
+	}
+	seconds := now.Sub(q.accruedAt).Seconds()
+	q.accruedAt = now
+	for k, quantity := range &q.books.Allocated {
+		q.usedSeconds[k] += float64(quantity) * seconds
+	}
+	if q.overdueLeaves > 0 {
+		q.starvedSeconds += seconds
+	}
+}
+
+// accounts yields the app's own account, then its user's and its queue's at each level.
+func (a *app) accounts() iter.Seq[*account] {
+	return func(yield func(*account) bool) {
+		if !yield(&a.account) {
+			return
+		}
+		for m := a.member; m != nil && yield(&m.account) && yield(&m.queue.account); m = m.parent {
+		}
+	}
+}
+
+func (s *Scheduler) beforePosting(a *app) {
+	for q := a.leaf; q != nil; q = q.parent {
+		q.accrue(s.now)
+	}
+	s.touch(a.leaf)
+	a.leaf.moved, s.demandMoved = true, true
+	s.requestReview()
+}
+
+// postPending changes the number of an ask's containers that wait.
+func (s *Scheduler) postPending(k *ask, containers int) {
+	s.beforePosting(k.app)
+	k.pending += containers
+	change := times(&k.size, containers)
+	for acc := range k.app.accounts() {
+		acc.books.Pending.Add(&change)
+		acc.books.PendingContainers += containers
+	}
+}
+
+// postAllocated changes the number of an ask's containers that live. The change in resources
+// includes the executor, if one comes or goes with the container.
+func (s *Scheduler) postAllocated(k *ask, change *vector, containers int) {
+	s.beforePosting(k.app)
+	k.running += containers
+	for acc := range k.app.accounts() {
+		acc.books.Allocated.Add(change)
+		acc.books.AllocatedContainers += containers
+	}
+	if k.master {
+		k.app.leaf.masters.Add(change)
+		k.app.leaf.masterCount += containers
+	}
+}
+
+// postStart moves an app from pending to running, or with a sign of -1 back again.
+func (s *Scheduler) postStart(a *app, sign int) {
+	for acc := range a.accounts() {
+		acc.books.AppsPending -= sign
+		acc.books.AppsRunning += sign
+	}
+	s.postOutlook(a, outlook{})
+}
+
+func (s *Scheduler) postOutlook(a *app, change outlook) {
+	change.starting = -a.starting
+	if a.claims+change.claims > 0 && !a.hasRun() {
+		change.starting++
+	}
+	for acc := range a.accounts() {
+		acc.outlook.add(&change, 1)
+	}
+}
+
+// postApp enters all that an app has in the books of its queue, or with a sign of -1 takes it out.
+func (s *Scheduler) postApp(a *app, sign int) {
+	s.beforePosting(a)
+	for acc := range a.accounts() {
+		if acc != &a.account {
+			acc.add(&a.account, sign)
+		}
+	}
+	if master := a.master(); master != nil && master.running > 0 {
+		a.leaf.masters.AddTimes(&master.cost, sign)
+		a.leaf.masterCount += sign
+	}
+}
+
+// count adds to the counters of an app's queue and user.
+func (a *app) count(events metrics.Counters) {
+	for acc := range a.accounts() {
+		acc.books.Count(&events)
+	}
+}

@@ -1,0 +1,321 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/heddle-sched/heddle/internal/ordered"
+)
+
+type cluster struct {
+	// nodes includes absent ones whose reservations or drain must be remembered.
+	nodes     map[NodeID]*node
+	nodesByID ordered.Tree[NodeID, ordered.None, *node]
+	racks     map[Rack]*roster[*node]
+	lastNode  uint64
+	pools     map[poolKey]*pool
+	poolList  roster[*pool]
+
+	// registered is the capacity of all nodes. inService, which is what queues share, leaves out
+	// the empty nodes that are drained or unhealthy. total is inService as of the last settle.
+	registered, inService vector
+	total                 portion
+	// idle is what is free on ready nodes, reserved and promised room included.
+	idle         vector
+	clusterMoved bool
+
+	// freed lists the nodes that may have gained room since the last settle.
+	freed []*node
+	// special holds the nodes whose room is less than what is free on them.
+	special roster[*node]
+}
+
+type node struct {
+	spec     NodeSpec
+	serial   uint64
+	capacity vector
+	// idle is negative on a node that came back smaller than its containers.
+	idle       vector
+	containers []*container
+	slices     []*slice
+
+	outlook
+	held      vector
+	footholds []*foothold
+	// smallest is the least of each kind that any container here has; see gainsFromHold.
+	smallest      vector
+	smallestKnown bool
+
+	present, connected, draining, ready, inService bool
+	problem                                        string
+	drainTimer                                     *timer
+	// rejections counts the pauses since a container last started here.
+	rejections    int
+	lastRejection string
+	backoffTimer  *timer
+
+	listed  ordered.Entry[NodeID, ordered.None, *node]
+	indexed []*indexEntry
+	// counted is what the node last added to the cluster's idle.
+	counted vector
+	freed   bool
+}
+
+func (n *node) state() (NodeState, string) {
+	switch {
+	case !n.connected:
+		return NodeDisconnected, "its stream to the manager is down"
+	case n.problem != "":
+		return NodeUnhealthy, n.problem
+	case n.draining && len(n.containers) > 0:
+		return NodeDraining, ""
+	case n.draining:
+		return NodeDrained, ""
+	case n.backoffTimer != nil && n.backoffTimer.Linked():
+		return NodeBackingOff, n.lastRejection
+	}
+	return NodeReady, ""
+}
+
+// AddNode registers a node. A known one is connected again, perhaps with another size or other
+// labels, and keeps its containers: the caller squares NodeContainers with what it reports.
+func (s *Scheduler) AddNode(spec NodeSpec) error {
+	if err := checkNode(&spec); err != nil {
+		return err
+	}
+	kinds, err := s.withKinds(spec.Resources.Names(), s.config.Kinds, "resources")
+	if err != nil {
+		return err
+	}
+	capacity := kinds.vector(spec.Resources)
+	for k, name := range kinds {
+		if capacity[k] > maxInLedger-s.registered[k] {
+			return refuse(Exhausted, "resources."+string(name), "the cluster's total would overflow")
+		}
+	}
+	s.adoptKinds(kinds)
+	n := s.nodes[spec.ID]
+	if n == nil {
+		s.lastNode++
+		n = &node{serial: s.lastNode}
+		n.listed.Value = n
+		s.nodes[spec.ID] = n
+	}
+	if !n.present || capacity != n.capacity || !sameTraits(&spec, &n.spec) {
+		if n.present {
+			s.unregister(n)
+		}
+		n.idle = plus(minus(n.idle, &n.capacity), &capacity)
+		n.spec, n.capacity = spec, capacity
+		s.register(n)
+	}
+	n.connected = true
+	s.updateNode(n)
+	return nil
+}
+
+func (s *Scheduler) register(n *node) {
+	n.present, s.clusterMoved = true, true
+	s.registered.Add(&n.capacity)
+	s.nodesByID.Put(&n.listed, n.spec.ID, ordered.None{})
+	if s.racks[n.spec.Rack] == nil {
+		s.racks[n.spec.Rack] = &roster[*node]{}
+	}
+	s.racks[n.spec.Rack].add(n)
+	s.countSlices(n, 1)
+	s.enlist(n)
+}
+
+func (s *Scheduler) unregister(n *node) {
+	n.present, s.clusterMoved = false, true
+	s.registered.Sub(&n.capacity)
+	s.nodesByID.Remove(&n.listed)
+	if s.racks[n.spec.Rack].remove(n); len(s.racks[n.spec.Rack].items) == 0 {
+		delete(s.racks, n.spec.Rack)
+	}
+	s.countSlices(n, -1)
+	s.delist(n)
+	s.updateNode(n)
+}
+
+// updateNode follows a change in whether a node takes work.
+func (s *Scheduler) updateNode(n *node) {
+	state, _ := n.state()
+	n.ready = n.present && state == NodeReady
+	inService := n.present && (len(n.containers) > 0 || !n.draining && n.problem == "")
+	if inService != n.inService {
+		if n.inService, s.clusterMoved = inService, true; inService {
+			s.inService.Add(&n.capacity)
+		} else {
+			s.inService.Sub(&n.capacity)
+		}
+	}
+	s.trackSpecial(n)
+	s.free(n)
+}
+
+func (s *Scheduler) trackSpecial(n *node) {
+	s.special.set(n, n.present && (!n.ready || len(n.slices) > 0 || n.isPromised()))
+}
+
+func (n *node) isPromised() bool { return len(n.footholds) > 0 && (n.claims > 0 || !n.held.IsZero()) }
+
+// free notes that a node's room may have grown.
+func (s *Scheduler) free(n *node) {
+	if !n.freed {
+		n.freed = true
+		s.freed = append(s.freed, n)
+	}
+	if !n.marked.IsZero() {
+		s.slack.add(n)
+	}
+	s.requestReview()
+}
+
+// room returns what work of the given scope may take on a node now. Own, if not nil, is the
+// foothold whose promises the work may use.
+func (s *Scheduler) room(n *node, scope *queue, own *foothold) vector {
+	if !n.ready {
+		return vector{}
+	}
+	room := n.usable(scope)
+	if n.isPromised() {
+		// Others' claims are met from marked containers first, and only then from what is free.
+		spare := s.future(n, scope)
+		if own != nil {
+			spare.Add(&own.stated.claimed)
+		}
+		room.LowerTo(&spare)
+		if !s.lendingHolds && (own == nil || own.claims+own.holds == 0) {
+			room.Sub(&n.held)
+		}
+	}
+	return atLeastZero(room)
+}
+
+// future returns what will be unclaimed on a node once its marked containers have gone.
+func (s *Scheduler) future(n *node, scope *queue) vector {
+	future := minus(plus(n.usable(scope), &n.marked), &n.claimed)
+	if len(n.slices) == 0 || n.marked.IsZero() {
+		return future
+	}
+	for _, c := range n.containers {
+		if c.marked {
+			future = withoutForeign(future, c.draws, scope)
+		}
+	}
+	for _, f := range n.footholds {
+		if !f.stated.marked.IsZero() {
+			future = withoutForeign(future, f.draws, scope)
+		}
+	}
+	return future
+}
+
+func (s *Scheduler) findNodeByID(id NodeID) (*node, error) {
+	if n := s.nodes[id]; n != nil && n.present {
+		return n, nil
+	}
+	return nil, refuse(NotFound, "node", "no node is registered as %q", id)
+}
+
+func (s *Scheduler) changeNode(id NodeID, change func(*node)) error {
+	n, err := s.findNodeByID(id)
+	if err == nil {
+		change(n)
+		s.updateNode(n)
+	}
+	return err
+}
+
+// RemoveNode gives a node up. Its containers are lost, and their tasks wait again.
+func (s *Scheduler) RemoveNode(id NodeID) error {
+	return s.changeNode(id, func(n *node) {
+		s.evacuate(n, "its node was lost", false)
+		s.disarm(n.drainTimer)
+		s.disarm(n.backoffTimer)
+		n.connected, n.problem, n.rejections = false, "", 0
+		s.unregister(n)
+		s.forgetIfAbsent(n)
+	})
+}
+
+func (s *Scheduler) forgetIfAbsent(n *node) {
+	if !n.present && !n.draining && len(n.slices) == 0 {
+		delete(s.nodes, n.spec.ID)
+	}
+}
+
+func (s *Scheduler) evacuate(n *node, why string, kill bool) {
+	for len(n.containers) > 0 {
+		s.end(n.containers[len(n.containers)-1], Exit{Outcome: Lost, Message: why}, kill)
+	}
+	for len(n.footholds) > 0 {
+		f := n.footholds[0]
+		if f.ask.app.job.Gang {
+			s.revokeAll(f.ask, claimed)
+			s.revokeAll(f.ask, held)
+		}
+		s.revoke(f, claimed, f.claims)
+		s.revoke(f, held, f.holds)
+		s.promisesChanged(f.ask)
+	}
+}
+
+// Disconnect stops new grants on a node whose stream broke, until AddNode.
+func (s *Scheduler) Disconnect(id NodeID) error {
+	return s.changeNode(id, func(n *node) { n.connected = false })
+}
+
+// SetHealth notes a node's problem, or with none that it is healthy. An unhealthy node keeps its
+// containers and takes no more.
+func (s *Scheduler) SetHealth(id NodeID, problem string) error {
+	return s.changeNode(id, func(n *node) { n.problem = problem })
+}
+
+// Drain stops new grants on a node. If there is a deadline, the containers still there when it
+// passes are killed, and their tasks wait again.
+func (s *Scheduler) Drain(id NodeID, deadline *time.Duration) error {
+	if deadline != nil && *deadline < 0 {
+		return refuse(Invalid, "deadline", "must not be negative")
+	}
+	return s.changeNode(id, func(n *node) {
+		n.draining = true
+		evict := func() { s.evacuate(n, "its node was drained", true) }
+		switch s.disarm(n.drainTimer); {
+		case deadline == nil:
+		case *deadline == 0:
+			evict()
+		default:
+			s.arm(&n.drainTimer, s.now.Add(*deadline), evict)
+		}
+	})
+}
+
+// Undrain lets a node take work again, now or when it returns.
+func (s *Scheduler) Undrain(id NodeID) error {
+	undrain := func(n *node) {
+		n.draining = false
+		s.disarm(n.drainTimer)
+	}
+	if n := s.nodes[id]; n != nil && !n.present {
+		undrain(n)
+		s.forgetIfAbsent(n)
+		return nil
+	}
+	return s.changeNode(id, undrain)
+}
+
+// backOff pauses grants to a node that could not start a container, for twice as long each time.
+// Being empty, it would otherwise attract all the work.
+func (s *Scheduler) backOff(n *node, why string) {
+	const shortest, doublings = time.Second, 8
+	if n.backoffTimer != nil && n.backoffTimer.Linked() {
+		return
+	}
+	pause := shortest << min(n.rejections, doublings)
+	n.rejections++
+	n.lastRejection = fmt.Sprintf("paused for %s after a failed launch: %s", pause, why)
+	s.arm(&n.backoffTimer, s.now.Add(pause), func() { s.updateNode(n) })
+	s.updateNode(n)
+}

@@ -1,0 +1,152 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+// App returns the status of an app that has not finished. Its reason describes the state in which
+// Schedule leaves it.
+func (s *Scheduler) App(id AppID) (AppStatus, bool) {
+	a := s.apps[id]
+	if a == nil {
+		return AppStatus{}, false
+	}
+	defer s.lookOnly()()
+	return s.appStatus(a), true
+}
+
+// Apps returns up to limit apps that have not finished, from the first with an id above after.
+func (s *Scheduler) Apps(after AppID, limit int) []AppStatus {
+	defer s.lookOnly()()
+	return page(&s.appsByID, after, limit, s.appStatus)
+}
+
+func page[K ordered.Key[K], V, Status any](tree *ordered.Tree[K, ordered.None, V], after K, limit int, status func(V) Status) []Status {
+	var statuses []Status
+	for e := tree.After(after); e != nil && len(statuses) < limit; e = e.Next() {
+		statuses = append(statuses, status(e.Value))
+	}
+	return statuses
+}
+
+// Identity returns who owns an app and what they submitted, which the caller must not change.
+func (s *Scheduler) Identity(id AppID) (user config.User, job *Job, ok bool) {
+	if a := s.apps[id]; a != nil {
+		return a.user, a.job, true
+	}
+	return "", nil, false
+}
+
+func (s *Scheduler) appStatus(a *app) AppStatus {
+	o := s.obstacleOf(a)
+	status := AppStatus{
+		ID: a.id, Name: a.job.Name, User: a.user, Queue: a.leaf.path(), Priority: a.job.Priority,
+		Gang: a.job.Gang, Driven: a.job.Driven, State: AppPending, Reason: o.reason, Message: s.describeObstacle(o),
+		Submitted: a.submitted, Started: a.started, HasStarted: a.hasRun(),
+		Nodes: map[NodeID]int{}, Receipts: slices.Clone(a.receipts),
+	}
+	if a.hasRun() {
+		status.State = AppRunning
+	}
+	amounts := func(v *vector) Amounts { return s.kinds.amounts(policy.PortionOf(v)) }
+	status.Resources.Allocated, status.Resources.Pending, status.Resources.Marked =
+		amounts(&a.books.Allocated), amounts(&a.books.Pending), amounts(&a.marked)
+	for _, k := range a.asks {
+		counts := TaskCounts{
+			Pending: k.pending, Running: k.running, Marked: k.marked,
+			Succeeded: k.succeeded, Failed: k.failed, Preempted: k.preempted,
+		}
+		status.Groups = append(status.Groups, GroupStatus{Name: k.name(), Count: k.total, Resources: amounts(&k.size), TaskCounts: counts})
+		status.add(&counts)
+		for _, c := range k.containers {
+			status.Nodes[c.node.spec.ID]++
+		}
+	}
+	return status
+}
+
+func (t *TaskCounts) add(other *TaskCounts) {
+	t.Pending += other.Pending
+	t.Running += other.Running
+	t.Marked += other.Marked
+	t.Succeeded += other.Succeeded
+	t.Failed += other.Failed
+	t.Preempted += other.Preempted
+}
+
+// AppContainers returns an app's live containers, oldest first.
+func (s *Scheduler) AppContainers(id AppID) []ContainerStatus {
+	var containers []*container
+	if a := s.apps[id]; a != nil {
+		for _, k := range a.asks {
+			containers = append(containers, k.containers...)
+		}
+	}
+	return s.containerStatuses(containers)
+}
+
+// NodeContainers returns a node's live containers, oldest first.
+func (s *Scheduler) NodeContainers(id NodeID) []ContainerStatus {
+	if n := s.nodes[id]; n != nil {
+		return s.containerStatuses(n.containers)
+	}
+	return nil
+}
+
+func (s *Scheduler) containerStatuses(containers []*container) (statuses []ContainerStatus) {
+	for _, c := range containers {
+		status := ContainerStatus{Container: s.describe(c), Granted: c.granted, Launched: c.launched, Started: c.started, Marked: c.marked}
+		if c.marked {
+			status.Deadline = Time(c.mark.due.Key())
+		}
+		statuses = append(statuses, status)
+	}
+	slices.SortFunc(statuses, func(x, y ContainerStatus) int {
+		return cmp.Or(cmp.Compare(x.ID.Epoch, y.ID.Epoch), cmp.Compare(x.ID.Serial, y.ID.Serial))
+	})
+	return statuses
+}
+
+// Node returns the status of a registered node.
+func (s *Scheduler) Node(id NodeID) (NodeStatus, bool) {
+	n, err := s.findNodeByID(id)
+	if err != nil {
+		return NodeStatus{}, false
+	}
+	return s.nodeStatus(n), true
+}
+
+// Nodes returns up to limit nodes, by name, from the first with a name above after.
+func (s *Scheduler) Nodes(after NodeID, limit int) []NodeStatus {
+	return page(&s.nodesByID, after, limit, s.nodeStatus)
+}
+
+func (s *Scheduler) nodeStatus(n *node) NodeStatus {
+	allocated := minus(n.capacity, &n.idle)
+	status := NodeStatus{
+		NodeSpec: n.spec, Allocated: s.kinds.list(&allocated), Containers: len(n.containers),
+		HeldFor: n.promisedTo(nil), Slices: s.sliceStatuses(n),
+	}
+	status.State, status.Message = n.state()
+	return status
+}
+
+func (s *Scheduler) sliceStatuses(n *node) (statuses []SliceStatus) {
+	for _, sl := range slices.Backward(n.slices) {
+		statuses = append(statuses, SliceStatus{Node: n.spec.ID, Owners: sl.owners.paths(), Size: s.kinds.list(&sl.size), Idle: s.kinds.list(&sl.idle)})
+	}
+	return statuses
+}
+
+// Reservations returns every slice, those of absent nodes too.
+func (s *Scheduler) Reservations() (statuses []SliceStatus) {
+	for _, n := range s.reservedNodes() {
+		statuses = append(statuses, s.sliceStatuses(n)...)
+	}
+	return statuses
+}

@@ -1,0 +1,279 @@
+package scheduler
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// obstacle is what keeps one ask, or one gang, waiting. The zero value is none.
+type obstacle struct {
+	reason Reason
+	ask    *ask
+	limit  limit
+	// node is one that would do but for the reason.
+	node *node
+}
+
+// precedence puts what can never change by itself first, then limits, then the more specific.
+func (r Reason) precedence() int {
+	return slices.Index([]Reason{
+		NeverFits, QueueMax, UserMax, RunningAppsLimit, MasterLimit, BehindStrictHead, Preempting,
+		UserShare, LocalityWait, Reserved, Held, NodesUnavailable, NoRoom, "",
+	}, r)
+}
+
+// obstacleOf returns the foremost obstacle among an app's waiting asks. Reasons are worked out
+// when somebody asks and never stored, so they cannot go stale.
+func (s *Scheduler) obstacleOf(a *app) (foremost obstacle) {
+	for _, k := range a.asks {
+		if k.pending > 0 && k.leader() == k && !k.awaitsMaster() {
+			if o := s.obstacle(k); o.reason.precedence() < foremost.reason.precedence() {
+				foremost = o
+			}
+		}
+	}
+	return foremost
+}
+
+func (s *Scheduler) obstacle(k *ask) obstacle {
+	a := k.app
+	if !k.need().feasible {
+		return obstacle{reason: NeverFits, ask: k}
+	}
+	l := s.binding(k)
+	if !l.binds() && k.line != nil && k.line.parkedOn == &s.parked {
+		// The limit depends on the node, so only an attempt can name it.
+		result, _ := s.attempt(k)
+		s.undo(result.seats)
+		l = result.limit
+	}
+	switch {
+	case l.binds():
+		return obstacle{reason: l.reason(), ask: k, limit: l}
+	case k.line == nil:
+		return obstacle{reason: BehindStrictHead, ask: k}
+	case k.claims > 0:
+		return obstacle{reason: Preempting, ask: k}
+	case a.member.yields && s.othersWait(a.member):
+		return obstacle{reason: UserShare, ask: k, limit: s.shareLimit(k)}
+	}
+	return s.nodeObstacle(k)
+}
+
+func (s *Scheduler) othersWait(m *member) bool {
+	for l := range m.queue.lines.All() {
+		if l.member != m && !s.binding(l.first()).binds() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scheduler) shareLimit(k *ask) limit {
+	m := k.app.member
+	share := m.share()
+	l := limit{setting: SettingUserMinShare, queue: m.queue, member: m}
+	for kind, held := range slices.Backward(m.books.Allocated[:]) {
+		if held > 0 && float64(held) >= share[kind] {
+			l.kind, l.value, l.used, l.wanted = kind, wholePart(&share, 1)[kind], held, k.need().total[kind]
+		}
+	}
+	return l
+}
+
+// nodeObstacle finds what would have to give for the nodes to have room: the first of locality,
+// reservations, promises to others and unavailable nodes that makes up the unit's number.
+func (s *Scheduler) nodeObstacle(k *ask) obstacle {
+	need, scope := k.need(), k.app.leaf.scope
+	if s.isChoosy(k) && s.fitsAnywhere(k) {
+		return obstacle{reason: LocalityWait, ask: k}
+	}
+	nodes := slices.Values(s.special.items)
+	if need.tasks > 1 && len(s.special.items) > 0 {
+		nodes = s.nodesByID.All()
+	}
+	steps := []obstacle{{reason: NoRoom}, {reason: Reserved}, {reason: Held}, {reason: NodesUnavailable}}
+	seats := make([][4]int, len(need.parts))
+	for n := range nodes {
+		rooms := [4]vector{s.room(n, scope, k.footholds[n])}
+		if n.ready {
+			usable := n.usable(scope)
+			rooms[1], rooms[2] = minus(plus(rooms[0], &n.idle), &usable), n.idle
+		}
+		rooms[3] = n.idle
+		for i, p := range need.parts {
+			for step, before := 0, 0; step < len(rooms) && n.isIn(p.pool); step++ {
+				fit := p.seatsIn(atLeastZero(rooms[step]))
+				if seats[i][step] += fit; fit > before && steps[step].node == nil {
+					steps[step].node = n
+				}
+				before = fit
+			}
+		}
+	}
+	for step, o := range steps {
+		enough := o.node != nil
+		for i, p := range need.parts {
+			enough = enough && seats[i][step] >= p.count
+		}
+		if o.ask = k; enough {
+			return o
+		}
+	}
+	return obstacle{reason: NoRoom, ask: k}
+}
+
+// fitsAnywhere reports whether the unit could start if it were not waiting for preferred nodes.
+func (s *Scheduler) fitsAnywhere(k *ask) bool {
+	before := s.impatient
+	s.impatient = k.app
+	defer func() { s.impatient = before }()
+	result, _ := s.attempt(k)
+	s.undo(result.seats)
+	return result.short == 0
+}
+
+func (s *Scheduler) describeObstacle(o obstacle) string {
+	k := o.ask
+	switch o.reason {
+	case "":
+		return ""
+	case NeverFits:
+		return s.describeMisfit(k)
+	case BehindStrictHead:
+		return fmt.Sprintf("%s is strict, and %s is first in line", k.app.leaf.path(), k.app.leaf.head().id)
+	case Preempting:
+		return s.describeClaims(k)
+	case UserShare:
+		name := s.kinds[o.limit.kind]
+		return fmt.Sprintf("%s holds %s in %s, where their share is %s, so other users go first",
+			k.app.user, spell(name, o.limit.used), k.app.leaf.path(), spell(name, o.limit.value))
+	case LocalityWait:
+		return fmt.Sprintf("the nodes that it prefers are full, and it waits up to %s more for them", s.localityLeft(k))
+	case Reserved:
+		return fmt.Sprintf("the room that is free is reserved for other queues, as on %s", o.node.spec.ID)
+	case Held:
+		return fmt.Sprintf("the room that is free is held for other work, as on %s for %s", o.node.spec.ID, o.node.promisedTo(k.app))
+	case NodesUnavailable:
+		state, _ := o.node.state()
+		return fmt.Sprintf("the nodes with room take no work: %s is %s", o.node.spec.ID, state)
+	case NoRoom:
+		return s.describeNoRoom(k)
+	default:
+		return s.describeLimit(o.limit)
+	}
+}
+
+func (s *Scheduler) localityLeft(k *ask) (left time.Duration) {
+	for _, member := range k.unit() {
+		reach, until := s.reachUntil(member)
+		if reach == onNode {
+			until = until.Add(s.config.Locality.RackWait)
+		}
+		if reach != anywhere {
+			left = max(left, until.Sub(s.now))
+		}
+	}
+	return left.Round(100 * time.Millisecond)
+}
+
+// promisedTo returns an app, other than the given one, that has a promise on the node, or 0.
+func (n *node) promisedTo(other *app) AppID {
+	for _, f := range n.footholds {
+		if f.claims+f.holds > 0 && f.ask.app != other {
+			return f.ask.app.id
+		}
+	}
+	if other != nil && n.isPromised() {
+		return other.id
+	}
+	return 0
+}
+
+func (s *Scheduler) describeNoRoom(k *ask) string {
+	need := k.need()
+	text := fmt.Sprintf("no node has %s free", s.spellAll(&k.cost))
+	if need.tasks > 1 {
+		text = fmt.Sprintf("its %d tasks need %s at once, and the nodes have no room for them all", need.tasks, s.spellAll(&need.total))
+	}
+	if k.hold != nil {
+		text += fmt.Sprintf("; it holds room on %s as it comes free", listSome(k.promisedNodes(held)))
+	}
+	return text
+}
+
+func (k *ask) promisedNodes(kind promise) []string {
+	names := map[string]bool{}
+	for _, member := range k.unit() {
+		for _, f := range member.footholdList {
+			if kind == held && f.holds > 0 || kind == claimed && f.claims > 0 {
+				names[string(f.node.spec.ID)] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (s *Scheduler) describeClaims(k *ask) string {
+	names := k.promisedNodes(claimed)
+	marked, last := 0, s.now
+	for _, name := range names {
+		for _, c := range s.nodes[NodeID(name)].containers {
+			if c.marked {
+				marked, last = marked+1, max(last, Time(c.mark.due.Key()))
+			}
+		}
+	}
+	return fmt.Sprintf("it has claimed room on %s, where %s will be preempted within %s",
+		listSome(names), plural(marked, "container"), last.Sub(s.now).Round(100*time.Millisecond))
+}
+
+// describeMisfit says why the registered nodes could never hold the unit.
+func (s *Scheduler) describeMisfit(k *ask) string {
+	if s.nodesByID.Len() == 0 {
+		return "no node is registered"
+	}
+	for _, member := range k.unit() {
+		if member.pending > 0 && !member.alone.feasible {
+			return s.describeMisfitOf(member.shape)
+		}
+	}
+	need := k.need()
+	if short := lacking(&need.total, &s.registered); short != 0 {
+		return fmt.Sprintf("its %d tasks need %s at once, and the cluster has %s",
+			need.tasks, s.spellKinds(&need.total, short), s.spellKinds(&s.registered, short))
+	}
+	return fmt.Sprintf("the nodes that suit it could not hold its %d tasks at once, even empty", need.tasks)
+}
+
+func (s *Scheduler) describeMisfitOf(sh *shape) string {
+	var largest vector
+	for capacity := range sh.pool.sizes {
+		largest.RaiseTo(&capacity)
+	}
+	nodes := "node"
+	if len(sh.pool.labels) > 0 {
+		nodes = "node with " + spellLabels(sh.pool.labels)
+	}
+	switch short := lacking(&sh.cost, &largest); {
+	case len(sh.pool.sizes) == 0 && sh.pool.workload == Commands:
+		return fmt.Sprintf("no %s that runs commands is registered", nodes)
+	case len(sh.pool.sizes) == 0 && sh.pool.workload == Simulated && len(sh.pool.labels) == 0:
+		return "it has no command, and no simulated node is registered"
+	case len(sh.pool.sizes) == 0:
+		return fmt.Sprintf("no %s is registered", nodes)
+	case short != 0:
+		return fmt.Sprintf("it needs %s, and the largest %s has %s", s.spellKinds(&sh.cost, short), nodes, s.spellKinds(&largest, short))
+	}
+	return fmt.Sprintf("no one %s has %s", nodes, s.spellAll(&sh.cost))
+}
+
+func spellLabels(labels Labels) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	return listSome(pairs)
+}

@@ -1,0 +1,299 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heddle-sched/heddle/config"
+)
+
+// slice is a part of a node that only its last owner's subtree may use.
+type slice struct {
+	owners     stack
+	size, idle vector
+}
+
+// stack is a list of owners, each under the one before.
+type stack []*queue
+
+// draw is what a container or an executor took from one slice, and will give back to it.
+type draw struct {
+	slice  *slice
+	amount vector
+}
+
+func (sl *slice) owner() *queue { return sl.owners[len(sl.owners)-1] }
+
+func (sl *slice) serves(scope *queue) bool { return sl.owner().contains(scope) }
+
+func (st stack) paths() []config.Path {
+	paths := make([]config.Path, len(st))
+	for i, q := range st {
+		paths[i] = q.path()
+	}
+	return paths
+}
+
+func (st stack) String() string { return strings.ReplaceAll(fmt.Sprint(st.paths()), " ", ", ") }
+
+// commonAncestor returns the longest prefix that two stacks share.
+func commonAncestor(a, b stack) stack {
+	i := 0
+	for i < min(len(a), len(b)) && a[i] == b[i] {
+		i++
+	}
+	return a[:i]
+}
+
+// usable returns what is idle on the node and not reserved for others.
+func (n *node) usable(scope *queue) vector {
+	usable := n.idle
+	for _, sl := range n.slices {
+		if !sl.serves(scope) {
+			usable.Sub(&sl.idle)
+		}
+	}
+	return usable
+}
+
+// usableWhenEmpty returns the node's capacity, less what is reserved for others.
+func (n *node) usableWhenEmpty(scope *queue) vector {
+	usable := n.capacity
+	for _, sl := range n.slices {
+		if !sl.serves(scope) {
+			usable.Sub(&sl.size)
+		}
+	}
+	return atLeastZero(usable)
+}
+
+// withoutForeign takes from v the draws that will go back to slices which the scope may not use.
+func withoutForeign(v vector, draws []draw, scope *queue) vector {
+	for _, d := range draws {
+		if !d.slice.serves(scope) {
+			v.Sub(&d.amount)
+		}
+	}
+	return v
+}
+
+// draws says which slices an amount would come from: the most specific first. The rest of it is
+// unreserved capacity.
+func (n *node) draws(scope *queue, amount vector) (draws []draw) {
+	for _, sl := range n.slices {
+		part := amount
+		if part.LowerTo(&sl.idle); !part.IsZero() && sl.serves(scope) {
+			draws = append(draws, draw{sl, part})
+			amount.Sub(&part)
+		}
+	}
+	return draws
+}
+
+// allDraws returns the draws of a container and of its executor.
+func (c *container) allDraws() []draw {
+	if f := c.ask.footholds[c.node]; f != nil {
+		return slices.Concat(c.draws, f.draws)
+	}
+	return c.draws
+}
+
+// reservedNodes returns the nodes that have slices, absent ones too, by name.
+func (s *Scheduler) reservedNodes() (nodes []*node) {
+	for _, n := range s.nodes {
+		if len(n.slices) > 0 {
+			nodes = append(nodes, n)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(a.spec.ID, b.spec.ID) })
+	return nodes
+}
+
+func (s *Scheduler) take(n *node, scope *queue, amount *vector) []draw {
+	n.idle.Sub(amount)
+	if len(n.slices) == 0 {
+		return nil
+	}
+	draws := n.draws(scope, *amount)
+	for _, d := range draws {
+		d.slice.changeIdle(&d.amount, -1)
+	}
+	return draws
+}
+
+func (s *Scheduler) giveBack(n *node, amount *vector, draws []draw) {
+	n.idle.Add(amount)
+	for _, d := range draws {
+		d.slice.changeIdle(&d.amount, 1)
+	}
+}
+
+func (sl *slice) changeIdle(amount *vector, sign int) {
+	sl.idle.AddTimes(amount, sign)
+	for q := range sl.owner().upwards() {
+		q.reserved.AddTimes(amount, sign)
+	}
+}
+
+// countSlices adds a node's idle slices to their owners' books as it comes, or takes them out.
+func (s *Scheduler) countSlices(n *node, sign int) {
+	for _, sl := range n.slices {
+		for q := range sl.owner().upwards() {
+			q.reserved.AddTimes(&sl.idle, sign)
+		}
+	}
+}
+
+// Reserve moves idle capacity on a node from one stack of owners to another, in one step. The
+// caller must administer every owner past the two stacks' common ancestor, and the root to take
+// from or give to unreserved capacity.
+func (s *Scheduler) Reserve(caller Caller, r Reservation) error {
+	s.settle()
+	n := s.nodes[r.Node]
+	if n == nil {
+		return refuse(NotFound, "node", "no node is registered as %q", r.Node)
+	}
+	amount, err := s.checkAmounts(r.Resources, "resources")
+	if err != nil {
+		return err
+	}
+	if amount.IsZero() {
+		return refuse(Invalid, "resources", "name something to reserve, such as cpu=4")
+	}
+	from, err := s.parseStack(r.From, "from")
+	if err != nil {
+		return err
+	}
+	to, err := s.parseStack(r.To, "to")
+	if err != nil {
+		return err
+	}
+	if slices.Equal(from, to) {
+		return refuse(Invalid, "to", "is the same as from, %s", from)
+	}
+	if err := s.checkReserveRights(caller, from, to); err != nil {
+		return err
+	}
+	if err := s.checkReserveRoom(n, &amount, from, to); err != nil {
+		return err
+	}
+	s.moveCapacity(n, &amount, from, to)
+	return nil
+}
+
+func (s *Scheduler) parseStack(paths []config.Path, field string) (stack, error) {
+	var st stack
+	for _, path := range paths {
+		q := s.queues[config.Rooted(string(path))]
+		switch {
+		case q == nil:
+			return nil, refuse(NotFound, field, "queue %q does not exist", path)
+		case q.draining:
+			return nil, refuse(Conflict, field, "%s is draining", q.path())
+		case len(st) > 0 && (q == st[len(st)-1] || !st[len(st)-1].contains(q)):
+			return nil, refuse(Invalid, field, "%s is not under %s: each owner must be a descendant of the one before",
+				q.path(), st[len(st)-1].path())
+		}
+		st = append(st, q)
+	}
+	return st, nil
+}
+
+func (s *Scheduler) checkReserveRights(caller Caller, from, to stack) error {
+	shared := len(commonAncestor(from, to))
+	concerned := slices.Concat(from[shared:], to[shared:])
+	if len(from) == 0 || len(to) == 0 {
+		concerned = append(concerned, s.root)
+	}
+	for _, q := range concerned {
+		if !caller.administers(q) {
+			return refuse(Denied, "", "%s is not an admin of %s", caller.User, q.path())
+		}
+	}
+	return nil
+}
+
+func (n *node) slice(owners stack) *slice {
+	if i := slices.IndexFunc(n.slices, func(sl *slice) bool { return slices.Equal(sl.owners, owners) }); i >= 0 {
+		return n.slices[i]
+	}
+	return nil
+}
+
+func (s *Scheduler) checkReserveRoom(n *node, amount *vector, from, to stack) error {
+	idle := atLeastZero(n.usable(nil))
+	if len(from) > 0 {
+		source := n.slice(from)
+		if source == nil {
+			return refuse(Conflict, "from", "%s has no %s slice", n.spec.ID, from)
+		}
+		idle = source.idle
+	}
+	if !amount.Fits(&idle) {
+		return refuse(Conflict, "resources", "%s on %s has only %s idle", from, n.spec.ID, s.spellKinds(&idle, lacking(amount, &idle)))
+	}
+	if len(to) == 0 {
+		return nil
+	}
+	for q := to[len(to)-1]; q != nil && (len(from) == 0 || !q.contains(from[len(from)-1])); q = q.parent {
+		if l := q.overMax(plus(q.books.Allocated, &q.reserved), amount); l.binds() {
+			return refuse(Conflict, "to", "%s", s.describeLimit(l))
+		}
+	}
+	return nil
+}
+
+func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
+	if n.present {
+		s.countSlices(n, -1)
+	}
+	if source := n.slice(from); source != nil {
+		source.idle.Sub(amount)
+		if source.size.Sub(amount); source.size.IsZero() {
+			n.slices = slices.DeleteFunc(n.slices, func(sl *slice) bool { return sl == source })
+			source.owner().owned--
+			s.retireIfEmpty(source.owner())
+		}
+	}
+	if len(to) > 0 {
+		target := n.slice(to)
+		if target == nil {
+			target = &slice{owners: to}
+			n.slices = append(n.slices, target)
+			n.sortSlices()
+			target.owner().owned++
+			s.disarm(target.owner().idleTimer)
+		}
+		target.size.Add(amount)
+		target.idle.Add(amount)
+	}
+	if n.present {
+		s.countSlices(n, 1)
+	}
+	s.updateNode(n)
+	s.forgetIfAbsent(n)
+	s.rescope()
+}
+
+func (n *node) sortSlices() {
+	depth := func(sl *slice) int { return strings.Count(string(sl.owner().path()), ".") }
+	slices.SortStableFunc(n.slices, func(a, b *slice) int {
+		return cmp.Or(cmp.Compare(depth(b), depth(a)), cmp.Compare(len(b.owners), len(a.owners)))
+	})
+}
+
+// rescope follows a change in who owns slices.
+func (s *Scheduler) rescope() {
+	s.dropSubpools()
+	s.round, s.sharesMoved = nil, true
+	for _, q := range s.root.subtree() {
+		before := q.scope
+		if q.configureScope(); q.scope != before {
+			for a := range q.apps.All() {
+				s.reconsider(a)
+			}
+		}
+	}
+}

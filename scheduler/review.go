@@ -1,0 +1,160 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/ordered"
+)
+
+// reviewGap is the least time between two reviews. A review looks at all the work that waits, so
+// a busy cluster must not have one for each release.
+const reviewGap = 200 * time.Millisecond
+
+// reviewer is the state of preemption and holds.
+type reviewer struct {
+	reviewAt, reviewedAt Time
+	// round is the planning of claims, if it ran out of budget half way.
+	round *round
+
+	starving roster[*queue]
+
+	claimants roster[*foothold]
+	// marks holds the marked containers by deadline.
+	marks ordered.Tree[instant, ordered.None, *container]
+	// slack holds the nodes whose marks may no longer all be needed.
+	slack roster[*node]
+	// The containers marked since windowStart count against preemption.maxKills.
+	windowStart Time
+	windowMarks int
+	// observeAt is when observe-only mode next looks.
+	observeAt Time
+
+	// holders has the oldest hold first.
+	holders       []*ask
+	heldNodes     roster[*node]
+	promisedGangs roster[*app]
+	// While lendingHolds is set, held room counts as free.
+	lendingHolds bool
+	// impatient is an app whose locality waits are waived, for a rehearsal.
+	impatient *app
+}
+
+// starvation is how long a queue has gone short.
+type starvation struct {
+	// A leaf is starved while it is under its entitlement with work that would fit within it, and
+	// overdue once that has lasted preemption.after.
+	starved, overdue bool
+	starvedSince     Time
+	// overdueLeaves counts the subtree.
+	overdueLeaves int
+}
+
+func (s *Scheduler) requestReview() { s.reviewBy(s.now) }
+
+func (s *Scheduler) reviewBy(at Time) {
+	if at > s.reviewedAt {
+		at = max(at, s.reviewedAt.Add(reviewGap))
+	}
+	s.reviewAt = min(s.reviewAt, at)
+}
+
+// matured reports whether a wait is over, and if not, has a review when it is.
+func (s *Scheduler) matured(since Time, wait time.Duration) bool {
+	if due := since.Add(wait); due > s.now {
+		s.reviewBy(due)
+		return false
+	}
+	return true
+}
+
+// review attends to the work that placement could not serve. Each step that frees room gives way
+// to placement, and the review starts again. It returns the work done.
+func (s *Scheduler) review(budget int) (work int) {
+	s.entitle()
+	if s.round == nil {
+		s.reviewedAt, s.reviewAt = s.now, endOfTime
+		leaves := s.waitingLeaves()
+		work = 1 + len(leaves)
+		s.watchStarvation(leaves)
+		s.revokeStaleClaims()
+		s.revokeStaleHolds()
+		s.liftNeedlessMarks()
+		if len(s.freed) > 0 {
+			return work
+		}
+		if kills := s.killOverdue(budget); kills > 0 {
+			return work + kills
+		}
+		if s.lendHeldRoom(leaves) {
+			return work
+		}
+		s.round = s.newRound(leaves)
+	}
+	if s.round != nil {
+		work += s.planClaims(s.round, budget)
+		if len(s.round.queue) > 0 {
+			s.reviewAt = s.now
+			return work + 1
+		}
+		s.round = nil
+		s.settle()
+	}
+	s.takeHolds()
+	s.reviewAt = min(s.reviewAt, earliest(&s.marks))
+	return work + 1
+}
+
+func (s *Scheduler) watchStarvation(waiting []*queue) {
+	for _, leaf := range s.starving.snapshot() {
+		if leaf.lines.Len() == 0 {
+			s.setStarved(leaf, false)
+		}
+	}
+	for _, leaf := range waiting {
+		s.setStarved(leaf, s.isStarved(leaf))
+	}
+}
+
+func (s *Scheduler) isStarved(leaf *queue) bool {
+	bar := leaf.claimBar()
+	under := kindsUnder(leaf.books.Allocated, &bar)
+	for e := leaf.lines.First(); e != nil && under != 0; e = e.Next() {
+		k := e.Value.first()
+		cost := k.leastCost()
+		if asked := kindsOf(cost); asked&under != 0 &&
+			endsWithin(plus(leaf.books.Allocated, cost), &leaf.entitlement, asked) && !s.binding(k).binds() {
+			return true
+		}
+	}
+	return false
+}
+
+// claimBar returns what a leaf must be under in order to claim. A capacity queue may borrow up to
+// its entitlement, but takes back only its share.
+func (q *queue) claimBar() portion {
+	bar := scaled(q.entitlement, q.spec.Preemption.Threshold.Of(1))
+	if q.parent.spec.Policy == config.Capacity {
+		for k := range bar {
+			bar[k] = min(bar[k], q.share[k])
+		}
+	}
+	return bar
+}
+
+func (s *Scheduler) setStarved(leaf *queue, starved bool) {
+	if starved != leaf.starved {
+		leaf.starved, leaf.starvedSince = starved, s.now
+		s.starving.set(leaf, starved)
+	}
+	if overdue := starved && s.matured(leaf.starvedSince, leaf.spec.Preemption.After); overdue != leaf.overdue {
+		leaf.overdue = overdue
+		for q := range leaf.upwards() {
+			if q.accrue(s.now); overdue {
+				q.overdueLeaves++
+			} else {
+				q.overdueLeaves--
+			}
+		}
+	}
+}
