@@ -17,13 +17,13 @@ import (
 
 func TestAddress(t *testing.T) {
 	for text, want := range map[string]string{
-		"":               "127.0.0.1:8032",
-		"rm.example":     "rm.example:8032",
-		" rm.example:9 ": "rm.example:9",
-		":9":             "127.0.0.1:9",
-		"::1":            "[::1]:8032",
-		"[::1]":          "[::1]:8032",
-		"[::1]:9":        "[::1]:9",
+		"":                 "127.0.0.1:8032",
+		"rm.example":       "rm.example:8032",
+		"rm.example:9\r\n": "rm.example:9",
+		":9":               "127.0.0.1:9",
+		"::1":              "[::1]:8032",
+		"[::1]":            "[::1]:8032",
+		"[::1]:9":          "[::1]:9",
 	} {
 		if got, err := Address(text); got != want || err != nil {
 			t.Errorf("Address(%q) = %q, %v; want %q", text, got, err, want)
