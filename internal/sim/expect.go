@@ -170,7 +170,7 @@ func (c *checker) entry(s spot, valueType reflect.Type) {
 	isRecord := valueType.Kind() == reflect.Struct
 	switch {
 	case isRecord && s.want.IsNull():
-		c.judge(s, !s.got.IsValid(), "it to be absent", "it")
+		c.judge(s, !s.got.IsValid(), "nothing", "a record")
 		return
 	case isRecord && len(s.want.Entries()) == 0:
 		c.checks++ // It exists, which is all that was asked.
