@@ -56,7 +56,10 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 		if err != nil {
 			return Admitted{}, err
 		}
-		a := &app{id: admission.ID, name: s.Job.Name, user: s.Owner.User, isGang: s.Job.Gang}
+		a := &app{id: admission.ID, name: s.Job.Name, user: s.Owner.User}
+		for i := 0; s.Job.Gang && i < len(s.Job.Tasks); i++ {
+			a.gangSize += int32(s.Job.Tasks[i].Count)
+		}
 		if s.Key != "" {
 			a.ticket = &ticket{key: s.Key, digest: s.Digest, admission: admission}
 		}

@@ -56,7 +56,7 @@ func (m *Manager) describeGangs(events []scheduler.Event) {
 			continue
 		}
 		a := m.apps.byID[event.App]
-		if !a.isGang {
+		if a.gangSize == 0 {
 			continue
 		}
 		if placed == nil {
@@ -65,9 +65,8 @@ func (m *Manager) describeGangs(events []scheduler.Event) {
 		hosts := placed[a]
 		if hosts == nil {
 			hosts = map[scheduler.NodeID]bool{}
-			placed[a], a.gang = hosts, &heddlev1.Gang{}
+			placed[a], a.gang = hosts, &heddlev1.Gang{Size: a.gangSize}
 		}
-		a.gang.Size++
 		if !hosts[event.Node] {
 			hosts[event.Node] = true
 			a.gang.HostCount++

@@ -182,14 +182,10 @@ func (m *Manager) releaseGrants(message *heddlev1.Release) (action, error) {
 		return nil, err
 	}
 	return func(a *app) ([]string, error) {
-		for i, id := range ids {
-			if id == a.driver.master {
-				return nil, wire.Invalid(fmt.Sprintf("container_ids[%d]", i), "%s is the app's master; finish the app instead", id)
-			}
-		}
 		for _, id := range ids {
-			if err := m.core.Release(a.id, id); err != nil {
-				return nil, err
+			// The core refuses another app's container, and by then part of the message would stand.
+			if a.driver.grants[id] {
+				m.must(m.core.Release(a.id, id))
 			}
 		}
 		return nil, nil

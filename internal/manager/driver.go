@@ -26,8 +26,8 @@ type driver struct {
 	session *AppSession
 	// master is the container that the server launched for the app. It is not one of its grants.
 	master scheduler.ContainerID
-	// grants counts the live ones.
-	grants         int
+	// grants has the live ones.
+	grants         map[scheduler.ContainerID]bool
 	marks          map[scheduler.ContainerID]scheduler.Time
 	unacknowledged map[scheduler.ContainerID]*heddlev1.Completion
 	// headroom is what the session was last told, or nil.
@@ -37,6 +37,7 @@ type driver struct {
 
 func (m *Manager) startDriver(a *app, hasMaster bool) {
 	d := &driver{
+		grants:         map[scheduler.ContainerID]bool{},
 		marks:          map[scheduler.ContainerID]scheduler.Time{},
 		unacknowledged: map[scheduler.ContainerID]*heddlev1.Completion{},
 	}
@@ -66,7 +67,7 @@ func (m *Manager) stopDriver(a *app, final *scheduler.AppStatus) {
 
 func (d *driver) send(event *heddlev1.DriveEvent) {
 	if d.session != nil {
-		d.session.stage(event, appBacklog+backlogPerContainer*(d.grants+len(d.unacknowledged)))
+		d.session.stage(event, appBacklog+backlogPerContainer*(len(d.grants)+len(d.unacknowledged)))
 	}
 }
 
@@ -85,7 +86,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 		d.master = event.ID
 		m.liveness.track(&d.pulse, &m.clock)
 	case scheduler.Granted:
-		d.grants++
+		d.grants[event.ID] = true
 		m.sendGrant(d, &scheduler.ContainerStatus{Container: event.Container, Granted: m.now})
 	case scheduler.Marked:
 		d.marks[event.ID] = event.Deadline
@@ -99,7 +100,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 			m.liveness.untrack(&d.pulse)
 			return
 		}
-		d.grants--
+		delete(d.grants, event.ID)
 		d.unacknowledged[event.ID] = wire.Completion(event.ID, event.Exit)
 		d.sendCompletion(event.ID)
 	}
@@ -113,7 +114,7 @@ func (m *Manager) sendGrant(d *driver, c *scheduler.ContainerStatus) {
 		Resources:   wire.Resources(c.Group.Resources),
 		Launched:    c.Launched,
 	}
-	if !c.Started {
+	if !c.Launched {
 		grant.ExpireTime = wire.Time(c.Granted.Add(m.options.GrantExpiry))
 	}
 	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Grant{Grant: grant}})

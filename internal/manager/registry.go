@@ -13,10 +13,11 @@ import (
 
 // app is what the manager keeps of an app beside the core, and after the core has forgotten it.
 type app struct {
-	id     scheduler.AppID
-	name   string
-	user   config.User
-	isGang bool
+	id   scheduler.AppID
+	name string
+	user config.User
+	// gangSize is 0 unless it is a gang.
+	gangSize int32
 	// ticket is set if it was submitted with an idempotency key.
 	ticket *ticket
 	// gang describes its latest placement, and driver is set for a driven app, until it finishes.

@@ -306,7 +306,7 @@ type Ask struct {
 	// preempted or lost with their node. So stating it again asks for nothing more, and lowering it
 	// withdraws what has not been granted.
 	Total int64 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
-	// What each container needs. It is the same every time that the ask is stated.
+	// What each container needs. It never changes, and may be left out after the first time.
 	Shape *Shape `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
 	// The kind of process that the app will launch, so that it is granted nodes that take it.
 	// Unspecified means any node.
@@ -428,7 +428,7 @@ func (x *LaunchContainer) GetProcess() *Process {
 	return nil
 }
 
-// Release ends containers. One that has already ended is no error.
+// Release ends containers. One that is not among the app's live grants is passed over.
 type Release struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The containers.
@@ -935,7 +935,7 @@ type Grant struct {
 	Resources *Resources `protobuf:"bytes,4,opt,name=resources,proto3" json:"resources,omitempty"`
 	// Whether the app has launched it, which it can only have done on an earlier stream.
 	Launched bool `protobuf:"varint,5,opt,name=launched,proto3" json:"launched,omitempty"`
-	// When it ends unless it has been launched and has started. Left out once it has.
+	// When it ends unless it is launched. Left out once it has been.
 	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

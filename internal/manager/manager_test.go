@@ -1,0 +1,180 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/metrics/exporter"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// These are the tests that need to reach inside the loop. Package server has the rest.
+
+const expiry = 10 * time.Minute
+
+func withManager(t *testing.T, test func(*testing.T, *Manager)) {
+	synctest.Test(t, func(t *testing.T) {
+		m, err := New(config.Default(), Options{
+			Epoch: 1, HeartbeatInterval: time.Second, NodeExpiry: expiry, AppExpiry: expiry, GrantExpiry: expiry,
+			FinishedAge: time.Hour, FinishedApps: 10,
+			Logger: slog.New(slog.DiscardHandler), Metrics: exporter.NewService(prometheus.NewRegistry(), "", ""),
+		})
+		must(t, err)
+		go m.Run(t.Context())
+		test(t, m)
+	})
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func connect(t *testing.T, m *Manager, name string) *NodeSession {
+	t.Helper()
+	s, err := m.ConnectNode(t.Context(), &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: &heddlev1.Register{
+		Instance: "i",
+		Node:     &heddlev1.NodeSpec{Name: name, Resources: &heddlev1.Resources{CpuMillis: 1000}, Workload: heddlev1.Workload_WORKLOAD_ANY},
+	}}})
+	must(t, err)
+	return s
+}
+
+func submitDriven(t *testing.T, m *Manager) scheduler.AppID {
+	t.Helper()
+	admitted, err := m.Submit(t.Context(), Submission{Owner: scheduler.Caller{User: "ann"}, Job: &scheduler.Job{Driven: true}})
+	must(t, err)
+	return admitted.ID
+}
+
+func TestAStallExpiresNobody(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		time.Sleep(time.Hour) // Being idle is not a stall, and earns nobody more time.
+		connect(t, m, "n1")
+		id := submitDriven(t, m)
+		expectAlive := func(want bool) {
+			t.Helper()
+			synctest.Wait()
+			app, err := m.App(t.Context(), id)
+			must(t, err)
+			if _, err := m.Node(t.Context(), "n1"); (err == nil) != want || app.State.Finished() == want {
+				t.Fatalf("the node gives %v and the app is %s; want both alive: %t", err, app.State, want)
+			}
+		}
+		time.Sleep(expiry / 2)
+		_, err := command(t.Context(), m, func() (struct{}, error) { time.Sleep(3 * expiry); return struct{}{}, nil })
+		must(t, err)
+		time.Sleep(expiry/2 - 5*time.Second)
+		expectAlive(true)
+		time.Sleep(10 * time.Second)
+		expectAlive(false)
+	})
+}
+
+func TestNothingLeavesBeforeTheTurnIsReleased(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		s := connect(t, m, "n1")
+		_, err := s.Next(t.Context())
+		must(t, err)
+		proceed := make(chan struct{})
+		must(t, m.post(t.Context(), func() {
+			s.kill(scheduler.ContainerID{Epoch: 1, Serial: 1}, &scheduler.Exit{Outcome: scheduler.Killed})
+			<-proceed
+		}))
+		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if early, err := s.Next(impatient); err == nil {
+			t.Fatalf("%v left in the middle of a turn", early)
+		}
+		close(proceed)
+		if commands, err := s.Next(t.Context()); err != nil || commands[0].GetKill() == nil {
+			t.Fatalf("got %v, %v", commands, err)
+		}
+	})
+}
+
+func TestAFullQueuePushesBack(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		proceed, ran := make(chan struct{}), 0
+		must(t, m.post(t.Context(), func() { <-proceed }))
+		for range queueLength {
+			must(t, m.post(t.Context(), func() { ran++ }))
+		}
+		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if err := m.post(impatient, func() { ran++ }); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("one command too many gave %v", err)
+		}
+		close(proceed)
+		if synctest.Wait(); ran != queueLength {
+			t.Errorf("%d commands ran, want %d", ran, queueLength)
+		}
+	})
+}
+
+func TestAPanicFailsOnlyItsRequest(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		if _, err := query(t.Context(), m, func() (int, error) { panic("fault") }); !errors.Is(err, ErrInternal) {
+			t.Errorf("got %v", err)
+		}
+		submitDriven(t, m)
+	})
+}
+
+func TestANodeThatDoesNotReadIsDropped(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		s := connect(t, m, "n1")
+		unknown := &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Heartbeat{Heartbeat: &heddlev1.Heartbeat{Started: []string{"c-9-9"}}}}
+		sent := 0
+		for ; s.Receive(t.Context(), unknown) == nil; sent++ { // Each draws a kill.
+			if sent > 2*nodeBacklog {
+				t.Fatal("the backlog is not bounded")
+			}
+		}
+		if _, err := s.Next(t.Context()); !errors.Is(err, ErrTooSlow) || sent < nodeBacklog {
+			t.Errorf("after %d messages: %v", sent, err)
+		}
+	})
+}
+
+func TestReadersShareViews(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		read := func() *View {
+			views := make([]*View, 20)
+			var readers sync.WaitGroup
+			for i := range views {
+				readers.Go(func() { views[i], _ = m.View(t.Context()) })
+			}
+			readers.Wait()
+			for _, view := range views {
+				if view == nil || view != views[0] {
+					t.Fatal("readers at one time got different views")
+				}
+			}
+			return views[0]
+		}
+		first := read()
+		if read() != first {
+			t.Error("a view was built though nothing had changed")
+		}
+		submitDriven(t, m)
+		second := read()
+		if second.Books.Queues[0].AppsSubmitted != 1 || second.built.Sub(first.built) < minViewGap {
+			t.Errorf("the next view came after %s, with %d apps", second.built.Sub(first.built), second.Books.Queues[0].AppsSubmitted)
+		}
+		if time.Sleep(maxViewAge); read() == second {
+			t.Error("a view was kept though its counters run with the clock")
+		}
+	})
+}
