@@ -31,11 +31,11 @@ func (r *Reloader) read() *reading {
 	return &reading{Content: content, err: err}
 }
 
-// readClosed gives a writer a moment to finish.
-func (r *Reloader) readClosed(ctx context.Context) *reading {
-	for began := time.Now(); ; {
-		if next := r.read(); !next.Open || time.Since(began) >= closeWait || !pause(ctx) {
-			return next
+// awaitClosed gives a writer a moment to finish.
+func (r *Reloader) awaitClosed(ctx context.Context) {
+	for began := time.Now(); r.read().Open && time.Since(began) < closeWait; {
+		if !pause(ctx) {
+			return
 		}
 	}
 }

@@ -61,7 +61,8 @@ type Reloader struct {
 // Start reads the file for the first time, and has start make the target from it.
 func Start(ctx context.Context, options Options, start func(*config.Config) (Target, error)) (*Reloader, error) {
 	r := &Reloader{Options: options}
-	first := r.readClosed(ctx)
+	r.awaitClosed(ctx)
+	first := r.read()
 	if first.parse(r.Path); first.problems != nil {
 		return nil, first.problems
 	}
@@ -79,12 +80,12 @@ func (r *Reloader) Status() *heddlev1.ConfigStatus { return r.status.Load() }
 // Reload reads the file now. Whoever asks for that vouches for the file being complete, so it
 // hesitates only over one that is still open for writing.
 func (r *Reloader) Reload(ctx context.Context, source heddlev1.ConfigSource) (current *heddlev1.ConfigVersion, changed bool, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	next := r.readClosed(ctx)
-	if ctx.Err() != nil {
+	if r.awaitClosed(ctx); ctx.Err() != nil {
 		return nil, false, ctx.Err()
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	next := r.read()
 	if next.parse(r.Path); next.Open && r.looksPartial(next) {
 		return nil, false, r.refuse(next, source, stillOpen(r.Path))
 	}

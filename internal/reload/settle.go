@@ -28,7 +28,10 @@ func (r *Reloader) Follow(ctx context.Context, changed <-chan struct{}) {
 	for {
 		select {
 		case <-changed:
-			for c := new(candidate); !r.consider(ctx, c) && pause(ctx); {
+			for c := new(candidate); !r.consider(ctx, c); {
+				if !pause(ctx) {
+					return
+				}
 			}
 		case <-ctx.Done():
 			return
