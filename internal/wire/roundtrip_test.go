@@ -1,0 +1,156 @@
+package wire
+
+import (
+	"fmt"
+	"reflect"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/heddle-sched/heddle/config"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// filled returns a value in which every field is set, and no two numbers or names are alike. A
+// field that is added to a type and not to its conversion therefore fails its round trip.
+func filled[T any]() *T {
+	value := new(T)
+	new(filler).fill(reflect.ValueOf(value).Elem())
+	return value
+}
+
+type filler struct{ last int64 }
+
+func (f *filler) next() int64 { f.last++; return f.last }
+
+func (f *filler) special(of any) any {
+	switch of.(type) {
+	case resource.List:
+		return resource.List{resource.CPU: resource.Quantity(f.next()), resource.Memory: resource.Quantity(f.next()), "gpu": resource.Quantity(f.next())}
+	case scheduler.Amounts:
+		return scheduler.Amounts{resource.CPU: float64(f.next()) + .5, resource.Memory: float64(f.next()), "gpu": float64(f.next()) + .25}
+	case scheduler.Figures:
+		return scheduler.Figures{float64(f.next()) + .5, float64(f.next()), float64(f.next())}
+	case [resource.MaxKinds]resource.Name:
+		return [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}
+	case config.Path:
+		return config.Root.Child(fmt.Sprint("q", f.next()))
+	}
+	for _, word := range []any{
+		scheduler.AppRunning, scheduler.BehindStrictHead, scheduler.ByMinShare, scheduler.NodeBackingOff, scheduler.ReservedAway,
+		scheduler.QueueDraining, scheduler.TimedOut, scheduler.Simulated, config.FIFO,
+	} {
+		if reflect.TypeOf(word) == reflect.TypeOf(of) {
+			return word
+		}
+	}
+	return nil
+}
+
+func (f *filler) fill(v reflect.Value) {
+	if special := f.special(v.Interface()); special != nil {
+		v.Set(reflect.ValueOf(special))
+		return
+	}
+	switch kind := v.Kind(); {
+	case v.CanInt():
+		v.SetInt(f.next())
+	case v.CanUint():
+		v.SetUint(uint64(f.next()))
+	case v.CanFloat():
+		v.SetFloat(float64(f.next()) + .5)
+	case kind == reflect.Bool:
+		v.SetBool(true)
+	case kind == reflect.String:
+		v.SetString(fmt.Sprint("text", f.next()))
+	case kind == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		f.fill(v.Elem())
+	case kind == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		f.fill(v.Index(0))
+		f.fill(v.Index(1))
+	case kind == reflect.Map:
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		f.fill(key)
+		f.fill(value)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, value)
+	default:
+		for i := range v.NumField() {
+			f.fill(v.Field(i))
+		}
+	}
+}
+
+// sent returns a message as it would arrive.
+func sent[M proto.Message](t *testing.T, m M) M {
+	t.Helper()
+	data, err := proto.Marshal(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	arrived := m.ProtoReflect().New().Interface()
+	if err := proto.Unmarshal(data, arrived); err != nil {
+		t.Fatal(err)
+	}
+	return arrived.(M)
+}
+
+func same[T any](t *testing.T, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func replyTrip[T any, M proto.Message](write func(*T) M, read func(M) T) func(*testing.T) {
+	return func(t *testing.T) { same(t, *filled[T](), read(sent(t, write(filled[T]())))) }
+}
+
+func requestTrip[T any, M proto.Message](write func(*T) M, parse func(M) (T, error)) func(*testing.T) {
+	return func(t *testing.T) {
+		got, err := parse(sent(t, write(filled[T]())))
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, *filled[T](), got)
+	}
+}
+
+func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
+	t.Run("app", replyTrip(App, ReadApp))
+	t.Run("admission", replyTrip(Admission, ReadAdmission))
+	t.Run("explanation", replyTrip(Explanation, ReadExplanation))
+	t.Run("node", replyTrip(Node, ReadNode))
+	t.Run("audit", replyTrip(Audit, ReadAudit))
+	t.Run("changes", replyTrip(Changes, ReadChanges))
+	t.Run("node spec", requestTrip(NodeSpec, ParseNodeSpec))
+	t.Run("reservation", requestTrip(Reservation, ParseReservation))
+	t.Run("asks", requestTrip(func(asks *[]scheduler.Ask) *heddlev1.SetAsks { return Asks(*asks) }, ParseAsks))
+	t.Run("job", func(t *testing.T) {
+		got, err := ParseJob(sent(t, Job(filled[scheduler.Job]())))
+		same(t, nil, err)
+		same(t, filled[scheduler.Job](), got)
+	})
+	t.Run("completion", func(t *testing.T) {
+		wantID, wantExit := filled[scheduler.ContainerID](), filled[scheduler.Exit]()
+		id, exit, err := ParseCompletion(sent(t, Completion(*wantID, wantExit)))
+		same(t, nil, err)
+		same(t, *wantID, id)
+		same(t, *wantExit, exit)
+	})
+	t.Run("problems", func(t *testing.T) {
+		want := *filled[config.Problems]()
+		same(t, want, ReadProblems(sent(t, &heddlev1.ConfigRefusal{Problems: Problems(want)}).GetProblems()))
+	})
+	t.Run("books", func(t *testing.T) {
+		books := filled[scheduler.Books]()
+		queues := each(books.Queues, func(q *scheduler.QueueStatus) *heddlev1.Queue { return sent(t, Queue(books, q)) })
+		users := each(books.Users, func(u *scheduler.UserStatus) *heddlev1.UserUsage { return sent(t, User(books, u)) })
+		same(t, books, ReadBooks(sent(t, Cluster(books)), queues, users))
+	})
+}
