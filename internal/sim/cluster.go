@@ -95,16 +95,14 @@ func (c *cluster) next() (scheduler.Time, bool) {
 
 // runUntil lets everything happen that is due up to the given time, that instant included.
 func (c *cluster) runUntil(ctx context.Context, until scheduler.Time) error {
-	for c.now < until {
-		if next, ok := c.next(); ok && next < until {
-			c.now = max(c.now, next)
-		} else {
-			c.now = until
-		}
+	for next, ok := c.next(); ok && next <= until; next, ok = c.next() {
+		c.now = max(c.now, next)
 		if err := c.settle(ctx); err != nil {
 			return err
 		}
 	}
+	c.now = until
+	c.core.Advance(until)
 	return nil
 }
 

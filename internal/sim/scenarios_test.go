@@ -1,11 +1,13 @@
 package sim_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/heddle-sched/heddle/internal/sim"
+	"github.com/heddle-sched/heddle/internal/sim/simtest"
 )
 
 const scenarioFolder = "../../scenarios"
@@ -30,5 +32,17 @@ func TestScenarios(t *testing.T) {
 				t.Error(failure)
 			}
 		})
+	}
+}
+
+func TestTheManualsScenario(t *testing.T) {
+	page, err := os.ReadFile("../../docs/scenarios.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rest, _ := strings.Cut(string(page), "```yaml")
+	example, _, _ := strings.Cut(rest, "```")
+	if simtest.Run(t, example).Checks == 0 {
+		t.Error("it checks nothing")
 	}
 }

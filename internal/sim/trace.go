@@ -40,19 +40,21 @@ func (t *Trace) Run(ctx context.Context) (*Result, error) {
 	}
 
 	refused := 0
-	for i, job := range t.Log.Jobs {
-		if err := c.runUntil(ctx, scheduler.Time(job.Submit)); err != nil {
+	for jobs := t.Log.Jobs; len(jobs) > 0; {
+		arrival := jobs[0].Submit
+		if err := c.runUntil(ctx, scheduler.Time(arrival)); err != nil {
 			return nil, err
 		}
-		if id, err := c.submit(job.Owner(), job.Gang(t.Queue)); err == nil {
-			lines[id] = job.Line
-		} else {
-			refused++
-			result.Problems = append(result.Problems,
-				trace.Problem{Job: job.Name(), Line: job.Line, State: trace.Refused, Message: err.Error()})
-		}
-		if i+1 < len(t.Log.Jobs) && t.Log.Jobs[i+1].Submit == job.Submit {
-			continue // Jobs that arrive together are all admitted before any is placed.
+		// Jobs that arrive together are all admitted before any is placed.
+		for ; len(jobs) > 0 && jobs[0].Submit == arrival; jobs = jobs[1:] {
+			job := &jobs[0]
+			if id, err := c.submit(job.Owner(), job.Gang(t.Queue)); err == nil {
+				lines[id] = job.Line
+			} else {
+				refused++
+				result.Problems = append(result.Problems,
+					trace.Problem{Job: job.Name(), Line: job.Line, State: trace.Refused, Message: err.Error()})
+			}
 		}
 		if err := c.settle(ctx); err != nil {
 			return nil, err
