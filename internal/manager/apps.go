@@ -17,11 +17,15 @@ const (
 	recordsPerStep = 4096
 	copiesPerStep  = 128
 
-	// watchGap is the least time between two looks at a watched app.
+	// watchGap is the least time between two looks at a watched app, for each copy that one costs.
 	watchGap = 20 * time.Millisecond
-	// reasonGap is the most while it waits, since its reason changes without notice.
-	reasonGap = time.Second
+	// longestGap caps that. A waiting app is looked at so often even if it has not changed, since
+	// its reason changes without notice.
+	longestGap = time.Second
 )
+
+// costOf returns what a status costs the loop to make, in copies of a small app's.
+func costOf(status *scheduler.AppStatus) int { return 1 + (len(status.Nodes)+len(status.Groups))/100 }
 
 func refuse(code scheduler.Code, field, format string, args ...any) error {
 	return &scheduler.Refusal{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
@@ -171,7 +175,7 @@ func (m *Manager) Apps(ctx context.Context, filter AppFilter, after scheduler.Ap
 		wantsLive := filter.wants(scheduler.AppPending) || filter.wants(scheduler.AppRunning)
 		records, copies := 0, 0
 		for _, id := range m.apps.after(after, filter.NewestFirst) {
-			if s.more = records == recordsPerStep || copies == copiesPerStep; s.more {
+			if s.more = records == recordsPerStep || copies >= copiesPerStep; s.more {
 				break
 			}
 			s.last = id
@@ -180,10 +184,11 @@ func (m *Manager) Apps(ctx context.Context, filter AppFilter, after scheduler.Ap
 			if a == nil || filter.User != "" && a.user != filter.User || a.final == nil && !wantsLive {
 				continue
 			}
+			status := m.status(a)
 			if a.final == nil {
-				copies++
+				copies += costOf(status)
 			}
-			if status := m.status(a); filter.wants(status.State) && (filter.Queue == "" || filter.Queue.Contains(status.Queue)) {
+			if filter.wants(status.State) && (filter.Queue == "" || filter.Queue.Contains(status.Queue)) {
 				s.items = append(s.items, status)
 			}
 		}
@@ -245,7 +250,7 @@ func (m *Manager) Watch(ctx context.Context, id scheduler.AppID) iter.Seq2[*sche
 				return
 			}
 			watched = seen.app
-			if err := m.awaitChange(ctx, seen.changed, seen.status.Pending > 0); err != nil {
+			if err := m.awaitChange(ctx, seen.changed, seen.status); err != nil {
 				yield(nil, err)
 				return
 			}
@@ -253,14 +258,15 @@ func (m *Manager) Watch(ctx context.Context, id scheduler.AppID) iter.Seq2[*sche
 	}
 }
 
-func (m *Manager) awaitChange(ctx context.Context, changed <-chan struct{}, waiting bool) error {
-	if err := m.sleep(ctx, watchGap); err != nil {
+func (m *Manager) awaitChange(ctx context.Context, changed <-chan struct{}, last *scheduler.AppStatus) error {
+	gap := min(watchGap*time.Duration(costOf(last)), longestGap)
+	if err := m.sleep(ctx, gap); err != nil {
 		return err
 	}
 	patience := ctx
-	if waiting {
+	if last.Pending > 0 {
 		var cancel context.CancelFunc
-		patience, cancel = context.WithTimeout(ctx, reasonGap-watchGap)
+		patience, cancel = context.WithTimeout(ctx, longestGap-gap)
 		defer cancel()
 	}
 	if err := m.await(patience, changed); patience.Err() == nil {
