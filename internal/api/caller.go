@@ -25,8 +25,8 @@ const (
 )
 
 const (
-	anonymous config.User = "anon"
-	maxGroups             = 1024
+	anonymous = "anon"
+	maxGroups = 1024
 )
 
 type callerKey struct{}
@@ -37,7 +37,7 @@ func identify(ctx context.Context, admins []config.User) (context.Context, error
 	if users = slices.Compact(users); len(users) > 1 {
 		return nil, wire.Invalid(plainUserKey, "names more than one user")
 	}
-	user := string(anonymous)
+	user := anonymous
 	if len(users) == 1 && users[0] != "" {
 		user = users[0]
 	}

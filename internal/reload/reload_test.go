@@ -140,7 +140,7 @@ func TestNoPrefixIsAppliedWhileAWriterPauses(t *testing.T) {
 		"with the file closed": {(*rig).save, longSettle - time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, func(t *testing.T, r *rig) {
+			withRig(t, func(_ *testing.T, r *rig) {
 				// The last queue's own keys are left out: a file that ends before them is a fair edit.
 				for size := range strings.Index(next, "dev:") + len("dev:") {
 					test.write(r, next[:size])
@@ -154,7 +154,7 @@ func TestNoPrefixIsAppliedWhileAWriterPauses(t *testing.T) {
 }
 
 func TestRemovingAQueueWaitsLonger(t *testing.T) {
-	withRig(t, func(t *testing.T, r *rig) {
+	withRig(t, func(_ *testing.T, r *rig) {
 		r.save(head)
 		r.after(longSettle-lookInterval, 0, "")
 		r.after(2*lookInterval, 1, "")
@@ -198,7 +198,7 @@ func TestARefusalIsReportedOnceAndKept(t *testing.T) {
 }
 
 func TestAnEmptyOrMissingFileChangesNothing(t *testing.T) {
-	withRig(t, func(t *testing.T, r *rig) {
+	withRig(t, func(_ *testing.T, r *rig) {
 		r.change(func() { r.missing = true })
 		r.after(longSettle/2, 0, "") // It may be on its way back.
 		r.after(longSettle, 0, "cannot be read")

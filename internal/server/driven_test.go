@@ -271,7 +271,8 @@ func TestAnAppThatDoesNotReadIsDropped(t *testing.T) {
 		ok(t, err, deaf.Send(attachTo(id)), deaf.Send(askFor(1)))
 		go func() {
 			// Each draws a refusal, and the stream has room for some thousands of those.
-			for deaf.Send(attachTo(id)) == nil {
+			for err := error(nil); err == nil; {
+				err = deaf.Send(attachTo(id))
 			}
 		}()
 		synctest.Wait()

@@ -261,7 +261,7 @@ func TestDrainAndUndo(t *testing.T) {
 }
 
 func TestLaunchesAreCutToFitAMessage(t *testing.T) {
-	inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
+	inVirtualTime(t, oneQueue, server.Options{}, func(_ *testing.T, c *cluster) {
 		for range 8 {
 			large := job("", 1)
 			large.Tasks[0].Process = &pb.Process{Command: []string{"echo", strings.Repeat("x", 1_000_000)}}

@@ -82,7 +82,7 @@ func TestMarksReachAppsAndNodesAndAreLifted(t *testing.T) {
 }
 
 func TestASignalledTaskCountsAsPreempted(t *testing.T) {
-	inVirtualTime(t, preempting, server.Options{}, func(t *testing.T, c *cluster) {
+	inVirtualTime(t, preempting, server.Options{}, func(_ *testing.T, c *cluster) {
 		n := c.join("n1", 2)
 		borrower := c.submit(job("dev", 2))
 		n.start(2)

@@ -109,8 +109,8 @@ func (f *follower) await(ctx context.Context, events <-chan fsnotify.Event, faul
 			if own := name == f.file.path || name == f.target; own || !event.Has(fsnotify.Write) {
 				return own
 			}
-		case <-faults: // Events were lost.
-			return true
+		case err := <-faults:
+			return err != nil // Events were lost, and any of them may have been the file's.
 		case <-poll:
 			return false
 		case <-ctx.Done():
