@@ -75,6 +75,7 @@ func newAppCommand() *cobra.Command {
 		Args:    operands("ID"),
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	receipts := cmd.Flags().Uint16("receipts", 3, "show the receipts of the latest `N` preemptions; JSON has all that are kept")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return conn.withApp(args[0], func(ctx context.Context, manager *remote.Manager, id string) error {
 			reply, err := manager.GetApp(ctx, &heddlev1.GetAppRequest{AppId: id})
@@ -86,7 +87,7 @@ func newAppCommand() *cobra.Command {
 				return err
 			}
 			app := wire.ReadApp(reply.GetApp())
-			return out.print(cmd, report.NewApp(&app), func(page *report.Page) { page.App(&app, now) })
+			return out.print(cmd, report.NewApp(&app), func(page *report.Page) { page.App(&app, now, int(*receipts)) })
 		})
 	}
 	return cmd

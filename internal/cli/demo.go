@@ -63,7 +63,7 @@ func newDemoCommand() *cobra.Command {
 			page.Line()
 			page.QueuesIn(result.Books, resource.CPU)
 			page.Line()
-			page.Hanging(nil, report.Plain.Textf("In %s, %s got %s, of which %d were preempted.",
+			page.Hanging(nil, report.Plain.Textf("In %s: %s submitted, %s started, %d preempted.",
 				report.Duration(result.Ran.Round(time.Second/10)), report.Count(root.AppsSubmitted, "app"),
 				report.Count(root.ContainersAllocated, "container"), root.ContainersPreempted))
 			page.Audit(&result.Audit)

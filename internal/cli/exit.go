@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
@@ -48,11 +49,12 @@ func conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 		return exitDone
 	}
 	_, wrongUsage := errors.AsType[usageError](err)
-	if !errors.Is(err, errReported) {
+	// A reader that has seen enough, such as head, needs no complaint.
+	if !errors.Is(err, errReported) && !errors.Is(err, syscall.EPIPE) {
 		page := report.NewPage(cmd.ErrOrStderr())
 		label := report.Bad.Text(cmd.Root().Name() + ": ")
 		for line := range strings.SplitSeq(strings.TrimSpace(describe(ctx, err)), "\n") {
-			page.Line(label, report.Plain.Text(line))
+			page.Hanging(label, report.Plain.Text(line))
 			label = nil
 		}
 		if wrongUsage {

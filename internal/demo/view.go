@@ -62,7 +62,7 @@ func (v *view) show(now *frame) error {
 // drawScreen keeps the instructions on the same lines whatever comes and goes above them, so
 // that they can be selected and copied.
 func (v *view) drawScreen(page *report.Page, now *frame) {
-	const linesForNews = 3
+	const linesForNews = 2
 	clock := report.Duration(now.elapsed.Truncate(time.Second))
 	if v.limit > 0 {
 		clock += " of " + report.Duration(v.limit)
@@ -77,10 +77,10 @@ func (v *view) drawScreen(page *report.Page, now *frame) {
 	}
 	v.drawHelp(help, now)
 
-	// The tree has a line to spare for its own notes, and gives way only to what cannot be cut.
+	// Besides its rows, the tree has five lines around them and one to spare for a note.
 	room := page.Height - page.Len() - help.Len()
 	treeLines := min(len(now.books.Queues)+6, room-min(news.Len(), linesForNews))
-	newsLines := min(room-treeLines, 2*linesForNews)
+	newsLines := min(room-treeLines, 3*linesForNews)
 	page.Append(tree, treeLines)
 	page.Append(news, newsLines)
 	page.Append(help, help.Len())
@@ -117,7 +117,8 @@ func lastRead(file *heddlev1.ConfigStatus) scheduler.Time {
 	return wire.ReadTime(file.GetCurrent().GetApplyTime())
 }
 
-// drawReload says what came of the latest edit, and how long ago unless now is 0.
+// drawReload says what came of the latest edit, and how long ago unless now is 0. Until there is
+// an edit, it says what to watch for.
 func drawReload(page *report.Page, file *heddlev1.ConfigStatus, now scheduler.Time) {
 	ago := ""
 	if now != 0 {
@@ -138,6 +139,9 @@ func drawReload(page *report.Page, file *heddlev1.ConfigStatus, now scheduler.Ti
 		page.Warnings(current.GetWarnings())
 	case file.GetLastRefusal() != nil:
 		page.Line(report.Good.Text("The queue file is good again"), report.Plain.Text(", and as it was at the start."))
+	default:
+		page.Hanging(nil, report.Faint.Text("Research borrows whatever is idle. Whenever prod gets busy, enough of "+
+			"research's tasks are marked, and then preempted, to give prod its share back."))
 	}
 }
 

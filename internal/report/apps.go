@@ -83,8 +83,8 @@ func taskSummary(tasks scheduler.TaskCounts) string {
 	return cmp.Or(strings.Join(parts, ", "), "no tasks")
 }
 
-// App adds everything about one app: its groups, its nodes and its preemptions.
-func (p *Page) App(app *scheduler.AppStatus, now scheduler.Time) {
+// App adds everything about one app: its groups, its nodes, and up to so many of its latest receipts.
+func (p *Page) App(app *scheduler.AppStatus, now scheduler.Time, receipts int) {
 	p.Hanging(Bold.Textf("%-*s", fieldWidth, app.ID.String()+" "), Bold.Text(app.Name))
 	p.field("State", stateText(app.State))
 	switch {
@@ -112,7 +112,7 @@ func (p *Page) App(app *scheduler.AppStatus, now scheduler.Time) {
 		p.Line()
 		p.groups(app.Groups)
 	}
-	p.receipts(app, now)
+	p.receipts(app, now, receipts)
 }
 
 func (p *Page) amounts(label string, amounts scheduler.Amounts) {
@@ -151,7 +151,7 @@ func nodeSummary(tasks map[scheduler.NodeID]int) string {
 
 func (p *Page) groups(groups []scheduler.GroupStatus) {
 	table := Table{Columns: []Column{
-		{Title: "GROUP", Shrink: 6}, {Title: "EACH", Shrink: 10}, {Title: "TASKS", Right: true},
+		{Title: "GROUP", Shrink: 6}, {Title: "EACH"}, {Title: "TASKS", Right: true},
 		{Title: "WAIT", Right: true}, {Title: "RUN", Right: true}, {Title: "MARKED", Right: true},
 		{Title: "DONE", Right: true}, {Title: "FAILED", Right: true}, {Title: "PREEMPTED", Right: true},
 	}}
@@ -164,17 +164,19 @@ func (p *Page) groups(groups []scheduler.GroupStatus) {
 	p.Table(&table)
 }
 
-func (p *Page) receipts(app *scheduler.AppStatus, now scheduler.Time) {
-	const shown = 5
-	if len(app.Receipts) == 0 {
+func (p *Page) receipts(app *scheduler.AppStatus, now scheduler.Time, limit int) {
+	latest := app.Receipts[max(len(app.Receipts)-limit, 0):]
+	if len(latest) == 0 {
 		return
 	}
-	latest := app.Receipts[max(len(app.Receipts)-shown, 0):]
 	p.Line()
-	if len(latest) < app.Preempted {
-		p.Line(Bold.Text("Preemptions"), Faint.Textf(" (the latest %d of %d; -o json has %d)", len(latest), app.Preempted, len(app.Receipts)))
-	} else {
-		p.Line(Bold.Text("Preemptions"))
+	switch title := Bold.Text("Preemptions"); {
+	case len(latest) < len(app.Receipts):
+		p.Line(title, Faint.Textf(" (the latest %d of %d; --receipts %d shows more)", len(latest), app.Preempted, len(app.Receipts)))
+	case len(latest) < app.Preempted:
+		p.Line(title, Faint.Textf(" (the latest %d of %d)", len(latest), app.Preempted))
+	default:
+		p.Line(title)
 	}
 	for i := range latest {
 		if i > 0 {
@@ -216,11 +218,12 @@ func standing(receipt *scheduler.Receipt, party *scheduler.Party) Text {
 	default:
 		who = string(party.Queue)
 	}
-	var parts []string
-	for _, name := range NewResources(receipt.Resources).names() {
-		if receipt.Resources[name] > 0 {
-			parts = append(parts, fmt.Sprintf("%s of %s %s", Amount(name, party.Held[name]), Amount(name, party.Entitled[name]), name))
+	// Only the kinds that the container held had a part in the decision.
+	held, entitled := Resources{}, Resources{}
+	for name, amount := range receipt.Resources {
+		if amount > 0 {
+			held[name], entitled[name] = party.Held[name], party.Entitled[name]
 		}
 	}
-	return Plain.Textf("%s held %s", who, strings.Join(parts, ", "))
+	return Plain.Textf("%s held %s; entitled to %s", who, held, entitled)
 }

@@ -109,7 +109,7 @@ func samplePages(text string) map[string]func(*Page) {
 		"queues":       func(p *Page) { p.Queues(sampleBooks(text)) },
 		"users":        func(p *Page) { p.Users(sampleBooks(text)) },
 		"apps":         func(p *Page) { p.Apps([]scheduler.AppStatus{app, waiting}, at(200)) },
-		"app":          func(p *Page) { p.App(&app, at(200)) },
+		"app":          func(p *Page) { p.App(&app, at(200), 1) },
 		"progress":     func(p *Page) { p.Progress(&app) },
 		"why":          func(p *Page) { p.Explanation(sampleExplanation(text)) },
 		"nodes":        func(p *Page) { p.Nodes(nodes) },

@@ -175,29 +175,3 @@ func (p *Page) hiddenLimits(books *scheduler.Books, shown int) {
 		}
 	}
 }
-
-// Users adds a table of what each user has in each leaf queue.
-func (p *Page) Users(books *scheduler.Books) {
-	parents := map[config.Path]bool{}
-	for i := range books.Users {
-		parents[books.Users[i].Queue.Parent()] = true
-	}
-	table := Table{Columns: []Column{
-		{Title: "QUEUE", Shrink: 12}, {Title: "USER", Shrink: 8},
-		{Title: "APPS", Right: true}, {Title: "WAITING", Right: true},
-		{Title: "ALLOCATED", Shrink: 9}, {Title: "PENDING", Shrink: 9}, {Title: "AVAILABLE", Shrink: 9},
-	}}
-	for i := range books.Users {
-		if user := &books.Users[i]; !parents[user.Queue] {
-			table.Row(p.queueName(user.Queue), Plain.Text(string(user.User)),
-				tally(Plain, user.AppsRunning+user.AppsPending), tally(Accent, user.AppsPending),
-				brief(Plain, named(books, &user.Allocated)), brief(Accent, named(books, &user.Pending)),
-				brief(Plain, named(books, &user.Available)))
-		}
-	}
-	if len(table.rows) == 0 {
-		p.Linef("No users.")
-		return
-	}
-	p.Table(&table)
-}
