@@ -1,0 +1,39 @@
+# Hadoop's TestProportionalCapacityPreemptionPolicy.testPerQueueDisablePreemptionBroadHierarchical.
+# b keeps 200 of a's 373.3, so c is 26.7 over. e keeps 250 of d's 426.7, so f is entitled to 176.7.
+# Differs: YARN spares c, which is at its guarantee, and takes nothing.
+config:
+  root:
+    queues:
+      a:
+        guarantee: {cpu: 350}
+        queues:
+          b: {guarantee: {cpu: 150}, preemption: {protected: true}}
+          c: {guarantee: {cpu: 200}}
+      d:
+        guarantee: {cpu: 400}
+        queues:
+          e: {guarantee: {cpu: 200}, preemption: {protected: true}}
+          f: {guarantee: {cpu: 200}}
+      g:
+        guarantee: {cpu: 250}
+        queues:
+          h: {guarantee: {cpu: 100}}
+          i: {guarantee: {cpu: 150}}
+  preemption: {enabled: true}
+nodes: [{name: node, count: 100, resources: {cpu: 10}}]
+steps:
+  - at: 0s
+    submit:
+      - {name: b, queue: b, tasks: [{count: 200, resources: {cpu: 1}}]}
+      - {name: c, queue: c, tasks: [{count: 200, resources: {cpu: 1}}]}
+      - {name: e, queue: e, tasks: [{count: 250, resources: {cpu: 1}}]}
+      - {name: f, queue: f, tasks: [{count: 150, resources: {cpu: 1}}]}
+      - {name: h, queue: h, tasks: [{count: 150, resources: {cpu: 1}}]}
+      - {name: i, queue: i, tasks: [{count: 50, resources: {cpu: 1}}]}
+  - at: 1s
+    submit:
+      - {name: f-more, queue: f, tasks: [{count: 50, resources: {cpu: 1}}]}
+  - at: 1h
+    expect:
+      apps: {b: {preempted: 0}, c: {preempted: 26}, e: {preempted: 0}, h: {preempted: 0}, f-more: {running: 26}}
+      queues: {root: {containersPreempted: 26}}
