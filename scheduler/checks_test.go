@@ -1,0 +1,103 @@
+package scheduler_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// A job with every fault is refused for each in turn, as they are mended. The faults that come
+// first are in the later group, so that the order is not that of the groups.
+func TestSubmissionChecksComeInOrder(t *testing.T) {
+	r := newRig(t, "{root: {queues: {dev: {maxContainer: {cpu: 4}}}}, allocation: {max: {memory: 1Gi}}}", "cpu=8,memory=8Gi")
+	job := &scheduler.Job{Name: "nul\x00", Queue: "nowhere", Tasks: []scheduler.TaskGroup{
+		{Name: "map", Count: 1, Shape: scheduler.Shape{Resources: resource.List{"cpu": -1}}},
+		{Name: "map", Shape: scheduler.Shape{
+			Resources: resource.List{"gpus": 1}, Executor: resource.List{"memory": -1}, Selector: scheduler.Labels{"": "ssd"},
+		}},
+	}}
+	first, second := &job.Tasks[0], &job.Tasks[1]
+	for _, fault := range []struct {
+		field, text string
+		mend        func()
+	}{
+		{"name", "not text", func() { job.Name = "etl" }},
+		{"tasks[1].selector", "empty", func() { second.Selector = nil }},
+		{"tasks[1].name", "already", func() { second.Name = "reduce" }},
+		{"tasks[1].count", "at least 1", func() { second.Count = 2 }},
+		{"tasks[1].executor.memory", "negative", func() { second.Executor = nil }},
+		{"tasks[0].resources.cpu", "negative", func() { first.Resources = nil }},
+		{"tasks[1].resources", "gpus", func() { second.Resources = resource.List{"gpu": math.MaxInt64} }},
+		{"tasks[1].resources.gpu", "overflow", func() { second.Resources = r.list("cpu=5,memory=2Gi") }},
+		{"queue", "nowhere", func() { job.Queue = "dev" }},
+		{"tasks[0].resources", "nothing", func() { first.Resources = r.list("cpu=1") }},
+		{"tasks[1].resources.cpu", "maxContainer", func() { second.Resources = r.list("cpu=4,memory=2Gi") }},
+		{"tasks[1].resources.memory", "allocation.max", func() { second.Resources = r.list("cpu=4,memory=1Gi") }},
+	} {
+		_, err := r.Submit(operator, job)
+		code := scheduler.Invalid
+		if fault.field == "queue" {
+			code = scheduler.NotFound
+		}
+		r.refused(err, code, fault.field, fault.text)
+		fault.mend()
+	}
+	r.equal("id after the refusals", r.admit(operator, job).ID, scheduler.AppID(1))
+}
+
+func TestTwoHugeAsksAreRefusedNamingTheField(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=8")
+	huge := scheduler.Shape{Resources: resource.List{"memory": math.MaxInt64/2 + 1}}
+	_, err := r.Submit(operator, &scheduler.Job{Tasks: []scheduler.TaskGroup{{Count: 1, Shape: huge}, {Count: 1, Shape: huge}}})
+	r.refused(err, scheduler.Invalid, "tasks[0].resources.memory", "overflow")
+
+	id := r.admit(operator, &scheduler.Job{Driven: true}).ID
+	_, err = r.SetAsks(id, []scheduler.Ask{{Name: "w", Total: 2, Shape: huge}})
+	r.refused(err, scheduler.Invalid, "asks[0].resources.memory", "overflow")
+	r.equal("pending", r.queue("root").Pending, scheduler.Figures{})
+}
+
+func TestJobPastALimitIsRefused(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=8")
+	group := func(count int) string { return fmt.Sprintf("{count: %d, resources: {cpu: 1}},", count) }
+	for _, c := range []struct {
+		field string
+		most  int
+		job   func(int) string
+	}{
+		{"name", 253, func(n int) string { return cpuJob(strings.Repeat("x", n), 1, 1) }},
+		{"tasks", 1000, func(n int) string { return "a, tasks: [" + strings.Repeat(group(1), n) + "]" }},
+		{"tasks[1].count", 1_000_000, func(n int) string { return "a, tasks: [" + group(n-1) + group(1) + "]" }},
+		{"gang", 100_000, func(n int) string { return cpuJob("a, gang: true", n, 1) }},
+	} {
+		r.admit(r.read(c.job(c.most)))
+		_, err := r.Submit(r.read(c.job(c.most + 1)))
+		r.refused(err, scheduler.Invalid, c.field, fmt.Sprint(c.most))
+	}
+}
+
+func TestTinyExecutorDrawsAWarning(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=8,memory=8Gi")
+	for executor, warnings := range map[string]int{"memory: 31Mi": 1, "cpu: 9m": 1, "cpu: 10m, memory: 32Mi": 0} {
+		admission := r.admit(r.read("a, tasks: [{resources: {cpu: 1}, executor: {" + executor + "}}]"))
+		r.equal("warnings for "+executor, len(admission.Warnings), warnings)
+	}
+}
+
+func TestKindsComeOnlyFromNodesAndTheQueueFile(t *testing.T) {
+	r := newRig(t, "root: {max: {licence: 2}}", "cpu=8,fpga=1")
+	for i := range 10 {
+		_, err := r.Submit(r.read(fmt.Sprintf("typo, tasks: [{resources: {fpga%d: 1}}]", i)))
+		r.refused(err, scheduler.Invalid, "tasks[0].resources", "fpga")
+	}
+	// With cpu, memory and gpu, these make eight.
+	r.do(r.addNode("n-2", "a=1,b=1,c=1,licence=5"))
+	r.refused(r.addNode("n-3", "cpu=1,d=1"), scheduler.Exhausted, "resources", "8")
+	r.submit("fpga, tasks: [{count: 2, resources: {cpu: 1, fpga: 1}}]", "licence, tasks: [{count: 5, resources: {licence: 1}}]")
+	r.counts("fpga", scheduler.TaskCounts{Running: 1, Pending: 1})
+	r.counts("licence", scheduler.TaskCounts{Running: 2, Pending: 3})
+}

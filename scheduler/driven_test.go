@@ -1,0 +1,104 @@
+package scheduler_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// drive admits a driven app with no master.
+func (r *rig) drive(name, queue string) scheduler.AppID {
+	r.t.Helper()
+	return r.admit(scheduler.Caller{User: "ana"}, &scheduler.Job{Name: name, Queue: queue, Driven: true}).ID
+}
+
+// ask states a total of 1-cpu containers.
+func (r *rig) ask(name string, total int) {
+	r.t.Helper()
+	_, err := r.SetAsks(r.ids[name], []scheduler.Ask{{Name: "worker", Total: total, Shape: scheduler.Shape{Resources: r.list("cpu=1")}}})
+	r.do(err)
+}
+
+func TestTotalCountsEveryContainerButThoseLost(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=3")
+	id := r.drive("a", "")
+	r.ask("a", 5)
+	r.ask("a", 5)
+	r.counts("a", scheduler.TaskCounts{Running: 3, Pending: 2})
+	r.do(r.Release(id, r.containers("a")[0].ID))
+	r.ask("a", 5)
+	r.counts("a", scheduler.TaskCounts{Running: 3, Pending: 1})
+	r.ask("a", 0)
+	r.counts("a", scheduler.TaskCounts{Running: 3})
+	r.ask("a", 4)
+	r.do(r.RemoveNode("n-1"))
+	r.counts("a", scheduler.TaskCounts{Pending: 3})
+
+	_, err := r.SetAsks(id, []scheduler.Ask{{Name: "worker", Total: 9, Shape: scheduler.Shape{Resources: r.list("cpu=2")}}})
+	r.refused(err, scheduler.Conflict, "asks[0]", "another shape")
+	r.counts("a", scheduler.TaskCounts{Pending: 3})
+}
+
+func TestGrantIsAllocatedUntilItExpires(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=4")
+	id := r.drive("a", "")
+	r.ask("a", 2)
+	grants := r.containers("a")
+	_, err := r.Launch(id, grants[0].ID, &scheduler.Process{})
+	r.must(err)
+	r.Started(grants[0].Node, grants[0].ID)
+	r.wait(10*time.Minute - 1)
+	r.equal("allocated", r.queue("root").AllocatedContainers, 2)
+	r.wait(1)
+	r.counts("a", scheduler.TaskCounts{Running: 1})
+	_, err = r.Launch(id, grants[1].ID, &scheduler.Process{})
+	r.refused(err, scheduler.NotFound, "container")
+}
+
+func TestFinishingGivesBackGrantsThatWereNeverLaunched(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=4")
+	id := r.drive("a", "")
+	r.ask("a", 6)
+	r.do(r.Finish(id, scheduler.AppSucceeded, ""))
+	root := r.queue("root")
+	r.equal("allocated and pending", []scheduler.Figures{root.Allocated, root.Pending}, []scheduler.Figures{{}, {}})
+}
+
+func TestAsksWaitForTheMasterAndTheAppEndsWithIt(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=4")
+	r.submit(cpuJob("other", 1, 3), "a, master: {resources: {cpu: 2}}")
+	r.ask("a", 1)
+	r.counts("a", scheduler.TaskCounts{Pending: 2})
+	r.complete("other", 1, scheduler.Succeeded)
+	r.counts("a", scheduler.TaskCounts{Running: 2})
+	r.complete("a", 1, scheduler.Failed)
+	r.equal("state", r.app("a").State, scheduler.AppFailed)
+	r.equal("allocated", r.queue("root").Allocated, scheduler.Figures{})
+}
+
+func TestHeadroomIsTheTightestLimitAndNeverNegative(t *testing.T) {
+	const file = "root: {queues: {eng: {max: 50%, queues: {web: {users: {max: {memory: 3Gi}}}, ml: {}}}, ads: {}}}"
+	r := newRig(t, file, "cpu=10,memory=8Gi", "cpu=10,memory=8Gi")
+	id := r.drive("a", "web")
+	headroom := func(cpu, memoryGi float64) {
+		t.Helper()
+		list, _ := r.Headroom(id)
+		r.equal("headroom", []float64{float64(list["cpu"]) / 1000, float64(list["memory"]) / (1 << 30)}, []float64{cpu, memoryGi})
+	}
+	headroom(10, 3)
+	r.ask("a", 2)
+	r.submit(cpuJob("sibling, queue: ml", 5, 1))
+	headroom(3, 3)
+	r.submit(cpuJob("stranger, queue: ads", 12, 1))
+	headroom(1, 3)
+
+	// The parent's max falls to 5, under the 7 that it holds on the other node.
+	idle := scheduler.NodeID("n-1")
+	if r.containers("a")[0].Node == idle {
+		idle = "n-2"
+	}
+	r.do(r.RemoveNode(idle))
+	headroom(0, 3)
+	r.equal("allocated and available cpu", []float64{r.queue("eng").Allocated[0], r.queue("eng").Available[0]}, []float64{7, 0})
+}
