@@ -34,6 +34,8 @@ type grounds struct {
 	// With preemption.byPriority: from apps below this priority.
 	byPriority bool
 	priority   int32
+	// In a strict leaf, who may be taken depends on the very app.
+	head *app
 }
 
 func (g *grounds) any() bool { return g.across || g.leaf != nil }
@@ -86,7 +88,7 @@ func (s *Scheduler) groundsFor(k *ask) (g grounds) {
 		}
 	}
 	if g.appUnder&asked != 0 || g.userUnder || g.byPriority {
-		g.leaf = leaf
+		g.leaf, g.head = leaf, leaf.head()
 	}
 	return g
 }
@@ -286,9 +288,6 @@ func (s *Scheduler) commit(p *plan) {
 		for _, c := range taken.containers {
 			s.announceMark(c, taken.receipt)
 		}
-	}
-	for _, claim := range p.claims {
-		claim.ask.footholds[claim.node].list()
 	}
 	for _, k := range p.leader.unit() {
 		s.trimPromises(k)

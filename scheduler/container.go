@@ -61,6 +61,9 @@ func (s *Scheduler) grant(seats []*container) {
 		s.containers[s.idOf(c)] = c
 		s.awaitStart(c)
 		k.servedAt = s.now
+		if c.redeemed != noPromise {
+			s.free(c.node) // A promise that was met from a slice kept unreserved room from others too.
+		}
 		for q := a.leaf; q != nil; q = q.parent {
 			q.grants[c.near]++
 		}

@@ -39,7 +39,7 @@ func (s *Scheduler) DryRun(caller Caller, job *Job) (Explanation, error) {
 	warnings := s.warningsFor(a.asks, checked.requests)
 
 	// What would still wait, once placement had done all that it could?
-	first := s.rehearse(func() bool { return a.books.PendingContainers == 0 })
+	first := s.rehearse(new(mostRehearsed), func() bool { return a.books.PendingContainers == 0 })
 	e := s.explain(a, s.obstacleOf(a))
 	s.takeBack(first)
 	e.Warnings = warnings

@@ -1,6 +1,10 @@
 package scheduler
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/internal/ordered"
+)
 
 // promise is a kind of right to a node's room.
 type promise uint8
@@ -29,7 +33,7 @@ type foothold struct {
 	stated outlook
 	held   vector
 
-	listed            bool
+	lead              ordered.Entry[leadPlace, ordered.None, *foothold]
 	nodeSlot, askSlot int
 }
 
@@ -39,12 +43,25 @@ type ties struct {
 	// footholdList has them in an order that is the same in every run.
 	footholdList []*foothold
 	// leads are the footholds that may have room, so that the rest need not be looked at.
-	leads                    []*foothold
+	leads                    ordered.Tree[leadPlace, ordered.None, *foothold]
 	executors, claims, holds int
 	// These are kept on the leader of a unit: the ceilings that its claims must stay under, and
 	// the record of its holds, if it has any.
 	ceilings ceilings
 	hold     *hold
+}
+
+// leadPlace puts promised room first: left unused, it would have been kept from others for nothing.
+type leadPlace struct {
+	promised bool
+	node     uint64
+}
+
+func (p leadPlace) Less(other leadPlace) bool {
+	if p.promised != other.promised {
+		return p.promised
+	}
+	return p.node < other.node
 }
 
 // foothold returns the ask's foothold on a node, making it if need be. It lasts until restate
@@ -56,7 +73,7 @@ func (s *Scheduler) foothold(k *ask, n *node) *foothold {
 		if k.footholds == nil {
 			k.footholds = map[*node]*foothold{}
 		}
-		k.footholds[n] = f
+		k.footholds[n], f.lead.Value = f, f
 		k.footholdList = append(k.footholdList, f)
 		n.footholds = append(n.footholds, f)
 	}
@@ -111,7 +128,10 @@ func (s *Scheduler) restate(f *foothold) {
 		s.heldNodes.set(n, !n.held.IsZero())
 		s.trackSpecial(n)
 	}
-	if f.tasks+f.claims+f.holds == 0 && k.footholds[n] == f {
+	if f.tasks+f.claims+f.holds > 0 {
+		f.list()
+	} else if k.footholds[n] == f {
+		k.leads.Remove(&f.lead)
 		delete(k.footholds, n)
 		swapOut(&k.footholdList, f.askSlot).askSlot = f.askSlot
 		swapOut(&n.footholds, f.nodeSlot).nodeSlot = f.nodeSlot
@@ -133,10 +153,7 @@ func (s *Scheduler) fitsOn(k *ask, n *node) bool {
 }
 
 func (f *foothold) list() {
-	if !f.listed {
-		f.listed = true
-		f.ask.leads = append(f.ask.leads, f)
-	}
+	f.ask.leads.Put(&f.lead, leadPlace{f.claims+f.holds > 0, f.node.serial}, ordered.None{})
 }
 
 func (s *Scheduler) listFootholds(k *ask) {
@@ -153,22 +170,16 @@ func (s *Scheduler) followUp(f *foothold) {
 	}
 }
 
-// searchLeads returns a node of the pool where the ask has a foothold and room, or nil. Promised
-// room comes first: left unused, it would be taken from others for nothing.
-func (s *Scheduler) searchLeads(k *ask, p *pool, allowed func(*node) bool) (found *node) {
-	for i := len(k.leads) - 1; i >= 0; i-- {
-		switch f := k.leads[i]; {
-		case k.footholds[f.node] != f || !s.fitsOn(k, f.node):
-			f.listed = false
-			swapOut(&k.leads, i)
-		case !f.node.isIn(p) || !allowed(f.node):
-		case f.claims+f.holds > 0 || k.claims+k.holds == 0:
+// searchLeads returns a node of the pool where the ask has a foothold and room, or nil.
+func (s *Scheduler) searchLeads(k *ask, p *pool, allowed func(*node) bool) *node {
+	for f := range k.leads.All() {
+		if !s.fitsOn(k, f.node) {
+			k.leads.Remove(&f.lead)
+		} else if f.node.isIn(p) && allowed(f.node) {
 			return f.node
-		case found == nil:
-			found = f.node
 		}
 	}
-	return found
+	return nil
 }
 
 // revoke takes back promised seats. The caller tells the ask's line, with promisesChanged.

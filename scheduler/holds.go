@@ -9,9 +9,9 @@ import (
 
 // hold is the record of a unit that keeps nodes for itself.
 type hold struct {
-	since Time
-	// lastApp is the youngest app that existed when it was taken.
-	lastApp AppID
+	// The youngest app and container that there were when it was taken.
+	lastApp       AppID
+	lastContainer uint64
 	// After patience, the holder looks at whether other nodes would have served it better.
 	checked  Time
 	patience time.Duration
@@ -34,11 +34,33 @@ func (n *node) couldHost(need *need, scope *queue) bool {
 	return need.seatsOn(n, n.usableWhenEmpty(scope)) > 0
 }
 
+// needsOnlyRoom reports whether the unit would start on any nodes that had room for it.
+func (s *Scheduler) needsOnlyRoom(k *ask) bool {
+	if s.isChoosy(k) || s.binding(k).binds() {
+		return false
+	}
+	most := k.cost
+	if k.app.job.Gang {
+		most = vector{}
+		for _, member := range k.unit() {
+			most.AddTimes(&member.cost, member.pending)
+		}
+	}
+	for m := k.app.member; m != nil && k.costVaries(); m = m.parent {
+		q := m.queue
+		if q.overMax(plus(q.books.Allocated, &q.reserved), &most).binds() ||
+			m.overUserMax(m.books.Allocated, &most, m.books.AllocatedContainers+k.need().tasks).binds() {
+			return false
+		}
+	}
+	return true
+}
+
 // revokeStaleHolds takes back the holds that could not be taken now.
 func (s *Scheduler) revokeStaleHolds() {
 	for i, k := range slices.Backward(slices.Clone(s.holders)) {
 		overCap := len(s.heldNodes.items) > s.mostHeldNodes() && i > 0
-		if overCap || !s.config.Holds.Enabled || k.line == nil || s.isChoosy(k) || s.binding(k).binds() || !s.holdStands(k) {
+		if overCap || !s.config.Holds.Enabled || k.line == nil || !s.needsOnlyRoom(k) || !s.holdStands(k) {
 			s.revokeAll(k, held)
 		}
 	}
@@ -69,7 +91,7 @@ func (s *Scheduler) usurper(holder *ask) *ask {
 	for e := leaf.lines.First(); e != nil && !leaf.appsShare; e = e.Next() {
 		k := e.Value.first()
 		if k.app.job.Priority > holder.app.job.Priority && k.app.id > holder.hold.lastApp &&
-			k.uncovered() > 0 && !s.isChoosy(k) && !s.binding(k).binds() {
+			k.uncovered() > 0 && s.needsOnlyRoom(k) {
 			return k
 		}
 	}
@@ -90,7 +112,7 @@ func (s *Scheduler) takeHolds() {
 	}
 	front := frontLine{seen: map[*class]bool{}}
 	for _, l := range lines {
-		if l.asks.Len() == 0 || front.seen[l.class] || s.isChoosy(l.first()) || s.binding(l.first()).binds() {
+		if l.asks.Len() == 0 || front.seen[l.class] || !s.needsOnlyRoom(l.first()) {
 			continue
 		}
 		for k := range l.asks.All() {
@@ -260,14 +282,13 @@ func (s *Scheduler) keep(leader *ask, seats []seat) {
 		return
 	}
 	if leader.hold == nil {
-		leader.hold = &hold{since: s.now, lastApp: s.lastApp, checked: s.now, patience: max(s.config.Holds.After, time.Second)}
+		leader.hold = &hold{lastApp: s.lastApp, lastContainer: s.lastSerial, checked: s.now, patience: max(s.config.Holds.After, time.Second)}
 		s.holders = append(s.holders, leader)
 	}
 	for _, kept := range seats {
 		f := s.foothold(kept.ask, kept.node)
 		f.promise(held, 1)
 		s.restate(f)
-		f.list()
 		s.reindex(kept.node)
 	}
 	s.promisesChanged(leader)
@@ -278,8 +299,8 @@ func (s *Scheduler) keep(leader *ask, seats []seat) {
 func (s *Scheduler) reconsiderHolds() {
 	for _, k := range s.holders {
 		h := k.hold
-		// With nothing ending anywhere, there is nothing to learn, and so no need to wake for it.
-		if s.now < h.checked.Add(h.patience) || s.mostHeldNodes() < len(s.heldNodes.items) && len(s.holders) > 1 {
+		// Only grants show turnover, and each brings a review, so there is no need to wake for this.
+		if s.lastSerial == h.lastContainer || s.now < h.checked.Add(h.patience) {
 			continue
 		}
 		h.checked = s.now
@@ -287,7 +308,7 @@ func (s *Scheduler) reconsiderHolds() {
 			for _, member := range k.unit() {
 				s.revokeSome(member, held, len(seats))
 			}
-			h.since, h.patience = s.now, 2*min(h.patience, math.MaxInt64/4)
+			h.lastContainer, h.patience = s.lastSerial, 2*min(h.patience, math.MaxInt64/4)
 			s.keep(k, seats)
 		}
 		return
@@ -308,7 +329,7 @@ func (s *Scheduler) betterSeats(k *ask) []seat {
 	vacancies := s.vacancies(k, nodes, func(n *node) vector {
 		room := n.usableWhenEmpty(k.app.leaf.scope)
 		for _, c := range n.containers {
-			if c.granted <= k.hold.since {
+			if c.serial <= k.hold.lastContainer {
 				room.Sub(&c.ask.cost)
 			}
 		}
@@ -347,9 +368,11 @@ func (s *Scheduler) lendHeldRoom(waiting []*queue) (granted bool) {
 	if len(borrowers) == 0 {
 		return false
 	}
+	reviewAt := s.reviewAt
 	s.setLending(true)
-	defer s.setLending(false)
 	for _, k := range borrowers {
+		s.borrower = k
+		s.listFootholds(k)
 		for k.line != nil && s.mayBorrow(k) {
 			result, _ := s.attempt(k)
 			if result.short > 0 {
@@ -359,6 +382,10 @@ func (s *Scheduler) lendHeldRoom(waiting []*queue) (granted bool) {
 			granted = true
 		}
 	}
+	s.borrower = nil
+	if s.setLending(false); !granted {
+		s.reviewAt = reviewAt // A gang that was tried and undone is no news.
+	}
 	return granted
 }
 
@@ -366,7 +393,15 @@ func (s *Scheduler) mayBorrow(k *ask) bool {
 	leaf, cost := k.app.leaf, &k.need().total
 	held, asked := plus(leaf.books.Allocated, cost), kindsOf(cost)
 	return endsWithin(held, &leaf.share, asked) && endsWithin(held, &leaf.entitlement, asked) &&
-		!s.binding(k).binds() && (len(s.holders) != 1 || s.holders[0] != k)
+		!s.binding(k).binds() && slices.ContainsFunc(s.holders, func(holder *ask) bool { return holder.app.leaf != leaf })
+}
+
+// isHeldWithin reports whether other work of the ask's own leaf holds the node. Such room is not
+// lent: the queue would gain nothing, and its large work would never start.
+func (n *node) isHeldWithin(k *ask) bool {
+	return slices.ContainsFunc(n.footholds, func(f *foothold) bool {
+		return f.holds > 0 && f.ask.app.leaf == k.app.leaf && f.ask.leader() != k.leader()
+	})
 }
 
 func (s *Scheduler) setLending(lending bool) {

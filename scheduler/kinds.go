@@ -10,8 +10,9 @@ import (
 )
 
 type (
-	vector  = resource.Vector
-	portion = policy.Portion
+	quantity = resource.Quantity
+	vector   = resource.Vector
+	portion  = policy.Portion
 )
 
 // The positions of the kinds that are always known.

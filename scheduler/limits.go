@@ -3,8 +3,6 @@ package scheduler
 import (
 	"fmt"
 	"math"
-
-	"github.com/heddle-sched/heddle/resource"
 )
 
 // limits are a queue's settings that can hold work back, resolved against the cluster.
@@ -54,7 +52,7 @@ type limit struct {
 	member *member
 	// kind is countsApps if the limit is on apps.
 	kind                int
-	value, used, wanted resource.Quantity
+	value, used, wanted quantity
 }
 
 const countsApps = -1
@@ -104,10 +102,10 @@ func (m *member) overRunningApps(inQueue, ofUser int) limit {
 	l := limit{setting: SettingMaxRunningApps, queue: m.queue, kind: countsApps, wanted: 1}
 	switch {
 	case inQueue >= m.queue.runningApps:
-		l.value, l.used = resource.Quantity(m.queue.runningApps), resource.Quantity(inQueue)
+		l.value, l.used = quantity(m.queue.runningApps), quantity(inQueue)
 	case ofUser >= m.queue.userRunningApps:
 		l.setting, l.member = SettingUserMaxRunningApps, m
-		l.value, l.used = resource.Quantity(m.queue.userRunningApps), resource.Quantity(ofUser)
+		l.value, l.used = quantity(m.queue.userRunningApps), quantity(ofUser)
 	default:
 		return limit{}
 	}
@@ -128,6 +126,12 @@ func (k *ask) leastCost() *vector {
 		return &k.size
 	}
 	return &k.need().total
+}
+
+// costVaries reports whether what the unit counts for against a limit differs from node to node.
+func (k *ask) costVaries() bool {
+	leaf := k.app.leaf
+	return leaf.limited && (leaf.scope != nil || k.need().hasExecutor)
 }
 
 // binding returns a limit that holds the ask back wherever it would go, if there is one.
@@ -167,7 +171,7 @@ func (s *Scheduler) binding(k *ask) limit {
 // given node, or with nil, on a node where it has no executor and no slice.
 func (s *Scheduler) limitOn(k *ask, n *node) limit {
 	leaf := k.app.leaf
-	if !leaf.limited || !k.hasExecutor && leaf.scope == nil {
+	if !k.costVaries() {
 		return limit{} // binding has said it all.
 	}
 	cost := k.costOn(n)
@@ -272,7 +276,7 @@ func (s *Scheduler) describeLimit(l limit) string {
 	if l.kind == countsApps {
 		return fmt.Sprintf("%s runs %s, and %s is %d", holder, plural(int(l.used), "app"), l.setting, l.value)
 	}
-	amount := func(q resource.Quantity) string { return spell(s.kinds[l.kind], q) }
+	amount := func(q quantity) string { return spell(s.kinds[l.kind], q) }
 	if l.setting == SettingMaxMasterShare {
 		holder = "the masters in " + holder
 		return fmt.Sprintf("%s hold %s of the %s that %s allows, and %s more is needed", holder, amount(l.used), amount(l.value), l.setting, amount(l.wanted))

@@ -105,8 +105,10 @@ func (s *Scheduler) nudge(k *ask) {
 	s.position(k.line)
 }
 
-// wakeAll forgets every verdict.
-func (s *Scheduler) wakeAll() {
+// forgetVerdicts wakes every line, and has all demand measured again, after limits have changed.
+func (s *Scheduler) forgetVerdicts() {
+	s.lastVersion++
+	s.demandMoved = true
 	for _, c := range s.roomSeekers.snapshot() {
 		s.reopen(c)
 	}
@@ -116,7 +118,7 @@ func (s *Scheduler) wakeAll() {
 	s.limitedMembers = roster[*member]{}
 	s.wake(&s.parked)
 	for _, q := range s.root.subtree() {
-		q.shut = classMask{}
+		q.shut, q.version = classMask{}, s.lastVersion
 		s.wake(&q.parked)
 	}
 	s.rerankAll()

@@ -44,6 +44,9 @@ func (s *Scheduler) isChoosy(k *ask) bool {
 // trackLocality has the ask tried again when its reach next grows.
 func (s *Scheduler) trackLocality(k *ask) {
 	reach, until := s.reachUntil(k)
+	if t := k.localityTimer; t != nil && t.Linked() && Time(t.Key()) <= s.now && k.pending > 0 {
+		return // It is about to fire, and must not lose its nudge.
+	}
 	if reach == anywhere {
 		s.disarm(k.localityTimer)
 		return

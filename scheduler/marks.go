@@ -102,6 +102,9 @@ func (s *Scheduler) liftMarks(a *app) {
 // liftNeedlessMarks gives back every victim that the claims on its node can do without.
 func (s *Scheduler) liftNeedlessMarks() {
 	nodes := s.slack.items
+	if len(nodes) == 0 {
+		return
+	}
 	s.slack = roster[*node]{}
 	gangsTried := map[*app]bool{}
 	for _, n := range nodes {

@@ -90,7 +90,8 @@ func (m *member) atShare() bool {
 }
 
 // updateUserShares follows the moves of users' limits that come with no grant or release: another
-// user arriving, or a sibling queue wanting less.
+// user arriving, or a sibling queue wanting less. It runs before a batch of placements and after,
+// never between two of them.
 func (s *Scheduler) updateUserShares() {
 	if len(s.minShareLeaves) == 0 {
 		return
@@ -110,6 +111,7 @@ func (s *Scheduler) updateUserShares() {
 			s.updateYield(m)
 		}
 	}
+	s.rerankTouched()
 }
 
 func (s *Scheduler) updateYield(m *member) {

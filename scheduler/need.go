@@ -40,8 +40,9 @@ type shape struct {
 type need struct {
 	parts []part
 	// total counts one executor for each part, which is the fewest that there can be.
-	total vector
-	tasks int
+	total       vector
+	tasks       int
+	hasExecutor bool
 	// feasible is false if the registered nodes could not hold it even when empty.
 	feasible bool
 
@@ -60,7 +61,7 @@ func (s *Scheduler) useShape(r *request) *shape {
 	if sh == nil {
 		s.lastShape++
 		sh = &shape{shapeKey: key, cost: plus(key.size, &key.executor), hasExecutor: !key.executor.IsZero(), serial: s.lastShape}
-		sh.alone = need{parts: []part{{sh, 1}}, total: sh.cost, tasks: 1}
+		sh.alone = need{parts: []part{{sh, 1}}, total: sh.cost, tasks: 1, hasExecutor: sh.hasExecutor}
 		sh.alone.feasible = s.isFeasible(&sh.alone)
 		s.shapes[key] = sh
 		key.pool.shapes++
@@ -101,7 +102,7 @@ func (s *Scheduler) trackGang(a *app) {
 		n.parts = append(n.parts, part{k.shape, k.pending})
 		n.total.AddTimes(&k.size, k.pending)
 		n.total.Add(&k.executor)
-		n.tasks += k.pending
+		n.tasks, n.hasExecutor = n.tasks+k.pending, n.hasExecutor || k.hasExecutor
 		fmt.Fprintf(&signature, "%dx%d ", k.pending, k.serial)
 	}
 	n.signature = signature.String()

@@ -130,7 +130,7 @@ func (s *Scheduler) rerank(q *queue) {
 	}
 	q.ranked = q.books.Allocated
 	for k := 0; s.discounted>>k != 0; k++ {
-		if s.discounted.has(k) {
+		if s.discounted.has(k) && (len(q.children) > 0 || q.books.Pending[k] > 0) {
 			q.ranked[k] = 0
 		}
 	}
@@ -141,13 +141,14 @@ func (s *Scheduler) rerank(q *queue) {
 	q.parent.order.Put(&q.place, rank, q.offered())
 }
 
-// discountExhaustedKinds leaves out of ranks the kinds of which nothing is idle. Otherwise a queue
-// that holds all the GPUs would look too rich to be given cpu. If every class needs the kind,
-// nothing can be placed whatever the order, so a full cluster is not ranked over and over.
+// discountExhaustedKinds leaves the kinds of which nothing is idle out of the ranks of parents,
+// and of leaves that wait for more of them. Otherwise one team's GPUs would make their parent look
+// too rich for another team to be given cpu. If every class needs the kind, nothing can be placed
+// whatever the order, so a full cluster is not ranked over and over.
 func (s *Scheduler) discountExhaustedKinds() {
 	var exhausted kindSet
 	for k := range s.idle {
-		if s.idle[k] == 0 && s.registered[k] > 0 && s.abstainers[k] > 0 {
+		if s.idle[k] == 0 && s.root.books.Allocated[k] > 0 && s.abstainers[k] > 0 {
 			exhausted |= 1 << k
 		}
 	}

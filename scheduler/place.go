@@ -28,7 +28,7 @@ func (s *Scheduler) serve(l *line, accept func([]*container)) (work int) {
 		s.park(l, &c.parked)
 		return 1
 	}
-	// A grant turns pending into allocated, and leaves demand as it was.
+	// Users' shares stand until the batch is over.
 	defer func() { s.demandMoved = false }()
 	result, work := s.attempt(k)
 	switch {
@@ -104,6 +104,9 @@ func (s *Scheduler) largestFirst(a *app) []*ask {
 // ruled out a node, it is left in ruledOut.
 func (s *Scheduler) findNode(k *ask, ruledOut *limit) (*node, nearness) {
 	allowed := func(n *node) bool {
+		if s.borrower != nil && n != nil && n.isHeldWithin(k) {
+			return false
+		}
 		l := s.limitOn(k, n)
 		if l.binds() {
 			*ruledOut = l
@@ -152,7 +155,7 @@ func (s *Scheduler) search(k *ask, p *pool, allowed func(*node) bool) *node {
 	if !allowed(nil) {
 		return nil
 	}
-	return p.find(&k.cost, nil)
+	return p.find(&k.cost, allowed)
 }
 
 // occupy puts a container of the ask on a node and in the ledger.
@@ -170,7 +173,6 @@ func (s *Scheduler) occupy(k *ask, n *node, near nearness) *container {
 		}
 		c.redeemed = f.redeem()
 		s.restate(f)
-		f.list()
 	}
 	c.draws = s.take(n, k.app.leaf.scope, &k.size)
 	s.postPending(k, -1)

@@ -43,8 +43,8 @@ func (s *Scheduler) obstacle(k *ask) obstacle {
 		return obstacle{reason: NeverFits, ask: k}
 	}
 	l := s.binding(k)
-	if !l.binds() && k.line != nil && k.line.parkedOn == &s.parked {
-		// The limit depends on the node, so only an attempt can name it.
+	if !l.binds() && k.line != nil && k.costVaries() {
+		// Whether a limit binds depends on the node, so only an attempt can tell.
 		result, _ := s.attempt(k)
 		s.undo(result.seats)
 		l = result.limit
@@ -64,7 +64,7 @@ func (s *Scheduler) obstacle(k *ask) obstacle {
 
 func (s *Scheduler) othersWait(m *member) bool {
 	for l := range m.queue.lines.All() {
-		if l.member != m && !s.binding(l.first()).binds() {
+		if l.member != m && !l.member.yields && !s.binding(l.first()).binds() {
 			return true
 		}
 	}
@@ -179,17 +179,19 @@ func (s *Scheduler) localityLeft(k *ask) (left time.Duration) {
 	return left.Round(100 * time.Millisecond)
 }
 
-// promisedTo returns an app, other than the given one, that has a promise on the node, or 0.
+// promisedTo returns the oldest app with a promise on the node, or 0. It names the given app only
+// if there is no other.
 func (n *node) promisedTo(other *app) AppID {
+	var oldest AppID
 	for _, f := range n.footholds {
-		if f.claims+f.holds > 0 && f.ask.app != other {
-			return f.ask.app.id
+		if a := f.ask.app; f.claims+f.holds > 0 && a != other && (oldest == 0 || a.id < oldest) {
+			oldest = a.id
 		}
 	}
-	if other != nil && n.isPromised() {
+	if oldest == 0 && other != nil {
 		return other.id
 	}
-	return 0
+	return oldest
 }
 
 func (s *Scheduler) describeNoRoom(k *ask) string {

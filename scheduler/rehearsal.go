@@ -2,8 +2,8 @@ package scheduler
 
 import "slices"
 
-// mostRehearsed bounds the work of one rehearsal, which runs on the live books.
-const mostRehearsed = 20_000
+// mostRehearsed bounds the work of the rehearsals for one answer, which run on the live books.
+const mostRehearsed = 50_000
 
 // rehearsal is placements that were made with the real code and told to nobody.
 type rehearsal struct {
@@ -19,20 +19,21 @@ type rehearsedStep struct {
 
 // rehearse goes on placing work until done, or until nothing more fits. The caller looks at the
 // state that it leaves, and then takes it back.
-func (s *Scheduler) rehearse(done func() bool) *rehearsal {
+func (s *Scheduler) rehearse(budget *int, done func() bool) *rehearsal {
 	r := &rehearsal{}
 	accept := func(seats []*container) {
 		r.steps = append(r.steps, rehearsedStep{slices.Clone(seats), s.advance(seats[0].ask)})
 	}
-	for work := 0; !done(); {
+	for !done() {
 		s.settle()
 		l := s.nextLine()
-		if r.cutShort = work >= mostRehearsed; l == nil || r.cutShort {
+		if r.cutShort = l != nil && *budget <= 0; l == nil || r.cutShort {
 			break
 		}
-		work += s.serve(l, accept)
+		*budget -= s.serve(l, accept)
 	}
 	s.settle()
+	s.updateUserShares()
 	return r
 }
 
@@ -49,6 +50,7 @@ func (s *Scheduler) takeBack(r *rehearsal) {
 			s.free(c.node)
 		}
 	}
+	r.steps = nil
 }
 
 // served returns the apps that the rehearsal placed work for, in order, but for one.

@@ -223,16 +223,16 @@ func (n *node) slice(owners stack) *slice {
 }
 
 func (s *Scheduler) checkReserveRoom(n *node, amount *vector, from, to stack) error {
-	idle := atLeastZero(n.usable(nil))
+	idle, where := atLeastZero(n.usable(nil)), "and unreserved"
 	if len(from) > 0 {
 		source := n.slice(from)
 		if source == nil {
 			return refuse(Conflict, "from", "%s has no %s slice", n.spec.ID, from)
 		}
-		idle = source.idle
+		idle, where = source.idle, "in "+from.String()
 	}
 	if !amount.Fits(&idle) {
-		return refuse(Conflict, "resources", "%s on %s has only %s idle", from, n.spec.ID, s.spellKinds(&idle, lacking(amount, &idle)))
+		return refuse(Conflict, "resources", "%s has only %s idle %s", n.spec.ID, s.spellKinds(&idle, lacking(amount, &idle)), where)
 	}
 	if len(to) == 0 {
 		return nil

@@ -36,7 +36,9 @@ type reviewer struct {
 	promisedGangs roster[*app]
 	// While lendingHolds is set, held room counts as free.
 	lendingHolds bool
-	// impatient is an app whose locality waits are waived, for a rehearsal.
+	// borrower, if set, is who it is lent to.
+	borrower *ask
+	// impatient is an app whose locality waits are waived, to see whether they are all that it waits for.
 	impatient *app
 }
 
@@ -49,6 +51,8 @@ type starvation struct {
 	// overdueLeaves counts the subtree.
 	overdueLeaves int
 }
+
+func (s *Scheduler) reviewDue() bool { return s.round != nil || s.reviewAt <= s.now }
 
 func (s *Scheduler) requestReview() { s.reviewBy(s.now) }
 
@@ -94,7 +98,6 @@ func (s *Scheduler) review(budget int) (work int) {
 	if s.round != nil {
 		work += s.planClaims(s.round, budget)
 		if len(s.round.queue) > 0 {
-			s.reviewAt = s.now
 			return work + 1
 		}
 		s.round = nil

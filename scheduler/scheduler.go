@@ -90,6 +90,9 @@ func (s *Scheduler) Advance(now Time) {
 
 // NextDeadline returns when Advance or Schedule next has something to do, if ever.
 func (s *Scheduler) NextDeadline() (Time, bool) {
+	if s.reviewDue() {
+		return s.now, true
+	}
 	next := min(s.reviewAt, s.nextTimer(), s.nextGrantExpiry(), s.nextUserExpiry())
 	return max(next, s.now), next != endOfTime
 }
@@ -99,15 +102,18 @@ func (s *Scheduler) NextDeadline() (Time, bool) {
 // and reports whether there may be more to do.
 func (s *Scheduler) Schedule(budget int) (more bool) {
 	for budget > 0 {
+		// Room that has come free spares a victim before it goes to anyone else.
+		s.liftNeedlessMarks()
 		s.settle()
-		switch l := s.nextLine(); {
-		case l != nil:
+		if l := s.nextLine(); l != nil {
 			budget -= s.serve(l, s.grant)
-		case s.reviewAt <= s.now:
-			budget -= s.review(budget)
-		default:
+			continue
+		}
+		s.updateUserShares()
+		if !s.reviewDue() {
 			return false
 		}
+		budget -= s.review(budget)
 	}
 	return true
 }
@@ -126,7 +132,6 @@ func (s *Scheduler) settle() {
 	if s.demandMoved {
 		s.demandMoved = false
 		s.updateUserShares()
-		s.rerankTouched()
 	}
 	s.discountExhaustedKinds()
 }

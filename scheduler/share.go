@@ -29,12 +29,10 @@ type division struct {
 
 // redivide works out every share and limit again, and forgets the verdicts that rested on them.
 func (s *Scheduler) redivide() {
-	s.sharesMoved, s.demandMoved, s.warnings = false, true, nil
-	s.lastVersion++
+	s.sharesMoved, s.warnings = false, nil
 	s.resolveMax(s.root, &s.total)
 	s.root.share = s.root.max
 	for _, q := range s.root.subtree() {
-		q.version = s.lastVersion
 		q.userLimit = s.kinds.limit(q.spec.Users.Max)
 		if multiple := q.spec.Users.MaxMultiple; multiple > 0 {
 			q.userLimit = wholePart(&q.share, multiple)
@@ -44,7 +42,7 @@ func (s *Scheduler) redivide() {
 			s.divide(q)
 		}
 	}
-	s.wakeAll()
+	s.forgetVerdicts()
 	s.requestReview()
 }
 
@@ -117,7 +115,7 @@ func (s *Scheduler) resolveGuarantees(parent *queue) {
 				sum += child.guarantee[k]
 			}
 		}
-		left[k] = max(whole[k]-sum, 0)
+		left[k] = policy.Remainder(whole[k], sum)
 		s.warnIfUncovered(parent, k, sum)
 		for i, child := range guaranteed {
 			if sum > whole[k] {

@@ -89,7 +89,7 @@ func (s *Scheduler) ruleAgainst(p *plan, c *container, lacked, lacks kindSet, ma
 		} else if mayBend && g.guarantor != nil && !g.guarantor.contains(leaf) && !endsWithin(leaf.kept(), &leaf.entitlement, useful) {
 			rule = ByGuarantee
 		}
-	case g.leaf == nil:
+	case g.leaf == nil || leaf.strict && s.wouldOvertake(victim, &loss, p.leader):
 	case leaf.appsShare:
 		if lacked.within(g.appUnder) && passes(ByFairShare) {
 			rule = ByFairShare
@@ -105,6 +105,13 @@ func (s *Scheduler) ruleAgainst(p *plan, c *container, lacked, lacks kindSet, ma
 		return ""
 	}
 	return rule
+}
+
+// wouldOvertake reports whether a victim, once it waits again, would come before the claimant. In
+// a strict leaf it would then take its room straight back.
+func (s *Scheduler) wouldOvertake(victim *app, loss *vector, claimant *ask) bool {
+	left, gained := minus(victim.kept(), loss), claimant.app.expected()
+	return s.appRank(victim, &left).Less(s.appRank(claimant.app, &gained))
 }
 
 // findSeat returns the node where one more of the ask's containers costs the fewest victims, and

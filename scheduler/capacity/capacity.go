@@ -52,6 +52,7 @@ func (Policy) Rank(child policy.Standing) policy.Rank {
 		rank.Deferred = true
 		rank.Load, _ = policy.Dominant(child.Allocated, child.Cluster, child.Weight)
 	}
+	rank.Load = policy.Level(rank.Load)
 	return rank
 }
 

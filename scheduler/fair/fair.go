@@ -48,19 +48,33 @@ func (Policy) Entitle(whole float64, children []policy.Child, _ iter.Seq2[int, f
 // with the lowest dominant share for its weight.
 func (Policy) Rank(child policy.Standing) policy.Rank {
 	rank := policy.Rank{Seniority: policy.Seniority{Age: child.First.Age}}
-	if *child.Guarantee != (policy.Portion{}) {
-		if met, _ := policy.Dominant(child.Allocated, child.Guarantee, 1); met < 1 {
-			if share, kind := policy.Dominant(child.Allocated, child.Cluster, 1); share > 0 {
-				rank.Load = float64(child.Allocated[kind]) / child.Guarantee[kind]
-			}
-			return rank
-		}
+	if met, under := underGuarantee(child); under {
+		rank.Load = policy.Level(met)
+		return rank
 	}
 	rank.Deferred, rank.Load = true, math.Inf(1)
 	if child.Weight > 0 {
-		rank.Load, _ = policy.Dominant(child.Allocated, child.Cluster, child.Weight)
+		load, _ := policy.Dominant(child.Allocated, child.Cluster, child.Weight)
+		rank.Load = policy.Level(load)
 	}
 	return rank
+}
+
+// underGuarantee reports whether a child is under its guarantee of its dominant resource and of
+// every other that it is guaranteed, and how much of the first it has.
+func underGuarantee(child policy.Standing) (met float64, under bool) {
+	for k, guarantee := range child.Guarantee {
+		if guarantee > 0 && float64(child.Allocated[k]) >= guarantee {
+			return 0, false
+		}
+		under = under || guarantee > 0
+	}
+	if !under || child.Allocated.IsZero() {
+		return 0, under
+	}
+	_, kind := policy.Dominant(child.Allocated, child.Cluster, 1)
+	met = float64(child.Allocated[kind]) / child.Guarantee[kind]
+	return met, met < 1
 }
 
 // AppsShare is true: a fair leaf serves the app with the lowest dominant share.

@@ -29,10 +29,10 @@ func Fill(whole float64, parts []Part) (left float64) {
 	}
 	switch {
 	case caps <= whole:
-		return whole - caps
-	case floors >= whole:
+		return Remainder(whole, caps)
+	case Remainder(whole, floors) == 0:
 		for i := range parts {
-			if parts[i].Got = 0; floors > 0 {
+			if parts[i].Got = parts[i].Floor; Remainder(floors, whole) > 0 {
 				parts[i].Got = Snap(parts[i].Floor * (whole / floors))
 			}
 		}
@@ -96,6 +96,15 @@ func FillThenSpill(whole float64, parts []Part, second func(i int) float64) {
 		}
 	}
 	Fill(whole, parts)
+}
+
+// Remainder returns what taken leaves of whole. A trace that is only the error of floating point
+// is none, or a queue with no share would seem to have one.
+func Remainder(whole, taken float64) float64 {
+	if left := whole - taken; left > 1e-12*whole {
+		return left
+	}
+	return 0
 }
 
 // Snap removes the error that floating point leaves on a whole number, so that "at its share"

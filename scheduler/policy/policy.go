@@ -7,6 +7,7 @@ package policy
 
 import (
 	"iter"
+	"math"
 
 	"github.com/heddle-sched/heddle/resource"
 )
@@ -48,7 +49,7 @@ func PortionOf(v *resource.Vector) (p Portion) {
 
 // Standing is what a child's rank may depend on.
 type Standing struct {
-	// Allocated leaves out the kinds that the cluster has run out of.
+	// Allocated may leave out kinds that the cluster has run out of.
 	Allocated                 *resource.Vector
 	Guarantee, Share, Cluster *Portion
 	Weight                    float64
@@ -88,6 +89,13 @@ func (r Rank) Less(other Rank) bool {
 		return r.Load < other.Load
 	}
 	return r.Seniority.Less(other.Seniority)
+}
+
+// Level rounds a load to 32 bits, so that loads which differ only by the error in a share tie, and
+// the older app goes first.
+func Level(load float64) float64 {
+	const dropped = 1<<20 - 1
+	return math.Float64frombits((math.Float64bits(load) + dropped/2) &^ dropped)
 }
 
 // Dominant returns the highest ratio of used to scale x of over the kinds in use, and its kind.

@@ -1,0 +1,195 @@
+package scheduler
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+// edit is a setting that a remedy changes. The queue is nil for one at the top of the file.
+type edit struct {
+	setting Setting
+	queue   *queue
+}
+
+// editFor returns the setting that would clear an obstacle, if one would.
+func editFor(o obstacle) (edit, bool) {
+	l := o.limit
+	switch o.reason {
+	case BehindStrictHead:
+		return edit{SettingStrict, o.ask.app.leaf}, true
+	case LocalityWait:
+		return edit{setting: SettingNodeWait}, true
+	case Held:
+		return edit{setting: SettingHolds}, o.node.claims == 0
+	case MasterLimit:
+		return edit{l.setting, l.queue}, float64(l.used+l.wanted) <= l.queue.share[l.kind]
+	default:
+		return edit{l.setting, l.queue}, l.binds() && o.reason != UserShare
+	}
+}
+
+// usage returns what counts against the limit now.
+func (l limit) usage() quantity {
+	switch q := l.queue; l.setting {
+	case SettingMax:
+		return q.books.Allocated[l.kind] + q.reserved[l.kind]
+	case SettingUserMax:
+		return l.member.books.Allocated[l.kind]
+	case SettingMaxRunningApps:
+		return quantity(q.books.AppsRunning)
+	case SettingUserMaxRunningApps:
+		return quantity(l.member.books.AppsRunning)
+	default:
+		return q.masters[l.kind]
+	}
+}
+
+// hundredthsUp rounds up to two decimals.
+func hundredthsUp(x float64) float64 { return math.Ceil(policy.Snap(x*100)) / 100 }
+
+func percentUp(part quantity, whole float64) config.Percent {
+	return config.Percent(min(hundredthsUp(100*float64(part)/whole), 100))
+}
+
+// raised returns a copy of a queue's spec in which the setting allows so much of one kind, or so
+// many apps. It keeps the form in which the setting was written.
+func (s *Scheduler) raised(e edit, kind int, needed quantity) *config.Queue {
+	q := e.queue
+	spec := *q.spec
+	switch users := &spec.Users; e.setting {
+	case SettingMax:
+		spec.Max = s.raisedMax(q, kind, needed)
+	case SettingUserMax:
+		if users.MaxMultiple > 0 && q.share[kind] > 0 {
+			users.MaxMultiple = hundredthsUp(float64(needed) / q.share[kind])
+			break
+		}
+		// No multiple of no share is enough, so that too becomes an amount.
+		users.Max, users.MaxMultiple = resource.List{}, 0
+		maps.Copy(users.Max, q.spec.Users.Max)
+		users.Max[s.kinds[kind]] = needed
+	case SettingMaxRunningApps:
+		spec.MaxRunningApps = new(int(needed))
+	case SettingUserMaxRunningApps:
+		users.MaxRunningApps = new(int(needed))
+	case SettingMaxMasterShare:
+		spec.MaxMasterShare = percentUp(needed, q.share[kind])
+	default:
+		spec.Strict = false
+	}
+	return &spec
+}
+
+func (s *Scheduler) raisedMax(q *queue, kind int, needed quantity) config.Size {
+	above, name := s.total[kind], s.kinds[kind]
+	if q.parent != nil {
+		above = q.parent.max[kind]
+	}
+	if q.spec.Max.All != nil {
+		return config.Size{All: new(percentUp(needed, above))}
+	}
+	kinds := maps.Clone(q.spec.Max.Kinds)
+	if kinds[name].Relative {
+		kinds[name] = config.Amount{Relative: true, Percent: percentUp(needed, above)}
+	} else {
+		kinds[name] = config.Amount{Quantity: needed}
+	}
+	return config.Size{Kinds: kinds}
+}
+
+// describeEdit says how a setting now differs from the spec that was.
+func (s *Scheduler) describeEdit(e edit, was *config.Queue) []Remedy {
+	switch e.setting {
+	case SettingHolds:
+		return []Remedy{{Text: "wait for the holder to start, or turn holds off, at the risk of starving large work", Setting: e.setting, Value: "false"}}
+	case SettingNodeWait:
+		return []Remedy{
+			{Text: "wait, or set locality.nodeWait to 0s", Setting: SettingNodeWait, Value: "0s"},
+			{Text: "locality.rackWait to 0s", Setting: SettingRackWait, Value: "0s"},
+		}
+	case SettingStrict:
+		text := fmt.Sprintf("turn strict off in %s, so that it may pass the apps before it", was.Path)
+		return []Remedy{{Text: text, Queue: was.Path, Setting: e.setting, Value: "false"}}
+	default:
+		before, after := written(was, e.setting), written(e.queue.spec, e.setting)
+		return []Remedy{raise(e.queue, e.setting, after.changeFrom(before), after.String())}
+	}
+}
+
+func raise(q *queue, setting Setting, change, value string) Remedy {
+	return Remedy{Text: fmt.Sprintf("raise %s %s %s", q.path(), setting, change), Queue: q.path(), Setting: setting, Value: value}
+}
+
+// settingValue is a setting as the queue file spells it: one word, or a word for each kind.
+type settingValue struct {
+	word   string
+	byKind map[resource.Name]string
+}
+
+func written(spec *config.Queue, setting Setting) settingValue {
+	v := settingValue{byKind: map[resource.Name]string{}}
+	switch setting {
+	case SettingMax:
+		if spec.Max.All != nil {
+			v.word = spellPercent(*spec.Max.All)
+		}
+		for name, amount := range spec.Max.Kinds {
+			if v.byKind[name] = resource.FormatQuantity(name, amount.Quantity); amount.Relative {
+				v.byKind[name] = spellPercent(amount.Percent)
+			}
+		}
+	case SettingUserMax:
+		if spec.Users.MaxMultiple > 0 {
+			v.word = strconv.FormatFloat(spec.Users.MaxMultiple, 'f', -1, 64) + "x"
+		}
+		for name, most := range spec.Users.Max {
+			v.byKind[name] = resource.FormatQuantity(name, most)
+		}
+	case SettingMaxRunningApps:
+		v.word = strconv.Itoa(*spec.MaxRunningApps)
+	case SettingUserMaxRunningApps:
+		v.word = strconv.Itoa(*spec.Users.MaxRunningApps)
+	default:
+		v.word = spellPercent(spec.MaxMasterShare)
+	}
+	return v
+}
+
+func spellPercent(p config.Percent) string { return strconv.FormatFloat(float64(p), 'f', -1, 64) + "%" }
+
+func (v settingValue) names() []resource.Name {
+	return slices.SortedFunc(maps.Keys(v.byKind), resource.CompareNames)
+}
+
+// String returns the value as YAML.
+func (v settingValue) String() string {
+	if v.word != "" {
+		return v.word
+	}
+	var entries []string
+	for _, name := range v.names() {
+		entries = append(entries, fmt.Sprintf("%s: %s", name, v.byKind[name]))
+	}
+	return "{" + strings.Join(entries, ", ") + "}"
+}
+
+func (v settingValue) changeFrom(before settingValue) string {
+	if before.word != "" {
+		return fmt.Sprintf("from %s to %s", before, v)
+	}
+	var changes []string
+	for _, name := range v.names() {
+		if v.byKind[name] != before.byKind[name] {
+			changes = append(changes, fmt.Sprintf("from %s to %s %s", before.byKind[name], v.byKind[name], name))
+		}
+	}
+	return listSome(changes)
+}

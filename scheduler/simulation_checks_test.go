@@ -1,0 +1,320 @@
+package scheduler
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+// schedule runs the core one decision at a time, and checks each. If interrupted, it stops early,
+// as a server does when its budget is spent.
+func (sim *simulation) schedule(interrupted bool) {
+	s := sim.s
+	fresh := s.demandMoved || s.sharesMoved || s.clusterMoved
+	s.settle()
+	sim.checkDivision(fresh)
+	for decisions := 0; ; decisions++ {
+		if interrupted && sim.IntN(4) == 0 {
+			return
+		}
+		if decisions == 2000 {
+			sim.failf("the core does not run out of things to do")
+		}
+		if !sim.checkNextGrant() && !sim.checkReview() {
+			break
+		}
+	}
+	if s.Schedule(1) {
+		sim.failf("the core has more to do, after it had nothing")
+	}
+	sim.checkState()
+}
+
+// checkNextGrant holds the core to the reference, and reports whether there was a grant.
+func (sim *simulation) checkNextGrant() bool {
+	s := sim.s
+	for len(s.slack.items) > 0 {
+		s.liftNeedlessMarks()
+	}
+	sim.collect()
+	s.settle()
+	ref := newReference(s)
+	acceptable, must := ref.next()
+	hosts := map[*ask][]*node{}
+	for _, k := range acceptable {
+		hosts[k] = slices.DeleteFunc(slices.Clone(ref.nodes), func(n *node) bool { return !ref.takes(k, n) })
+	}
+	for len(s.output.Events) == 0 && s.nextLine() != nil {
+		s.Schedule(1)
+		s.settle()
+	}
+	events := sim.collect()
+	if len(events) == 0 {
+		if must {
+			k := acceptable[len(acceptable)-1]
+			sim.failf("%s of %s is parked, and could be placed", k.name(), k.app.id)
+		}
+		return false
+	}
+	c := s.containers[events[0].ID]
+	isServed := func(k *ask) bool { return slices.Contains(k.unit(), c.ask) }
+	switch {
+	case len(acceptable) == 0:
+		sim.failf("the core served %s, and the reference nobody", c.ask.app.id)
+	case !slices.ContainsFunc(acceptable, isServed):
+		k := acceptable[len(acceptable)-1]
+		for _, q := range s.root.subtree()[1:] {
+			sim.tell("%s ranks %v in the core, and %v in the reference", q.path(), q.place.Key(), ref.queueKey(q))
+		}
+		sim.failf("the core served %s of %s in %s, and the reference %s of %s in %s",
+			c.ask.name(), c.ask.app.id, c.ask.app.leaf.path(), k.name(), k.app.id, k.app.leaf.path())
+	case !c.ask.app.job.Gang && !slices.Contains(hosts[c.ask], c.node):
+		sim.failf("%s may not go on %s", events[0].ID, c.node.spec.ID)
+	}
+	sim.checkGrants(events)
+	return true
+}
+
+// checkGrants sees that no node and no max is overshot in a kind that was just granted.
+func (sim *simulation) checkGrants(events []Event) {
+	for _, e := range events {
+		c := sim.s.containers[e.ID]
+		if e.Kind != Launched && e.Kind != Granted {
+			continue
+		}
+		if used := sum(c.node.containers, every); lacking(&used, &c.node.capacity)&kindsOf(&c.ask.size) != 0 {
+			sim.failf("%s overfills %s", e.ID, e.Node)
+		}
+		for q := range c.ask.app.leaf.upwards() {
+			if lacking(&q.books.Allocated, &q.limit)&kindsOf(&c.ask.size) != 0 {
+				sim.failf("%s takes %s past its max", e.ID, q.path())
+			}
+		}
+		if a := c.ask.app; a.job.Gang && a.books.PendingContainers > 0 {
+			sim.failf("the gang %s has started in part", a.id)
+		}
+	}
+}
+
+// checkReview lets the core make at most one plan, and reports whether it had anything to do.
+func (sim *simulation) checkReview() bool {
+	s := sim.s
+	if !s.reviewDue() {
+		return false
+	}
+	holders := len(s.holders)
+	s.Schedule(1)
+	sim.seen["hold"] += max(len(s.holders)-holders, 0)
+	events := sim.collect()
+	sim.checkGrants(events)
+	var marked []*container
+	for _, e := range events {
+		if e.Kind == Marked {
+			marked = append(marked, s.containers[e.ID])
+		}
+	}
+	if len(marked) > 0 {
+		sim.checkPlan(marked)
+	}
+	return true
+}
+
+// checkPlan applies the victim's check to each mark of one plan, in order, and the claimant's check
+// to the whole, on amounts that it recounts itself.
+func (sim *simulation) checkPlan(marked []*container) {
+	s, ref := sim.s, newReference(sim.s)
+	claimant := s.apps[marked[0].mark.receipt.Claimant.App]
+	standard := func(a *app, rule ClaimRule) (group, portion) {
+		switch rule {
+		case ByFairShare:
+			return only(a), *s.appEntitlement(a)
+		case ByMinShare:
+			return ofUser(a.leaf, a.user), ref.userShare(a)
+		default:
+			return under(a.leaf), a.leaf.entitlement
+		}
+	}
+	// Which of the claimant's asks the plan is for is not told, so any that has claims will do.
+	var asked []kindSet
+	for _, k := range claimant.asks {
+		if k.claims > 0 {
+			asked = append(asked, kindsOf(&k.need().total))
+		}
+	}
+	for i, c := range marked {
+		victim, rule := c.ask.app, c.mark.receipt.Rule
+		sim.seen[string(rule)]++
+		if i > 0 && victim.job.Gang && marked[i-1].ask.app == victim {
+			continue
+		}
+		unit := c.victims()
+		owner, due := standard(victim, rule)
+		before, _, _ := ref.total(owner, func(other *container) bool { return !other.marked || slices.Contains(marked[i:], other) })
+		gone, _, _ := ref.total(owner, func(other *container) bool {
+			return other.marked && !slices.Contains(marked[i:], other) || slices.Contains(unit, other)
+		})
+		after, useful := minus(ref.allocated(owner), &gone), kindSet(0)
+		for _, member := range unit {
+			for _, kinds := range asked {
+				useful |= kindsOf(&member.ask.cost) & kinds
+			}
+		}
+		var passes bool
+		switch rule {
+		case ByPriority:
+			passes = victim.job.Priority < claimant.job.Priority && victim.leaf.spec.Preemption.ByPriority
+		case ByGuarantee:
+			passes = !endsWithin(before, &due, useful)
+		default:
+			passes = useful&^kindsUnder(after, &due) != 0
+		}
+		settings := victim.leaf.spec.Preemption
+		if !passes || settings.Protected || s.now.Sub(c.granted) < settings.MinRuntime || slices.ContainsFunc(unit, unmarked) ||
+			(victim.leaf != claimant.leaf) != (rule == ByEntitlement || rule == ByGuarantee) {
+			sim.failf("%s fails the victim's check under %s: its owner is left %v, and is due %v", s.idOf(c), rule, after, due)
+		}
+
+		holder, ceiling := standard(claimant, rule)
+		ends := ref.expected(holder)
+		if rule != ByPriority && !slices.ContainsFunc(asked, func(kinds kindSet) bool { return endsWithin(ends, &ceiling, kinds) }) {
+			sim.failf("%s fails the claimant's check under %s: it ends with %v, and is due %v", claimant.id, rule, ends, ceiling)
+		}
+	}
+	for _, f := range s.claimants.items {
+		claims, _ := promised(f.node, nil)
+		soon := coming(f.node, f.ask.app.leaf)
+		if room := plus(ref.usable(f.node, f.ask.app.leaf), &soon); f.ask.app == claimant && lacking(&claims, &room) != 0 &&
+			slices.ContainsFunc(marked, func(c *container) bool { return c.node == f.node }) {
+			sim.failf("the marks on %s will not make room for the claims there", f.node.spec.ID)
+		}
+	}
+}
+
+// expected returns what a group will hold once its marks have gone and its claims are granted.
+func (r *reference) expected(g group) vector {
+	marked, _, _ := r.total(g, func(c *container) bool { return c.marked })
+	total := minus(r.allocated(g), &marked)
+	for _, f := range r.s.claimants.items {
+		if g(f.ask.app) {
+			if total.AddTimes(&f.ask.size, f.claims); !hasExecutorOn(f.ask, f.node, unmarked) {
+				total.Add(&f.ask.executor)
+			}
+		}
+	}
+	return total
+}
+
+func near(x, y portion) bool {
+	return slices.EqualFunc(x[:], y[:], func(a, b float64) bool { return math.Abs(a-b) <= 1e-9*max(a, b, 1e6) })
+}
+
+// checkDivision holds shares to the reference, and entitlements, which are kept from batch to
+// batch, to what they come to afresh.
+func (sim *simulation) checkDivision(batchBegins bool) {
+	s, ref := sim.s, newReference(sim.s)
+	queues := s.root.subtree()
+	s.entitle()
+	kept := make([]division, len(queues))
+	for i, q := range queues {
+		kept[i], q.measuredAt, q.entitledAt = q.division, 0, 0
+	}
+	s.entitle()
+	for i, q := range queues {
+		if !near(q.share, ref.share[q]) || !near(q.max, ref.max[q]) || !near(q.guarantee, ref.guarantee[q]) {
+			sim.failf("%s has share %v, max %v and guarantee %v; the reference %v, %v and %v",
+				q.path(), q.share, q.max, q.guarantee, ref.share[q], ref.max[q], ref.guarantee[q])
+		}
+		if kept[i].entitlement != q.entitlement {
+			sim.failf("%s has kept the entitlement %v, which is now %v", q.path(), kept[i].entitlement, q.entitlement)
+		}
+		if batchBegins && q.spec.IsLeaf() && q.spec.Users.MinShare > 0 && q.userBasis != q.entitlement {
+			sim.failf("%s divides %v among its users, and is entitled to %v", q.path(), q.userBasis, q.entitlement)
+		}
+		q.usersDivided, q.appsDivided = kept[i].usersDivided, kept[i].appsDivided
+		if len(q.children) == 0 && !q.limited && q.masterCount == 0 && q.reserved.IsZero() {
+			sim.checkDemand(ref, q)
+		}
+	}
+}
+
+func (sim *simulation) checkDemand(ref *reference, leaf *queue) {
+	demand := ref.allocated(under(leaf))
+	for a := range leaf.apps.All() {
+		for _, k := range a.asks {
+			if k.pending == 0 {
+				continue
+			}
+			fits := slices.ContainsFunc(ref.nodes, func(n *node) bool { return k.pool.admits(n) && k.cost.Fits(&n.capacity) })
+			if !a.job.Gang && fits != k.need().feasible || !fits && k.need().feasible {
+				sim.failf("the core is wrong about whether %s of %s could ever fit", k.name(), a.id)
+			}
+			if wish := k.wish(k.pending); k.need().feasible {
+				demand.Add(&wish)
+			}
+		}
+	}
+	want := policy.PortionOf(&demand)
+	for k := range want {
+		want[k] = min(want[k], ref.max[leaf][k])
+	}
+	if !near(want, leaf.demand) {
+		sim.failf("%s has demand %v, and the reference %v", leaf.path(), leaf.demand, want)
+	}
+}
+
+// checkState runs once the core has nothing left to do.
+func (sim *simulation) checkState() {
+	s := sim.s
+	if report := s.Audit(); len(report.Problems) > 0 {
+		sim.failf("audit: %q", report.Problems)
+	}
+	books := s.Books()
+	for _, q := range books.Queues {
+		for _, figures := range []Figures{q.Pending, q.Allocated, q.Available, q.Entitlement, q.Marked, q.Held, q.Reserved, q.UsedSeconds} {
+			if slices.ContainsFunc(figures[:], func(x float64) bool { return !(x >= 0) }) {
+				sim.failf("%s has a figure that is negative: %+v", q.Path, q)
+			}
+		}
+		sim.checkCounters(q.Path, q.Counters)
+	}
+	for _, status := range s.Apps(0, 100) {
+		if (status.Pending > 0) != (status.Reason != "") || (status.Reason == "") != (status.Message == "") {
+			sim.failf("%s has %d tasks pending, and the reason %q: %q", status.ID, status.Pending, status.Reason, status.Message)
+		}
+		if status.Reason != "" && sim.IntN(60) == 0 {
+			sim.checkHarmless("an explanation of "+status.ID.String(), func() {
+				if e, err := s.Explain(status.ID); err != nil || e.Reason != status.Reason || len(e.Remedies) == 0 {
+					sim.failf("%s waits for %s, and is told %+v, %v", status.ID, status.Reason, e, err)
+				}
+			})
+		}
+	}
+	maps.DeleteFunc(sim.counters, func(q *queue, _ metrics.Counters) bool { return s.queues[q.path()] != q })
+}
+
+func (sim *simulation) checkCounters(path config.Path, now metrics.Counters) {
+	q := sim.s.queues[path]
+	before := sim.counters[q]
+	if now.ContainersAllocated < before.ContainersAllocated || now.ContainersReleased < before.ContainersReleased ||
+		now.ContainersPreempted < before.ContainersPreempted || now.AppsSubmitted < before.AppsSubmitted ||
+		now.AppsSucceeded < before.AppsSucceeded || now.AppsFailed < before.AppsFailed || now.AppsKilled < before.AppsKilled {
+		sim.failf("a counter of %s fell: from %+v to %+v", path, before, now)
+	}
+	sim.counters[q] = now
+}
+
+func (sim *simulation) checkHarmless(what string, query func()) {
+	before := sim.fingerprint()
+	sim.tell("%s", what)
+	query()
+	if after := sim.fingerprint(); !slices.Equal(before, after) {
+		sim.failf("%s changed the state:\n%s", what, cmp.Diff(strings.Split(string(before), `,"`), strings.Split(string(after), `,"`)))
+	}
+}
