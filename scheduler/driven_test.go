@@ -7,31 +7,31 @@ import (
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
-// drive admits a driven app with no master.
-func (r *rig) drive(name, queue string) scheduler.AppID {
+// drive admits a driven app called a, with no master.
+func (r *rig) drive(queue string) scheduler.AppID {
 	r.t.Helper()
-	return r.admit(scheduler.Caller{User: "ana"}, &scheduler.Job{Name: name, Queue: queue, Driven: true}).ID
+	return r.admit(scheduler.Caller{User: "ana"}, &scheduler.Job{Name: "a", Queue: queue, Driven: true}).ID
 }
 
-// ask states a total of 1-cpu containers.
-func (r *rig) ask(name string, total int) {
+// ask states how many 1-cpu containers app a wants in all.
+func (r *rig) ask(total int) {
 	r.t.Helper()
-	_, err := r.SetAsks(r.ids[name], []scheduler.Ask{{Name: "worker", Total: total, Shape: scheduler.Shape{Resources: r.list("cpu=1")}}})
+	_, err := r.SetAsks(r.ids["a"], []scheduler.Ask{{Name: "worker", Total: total, Shape: scheduler.Shape{Resources: r.list("cpu=1")}}})
 	r.do(err)
 }
 
 func TestTotalCountsEveryContainerButThoseLost(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=3")
-	id := r.drive("a", "")
-	r.ask("a", 5)
-	r.ask("a", 5)
+	id := r.drive("")
+	r.ask(5)
+	r.ask(5)
 	r.counts("a", scheduler.TaskCounts{Running: 3, Pending: 2})
 	r.do(r.Release(id, r.containers("a")[0].ID))
-	r.ask("a", 5)
+	r.ask(5)
 	r.counts("a", scheduler.TaskCounts{Running: 3, Pending: 1})
-	r.ask("a", 0)
+	r.ask(0)
 	r.counts("a", scheduler.TaskCounts{Running: 3})
-	r.ask("a", 4)
+	r.ask(4)
 	r.do(r.RemoveNode("n-1"))
 	r.counts("a", scheduler.TaskCounts{Pending: 3})
 
@@ -42,8 +42,8 @@ func TestTotalCountsEveryContainerButThoseLost(t *testing.T) {
 
 func TestGrantIsAllocatedUntilItExpires(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=4")
-	id := r.drive("a", "")
-	r.ask("a", 2)
+	id := r.drive("")
+	r.ask(2)
 	grants := r.containers("a")
 	_, err := r.Launch(id, grants[0].ID, &scheduler.Process{})
 	r.must(err)
@@ -58,8 +58,8 @@ func TestGrantIsAllocatedUntilItExpires(t *testing.T) {
 
 func TestFinishingGivesBackGrantsThatWereNeverLaunched(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=4")
-	id := r.drive("a", "")
-	r.ask("a", 6)
+	id := r.drive("")
+	r.ask(6)
 	r.do(r.Finish(id, scheduler.AppSucceeded, ""))
 	root := r.queue("root")
 	r.equal("allocated and pending", []scheduler.Figures{root.Allocated, root.Pending}, []scheduler.Figures{{}, {}})
@@ -68,7 +68,7 @@ func TestFinishingGivesBackGrantsThatWereNeverLaunched(t *testing.T) {
 func TestAsksWaitForTheMasterAndTheAppEndsWithIt(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=4")
 	r.submit(cpuJob("other", 1, 3), "a, master: {resources: {cpu: 2}}")
-	r.ask("a", 1)
+	r.ask(1)
 	r.counts("a", scheduler.TaskCounts{Pending: 2})
 	r.complete("other", 1, scheduler.Succeeded)
 	r.counts("a", scheduler.TaskCounts{Running: 2})
@@ -80,14 +80,14 @@ func TestAsksWaitForTheMasterAndTheAppEndsWithIt(t *testing.T) {
 func TestHeadroomIsTheTightestLimitAndNeverNegative(t *testing.T) {
 	const file = "root: {queues: {eng: {max: 50%, queues: {web: {users: {max: {memory: 3Gi}}}, ml: {}}}, ads: {}}}"
 	r := newRig(t, file, "cpu=10,memory=8Gi", "cpu=10,memory=8Gi")
-	id := r.drive("a", "web")
+	id := r.drive("web")
 	headroom := func(cpu, memoryGi float64) {
 		t.Helper()
 		list, _ := r.Headroom(id)
 		r.equal("headroom", []float64{float64(list["cpu"]) / 1000, float64(list["memory"]) / (1 << 30)}, []float64{cpu, memoryGi})
 	}
 	headroom(10, 3)
-	r.ask("a", 2)
+	r.ask(2)
 	r.submit(cpuJob("sibling, queue: ml", 5, 1))
 	headroom(3, 3)
 	r.submit(cpuJob("stranger, queue: ads", 12, 1))

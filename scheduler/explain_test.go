@@ -210,3 +210,10 @@ holds: {after: 15s}`
 		})
 	}
 }
+
+func TestUsersWhoAllHaveTheirShareWaitForRoom(t *testing.T) {
+	r := newRig(t, "root: {users: {minShare: 25%}}", "cpu=10")
+	r.admit(r.read(cpuJob("a, user: ana", 30, 1)))
+	r.submit(cpuJob("b, user: bo", 30, 1))
+	r.equal("reasons", []scheduler.Reason{r.app("a").Reason, r.app("b").Reason}, []scheduler.Reason{scheduler.NoRoom, scheduler.NoRoom})
+}

@@ -7,10 +7,10 @@ import (
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
-func (r *rig) nodeIs(id scheduler.NodeID, state scheduler.NodeState, message ...string) {
+func (r *rig) firstNodeIs(state scheduler.NodeState, message ...string) {
 	r.t.Helper()
-	status, _ := r.Node(id)
-	r.equal("state of "+string(id), status.State, state)
+	status, _ := r.Node("n-1")
+	r.equal("state of n-1", status.State, state)
 	r.mentions(status.Message, message...)
 }
 
@@ -19,7 +19,7 @@ func TestUnhealthyNodeKeepsItsContainersAndTakesNoMore(t *testing.T) {
 	r.submit(cpuJob("a", 6, 1))
 	r.do(r.SetHealth("n-1", "disk full"))
 	r.complete("a", 3, scheduler.Succeeded)
-	r.nodeIs("n-1", scheduler.NodeUnhealthy, "disk full")
+	r.firstNodeIs(scheduler.NodeUnhealthy, "disk full")
 	r.counts("a", scheduler.TaskCounts{Running: 1, Succeeded: 3, Pending: 2})
 	r.do(r.SetHealth("n-1", ""))
 	r.counts("a", scheduler.TaskCounts{Running: 3, Succeeded: 3})
@@ -29,10 +29,10 @@ func TestDrainOutlivesTheNodesAbsence(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=4")
 	r.submit(cpuJob("a", 1, 1))
 	r.do(r.Drain("n-1", nil))
-	r.nodeIs("n-1", scheduler.NodeDraining)
+	r.firstNodeIs(scheduler.NodeDraining)
 	r.do(r.RemoveNode("n-1"))
 	r.do(r.addNode("n-1", "cpu=4"))
-	r.nodeIs("n-1", scheduler.NodeDrained)
+	r.firstNodeIs(scheduler.NodeDrained)
 	r.counts("a", scheduler.TaskCounts{Pending: 1})
 }
 
@@ -40,7 +40,7 @@ func TestNodeThatRejectsLaunchesIsBackedOffFrom(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=1", "cpu=1")
 	r.rejects = "n-1"
 	r.submit(cpuJob("a", 2, 1))
-	r.nodeIs("n-1", scheduler.NodeBackingOff, "disk full")
+	r.firstNodeIs(scheduler.NodeBackingOff, "disk full")
 	r.equal("reason", r.app("a").Reason, scheduler.NodesUnavailable)
 
 	// It is tried at 0, 1, 3, 7, 15 and 31 seconds, and no try uses up a retry.
@@ -50,6 +50,6 @@ func TestNodeThatRejectsLaunchesIsBackedOffFrom(t *testing.T) {
 
 	r.rejects = ""
 	r.wait(3 * time.Second)
-	r.nodeIs("n-1", scheduler.NodeReady)
+	r.firstNodeIs(scheduler.NodeReady)
 	r.counts("a", scheduler.TaskCounts{Running: 2})
 }

@@ -11,8 +11,8 @@ const twoTeams = "root: {queues: {a: {}, b: {}}}\npreemption: {enabled: true, af
 
 func cores(cpu float64) scheduler.Amounts { return scheduler.Amounts{"cpu": cpu, "memory": 0} }
 
-func (r *rig) marked(name string) (marked []scheduler.ContainerStatus) {
-	for _, c := range r.containers(name) {
+func (r *rig) marked() (marked []scheduler.ContainerStatus) {
+	for _, c := range r.NodeContainers("n-1") {
 		if c.Marked {
 			marked = append(marked, c)
 		}
@@ -44,7 +44,7 @@ func contested(t *testing.T) *rig {
 
 func TestFreedSpaceIsHeldForTheClaimantAsVictimsEndOneByOne(t *testing.T) {
 	r := contested(t)
-	for i, c := range r.marked("hog") {
+	for i, c := range r.marked() {
 		r.equal("held for b", r.queue("b").Held, scheduler.Figures{float64(i)})
 		r.Signalled(c.Node, c.ID)
 		r.Complete(c.Node, c.ID, scheduler.Exit{Outcome: scheduler.Preempted})
@@ -57,7 +57,7 @@ func TestFreedSpaceIsHeldForTheClaimantAsVictimsEndOneByOne(t *testing.T) {
 
 func TestPreemptedAndReportedStoppedIsOneRelease(t *testing.T) {
 	r := contested(t)
-	victims := r.marked("hog")
+	victims := r.marked()
 	r.wait(20 * time.Second)
 	before := r.Books()
 	for _, c := range victims {
@@ -72,22 +72,30 @@ func TestPreemptedAndReportedStoppedIsOneRelease(t *testing.T) {
 
 func TestMarkedTaskThatFinishesUntoldHasSucceeded(t *testing.T) {
 	r := contested(t)
-	c := r.marked("hog")[0]
+	c := r.marked()[0]
 	r.Complete(c.Node, c.ID, scheduler.Exit{Outcome: scheduler.Succeeded})
 	r.wait(time.Hour)
 	r.counts("hog", scheduler.TaskCounts{Running: 4, Pending: 7, Succeeded: 1, Preempted: 3})
 }
 
+func TestRoomThatComesFreeLiftsAMark(t *testing.T) {
+	r := contested(t)
+	r.complete("hog", 1, scheduler.Succeeded)
+	r.wait(time.Hour)
+	r.counts("hog", scheduler.TaskCounts{Running: 4, Pending: 7, Succeeded: 1, Preempted: 3})
+	r.counts("owner", scheduler.TaskCounts{Running: 1})
+}
+
 func TestSignalledMarkStandsAndCountsAsPreempted(t *testing.T) {
 	for _, outcome := range []scheduler.Outcome{scheduler.Succeeded, scheduler.Failed} {
 		r := contested(t)
-		told := r.marked("hog")[:2]
+		told := r.marked()[:2]
 		for _, c := range told {
 			r.Signalled(c.Node, c.ID)
 		}
 		r.do(r.Kill(operator, r.ids["owner"], ""))
 		r.wait(time.Second)
-		r.equal("marks that stand", r.marked("hog"), told)
+		r.equal("marks that stand", r.marked(), told)
 		r.equal("marks lifted", r.eventCount(scheduler.Unmarked), 2)
 		r.Complete(told[0].Node, told[0].ID, scheduler.Exit{Outcome: outcome})
 		r.wait(time.Hour)

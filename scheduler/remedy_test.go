@@ -1,6 +1,8 @@
 package scheduler_test
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -73,6 +75,20 @@ var blockages = []blockage{{
 	reason: scheduler.QueueMax,
 	limit:  &scheduler.Limit{Queue: "root.dev", Setting: "max", Resource: "cpu", Value: 4, Used: 4, Wanted: 1},
 	edits:  []edit{{"root.dev", "max", "{cpu: 7}", "{cpu: 6999m}"}},
+}, {
+	name: "max, with an executor", file: "root: {queues: {dev: {max: {cpu: 4}}}}", nodes: []string{"cpu=100"},
+	others: []string{cpuJob("a, queue: dev", 2, 1)}, it: "it, queue: dev, tasks: [{resources: {cpu: 2}, executor: {cpu: 1}}]",
+	reason: scheduler.QueueMax,
+	limit:  &scheduler.Limit{Queue: "root.dev", Setting: "max", Resource: "cpu", Value: 4, Used: 2, Wanted: 3},
+	edits:  []edit{{"root.dev", "max", "{cpu: 5}", "{cpu: 4999m}"}},
+}, {
+	name: "max, taken up by a reservation", nodes: []string{"cpu=100"},
+	file:    "root: {queues: {eng: {max: {cpu: 4}, queues: {web: {}, ml: {}}}}}",
+	prepare: func(r *rig) { r.do(r.reserve(operator, "n-1", "cpu=3", "", "eng.ml")) },
+	it:      cpuJob("it, queue: web", 1, 2),
+	reason:  scheduler.QueueMax,
+	limit:   &scheduler.Limit{Queue: "root.eng", Setting: "max", Resource: "cpu", Value: 4, Used: 3, Wanted: 2},
+	edits:   []edit{{"root.eng", "max", "{cpu: 5}", "{cpu: 4999m}"}},
 }, {
 	name: "max, for a gang", file: "root: {queues: {dev: {max: {cpu: 4}}}}", nodes: []string{"cpu=100"},
 	others: []string{cpuJob("a, queue: dev", 2, 1)}, it: cpuJob("it, queue: dev, gang: true", 3, 2),
@@ -282,4 +298,55 @@ func TestRemedySaysWhenRaisingALimitIsNotAll(t *testing.T) {
 	r.apply(remedies)
 	r.complete("b", 1, scheduler.Succeeded)
 	r.equal("state", r.app("it").State, scheduler.AppRunning)
+}
+
+// Whatever mix of limits an app is under, a remedy that is all settings lets it go on.
+func TestRemedyWorksUnderRandomLimits(t *testing.T) {
+	applied := 0
+	for seed := range uint64(600) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+		limits := func() string {
+			return pick("", "", "max: {cpu: 6}, ", "max: 30%, ", "max: {cpu: 50%}, ") + pick("", "", "", "maxRunningApps: 2, ") +
+				pick("", "", "", "users: {max: {cpu: 4}}, ", "users: {max: 0.5x}, ", "users: {maxRunningApps: 1}, ") +
+				pick("", "", "policy: fair, ", "strict: true, ")
+		}
+		file := fmt.Sprintf("root: {queues: {eng: {%squeues: {a: {%s}, b: {%s}}}, c: {%s}}}", limits(), limits(), limits(), limits())
+		r := newRig(t, file, "cpu=30", "cpu=30")
+		var jobs []string
+		for i := range 6 {
+			head := fmt.Sprintf("job-%d, queue: %s, user: %s, gang: %s", i, pick("a", "a", "b", "c"), pick("ana", "bo"), pick("no", "no", "yes"))
+			jobs = append(jobs, cpuJob(head, 1+random.IntN(3), float64(1+random.IntN(3))))
+		}
+		r.submit(jobs...)
+		name := fmt.Sprint("job-", 2+random.IntN(4))
+		before, remedies := r.app(name), r.explain(name).Remedies
+		if slices.ContainsFunc(remedies, func(remedy scheduler.Remedy) bool { return strings.HasPrefix(remedy.Text, "perhaps more") }) {
+			t.Errorf("seed %d: the search gave up among six apps: %+v", seed, remedies)
+		}
+		if before.Pending == 0 || slices.ContainsFunc(remedies, func(remedy scheduler.Remedy) bool { return remedy.Setting == "" }) {
+			continue
+		}
+		applied++
+		if r.apply(remedies); r.app(name).Running == before.Running {
+			t.Errorf("seed %d: %s still waits (%s) after %+v\n%s\n%s", seed, name, r.app(name).Message, remedies, file, strings.Join(jobs, "\n"))
+		}
+	}
+	if applied < 100 {
+		t.Errorf("only %d remedies were tried", applied)
+	}
+}
+
+func TestRemedyDoesNotPayForWorkThatWouldBePassedOver(t *testing.T) {
+	r := newRig(t, "root: {queues: {dev: {max: {cpu: 4}}}}", "cpu=1000")
+	r.submit(cpuJob("a, queue: dev", 4, 1), cpuJob("wider, queue: dev", 100, 2), cpuJob("it, queue: dev", 1, 1))
+	r.equal("value", r.explain("it").Remedies[0].Value, "{cpu: 5}")
+}
+
+// A created queue is not in the file. Listing it there must keep its apps.
+func TestRemedyWorksForACreatedQueue(t *testing.T) {
+	r := newRig(t, "root: {queues: {home: {autoCreate: {template: {max: {cpu: 2}}}}}}", "cpu=10")
+	r.submit(cpuJob("it, queue: home.ana", 3, 1))
+	r.apply(r.explain("it").Remedies)
+	r.counts("it", scheduler.TaskCounts{Running: 3})
 }
