@@ -23,9 +23,11 @@ const (
 	forever = time.Duration(math.MaxInt64)
 )
 
-// Run is the loop. When ctx ends it returns, and every call and stream ends with ErrStopped.
-func (m *Manager) Run(ctx context.Context) {
+// Run is the loop. It returns nil when ctx ends, or else ErrBroken. Every call and stream then
+// ends with ErrStopped.
+func (m *Manager) Run(ctx context.Context) (err error) {
 	defer close(m.stopped)
+	defer m.stopOnFault(&err)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
@@ -39,6 +41,7 @@ func (m *Manager) Run(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+	return nil
 }
 
 // openQueries returns nil, which is never ready, while queries are to wait for the core.
@@ -78,7 +81,7 @@ func (m *Manager) turn(firstCommand, firstQuery *request) time.Duration {
 	case m.unsettled.IsZero():
 		m.unsettled = began
 	}
-	drain(m.openQueries(), firstQuery, queriesPerTurn, queryTime, m.serve)
+	drain(m.openQueries(), firstQuery, queriesPerTurn, queryTime, m.answer)
 	m.release()
 
 	m.options.Metrics.Turn(time.Since(began), len(m.commands))
@@ -93,6 +96,13 @@ func (m *Manager) turn(firstCommand, firstQuery *request) time.Duration {
 func (m *Manager) apply(r request) {
 	m.serve(r)
 	m.dispatch()
+}
+
+func (m *Manager) serve(r request) {
+	if r.done != nil {
+		m.effects.signal(r.done)
+	}
+	r.run()
 }
 
 // drain handles first, if there is one, and then what is waiting, within both bounds.

@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -133,7 +132,7 @@ func query[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, er
 
 func call[T any](ctx context.Context, m *Manager, queue chan<- request, run func() (T, error)) (T, error) {
 	var result, none T
-	err := ErrInternal // It stands if run panics.
+	err := ErrInternal // It stands if a query panics.
 	done := make(chan struct{})
 	if err := m.enqueue(ctx, queue, request{run: func() { result, err = run() }, done: done}); err != nil {
 		return none, err
@@ -187,19 +186,4 @@ func (m *Manager) sleep(ctx context.Context, d time.Duration) error {
 	case <-m.stopped:
 		return ErrStopped
 	}
-}
-
-// serve runs a request. A fault that one request sets off fails that request alone: stopping
-// would lose every app.
-func (m *Manager) serve(r request) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			m.options.Metrics.InternalError()
-			m.log.Error("a request panicked; run an audit", "panic", fault, "stack", string(debug.Stack()))
-		}
-	}()
-	if r.done != nil {
-		m.effects.signal(r.done)
-	}
-	r.run()
 }

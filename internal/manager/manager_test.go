@@ -21,15 +21,23 @@ import (
 
 const expiry = 10 * time.Minute
 
+// start returns a running manager, and a channel for what Run returns.
+func start(t *testing.T) (*Manager, <-chan error) {
+	m, err := New(config.Default(), Options{
+		Epoch: 1, HeartbeatInterval: time.Second, NodeExpiry: expiry, AppExpiry: expiry, GrantExpiry: expiry,
+		FinishedAge: time.Hour, FinishedApps: 10,
+		Logger: slog.New(slog.DiscardHandler), Metrics: exporter.NewService(prometheus.NewRegistry(), "", ""),
+	})
+	must(t, err)
+	ended := make(chan error, 1)
+	go func() { ended <- m.Run(t.Context()) }()
+	return m, ended
+}
+
 func withManager(t *testing.T, test func(*testing.T, *Manager)) {
 	synctest.Test(t, func(t *testing.T) {
-		m, err := New(config.Default(), Options{
-			Epoch: 1, HeartbeatInterval: time.Second, NodeExpiry: expiry, AppExpiry: expiry, GrantExpiry: expiry,
-			FinishedAge: time.Hour, FinishedApps: 10,
-			Logger: slog.New(slog.DiscardHandler), Metrics: exporter.NewService(prometheus.NewRegistry(), "", ""),
-		})
-		must(t, err)
-		go m.Run(t.Context())
+		m, ended := start(t)
+		t.Cleanup(func() { must(t, <-ended) })
 		test(t, m)
 	})
 }
@@ -123,7 +131,29 @@ func TestAFullQueuePushesBack(t *testing.T) {
 	})
 }
 
-func TestAPanicFailsOnlyItsRequest(t *testing.T) {
+func TestAPanicInACommandStopsTheLoopAndTellsNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, ended := start(t)
+		s := connect(t, m, "n1")
+		_, err := s.Next(t.Context())
+		must(t, err)
+		_, err = command(t.Context(), m, func() (int, error) {
+			s.kill(scheduler.ContainerID{Epoch: 1, Serial: 1}, &scheduler.Exit{Outcome: scheduler.Killed})
+			panic("fault")
+		})
+		if !errors.Is(err, ErrStopped) {
+			t.Fatalf("the command gave %v", err)
+		}
+		if commands, err := s.Next(t.Context()); !errors.Is(err, ErrStopped) {
+			t.Errorf("the node got %v, %v", commands, err)
+		}
+		if err := <-ended; !errors.Is(err, ErrBroken) {
+			t.Errorf("the loop ended with %v", err)
+		}
+	})
+}
+
+func TestAPanicInAQueryFailsItAlone(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		if _, err := query(t.Context(), m, func() (int, error) { panic("fault") }); !errors.Is(err, ErrInternal) {
 			t.Errorf("got %v", err)

@@ -141,7 +141,7 @@ func (s *Server) run(ctx context.Context) error {
 	})
 	web := s.newWebServer(ctx)
 
-	spawn(func() { s.manager.Run(ctx) })
+	group.Go(func() error { return s.manager.Run(ctx) })
 	spawn(func() { s.reloadOnHangup(ctx, o.Hangups) })
 	if !o.NoWatch {
 		changed := make(chan struct{}, 1)
