@@ -46,6 +46,10 @@ func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.Ap
 	if err != nil {
 		return err
 	}
+	// To drive an app is to run commands as its owner, which being a queue's admin does not allow.
+	if caller.User != a.user && !caller.ClusterAdmin {
+		return refuse(scheduler.Denied, "", "%s belongs to %s, and %s is not a cluster admin", id, a.user, caller.User)
+	}
 	status := m.status(a)
 	if !status.Driven {
 		return refuse(scheduler.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
@@ -63,9 +67,6 @@ func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.Ap
 		}
 		s.close(io.EOF)
 		return nil
-	}
-	if err := m.core.Authorize(caller, id); err != nil {
-		return err
 	}
 	d := a.driver
 	d.hangUp(fmt.Errorf("%w: a newer one drives %s", ErrReplaced, id))

@@ -199,6 +199,18 @@ func TestAttachIsChecked(t *testing.T) {
 	})
 }
 
+// Whoever drives an app runs commands as its owner.
+func TestAQueueAdminMayKillAnAppButNotDriveIt(t *testing.T) {
+	inVirtualTime(t, "root: {acl: {admin: {users: [boss]}}}", server.Options{}, func(t *testing.T, c *cluster) {
+		id := c.submit(drivenJob(""))
+		refused(t, c.attachAs(c.as("boss"), id).end(), codes.PermissionDenied, "boss")
+		byClusterAdmin := c.attachAs(c.ops, id)
+		ok(t, byClusterAdmin.end())
+		ok(t, errorOf(c.apps.KillApp(c.as("boss"), &pb.KillAppRequest{AppId: id})))
+		refused(t, c.attachAs(c.as("boss"), id).end(), codes.PermissionDenied, "boss")
+	})
+}
+
 func TestFinishIsAnsweredThoughTheAppClosesItsSide(t *testing.T) {
 	inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
 		n := c.join("n1", 2)

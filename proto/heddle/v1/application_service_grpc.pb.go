@@ -58,6 +58,7 @@ type ApplicationServiceClient interface {
 	// DriveApp is a driven app's stream. The app outlives it: attach again, and the server restates
 	// all that the app has. A newer stream for the app ends this one with ALREADY_EXISTS, after
 	// which its client should not attach again. An app that stays silent past the expiry fails.
+	// Launches run as the owner, so only the owner or a cluster admin may attach.
 	DriveApp(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[DriveAppRequest, DriveAppResponse], error)
 }
 
@@ -199,6 +200,7 @@ type ApplicationServiceServer interface {
 	// DriveApp is a driven app's stream. The app outlives it: attach again, and the server restates
 	// all that the app has. A newer stream for the app ends this one with ALREADY_EXISTS, after
 	// which its client should not attach again. An app that stays silent past the expiry fails.
+	// Launches run as the owner, so only the owner or a cluster admin may attach.
 	DriveApp(grpc.BidiStreamingServer[DriveAppRequest, DriveAppResponse]) error
 	mustEmbedUnimplementedApplicationServiceServer()
 }

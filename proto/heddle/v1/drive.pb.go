@@ -303,8 +303,8 @@ type Ask struct {
 	// Unique in the app.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Every container of this ask since the app began, live or ended, but for those that were
-	// preempted or lost with their node. So stating it again asks for nothing more, and lowering it
-	// withdraws what has not been granted.
+	// preempted, lost with their node or rejected by it. So stating it again asks for nothing more,
+	// and lowering it withdraws what has not been granted.
 	Total int64 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
 	// What each container needs. It never changes, and may be left out after the first time.
 	Shape *Shape `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
