@@ -155,6 +155,9 @@ func (s *Scheduler) search(k *ask, p *pool, allowed func(*node) bool) *node {
 	if !allowed(nil) {
 		return nil
 	}
+	if s.borrower == nil {
+		allowed = nil // What it says of one such node holds for all.
+	}
 	return p.find(&k.cost, allowed)
 }
 

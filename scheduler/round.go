@@ -48,6 +48,8 @@ type owner struct {
 	// just one. It is filled on first use.
 	bands  ordered.Tree[excess, ordered.None, *band]
 	bandOf map[*account]*band
+	// smallest is the least of each kind in any of its containers.
+	smallest vector
 }
 
 // band is containers in the order in which they are taken.
@@ -243,7 +245,7 @@ func (o *owner) fillBands(s *Scheduler, r *round) {
 	if o.bandOf != nil {
 		return
 	}
-	o.bandOf = map[*account]*band{}
+	o.bandOf, o.smallest = map[*account]*band{}, s.kinds.limit(nil)
 	// Of two bands that are equally far over, the younger goes first.
 	for _, a := range slices.Backward(slices.Collect(o.leaf.apps.All())) {
 		if a.books.AllocatedContainers == 0 {
@@ -257,7 +259,9 @@ func (o *owner) fillBands(s *Scheduler, r *round) {
 			o.bands.Put(&b.place, over, ordered.None{})
 		}
 		for _, k := range a.asks {
-			b.containers = append(b.containers, k.containers...)
+			if b.containers = append(b.containers, k.containers...); k.running > 0 {
+				o.smallest.LowerTo(&k.size)
+			}
 		}
 	}
 	for b := range o.bands.All() {

@@ -191,6 +191,10 @@ func (s *Scheduler) findVictims(r *round, p *plan, k *ask, h *hunt, st stage) (b
 	}
 	for o := range r.sources(s, &p.grounds, p.leader.app.leaf) {
 		o.fillBands(s, r)
+		if r.work++; o.leaf != p.leader.app.leaf && st != lastStage &&
+			!o.leaf.spares(&o.smallest, &o.leaf.entitlement, p.grounds.queueUnder&kindsOf(&k.cost)) {
+			continue
+		}
 		for b := range o.bands.All() {
 			for i := progress.skip[b]; i < len(b.containers); i++ {
 				if !try(b.containers[i]) && best == nil {

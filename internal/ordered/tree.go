@@ -34,9 +34,9 @@ type Entry[K Key[K], S Summary[S], V any] struct {
 
 // Tree is a set of entries in order of key. The zero value is empty.
 type Tree[K Key[K], S Summary[S], V any] struct {
-	root    *Entry[K, S, V]
-	size    int
-	inserts uint32
+	root, first *Entry[K, S, V]
+	size        int
+	inserts     uint32
 }
 
 // Linked reports whether the entry is in a tree.
@@ -91,12 +91,7 @@ func (t *Tree[K, S, V]) Sum() (sum S) {
 }
 
 // First returns the entry with the lowest key, or nil.
-func (t *Tree[K, S, V]) First() *Entry[K, S, V] {
-	if t.root == nil {
-		return nil
-	}
-	return t.root.leftmost()
-}
+func (t *Tree[K, S, V]) First() *Entry[K, S, V] { return t.first }
 
 // After returns the first entry whose key is above the given one, or nil.
 func (t *Tree[K, S, V]) After(key K) (found *Entry[K, S, V]) {
@@ -126,6 +121,9 @@ func (t *Tree[K, S, V]) All() iter.Seq[V] {
 // Find returns the first entry whose summary matches and whose value is accepted, or nil. If a
 // summary matches, so must every summary that it is merged into. A nil accept takes any value.
 func (t *Tree[K, S, V]) Find(matches func(*S) bool, accept func(V) bool) *Entry[K, S, V] {
+	if first := t.first; first != nil && accept == nil && matches(&first.own) {
+		return first
+	}
 	return t.root.find(matches, accept)
 }
 
@@ -178,6 +176,9 @@ func (t *Tree[K, S, V]) insert(e *Entry[K, S, V]) {
 			link = &e.parent.right
 		}
 	}
+	if t.first == nil || link == &t.first.left {
+		t.first = e
+	}
 	*link = e
 	t.size++
 	t.inserts++
@@ -195,6 +196,9 @@ func (t *Tree[K, S, V]) insert(e *Entry[K, S, V]) {
 func (t *Tree[K, S, V]) Remove(e *Entry[K, S, V]) {
 	if !e.Linked() {
 		return
+	}
+	if t.first == e {
+		t.first = e.Next()
 	}
 	above := e.parent
 	for e.left != nil && e.right != nil {

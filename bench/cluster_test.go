@@ -1,0 +1,163 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+const (
+	users = 500
+	// budget is the work that one turn of the loop may do.
+	budget = 4096
+)
+
+func size(cores, gibibytes int) resource.List {
+	return resource.List{resource.CPU: resource.Quantity(cores) * resource.Core, resource.Memory: resource.Quantity(gibibytes) * resource.GiB}
+}
+
+// tree describes queues as YAML: fanOut children at each level, all alike.
+type tree struct {
+	fanOut []int
+	// policy gives the policy of the nth queue at a depth, and leaf any more keys of the nth leaf.
+	policy func(depth, n int) config.Policy
+	leaf   func(n int) string
+}
+
+func uniform(policy config.Policy, fanOut ...int) tree {
+	return tree{fanOut: fanOut, policy: func(int, int) config.Policy { return policy }}
+}
+
+// render returns the keys of the queue at a path, and its leaves. Siblings split part percent of
+// their parent equally.
+func (t tree) render(path string, depth, n int, part float64) (keys string, leaves []string) {
+	policy := t.policy(depth, n)
+	keys = "policy: " + string(policy)
+	if depth == len(t.fanOut) {
+		if t.leaf != nil {
+			keys += t.leaf(n)
+		}
+		return keys, []string{path}
+	}
+	var children []string
+	for i := range t.fanOut[depth] {
+		name := fmt.Sprint("q", i)
+		child, below := t.render(path+"."+name, depth+1, n*t.fanOut[depth]+i, 100)
+		if policy != config.FIFO {
+			child += fmt.Sprintf(", guarantee: %g%%", part/float64(t.fanOut[depth]))
+		}
+		children, leaves = append(children, name+": {"+child+"}"), append(leaves, below...)
+	}
+	return keys + ", queues: {" + strings.Join(children, ", ") + "}", leaves
+}
+
+// cluster drives a scheduler as the server does, with nodes that start every task at once.
+type cluster struct {
+	*scheduler.Scheduler
+	b       *testing.B
+	now     scheduler.Time
+	apps    []scheduler.AppID
+	running []scheduler.Container
+	// placed, marked and ended count events.
+	placed, marked, ended int
+	longestTurn           time.Duration
+}
+
+func parse(b *testing.B, text string) *config.Config {
+	cfg, err := config.Parse([]byte(text))
+	if err != nil {
+		b.Fatal(err)
+	}
+	return cfg
+}
+
+func newCluster(b *testing.B, text string) *cluster {
+	s, err := scheduler.New(parse(b, text), scheduler.Options{Epoch: 1, GrantExpiry: 10 * time.Minute}, 0)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return &cluster{Scheduler: s, b: b}
+}
+
+func (c *cluster) must(err error) {
+	if err != nil {
+		c.b.Fatal(err)
+	}
+}
+
+func standardNode(i int) scheduler.NodeSpec {
+	return scheduler.NodeSpec{ID: scheduler.NodeID(fmt.Sprint("node-", i)), Resources: size(32, 128), Workload: scheduler.Simulated}
+}
+
+func (c *cluster) addNodes(count int, spec func(int) scheduler.NodeSpec) {
+	for i := range count {
+		c.must(c.AddNode(spec(i)))
+	}
+}
+
+// addApps admits driven apps that ask for nothing yet, and returns their ids.
+func (c *cluster) addApps(leaves []string, perLeaf int) []scheduler.AppID {
+	first := len(c.apps)
+	for _, leaf := range leaves {
+		for range perLeaf {
+			caller := scheduler.Caller{User: config.User(fmt.Sprint("user-", len(c.apps)%users))}
+			admission, err := c.Submit(caller, &scheduler.Job{Queue: leaf, Driven: true})
+			c.must(err)
+			c.apps = append(c.apps, admission.ID)
+		}
+	}
+	c.settle()
+	return c.apps[first:]
+}
+
+func (c *cluster) ask(app scheduler.AppID, total int, shape scheduler.Shape) {
+	_, err := c.SetAsks(app, []scheduler.Ask{{Name: "work", Total: total, Shape: shape}})
+	c.must(err)
+}
+
+// turn is one turn of the loop, a millisecond after the last.
+func (c *cluster) turn() (more bool) {
+	began := time.Now()
+	c.now = c.now.Add(time.Millisecond)
+	c.Advance(c.now)
+	more = c.Schedule(budget)
+	output := c.TakeOutput()
+	for i := range output.Events {
+		switch e := &output.Events[i]; e.Kind {
+		case scheduler.Granted:
+			c.placed++
+			c.running = append(c.running, e.Container)
+		case scheduler.Marked:
+			c.marked++
+		case scheduler.Ended:
+			c.ended++
+		default:
+		}
+	}
+	c.longestTurn = max(c.longestTurn, time.Since(began))
+	return more
+}
+
+func (c *cluster) settle() {
+	for c.turn() {
+	}
+}
+
+func (c *cluster) expect(what string, got, want int) {
+	if got != want {
+		c.b.Fatalf("%d containers were %s, want %d", got, what, want)
+	}
+}
+
+func (c *cluster) audit() {
+	report := c.Audit()
+	if len(report.Problems) > 0 {
+		c.b.Fatalf("audit: %q", report.Problems)
+	}
+	c.expect("found by the audit", report.Containers, c.placed-c.ended)
+}
