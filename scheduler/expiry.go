@@ -1,6 +1,9 @@
 package scheduler
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // expiryList holds the containers that have not started. All get the same time to do so, and so
 // the order of arrival is the order of expiry.
@@ -31,11 +34,19 @@ func (s *Scheduler) awaitStart(c *container) {
 	l := &s.unstarted
 	l.remove(c)
 	if c.expires, c.earlier = s.now.Add(s.options.GrantExpiry), l.last; l.last != nil {
-		l.last.later = c
+		l.last.later, c.expires = c, max(c.expires, l.last.expires)
 	} else {
 		l.first = c
 	}
 	l.last = c
+}
+
+// ExtendGrants gives every container that has not started so much longer to do so. The caller
+// uses it, before Advance, for time in which it could not have heard of a launch or a start.
+func (s *Scheduler) ExtendGrants(by time.Duration) {
+	for c := s.unstarted.first; c != nil; c = c.later {
+		c.expires = c.expires.Add(by)
+	}
 }
 
 func (s *Scheduler) nextGrantExpiry() Time {

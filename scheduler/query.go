@@ -100,7 +100,10 @@ func (s *Scheduler) NodeContainers(id NodeID) []ContainerStatus {
 
 func (s *Scheduler) containerStatuses(containers []*container) (statuses []ContainerStatus) {
 	for _, c := range containers {
-		status := ContainerStatus{Container: s.describe(c), Granted: c.granted, Launched: c.launched, Started: c.started, Marked: c.marked}
+		status := ContainerStatus{
+			Container: s.describe(c), Granted: c.granted, Expires: c.expires,
+			Launched: c.launched, Started: c.started, Marked: c.marked,
+		}
 		if c.marked {
 			status.Deadline = Time(c.mark.due.Key())
 		}

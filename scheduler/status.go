@@ -92,6 +92,8 @@ type ContainerStatus struct {
 	Granted Time
 	// Launched is false while a driven app sits on the grant; Started, until its node confirms.
 	Launched, Started bool
+	// Expires is when it will be taken back, unless it has Started.
+	Expires Time
 	// Deadline is when it will be killed, if it is Marked.
 	Marked   bool
 	Deadline Time
