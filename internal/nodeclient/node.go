@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/heddle-sched/heddle/internal/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )
@@ -111,7 +112,7 @@ func (n *Node) Run(ctx context.Context) error {
 func (n *Node) SetHealth(problem string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if problem != n.problem {
+	if problem = wire.Clip(problem); problem != n.problem {
 		n.problem = problem
 		n.report(func(h *heddlev1.Heartbeat) { h.Health = &heddlev1.Health{Problem: problem} })
 	}

@@ -395,3 +395,40 @@ func TestRunEndsOnlyWhenTheManagerWillNotHaveTheNode(t *testing.T) {
 		})
 	}
 }
+
+// A report that cannot be sent is in every later registration, so the node would never return.
+func TestWhateverATaskLeavesBehindCanBeRegistered(t *testing.T) {
+	for name, test := range map[string]struct {
+		tasks           int
+		message, health string
+	}{
+		"a message that is not UTF-8": {tasks: 1, message: "caf\xe9"},
+		"a problem that is not UTF-8": {health: "caf\xe9"},
+		"a long problem":              {health: strings.Repeat("x", wire.MaxRequestBytes)},
+		"many long messages":          {tasks: 3 * maxBatch, message: strings.Repeat("x", wire.MaxMessageBytes)},
+	} {
+		onBench(t, func(t *testing.T, b *bench) {
+			var ids []string
+			for i := range test.tasks {
+				ids = append(ids, fmt.Sprint("c-1-", i))
+			}
+			l, _ := b.accept(1, launch(ids...))
+			l.end(errDown)
+			b.SetHealth(test.health)
+			for _, id := range ids {
+				b.container(id).Ended(scheduler.Exit{Outcome: scheduler.Failed, Code: 3, Message: test.message})
+			}
+			_, register := b.accept(1)
+			encoded, err := proto.Marshal(&heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: register}})
+			if err != nil || len(encoded) > wire.MaxRequestBytes {
+				t.Errorf("%s: the registration has %d bytes: %v", name, len(encoded), err)
+			}
+			wantEqual(t, test.tasks, len(register.GetCompleted()))
+			for _, completion := range register.GetCompleted() {
+				if completion.GetOutcome() != heddlev1.Outcome_OUTCOME_FAILED || completion.GetExitCode() != 3 {
+					t.Fatalf("%s: got %v", name, completion)
+				}
+			}
+		})
+	}
+}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/heddle-sched/heddle/internal/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -109,7 +111,21 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 	for id, container := range n.live {
 		register.Running = append(register.Running, &heddlev1.RunningContainer{ContainerId: id, Signalled: container.signalled})
 	}
+	shorten(register)
 	return register
+}
+
+// shorten leaves out as many completions' messages as it takes for the manager to accept the
+// registration, which unlike a heartbeat cannot be sent in parts.
+func shorten(register *heddlev1.Register) {
+	const envelope = 16
+	excess := proto.Size(register) + envelope - wire.MaxRequestBytes
+	for i := 0; excess > 0 && i < len(register.GetCompleted()); i++ {
+		whole := register.GetCompleted()[i]
+		register.Completed[i] = proto.CloneOf(whole)
+		register.Completed[i].Message = ""
+		excess -= len(whole.GetMessage())
+	}
 }
 
 func (n *Node) startHeartbeats(interval time.Duration) {

@@ -11,12 +11,12 @@ import (
 func Problems(problems config.Problems) []*heddlev1.ConfigProblem {
 	return each(problems, func(p *config.Problem) *heddlev1.ConfigProblem {
 		return &heddlev1.ConfigProblem{
-			File:    printable(p.File),
+			File:    Clip(p.File),
 			Line:    narrow(p.Line),
-			Queue:   printable(string(p.Queue)),
-			Field:   printable(p.Field),
-			Message: printable(p.Message),
-			Remedy:  printable(p.Remedy),
+			Queue:   Clip(string(p.Queue)),
+			Field:   Clip(p.Field),
+			Message: Clip(p.Message),
+			Remedy:  Clip(p.Remedy),
 		}
 	})
 }

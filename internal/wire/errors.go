@@ -2,7 +2,6 @@ package wire
 
 import (
 	"errors"
-	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
@@ -29,12 +28,12 @@ var classes = [...]struct {
 
 // Status converts a refusal that ends a call. Its field, if it has one, is in a BadRequest detail.
 func Status(refusal *scheduler.Refusal) *status.Status {
-	plain := status.New(classes[refusal.Code].status, printable(refusal.Error()))
+	plain := status.New(classes[refusal.Code].status, Clip(refusal.Error()))
 	if refusal.Field == "" {
 		return plain
 	}
 	detailed, err := plain.WithDetails(&errdetails.BadRequest{FieldViolations: []*errdetails.BadRequest_FieldViolation{
-		{Field: printable(refusal.Field), Description: printable(refusal.Message)},
+		{Field: Clip(refusal.Field), Description: Clip(refusal.Message)},
 	}})
 	if err != nil {
 		return plain
@@ -71,8 +70,8 @@ func Refusal(err error) *heddlev1.Refusal {
 	}
 	return &heddlev1.Refusal{
 		Code:    classes[refusal.Code].inStream,
-		Field:   printable(refusal.Field),
-		Message: printable(refusal.Message),
+		Field:   Clip(refusal.Field),
+		Message: Clip(refusal.Message),
 	}
 }
 
@@ -89,7 +88,3 @@ func ReadRefusal(m *heddlev1.Refusal) error {
 	}
 	return refusal
 }
-
-// printable makes text fit for a status, which travels in a header that clients limit, and must
-// be UTF-8 even if it quotes part of a character.
-func printable(text string) string { return Clip(strings.ToValidUTF8(text, "\uFFFD")) }

@@ -45,9 +45,10 @@ func Within(parent string, err error) error {
 	return &nested
 }
 
-// Clip cuts free text to MaxMessageBytes, between characters.
+// Clip makes free text fit for a message: UTF-8, without which it could not be encoded, and cut to
+// MaxMessageBytes between characters.
 func Clip(text string) string {
-	if len(text) <= MaxMessageBytes {
+	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= MaxMessageBytes {
 		return text
 	}
 	return strings.Clone(strings.ToValidUTF8(text[:MaxMessageBytes], ""))
