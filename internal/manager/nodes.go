@@ -26,6 +26,8 @@ type node struct {
 	// instance is the process that holds the name, and displaced those that held it before.
 	instance  string
 	displaced []string
+	// sequence is that of the instance's latest registration.
+	sequence uint64
 	// session is nil while the node is disconnected.
 	session *NodeSession
 }
@@ -112,6 +114,10 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 	if n != nil && n.session != nil && slices.Contains(n.displaced, r.instance) {
 		return errNameTaken(n.id)
 	}
+	// It does not list what has started since, which would be counted as lost and run twice.
+	if n != nil && n.instance == r.instance && r.sequence < n.sequence {
+		return ErrSuperseded
+	}
 	if err := m.core.AddNode(r.spec); err != nil {
 		return wire.Within("node", err)
 	}
@@ -121,7 +127,7 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 		m.nodes[n.id] = n
 	}
 	m.handOver(n, r.instance)
-	n.session, s.node = s, n
+	n.session, n.sequence, s.node = s, r.sequence, n
 	m.liveness.track(&n.pulse, &m.clock)
 	m.log.Debug("node registered", "node", n.id, "resources", r.spec.Resources.String(), "containers", len(r.started))
 

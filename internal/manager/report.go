@@ -29,6 +29,7 @@ type completion struct {
 type registration struct {
 	spec     scheduler.NodeSpec
 	instance string
+	sequence uint64
 	report
 }
 
@@ -40,7 +41,7 @@ func parseRegistration(m *heddlev1.Register) (*registration, error) {
 	if err != nil {
 		return nil, wire.Within("node", err)
 	}
-	r := &registration{spec: spec, instance: m.GetInstance()}
+	r := &registration{spec: spec, instance: m.GetInstance(), sequence: m.GetSequence()}
 	if r.instance == "" || len(r.instance) > scheduler.MaxTextLength {
 		return nil, wire.Invalid("instance", "must have 1 to %d bytes", scheduler.MaxTextLength)
 	}

@@ -5,7 +5,6 @@ package nmsim
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -77,7 +76,7 @@ func Run(ctx context.Context, options Options) error {
 		clients[i] = heddlev1.NewNodeServiceClient(conn)
 	}
 
-	fleet, instance := newFleet(&options, len(specs)), rand.Text()
+	fleet, instance := newFleet(&options, len(specs)), nodeclient.NewInstance()
 	group, ctx := errgroup.WithContext(ctx)
 	for i, spec := range specs {
 		m := &machine{

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	random "math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -31,12 +32,22 @@ const (
 // ErrReplaced ends a node whose name another process has registered.
 var ErrReplaced = errors.New("another process has registered under this name")
 
+// Instance tells this process from any other that uses a node's name. Nodes may share one.
+type Instance struct {
+	id string
+	// streams counts those opened, so that the manager knows the later of two registrations.
+	streams atomic.Uint64
+}
+
+// NewInstance returns one that is like no other.
+func NewInstance() *Instance { return &Instance{id: rand.Text()} }
+
 // Options describe a node.
 type Options struct {
 	Spec   scheduler.NodeSpec
 	Runner Runner
-	// Instance tells this process from any other that uses the name. It defaults to a random one.
-	Instance string
+	// Instance defaults to a new one.
+	Instance *Instance
 	// Observer may be nil.
 	Observer Observer
 }
@@ -69,8 +80,8 @@ type Node struct {
 
 // New returns a node that has no containers.
 func New(client heddlev1.NodeServiceClient, options Options) *Node {
-	if options.Instance == "" {
-		options.Instance = rand.Text()
+	if options.Instance == nil {
+		options.Instance = NewInstance()
 	}
 	if options.Observer == nil {
 		options.Observer = unobserved{}

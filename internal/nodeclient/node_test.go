@@ -270,7 +270,7 @@ func TestRegisteringAgainStatesLiveContainersAndUnacknowledgedEnds(t *testing.T)
 
 		l, second := b.accept(1, acknowledge("sent", "unsent"))
 		wantEqual(t, &heddlev1.Register{
-			Node: first.GetNode(), Instance: first.GetInstance(), Health: &heddlev1.Health{Problem: "too hot"},
+			Node: first.GetNode(), Instance: first.GetInstance(), Sequence: first.GetSequence() + 1, Health: &heddlev1.Health{Problem: "too hot"},
 			Running:   []*heddlev1.RunningContainer{{ContainerId: "live"}},
 			Completed: completions(heddlev1.Outcome_OUTCOME_SUCCEEDED, "sent", "unsent"),
 		}, second)

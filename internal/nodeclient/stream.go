@@ -104,7 +104,8 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 	n.outbox = &outbox{stream: stream}
 	register := &heddlev1.Register{
 		Node:      wire.NodeSpec(&n.options.Spec),
-		Instance:  n.options.Instance,
+		Instance:  n.options.Instance.id,
+		Sequence:  n.options.Instance.streams.Add(1),
 		Completed: slices.Collect(maps.Values(n.completed)),
 		Health:    &heddlev1.Health{Problem: n.problem},
 	}

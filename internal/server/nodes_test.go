@@ -220,6 +220,24 @@ func TestTwoProcessesDoNotFightOverAName(t *testing.T) {
 	})
 }
 
+func TestARegistrationThatWasOvertakenLosesNothing(t *testing.T) {
+	inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
+		delayed, current := registration("n1", 1), registration("n1", 1)
+		delayed.Sequence, current.Sequence = 4, 5
+		n := c.register(current)
+		c.submit(job("", 1))
+		n.start(1)
+
+		refused(t, c.register(delayed).end(), codes.Aborted, "newer stream")
+		ok(t, n.end())
+		c.expectMetrics(map[string]float64{`heddle_queue_containers_released_total{queue="root"}`: 0})
+
+		restarted := registration("n1", 1)
+		restarted.Instance, restarted.Sequence = "second", 1
+		ok(t, c.register(restarted).end())
+	})
+}
+
 func TestAnUnhealthyNodeKeepsItsWorkAndTakesNoMore(t *testing.T) {
 	inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
 		n := c.join("n1", 2)

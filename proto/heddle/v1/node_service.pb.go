@@ -124,7 +124,10 @@ type Register struct {
 	// Every completion that has not been acknowledged.
 	Completed []*Completion `protobuf:"bytes,4,rep,name=completed,proto3" json:"completed,omitempty"`
 	// The node's health. Left out, it is healthy.
-	Health        *Health `protobuf:"bytes,5,opt,name=health,proto3" json:"health,omitempty"`
+	Health *Health `protobuf:"bytes,5,opt,name=health,proto3" json:"health,omitempty"`
+	// Higher on each stream that the instance opens. A registration that was held up on its way, and
+	// arrives after one with a higher number, is out of date and gets ABORTED.
+	Sequence      uint64 `protobuf:"varint,6,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +195,13 @@ func (x *Register) GetHealth() *Health {
 		return x.Health
 	}
 	return nil
+}
+
+func (x *Register) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
 }
 
 // RunningContainer is a container that a node has when it registers.
@@ -963,13 +973,14 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x12ConnectNodeRequest\x121\n" +
 	"\bregister\x18\x01 \x01(\v2\x13.heddle.v1.RegisterH\x00R\bregister\x124\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x14.heddle.v1.HeartbeatH\x00R\theartbeatB\t\n" +
-	"\amessage\"\xe6\x01\n" +
+	"\amessage\"\x82\x02\n" +
 	"\bRegister\x12'\n" +
 	"\x04node\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04node\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x125\n" +
 	"\arunning\x18\x03 \x03(\v2\x1b.heddle.v1.RunningContainerR\arunning\x123\n" +
 	"\tcompleted\x18\x04 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\x12)\n" +
-	"\x06health\x18\x05 \x01(\v2\x11.heddle.v1.HealthR\x06health\"S\n" +
+	"\x06health\x18\x05 \x01(\v2\x11.heddle.v1.HealthR\x06health\x12\x1a\n" +
+	"\bsequence\x18\x06 \x01(\x04R\bsequence\"S\n" +
 	"\x10RunningContainer\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x1c\n" +
 	"\tsignalled\x18\x02 \x01(\bR\tsignalled\"\"\n" +
