@@ -57,7 +57,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string, streams St
 	noteBeginning(root, &began)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
-		err = usageError{err}
+		err = usageError{rewordNumberError(err)}
 	}
 	return conclude(ctx, cmd, err)
 }
@@ -66,6 +66,9 @@ func execute(ctx context.Context, root *cobra.Command, args []string, streams St
 func noteBeginning(cmd *cobra.Command, began *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			if err := refuseEmptyNames(cmd); err != nil {
+				return err
+			}
 			*began = true
 			return run(cmd, args)
 		}

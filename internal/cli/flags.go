@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// refuseEmptyNames catches a script's unset variable. Left to mean the default, --user "$WHO"
+// would act as the script's own account, and --owner "$WHO" would list everyone's apps.
+func refuseEmptyNames(cmd *cobra.Command) error {
+	for _, name := range []string{"server", "user", "owner", "queue", "node", "idempotency-key", "config", "state-dir"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+			return usagef("--%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
+// rewordNumberError replaces strconv's account of a flag's value with one for people.
+func rewordNumberError(err error) error {
+	invalid, isFlag := errors.AsType[*pflag.InvalidValueError](err)
+	if !isFlag {
+		return err
+	}
+	cause, isNumber := errors.AsType[*strconv.NumError](err)
+	if !isNumber {
+		return err
+	}
+	var remedy string
+	switch {
+	case errors.Is(cause, strconv.ErrRange):
+		remedy = "it is out of range"
+	case cause.Func == "ParseBool":
+		remedy = "use true or false"
+	case cause.Func == "ParseFloat":
+		remedy = "write a number"
+	case cause.Func == "ParseUint":
+		remedy = "write a whole number, 0 or more"
+	default:
+		remedy = "write a whole number"
+	}
+	return fmt.Errorf("invalid argument %q for \"--%s\" flag: %s", invalid.GetValue(), invalid.GetFlag().Name, remedy)
+}
