@@ -149,7 +149,12 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(a *app) ([]string, error) { return m.core.SetAsks(a.id, asks) }, nil
+	return func(a *app) ([]string, error) {
+		if kept := len(a.driver.unacknowledged); kept >= maxUnacknowledged {
+			return nil, refuse(scheduler.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
+		}
+		return m.core.SetAsks(a.id, asks)
+	}, nil
 }
 
 func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error) {

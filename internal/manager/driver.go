@@ -20,6 +20,9 @@ const (
 	backlogPerContainer = 4
 )
 
+// maxUnacknowledged is how many completions an app may leave the server to keep, and still ask.
+const maxUnacknowledged = 100_000
+
 // driver is what the manager keeps of a driven app, whether or not it has a stream.
 type driver struct {
 	pulse

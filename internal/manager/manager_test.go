@@ -66,6 +66,51 @@ func submitDriven(t *testing.T, m *Manager) scheduler.AppID {
 	return admitted.ID
 }
 
+// attach returns the stream of a new driven app, with nothing left to read on it.
+func attach(t *testing.T, m *Manager) *AppSession {
+	t.Helper()
+	s, err := m.AttachApp(t.Context(), scheduler.Caller{User: "ann"}, &heddlev1.DriveAppRequest{
+		Message: &heddlev1.DriveAppRequest_Attach{Attach: &heddlev1.Attach{AppId: submitDriven(t, m).String()}},
+	})
+	must(t, err)
+	_, err = s.Next(t.Context())
+	must(t, err)
+	return s
+}
+
+// askForOne returns the first event that follows.
+func askForOne(t *testing.T, s *AppSession) *heddlev1.DriveEvent {
+	t.Helper()
+	ask := &heddlev1.Ask{Name: "worker", Total: 1, Shape: &heddlev1.Shape{Resources: &heddlev1.Resources{CpuMillis: 1000}}}
+	must(t, s.Receive(t.Context(), &heddlev1.DriveAppRequest{
+		Message: &heddlev1.DriveAppRequest_SetAsks{SetAsks: &heddlev1.SetAsks{Asks: []*heddlev1.Ask{ask}}},
+	}))
+	events, err := s.Next(t.Context())
+	must(t, err)
+	return events[0]
+}
+
+func TestAnAppThatNeverAcknowledgesIsGrantedNoMore(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		connect(t, m, "n1")
+		s := attach(t, m)
+		must(t, m.post(t.Context(), func() {
+			for serial := range uint64(maxUnacknowledged) {
+				s.app.driver.unacknowledged[scheduler.ContainerID{Epoch: 9, Serial: serial}] = nil
+			}
+		}))
+		if event := askForOne(t, s); event.GetReply().GetRefusal().GetCode() != heddlev1.RefusalCode_REFUSAL_CODE_RESOURCE_EXHAUSTED {
+			t.Fatalf("at the limit, got %v", event)
+		}
+		must(t, s.Receive(t.Context(), &heddlev1.DriveAppRequest{
+			Message: &heddlev1.DriveAppRequest_Acknowledge{Acknowledge: &heddlev1.Acknowledge{ContainerIds: []string{"c-9-1"}}},
+		}))
+		if event := askForOne(t, s); event.GetGrant() == nil {
+			t.Errorf("under the limit, got %v", event)
+		}
+	})
+}
+
 func TestAStallExpiresNobody(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		time.Sleep(time.Hour) // Being idle is not a stall, and earns nobody more time.
