@@ -50,7 +50,7 @@ type Options struct {
 	Hangups <-chan os.Signal
 	// NoWatch leaves the queue file unwatched. Virtual time needs it: a watch is a system call.
 	NoWatch bool
-	// Epoch defaults to the start time in Unix seconds.
+	// Epoch defaults to the start time in Unix milliseconds, which no two starts share.
 	Epoch scheduler.Epoch
 
 	// Version and Commit describe the build.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -37,6 +38,23 @@ func TestAFirstStartNeedsNoSetUp(t *testing.T) {
 		ok(t, errorOf(pb.NewApplicationServiceClient(conn).SubmitApp(t.Context(), &pb.SubmitAppRequest{Job: job(queue, 1)})))
 		ok(t, conn.Close(), running.Close(), os.WriteFile(path, []byte("root: {queues: {edited: {}}}"), 0o644))
 	}
+}
+
+// Container ids are unique only if epochs are: a node ignores the launch of an id that it has.
+func TestAQuickRestartHasALaterEpoch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var last uint64
+		for range 2 {
+			c := startCluster(t, oneQueue, server.Options{NoWatch: true})
+			info, err := c.admin.GetServerInfo(c.ctx, &pb.GetServerInfoRequest{})
+			ok(t, err)
+			if info.GetEpoch() <= last {
+				t.Errorf("epoch %d follows %d", info.GetEpoch(), last)
+			}
+			last = info.GetEpoch()
+			pass(time.Millisecond)
+		}
+	})
 }
 
 // addressed is a listener that only claims an address. Nothing is bound.

@@ -49,7 +49,7 @@ func (o *Options) complete() error {
 	shortest := min(o.NodeExpiry, o.AppExpiry)
 	o.HeartbeatInterval = cmp.Or(o.HeartbeatInterval, min(DefaultHeartbeatInterval, shortest/heartbeatsPerExpiry))
 	o.FinishedAge, o.FinishedApps = cmp.Or(o.FinishedAge, DefaultFinishedAge), cmp.Or(o.FinishedApps, DefaultFinishedApps)
-	o.Epoch = cmp.Or(o.Epoch, scheduler.Epoch(time.Now().Unix()))
+	o.Epoch = cmp.Or(o.Epoch, scheduler.Epoch(time.Now().UnixMilli()))
 	o.Version = cmp.Or(o.Version, "devel")
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.AdminUsers == nil {

@@ -107,7 +107,7 @@ func (Outcome) EnumDescriptor() ([]byte, []int) {
 // Completion is the end of a container.
 type Completion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The container, such as c-1767225600-12.
+	// The container, such as c-1767225600000-12.
 	ContainerId string `protobuf:"bytes,1,opt,name=container_id,json=containerId,proto3" json:"container_id,omitempty"`
 	// How it ended.
 	Outcome Outcome `protobuf:"varint,2,opt,name=outcome,proto3,enum=heddle.v1.Outcome" json:"outcome,omitempty"`
