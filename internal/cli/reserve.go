@@ -43,7 +43,7 @@ func newReserveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printReservations(cmd, out, wire.ReadSlices(reply.GetReservations()))
+			return printReservations(cmd, out, change.Node, wire.ReadSlices(reply.GetReservations()))
 		})
 	}
 	return cmd
@@ -60,15 +60,22 @@ func newReservationsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printReservations(cmd, out, reserved)
+			return printReservations(cmd, out, "", reserved)
 		})
 	}
 	return cmd
 }
 
-func printReservations(cmd *cobra.Command, out *output, reserved []scheduler.SliceStatus) error {
+// printReservations lists slices: with a node, all that are left on it after a change.
+func printReservations(cmd *cobra.Command, out *output, changed scheduler.NodeID, reserved []scheduler.SliceStatus) error {
 	form := struct {
 		Reservations []report.Reservation `json:"reservations"`
 	}{report.NewReservations(reserved)}
-	return out.print(cmd, form, func(page *report.Page) { page.Reservations(reserved) })
+	return out.print(cmd, form, func(page *report.Page) {
+		if changed != "" && len(reserved) == 0 {
+			page.Linef("%s has no reservations left.", changed)
+			return
+		}
+		page.Reservations(reserved)
+	})
 }

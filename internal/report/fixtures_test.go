@@ -99,6 +99,7 @@ func sampleNodes(text string) []scheduler.NodeStatus {
 			State:    scheduler.NodeReady, Allocated: half, Containers: 4, HeldFor: 12,
 			Slices: []scheduler.SliceStatus{{Node: scheduler.NodeID(text), Owners: []config.Path{"root.prod", "root.prod.etl"}, Size: half}},
 		},
+		{NodeSpec: scheduler.NodeSpec{ID: "n-11", Resources: size}, State: scheduler.NodeUnhealthy, Message: text},
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
-// Nodes adds a table of nodes, then a line for each that is in trouble.
+// Nodes adds a table of nodes, then lines on those that are in trouble or partly reserved.
 func (p *Page) Nodes(nodes []scheduler.NodeStatus) {
 	if len(nodes) == 0 {
 		p.Linef("No nodes.")
@@ -36,10 +36,32 @@ func (p *Page) Nodes(nodes []scheduler.NodeStatus) {
 		table.Row(nodeRow(&nodes[i], kinds)...)
 	}
 	p.Table(&table)
+	p.troubles(nodes)
+	var reserved []string
 	for i := range nodes {
-		if node := &nodes[i]; node.Message != "" {
-			p.Hanging(Notice.Textf("%s: ", node.ID), Plain.Text(node.Message))
+		if len(nodes[i].Slices) > 0 {
+			reserved = append(reserved, string(nodes[i].ID))
 		}
+	}
+	if len(reserved) > 0 {
+		p.Hanging(Notice.Text("With reservations: "), Plain.Text(some(reserved, 5)))
+	}
+}
+
+// troubles gives each message once, since a lost rack or a stopped nm-sim has the same for all.
+func (p *Page) troubles(nodes []scheduler.NodeStatus) {
+	var messages []string
+	affected := map[string][]string{}
+	for i := range nodes {
+		if message := nodes[i].Message; message != "" {
+			if affected[message] == nil {
+				messages = append(messages, message)
+			}
+			affected[message] = append(affected[message], string(nodes[i].ID))
+		}
+	}
+	for _, message := range messages {
+		p.Hanging(nil, Notice.Textf("%s: ", some(affected[message], 5)), Plain.Text(message))
 	}
 }
 

@@ -35,6 +35,8 @@ func (p *Page) QueuesIn(books *scheduler.Books, name resource.Name) {
 		Good.Text(usedCell), Faint.Text(" used  "), Bad.Text(markedCell), Faint.Text(" marked for preemption  "),
 		Accent.Text(pendingCell), Faint.Text(" pending  "), Plain.Text(limitMark), Faint.Text(" the queue's share"))
 	p.hiddenLimits(books, kind)
+	p.keptIdle(books, "Reserved and idle: ", func(queue *scheduler.QueueStatus) *scheduler.Figures { return &queue.Reserved })
+	p.keptIdle(books, "Held for waiting work: ", func(queue *scheduler.QueueStatus) *scheduler.Figures { return &queue.Held })
 	p.Warnings(books.Warnings)
 }
 
@@ -173,5 +175,35 @@ func (p *Page) hiddenLimits(books *scheduler.Books, shown int) {
 		if len(full) > 0 {
 			p.Hanging(Notice.Textf("At max %s: ", name), Plain.Text(some(full, 5)))
 		}
+	}
+}
+
+// keptIdle says for whom room is kept, without which work would seem to wait beside an idle
+// cluster. The figures roll up the tree, so each queue is given what its children do not explain.
+func (p *Page) keptIdle(books *scheduler.Books, label string, kept func(*scheduler.QueueStatus) *scheduler.Figures) {
+	const roundingError = 1e-6
+	below := map[config.Path]scheduler.Figures{}
+	for i := range books.Queues {
+		parent := books.Queues[i].Path.Parent()
+		sum := below[parent]
+		for k, amount := range kept(&books.Queues[i]) {
+			sum[k] += amount
+		}
+		below[parent] = sum
+	}
+	var owners []string
+	for i := range books.Queues {
+		queue, own := &books.Queues[i], Resources{}
+		for k, amount := range kept(queue) {
+			if amount -= below[queue.Path][k]; amount > roundingError {
+				own[books.Kinds[k]] = amount
+			}
+		}
+		if len(own) > 0 {
+			owners = append(owners, string(queue.Path)+" ("+own.String()+")")
+		}
+	}
+	if len(owners) > 0 {
+		p.Hanging(Notice.Text(label), Plain.Text(some(owners, 5)))
 	}
 }
