@@ -61,6 +61,9 @@ func (m *Manager) Await(ctx context.Context, id scheduler.AppID, seen func(*sche
 		if last != nil && last.State.Finished() {
 			return last, nil
 		}
+		if last != nil && status.Code(err) == codes.NotFound {
+			return nil, fmt.Errorf("the manager has lost %s, as it does when it restarts; how it ended is not known", id)
+		}
 		if last != before {
 			lost = time.Now()
 		}

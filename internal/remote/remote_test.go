@@ -146,7 +146,7 @@ func TestAwait(t *testing.T) {
 		"a broken connection":        {[]*stream{running(errAway), running(errAway), succeeded(1)}, ""},
 		"dropped for being slow":     {[]*stream{running(status.Error(codes.ResourceExhausted, "slow")), succeeded(1)}, ""},
 		"the manager stays away":     {[]*stream{running(errAway)}, "away"},
-		"the app is forgotten":       {[]*stream{running(status.Error(codes.NotFound, "unknown")), succeeded(1)}, "unknown"},
+		"the app is forgotten":       {[]*stream{running(status.Error(codes.NotFound, "unknown")), succeeded(1)}, "has lost app-1"},
 		"another app now has the id": {[]*stream{running(errAway), succeeded(2)}, "another app"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
