@@ -192,8 +192,8 @@ func (p *Page) receipt(receipt *scheduler.Receipt, now scheduler.Time) {
 		Plain.Textf("ended %s ago, %s after its mark", Duration(now.Sub(receipt.Killed)), Duration(receipt.Killed.Sub(receipt.Marked))))
 	p.field("  For", Plain.Textf("%s of %s in %s", claimant.App, claimant.User, claimant.Queue))
 	p.field("  Rule", Notice.Text(string(receipt.Rule)))
-	p.field("  Victim", standing(receipt, &receipt.Victim))
-	p.field("  Claimant", standing(receipt, claimant))
+	p.field("  Victim", standing(receipt, &receipt.Victim, "held"))
+	p.field("  Claimant", standing(receipt, claimant, "held or had claimed"))
 
 	lost := NewResources(receipt.LostSeconds)
 	var parts []string
@@ -206,7 +206,7 @@ func (p *Page) receipt(receipt *scheduler.Receipt, now scheduler.Time) {
 }
 
 // standing gives the numbers that a rule compared, for one side.
-func standing(receipt *scheduler.Receipt, party *scheduler.Party) Text {
+func standing(receipt *scheduler.Receipt, party *scheduler.Party, verb string) Text {
 	var who string
 	switch receipt.Rule {
 	case scheduler.ByPriority:
@@ -225,5 +225,5 @@ func standing(receipt *scheduler.Receipt, party *scheduler.Party) Text {
 			held[name], entitled[name] = party.Held[name], party.Entitled[name]
 		}
 	}
-	return Plain.Textf("%s held %s; entitled to %s", who, held, entitled)
+	return Plain.Textf("%s %s %s; entitled to %s", who, verb, held, entitled)
 }
