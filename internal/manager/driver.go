@@ -90,7 +90,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 		m.liveness.track(&d.pulse, &m.clock)
 	case scheduler.Granted:
 		d.grants[event.ID] = true
-		m.sendGrant(d, &scheduler.ContainerStatus{Container: event.Container, Granted: m.now})
+		d.sendGrant(&scheduler.ContainerStatus{Container: event.Container, Expires: m.now.Add(m.options.GrantExpiry)})
 	case scheduler.Marked:
 		d.marks[event.ID] = event.Deadline
 		m.sendMark(d, event.ID)
@@ -109,7 +109,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 	}
 }
 
-func (m *Manager) sendGrant(d *driver, c *scheduler.ContainerStatus) {
+func (d *driver) sendGrant(c *scheduler.ContainerStatus) {
 	grant := &heddlev1.Grant{
 		ContainerId: c.ID.String(),
 		Ask:         c.Group.Name,
@@ -118,7 +118,7 @@ func (m *Manager) sendGrant(d *driver, c *scheduler.ContainerStatus) {
 		Launched:    c.Launched,
 	}
 	if !c.Launched {
-		grant.ExpireTime = wire.Time(c.Granted.Add(m.options.GrantExpiry))
+		grant.ExpireTime = wire.Time(c.Expires)
 	}
 	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Grant{Grant: grant}})
 }
@@ -136,7 +136,7 @@ func (m *Manager) restate(a *app) {
 	d := a.driver
 	for _, c := range m.core.AppContainers(a.id) {
 		if c.ID != d.master {
-			m.sendGrant(d, &c)
+			d.sendGrant(&c)
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(d.marks), compareIDs) {

@@ -56,10 +56,7 @@ func (m *Manager) openQueries() <-chan request {
 // the loop may then sleep.
 func (m *Manager) turn(firstCommand, firstQuery *request) time.Duration {
 	began := time.Now()
-	m.now = m.clock.now()
-	m.liveness.noteTurn(&m.clock)
-	m.core.Advance(m.now)
-	m.dispatch()
+	m.advance()
 
 	if drain(m.commands, firstCommand, commandsPerTurn, commandTime, m.apply) > 0 {
 		m.effects.changed = true
@@ -89,6 +86,20 @@ func (m *Manager) turn(firstCommand, firstQuery *request) time.Duration {
 		return 0
 	}
 	return m.idleTime()
+}
+
+// advance brings the core up to the present. A stall does not count against grants: word of their
+// launch, or of their start, may have been waiting all along.
+func (m *Manager) advance() {
+	awake := m.liveness.noteTurn(&m.clock)
+	elapsed := m.liveness.lastTurn // With a second reading, a stall could fall between the two.
+	if stalled := elapsed - awake; stalled > m.excused {
+		m.core.ExtendGrants(stalled - m.excused)
+		m.excused = stalled
+	}
+	m.now = m.Started().Add(elapsed)
+	m.core.Advance(m.now)
+	m.dispatch()
 }
 
 // apply runs a command, and takes in what the core made of it, so that the next one finds the

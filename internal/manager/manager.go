@@ -70,6 +70,8 @@ type Manager struct {
 	unconfirmed map[scheduler.ContainerID]*heddlev1.Process
 	// stirred lists the driven apps whose headroom is to be checked in this turn.
 	stirred []*app
+	// excused is how much stalled time grants have been given back.
+	excused time.Duration
 	// unsettled is since when the core has had more to place, or zero.
 	unsettled time.Time
 }

@@ -135,6 +135,28 @@ func TestAStallExpiresNobody(t *testing.T) {
 	})
 }
 
+func TestAStallExpiresNoGrant(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		node, app := connect(t, m, "n1"), attach(t, m)
+		askForOne(t, app)
+		expectGrants := func(after time.Duration, want int) {
+			t.Helper()
+			time.Sleep(after)
+			must(t, node.Receive(t.Context(), &heddlev1.ConnectNodeRequest{}))
+			must(t, app.Receive(t.Context(), &heddlev1.DriveAppRequest{}))
+			status, err := m.App(t.Context(), app.app.id)
+			if must(t, err); status.Running != want {
+				t.Fatalf("the app has %d grants, want %d", status.Running, want)
+			}
+		}
+		expectGrants(expiry/2, 1)
+		_, err := command(t.Context(), m, func() (struct{}, error) { time.Sleep(3 * expiry); return struct{}{}, nil })
+		must(t, err)
+		expectGrants(expiry/2-5*time.Second, 1)
+		expectGrants(10*time.Second, 0)
+	})
+}
+
 func TestNothingLeavesBeforeTheTurnIsReleased(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		s := connect(t, m, "n1")

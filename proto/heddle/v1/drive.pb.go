@@ -935,7 +935,8 @@ type Grant struct {
 	Resources *Resources `protobuf:"bytes,4,opt,name=resources,proto3" json:"resources,omitempty"`
 	// Whether the app has launched it, which it can only have done on an earlier stream.
 	Launched bool `protobuf:"varint,5,opt,name=launched,proto3" json:"launched,omitempty"`
-	// When it ends unless it is launched. Left out once it has been.
+	// When it ends unless it is launched; later if the server is paused meanwhile. Left out once it
+	// has been launched.
 	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
