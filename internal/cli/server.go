@@ -57,6 +57,7 @@ func newServerCommand() *cobra.Command {
 	}
 	logLevel := flags.String("log-level", "info", "log at this `LEVEL` and above: debug, info, warn or error")
 	logFormat := flags.String("log-format", "text", "log in this `FORMAT`: text or json")
+	flags.StringVarP(logFormat, "output", "o", "text", "the same as --log-format `FORMAT`, since the log is all that is printed")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		for _, duration := range durations {

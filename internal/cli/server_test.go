@@ -44,6 +44,8 @@ func TestServerRefusesWrongFlags(t *testing.T) {
 		{"--insecure --heartbeat-interval 6m", 2, "--heartbeat-interval"},
 		{"--insecure --log-level loud", 2, "--log-level"},
 		{"--insecure --log-format xml", 2, "--log-format"},
+		{"--insecure -o xml", 2, "use text or json"},
+		{"--insecure -o json", 1, "missing.yaml"},
 	} {
 		// The queue file is read before any port is bound, so with this one none is.
 		dir := t.TempDir()
