@@ -25,7 +25,9 @@ const (
 )
 
 // costOf returns what a status costs the loop to make, in copies of a small app's.
-func costOf(status *scheduler.AppStatus) int { return 1 + (len(status.Nodes)+len(status.Groups))/100 }
+func costOf(status *scheduler.AppStatus) int {
+	return 1 + (len(status.Nodes)+len(status.Groups)+len(status.Receipts))/100 + status.Running/1000
+}
 
 func refuse(code scheduler.Code, field, format string, args ...any) error {
 	return &scheduler.Refusal{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}

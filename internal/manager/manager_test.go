@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
@@ -49,11 +50,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func connect(t *testing.T, m *Manager, name string) *NodeSession {
+func connect(t *testing.T, m *Manager) *NodeSession {
 	t.Helper()
 	s, err := m.ConnectNode(t.Context(), &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: &heddlev1.Register{
 		Instance: "i",
-		Node:     &heddlev1.NodeSpec{Name: name, Resources: &heddlev1.Resources{CpuMillis: 1000}, Workload: heddlev1.Workload_WORKLOAD_ANY},
+		Node:     &heddlev1.NodeSpec{Name: "n1", Resources: &heddlev1.Resources{CpuMillis: 1000}, Workload: heddlev1.Workload_WORKLOAD_ANY},
 	}}})
 	must(t, err)
 	return s
@@ -92,7 +93,7 @@ func askForOne(t *testing.T, s *AppSession) *heddlev1.DriveEvent {
 
 func TestAnAppThatNeverAcknowledgesIsGrantedNoMore(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
-		connect(t, m, "n1")
+		connect(t, m)
 		s := attach(t, m)
 		must(t, m.post(t.Context(), func() {
 			for serial := range uint64(maxUnacknowledged) {
@@ -114,7 +115,7 @@ func TestAnAppThatNeverAcknowledgesIsGrantedNoMore(t *testing.T) {
 func TestAStallExpiresNobody(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		time.Sleep(time.Hour) // Being idle is not a stall, and earns nobody more time.
-		connect(t, m, "n1")
+		connect(t, m)
 		id := submitDriven(t, m)
 		expectAlive := func(want bool) {
 			t.Helper()
@@ -137,7 +138,7 @@ func TestAStallExpiresNobody(t *testing.T) {
 
 func TestAStallExpiresNoGrant(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
-		node, app := connect(t, m, "n1"), attach(t, m)
+		node, app := connect(t, m), attach(t, m)
 		askForOne(t, app)
 		expectGrants := func(after time.Duration, want int) {
 			t.Helper()
@@ -159,7 +160,7 @@ func TestAStallExpiresNoGrant(t *testing.T) {
 
 func TestNothingLeavesBeforeTheTurnIsReleased(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
-		s := connect(t, m, "n1")
+		s := connect(t, m)
 		_, err := s.Next(t.Context())
 		must(t, err)
 		proceed := make(chan struct{})
@@ -201,7 +202,7 @@ func TestAFullQueuePushesBack(t *testing.T) {
 func TestAPanicInACommandStopsTheLoopAndTellsNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m, ended := start(t)
-		s := connect(t, m, "n1")
+		s := connect(t, m)
 		_, err := s.Next(t.Context())
 		must(t, err)
 		_, err = command(t.Context(), m, func() (int, error) {
@@ -231,7 +232,7 @@ func TestAPanicInAQueryFailsItAlone(t *testing.T) {
 
 func TestANodeThatDoesNotReadIsDropped(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
-		s := connect(t, m, "n1")
+		s := connect(t, m)
 		unknown := &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Heartbeat{Heartbeat: &heddlev1.Heartbeat{Started: []string{"c-9-9"}}}}
 		sent := 0
 		for ; s.Receive(t.Context(), unknown) == nil; sent++ { // Each draws a kill.
@@ -272,6 +273,26 @@ func TestReadersShareViews(t *testing.T) {
 		}
 		if time.Sleep(maxViewAge); read() == second {
 			t.Error("a view was kept though its counters run with the clock")
+		}
+	})
+}
+
+func TestAnAppOfManyTasksIsLookedAtLessOften(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		connect(t, m)
+		ann := scheduler.Caller{User: "ann"}
+		tasks := []scheduler.TaskGroup{{Count: 1000, Shape: scheduler.Shape{Resources: resource.List{resource.CPU: 1}}}}
+		admitted, err := m.Submit(t.Context(), Submission{Owner: ann, Job: &scheduler.Job{Tasks: tasks}})
+		must(t, err)
+		synctest.Wait()
+		began := time.Now()
+		for _, err := range m.Watch(t.Context(), admitted.ID) {
+			must(t, err)
+			_, err = m.Kill(t.Context(), ann, admitted.ID, "")
+			must(t, err)
+		}
+		if gap := time.Since(began); gap <= watchGap {
+			t.Errorf("the second look came after %s, as for an app of one task", gap)
 		}
 	})
 }
