@@ -128,7 +128,7 @@ type ACL struct {
 	Submit, Admin *Access
 }
 
-// Everyone, as a user in an access list, matches every user.
+// Everyone matches every user, in an access list or a rule.
 const Everyone User = "*"
 
 // Access lists users and groups. An empty list admits nobody.

@@ -46,6 +46,26 @@ func (c *Counters) Count(other *Counters) {
 	c.AppsKilled += other.AppsKilled
 }
 
+// Since returns what has been counted since an earlier reading. A user's counters start again when
+// their record expires, so one that has fallen counts from 0.
+func (c Counters) Since(earlier Counters) Counters {
+	since := func(now, then uint64) uint64 {
+		if now < then {
+			return now
+		}
+		return now - then
+	}
+	return Counters{
+		ContainersAllocated: since(c.ContainersAllocated, earlier.ContainersAllocated),
+		ContainersReleased:  since(c.ContainersReleased, earlier.ContainersReleased),
+		ContainersPreempted: since(c.ContainersPreempted, earlier.ContainersPreempted),
+		AppsSubmitted:       since(c.AppsSubmitted, earlier.AppsSubmitted),
+		AppsSucceeded:       since(c.AppsSucceeded, earlier.AppsSucceeded),
+		AppsFailed:          since(c.AppsFailed, earlier.AppsFailed),
+		AppsKilled:          since(c.AppsKilled, earlier.AppsKilled),
+	}
+}
+
 // QueueMetrics are the books of one queue, or of one user in it, its whole subtree included.
 type QueueMetrics struct {
 	Gauges

@@ -58,8 +58,9 @@ func CompareNames(a, b Name) int {
 			return 0
 		case Memory:
 			return 1
+		default:
+			return 2
 		}
-		return 2
 	}
 	return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a, b))
 }

@@ -69,12 +69,6 @@ func (s *Scheduler) managedApp(caller Caller, id AppID) (*app, error) {
 	return a, err
 }
 
-// Authorize says whether the caller may manage an app: as its owner, or as an admin of its queue.
-func (s *Scheduler) Authorize(caller Caller, id AppID) error {
-	_, err := s.managedApp(caller, id)
-	return err
-}
-
 // AuthorizeAdmin says whether the caller is an admin of the root, and so of the whole cluster.
 func (s *Scheduler) AuthorizeAdmin(caller Caller) error {
 	if !caller.administers(s.root) {

@@ -86,12 +86,16 @@ func (s *Scheduler) adviseOnNoRoom(k *ask) string {
 		text = fmt.Sprintf("wait for %s to come free on %s, the nearest to having room, or add %s", s.spellAll(&short), n.spec.ID, s.describeNewNodes(k))
 	}
 	leaf, settings := k.app.leaf, &s.config.Preemption
-	due := max(leaf.starvedSince, k.since).Add(leaf.spec.Preemption.After)
-	switch {
-	case !leaf.starved:
+	since := s.now // The next review will find it so, if this one has not.
+	if leaf.starved {
+		since = max(leaf.starvedSince, k.since)
+	}
+	s.entitle()
+	switch due := since.Add(leaf.spec.Preemption.After); {
+	case !s.isStarved(leaf):
 	case !settings.Enabled || settings.ObserveOnly:
 		text += fmt.Sprintf("; %s is under its entitlement, and could take it back with preemption on", leaf.path())
-	case due > s.now:
+	case due > s.now || !leaf.starved:
 		text += fmt.Sprintf("; %s is under its entitlement, and may preempt in %s", leaf.path(), due.Sub(s.now).Round(100*time.Millisecond))
 	default:
 		text += fmt.Sprintf("; %s is under its entitlement, but nothing that it may preempt now would make room", leaf.path())

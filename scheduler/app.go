@@ -29,7 +29,7 @@ type app struct {
 	inLeaf  ordered.Entry[policy.Seniority, ordered.None, *app]
 	waiting ordered.Entry[policy.Seniority, ordered.None, *app]
 	// turn is the app's place in a strict leaf.
-	turn *ordered.Entry[policy.Rank, ordered.None, *app]
+	turn *turn
 	// feasibleAsks counts the asks that wait for something that a node could hold.
 	feasibleAsks int
 

@@ -42,7 +42,7 @@ func (s *Scheduler) heldByQueue() map[*queue]vector {
 	held := map[*queue]vector{}
 	for _, n := range s.special.items {
 		idle := atLeastZero(n.idle)
-		for _, f := range n.footholds {
+		for _, f := range slices.SortedFunc(slices.Values(n.footholds), func(x, y *foothold) int { return compareBy(x.ask.app.id, y.ask.app.id) }) {
 			kept := plus(f.held, &f.stated.claimed)
 			kept.LowerTo(&idle)
 			idle.Sub(&kept)

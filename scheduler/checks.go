@@ -162,8 +162,8 @@ func checkProcess(p *Process, field string) error {
 // checkAmounts converts a list that names only known kinds, and nothing negative.
 func (s *Scheduler) checkAmounts(list resource.List, field string) (vector, error) {
 	for _, name := range list.Names() {
-		switch _, known := s.kinds.position(name); {
-		case !known:
+		switch {
+		case !s.kinds.knows(name):
 			return vector{}, refuse(Invalid, field, "no node and no queue has a resource called %.64q; the known ones are %s", name, &s.kinds)
 		case list[name] < 0:
 			return vector{}, refuse(Invalid, field+"."+string(name), "must not be negative")

@@ -14,6 +14,8 @@ const (
 	queueEntitlement ceilings = 1 << iota
 	appEntitlement
 	userShare
+	// priorityRule is no figure: the leaf must only go on allowing it.
+	priorityRule
 )
 
 // grounds say from whom a claimant may take. Claimants with equal grounds find the same victims.
@@ -23,6 +25,8 @@ type grounds struct {
 	queueUnder kindSet
 	// guarantor is the nearest queue on its way up that would stay within its guarantee.
 	guarantor *queue
+	// capped is the nearest that has a max.
+	capped *queue
 
 	// The rest is set if it may take within its own leaf.
 	leaf *queue
@@ -46,18 +50,25 @@ func (q *queue) claimsWithin() bool {
 		(q.appsShare || q.spec.Users.MinShare > 0 || q.spec.Preemption.ByPriority)
 }
 
+// nextClaimCost returns the least that one more plan could add to the unit's claims.
+func (k *ask) nextClaimCost() *vector {
+	if k.claims > 0 {
+		return &k.size
+	}
+	return k.leastCost()
+}
+
 // groundsFor applies the claimant's check to one more container of the ask, or to its gang.
 func (s *Scheduler) groundsFor(k *ask) (g grounds) {
 	a, leaf := k.app, k.app.leaf
-	if k.line == nil || k.claims >= k.pending || s.isChoosy(k) || s.binding(k).binds() ||
-		!s.matured(k.since, leaf.spec.Preemption.After) || k.master && s.hasClaimingMaster(leaf) {
+	if k.line == nil || k.claims >= k.pending || s.isChoosy(k) || s.barsClaim(k) ||
+		!s.matured(k.since, leaf.spec.Preemption.After) || !s.matured(k.claimAgainAt, 0) ||
+		k.master && s.hasClaimingMaster(leaf) {
 		return g
 	}
-	cost := k.leastCost()
-	if k.claims > 0 {
-		cost = &k.size
-	}
+	cost := k.nextClaimCost()
 	asked := kindsOf(cost)
+	g.capped = leaf.nearestCapped()
 	fitsUnder := func(acc *account, ceiling *portion) bool {
 		return endsWithin(plus(acc.expected(), cost), ceiling, asked)
 	}
@@ -74,9 +85,8 @@ func (s *Scheduler) groundsFor(k *ask) (g grounds) {
 	switch {
 	case !leaf.claimsWithin():
 	case leaf.appsShare:
-		if entitlement := s.appEntitlement(a); fitsUnder(&a.account, entitlement) {
-			bar := scaled(*entitlement, leaf.spec.Preemption.Threshold.Of(1))
-			g.appUnder = kindsUnder(a.expected(), &bar)
+		if fitsUnder(&a.account, s.appEntitlement(a)) {
+			g.appUnder = kindsUnder(a.expected(), new(s.appBar(a)))
 		}
 	default:
 		if leaf.spec.Users.MinShare > 0 {
@@ -88,9 +98,16 @@ func (s *Scheduler) groundsFor(k *ask) (g grounds) {
 		}
 	}
 	if g.appUnder&asked != 0 || g.userUnder || g.byPriority {
-		g.leaf, g.head = leaf, leaf.head()
+		if g.leaf = leaf; leaf.strict {
+			g.head = a
+		}
 	}
 	return g
+}
+
+// appBar returns what an app of a fair leaf must be under in order to claim.
+func (s *Scheduler) appBar(a *app) portion {
+	return scaled(*s.appEntitlement(a), a.leaf.spec.Preemption.Threshold.Of(1))
 }
 
 // hasClaimingMaster keeps a leaf's masters to one claim at a time, since each counts against
@@ -104,18 +121,42 @@ func (s *Scheduler) hasClaimingMaster(leaf *queue) bool {
 func (s *Scheduler) staysWithin(leader *ask) bool {
 	a := leader.app
 	asked := kindsOf(&leader.need().total)
-	if leader.ceilings&queueEntitlement != 0 && !endsWithin(a.leaf.expected(), &a.leaf.entitlement, asked) {
+	var earlier vector
+	if !a.job.Gang {
+		earlier = times(&leader.size, leader.claims-1)
+	}
+	// It must end within its entitlement, and be under the bar but for its latest claim. Other
+	// claims are left out of the second, so that a later one cannot undo an earlier.
+	holds := func(acc *account, entitlement, bar *portion) bool {
+		return endsWithin(acc.expected(), entitlement, asked) && kindsUnder(plus(acc.kept(), &earlier), bar)&asked != 0
+	}
+	if leader.ceilings&queueEntitlement != 0 && !holds(&a.leaf.account, &a.leaf.entitlement, new(a.leaf.claimBar())) {
 		return false
 	}
-	if leader.ceilings&appEntitlement != 0 && !(a.leaf.appsShare && endsWithin(a.expected(), s.appEntitlement(a), asked)) {
+	if leader.ceilings&appEntitlement != 0 && (!a.leaf.appsShare || !holds(&a.account, s.appEntitlement(a), new(s.appBar(a)))) {
 		return false
 	}
-	if leader.ceilings&userShare != 0 {
-		if share := a.member.share(); !endsWithin(a.member.expected(), &share, asked) {
-			return false
-		}
+	if leader.ceilings&userShare != 0 && (a.leaf.spec.Users.MinShare == 0 || !endsWithin(a.member.expected(), new(a.member.share()), asked)) {
+		return false
+	}
+	if leader.ceilings&priorityRule != 0 && (a.leaf.appsShare || !a.leaf.spec.Preemption.ByPriority) {
+		return false
 	}
 	return !slices.ContainsFunc(leader.unit(), func(k *ask) bool { return k.pending > 0 && s.overcommitted(k) })
+}
+
+// nearestAccounts returns the accounts that have ceilings, in the order of those.
+func (a *app) nearestAccounts() [3]*account {
+	return [3]*account{&a.leaf.account, &a.account, &a.member.account}
+}
+
+// upsetsOthers reports whether a plan under one rule takes an account past the ceiling that an
+// earlier claim, under another, has to stay within. The two would undo each other for ever.
+func (s *Scheduler) upsetsOthers(k *ask) bool {
+	a, asked := k.app, kindsOf(&k.need().total)
+	return a.leaf.bounded && !endsWithin(a.leaf.expected(), &a.leaf.entitlement, asked) ||
+		a.bounded && a.leaf.appsShare && !endsWithin(a.expected(), s.appEntitlement(a), asked) ||
+		a.member.bounded && !endsWithin(a.member.expected(), new(a.member.share()), asked)
 }
 
 // revokeStaleClaims takes back the claims that could not be made now, latest first, so that
@@ -126,13 +167,14 @@ func (s *Scheduler) revokeStaleClaims() {
 	justified := func(leader *ask) bool {
 		if !verdicts[leader] {
 			verdicts[leader] = settings.Enabled && !settings.ObserveOnly &&
-				leader.line != nil && !s.isChoosy(leader) && !s.binding(leader).binds() && s.staysWithin(leader)
+				leader.line != nil && !s.isChoosy(leader) && !s.barsClaim(leader) && s.staysWithin(leader)
 		}
 		return verdicts[leader]
 	}
 	for _, f := range slices.Backward(s.claimants.snapshot()) {
 		k, n := f.ask, f.node
-		for f.claims > 0 && !(n.ready && n.isIn(k.pool) && n.takesClaimsOf(k) && s.coversClaims(n) && justified(k.leader())) {
+		for f.claims > 0 && (!n.suitsClaim(k) || !s.coversClaims(n) || !justified(k.leader())) {
+			k.leader().claimAgainAt = s.now.Add(reviewGap)
 			if k.app.job.Gang {
 				s.revokeAll(k, claimed)
 			} else {
@@ -158,6 +200,8 @@ type plan struct {
 	former ceilings
 	// bent is set once the plan has used its one victim under ByGuarantee.
 	bent bool
+	// forHeadroom is set once it has taken a victim to make room under a max.
+	forHeadroom bool
 	// count is the number of containers marked.
 	count int
 }
@@ -188,7 +232,16 @@ func (s *Scheduler) claim(r *round, k *ask) *plan {
 		k.ceilings = 0
 	}
 	p.former = k.ceilings
-	if shared.failed = !s.planSeats(r, p, shared); shared.failed || !s.staysWithin(k) {
+	for _, acc := range k.app.nearestAccounts() {
+		acc.bounded = acc.bounded && acc.claims > 0
+	}
+	// Victims for a max come first, since their nodes may then seat the claimant too. What the
+	// seats really cost is known only after.
+	shared.failed = !s.planHeadroom(r, p, k.nextClaimCost()) || !s.planSeats(r, p, shared) || !s.planHeadroom(r, p, &vector{})
+	if !shared.failed && p.forHeadroom {
+		s.trimPlan(p)
+	}
+	if shared.failed || !s.staysWithin(k) || s.upsetsOthers(k) {
 		s.abandon(p)
 		return nil
 	}
@@ -218,14 +271,9 @@ func (s *Scheduler) planSeat(r *round, p *plan, k *ask, h *hunt) bool {
 	}
 	lacked := s.lacks(k, n)
 	for _, c := range victims {
-		rule := s.ruleAgainst(p, c, lacked, s.lacks(k, n), true)
-		taken := pick{containers: slices.Clone(c.victims()), receipt: s.decide(p, c, rule)}
-		s.setAllMarked(taken.containers, true)
-		p.marks, p.count, p.bent = append(p.marks, taken), p.count+len(taken.containers), p.bent || rule == ByGuarantee
-		p.leader.ceilings |= p.ceilingOf(rule, c)
-		r.noteMarks(s, taken.containers)
+		s.pick(r, p, c, s.ruleAgainst(p, c, lacked, s.lacks(k, n), true))
 	}
-	if len(victims) == 0 {
+	if len(victims) == 0 && !p.forHeadroom {
 		p.leader.ceilings |= p.grounds.mildestCeiling()
 	}
 	f := s.foothold(k, n)
@@ -234,6 +282,15 @@ func (s *Scheduler) planSeat(r *round, p *plan, k *ask, h *hunt) bool {
 	s.reindex(n)
 	p.claims = append(p.claims, seat{k, n})
 	return true
+}
+
+// pick adds a victim to a plan.
+func (s *Scheduler) pick(r *round, p *plan, c *container, rule ClaimRule) {
+	taken := pick{containers: slices.Clone(c.victims()), receipt: s.decide(p, c, rule)}
+	s.setAllMarked(taken.containers, true)
+	p.marks, p.count, p.bent = append(p.marks, taken), p.count+len(taken.containers), p.bent || rule == ByGuarantee
+	p.leader.ceilings |= p.ceilingOf(rule, c)
+	r.noteMarks(s, taken.containers)
 }
 
 func (p *plan) ceilingOf(rule ClaimRule, victim *container) ceilings {
@@ -245,7 +302,7 @@ func (p *plan) ceilingOf(rule ClaimRule, victim *container) ceilings {
 	case p.grounds.member != nil && p.grounds.member != victim.ask.app.member:
 		return userShare
 	}
-	return 0
+	return priorityRule
 }
 
 // mildestCeiling is for a seat that needs no victim of its own.
@@ -258,7 +315,7 @@ func (g *grounds) mildestCeiling() ceilings {
 	case g.userUnder:
 		return userShare
 	}
-	return 0
+	return priorityRule
 }
 
 // abandon undoes a plan. It cannot fail.
@@ -288,6 +345,10 @@ func (s *Scheduler) commit(p *plan) {
 		for _, c := range taken.containers {
 			s.announceMark(c, taken.receipt)
 		}
+		s.relieveLimits(taken.containers[0].ask.app)
+	}
+	for i, acc := range p.leader.app.nearestAccounts() {
+		acc.bounded = acc.bounded || p.leader.ceilings&(1<<i) != 0
 	}
 	for _, k := range p.leader.unit() {
 		s.trimPromises(k)

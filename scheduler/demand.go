@@ -125,6 +125,9 @@ func (al allowance) of(acc *account) *usage {
 func (s *Scheduler) trimDemand(leaf *queue) (wanted vector) {
 	leaf.trimmed = leaf.limitsApps || leaf.limitsUsers || leaf.masterCount > 0 ||
 		leaf.overMax(leaf.books.Allocated, &leaf.wanted).binds()
+	for q := leaf.parent.nearestCapped(); q != nil && !leaf.trimmed; q = q.parent.nearestCapped() {
+		leaf.trimmed = q.overMax(vector{}, &leaf.wanted).binds()
+	}
 	if !leaf.trimmed {
 		return leaf.wanted
 	}
@@ -133,22 +136,24 @@ func (s *Scheduler) trimDemand(leaf *queue) (wanted vector) {
 	// have by itself.
 	var largest vector
 	for a := range leaf.waiting.All() {
+		s.trimmedApps++
 		starts := a.hasRun() || al.start(a)
 		for _, k := range a.asks {
-			if k.allowed = 0; !starts || k.wanted == 0 || k.master && leaf.overMasterShare(&k.cost).binds() {
+			if k.allowed = 0; !starts || k.wanted == 0 || s.outgrows(k).binds() || k.master && leaf.overMasterShare(&k.cost).binds() {
 				continue
 			}
-			k.allowed = al.containers(k, false)
-			alone := k.wish(k.allowed)
+			// Other apps may have to give way to this one, and its demand must not move when they do.
+			k.allowed = al.containers(k, ownOnly)
+			alone := k.wish(al.containers(k, allHeld))
 			largest.RaiseTo(&alone)
 		}
-		if a.job.Gang && al.containers(a.lead, true) == 0 {
+		if a.job.Gang && al.containers(a.lead, allCounted) == 0 {
 			continue
 		}
 		for _, k := range a.asks {
 			containers := k.allowed
 			if !a.job.Gang && containers > 0 {
-				containers = al.containers(k, true)
+				containers = al.containers(k, allCounted)
 			}
 			al.count(k, containers)
 		}
@@ -172,12 +177,23 @@ func (al allowance) start(a *app) bool {
 	return true
 }
 
-// containers returns how many of the ask's the limits allow: by itself, or after all that has
-// been counted. For a gang that is all or none.
-func (al allowance) containers(k *ask, afterOthers bool) int {
+// company is what else counts against a limit, beside an ask.
+type company uint8
+
+const (
+	ownOnly    company = iota // what its own app holds
+	allHeld                   // what anyone under the limit holds
+	allCounted                // and the pending work that has been counted so far
+)
+
+// containers returns how many of the ask's the limits allow. For a gang that is all or none.
+func (al allowance) containers(k *ask, with company) int {
 	fit := func(limit *vector, acc *account) (containers, held int) {
+		if with == ownOnly {
+			acc = &k.app.account
+		}
 		room, held := minus(*limit, &acc.books.Allocated), acc.books.AllocatedContainers
-		if afterOthers {
+		if with == allCounted {
 			used := al.of(acc)
 			room, held = minus(room, &used.resources), held+used.containers
 		}

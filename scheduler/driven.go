@@ -70,6 +70,10 @@ func (s *Scheduler) checkAsks(a *app, asks []Ask, known map[string]*ask) (reques
 		case !wish.equal(&Shape{}) && (!wish.equal(k.stated) || r.workload != k.pool.workload):
 			return nil, nil, refuse(Conflict, r.field, "%q was first stated with another shape; give the new one a name of its own", wish.Name)
 		case wish.Total > 0:
+			// The app may have moved, or its queue changed, since the shape passed.
+			if err := s.checkSize(&k.size, a.leaf.spec, r.field+".resources"); err != nil && wish.Total > k.total {
+				return nil, nil, err
+			}
 			// Limits are on what is outstanding, so that a long-lived app does not wear them out.
 			r.group.Shape, r.group.Count = k.group.Shape, max(wish.Total-k.succeeded-k.failed-k.dropped, 0)
 		default:

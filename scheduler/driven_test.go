@@ -102,3 +102,36 @@ func TestHeadroomIsTheTightestLimitAndNeverNegative(t *testing.T) {
 	headroom(0, 3)
 	r.equal("allocated and available cpu", []float64{r.queue("eng").Allocated[0], r.queue("eng").Available[0]}, []float64{7, 0})
 }
+
+func TestMaxContainerIsCheckedAgainWhenATotalGrows(t *testing.T) {
+	r := newRig(t, "root: {queues: {big: {}, small: {maxContainer: {cpu: 1}}}}", "cpu=8")
+	id := r.admit(operator, &scheduler.Job{Queue: "big", Driven: true}).ID
+	ask := scheduler.Ask{Name: "work", Shape: scheduler.Shape{Resources: r.list("cpu=8")}}
+	_, err := r.SetAsks(id, []scheduler.Ask{ask})
+	r.do(err)
+	_, err = r.Move(operator, id, "small")
+	r.do(err)
+
+	ask.Total = 1
+	_, err = r.SetAsks(id, []scheduler.Ask{ask})
+	r.refused(err, scheduler.Invalid, "asks[0].resources.cpu", "maxContainer", "root.small")
+}
+
+func TestAHoldDoesNotStarveTheAppWhoseMasterItWaitsFor(t *testing.T) {
+	for _, queue := range []string{"a", "b"} {
+		r := newRig(t, "root: {queues: {a: {guarantee: 95%}, b: {guarantee: 5%}}}", "cpu=4", "cpu=4", "cpu=4", "cpu=4")
+		master := &scheduler.TaskGroup{Shape: scheduler.Shape{Resources: r.list("cpu=1")}}
+		id := r.admit(operator, &scheduler.Job{Name: "driven", Queue: queue, Driven: true, Master: master}).ID
+		r.turn()
+		r.submit(cpuJob("gang, queue: a, gang: true", 16, 1))
+		r.wait(2 * time.Minute)
+		_, err := r.SetAsks(id, []scheduler.Ask{{Name: "work", Total: 1, Shape: master.Shape}})
+		r.do(err)
+		r.equal("reason in "+queue, r.app("driven").Reason, scheduler.Held)
+
+		r.wait(time.Minute)
+		r.counts("driven", scheduler.TaskCounts{Running: 2})
+		r.do(r.Finish(id, scheduler.AppSucceeded, ""))
+		r.counts("gang", scheduler.TaskCounts{Running: 16})
+	}
+}

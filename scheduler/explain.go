@@ -160,8 +160,7 @@ func (s *Scheduler) judge(k *ask, n *node) (NodeVerdict, kindSet) {
 // stand, and how many there are. Those that a limit holds back are not in the way.
 func (s *Scheduler) aheadOf(k *ask) (first []*app, count int) {
 	own := k.app.leaf
-	place := linePlace{s.appRank(k.app, &k.app.books.Allocated), k.index}
-	place.rank.Deferred = k.app.member.yields
+	place := s.placeOf(k)
 	seen := map[*app]bool{k.app: true}
 	note := func(a *app) {
 		if !seen[a] {

@@ -217,3 +217,17 @@ func TestUsersWhoAllHaveTheirShareWaitForRoom(t *testing.T) {
 	r.submit(cpuJob("b, user: bo", 30, 1))
 	r.equal("reasons", []scheduler.Reason{r.app("a").Reason, r.app("b").Reason}, []scheduler.Reason{scheduler.NoRoom, scheduler.NoRoom})
 }
+
+func TestDryRunSaysThatPreemptionWillHelp(t *testing.T) {
+	r := newRig(t, "root: {queues: {a: {}, b: {}}}\npreemption: {enabled: true}", "cpu=4")
+	r.submit(cpuJob("hog, queue: a", 4, 1))
+	e, err := r.DryRun(r.read(cpuJob("owner, queue: b", 1, 2)))
+	r.must(err)
+	r.mentions(e.Remedies[0].Text, "root.b is under its entitlement, and may preempt in 30s")
+}
+
+func TestAStrictHeadThatCanNeverFitIsNamedAsSuch(t *testing.T) {
+	r := newRig(t, "root: {strict: true}", "cpu=4")
+	r.submit(cpuJob("huge", 1, 8), cpuJob("small", 1, 1))
+	r.mentions(r.explain("small").Message, "app-1", "can never fit", "kill it or move it")
+}

@@ -49,6 +49,8 @@ type ties struct {
 	// the record of its holds, if it has any.
 	ceilings ceilings
 	hold     *hold
+	// claimAgainAt follows a revoked claim by a little, so that no fault can make the core spin.
+	claimAgainAt Time
 }
 
 // leadPlace puts promised room first: left unused, it would have been kept from others for nothing.
@@ -188,6 +190,7 @@ func (s *Scheduler) revoke(f *foothold, kind promise, seats int) {
 		f.promise(kind, -seats)
 		s.restate(f)
 		s.free(f.node)
+		s.relieveLimits(f.ask.app)
 	}
 }
 

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// nodesPerWork is how many nodes are looked over in one unit of work.
+const nodesPerWork = 8
+
 // hold is the record of a unit that keeps nodes for itself.
 type hold struct {
 	// The youngest app and container that there were when it was taken.
@@ -101,9 +104,9 @@ func (s *Scheduler) usurper(holder *ask) *ask {
 // takeHolds goes through the waiting work in the order of service. An ask is first in line for
 // the nodes that no ask before it is still waiting for, and may hold those once it has waited long
 // enough.
-func (s *Scheduler) takeHolds() {
+func (s *Scheduler) takeHolds(budget int) (work int) {
 	if !s.config.Holds.Enabled {
-		return
+		return 0
 	}
 	s.reconsiderHolds()
 	var lines []*line
@@ -120,9 +123,13 @@ func (s *Scheduler) takeHolds() {
 			if waits && s.mayHoldMore(k) && s.matured(k.servedAt, s.config.Holds.After) {
 				nodes := front.nodes(s)
 				if len(nodes) == 0 {
-					return
+					return work
 				}
-				waits = s.holdFor(k, nodes)
+				uncovered := k.uncovered()
+				waits, work = s.holdFor(k, nodes), work+len(nodes)/nodesPerWork
+				if work >= budget && k.uncovered() < uncovered {
+					return work // A new hold brings a new review, which goes on from here.
+				}
 			}
 			if waits {
 				front.seen[l.class], front.ahead = true, append(front.ahead, l.classKey)
@@ -130,12 +137,13 @@ func (s *Scheduler) takeHolds() {
 			}
 		}
 	}
+	return work
 }
 
 // mayHoldMore is false once the cap is reached. The oldest hold may pass it, by one node or by one
 // gang.
 func (s *Scheduler) mayHoldMore(k *ask) bool {
-	return len(s.holders) == 0 || len(s.heldNodes.items) < s.mostHeldNodes() && !(k.app.job.Gang && k.hold != nil)
+	return len(s.holders) == 0 || len(s.heldNodes.items) < s.mostHeldNodes() && (!k.app.job.Gang || k.hold == nil)
 }
 
 // frontLine tracks the nodes that nobody seen so far is waiting for. It looks at the nodes only
@@ -346,67 +354,4 @@ func (s *Scheduler) betterSeats(k *ask) []seat {
 		return nil
 	}
 	return seats
-}
-
-// lendHeldRoom gives held room to work that has waited preemption.after and fits within its
-// queue's share and entitlement, so that a hold cannot keep a queue from what it was promised. It
-// reports whether it granted anything.
-func (s *Scheduler) lendHeldRoom(waiting []*queue) (granted bool) {
-	if len(s.holders) == 0 {
-		return false
-	}
-	var borrowers []*ask
-	for _, leaf := range waiting {
-		for l := range leaf.lines.All() {
-			k := l.first()
-			if after := leaf.spec.Preemption.After; s.mayBorrow(k) &&
-				(s.matured(k.servedAt, after) || leaf.overdue && s.matured(k.since, after)) {
-				borrowers = append(borrowers, k)
-			}
-		}
-	}
-	if len(borrowers) == 0 {
-		return false
-	}
-	reviewAt := s.reviewAt
-	s.setLending(true)
-	for _, k := range borrowers {
-		s.borrower = k
-		s.listFootholds(k)
-		for k.line != nil && s.mayBorrow(k) {
-			result, _ := s.attempt(k)
-			if result.short > 0 {
-				break
-			}
-			s.grant(result.seats)
-			granted = true
-		}
-	}
-	s.borrower = nil
-	if s.setLending(false); !granted {
-		s.reviewAt = reviewAt // A gang that was tried and undone is no news.
-	}
-	return granted
-}
-
-func (s *Scheduler) mayBorrow(k *ask) bool {
-	leaf, cost := k.app.leaf, &k.need().total
-	held, asked := plus(leaf.books.Allocated, cost), kindsOf(cost)
-	return endsWithin(held, &leaf.share, asked) && endsWithin(held, &leaf.entitlement, asked) &&
-		!s.binding(k).binds() && slices.ContainsFunc(s.holders, func(holder *ask) bool { return holder.app.leaf != leaf })
-}
-
-// isHeldWithin reports whether other work of the ask's own leaf holds the node. Such room is not
-// lent: the queue would gain nothing, and its large work would never start.
-func (n *node) isHeldWithin(k *ask) bool {
-	return slices.ContainsFunc(n.footholds, func(f *foothold) bool {
-		return f.holds > 0 && f.ask.app.leaf == k.app.leaf && f.ask.leader() != k.leader()
-	})
-}
-
-func (s *Scheduler) setLending(lending bool) {
-	s.lendingHolds = lending
-	for _, n := range s.heldNodes.items {
-		s.reindex(n)
-	}
 }

@@ -34,10 +34,7 @@ const (
 // kindTable says which kind is where in a vector. A free position has no name.
 type kindTable [resource.MaxKinds]resource.Name
 
-func (t *kindTable) position(name resource.Name) (int, bool) {
-	k := slices.Index(t[:], name)
-	return k, k >= 0 && name != ""
-}
+func (t *kindTable) knows(name resource.Name) bool { return name != "" && slices.Contains(t[:], name) }
 
 // vector converts a list, leaving out the kinds that are not known.
 func (t *kindTable) vector(list resource.List) (v vector) {
@@ -95,7 +92,7 @@ func (t *kindTable) String() string {
 func (s *Scheduler) withKinds(names, keep []resource.Name, field string) (kindTable, error) {
 	table := s.kinds
 	for _, name := range names {
-		if _, known := table.position(name); known {
+		if table.knows(name) {
 			continue
 		}
 		k := slices.Index(table[:], "")

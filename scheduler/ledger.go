@@ -6,11 +6,13 @@ import (
 	"github.com/heddle-sched/heddle/metrics"
 )
 
-// account is what one app, one user in a queue, or one queue has. Every change to an account is
-// made in this file, and to all of an app's accounts at once.
+// account is what one app, one user in a queue, or one queue has. All that happens to an admitted app
+// is posted in this file, to all of its accounts at once.
 type account struct {
 	books metrics.QueueMetrics
 	outlook
+	// bounded says that one of its claims stands only while it ends within what it is due.
+	bounded bool
 }
 
 // outlook is what preemption is about to change. Nothing but preemption looks at it: a marked
@@ -59,6 +61,18 @@ func (h *history) add(other *history) {
 	h.starvedSeconds += other.starvedSeconds
 }
 
+func (h history) since(earlier *history) history {
+	for i := range h.grants {
+		h.grants[i] -= earlier.grants[i]
+	}
+	for k := range h.usedSeconds {
+		h.usedSeconds[k] = max(h.usedSeconds[k]-earlier.usedSeconds[k], 0)
+		h.lostSeconds[k] = max(h.lostSeconds[k]-earlier.lostSeconds[k], 0)
+	}
+	h.starvedSeconds -= earlier.starvedSeconds
+	return h
+}
+
 // accrue brings the counters of time up to date. It comes before any change in their rates.
 func (q *queue) accrue(now Time) {
 	if now == q.accruedAt {
@@ -80,7 +94,9 @@ func (a *app) accounts() iter.Seq[*account] {
 		if !yield(&a.account) {
 			return
 		}
-		for m := a.member; m != nil && yield(&m.account) && yield(&m.queue.account); m = m.parent {
+		m := a.member
+		for m != nil && yield(&m.account) && yield(&m.queue.account) {
+			m = m.parent
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 // limits are a queue's settings that can hold work back, resolved against the cluster.
 type limits struct {
-	// limit is the configured max, and userLimit that of each user; see divide.
+	// limit is the configured max, and userLimit that of each user; see redivide.
 	limit, userLimit             vector
 	runningApps, userRunningApps int
 	masterLimit                  vector
@@ -147,22 +147,35 @@ func (s *Scheduler) binding(k *ask) limit {
 		if a.leaf.scope == nil {
 			used.Add(&q.reserved)
 		}
+		if q.claims > 0 {
+			used.Add(new(q.spokenFor(k)))
+		}
 		if l := q.overMax(used, cost); l.binds() {
 			return l
 		}
 	}
+	return s.bindingBesideMax(k)
+}
+
+func (s *Scheduler) bindingBesideMax(k *ask) limit {
+	a, cost := k.app, k.leastCost()
 	for m := a.member; m != nil && a.leaf.limitsUsers; m = m.parent {
 		if l := m.overUserMax(m.books.Allocated, cost, m.books.AllocatedContainers+k.need().tasks); l.binds() {
 			return l
 		}
 	}
+	if l := a.overRunningApps(); l.binds() || !k.master {
+		return l
+	}
+	return a.leaf.overMasterShare(cost)
+}
+
+// overRunningApps returns a limit that keeps the app from starting.
+func (a *app) overRunningApps() limit {
 	for m := a.member; m != nil && a.leaf.limitsApps && !a.hasRun(); m = m.parent {
 		if l := m.overRunningApps(m.queue.books.AppsRunning, m.books.AppsRunning); l.binds() {
 			return l
 		}
-	}
-	if k.master {
-		return a.leaf.overMasterShare(cost)
 	}
 	return limit{}
 }
@@ -186,10 +199,11 @@ func (s *Scheduler) limitOn(k *ask, n *node) limit {
 				added.Sub(&d.amount) // It counts against this max already.
 			}
 		}
-		if l := q.overMax(plus(q.books.Allocated, &q.reserved), &added); l.binds() {
+		used := plus(q.spokenFor(k), &q.books.Allocated)
+		if l := q.overMax(plus(used, &q.reserved), &added); l.binds() {
 			return l
 		}
-		if l := q.overMax(q.books.Allocated, cost); l.binds() {
+		if l := q.overMax(used, cost); l.binds() {
 			return l
 		}
 		if l := m.overUserMax(m.books.Allocated, cost, m.books.AllocatedContainers+1); l.binds() {

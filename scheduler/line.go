@@ -18,6 +18,8 @@ type backlog struct {
 	parked waitlist
 	// limitedMembers are those that may have parked lines.
 	limitedMembers roster[*member]
+	// gatedLeaves are the strict leaves in which a running app may have to pass the head.
+	gatedLeaves roster[*queue]
 	// touched lists the leaves whose place among their siblings may be out of date.
 	touched []*queue
 
@@ -171,35 +173,6 @@ func (s *Scheduler) reconsiderAsks(a *app, asks []*ask) {
 	}
 }
 
-// takeTurn keeps the order of a strict leaf, where only the first app's asks stand in lines.
-func (s *Scheduler) takeTurn(a *app) {
-	leaf := a.leaf
-	if a.turn == nil {
-		a.turn = &ordered.Entry[policy.Rank, ordered.None, *app]{Value: a}
-	}
-	before := leaf.head()
-	if leaf.strict && a.inLeaf.Linked() && a.books.PendingContainers > 0 {
-		leaf.turns.Put(a.turn, s.appRank(a, &a.books.Allocated), ordered.None{})
-	} else {
-		leaf.turns.Remove(a.turn)
-		a.turn = nil
-	}
-	if after := leaf.head(); after != before {
-		for _, other := range []*app{before, after} {
-			for i := 0; other != nil && i < len(other.asks); i++ {
-				s.offer(other.asks[i])
-			}
-		}
-	}
-}
-
-func (q *queue) head() *app {
-	if first := q.turns.First(); first != nil {
-		return first.Value
-	}
-	return nil
-}
-
 func (s *Scheduler) appRank(a *app, holding *vector) policy.Rank {
 	if !a.leaf.appsShare {
 		return policy.Rank{Seniority: a.seniority()}
@@ -208,10 +181,17 @@ func (s *Scheduler) appRank(a *app, holding *vector) policy.Rank {
 	return policy.Rank{Load: load, Seniority: policy.Seniority{Age: uint64(a.id)}}
 }
 
+// placeOf returns where an ask stands among all those of its leaf.
+func (s *Scheduler) placeOf(k *ask) linePlace {
+	place := linePlace{s.appRank(k.app, &k.app.books.Allocated), k.index}
+	place.rank.Deferred = k.app.member.yields
+	return place
+}
+
 // lineFor returns the line that an ask belongs in, unless it is not to be tried at all.
 func (s *Scheduler) lineFor(k *ask) (key lineKey, ok bool) {
 	a, leaf := k.app, k.app.leaf
-	if k.wanted == 0 || k.leader() != k || leaf.strict && leaf.head() != a || k.awaitsMaster() {
+	if k.wanted == 0 || k.leader() != k || leaf.strict && leaf.head() != a && leaf.passer != a || k.awaitsMaster() {
 		return key, false
 	}
 	key.classKey = classKey{need: k.need(), scope: leaf.scope, starts: leaf.limitsApps && !a.hasRun(), master: k.master}

@@ -99,7 +99,42 @@ func (s *Scheduler) liftMarks(a *app) {
 	s.announceLifted(marked)
 }
 
-// liftNeedlessMarks gives back every victim that the claims on its node can do without.
+// recheckVictims lifts the marks of queues that a reload has entitled to what they were to lose.
+func (s *Scheduler) recheckVictims() {
+	if s.marks.Len() == 0 {
+		return
+	}
+	s.entitle()
+	for _, c := range slices.Backward(slices.Collect(s.marks.All())) {
+		leaf := c.ask.app.leaf
+		if !c.marked || c.mark.receipt.Rule != ByEntitlement || leaf.spares(&vector{}, &leaf.entitlement, kindsOf(&c.ask.cost)) {
+			continue
+		}
+		if unit := c.victims(); !slices.ContainsFunc(unit, isSignalled) {
+			s.setAllMarked(unit, false)
+			s.announceLifted(unit)
+		}
+	}
+}
+
+// doubtMarks has every mark looked at again that something away from its node may have made
+// needless: one whose claimant has gone, or one under a max.
+func (s *Scheduler) doubtMarks() {
+	for c := range s.marks.All() {
+		if s.isOrphan(c) || c.ask.app.leaf.nearestCapped() != nil {
+			s.slack.add(c.node)
+		}
+	}
+}
+
+// isOrphan reports whether the app that a container was marked for claims nothing any more. Others
+// may be counting on the room that was left over, but they never passed a check against it.
+func (s *Scheduler) isOrphan(c *container) bool {
+	claimant := s.apps[c.mark.receipt.Claimant.App]
+	return claimant == nil || claimant.claims == 0
+}
+
+// liftNeedlessMarks gives back every victim that the claims can do without.
 func (s *Scheduler) liftNeedlessMarks() {
 	nodes := s.slack.items
 	if len(nodes) == 0 {
@@ -122,7 +157,7 @@ func (s *Scheduler) liftNeedlessMarks() {
 				continue
 			}
 			s.setAllMarked(unit, false)
-			if slices.ContainsFunc(unit, func(member *container) bool { return !s.coversClaims(member.node) }) {
+			if !s.isOrphan(c) && s.isNeeded(unit) {
 				s.setAllMarked(unit, true)
 			} else {
 				s.announceLifted(unit)

@@ -1,10 +1,16 @@
 package scheduler
 
 import (
+	"time"
+
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
+
+// restPerTrimmedApp keeps a long backlog under limits from being walked for every release. Users'
+// shares then lag by a tenth of a second for each 20,000 apps that wait.
+const restPerTrimmedApp = 5 * time.Microsecond
 
 type userName config.User
 
@@ -96,7 +102,12 @@ func (s *Scheduler) updateUserShares() {
 	if len(s.minShareLeaves) == 0 {
 		return
 	}
+	if s.now != s.userSharesAt && !s.matured(s.userSharesDue, 0) {
+		return
+	}
+	s.trimmedApps = 0
 	s.entitle()
+	s.userSharesAt, s.userSharesDue = s.now, s.now.Add(time.Duration(s.trimmedApps)*restPerTrimmedApp)
 	for _, leaf := range s.minShareLeaves {
 		if leaf.usersDivided {
 			continue

@@ -32,7 +32,7 @@ type lineup struct {
 	appsShare  bool
 	lines      ordered.Tree[linePlace, classMask, *line]
 	linesByKey map[lineKey]*line
-	turns      ordered.Tree[policy.Rank, ordered.None, *app]
+	strictOrder
 	// touched says that the leaf must be ranked again, and moved that its demand changed too.
 	touched, moved bool
 }

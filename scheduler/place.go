@@ -104,7 +104,7 @@ func (s *Scheduler) largestFirst(a *app) []*ask {
 // ruled out a node, it is left in ruledOut.
 func (s *Scheduler) findNode(k *ask, ruledOut *limit) (*node, nearness) {
 	allowed := func(n *node) bool {
-		if s.borrower != nil && n != nil && n.isHeldWithin(k) {
+		if s.borrower != nil && n != nil && !s.lendsTo(n.holder(), s.borrower) {
 			return false
 		}
 		l := s.limitOn(k, n)

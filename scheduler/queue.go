@@ -22,7 +22,11 @@ type queueTree struct {
 
 	// sharesMoved and demandMoved say that settle must divide the cluster again.
 	sharesMoved, demandMoved bool
-	lastVersion              version
+	// trimmedApps counts the apps that working out users' shares has had to look at. In proportion
+	// to that, it rests from userSharesAt until userSharesDue.
+	trimmedApps                 int
+	userSharesAt, userSharesDue Time
+	lastVersion                 version
 	// warnings come from the last division.
 	warnings []string
 }
@@ -39,12 +43,14 @@ type queue struct {
 
 	account
 	history
-	members map[config.User]*member
-	byName  ordered.Tree[userName, ordered.None, *member]
+	// countedFrom has the counters that former descendants had when they moved out.
+	countedFrom map[*queue]*record
+	members     map[config.User]*member
+	byName      ordered.Tree[userName, ordered.None, *member]
 	// reserved is the idle part of the slices whose last owner is in the subtree.
 	reserved vector
-	// owned counts the slices whose last owner is this queue.
-	owned int
+	// owned counts the slices whose last owner is this queue, and slicesBelow those of the subtree.
+	owned, slicesBelow int
 	// scope is the nearest queue on the way up that owns a slice, or nil.
 	scope *queue
 
@@ -93,7 +99,9 @@ func (q *queue) contains(other *queue) bool {
 // upwards yields q and then its ancestors.
 func (q *queue) upwards() iter.Seq[*queue] {
 	return func(yield func(*queue) bool) {
-		for ; q != nil && yield(q); q = q.parent {
+		above := q
+		for above != nil && yield(above) {
+			above = above.parent
 		}
 	}
 }
@@ -154,6 +162,10 @@ func (s *Scheduler) createLeaf(parent *queue, name string) *queue {
 	q.spec, q.parent, q.autoCreated, q.accruedAt = fromTemplate(parent.spec, name), parent, true, s.now
 	parent.children = append(parent.children, q)
 	s.configure(q)
+	// Until the parent is divided again, once for the whole batch, these are upper bounds.
+	q.share = parent.share
+	s.resolveMax(q, &parent.max)
+	s.resolveShareLimits(q)
 	return q
 }
 

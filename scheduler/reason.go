@@ -50,12 +50,12 @@ func (s *Scheduler) obstacle(k *ask) obstacle {
 		l = result.limit
 	}
 	switch {
+	case k.claims > 0 && (!l.binds() || l.setting == SettingMax):
+		return obstacle{reason: Preempting, ask: k}
 	case l.binds():
 		return obstacle{reason: l.reason(), ask: k, limit: l}
 	case k.line == nil:
 		return obstacle{reason: BehindStrictHead, ask: k}
-	case k.claims > 0:
-		return obstacle{reason: Preempting, ask: k}
 	case a.member.yields && s.othersWait(a.member):
 		return obstacle{reason: UserShare, ask: k, limit: s.shareLimit(k)}
 	}
@@ -143,7 +143,11 @@ func (s *Scheduler) describeObstacle(o obstacle) string {
 	case NeverFits:
 		return s.describeMisfit(k)
 	case BehindStrictHead:
-		return fmt.Sprintf("%s is strict, and %s is first in line", k.app.leaf.path(), k.app.leaf.head().id)
+		head := k.app.leaf.head()
+		if head.feasibleAsks == 0 {
+			return fmt.Sprintf("%s is strict, and %s is first in line but can never fit: kill it or move it", k.app.leaf.path(), head.id)
+		}
+		return fmt.Sprintf("%s is strict, and %s is first in line", k.app.leaf.path(), head.id)
 	case Preempting:
 		return s.describeClaims(k)
 	case UserShare:
@@ -219,17 +223,14 @@ func (k *ask) promisedNodes(kind promise) []string {
 }
 
 func (s *Scheduler) describeClaims(k *ask) string {
-	names := k.promisedNodes(claimed)
 	marked, last := 0, s.now
-	for _, name := range names {
-		for _, c := range s.nodes[NodeID(name)].containers {
-			if c.marked {
-				marked, last = marked+1, max(last, Time(c.mark.due.Key()))
-			}
+	for c := range s.marks.All() {
+		if f := k.footholds[c.node]; c.mark.receipt.Claimant.App == k.app.id || f != nil && f.claims > 0 {
+			marked, last = marked+1, Time(c.mark.due.Key())
 		}
 	}
-	return fmt.Sprintf("it has claimed room on %s, where %s will be preempted within %s",
-		listSome(names), plural(marked, "container"), last.Sub(s.now).Round(100*time.Millisecond))
+	return fmt.Sprintf("it has claimed room on %s, and %s will be preempted within %s",
+		listSome(k.promisedNodes(claimed)), plural(marked, "container"), last.Sub(s.now).Round(100*time.Millisecond))
 }
 
 // describeMisfit says why the registered nodes could never hold the unit.

@@ -33,7 +33,7 @@ func newReference(s *Scheduler) *reference {
 			if len(n.containers) > 0 || !n.draining && n.problem == "" {
 				r.cluster[k] += float64(n.capacity[k])
 			}
-			r.exhausted[k] = r.exhausted[k] && !(n.ready && r.free(n)[k] > 0)
+			r.exhausted[k] = r.exhausted[k] && (!n.ready || r.free(n)[k] <= 0)
 		}
 	}
 	r.max[s.root] = r.maxUnder(s.root, r.cluster)
@@ -183,7 +183,9 @@ func (r *reference) divide(parent *queue) {
 		}
 		for _, child := range children {
 			share := r.share[child]
-			share[k] = at(child, low)
+			if share[k] = at(child, low); share[k] < 1e-12*whole[k] {
+				share[k] = 0 // Only the error of the search is left.
+			}
 			r.share[child] = share
 		}
 	}
@@ -300,6 +302,10 @@ func (r *reference) line(q *queue) (asks []*ask) {
 	isPending := func(k *ask) bool { return k.pending > 0 }
 	apps := slices.DeleteFunc(slices.Clone(r.apps), func(a *app) bool { return a.leaf != q || !slices.ContainsFunc(a.asks, isPending) })
 	if sortByKey(apps, r.appKey); q.spec.Strict {
+		running := slices.IndexFunc(apps, func(a *app) bool { return a.books.ContainersAllocated > 0 })
+		if running > 0 && r.isGated(apps[0]) {
+			apps = apps[running:]
+		}
 		apps = apps[:min(len(apps), 1)]
 	}
 	slices.SortStableFunc(apps, func(x, y *app) int { return compareBools(r.yields(x), r.yields(y)) })
@@ -315,6 +321,21 @@ func (r *reference) line(q *queue) (asks []*ask) {
 	return asks
 }
 
+// isGated reports whether an app cannot start until another has ended.
+func (r *reference) isGated(a *app) bool {
+	for q := a.leaf; q != nil && a.books.ContainersAllocated == 0; q = q.parent {
+		_, _, running := r.total(under(q), every)
+		_, _, own := r.total(ofUser(q, a.user), every)
+		if most, ofOne := q.spec.MaxRunningApps, q.spec.Users.MaxRunningApps; most != nil && running >= *most || ofOne != nil && own >= *ofOne {
+			return true
+		}
+	}
+	masters, _, _ := r.total(under(a.leaf), func(c *container) bool { return c.ask.master })
+	master := a.master()
+	return master != nil && master.pending > 0 && !masters.IsZero() &&
+		!endsWithin(plus(masters, &master.cost), new(scaled(r.share[a.leaf], a.leaf.spec.MaxMasterShare.Of(1))), kindsOf(&master.cost))
+}
+
 // allows reports whether every limit lets the app add so many containers, at this cost, of which
 // the draws come out of reserved slices.
 func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bool {
@@ -328,9 +349,17 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 		return true
 	}
 	for q := a.leaf; q != nil; q = q.parent {
-		used, _, running := r.total(under(q), every)
-		own, ownContainers, ownRunning := r.total(ofUser(q, a.user), every)
+		used := r.allocated(under(q))
+		own, ownContainers, _ := r.total(ofUser(q, a.user), every)
 		reserved, beyondSlices := r.reserved(q), cost
+		if q.claims > 0 {
+			ends := r.expected(under(q))
+			// What others have claimed under the max is theirs, if marked containers do not cover it.
+			if k.claims > 0 || a.job.Gang {
+				ends.Sub(&a.claimed)
+			}
+			used.RaiseTo(&ends)
+		}
 		for _, d := range draws {
 			if q.contains(d.slice.owner()) {
 				beyondSlices.Sub(&d.amount)
@@ -355,17 +384,11 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 			}
 			return math.Inf(1)
 		}
-		full := func(count int, most *int) bool {
-			return a.books.ContainersAllocated == 0 && most != nil && count >= *most
-		}
-		if !passes(used, cost, queueMax) || !passes(plus(used, &reserved), beyondSlices, queueMax) || !passes(own, cost, userMax) ||
-			full(running, q.spec.MaxRunningApps) || full(ownRunning, users.MaxRunningApps) {
+		if !passes(used, cost, queueMax) || !passes(plus(used, &reserved), beyondSlices, queueMax) || !passes(own, cost, userMax) {
 			return false
 		}
 	}
-	masters, _, _ := r.total(under(a.leaf), func(c *container) bool { return c.ask.master })
-	return !k.master || masters.IsZero() ||
-		passes(masters, cost, func(kind int) float64 { return a.leaf.spec.MaxMasterShare.Of(r.share[a.leaf][kind]) })
+	return !r.isGated(a)
 }
 
 func (r *reference) suits(k *ask, n *node) bool {
@@ -488,7 +511,7 @@ func (r *reference) verdict(k *ask) (servable, sure bool) {
 	}
 	// The promises to one group of a gang stand in the way of the others only until they are used.
 	hasPromises := slices.ContainsFunc(k.app.asks, func(member *ask) bool { return member.claims+member.holds > 0 })
-	if !enough && !(groups > 1 && hasPromises) || k.app.leaf.scope == nil && !r.allows(k, tasks, least, nil) {
+	if !enough && (groups == 1 || !hasPromises) || k.app.leaf.scope == nil && !r.allows(k, tasks, least, nil) {
 		return false, true
 	}
 	return true, groups == 1 && r.allows(k, tasks, most, nil)

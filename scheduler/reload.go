@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/metrics"
 )
 
 // blueprint is one queue of the tree that a reload would leave. A reload draws the whole of it,
@@ -49,6 +48,7 @@ func (s *Scheduler) Reload(cfg *config.Config) (warnings []string, err error) {
 		}
 	}
 	s.settle()
+	s.recheckVictims()
 	return slices.Clone(s.warnings), nil
 }
 
@@ -82,8 +82,8 @@ func (d *draft) match(root *blueprint) {
 		if old == nil || d.s.queues[b.spec.Path] != nil {
 			continue
 		}
-		// An ancestor that is a parent already has no apps of its own to hand down.
-		if !b.spec.Formerly.Contains(b.spec.Path) || old.isLeaf() {
+		// An ancestor that is a parent already has no apps of its own to hand down to a leaf.
+		if !b.spec.Formerly.Contains(b.spec.Path) || old.isLeaf() || !b.spec.IsLeaf() {
 			pair(b, old)
 		}
 	}
@@ -249,84 +249,6 @@ func (s *Scheduler) reconfigured(q *queue) {
 		}
 		if q.spec.Preemption.Protected && !a.marked.IsZero() {
 			s.liftMarks(a)
-		}
-	}
-}
-
-// move is a queue that gets another parent. Its gauges go with it. Its counters are added to the
-// ancestors that it gains, and stay with those that it leaves, since a counter never falls.
-type move struct {
-	queue  *queue
-	gained []*queue
-	// The counters are copies, because the queue may itself gain from another move.
-	counters metrics.Counters
-	history  history
-	users    map[config.User]metrics.Counters
-}
-
-func movesIn(root *blueprint) (moves []*move) {
-	var visit func(b *blueprint, above []*queue)
-	visit = func(b *blueprint, above []*queue) {
-		q := b.queue
-		if q.parent != nil && q.parent != above[len(above)-1] {
-			m := &move{queue: q, counters: q.books.Counters, history: q.history, users: map[config.User]metrics.Counters{}}
-			for _, ancestor := range above {
-				if !ancestor.contains(q) {
-					m.gained = append(m.gained, ancestor)
-				}
-			}
-			for user, member := range q.members {
-				m.users[user] = member.books.Counters
-			}
-			moves = append(moves, m)
-		}
-		for _, child := range b.children {
-			visit(child, append(above, q))
-		}
-	}
-	visit(root, nil)
-	return moves
-}
-
-// lift takes the queue off its parent.
-func (m *move) lift(s *Scheduler) {
-	q := m.queue
-	s.carry(q, -1)
-	q.parent.order.Remove(&q.place)
-	q.parent.setWaiting(&q.first, nil, false)
-	q.parent = nil
-}
-
-// land adds the queue to the books of its new ancestors. Moves land parents first.
-func (m *move) land(s *Scheduler) {
-	q := m.queue
-	for user := range q.byName.All() {
-		q.join(user.user)
-		counters := m.users[user.user]
-		for _, ancestor := range m.gained {
-			ancestor.members[user.user].books.Count(&counters)
-		}
-	}
-	for _, ancestor := range m.gained {
-		ancestor.books.Count(&m.counters)
-		ancestor.history.add(&m.history)
-	}
-	s.carry(q, 1)
-	if first := q.waiting.First(); first != nil {
-		q.parent.setWaiting(&q.first, first.Value, true)
-	}
-}
-
-// carry adds a queue's gauges to those of its ancestors, or with a sign of -1 takes them away.
-func (s *Scheduler) carry(q *queue, sign int) {
-	for above := range q.parent.upwards() {
-		above.account.add(&q.account, sign)
-		above.reserved.AddTimes(&q.reserved, sign)
-		above.overdueLeaves += sign * q.overdueLeaves
-		for user, m := range q.members {
-			if m.books.Apps() > 0 {
-				above.members[user].add(&m.account, sign)
-			}
 		}
 	}
 }

@@ -253,7 +253,7 @@ func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
 		source.idle.Sub(amount)
 		if source.size.Sub(amount); source.size.IsZero() {
 			n.slices = slices.DeleteFunc(n.slices, func(sl *slice) bool { return sl == source })
-			source.owner().owned--
+			source.owner().own(-1)
 			s.retireIfEmpty(source.owner())
 		}
 	}
@@ -263,7 +263,7 @@ func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
 			target = &slice{owners: to}
 			n.slices = append(n.slices, target)
 			n.sortSlices()
-			target.owner().owned++
+			target.owner().own(1)
 			s.disarm(target.owner().idleTimer)
 		}
 		target.size.Add(amount)
@@ -275,6 +275,13 @@ func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
 	s.updateNode(n)
 	s.forgetIfAbsent(n)
 	s.rescope()
+}
+
+func (q *queue) own(slices int) {
+	q.owned += slices
+	for above := range q.upwards() {
+		above.slicesBelow += slices
+	}
 }
 
 func (n *node) sortSlices() {

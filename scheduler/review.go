@@ -37,7 +37,7 @@ type reviewer struct {
 	// While lendingHolds is set, held room counts as free.
 	lendingHolds bool
 	// borrower, if set, is who it is lent to.
-	borrower *ask
+	borrower *borrower
 	// impatient is an app whose locality waits are waived, to see whether they are all that it waits for.
 	impatient *app
 }
@@ -83,6 +83,7 @@ func (s *Scheduler) review(budget int) (work int) {
 		s.watchStarvation(leaves)
 		s.revokeStaleClaims()
 		s.revokeStaleHolds()
+		s.doubtMarks()
 		s.liftNeedlessMarks()
 		if len(s.freed) > 0 {
 			return work
@@ -103,7 +104,7 @@ func (s *Scheduler) review(budget int) (work int) {
 		s.round = nil
 		s.settle()
 	}
-	s.takeHolds()
+	work += s.takeHolds(budget)
 	s.reviewAt = min(s.reviewAt, earliest(&s.marks))
 	return work + 1
 }
@@ -126,7 +127,7 @@ func (s *Scheduler) isStarved(leaf *queue) bool {
 		k := e.Value.first()
 		cost := k.leastCost()
 		if asked := kindsOf(cost); asked&under != 0 &&
-			endsWithin(plus(leaf.books.Allocated, cost), &leaf.entitlement, asked) && !s.binding(k).binds() {
+			endsWithin(plus(leaf.books.Allocated, cost), &leaf.entitlement, asked) && !s.barsClaim(k) {
 			return true
 		}
 	}

@@ -35,6 +35,17 @@ type claimants struct {
 	asks ordered.Tree[linePlace, ordered.None, *ask]
 }
 
+// remaining returns the containers, less those at the front that are marked for good or gone.
+func (b *band) remaining() []*container {
+	for b.taken < len(b.containers) {
+		if c := b.containers[b.taken]; !c.ended && (c.mark == nil || !c.mark.due.Linked()) {
+			break
+		}
+		b.taken++
+	}
+	return b.containers[b.taken:]
+}
+
 // excess orders holders, the one furthest over what it is due first.
 type excess float64
 
@@ -55,6 +66,7 @@ type owner struct {
 // band is containers in the order in which they are taken.
 type band struct {
 	containers []*container
+	taken      int
 	place      ordered.Entry[excess, ordered.None, *band]
 }
 
@@ -105,7 +117,7 @@ func (s *Scheduler) newRound(waiting []*queue) *round {
 		}
 		c := &claimants{}
 		for l := range leaf.lines.All() {
-			for e := l.asks.First(); e != nil && !s.binding(e.Value).binds(); e = e.Next() {
+			for e := l.asks.First(); e != nil && !s.barsClaim(e.Value); e = e.Next() {
 				if g := s.groundsFor(e.Value); g.any() {
 					c.asks.Put(&ordered.Entry[linePlace, ordered.None, *ask]{Value: e.Value}, s.claimPlace(e.Value), ordered.None{})
 				}

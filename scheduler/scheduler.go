@@ -127,6 +127,7 @@ func (s *Scheduler) settle() {
 	if s.sharesMoved {
 		s.redivide()
 	}
+	s.updatePassers()
 	s.offerFreedRoom()
 	s.rerankTouched()
 	if s.demandMoved {

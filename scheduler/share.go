@@ -33,17 +33,21 @@ func (s *Scheduler) redivide() {
 	s.resolveMax(s.root, &s.total)
 	s.root.share = s.root.max
 	for _, q := range s.root.subtree() {
-		q.userLimit = s.kinds.limit(q.spec.Users.Max)
-		if multiple := q.spec.Users.MaxMultiple; multiple > 0 {
-			q.userLimit = wholePart(&q.share, multiple)
-		}
-		q.masterLimit = wholePart(&q.share, q.spec.MaxMasterShare.Of(1))
+		s.resolveShareLimits(q)
 		if len(q.children) > 0 {
 			s.divide(q)
 		}
 	}
 	s.forgetVerdicts()
 	s.requestReview()
+}
+
+func (s *Scheduler) resolveShareLimits(q *queue) {
+	q.userLimit = s.kinds.limit(q.spec.Users.Max)
+	if multiple := q.spec.Users.MaxMultiple; multiple > 0 {
+		q.userLimit = wholePart(&q.share, multiple)
+	}
+	q.masterLimit = wholePart(&q.share, q.spec.MaxMasterShare.Of(1))
 }
 
 func (s *Scheduler) resolveMax(q *queue, above *portion) {

@@ -196,7 +196,7 @@ func (sim *simulation) act() {
 			func() error { return s.Disconnect(node) },
 		}[choice])
 	case d.uses("reserve", 10):
-		r := Reservation{Node: node, Resources: amounts(d.IntN(3), 2*d.IntN(2), 0), To: d.stack(s.root.subtree())}
+		r := Reservation{Node: node, Resources: amounts(d.IntN(3), 2*d.IntN(2)), To: d.stack(s.root.subtree())}
 		if existing := s.Reservations(); len(existing) > 0 && d.IntN(2) == 0 {
 			from := oneOf(d, existing...)
 			r.Node, r.From = from.Node, from.Owners
@@ -358,6 +358,12 @@ func (sim *simulation) checkThatWorkFinishes() {
 	if len(s.holders) > 0 || s.root.claims > 0 {
 		sim.failf("the cluster is empty, and room on it is still promised")
 	}
+	// Apps may wait on each other only if one of them is stuck for a reason of its own.
+	left := s.Apps(0, 100)
+	if len(left) > 0 && !slices.ContainsFunc(left, func(a AppStatus) bool { return a.Reason != RunningAppsLimit && a.Reason != BehindStrictHead }) &&
+		slices.ContainsFunc(left, func(a AppStatus) bool { return a.HasStarted }) {
+		sim.failf("the cluster is empty, and the %d apps left all wait for each other", len(left))
+	}
 	for _, id := range slices.Sorted(maps.Keys(s.apps)) {
 		if err := s.Kill(operator, id, ""); err != nil {
 			sim.failf("%v", err)
@@ -366,8 +372,8 @@ func (sim *simulation) checkThatWorkFinishes() {
 	sim.collect()
 	sim.pass(time.Hour)
 	sim.schedule(false)
-	if left := len(s.classes) + len(s.shapes) + len(s.gangs) + len(s.pools) + len(s.root.members) + s.timers.Len() +
-		len(s.promisedGangs.items) + len(s.starving.items); left > 0 || s.root.books.Gauges != (metrics.Gauges{}) {
-		sim.failf("every app has gone, and %d records and the gauges %+v are left", left, s.root.books.Gauges)
+	if records := len(s.classes) + len(s.shapes) + len(s.gangs) + len(s.pools) + len(s.root.members) + s.timers.Len() +
+		len(s.promisedGangs.items) + len(s.starving.items) + len(s.gatedLeaves.items); records > 0 || s.root.books.Gauges != (metrics.Gauges{}) {
+		sim.failf("every app has gone, and %d records and the gauges %+v are left", records, s.root.books.Gauges)
 	}
 }

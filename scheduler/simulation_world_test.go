@@ -85,10 +85,9 @@ func (d *dice) queue(depth int, inherited, parents string) string {
 	return "{" + strings.Join(keys, ", ") + "}"
 }
 
-func amounts(cpu, memory, gpu int) resource.List {
+func amounts(cpu, memory int) resource.List {
 	return resource.List{
 		resource.CPU: resource.Quantity(cpu) * resource.Core, resource.Memory: resource.Quantity(memory) * resource.GiB,
-		resource.GPU: resource.Quantity(gpu),
 	}
 }
 
@@ -96,7 +95,7 @@ func (d *dice) nodeID() NodeID { return NodeID(fmt.Sprintf("n%d", d.IntN(6))) }
 
 func (d *dice) node() NodeSpec {
 	spec := NodeSpec{
-		ID: d.nodeID(), Resources: amounts(oneOf(d, 4, 6, 8), oneOf(d, 7, 8, 16), 0), Workload: AnyWorkload,
+		ID: d.nodeID(), Resources: amounts(oneOf(d, 4, 6, 8), oneOf(d, 7, 8, 16)), Workload: AnyWorkload,
 		Rack: oneOf[Rack](d, "r1", "r2"), Labels: Labels{"disk": oneOf(d, "ssd", "hdd")},
 	}
 	if d.uses("gpu", 40) {
@@ -106,7 +105,7 @@ func (d *dice) node() NodeSpec {
 }
 
 func (d *dice) shape() Shape {
-	shape := Shape{Resources: amounts(oneOf(d, 1, 1, 2, 2, 4), oneOf(d, 0, 1, 1, 2, 4), 0)}
+	shape := Shape{Resources: amounts(oneOf(d, 1, 1, 2, 2, 4), oneOf(d, 0, 1, 1, 2, 4))}
 	if d.uses("gpu", 25) {
 		shape.Resources[resource.GPU] = 1
 	}
@@ -114,7 +113,7 @@ func (d *dice) shape() Shape {
 		shape.Selector = Labels{"disk": oneOf(d, "ssd", "hdd")}
 	}
 	if d.uses("executor", 35) {
-		shape.Executor = amounts(d.IntN(2), 1, 0)
+		shape.Executor = amounts(d.IntN(2), 1)
 	}
 	if d.uses("locality", 30) {
 		shape.Prefer = oneOf(d, Preference{Nodes: []NodeID{d.nodeID()}}, Preference{Racks: []Rack{"r1"}})

@@ -114,7 +114,7 @@ func (s *Scheduler) build(checked *submission) *app {
 
 // warningsFor says at once what would otherwise look like a long wait. Asks go with requests.
 func (s *Scheduler) warningsFor(asks []*ask, requests []*request) (warnings []string) {
-	if s.clusterMoved || s.sharesMoved {
+	if s.clusterMoved {
 		s.settle()
 	}
 	for i, k := range asks {

@@ -117,7 +117,7 @@ func (s *Scheduler) wouldOvertake(victim *app, loss *vector, claimant *ask) bool
 // findSeat returns the node where one more of the ask's containers costs the fewest victims, and
 // those victims in the order in which they pass their checks. The node is nil if there is none.
 func (s *Scheduler) findSeat(r *round, p *plan, k *ask, h *hunt) (*node, []*container) {
-	if n := s.findFreeSeat(r, k, h); n != nil {
+	if n := s.findFreeSeat(r, p, k, h); n != nil {
 		return n, nil
 	}
 	for st := sparingMasters; st <= lastStage; st++ {
@@ -135,15 +135,17 @@ func (s *Scheduler) findSeat(r *round, p *plan, k *ask, h *hunt) (*node, []*cont
 func (n *node) suitsClaim(k *ask) bool { return n.ready && n.isIn(k.pool) && n.takesClaimsOf(k) }
 
 // findFreeSeat looks for room that is free, or is coming anyway.
-func (s *Scheduler) findFreeSeat(r *round, k *ask, h *hunt) *node {
+func (s *Scheduler) findFreeSeat(r *round, p *plan, k *ask, h *hunt) *node {
 	for ; h.spareSeen < len(r.spare); h.spareSeen++ {
 		r.work++
-		if n := r.spare[h.spareSeen]; n.suitsClaim(k) && s.lacks(k, n) == 0 {
+		if n := r.spare[h.spareSeen]; n.suitsClaim(k) && s.lacks(k, n) == 0 && s.mayHaveSpare(p, k, n) {
 			return n
 		}
 	}
-	if !k.app.job.Gang {
-		return nil // Placement would have found it.
+	// Room that is free now is the only other kind. Placement would have found that by itself,
+	// unless a max stood in the way or the rest of a gang had none.
+	if !k.app.job.Gang && p.grounds.capped == nil {
+		return nil
 	}
 	suits := func(n *node) bool { return n.takesClaimsOf(k) }
 	if scope := k.app.leaf.scope; scope != nil {
@@ -157,6 +159,20 @@ func (s *Scheduler) findFreeSeat(r *round, k *ask, h *hunt) *node {
 		r.addSpare(n)
 	}
 	return n
+}
+
+// mayHaveSpare says whether a claimant may have room on a node for which it takes no victim, and
+// so passes no victim's check.
+func (s *Scheduler) mayHaveSpare(p *plan, k *ask, n *node) bool {
+	g, scope := &p.grounds, k.app.leaf.scope
+	if unheld := minus(s.future(n, scope), &n.held); lacking(k.claimCost(n), &unheld) != 0 {
+		return s.lendsTo(n.holder(), borrowerFor(p.leader))
+	}
+	room := s.room(n, scope, k.footholds[n])
+	// Priority alone gives a right only to what lower priorities leave.
+	return g.mildestCeiling() != priorityRule || k.claimCost(n).Fits(&room) || slices.ContainsFunc(n.containers, func(c *container) bool {
+		return c.marked && c.ask.app.leaf == g.leaf && c.ask.app.job.Priority < g.priority
+	})
 }
 
 // findVictims goes through containers in the order in which they should be taken, and tries the
@@ -235,25 +251,41 @@ type candidate struct {
 	worth float64
 }
 
+// mostFalseStarts bounds how often the picking on one node begins again.
+const mostFalseStarts = 4
+
 // pickVictims returns victims that make room for the ask on a node, and how many containers they
 // come to, if that is fewer than beat. It leaves the ledger as it found it.
-func (s *Scheduler) pickVictims(p *plan, k *ask, n *node, st stage, beat int) (_ []*container, count int) {
-	lacked := s.lacks(k, n)
-	mayBend := st == lastStage
-	if !s.couldMakeRoom(p, k, n, lacked, mayBend) {
+func (s *Scheduler) pickVictims(p *plan, k *ask, n *node, st stage, beat int) (picks []*container, count int) {
+	if !s.couldMakeRoom(p, k, n, s.lacks(k, n), st == lastStage) {
 		return nil, 0
 	}
-	var picks []*container
-	defer func() {
+	// A large first pick can leave its owner nothing more to spare, where two smaller would do.
+	var avoid []vector
+	for range mostFalseStarts {
+		picks, enough := s.pickGreedily(p, k, n, st, beat, avoid)
 		for _, c := range picks {
 			s.setAllMarked(c.victims(), false)
+			count += c.toll()
 		}
-	}()
+		switch {
+		case enough && count < beat:
+			return picks, count
+		case enough || len(picks) == 0:
+			return nil, 0
+		}
+		avoid, count = append(avoid, picks[0].ask.size), 0
+	}
+	return nil, 0
+}
 
+// pickGreedily marks the best victim, again and again, and says whether that made enough room.
+func (s *Scheduler) pickGreedily(p *plan, k *ask, n *node, st stage, beat int, avoid []vector) (picks []*container, enough bool) {
+	lacked, mayBend := s.lacks(k, n), st == lastStage
 	for lacks := lacked; lacks != 0; lacks = s.lacks(k, n) {
 		var best *candidate
 		for _, c := range n.containers {
-			if c.ask.master && st == sparingMasters || c.toll() >= beat {
+			if c.ask.master && st == sparingMasters || c.toll() >= beat || slices.Contains(avoid, c.ask.size) {
 				continue
 			}
 			if rule := s.ruleAgainst(p, c, lacked, lacks, mayBend); rule != "" {
@@ -263,7 +295,7 @@ func (s *Scheduler) pickVictims(p *plan, k *ask, n *node, st stage, beat int) (_
 			}
 		}
 		if best == nil {
-			return nil, 0
+			return picks, false
 		}
 		s.setAllMarked(best.victims(), true)
 		picks, mayBend = append(picks, best.container), mayBend && best.rule != ByGuarantee
@@ -277,13 +309,7 @@ func (s *Scheduler) pickVictims(p *plan, k *ask, n *node, st stage, beat int) (_
 			s.setAllMarked(picks[i].victims(), true)
 		}
 	}
-	for _, c := range picks {
-		count += c.toll()
-	}
-	if count >= beat {
-		return nil, 0
-	}
-	return picks, count
+	return picks, true
 }
 
 // toll is the number of containers that go if c does.
