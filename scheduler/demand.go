@@ -136,7 +136,7 @@ func (s *Scheduler) trimDemand(leaf *queue) (wanted vector) {
 	// have by itself.
 	var largest vector
 	for a := range leaf.waiting.All() {
-		s.trimmedApps++
+		s.appsWalked++
 		starts := a.hasRun() || al.start(a)
 		for _, k := range a.asks {
 			if k.allowed = 0; !starts || k.wanted == 0 || s.outgrows(k).binds() || k.master && leaf.overMasterShare(&k.cost).binds() {

@@ -8,9 +8,9 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
-// restPerTrimmedApp keeps a long backlog under limits from being walked for every release. Users'
-// shares then lag by a tenth of a second for each 20,000 apps that wait.
-const restPerTrimmedApp = 5 * time.Microsecond
+// restPerApp keeps a long backlog, under limits or a fifo parent, from being walked for every
+// release. Users' shares then lag by a tenth of a second for each 20,000 apps.
+const restPerApp = 5 * time.Microsecond
 
 type userName config.User
 
@@ -105,9 +105,9 @@ func (s *Scheduler) updateUserShares() {
 	if s.now != s.userSharesAt && !s.matured(s.userSharesDue, 0) {
 		return
 	}
-	s.trimmedApps = 0
+	s.appsWalked = 0
 	s.entitle()
-	s.userSharesAt, s.userSharesDue = s.now, s.now.Add(time.Duration(s.trimmedApps)*restPerTrimmedApp)
+	s.userSharesAt, s.userSharesDue = s.now, s.now.Add(time.Duration(s.appsWalked)*restPerApp)
 	for _, leaf := range s.minShareLeaves {
 		if leaf.usersDivided {
 			continue

@@ -22,9 +22,9 @@ type queueTree struct {
 
 	// sharesMoved and demandMoved say that settle must divide the cluster again.
 	sharesMoved, demandMoved bool
-	// trimmedApps counts the apps that working out users' shares has had to look at. In proportion
+	// appsWalked counts the apps that working out users' shares has had to look at. In proportion
 	// to that, it rests from userSharesAt until userSharesDue.
-	trimmedApps                 int
+	appsWalked                  int
 	userSharesAt, userSharesDue Time
 	lastVersion                 version
 	// warnings come from the last division.

@@ -185,6 +185,7 @@ func (s *Scheduler) entitleBelow(q *queue, entitlement *portion) {
 			divided[i][k] = children[i].Entitlement
 		}
 	}
+	s.appsWalked += len(apps)
 	for i, child := range q.children {
 		s.entitleBelow(child, &divided[i])
 	}
