@@ -38,6 +38,9 @@ func (s *Scheduler) describeNewNodes(k *ask) string {
 	if need := k.need(); need.tasks > 1 && hardest.alone.feasible {
 		text = fmt.Sprintf("nodes until %d tasks, of up to %s each, fit at once", need.tasks, s.spellAll(&hardest.cost))
 	}
+	if len(hardest.pool.sizes) == 0 && hardest.pool.workload == Commands {
+		text += ", able to run commands"
+	}
 	if len(hardest.pool.labels) > 0 {
 		text += ", labelled " + spellLabels(hardest.pool.labels)
 	}

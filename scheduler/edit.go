@@ -116,16 +116,34 @@ func (s *Scheduler) describeEdit(e edit, was *config.Queue) []Remedy {
 			{Text: "locality.rackWait to 0s", Setting: SettingRackWait, Value: "0s"},
 		}
 	case SettingStrict:
-		text := fmt.Sprintf("turn strict off in %s, so that it may pass the apps before it", was.Path)
-		return []Remedy{{Text: text, Queue: was.Path, Setting: e.setting, Value: "false"}}
+		r := remedyIn(e.queue, e.setting, "false")
+		r.Text = fmt.Sprintf("turn %s off in %s, so that it may pass the apps before it", r.Setting, r.Queue) + e.queue.caveat()
+		return []Remedy{r}
 	default:
 		before, after := written(was, e.setting), written(e.queue.spec, e.setting)
 		return []Remedy{raise(e.queue, e.setting, after.changeFrom(before), after.String())}
 	}
 }
 
+// remedyIn says where in the file a queue's setting is written.
+func remedyIn(q *queue, setting Setting, value string) Remedy {
+	if q.followsTemplate() {
+		return Remedy{Queue: q.parent.path(), Setting: "autoCreate.template." + setting, Value: value}
+	}
+	return Remedy{Queue: q.path(), Setting: setting, Value: value}
+}
+
+func (q *queue) caveat() string {
+	if q.draining {
+		return " (it is draining: put it back in the file first, or move the app)"
+	}
+	return ""
+}
+
 func raise(q *queue, setting Setting, change, value string) Remedy {
-	return Remedy{Text: fmt.Sprintf("raise %s %s %s", q.path(), setting, change), Queue: q.path(), Setting: setting, Value: value}
+	r := remedyIn(q, setting, value)
+	r.Text = fmt.Sprintf("raise %s %s %s", r.Queue, r.Setting, change) + q.caveat()
+	return r
 }
 
 // settingValue is a setting as the queue file spells it: one word, or a word for each kind.

@@ -157,6 +157,8 @@ func fromTemplate(parent *config.Queue, name string) *config.Queue {
 	return &spec
 }
 
+func (q *queue) followsTemplate() bool { return q.autoCreated && !q.draining }
+
 func (s *Scheduler) createLeaf(parent *queue, name string) *queue {
 	q := newQueue()
 	q.spec, q.parent, q.autoCreated, q.accruedAt = fromTemplate(parent.spec, name), parent, true, s.now

@@ -230,7 +230,7 @@ func (s *Scheduler) attach(b *blueprint, parent *queue) *queue {
 
 // reconfigured applies a queue's new settings to what is in it.
 func (s *Scheduler) reconfigured(q *queue) {
-	if !q.autoCreated || q.draining {
+	if !q.followsTemplate() {
 		s.disarm(q.idleTimer)
 	}
 	if len(q.children) == 0 {

@@ -117,13 +117,22 @@ func (rs *remedySearch) stride(e edit, l limit) quantity {
 	return needed
 }
 
-func (s *Scheduler) useSpec(q *queue, spec *config.Queue) {
-	strict := q.strict
-	q.spec, s.sharesMoved = spec, true
-	q.configureLimits()
-	for e := q.apps.First(); e != nil && q.strict != strict; e = e.Next() {
-		s.reconsider(e.Value)
+// useSpec puts a spec in force. That of a created leaf is a template, which its like share.
+func (s *Scheduler) useSpec(edited *queue, spec *config.Queue) {
+	like := []*queue{edited}
+	if edited.followsTemplate() {
+		like = slices.DeleteFunc(slices.Clone(edited.parent.children), func(q *queue) bool { return !q.followsTemplate() })
 	}
+	for _, q := range like {
+		own, strict := *spec, q.strict
+		own.Path = q.path()
+		q.spec = &own
+		q.configureLimits()
+		for e := q.apps.First(); e != nil && q.strict != strict; e = e.Next() {
+			s.reconsider(e.Value)
+		}
+	}
+	s.sharesMoved = true
 	s.settle()
 }
 

@@ -350,3 +350,17 @@ func TestRemedyWorksForACreatedQueue(t *testing.T) {
 	r.apply(r.explain("it").Remedies)
 	r.counts("it", scheduler.TaskCounts{Running: 3})
 }
+
+func TestRemedyForACreatedLeafChangesItsTemplate(t *testing.T) {
+	r := newRig(t, "root: {queues: {users: {autoCreate: {template: {max: {cpu: 2}}}}}}\nplacement: [{queue: 'root.users.{user}'}]", "cpu=16")
+	r.submit(cpuJob("first, user: ana", 3, 1), cpuJob("second, user: ben", 3, 1))
+	remedies := r.explain("second").Remedies
+	r.equal("remedies", remedies, []scheduler.Remedy{{
+		Text:  "raise root.users autoCreate.template.max from 2 to 3 cpu",
+		Queue: "root.users", Setting: "autoCreate.template.max", Value: "{cpu: 3}",
+	}})
+	r.counts("first", scheduler.TaskCounts{Running: 2, Pending: 1})
+
+	r.apply(remedies)
+	r.counts("second", scheduler.TaskCounts{Running: 3})
+}

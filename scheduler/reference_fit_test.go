@@ -1,0 +1,175 @@
+package scheduler
+
+import (
+	"math"
+	"slices"
+)
+
+// isGated reports whether an app cannot start until another has ended.
+func (r *reference) isGated(a *app) bool {
+	for q := a.leaf; q != nil && a.books.ContainersAllocated == 0; q = q.parent {
+		_, _, running := r.total(under(q), every)
+		_, _, own := r.total(ofUser(q, a.user), every)
+		if most, ofOne := q.spec.MaxRunningApps, q.spec.Users.MaxRunningApps; most != nil && running >= *most || ofOne != nil && own >= *ofOne {
+			return true
+		}
+	}
+	masters, _, _ := r.total(under(a.leaf), func(c *container) bool { return c.ask.master })
+	master := a.master()
+	return master != nil && master.pending > 0 && !masters.IsZero() &&
+		!endsWithin(plus(masters, &master.cost), new(scaled(r.share[a.leaf], a.leaf.spec.MaxMasterShare.Of(1))), kindsOf(&master.cost))
+}
+
+// allows reports whether every limit lets the app add so many containers, at this cost, of which
+// the draws come out of reserved slices.
+func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bool {
+	a := k.app
+	passes := func(used, added vector, limit func(kind int) float64) bool {
+		for kind := range added {
+			if added[kind] > 0 && float64(used[kind]+added[kind]) > limit(kind)*(1+1e-12) {
+				return false
+			}
+		}
+		return true
+	}
+	for q := a.leaf; q != nil; q = q.parent {
+		used := r.allocated(under(q))
+		own, ownContainers, _ := r.total(ofUser(q, a.user), every)
+		reserved, beyondSlices := r.reserved(q), cost
+		if q.claims > 0 {
+			ends := r.expected(under(q))
+			// What others have claimed under the max is theirs, if marked containers do not cover it.
+			if k.claims > 0 || a.job.Gang {
+				ends.Sub(&a.claimed)
+			}
+			used.RaiseTo(&ends)
+		}
+		for _, d := range draws {
+			if q.contains(d.slice.owner()) {
+				beyondSlices.Sub(&d.amount)
+			}
+		}
+		queueMax := func(kind int) float64 {
+			switch amount, set := q.spec.Max.Amount(r.s.kinds[kind]); {
+			case !set || amount.Percent >= 100:
+				return math.Inf(1)
+			case amount.Relative:
+				return r.max[q][kind]
+			default:
+				return float64(amount.Quantity)
+			}
+		}
+		users := &q.spec.Users
+		userMax := func(kind int) float64 {
+			if most, set := users.Max[r.s.kinds[kind]]; set {
+				return float64(most)
+			} else if users.MaxMultiple > 0 && ownContainers+containers > 1 {
+				return users.MaxMultiple * r.share[q][kind]
+			}
+			return math.Inf(1)
+		}
+		if !passes(used, cost, queueMax) || !passes(plus(used, &reserved), beyondSlices, queueMax) || !passes(own, cost, userMax) {
+			return false
+		}
+	}
+	return !r.isGated(a)
+}
+
+func (r *reference) suits(k *ask, n *node) bool {
+	for key, value := range k.group.Selector {
+		if n.spec.Labels[key] != value {
+			return false
+		}
+	}
+	prefer, waited, waits := k.group.Prefer, r.s.now.Sub(k.since), r.s.config.Locality
+	if len(prefer.Nodes) == 0 {
+		waits.NodeWait = 0
+	}
+	inRack := slices.Contains(prefer.Racks, n.spec.Rack) || slices.ContainsFunc(r.nodes, func(other *node) bool {
+		return other.spec.Rack == n.spec.Rack && slices.Contains(prefer.Nodes, other.spec.ID)
+	})
+	return n.ready && k.pool.workload&n.spec.Workload != 0 &&
+		(len(prefer.Nodes)+len(prefer.Racks) == 0 || slices.Contains(prefer.Nodes, n.spec.ID) ||
+			inRack && waited >= waits.NodeWait || waited >= waits.NodeWait+waits.RackWait)
+}
+
+func hasExecutorOn(k *ask, n *node, test func(*container) bool) bool {
+	return slices.ContainsFunc(n.containers, func(c *container) bool { return c.ask == k && test(c) })
+}
+
+func unmarked(c *container) bool { return !c.marked }
+
+// coming returns what the marked containers on a node will give back that the leaf may use.
+func coming(n *node, leaf *queue) vector {
+	total := sum(n.containers, func(c *container) bool { return c.marked })
+	for _, c := range n.containers {
+		if c.marked {
+			total = withoutForeign(total, c.draws, leaf)
+		}
+	}
+	for _, f := range n.footholds {
+		if !hasExecutorOn(f.ask, n, unmarked) {
+			total = withoutForeign(total, f.draws, leaf)
+		}
+	}
+	return total
+}
+
+// promised returns the room that is claimed and held on a node for asks other than k.
+func promised(n *node, k *ask) (claimed, held vector) {
+	for _, f := range n.footholds {
+		if f.ask == k {
+			continue
+		}
+		claimed.AddTimes(&f.ask.size, f.claims)
+		held.AddTimes(&f.ask.size, f.holds)
+		if first := !hasExecutorOn(f.ask, n, unmarked); first && f.claims > 0 {
+			claimed.Add(&f.ask.executor)
+		} else if first && f.holds > 0 {
+			held.Add(&f.ask.executor)
+		}
+	}
+	return claimed, held
+}
+
+func (r *reference) usable(n *node, leaf *queue) vector {
+	usable := r.free(n)
+	for _, sl := range n.slices {
+		if !sl.owner().contains(leaf) {
+			usable.Sub(&sl.idle)
+		}
+	}
+	return usable
+}
+
+// seats returns how many of the ask's containers go on a node now, limits aside, and what the
+// first would cost.
+func (r *reference) seats(k *ask, n *node) (seats int, cost vector) {
+	if cost = k.cost; hasExecutorOn(k, n, unmarked) {
+		cost = k.size
+	}
+	claimed, held := promised(n, k)
+	room, soon := r.usable(n, k.app.leaf), coming(n, k.app.leaf)
+	unclaimed := minus(plus(room, &soon), &claimed)
+	room.LowerTo(&unclaimed)
+	own := 0
+	if f := k.footholds[n]; f != nil {
+		own = f.claims + f.holds
+	}
+	for next := cost; r.suits(k, n); next = k.size {
+		left := room
+		if seats >= own {
+			left.Sub(&held)
+		}
+		if left = atLeastZero(left); !next.Fits(&left) {
+			break
+		}
+		room, seats = minus(room, &next), seats+1
+	}
+	return seats, cost
+}
+
+func (r *reference) takes(k *ask, n *node) bool {
+	seats, cost := r.seats(k, n)
+	return seats > 0 && r.allows(k, 1, cost, n.draws(k.app.leaf, cost))
+}
