@@ -25,9 +25,11 @@ func (s *Scheduler) adviseOnRoom(o obstacle) []Remedy {
 	case NodesUnavailable:
 		text = adviseOnNode(o.node)
 	case UserShare:
-		return []Remedy{s.raiseMinShare(o.limit), {Text: s.adviseOnNoRoom(k)}}
+		return append(s.raiseMinShare(o.limit), Remedy{Text: s.adviseOnNoRoom(k)})
 	default:
-		text = s.adviseOnNoRoom(k)
+		if text = "wait a moment"; !o.hasRoom {
+			text = s.adviseOnNoRoom(k)
+		}
 	}
 	return []Remedy{{Text: text}}
 }
@@ -70,7 +72,8 @@ func adviseOnNode(n *node) string {
 	}
 }
 
-func (s *Scheduler) raiseMinShare(l limit) Remedy {
+// raiseMinShare returns nothing for a user who holds more than any share could be.
+func (s *Scheduler) raiseMinShare(l limit) []Remedy {
 	m, users := l.member, &l.queue.spec.Users
 	var part float64
 	for k, held := range m.books.Allocated {
@@ -78,9 +81,12 @@ func (s *Scheduler) raiseMinShare(l limit) Remedy {
 			part = max(part, float64(held+1)/m.queue.userBasis[k])
 		}
 	}
-	percent := config.Percent(min(hundredthsUp(100*part/users.Weight(m.user)), 100))
+	percent := config.Percent(hundredthsUp(100 * part / users.Weight(m.user)))
+	if part > 1 || percent > 100 {
+		return nil
+	}
 	change := fmt.Sprintf("from %s to %s, so that %s no longer yields", spellPercent(users.MinShare), spellPercent(percent), m.user)
-	return raise(l.queue, SettingUserMinShare, change, spellPercent(percent))
+	return []Remedy{raise(l.queue, SettingUserMinShare, change, spellPercent(percent))}
 }
 
 func (s *Scheduler) adviseOnNoRoom(k *ask) string {
@@ -88,22 +94,37 @@ func (s *Scheduler) adviseOnNoRoom(k *ask) string {
 	if n, short := s.nearestFit(k); n != nil && k.need().tasks == 1 {
 		text = fmt.Sprintf("wait for %s to come free on %s, the nearest to having room, or add %s", s.spellAll(&short), n.spec.ID, s.describeNewNodes(k))
 	}
-	leaf, settings := k.app.leaf, &s.config.Preemption
-	since := s.now // The next review will find it so, if this one has not.
-	if leaf.starved {
-		since = max(leaf.starvedSince, k.since)
-	}
+	return text + s.preemptionOutlook(k)
+}
+
+// preemptionOutlook returns a clause on whether preemption will help, if anything is owed.
+func (s *Scheduler) preemptionOutlook(k *ask) string {
+	a, leaf, settings := k.app, k.app.leaf, &s.config.Preemption
 	s.entitle()
-	switch due := since.Add(leaf.spec.Preemption.After); {
-	case !s.isStarved(leaf):
-	case !settings.Enabled || settings.ObserveOnly:
-		text += fmt.Sprintf("; %s is under its entitlement, and could take it back with preemption on", leaf.path())
-	case due > s.now || !leaf.starved:
-		text += fmt.Sprintf("; %s is under its entitlement, and may preempt in %s", leaf.path(), due.Sub(s.now).Round(100*time.Millisecond))
-	default:
-		text += fmt.Sprintf("; %s is under its entitlement, but nothing that it may preempt now would make room", leaf.path())
+	isOver := func(q *queue) bool {
+		return q != leaf && q.apps.Len() > 0 && s.excessOf(&q.account, &q.entitlement) > 0
 	}
-	return text
+	since, owed := k.since, ""
+	switch cost := k.leastCost(); {
+	case s.barsClaim(k):
+		return ""
+	case s.isStarved(leaf) && slices.ContainsFunc(s.root.subtree(), isOver):
+		// If no review has found it starved yet, the next one will.
+		if since, owed = s.now, fmt.Sprintf("%s is under its entitlement", leaf.path()); leaf.starved {
+			since = max(leaf.starvedSince, k.since)
+		}
+	case leaf.appsShare && leaf.claimsWithin() && endsWithin(plus(a.books.Allocated, cost), s.appEntitlement(a), kindsOf(cost)):
+		owed = fmt.Sprintf("it is under its fair part of %s", leaf.path())
+	default:
+		return ""
+	}
+	switch left := since.Add(leaf.spec.Preemption.After).Sub(s.now); {
+	case !settings.Enabled || settings.ObserveOnly:
+		return fmt.Sprintf("; %s, and preemption is off", owed)
+	case left > 0 || since == s.now:
+		return fmt.Sprintf("; %s, and may preempt in %s", owed, left.Round(100*time.Millisecond))
+	}
+	return fmt.Sprintf("; %s, but nothing that it may preempt now would make room", owed)
 }
 
 // nearestFit returns the node that lacks the least for one of the ask's containers.

@@ -58,7 +58,7 @@ func (s *Scheduler) groundsFor(k *ask) (g grounds) {
 	a, leaf := k.app, k.app.leaf
 	if k.line == nil || k.claims >= k.pending || s.isChoosy(k) || s.barsClaim(k) ||
 		!s.matured(k.since, leaf.spec.Preemption.After) || !s.matured(k.claimAgainAt, 0) ||
-		k.master && s.hasClaimingMaster(leaf) {
+		k.master && s.hasClaimingMaster(leaf) || s.wouldLoseTurn(a) {
 		return g
 	}
 	cost := k.nextClaimCost()

@@ -114,6 +114,9 @@ func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
 	s.disarm(c.timeout)
 	k.app.count(counters)
 	s.free(n)
+	for q := k.app.leaf; q != nil && s.root.claims > 0; q = q.parent {
+		s.marksInDoubt = s.marksInDoubt || q.claims > 0 && q.spec.Max.IsSet()
+	}
 	if !n.ready {
 		s.updateNode(n)
 	}

@@ -135,3 +135,23 @@ func TestAHoldDoesNotStarveTheAppWhoseMasterItWaitsFor(t *testing.T) {
 		r.counts("gang", scheduler.TaskCounts{Running: 16})
 	}
 }
+
+// A gang that needs the whole cluster waits for the master, whose app waits for one more container.
+func TestAnAppThatAGangWaitsForIsServedWhateverStandsBeforeIt(t *testing.T) {
+	for _, file := range []string{"root: {}", "root: {policy: fair}", "root: {strict: true}", "root: {policy: fair, strict: true}"} {
+		r := newRig(t, file, "cpu=4", "cpu=4")
+		one := scheduler.Shape{Resources: r.list("cpu=1")}
+		r.admit(operator, &scheduler.Job{Name: "driven", Driven: true, Master: &scheduler.TaskGroup{Shape: one}})
+		r.turn()
+		r.submit(cpuJob("gang, gang: true, priority: 1", 8, 1))
+		r.wait(2 * time.Minute)
+		r.admit(operator, &scheduler.Job{Name: "other", Driven: true, Priority: 1})
+		for _, name := range []string{"driven", "other"} {
+			_, err := r.SetAsks(r.ids[name], []scheduler.Ask{{Name: "work", Total: 1, Shape: one}})
+			r.do(err)
+		}
+
+		r.wait(time.Minute)
+		r.equal("containers under "+file, r.app("driven").Running, 2)
+	}
+}

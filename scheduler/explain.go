@@ -73,6 +73,9 @@ func (s *Scheduler) explain(a *app, o obstacle) Explanation {
 	if l := o.limit; l.binds() {
 		e.Limit = s.reportLimit(l)
 	}
+	if o.reason == QueueMax && k.line != nil {
+		e.Message += s.preemptionOutlook(k)
+	}
 	e.Nodes = s.countNodes(s.hardestOf(k))
 
 	var ahead []*app

@@ -231,3 +231,31 @@ func TestAStrictHeadThatCanNeverFitIsNamedAsSuch(t *testing.T) {
 	r.submit(cpuJob("huge", 1, 8), cpuJob("small", 1, 1))
 	r.mentions(r.explain("small").Message, "app-1", "can never fit", "kill it or move it")
 }
+
+func TestQuestionsDoNotUseUpTheWorkOfATurn(t *testing.T) {
+	r := newRig(t, "root: {queues: {a: {guarantee: 90%, users: {max: {cpu: 1}}}, b: {guarantee: 10%}}}", "cpu=1000")
+	for i := range 50 {
+		r.admit(r.read(cpuJob(fmt.Sprintf("a%d, user: u%d, queue: a", i, i), 2, 1)))
+	}
+	r.submit(cpuJob("base, queue: b", 1, 90))
+
+	r.admit(r.read(cpuJob("late, queue: b", 1, 1)))
+	r.explain("a0")
+	r.Schedule(10)
+	r.counts("late", scheduler.TaskCounts{Running: 1})
+}
+
+func TestWorkThatPlacementHasNotComeToIsNotToldToAddNodes(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=100")
+	r.admit(r.read(cpuJob("many", 50, 1)))
+	r.Schedule(10)
+	e := r.explain("many")
+	r.mentions(e.Message, "there is room")
+	r.equal("remedies", e.Remedies, []scheduler.Remedy{{Text: "wait a moment"}})
+}
+
+func TestAQueueMaxSaysWhenPreemptionWillClearIt(t *testing.T) {
+	r := newRig(t, "root: {queues: {p: {max: {cpu: 8}, queues: {x: {}, y: {}}}}}\npreemption: {enabled: true}", "cpu=32")
+	r.submit(cpuJob("hog, queue: x", 8, 1), cpuJob("owed, queue: y", 1, 4))
+	r.mentions(r.explain("owed").Message, "root.p.y is under its entitlement, and may preempt in 30s")
+}

@@ -52,16 +52,25 @@ func (s *Scheduler) lendHeldRoom(waiting []*queue) (granted bool) {
 	if len(s.holders) == 0 {
 		return false
 	}
-	var borrowers []*ask
+	var asks roster[*ask]
 	for _, leaf := range waiting {
 		for l := range leaf.lines.All() {
-			k := l.first()
-			if after := leaf.spec.Preemption.After; s.mayBorrow(borrowerFor(k)) &&
-				(s.matured(k.servedAt, after) || leaf.overdue && s.matured(k.since, after)) {
-				borrowers = append(borrowers, k)
+			asks.add(l.first())
+		}
+	}
+	// An app that a holder waits for has a right of its own, wherever it stands in its line.
+	for _, n := range s.heldNodes.items {
+		for _, c := range n.containers {
+			for i := 1; c.ask.master && i < len(c.ask.app.asks); i++ {
+				asks.add(c.ask.app.asks[i])
 			}
 		}
 	}
+	borrowers := slices.DeleteFunc(asks.items, func(k *ask) bool {
+		after := k.app.leaf.spec.Preemption.After
+		return k.line == nil || !s.mayBorrow(borrowerFor(k)) ||
+			!s.matured(k.servedAt, after) && (!k.app.leaf.overdue || !s.matured(k.since, after))
+	})
 	if len(borrowers) == 0 {
 		return false
 	}

@@ -291,9 +291,13 @@ func (s *Scheduler) describeLimit(l limit) string {
 		return fmt.Sprintf("%s runs %s, and %s is %d", holder, plural(int(l.used), "app"), l.setting, l.value)
 	}
 	amount := func(q quantity) string { return spell(s.kinds[l.kind], q) }
-	if l.setting == SettingMaxMasterShare {
-		holder = "the masters in " + holder
-		return fmt.Sprintf("%s hold %s of the %s that %s allows, and %s more is needed", holder, amount(l.used), amount(l.value), l.setting, amount(l.wanted))
+	switch {
+	case l.setting == SettingMaxMasterShare:
+		holder = "the masters in " + holder + " hold"
+	case l.setting == SettingMax && l.used != l.queue.books.Allocated[l.kind]:
+		holder += " holds or has set aside"
+	default:
+		holder += " holds"
 	}
-	return fmt.Sprintf("%s holds %s of the %s that %s allows, and %s more is needed", holder, amount(l.used), amount(l.value), l.setting, amount(l.wanted))
+	return fmt.Sprintf("%s %s of the %s that %s allows, and %s more is needed", holder, amount(l.used), amount(l.value), l.setting, amount(l.wanted))
 }

@@ -20,6 +20,8 @@ type backlog struct {
 	limitedMembers roster[*member]
 	// gatedLeaves are the strict leaves in which a running app may have to pass the head.
 	gatedLeaves roster[*queue]
+	// nodeObstacles is set while many apps are being listed, so that each class is looked into once.
+	nodeObstacles map[*class]obstacle
 	// touched lists the leaves whose place among their siblings may be out of date.
 	touched []*queue
 

@@ -117,9 +117,9 @@ func (s *Scheduler) recheckVictims() {
 	}
 }
 
-// doubtMarks has every mark looked at again that something away from its node may have made
-// needless: one whose claimant has gone, or one under a max.
+// doubtMarks adds to slack the marks whose claimant has gone, and those under a max.
 func (s *Scheduler) doubtMarks() {
+	s.marksInDoubt = false
 	for c := range s.marks.All() {
 		if s.isOrphan(c) || c.ask.app.leaf.nearestCapped() != nil {
 			s.slack.add(c.node)
@@ -136,6 +136,9 @@ func (s *Scheduler) isOrphan(c *container) bool {
 
 // liftNeedlessMarks gives back every victim that the claims can do without.
 func (s *Scheduler) liftNeedlessMarks() {
+	if s.marksInDoubt {
+		s.doubtMarks()
+	}
 	nodes := s.slack.items
 	if len(nodes) == 0 {
 		return

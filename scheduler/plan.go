@@ -57,7 +57,7 @@ func (s *Scheduler) claim(r *round, k *ask) *plan {
 	// seats really cost is known only after.
 	shared.failed = !s.planHeadroom(r, p, k.nextClaimCost()) || !s.planSeats(r, p, shared) || !s.planHeadroom(r, p, &vector{})
 	if !shared.failed && p.forHeadroom {
-		s.trimPlan(p)
+		s.trimPlan(r, p)
 	}
 	if shared.failed || !s.staysWithin(k) || s.upsetsOthers(k) {
 		s.abandon(p)
@@ -108,6 +108,12 @@ func (s *Scheduler) pick(r *round, p *plan, c *container, rule ClaimRule) {
 	s.setAllMarked(taken.containers, true)
 	p.marks, p.count, p.bent = append(p.marks, taken), p.count+len(taken.containers), p.bent || rule == ByGuarantee
 	p.leader.ceilings |= p.ceilingOf(rule, c)
+	r.noteMarks(s, taken.containers)
+}
+
+// unpick gives a victim back.
+func (s *Scheduler) unpick(r *round, taken pick) {
+	s.setAllMarked(taken.containers, false)
 	r.noteMarks(s, taken.containers)
 }
 

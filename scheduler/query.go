@@ -23,6 +23,8 @@ func (s *Scheduler) App(id AppID) (AppStatus, bool) {
 // Apps returns up to limit apps that have not finished, from the first with an id above after.
 func (s *Scheduler) Apps(after AppID, limit int) []AppStatus {
 	defer s.lookOnly()()
+	s.nodeObstacles = map[*class]obstacle{}
+	defer func() { s.nodeObstacles = nil }()
 	return page(&s.appsByID, after, limit, s.appStatus)
 }
 

@@ -47,10 +47,11 @@ type queue struct {
 	countedFrom map[*queue]*record
 	members     map[config.User]*member
 	byName      ordered.Tree[userName, ordered.None, *member]
-	// reserved is the idle part of the slices whose last owner is in the subtree.
-	reserved vector
-	// owned counts the slices whose last owner is this queue, and slicesBelow those of the subtree.
-	owned, slicesBelow int
+	// sliced is the size of the slices whose last owner is in the subtree, and reserved their idle
+	// part. Neither counts absent nodes.
+	sliced, reserved vector
+	// owned counts the slices whose last owner is this queue.
+	owned int
 	// scope is the nearest queue on the way up that owns a slice, or nil.
 	scope *queue
 

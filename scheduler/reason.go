@@ -14,6 +14,8 @@ type obstacle struct {
 	limit  limit
 	// node is one that would do but for the reason.
 	node *node
+	// hasRoom is set if nothing does but that placement has not yet come to it.
+	hasRoom bool
 }
 
 // precedence puts what can never change by itself first, then limits, then the more specific.
@@ -56,10 +58,21 @@ func (s *Scheduler) obstacle(k *ask) obstacle {
 		return obstacle{reason: l.reason(), ask: k, limit: l}
 	case k.line == nil:
 		return obstacle{reason: BehindStrictHead, ask: k}
+	case s.nextLine() != nil && s.fitsNow(k):
+		return obstacle{reason: NoRoom, ask: k, hasRoom: true}
 	case a.member.yields && s.othersWait(a.member):
 		return obstacle{reason: UserShare, ask: k, limit: s.shareLimit(k)}
 	}
-	return s.nodeObstacle(k)
+	if s.nodeObstacles == nil || k.line.solo != nil {
+		return s.nodeObstacle(k)
+	}
+	o, known := s.nodeObstacles[k.line.class]
+	if !known {
+		o = s.nodeObstacle(k)
+		s.nodeObstacles[k.line.class] = o
+	}
+	o.ask = k
+	return o
 }
 
 func (s *Scheduler) othersWait(m *member) bool {
@@ -90,8 +103,17 @@ func (s *Scheduler) nodeObstacle(k *ask) obstacle {
 	if s.isChoosy(k) && s.fitsAnywhere(k) {
 		return obstacle{reason: LocalityWait, ask: k}
 	}
+	idle := s.idle
+	for _, n := range s.special.items {
+		if !n.ready {
+			idle.Add(new(atLeastZero(n.idle)))
+		}
+	}
+	if len(s.special.items) == 0 || !k.leastCost().Fits(&idle) {
+		return obstacle{reason: NoRoom, ask: k}
+	}
 	nodes := slices.Values(s.special.items)
-	if need.tasks > 1 && len(s.special.items) > 0 {
+	if need.tasks > 1 {
 		nodes = s.nodesByID.All()
 	}
 	steps := []obstacle{{reason: NoRoom}, {reason: Reserved}, {reason: Held}, {reason: NodesUnavailable}}
@@ -130,6 +152,10 @@ func (s *Scheduler) fitsAnywhere(k *ask) bool {
 	before := s.impatient
 	s.impatient = k.app
 	defer func() { s.impatient = before }()
+	return s.fitsNow(k)
+}
+
+func (s *Scheduler) fitsNow(k *ask) bool {
 	result, _ := s.attempt(k)
 	s.undo(result.seats)
 	return result.short == 0
@@ -164,6 +190,9 @@ func (s *Scheduler) describeObstacle(o obstacle) string {
 		state, _ := o.node.state()
 		return fmt.Sprintf("the nodes with room take no work: %s is %s", o.node.spec.ID, state)
 	case NoRoom:
+		if o.hasRoom {
+			return "there is room for it so far, and placement has yet to come to it"
+		}
 		return s.describeNoRoom(k)
 	default:
 		return s.describeLimit(o.limit)

@@ -173,3 +173,10 @@ func (r *reference) takes(k *ask, n *node) bool {
 	seats, cost := r.seats(k, n)
 	return seats > 0 && r.allows(k, 1, cost, n.draws(k.app.leaf, cost))
 }
+
+// holdsMasterOf reports whether one app holds the node on which another's master runs.
+func holdsMasterOf(holder, a *app) bool {
+	return a.master() != nil && slices.ContainsFunc(a.master().containers, func(c *container) bool {
+		return slices.ContainsFunc(c.node.footholds, func(f *foothold) bool { return f.holds > 0 && f.ask.app == holder })
+	})
+}

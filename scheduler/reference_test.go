@@ -219,9 +219,12 @@ func (r *reference) line(q *queue) (asks []*ask) {
 	if sortByKey(apps, r.appKey); q.spec.Strict {
 		running := slices.IndexFunc(apps, func(a *app) bool { return a.books.ContainersAllocated > 0 })
 		if running > 0 && r.isGated(apps[0]) {
-			apps = apps[running:]
+			apps = []*app{apps[0], apps[running]}
+		} else if awaited := slices.IndexFunc(apps, func(a *app) bool { return a != apps[0] && holdsMasterOf(apps[0], a) }); awaited > 0 && !r.isGated(apps[0]) {
+			apps = []*app{apps[0], apps[awaited]}
+		} else {
+			apps = apps[:min(len(apps), 1)]
 		}
-		apps = apps[:min(len(apps), 1)]
 	}
 	slices.SortStableFunc(apps, func(x, y *app) int { return compareBools(r.yields(x), r.yields(y)) })
 	for _, a := range apps {

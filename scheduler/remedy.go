@@ -158,4 +158,8 @@ func (rs *remedySearch) restore() {
 			rs.useSpec(e.queue, rs.specs[e.queue])
 		}
 	}
+	// The edits woke every line. Park them again here, or questions could use up every turn's work.
+	if len(rs.edits) > 0 {
+		rs.takeBack(rs.rehearse(new(mostRehearsed), func() bool { return false }))
+	}
 }

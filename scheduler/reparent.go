@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
@@ -42,6 +43,9 @@ func movesIn(root *blueprint) (moves []*move) {
 				moves = append(moves, &move{queue: q, record: recordOf(q)})
 			}
 		}
+	}
+	for q := range ancestors {
+		maps.DeleteFunc(q.countedFrom, func(gone *queue, _ *record) bool { return ancestors[gone] == nil })
 	}
 	for _, m := range moves {
 		q := m.queue
@@ -103,7 +107,7 @@ func (s *Scheduler) carry(q *queue, sign int) {
 	for above := range q.parent.upwards() {
 		above.account.add(&q.account, sign)
 		above.reserved.AddTimes(&q.reserved, sign)
-		above.slicesBelow += sign * q.slicesBelow
+		above.sliced.AddTimes(&q.sliced, sign)
 		above.overdueLeaves += sign * q.overdueLeaves
 		for user, m := range q.members {
 			if m.books.Apps() > 0 {

@@ -141,6 +141,7 @@ func (sl *slice) changeIdle(amount *vector, sign int) {
 func (s *Scheduler) countSlices(n *node, sign int) {
 	for _, sl := range n.slices {
 		for q := range sl.owner().upwards() {
+			q.sliced.AddTimes(&sl.size, sign)
 			q.reserved.AddTimes(&sl.idle, sign)
 		}
 	}
@@ -253,7 +254,7 @@ func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
 		source.idle.Sub(amount)
 		if source.size.Sub(amount); source.size.IsZero() {
 			n.slices = slices.DeleteFunc(n.slices, func(sl *slice) bool { return sl == source })
-			source.owner().own(-1)
+			source.owner().owned--
 			s.retireIfEmpty(source.owner())
 		}
 	}
@@ -263,7 +264,7 @@ func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
 			target = &slice{owners: to}
 			n.slices = append(n.slices, target)
 			n.sortSlices()
-			target.owner().own(1)
+			target.owner().owned++
 			s.disarm(target.owner().idleTimer)
 		}
 		target.size.Add(amount)
@@ -275,13 +276,6 @@ func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
 	s.updateNode(n)
 	s.forgetIfAbsent(n)
 	s.rescope()
-}
-
-func (q *queue) own(slices int) {
-	q.owned += slices
-	for above := range q.upwards() {
-		above.slicesBelow += slices
-	}
 }
 
 func (n *node) sortSlices() {

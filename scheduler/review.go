@@ -24,6 +24,8 @@ type reviewer struct {
 	marks ordered.Tree[instant, ordered.None, *container]
 	// slack holds the nodes whose marks may no longer all be needed.
 	slack roster[*node]
+	// marksInDoubt says that something away from their nodes may have made marks needless.
+	marksInDoubt bool
 	// The containers marked since windowStart count against preemption.maxKills.
 	windowStart Time
 	windowMarks int
@@ -83,7 +85,7 @@ func (s *Scheduler) review(budget int) (work int) {
 		s.watchStarvation(leaves)
 		s.revokeStaleClaims()
 		s.revokeStaleHolds()
-		s.doubtMarks()
+		s.marksInDoubt = true
 		s.liftNeedlessMarks()
 		if len(s.freed) > 0 {
 			return work

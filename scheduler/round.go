@@ -282,7 +282,7 @@ func (o *owner) fillBands(s *Scheduler, r *round) {
 	}
 }
 
-// noteMarks moves an owner that has just lost containers to its new place.
+// noteMarks moves an owner to its new place, after a plan has picked its containers or given them back.
 func (r *round) noteMarks(s *Scheduler, containers []*container) {
 	a := containers[0].ask.app
 	o := r.owner(s, a.leaf)

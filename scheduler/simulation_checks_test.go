@@ -40,7 +40,7 @@ func (sim *simulation) schedule(interrupted bool) {
 // checkNextGrant holds the core to the reference, and reports whether there was a grant.
 func (sim *simulation) checkNextGrant() bool {
 	s := sim.s
-	for len(s.slack.items) > 0 {
+	for len(s.slack.items) > 0 || s.marksInDoubt {
 		s.liftNeedlessMarks()
 	}
 	sim.collect()

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
@@ -8,7 +10,7 @@ import (
 // strictOrder is the order of a strict leaf, where only the first app's asks stand in lines.
 type strictOrder struct {
 	turns, runningTurns ordered.Tree[policy.Rank, ordered.None, *app]
-	// passer is the first running app, while the head cannot start until a running app has ended.
+	// passer is a running app that must end before the head can go on, and so may pass it.
 	// Each would otherwise wait for the other for ever.
 	passer *app
 }
@@ -48,7 +50,7 @@ func (s *Scheduler) takeTurn(a *app) {
 	}
 	head := leaf.head()
 	s.handOver(before, head)
-	gated := leaf.runningTurns.Len() > 0 && (leaf.limitsApps && !head.hasRun() || head.master() != nil)
+	gated := leaf.runningTurns.Len() > 0 && (leaf.limitsApps && !head.hasRun() || head.master() != nil || leaf.masterCount > 0)
 	if s.gatedLeaves.set(leaf, gated); !gated {
 		s.setPasser(leaf, nil)
 	}
@@ -58,12 +60,24 @@ func (s *Scheduler) takeTurn(a *app) {
 // other leaves too.
 func (s *Scheduler) updatePassers() {
 	for _, leaf := range s.gatedLeaves.items {
-		var passer *app
-		if head := leaf.head(); s.waitsForAnAppToEnd(head) {
-			passer = firstOf(&leaf.runningTurns)
-		}
-		s.setPasser(leaf, passer)
+		s.setPasser(leaf, s.awaitedBy(leaf.head()))
 	}
+}
+
+// awaitedBy returns the first waiting app whose end the head of a leaf is itself waiting for.
+func (s *Scheduler) awaitedBy(head *app) *app {
+	if s.waitsForAnAppToEnd(head) {
+		return firstOf(&head.leaf.runningTurns)
+	}
+	if !slices.ContainsFunc(head.asks, func(k *ask) bool { return k.hold != nil }) {
+		return nil
+	}
+	for a := range head.leaf.runningTurns.All() {
+		if holder := a.blockedHolder(); a != head && holder != nil && holder.app == head {
+			return a
+		}
+	}
+	return nil
 }
 
 func (s *Scheduler) waitsForAnAppToEnd(a *app) bool {
@@ -84,4 +98,14 @@ func (s *Scheduler) handOver(before, after *app) {
 			s.offer(a.asks[i])
 		}
 	}
+}
+
+// wouldLoseTurn reports whether the head of a strict leaf would no longer be, once the claims that
+// it has were granted. It could not use another.
+func (s *Scheduler) wouldLoseTurn(a *app) bool {
+	if a.turn == nil || a.claims == 0 {
+		return false
+	}
+	next := a.turn.waiting.Next()
+	return next != nil && next.Key().Less(s.appRank(a, new(plus(a.books.Allocated, &a.claimed))))
 }

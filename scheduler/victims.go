@@ -136,29 +136,31 @@ func (n *node) suitsClaim(k *ask) bool { return n.ready && n.isIn(k.pool) && n.t
 
 // findFreeSeat looks for room that is free, or is coming anyway.
 func (s *Scheduler) findFreeSeat(r *round, p *plan, k *ask, h *hunt) *node {
+	// Placement would have found free room by itself, unless a max stood in the way or the rest of
+	// a gang had none. It comes first, so that no victim is needed for longer than it must be.
+	if k.app.job.Gang || p.grounds.capped != nil {
+		if n := s.findIdleSeat(k); n != nil {
+			r.addSpare(n)
+			return n
+		}
+	}
 	for ; h.spareSeen < len(r.spare); h.spareSeen++ {
 		r.work++
 		if n := r.spare[h.spareSeen]; n.suitsClaim(k) && s.lacks(k, n) == 0 && s.mayHaveSpare(p, k, n) {
 			return n
 		}
 	}
-	// Room that is free now is the only other kind. Placement would have found that by itself,
-	// unless a max stood in the way or the rest of a gang had none.
-	if !k.app.job.Gang && p.grounds.capped == nil {
-		return nil
-	}
+	return nil
+}
+
+func (s *Scheduler) findIdleSeat(k *ask) *node {
 	suits := func(n *node) bool { return n.takesClaimsOf(k) }
 	if scope := k.app.leaf.scope; scope != nil {
 		if n := s.subpool(k.pool, "", scope).find(&k.cost, suits); n != nil {
-			r.addSpare(n)
 			return n
 		}
 	}
-	n := k.pool.find(&k.cost, suits)
-	if n != nil {
-		r.addSpare(n)
-	}
-	return n
+	return k.pool.find(&k.cost, suits)
 }
 
 // mayHaveSpare says whether a claimant may have room on a node for which it takes no victim, and
@@ -334,7 +336,7 @@ func (s *Scheduler) couldMakeRoom(p *plan, k *ask, n *node, lacked kindSet, mayB
 	return lacking(k.claimCost(n), &most) == 0
 }
 
-func (s *Scheduler) worth(c *container, k *ask, lacks kindSet) (worth float64) {
+func (s *Scheduler) worth(c *container, k *ask, lacks kindSet) float64 {
 	scope := k.app.leaf.scope
 	future := s.future(c.node, scope)
 	short, yield := minus(*k.claimCost(c.node), &future), c.yield(scope)
@@ -345,12 +347,17 @@ func (s *Scheduler) worth(c *container, k *ask, lacks kindSet) (worth float64) {
 			}
 		}
 	}
+	return coverage(yield, &short, lacks) / float64(c.toll())
+}
+
+// coverage adds up, over the kinds that are lacking, the part of the shortfall that is made up.
+func coverage(yield vector, short *vector, lacks kindSet) (total float64) {
 	for kind := range short {
 		if lacks.has(kind) {
-			worth += min(float64(yield[kind])/float64(short[kind]), 1)
+			total += min(float64(yield[kind])/float64(short[kind]), 1)
 		}
 	}
-	return worth / float64(c.toll())
+	return total
 }
 
 func (s *Scheduler) compareCandidates(p *plan, x, y *candidate) int {
