@@ -72,7 +72,12 @@ type ask struct {
 }
 
 // task is the identity that a container takes on.
-type task struct{ index, attempt, failures int32 }
+type task struct {
+	index, attempt, failures int32
+	// evictions counts the times that it has been preempted in one lull.
+	evictions int32
+	lull      lull
+}
 
 func (a *app) seniority() policy.Seniority {
 	return policy.Seniority{Priority: a.job.Priority, Age: uint64(a.id)}

@@ -61,6 +61,9 @@ func (s *Scheduler) grant(seats []*container) {
 		s.containers[s.idOf(c)] = c
 		s.awaitStart(c)
 		k.servedAt = s.now
+		if c.redeemed == claimed {
+			redeemMarks(c)
+		}
 		if c.redeemed != noPromise {
 			s.free(c.node) // A promise that was met from a slice kept unreserved room from others too.
 		}
@@ -100,6 +103,8 @@ func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
 	if exit.Outcome == Preempted {
 		counters.ContainersPreempted = 1
 		s.writeReceipt(c)
+	} else {
+		s.lull++
 	}
 	if c.marked {
 		s.marks.Remove(&c.mark.due)
@@ -131,7 +136,7 @@ func (s *Scheduler) end(c *container, exit Exit, kill bool) {
 		exit.Outcome = Preempted
 	}
 	s.retire(c, exit, kill)
-	k.settleTask(c, exit)
+	s.settleTask(c, exit)
 	s.noteChange(a)
 
 	switch {
@@ -159,7 +164,8 @@ func (s *Scheduler) end(c *container, exit Exit, kill bool) {
 	}
 }
 
-func (k *ask) settleTask(c *container, exit Exit) {
+func (s *Scheduler) settleTask(c *container, exit Exit) {
+	k := c.ask
 	next := task{index: c.index, attempt: c.attempt + 1, failures: c.failures}
 	switch exit.Outcome {
 	case Succeeded:
@@ -179,6 +185,7 @@ func (k *ask) settleTask(c *container, exit Exit) {
 		}
 	case Preempted:
 		k.preempted++
+		next.evictions, next.lull = c.evictionsIn(s.lull)+1, s.lull
 	case Lost, Rejected, Killed:
 	}
 	k.again = append(k.again, next)
@@ -214,7 +221,7 @@ func (s *Scheduler) recallGang(a *app, cause Outcome) {
 				exit.Outcome = Preempted
 			}
 			s.retire(c, exit, true)
-			k.settleTask(c, exit)
+			s.settleTask(c, exit)
 		}
 		s.recount(k)
 	}

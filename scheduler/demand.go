@@ -143,7 +143,9 @@ func (s *Scheduler) trimDemand(leaf *queue) (wanted vector) {
 				continue
 			}
 			// Other apps may have to give way to this one, and its demand must not move when they do.
-			k.allowed = al.containers(k, ownOnly)
+			if k.allowed = al.containers(k, ownOnly); !a.job.Gang && len(a.asks) > 1 {
+				al.of(&a.account).add(k, k.allowed)
+			}
 			alone := k.wish(al.containers(k, allHeld))
 			largest.RaiseTo(&alone)
 		}
@@ -181,7 +183,7 @@ func (al allowance) start(a *app) bool {
 type company uint8
 
 const (
-	ownOnly    company = iota // what its own app holds
+	ownOnly    company = iota // what its own app holds, and its earlier asks
 	allHeld                   // what anyone under the limit holds
 	allCounted                // and the pending work that has been counted so far
 )
@@ -193,8 +195,7 @@ func (al allowance) containers(k *ask, with company) int {
 			acc = &k.app.account
 		}
 		room, held := minus(*limit, &acc.books.Allocated), acc.books.AllocatedContainers
-		if with == allCounted {
-			used := al.of(acc)
+		if used := al.used[acc]; used != nil && with != allHeld {
 			room, held = minus(room, &used.resources), held+used.containers
 		}
 		if k.app.job.Gang {
@@ -219,15 +220,17 @@ func (al allowance) containers(k *ask, with company) int {
 	return min(allowed, k.wanted)
 }
 
+func (u *usage) add(k *ask, containers int) {
+	u.resources.Add(new(k.wish(containers)))
+	u.containers += containers
+}
+
 func (al allowance) count(k *ask, containers int) {
 	if containers == 0 {
 		return
 	}
-	wish := k.wish(containers)
-	al.of(&al.leaf.account).resources.Add(&wish)
+	al.of(&al.leaf.account).add(k, containers)
 	for m := k.app.member; m != nil && al.leaf.limitsUsers; m = m.parent {
-		used := al.of(&m.account)
-		used.resources.Add(&wish)
-		used.containers += containers
+		al.of(&m.account).add(k, containers)
 	}
 }

@@ -43,6 +43,7 @@ func (s *Scheduler) SetAsks(id AppID, asks []Ask) (warnings []string, err error)
 			k.stated = &asks[i].Shape
 		}
 		if k.total = asks[i].Total; k.outstanding() != k.pending {
+			s.lull++
 			s.recount(k)
 			s.reconsiderAsk(k)
 			s.noteChange(a)

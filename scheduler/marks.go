@@ -17,6 +17,8 @@ type mark struct {
 	// receipt is shared by the members of a gang, and completed for each when it ends.
 	receipt   *Receipt
 	signalled bool
+	// redeemed says that its claimant has been served on this node, and so has had its worth of it.
+	redeemed bool
 }
 
 // victims returns the containers that go if c does: all of its gang, or c alone.
@@ -127,11 +129,21 @@ func (s *Scheduler) doubtMarks() {
 	}
 }
 
-// isOrphan reports whether the app that a container was marked for claims nothing any more. Others
+// isOrphan reports whether the app that a container was marked for has given its claims up. Others
 // may be counting on the room that was left over, but they never passed a check against it.
 func (s *Scheduler) isOrphan(c *container) bool {
 	claimant := s.apps[c.mark.receipt.Claimant.App]
-	return claimant == nil || claimant.claims == 0
+	return !c.mark.redeemed && (claimant == nil || claimant.claims == 0)
+}
+
+// redeemMarks follows a grant on a claim. If the room came from another claimant's victims, that
+// one now counts on these in exchange.
+func redeemMarks(granted *container) {
+	for _, c := range granted.node.containers {
+		if c.marked && c.mark.receipt.Claimant.App == granted.ask.app.id {
+			c.mark.redeemed = true
+		}
+	}
 }
 
 // liftNeedlessMarks gives back every victim that the claims can do without.
@@ -215,4 +227,20 @@ func (s *Scheduler) writeReceipt(c *container) {
 	for q := range a.leaf.upwards() {
 		q.history.add(&history{lostSeconds: lost})
 	}
+}
+
+// lull numbers the spells in which no app arrives or asks, no task ends but by preemption, and the
+// config stands.
+type lull uint32
+
+// mostEvictions is how often one task may be preempted in one lull. The checks on victims and
+// claimants settle by themselves while entitlements stand still. But demand under a limit is counted
+// in whole containers, and so can shift with a kill; this bound makes sure that kills stop anyway.
+const mostEvictions = 3
+
+func (t task) evictionsIn(now lull) int32 {
+	if t.lull != now {
+		return 0
+	}
+	return t.evictions
 }

@@ -41,6 +41,7 @@ func (s *Scheduler) Reload(cfg *config.Config) (warnings []string, err error) {
 	s.rerankTouched()
 	s.adoptKinds(kinds)
 	s.config = cfg
+	s.lull++
 	s.rebuild(root)
 	for n := range s.nodesByID.All() {
 		if n.sortSlices(); respread {

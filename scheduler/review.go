@@ -18,6 +18,7 @@ type reviewer struct {
 	round *round
 
 	starving roster[*queue]
+	lull     lull
 
 	claimants roster[*foothold]
 	// marks holds the marked containers by deadline.

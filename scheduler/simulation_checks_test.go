@@ -156,11 +156,10 @@ func (sim *simulation) checkPlan(marked []*container) {
 		}
 		unit := c.victims()
 		owner, due := standard(victim, rule)
-		before, _, _ := ref.total(owner, func(other *container) bool { return !other.marked || slices.Contains(marked[i:], other) })
-		gone, _, _ := ref.total(owner, func(other *container) bool {
-			return other.marked && !slices.Contains(marked[i:], other) || slices.Contains(unit, other)
-		})
-		after, useful := minus(ref.allocated(owner), &gone), kindSet(0)
+		isEarlier := func(other *container) bool { return other.marked && !slices.Contains(marked[i:], other) }
+		earlier, _, _ := ref.total(owner, isEarlier)
+		gone, _, _ := ref.total(owner, func(other *container) bool { return isEarlier(other) || slices.Contains(unit, other) })
+		before, after, useful := minus(ref.allocated(owner), &earlier), minus(ref.allocated(owner), &gone), kindSet(0)
 		for _, member := range unit {
 			for _, kinds := range asked {
 				useful |= kindsOf(&member.ask.cost) & kinds

@@ -37,6 +37,10 @@ func TestSimulation(t *testing.T) {
 				}
 			}
 			t.Log(seen)
+			// The bound is a last resort, and must not hide a fault in the checks themselves.
+			if runs := seen["run stopped by the bound on evictions"]; uint64(runs) > *seeds/lanes/500 {
+				t.Errorf("in %d runs kills stopped only because of the bound on evictions", runs)
+			}
 			for _, what := range []string{"grant", "mark", "preempted", "hold"} {
 				if seen[what] == 0 && *seeds >= 200 {
 					t.Errorf("no run had a %s, so none was checked", what)
@@ -321,6 +325,11 @@ func (sim *simulation) checkThatKillsStop() {
 		}
 		sim.s.Advance(next)
 		sim.collect()
+	}
+	for _, c := range sim.s.containers {
+		if c.evictionsIn(sim.s.lull) >= mostEvictions {
+			sim.seen["run stopped by the bound on evictions"] = 1
+		}
 	}
 	if !sim.s.root.marked.IsZero() || sim.s.root.claims > 0 {
 		sim.failf("it has come to rest with marks or claims outstanding")

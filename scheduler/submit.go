@@ -26,6 +26,7 @@ func (s *Scheduler) Submit(caller Caller, job *Job) (Admission, error) {
 	}
 	a := s.build(checked)
 	s.lastApp = a.id
+	s.lull++
 	s.apps[a.id] = a
 	s.appsByID.Put(&a.listed, a.id, ordered.None{})
 	a.count(metrics.Counters{AppsSubmitted: 1})

@@ -68,7 +68,7 @@ func (acc *account) spares(loss *vector, due *portion, kinds kindSet) bool {
 func (s *Scheduler) ruleAgainst(p *plan, c *container, lacked, lacks kindSet, mayBend bool) ClaimRule {
 	g, claimant, victim := &p.grounds, p.leader.app, c.ask.app
 	settings := &victim.leaf.spec.Preemption
-	if c.marked || c.ended || victim == claimant || settings.Protected {
+	if c.marked || c.ended || victim == claimant || settings.Protected || c.evictionsIn(s.lull) >= mostEvictions {
 		return ""
 	}
 	yield, loss := c.yield(claimant.leaf.scope), c.loss()
