@@ -205,6 +205,107 @@ func (x *GetServerInfoResponse) GetClusterAdmin() bool {
 	return false
 }
 
+// WatchLeadershipRequest is the request of WatchLeadership.
+type WatchLeadershipRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchLeadershipRequest) Reset() {
+	*x = WatchLeadershipRequest{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchLeadershipRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchLeadershipRequest) ProtoMessage() {}
+
+func (x *WatchLeadershipRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchLeadershipRequest.ProtoReflect.Descriptor instead.
+func (*WatchLeadershipRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{2}
+}
+
+// WatchLeadershipResponse is one state in the stream of WatchLeadership.
+type WatchLeadershipResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether this server leads and has loaded the state, so that it answers every other method.
+	Leading bool `protobuf:"varint,1,opt,name=leading,proto3" json:"leading,omitempty"`
+	// The epoch in which it leads, which is higher than that of any leader before it. 0 if it does not.
+	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The HOST:PORT of the server that has won the election, if this one knows of any.
+	LeaderAddress string `protobuf:"bytes,3,opt,name=leader_address,json=leaderAddress,proto3" json:"leader_address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchLeadershipResponse) Reset() {
+	*x = WatchLeadershipResponse{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchLeadershipResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchLeadershipResponse) ProtoMessage() {}
+
+func (x *WatchLeadershipResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchLeadershipResponse.ProtoReflect.Descriptor instead.
+func (*WatchLeadershipResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *WatchLeadershipResponse) GetLeading() bool {
+	if x != nil {
+		return x.Leading
+	}
+	return false
+}
+
+func (x *WatchLeadershipResponse) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *WatchLeadershipResponse) GetLeaderAddress() string {
+	if x != nil {
+		return x.LeaderAddress
+	}
+	return ""
+}
+
 // ListQueuesRequest is the request of ListQueues.
 type ListQueuesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -221,7 +322,7 @@ type ListQueuesRequest struct {
 
 func (x *ListQueuesRequest) Reset() {
 	*x = ListQueuesRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[2]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -233,7 +334,7 @@ func (x *ListQueuesRequest) String() string {
 func (*ListQueuesRequest) ProtoMessage() {}
 
 func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[2]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -246,7 +347,7 @@ func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
 func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListQueuesRequest) GetPageSize() int32 {
@@ -285,7 +386,7 @@ type ListQueuesResponse struct {
 
 func (x *ListQueuesResponse) Reset() {
 	*x = ListQueuesResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[3]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -297,7 +398,7 @@ func (x *ListQueuesResponse) String() string {
 func (*ListQueuesResponse) ProtoMessage() {}
 
 func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[3]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,7 +411,7 @@ func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
 func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListQueuesResponse) GetQueues() []*Queue {
@@ -351,7 +452,7 @@ type ListUsersRequest struct {
 
 func (x *ListUsersRequest) Reset() {
 	*x = ListUsersRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[4]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -363,7 +464,7 @@ func (x *ListUsersRequest) String() string {
 func (*ListUsersRequest) ProtoMessage() {}
 
 func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[4]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -376,7 +477,7 @@ func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersRequest.ProtoReflect.Descriptor instead.
 func (*ListUsersRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListUsersRequest) GetPageSize() int32 {
@@ -422,7 +523,7 @@ type ListUsersResponse struct {
 
 func (x *ListUsersResponse) Reset() {
 	*x = ListUsersResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[5]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -434,7 +535,7 @@ func (x *ListUsersResponse) String() string {
 func (*ListUsersResponse) ProtoMessage() {}
 
 func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[5]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -447,7 +548,7 @@ func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersResponse.ProtoReflect.Descriptor instead.
 func (*ListUsersResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{5}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListUsersResponse) GetUsers() []*UserUsage {
@@ -486,7 +587,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[6]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +599,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[6]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +612,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{6}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListNodesRequest) GetPageSize() int32 {
@@ -548,7 +649,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[7]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +661,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[7]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +674,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{7}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListNodesResponse) GetNodes() []*Node {
@@ -601,7 +702,7 @@ type GetNodeRequest struct {
 
 func (x *GetNodeRequest) Reset() {
 	*x = GetNodeRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[8]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +714,7 @@ func (x *GetNodeRequest) String() string {
 func (*GetNodeRequest) ProtoMessage() {}
 
 func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[8]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +727,7 @@ func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeRequest.ProtoReflect.Descriptor instead.
 func (*GetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{8}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetNodeRequest) GetNode() string {
@@ -647,7 +748,7 @@ type GetNodeResponse struct {
 
 func (x *GetNodeResponse) Reset() {
 	*x = GetNodeResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +760,7 @@ func (x *GetNodeResponse) String() string {
 func (*GetNodeResponse) ProtoMessage() {}
 
 func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +773,7 @@ func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeResponse.ProtoReflect.Descriptor instead.
 func (*GetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{9}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetNodeResponse) GetNode() *Node {
@@ -696,7 +797,7 @@ type DrainNodeRequest struct {
 
 func (x *DrainNodeRequest) Reset() {
 	*x = DrainNodeRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -708,7 +809,7 @@ func (x *DrainNodeRequest) String() string {
 func (*DrainNodeRequest) ProtoMessage() {}
 
 func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -721,7 +822,7 @@ func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainNodeRequest.ProtoReflect.Descriptor instead.
 func (*DrainNodeRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{10}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DrainNodeRequest) GetNode() string {
@@ -749,7 +850,7 @@ type DrainNodeResponse struct {
 
 func (x *DrainNodeResponse) Reset() {
 	*x = DrainNodeResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +862,7 @@ func (x *DrainNodeResponse) String() string {
 func (*DrainNodeResponse) ProtoMessage() {}
 
 func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +875,7 @@ func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainNodeResponse.ProtoReflect.Descriptor instead.
 func (*DrainNodeResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{11}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DrainNodeResponse) GetNode() *Node {
@@ -795,7 +896,7 @@ type UndrainNodeRequest struct {
 
 func (x *UndrainNodeRequest) Reset() {
 	*x = UndrainNodeRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[12]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +908,7 @@ func (x *UndrainNodeRequest) String() string {
 func (*UndrainNodeRequest) ProtoMessage() {}
 
 func (x *UndrainNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[12]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +921,7 @@ func (x *UndrainNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndrainNodeRequest.ProtoReflect.Descriptor instead.
 func (*UndrainNodeRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{12}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *UndrainNodeRequest) GetNode() string {
@@ -841,7 +942,7 @@ type UndrainNodeResponse struct {
 
 func (x *UndrainNodeResponse) Reset() {
 	*x = UndrainNodeResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[13]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +954,7 @@ func (x *UndrainNodeResponse) String() string {
 func (*UndrainNodeResponse) ProtoMessage() {}
 
 func (x *UndrainNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[13]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +967,7 @@ func (x *UndrainNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndrainNodeResponse.ProtoReflect.Descriptor instead.
 func (*UndrainNodeResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{13}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *UndrainNodeResponse) GetNode() *Node {
@@ -894,7 +995,7 @@ type ReserveRequest struct {
 
 func (x *ReserveRequest) Reset() {
 	*x = ReserveRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[14]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1007,7 @@ func (x *ReserveRequest) String() string {
 func (*ReserveRequest) ProtoMessage() {}
 
 func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[14]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1020,7 @@ func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
 func (*ReserveRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{14}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReserveRequest) GetNode() string {
@@ -961,7 +1062,7 @@ type ReserveResponse struct {
 
 func (x *ReserveResponse) Reset() {
 	*x = ReserveResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[15]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -973,7 +1074,7 @@ func (x *ReserveResponse) String() string {
 func (*ReserveResponse) ProtoMessage() {}
 
 func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[15]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +1087,7 @@ func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
 func (*ReserveResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{15}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReserveResponse) GetReservations() []*Reservation {
@@ -1013,7 +1114,7 @@ type ListReservationsRequest struct {
 
 func (x *ListReservationsRequest) Reset() {
 	*x = ListReservationsRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[16]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1126,7 @@ func (x *ListReservationsRequest) String() string {
 func (*ListReservationsRequest) ProtoMessage() {}
 
 func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[16]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1139,7 @@ func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsRequest.ProtoReflect.Descriptor instead.
 func (*ListReservationsRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{16}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListReservationsRequest) GetPageSize() int32 {
@@ -1082,7 +1183,7 @@ type ListReservationsResponse struct {
 
 func (x *ListReservationsResponse) Reset() {
 	*x = ListReservationsResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[17]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1195,7 @@ func (x *ListReservationsResponse) String() string {
 func (*ListReservationsResponse) ProtoMessage() {}
 
 func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[17]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1208,7 @@ func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsResponse.ProtoReflect.Descriptor instead.
 func (*ListReservationsResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{17}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListReservationsResponse) GetReservations() []*Reservation {
@@ -1133,7 +1234,7 @@ type AuditRequest struct {
 
 func (x *AuditRequest) Reset() {
 	*x = AuditRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[18]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1246,7 @@ func (x *AuditRequest) String() string {
 func (*AuditRequest) ProtoMessage() {}
 
 func (x *AuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[18]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1259,7 @@ func (x *AuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditRequest.ProtoReflect.Descriptor instead.
 func (*AuditRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{18}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{20}
 }
 
 // AuditResponse is the response of Audit.
@@ -1182,7 +1283,7 @@ type AuditResponse struct {
 
 func (x *AuditResponse) Reset() {
 	*x = AuditResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[19]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1295,7 @@ func (x *AuditResponse) String() string {
 func (*AuditResponse) ProtoMessage() {}
 
 func (x *AuditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[19]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1308,7 @@ func (x *AuditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditResponse.ProtoReflect.Descriptor instead.
 func (*AuditResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{19}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AuditResponse) GetQueues() int64 {
@@ -1261,7 +1362,7 @@ type ReloadConfigRequest struct {
 
 func (x *ReloadConfigRequest) Reset() {
 	*x = ReloadConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[20]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +1374,7 @@ func (x *ReloadConfigRequest) String() string {
 func (*ReloadConfigRequest) ProtoMessage() {}
 
 func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[20]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +1387,7 @@ func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigRequest.ProtoReflect.Descriptor instead.
 func (*ReloadConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{20}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{22}
 }
 
 // ReloadConfigResponse is the response of ReloadConfig.
@@ -1302,7 +1403,7 @@ type ReloadConfigResponse struct {
 
 func (x *ReloadConfigResponse) Reset() {
 	*x = ReloadConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[21]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1314,7 +1415,7 @@ func (x *ReloadConfigResponse) String() string {
 func (*ReloadConfigResponse) ProtoMessage() {}
 
 func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[21]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1327,7 +1428,7 @@ func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigResponse.ProtoReflect.Descriptor instead.
 func (*ReloadConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{21}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReloadConfigResponse) GetCurrent() *ConfigVersion {
@@ -1353,7 +1454,7 @@ type GetConfigStatusRequest struct {
 
 func (x *GetConfigStatusRequest) Reset() {
 	*x = GetConfigStatusRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1466,7 @@ func (x *GetConfigStatusRequest) String() string {
 func (*GetConfigStatusRequest) ProtoMessage() {}
 
 func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1479,7 @@ func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{22}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{24}
 }
 
 // GetConfigStatusResponse is the response of GetConfigStatus.
@@ -1392,7 +1493,7 @@ type GetConfigStatusResponse struct {
 
 func (x *GetConfigStatusResponse) Reset() {
 	*x = GetConfigStatusResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1505,7 @@ func (x *GetConfigStatusResponse) String() string {
 func (*GetConfigStatusResponse) ProtoMessage() {}
 
 func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1518,7 @@ func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{23}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetConfigStatusResponse) GetStatus() *ConfigStatus {
@@ -1449,7 +1550,12 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\x04user\x18\n" +
 	" \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\v \x03(\tR\x06groups\x12#\n" +
-	"\rcluster_admin\x18\f \x01(\bR\fclusterAdmin\"e\n" +
+	"\rcluster_admin\x18\f \x01(\bR\fclusterAdmin\"\x18\n" +
+	"\x16WatchLeadershipRequest\"p\n" +
+	"\x17WatchLeadershipResponse\x12\x18\n" +
+	"\aleading\x18\x01 \x01(\bR\aleading\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12%\n" +
+	"\x0eleader_address\x18\x03 \x01(\tR\rleaderAddress\"e\n" +
 	"\x11ListQueuesRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -1522,9 +1628,10 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\achanged\x18\x02 \x01(\bR\achanged\"\x18\n" +
 	"\x16GetConfigStatusRequest\"J\n" +
 	"\x17GetConfigStatusResponse\x12/\n" +
-	"\x06status\x18\x01 \x01(\v2\x17.heddle.v1.ConfigStatusR\x06status2\xcd\a\n" +
+	"\x06status\x18\x01 \x01(\v2\x17.heddle.v1.ConfigStatusR\x06status2\xae\b\n" +
 	"\fAdminService\x12W\n" +
-	"\rGetServerInfo\x12\x1f.heddle.v1.GetServerInfoRequest\x1a .heddle.v1.GetServerInfoResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\rGetServerInfo\x12\x1f.heddle.v1.GetServerInfoRequest\x1a .heddle.v1.GetServerInfoResponse\"\x03\x90\x02\x01\x12_\n" +
+	"\x0fWatchLeadership\x12!.heddle.v1.WatchLeadershipRequest\x1a\".heddle.v1.WatchLeadershipResponse\"\x03\x90\x02\x010\x01\x12N\n" +
 	"\n" +
 	"ListQueues\x12\x1c.heddle.v1.ListQueuesRequest\x1a\x1d.heddle.v1.ListQueuesResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tListUsers\x12\x1b.heddle.v1.ListUsersRequest\x1a\x1c.heddle.v1.ListUsersResponse\"\x03\x90\x02\x01\x12K\n" +
@@ -1550,92 +1657,96 @@ func file_heddle_v1_admin_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_admin_service_proto_rawDescData
 }
 
-var file_heddle_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_heddle_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_heddle_v1_admin_service_proto_goTypes = []any{
 	(*GetServerInfoRequest)(nil),     // 0: heddle.v1.GetServerInfoRequest
 	(*GetServerInfoResponse)(nil),    // 1: heddle.v1.GetServerInfoResponse
-	(*ListQueuesRequest)(nil),        // 2: heddle.v1.ListQueuesRequest
-	(*ListQueuesResponse)(nil),       // 3: heddle.v1.ListQueuesResponse
-	(*ListUsersRequest)(nil),         // 4: heddle.v1.ListUsersRequest
-	(*ListUsersResponse)(nil),        // 5: heddle.v1.ListUsersResponse
-	(*ListNodesRequest)(nil),         // 6: heddle.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),        // 7: heddle.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),           // 8: heddle.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),          // 9: heddle.v1.GetNodeResponse
-	(*DrainNodeRequest)(nil),         // 10: heddle.v1.DrainNodeRequest
-	(*DrainNodeResponse)(nil),        // 11: heddle.v1.DrainNodeResponse
-	(*UndrainNodeRequest)(nil),       // 12: heddle.v1.UndrainNodeRequest
-	(*UndrainNodeResponse)(nil),      // 13: heddle.v1.UndrainNodeResponse
-	(*ReserveRequest)(nil),           // 14: heddle.v1.ReserveRequest
-	(*ReserveResponse)(nil),          // 15: heddle.v1.ReserveResponse
-	(*ListReservationsRequest)(nil),  // 16: heddle.v1.ListReservationsRequest
-	(*ListReservationsResponse)(nil), // 17: heddle.v1.ListReservationsResponse
-	(*AuditRequest)(nil),             // 18: heddle.v1.AuditRequest
-	(*AuditResponse)(nil),            // 19: heddle.v1.AuditResponse
-	(*ReloadConfigRequest)(nil),      // 20: heddle.v1.ReloadConfigRequest
-	(*ReloadConfigResponse)(nil),     // 21: heddle.v1.ReloadConfigResponse
-	(*GetConfigStatusRequest)(nil),   // 22: heddle.v1.GetConfigStatusRequest
-	(*GetConfigStatusResponse)(nil),  // 23: heddle.v1.GetConfigStatusResponse
-	(*timestamppb.Timestamp)(nil),    // 24: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),      // 25: google.protobuf.Duration
-	(*Queue)(nil),                    // 26: heddle.v1.Queue
-	(*Cluster)(nil),                  // 27: heddle.v1.Cluster
-	(*UserUsage)(nil),                // 28: heddle.v1.UserUsage
-	(NodeState)(0),                   // 29: heddle.v1.NodeState
-	(*Node)(nil),                     // 30: heddle.v1.Node
-	(*Resources)(nil),                // 31: heddle.v1.Resources
-	(*Reservation)(nil),              // 32: heddle.v1.Reservation
-	(*ConfigVersion)(nil),            // 33: heddle.v1.ConfigVersion
-	(*ConfigStatus)(nil),             // 34: heddle.v1.ConfigStatus
+	(*WatchLeadershipRequest)(nil),   // 2: heddle.v1.WatchLeadershipRequest
+	(*WatchLeadershipResponse)(nil),  // 3: heddle.v1.WatchLeadershipResponse
+	(*ListQueuesRequest)(nil),        // 4: heddle.v1.ListQueuesRequest
+	(*ListQueuesResponse)(nil),       // 5: heddle.v1.ListQueuesResponse
+	(*ListUsersRequest)(nil),         // 6: heddle.v1.ListUsersRequest
+	(*ListUsersResponse)(nil),        // 7: heddle.v1.ListUsersResponse
+	(*ListNodesRequest)(nil),         // 8: heddle.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),        // 9: heddle.v1.ListNodesResponse
+	(*GetNodeRequest)(nil),           // 10: heddle.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),          // 11: heddle.v1.GetNodeResponse
+	(*DrainNodeRequest)(nil),         // 12: heddle.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),        // 13: heddle.v1.DrainNodeResponse
+	(*UndrainNodeRequest)(nil),       // 14: heddle.v1.UndrainNodeRequest
+	(*UndrainNodeResponse)(nil),      // 15: heddle.v1.UndrainNodeResponse
+	(*ReserveRequest)(nil),           // 16: heddle.v1.ReserveRequest
+	(*ReserveResponse)(nil),          // 17: heddle.v1.ReserveResponse
+	(*ListReservationsRequest)(nil),  // 18: heddle.v1.ListReservationsRequest
+	(*ListReservationsResponse)(nil), // 19: heddle.v1.ListReservationsResponse
+	(*AuditRequest)(nil),             // 20: heddle.v1.AuditRequest
+	(*AuditResponse)(nil),            // 21: heddle.v1.AuditResponse
+	(*ReloadConfigRequest)(nil),      // 22: heddle.v1.ReloadConfigRequest
+	(*ReloadConfigResponse)(nil),     // 23: heddle.v1.ReloadConfigResponse
+	(*GetConfigStatusRequest)(nil),   // 24: heddle.v1.GetConfigStatusRequest
+	(*GetConfigStatusResponse)(nil),  // 25: heddle.v1.GetConfigStatusResponse
+	(*timestamppb.Timestamp)(nil),    // 26: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),      // 27: google.protobuf.Duration
+	(*Queue)(nil),                    // 28: heddle.v1.Queue
+	(*Cluster)(nil),                  // 29: heddle.v1.Cluster
+	(*UserUsage)(nil),                // 30: heddle.v1.UserUsage
+	(NodeState)(0),                   // 31: heddle.v1.NodeState
+	(*Node)(nil),                     // 32: heddle.v1.Node
+	(*Resources)(nil),                // 33: heddle.v1.Resources
+	(*Reservation)(nil),              // 34: heddle.v1.Reservation
+	(*ConfigVersion)(nil),            // 35: heddle.v1.ConfigVersion
+	(*ConfigStatus)(nil),             // 36: heddle.v1.ConfigStatus
 }
 var file_heddle_v1_admin_service_proto_depIdxs = []int32{
-	24, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
-	24, // 1: heddle.v1.GetServerInfoResponse.current_time:type_name -> google.protobuf.Timestamp
-	25, // 2: heddle.v1.GetServerInfoResponse.heartbeat_interval:type_name -> google.protobuf.Duration
-	25, // 3: heddle.v1.GetServerInfoResponse.node_expiry:type_name -> google.protobuf.Duration
-	25, // 4: heddle.v1.GetServerInfoResponse.app_expiry:type_name -> google.protobuf.Duration
-	25, // 5: heddle.v1.GetServerInfoResponse.grant_expiry:type_name -> google.protobuf.Duration
-	26, // 6: heddle.v1.ListQueuesResponse.queues:type_name -> heddle.v1.Queue
-	27, // 7: heddle.v1.ListQueuesResponse.cluster:type_name -> heddle.v1.Cluster
-	28, // 8: heddle.v1.ListUsersResponse.users:type_name -> heddle.v1.UserUsage
-	27, // 9: heddle.v1.ListUsersResponse.cluster:type_name -> heddle.v1.Cluster
-	29, // 10: heddle.v1.ListNodesRequest.states:type_name -> heddle.v1.NodeState
-	30, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
-	30, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
-	25, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
-	30, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
-	30, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
-	31, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
-	32, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
-	32, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
-	33, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
-	34, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
+	26, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
+	26, // 1: heddle.v1.GetServerInfoResponse.current_time:type_name -> google.protobuf.Timestamp
+	27, // 2: heddle.v1.GetServerInfoResponse.heartbeat_interval:type_name -> google.protobuf.Duration
+	27, // 3: heddle.v1.GetServerInfoResponse.node_expiry:type_name -> google.protobuf.Duration
+	27, // 4: heddle.v1.GetServerInfoResponse.app_expiry:type_name -> google.protobuf.Duration
+	27, // 5: heddle.v1.GetServerInfoResponse.grant_expiry:type_name -> google.protobuf.Duration
+	28, // 6: heddle.v1.ListQueuesResponse.queues:type_name -> heddle.v1.Queue
+	29, // 7: heddle.v1.ListQueuesResponse.cluster:type_name -> heddle.v1.Cluster
+	30, // 8: heddle.v1.ListUsersResponse.users:type_name -> heddle.v1.UserUsage
+	29, // 9: heddle.v1.ListUsersResponse.cluster:type_name -> heddle.v1.Cluster
+	31, // 10: heddle.v1.ListNodesRequest.states:type_name -> heddle.v1.NodeState
+	32, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
+	32, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
+	27, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
+	32, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
+	32, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
+	33, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
+	34, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
+	34, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
+	35, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	36, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
 	0,  // 21: heddle.v1.AdminService.GetServerInfo:input_type -> heddle.v1.GetServerInfoRequest
-	2,  // 22: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
-	4,  // 23: heddle.v1.AdminService.ListUsers:input_type -> heddle.v1.ListUsersRequest
-	6,  // 24: heddle.v1.AdminService.ListNodes:input_type -> heddle.v1.ListNodesRequest
-	8,  // 25: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
-	10, // 26: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
-	12, // 27: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
-	14, // 28: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
-	16, // 29: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
-	18, // 30: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
-	20, // 31: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
-	22, // 32: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
-	1,  // 33: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
-	3,  // 34: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
-	5,  // 35: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
-	7,  // 36: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
-	9,  // 37: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
-	11, // 38: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
-	13, // 39: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
-	15, // 40: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
-	17, // 41: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
-	19, // 42: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
-	21, // 43: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
-	23, // 44: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
-	33, // [33:45] is the sub-list for method output_type
-	21, // [21:33] is the sub-list for method input_type
+	2,  // 22: heddle.v1.AdminService.WatchLeadership:input_type -> heddle.v1.WatchLeadershipRequest
+	4,  // 23: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
+	6,  // 24: heddle.v1.AdminService.ListUsers:input_type -> heddle.v1.ListUsersRequest
+	8,  // 25: heddle.v1.AdminService.ListNodes:input_type -> heddle.v1.ListNodesRequest
+	10, // 26: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
+	12, // 27: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
+	14, // 28: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
+	16, // 29: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
+	18, // 30: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
+	20, // 31: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
+	22, // 32: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
+	24, // 33: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
+	1,  // 34: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
+	3,  // 35: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
+	5,  // 36: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
+	7,  // 37: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
+	9,  // 38: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
+	11, // 39: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
+	13, // 40: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
+	15, // 41: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
+	17, // 42: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
+	19, // 43: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
+	21, // 44: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
+	23, // 45: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
+	25, // 46: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
+	34, // [34:47] is the sub-list for method output_type
+	21, // [21:34] is the sub-list for method input_type
 	21, // [21:21] is the sub-list for extension type_name
 	21, // [21:21] is the sub-list for extension extendee
 	0,  // [0:21] is the sub-list for field type_name
@@ -1656,7 +1767,7 @@ func file_heddle_v1_admin_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_admin_service_proto_rawDesc), len(file_heddle_v1_admin_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	AdminService_GetServerInfo_FullMethodName    = "/heddle.v1.AdminService/GetServerInfo"
+	AdminService_WatchLeadership_FullMethodName  = "/heddle.v1.AdminService/WatchLeadership"
 	AdminService_ListQueues_FullMethodName       = "/heddle.v1.AdminService/ListQueues"
 	AdminService_ListUsers_FullMethodName        = "/heddle.v1.AdminService/ListUsers"
 	AdminService_ListNodes_FullMethodName        = "/heddle.v1.AdminService/ListNodes"
@@ -42,6 +43,9 @@ const (
 type AdminServiceClient interface {
 	// GetServerInfo describes the server, and the caller as the server sees them.
 	GetServerInfo(ctx context.Context, in *GetServerInfoRequest, opts ...grpc.CallOption) (*GetServerInfoResponse, error)
+	// WatchLeadership says whether this server leads, now and at each change. A standby answers it
+	// too. A client of several servers watches them all, and calls the leader with the highest epoch.
+	WatchLeadership(ctx context.Context, in *WatchLeadershipRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchLeadershipResponse], error)
 	// ListQueues returns queues, parents before their children and siblings in the file's order.
 	// The figures include every change that was answered before the first page was asked for.
 	ListQueues(ctx context.Context, in *ListQueuesRequest, opts ...grpc.CallOption) (*ListQueuesResponse, error)
@@ -87,6 +91,25 @@ func (c *adminServiceClient) GetServerInfo(ctx context.Context, in *GetServerInf
 	}
 	return out, nil
 }
+
+func (c *adminServiceClient) WatchLeadership(ctx context.Context, in *WatchLeadershipRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchLeadershipResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[0], AdminService_WatchLeadership_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchLeadershipRequest, WatchLeadershipResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_WatchLeadershipClient = grpc.ServerStreamingClient[WatchLeadershipResponse]
 
 func (c *adminServiceClient) ListQueues(ctx context.Context, in *ListQueuesRequest, opts ...grpc.CallOption) (*ListQueuesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -207,6 +230,9 @@ func (c *adminServiceClient) GetConfigStatus(ctx context.Context, in *GetConfigS
 type AdminServiceServer interface {
 	// GetServerInfo describes the server, and the caller as the server sees them.
 	GetServerInfo(context.Context, *GetServerInfoRequest) (*GetServerInfoResponse, error)
+	// WatchLeadership says whether this server leads, now and at each change. A standby answers it
+	// too. A client of several servers watches them all, and calls the leader with the highest epoch.
+	WatchLeadership(*WatchLeadershipRequest, grpc.ServerStreamingServer[WatchLeadershipResponse]) error
 	// ListQueues returns queues, parents before their children and siblings in the file's order.
 	// The figures include every change that was answered before the first page was asked for.
 	ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error)
@@ -245,6 +271,9 @@ type UnimplementedAdminServiceServer struct{}
 
 func (UnimplementedAdminServiceServer) GetServerInfo(context.Context, *GetServerInfoRequest) (*GetServerInfoResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetServerInfo not implemented")
+}
+func (UnimplementedAdminServiceServer) WatchLeadership(*WatchLeadershipRequest, grpc.ServerStreamingServer[WatchLeadershipResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchLeadership not implemented")
 }
 func (UnimplementedAdminServiceServer) ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListQueues not implemented")
@@ -317,6 +346,17 @@ func _AdminService_GetServerInfo_Handler(srv interface{}, ctx context.Context, d
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _AdminService_WatchLeadership_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchLeadershipRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AdminServiceServer).WatchLeadership(m, &grpc.GenericServerStream[WatchLeadershipRequest, WatchLeadershipResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_WatchLeadershipServer = grpc.ServerStreamingServer[WatchLeadershipResponse]
 
 func _AdminService_ListQueues_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListQueuesRequest)
@@ -572,6 +612,12 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AdminService_GetConfigStatus_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "WatchLeadership",
+			Handler:       _AdminService_WatchLeadership_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "heddle/v1/admin_service.proto",
 }
