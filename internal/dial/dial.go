@@ -60,7 +60,7 @@ func New(options Options, extra ...grpc.DialOption) (*grpc.ClientConn, error) {
 		who.user = ProcessUser()
 	}
 	retry := backoff.DefaultConfig
-	retry.BaseDelay, retry.MaxDelay = 100*time.Millisecond, 3*time.Second
+	retry.BaseDelay, retry.MaxDelay = 100*time.Millisecond, 500*time.Millisecond
 	return grpc.NewClient("passthrough:///"+address, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 2 * connectTimeout}),

@@ -23,10 +23,11 @@ import (
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
-// The wait before another stream is random, up to a bound that doubles with each failure.
+// The wait before another stream is random, up to a bound that doubles with each failure. With
+// the connection's own wait, the last bound has every node back within 2 s of a manager's return.
 const (
 	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 2 * time.Second
+	maxBackoff   = time.Second
 )
 
 // ErrReplaced ends a node whose name another process has registered.
