@@ -1,0 +1,137 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"go.etcd.io/bbolt"
+)
+
+const boltBucket = "heddle"
+
+// boltBackend keeps the rows in one bucket of a file. The file's lock keeps other processes out, so
+// leadership only has to keep this process's terms apart.
+type boltBackend struct {
+	dir     string
+	db      *bbolt.DB
+	leading chan struct{}
+	address atomic.Pointer[string]
+}
+
+func openBolt(dir string) (*boltBackend, error) {
+	if dir == "" {
+		return nil, errors.New("neither a state directory nor an etcd endpoint is given")
+	}
+	b := &boltBackend{dir: dir, leading: make(chan struct{}, 1)}
+	var err error
+	if b.db, err = openStateFile(dir); err != nil {
+		return nil, fmt.Errorf("%s: %w", b, err)
+	}
+	return b, nil
+}
+
+func (b *boltBackend) String() string { return "state directory " + b.dir }
+
+// bbolt has no limits of its own to speak of. These keep a transaction to a few milliseconds.
+func (b *boltBackend) limits() limits { return limits{ops: 2048, bytes: 4 << 20, piece: 1 << 20} }
+
+func (b *boltBackend) read(_ context.Context, rows span, each func(string, []byte) error) error {
+	return inBucket(b.db.View, func(bucket *bbolt.Bucket) error {
+		cursor := bucket.Cursor()
+		row, value := cursor.First()
+		if rows.from != "" {
+			row, value = cursor.Seek([]byte(rows.from))
+		}
+		// A damaged length or page number must not make the scan outgrow the file.
+		left := bucket.Tx().Size()
+		for ; row != nil && (rows.to == "" || string(row) < rows.to); row, value = cursor.Next() {
+			if left -= int64(len(row) + len(value) + 1); left < 0 {
+				return damagedFile("its rows are larger than it is")
+			}
+			if err := each(string(row), value); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (b *boltBackend) create(ctx context.Context, row string, value []byte) (stands []byte, err error) {
+	// Look first: a full disk must not stop a read.
+	err = b.read(ctx, span{row, row + "\x00"}, func(_ string, found []byte) error {
+		stands = append([]byte{}, found...)
+		return nil
+	})
+	if err != nil || stands != nil {
+		return stands, err
+	}
+	err = inBucket(b.db.Update, func(bucket *bbolt.Bucket) error {
+		if stands = bytes.Clone(bucket.Get([]byte(row))); stands != nil {
+			return nil
+		}
+		stands = value
+		return bucket.Put([]byte(row), value)
+	})
+	return stands, err
+}
+
+func (b *boltBackend) lead(ctx context.Context, address string) (writer, error) {
+	select {
+	case b.leading <- struct{}{}:
+		b.address.Store(&address)
+		return b, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (b *boltBackend) leader(context.Context) (string, error) {
+	if address := b.address.Load(); address != nil {
+		return *address, nil
+	}
+	return "", nil
+}
+
+func (b *boltBackend) write(_ context.Context, ops []op) error {
+	return inBucket(b.db.Update, func(bucket *bbolt.Bucket) error {
+		for _, o := range ops {
+			if err := applyToBucket(bucket, o); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func applyToBucket(bucket *bbolt.Bucket, o op) error {
+	if o.value != nil {
+		return bucket.Put([]byte(o.row), o.value)
+	}
+	if o.end == "" {
+		return bucket.Delete([]byte(o.row))
+	}
+	// A cursor skips rows if they are deleted under it, so list them first.
+	var rows [][]byte
+	cursor := bucket.Cursor()
+	for row, _ := cursor.Seek([]byte(o.row)); row != nil && string(row) < o.end; row, _ = cursor.Next() {
+		rows = append(rows, row)
+	}
+	for _, row := range rows {
+		if err := bucket.Delete(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *boltBackend) deposed() <-chan struct{} { return nil }
+
+func (b *boltBackend) release() {
+	b.address.Store(nil)
+	<-b.leading
+}
+
+func (b *boltBackend) close() error { return b.db.Close() }

@@ -1,0 +1,136 @@
+package store
+
+import (
+	"bytes"
+	"slices"
+	"time"
+)
+
+// pace says when to fold the journal. The longer it grows, the more keys come and go without ever
+// being written as records, and the more the next term has to replay.
+type pace struct {
+	bytes, entries int
+	every          time.Duration
+}
+
+func defaultPace() pace { return pace{bytes: 16 << 20, entries: 16384, every: time.Minute} }
+
+// overdue needs t.mu.
+func (t *Term) overdue() bool {
+	return t.journalBytes >= t.pace.bytes || len(t.contents.journal) >= t.pace.entries
+}
+
+func (t *Term) keepFolding(stop <-chan struct{}) {
+	timer := time.NewTimer(t.pace.every)
+	defer timer.Stop()
+	for {
+		select {
+		case <-stop:
+			return
+		case <-timer.C:
+		case <-t.due:
+			// Commits ask again and again while a checkpoint runs.
+			t.mu.Lock()
+			overdue := t.overdue()
+			t.mu.Unlock()
+			if !overdue {
+				continue
+			}
+		}
+		if t.checkpoint() != nil {
+			return
+		}
+		timer.Reset(t.pace.every)
+	}
+}
+
+// checkpoint folds the journal so far into the records, and then trims it. It can stop anywhere:
+// until the trim, the journal overrides every record that is touched. An error has ended the term.
+func (t *Term) checkpoint() error {
+	old := t.snapshot()
+	if len(old.journal) == 0 || t.damage != nil {
+		return nil
+	}
+	changes := fold(old.journal, "")
+	batch := markedBatch{term: t, mark: mark{old.trimmed, uint64(len(old.records))}}
+	records := make([]record, 0, len(old.records))
+	for r, change := range join(old.records, changes) {
+		switch {
+		case change == nil, r != nil && r.value != nil && change.Value != nil && bytes.Equal(r.value, change.Value):
+			records = append(records, *r)
+		case change.Value != nil:
+			records = append(records, batch.put(*change, r))
+		case r != nil:
+			batch.delete(r)
+		}
+		if err := batch.flush(t.limits.ops); err != nil {
+			return err
+		}
+	}
+	if err := batch.flush(0); err != nil {
+		return err
+	}
+	batch.mark.trimmed = old.next() - 1
+	if err := t.write(t.ctx, []op{span{journalSpace, journalRow(old.next())}.delete(), batch.mark.put()}); err != nil {
+		return err
+	}
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.contents = contents{batch.mark.trimmed, records, slices.Clone(t.contents.journal[len(old.journal):])}
+	for _, e := range old.journal {
+		t.journalBytes -= len(e)
+	}
+	return nil
+}
+
+// A markedBatch writes records in transactions that each carry a true mark.
+type markedBatch struct {
+	term *Term
+	mark mark
+	ops  []op
+	// counts holds the number of records after each op.
+	counts []uint64
+}
+
+func (b *markedBatch) put(change Change, old *record) record {
+	row := recordSpace + string(change.Key)
+	sealed := seal(row, change.Value)
+	pieces := b.term.limits.pieces(sealed)
+	b.ops = b.term.limits.appendPut(b.ops, row, sealed)
+	if old == nil {
+		b.mark.records++
+	} else if old.long {
+		b.ops = append(b.ops, span{pieceRow(row, pieces), rowSpan(row).to}.delete())
+	}
+	b.count()
+	return record{change.Key, sealed[:len(change.Value):len(change.Value)], pieces > 1}
+}
+
+func (b *markedBatch) delete(old *record) {
+	o := op{row: recordSpace + string(old.key)}
+	if old.long {
+		o = rowSpan(o.row).delete()
+	}
+	b.ops = append(b.ops, o)
+	b.mark.records--
+	b.count()
+}
+
+func (b *markedBatch) count() {
+	for len(b.counts) < len(b.ops) {
+		b.counts = append(b.counts, b.mark.records)
+	}
+}
+
+// flush writes until no more than keep ops are waiting.
+func (b *markedBatch) flush(keep int) error {
+	for len(b.ops) > keep {
+		n := b.term.limits.fit(b.ops, 1)
+		if err := b.term.write(b.term.ctx, append(b.ops[:n:n], mark{b.mark.trimmed, b.counts[n-1]}.put())); err != nil {
+			return err
+		}
+		b.ops, b.counts = b.ops[n:], b.counts[n:]
+	}
+	return nil
+}

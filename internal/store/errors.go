@@ -1,0 +1,68 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+var (
+	// ErrInUse means that another process holds the state directory, or leads on etcd.
+	ErrInUse = errors.New("in use by another process")
+	// ErrNewerFormat means that a later version of Heddle wrote the state or the backup.
+	ErrNewerFormat = errors.New("written by a newer version of Heddle")
+	// ErrHalfRestored means that a restore began and has not finished.
+	ErrHalfRestored = errors.New("a restore began here and has not finished: if none is running, run 'heddle state restore' again")
+	// ErrDamagedFile means that the bbolt file's own structure is broken, so no record can be named.
+	ErrDamagedFile = errors.New("the file is damaged")
+	// ErrDeposed ends a term whose leadership has run out or passed to another.
+	ErrDeposed = errors.New("leadership was lost")
+	// ErrResigned ends a term that was given up by Resign or Close.
+	ErrResigned = errors.New("leadership was given up")
+	// ErrClosed is returned by Lead after Close.
+	ErrClosed = errors.New("the store is closed")
+
+	errChecksum = errors.New("a checksum does not match")
+)
+
+// A DamagedError names records that cannot be read. A reader of records also returns one for a
+// value that it cannot decode.
+type DamagedError struct {
+	Keys  []Key
+	Cause error
+}
+
+func (e *DamagedError) Error() string {
+	words := make([]string, len(e.Keys))
+	for i, key := range e.Keys {
+		words[i] = shellWord(string(key))
+	}
+	count, them := "1 damaged record", "it"
+	if len(e.Keys) != 1 {
+		count, them = fmt.Sprintf("%d damaged records", len(e.Keys)), "them"
+	}
+	if e.Cause != nil {
+		count += fmt.Sprintf(" (%v)", e.Cause)
+	}
+	return fmt.Sprintf("the state has %s; restore a backup, or go on without %s: heddle state set-aside %s",
+		count, them, strings.Join(words, " "))
+}
+
+func (e *DamagedError) Unwrap() error { return e.Cause }
+
+// shellWord quotes text so that it is safe to print and to paste into a shell.
+func shellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@/._-:+"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	if !printable(text) {
+		text = string(nameOf(recordSpace + text))
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+func printable(text string) bool {
+	return strings.ToValidUTF8(text, "") == text && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
+}

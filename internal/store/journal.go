@@ -1,0 +1,141 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// An entry is the changes of one commit. Each is the key's length, the key, the value's length plus
+// one (0 for a deletion) and the value. Lengths are varints.
+type entry []byte
+
+func encodeEntry(changes []Change) entry {
+	size := 0
+	for _, c := range changes {
+		size += len(c.Key) + len(c.Value) + 4
+	}
+	e := make(entry, 0, size)
+	for _, c := range changes {
+		e = e.append(c.Key, c.Value)
+	}
+	return e
+}
+
+func (e entry) append(key Key, value []byte) entry {
+	e = append(binary.AppendUvarint(e, uint64(len(key))), key...)
+	if value == nil {
+		return append(e, 0)
+	}
+	return append(binary.AppendUvarint(e, uint64(len(value))+1), value...)
+}
+
+// each visits the changes in order. Keys and values are parts of the entry.
+func (e entry) each(visit func(key, value []byte)) error {
+	for rest := []byte(e); len(rest) > 0; {
+		size, n := binary.Uvarint(rest)
+		if n <= 0 || size >= uint64(len(rest)-n) {
+			return errors.New("a key is cut short")
+		}
+		key := rest[n : n+int(size)]
+		rest = rest[n+int(size):]
+		size, n = binary.Uvarint(rest)
+		if n <= 0 || size > uint64(len(rest)-n)+1 {
+			return errors.New("a value is cut short")
+		}
+		rest = rest[n:]
+		var value []byte
+		if size > 0 {
+			value, rest = rest[:size-1:size-1], rest[size-1:]
+		}
+		visit(key, value)
+	}
+	return nil
+}
+
+// fold returns the last change to each key under the prefix, in key order.
+func fold(journal []entry, prefix Key) []Change {
+	var changes []Change
+	index := map[Key]int{}
+	for _, e := range journal {
+		// An entry was either encoded here or checked when it was read.
+		_ = e.each(func(key, value []byte) {
+			if len(key) < len(prefix) || Key(key[:len(prefix)]) != prefix {
+				return
+			}
+			if i, seen := index[Key(key)]; seen {
+				changes[i].Value = value
+				return
+			}
+			change := Change{Key(key), value}
+			index[change.Key] = len(changes)
+			changes = append(changes, change)
+		})
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(string(a.Key), string(b.Key)) })
+	return changes
+}
+
+// A record is what the back end holds for a key.
+type record struct {
+	key Key
+	// value is nil if the rows do not make a sound value.
+	value []byte
+	// long says that there may be pieces.
+	long bool
+}
+
+// join pairs each key's record with its change, in key order. Either may be nil.
+func join(records []record, changes []Change) iter.Seq2[*record, *Change] {
+	return func(yield func(*record, *Change) bool) {
+		for len(records) > 0 || len(changes) > 0 {
+			var r *record
+			var c *Change
+			if len(records) > 0 && (len(changes) == 0 || records[0].key <= changes[0].Key) {
+				r, records = &records[0], records[1:]
+			}
+			if len(changes) > 0 && (r == nil || r.key == changes[0].Key) {
+				c, changes = &changes[0], changes[1:]
+			}
+			if !yield(r, c) {
+				return
+			}
+		}
+	}
+}
+
+// contents is the state as the back end holds it: records, and the journal that overrides them.
+// Elements are never changed in place, so a copy is a snapshot.
+type contents struct {
+	trimmed uint64
+	records []record // in key order
+	journal []entry  // numbered from trimmed+1
+}
+
+func (c contents) next() uint64 { return c.trimmed + uint64(len(c.journal)) + 1 }
+
+// under yields the present value of each key under the prefix, in key order.
+func (c contents) under(prefix Key) iter.Seq2[Key, []byte] {
+	first, _ := slices.BinarySearchFunc(c.records, prefix, func(r record, key Key) int {
+		return strings.Compare(string(r.key), string(key))
+	})
+	end := first
+	for end < len(c.records) && strings.HasPrefix(string(c.records[end].key), string(prefix)) {
+		end++
+	}
+	return func(yield func(Key, []byte) bool) {
+		for r, change := range join(c.records[first:end], fold(c.journal, prefix)) {
+			var now Change
+			if change != nil {
+				now = *change
+			} else {
+				now = Change{r.key, r.value}
+			}
+			if now.Value != nil && !yield(now.Key, now.Value) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// Package store keeps the server's state: an ordered key-value store with atomic commits of any
+// size and one writer at a time, the same over bbolt and etcd.
+//
+// A back end offers only small transactions, a consistent read and leadership. Above it, a commit
+// is one entry in a journal, and checkpoints fold the journal into one record for each key.
+// docs/durability.md describes the layout.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+)
+
+// A Key names a record, readably, such as "app/12/job". It has 1 to 4,096 bytes, none of them NUL.
+type Key string
+
+// A Change sets a key's value. A nil Value deletes the key; an empty one is a value.
+type Change struct {
+	Key   Key
+	Value []byte
+}
+
+// Options say where the state is kept.
+type Options struct {
+	// Dir holds the bbolt file. It is not used when Etcd.Endpoints is set.
+	Dir    string
+	Etcd   EtcdOptions
+	Logger *slog.Logger
+}
+
+// A Store is an open back end. Reading and writing records takes a Term.
+type Store struct {
+	backend backend
+	log     *slog.Logger
+	pace    pace
+
+	closing context.Context
+	close   context.CancelFunc
+	mu      sync.Mutex // orders terms.Add before Close's wait
+	terms   sync.WaitGroup
+}
+
+// Open opens the state, and makes an empty one if there is none. It refuses a newer format. A
+// state directory is locked until Close, and Open fails at once with ErrInUse if it already is.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	log := options.Logger
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	var b backend
+	var err error
+	if len(options.Etcd.Endpoints) > 0 {
+		b, err = openEtcd(ctx, options.Etcd, log)
+	} else {
+		b, err = openBolt(options.Dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, b, log)
+}
+
+func open(ctx context.Context, b backend, log *slog.Logger) (*Store, error) {
+	format, err := b.create(ctx, formatRow, []byte(currentFormat))
+	if err == nil {
+		err = checkFormat(string(format))
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", b, err), b.close())
+	}
+	s := &Store{backend: b, log: log, pace: defaultPace()}
+	s.closing, s.close = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// String says where the state is kept.
+func (s *Store) String() string { return s.backend.String() }
+
+// Close resigns the term, if there is one, and lets go of the back end.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	again := s.closing.Err() != nil
+	s.close()
+	s.mu.Unlock()
+	s.terms.Wait()
+	if again {
+		return nil
+	}
+	return s.backend.close()
+}
+
+// Settle stores the value if the key has none, and returns the value that stands. It needs no
+// leadership. These write-once records are apart from those that a Term loads and commits.
+func (s *Store) Settle(ctx context.Context, key Key, value []byte) ([]byte, error) {
+	if err := key.check(); err != nil {
+		return nil, err
+	}
+	if limit := s.backend.limits().piece - checksumSize; len(value) > limit {
+		return nil, fmt.Errorf("the write-once record %q has %d bytes, and the limit is %d", key, len(value), limit)
+	}
+	err := s.backend.read(ctx, rowSpan(restoringRow), func(string, []byte) error { return ErrHalfRestored })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s, err)
+	}
+	row := onceSpace + string(key)
+	sealed, err := s.backend.create(ctx, row, seal(row, value))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s, err)
+	}
+	stands, sound := unseal(row, sealed)
+	if !sound {
+		return nil, &DamagedError{Keys: []Key{nameOf(row)}, Cause: errChecksum}
+	}
+	return stands, nil
+}
+
+// Lead waits until this process is the one writer, and reads the state. The address is what Leader
+// tells others. The context bounds the wait, not the term.
+func (s *Store) Lead(ctx context.Context, address string) (*Term, error) {
+	s.mu.Lock()
+	if s.closing.Err() != nil {
+		s.mu.Unlock()
+		return nil, ErrClosed
+	}
+	s.terms.Add(1)
+	s.mu.Unlock()
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.closing, cancel)()
+	for {
+		term, err := s.begin(ctx, address)
+		if err == nil {
+			go func() {
+				defer s.terms.Done()
+				term.run(s.closing.Done())
+			}()
+			return term, nil
+		}
+		if ctx.Err() != nil || !errors.Is(err, ErrDeposed) {
+			s.terms.Done()
+			if s.closing.Err() != nil {
+				return nil, ErrClosed
+			}
+			return nil, fmt.Errorf("%s: %w", s, err)
+		}
+		s.log.Warn("lost leadership while reading the state; campaigning again", "error", err)
+	}
+}
+
+// Leader returns the address that the leader gave to Lead, or "" if there is no leader.
+func (s *Store) Leader(ctx context.Context) (string, error) { return s.backend.leader(ctx) }
