@@ -69,6 +69,7 @@ func (l *link) heartbeat() *heddlev1.Heartbeat { return (<-l.requests).GetHeartb
 
 // bench is a node, its runner, and the manager that it reaches.
 type bench struct {
+	heddlev1.NodeServiceClient
 	*Node
 	links chan *link
 	ended chan error

@@ -28,6 +28,7 @@ const (
 	ApplicationService_MoveApp_FullMethodName    = "/heddle.v1.ApplicationService/MoveApp"
 	ApplicationService_ExplainApp_FullMethodName = "/heddle.v1.ApplicationService/ExplainApp"
 	ApplicationService_DriveApp_FullMethodName   = "/heddle.v1.ApplicationService/DriveApp"
+	ApplicationService_ReadLogs_FullMethodName   = "/heddle.v1.ApplicationService/ReadLogs"
 )
 
 // ApplicationServiceClient is the client API for ApplicationService service.
@@ -60,6 +61,10 @@ type ApplicationServiceClient interface {
 	// which its client should not attach again. An app that stays silent past the expiry fails.
 	// Launches run as the owner, so only the owner or a cluster admin may attach.
 	DriveApp(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[DriveAppRequest, DriveAppResponse], error)
+	// ReadLogs sends what an app's commands wrote, from the nodes that keep it. Only the owner, an
+	// admin of its queue, or a cluster admin may read it. After UNAVAILABLE, call again with the
+	// positions reached.
+	ReadLogs(ctx context.Context, in *ReadLogsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadLogsResponse], error)
 }
 
 type applicationServiceClient struct {
@@ -172,6 +177,25 @@ func (c *applicationServiceClient) DriveApp(ctx context.Context, opts ...grpc.Ca
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ApplicationService_DriveAppClient = grpc.BidiStreamingClient[DriveAppRequest, DriveAppResponse]
 
+func (c *applicationServiceClient) ReadLogs(ctx context.Context, in *ReadLogsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadLogsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ApplicationService_ServiceDesc.Streams[2], ApplicationService_ReadLogs_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ReadLogsRequest, ReadLogsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApplicationService_ReadLogsClient = grpc.ServerStreamingClient[ReadLogsResponse]
+
 // ApplicationServiceServer is the server API for ApplicationService service.
 // All implementations must embed UnimplementedApplicationServiceServer
 // for forward compatibility.
@@ -202,6 +226,10 @@ type ApplicationServiceServer interface {
 	// which its client should not attach again. An app that stays silent past the expiry fails.
 	// Launches run as the owner, so only the owner or a cluster admin may attach.
 	DriveApp(grpc.BidiStreamingServer[DriveAppRequest, DriveAppResponse]) error
+	// ReadLogs sends what an app's commands wrote, from the nodes that keep it. Only the owner, an
+	// admin of its queue, or a cluster admin may read it. After UNAVAILABLE, call again with the
+	// positions reached.
+	ReadLogs(*ReadLogsRequest, grpc.ServerStreamingServer[ReadLogsResponse]) error
 	mustEmbedUnimplementedApplicationServiceServer()
 }
 
@@ -238,6 +266,9 @@ func (UnimplementedApplicationServiceServer) ExplainApp(context.Context, *Explai
 }
 func (UnimplementedApplicationServiceServer) DriveApp(grpc.BidiStreamingServer[DriveAppRequest, DriveAppResponse]) error {
 	return status.Error(codes.Unimplemented, "method DriveApp not implemented")
+}
+func (UnimplementedApplicationServiceServer) ReadLogs(*ReadLogsRequest, grpc.ServerStreamingServer[ReadLogsResponse]) error {
+	return status.Error(codes.Unimplemented, "method ReadLogs not implemented")
 }
 func (UnimplementedApplicationServiceServer) mustEmbedUnimplementedApplicationServiceServer() {}
 func (UnimplementedApplicationServiceServer) testEmbeddedByValue()                            {}
@@ -404,6 +435,17 @@ func _ApplicationService_DriveApp_Handler(srv interface{}, stream grpc.ServerStr
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ApplicationService_DriveAppServer = grpc.BidiStreamingServer[DriveAppRequest, DriveAppResponse]
 
+func _ApplicationService_ReadLogs_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ReadLogsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ApplicationServiceServer).ReadLogs(m, &grpc.GenericServerStream[ReadLogsRequest, ReadLogsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApplicationService_ReadLogsServer = grpc.ServerStreamingServer[ReadLogsResponse]
+
 // ApplicationService_ServiceDesc is the grpc.ServiceDesc for ApplicationService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -451,6 +493,11 @@ var ApplicationService_ServiceDesc = grpc.ServiceDesc{
 			Handler:       _ApplicationService_DriveApp_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
+		},
+		{
+			StreamName:    "ReadLogs",
+			Handler:       _ApplicationService_ReadLogs_Handler,
+			ServerStreams: true,
 		},
 	},
 	Metadata: "heddle/v1/application_service.proto",

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -673,7 +674,15 @@ type Launch struct {
 	// The gang that they belong to, if any.
 	Gang *Gang `protobuf:"bytes,8,opt,name=gang,proto3" json:"gang,omitempty"`
 	// The containers.
-	Tasks         []*Task `protobuf:"bytes,9,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	Tasks []*Task `protobuf:"bytes,9,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	// For a master, the content of a credential file that speaks for its app alone. It is empty if
+	// the server has no authentication.
+	Credential string `protobuf:"bytes,10,opt,name=credential,proto3" json:"credential,omitempty"`
+	// Whether the container is a driven app's master.
+	Master bool `protobuf:"varint,11,opt,name=master,proto3" json:"master,omitempty"`
+	// When the app was admitted. It tells the app from one that had the same id in another cluster
+	// that the node has served.
+	AppSubmitTime *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=app_submit_time,json=appSubmitTime,proto3" json:"app_submit_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -767,6 +776,27 @@ func (x *Launch) GetGang() *Gang {
 func (x *Launch) GetTasks() []*Task {
 	if x != nil {
 		return x.Tasks
+	}
+	return nil
+}
+
+func (x *Launch) GetCredential() string {
+	if x != nil {
+		return x.Credential
+	}
+	return ""
+}
+
+func (x *Launch) GetMaster() bool {
+	if x != nil {
+		return x.Master
+	}
+	return false
+}
+
+func (x *Launch) GetAppSubmitTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AppSubmitTime
 	}
 	return nil
 }
@@ -969,7 +999,7 @@ var File_heddle_v1_node_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1cheddle/v1/node_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19heddle/v1/container.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/node.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\x88\x01\n" +
+	"\x1cheddle/v1/node_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/node.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\x88\x01\n" +
 	"\x12ConnectNodeRequest\x121\n" +
 	"\bregister\x18\x01 \x01(\v2\x13.heddle.v1.RegisterH\x00R\bregister\x124\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x14.heddle.v1.HeartbeatH\x00R\theartbeatB\t\n" +
@@ -1007,7 +1037,7 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\n" +
 	"Registered\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12H\n" +
-	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\"\xc7\x02\n" +
+	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\"\xc3\x03\n" +
 	"\x06Launch\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x19\n" +
 	"\bapp_name\x18\x02 \x01(\tR\aappName\x12\x12\n" +
@@ -1017,7 +1047,13 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\aprocess\x18\x06 \x01(\v2\x12.heddle.v1.ProcessR\aprocess\x123\n" +
 	"\atimeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12#\n" +
 	"\x04gang\x18\b \x01(\v2\x0f.heddle.v1.GangR\x04gang\x12%\n" +
-	"\x05tasks\x18\t \x03(\v2\x0f.heddle.v1.TaskR\x05tasks\"Y\n" +
+	"\x05tasks\x18\t \x03(\v2\x0f.heddle.v1.TaskR\x05tasks\x12\x1e\n" +
+	"\n" +
+	"credential\x18\n" +
+	" \x01(\tR\n" +
+	"credential\x12\x16\n" +
+	"\x06master\x18\v \x01(\bR\x06master\x12B\n" +
+	"\x0fapp_submit_time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\rappSubmitTime\"Y\n" +
 	"\x04Task\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x18\n" +
@@ -1030,9 +1066,11 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x04Kill\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.heddle.v1.OutcomeR\aoutcome\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage2_\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage2\xfe\x01\n" +
 	"\vNodeService\x12P\n" +
-	"\vConnectNode\x12\x1d.heddle.v1.ConnectNodeRequest\x1a\x1e.heddle.v1.ConnectNodeResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\vConnectNode\x12\x1d.heddle.v1.ConnectNodeRequest\x1a\x1e.heddle.v1.ConnectNodeResponse(\x010\x01\x12T\n" +
+	"\rWatchLogReads\x12\x1f.heddle.v1.WatchLogReadsRequest\x1a .heddle.v1.WatchLogReadsResponse0\x01\x12G\n" +
+	"\bSendLogs\x12\x1a.heddle.v1.SendLogsRequest\x1a\x1b.heddle.v1.SendLogsResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_node_service_proto_rawDescOnce sync.Once
@@ -1048,28 +1086,33 @@ func file_heddle_v1_node_service_proto_rawDescGZIP() []byte {
 
 var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_heddle_v1_node_service_proto_goTypes = []any{
-	(*ConnectNodeRequest)(nil),  // 0: heddle.v1.ConnectNodeRequest
-	(*Register)(nil),            // 1: heddle.v1.Register
-	(*RunningContainer)(nil),    // 2: heddle.v1.RunningContainer
-	(*Health)(nil),              // 3: heddle.v1.Health
-	(*Heartbeat)(nil),           // 4: heddle.v1.Heartbeat
-	(*ConnectNodeResponse)(nil), // 5: heddle.v1.ConnectNodeResponse
-	(*NodeCommand)(nil),         // 6: heddle.v1.NodeCommand
-	(*Registered)(nil),          // 7: heddle.v1.Registered
-	(*Launch)(nil),              // 8: heddle.v1.Launch
-	(*Task)(nil),                // 9: heddle.v1.Task
-	(*Gang)(nil),                // 10: heddle.v1.Gang
-	(*Kill)(nil),                // 11: heddle.v1.Kill
-	(*NodeSpec)(nil),            // 12: heddle.v1.NodeSpec
-	(*Completion)(nil),          // 13: heddle.v1.Completion
-	(*Mark)(nil),                // 14: heddle.v1.Mark
-	(*Unmark)(nil),              // 15: heddle.v1.Unmark
-	(*Acknowledge)(nil),         // 16: heddle.v1.Acknowledge
-	(*Refusal)(nil),             // 17: heddle.v1.Refusal
-	(*durationpb.Duration)(nil), // 18: google.protobuf.Duration
-	(*Resources)(nil),           // 19: heddle.v1.Resources
-	(*Process)(nil),             // 20: heddle.v1.Process
-	(Outcome)(0),                // 21: heddle.v1.Outcome
+	(*ConnectNodeRequest)(nil),    // 0: heddle.v1.ConnectNodeRequest
+	(*Register)(nil),              // 1: heddle.v1.Register
+	(*RunningContainer)(nil),      // 2: heddle.v1.RunningContainer
+	(*Health)(nil),                // 3: heddle.v1.Health
+	(*Heartbeat)(nil),             // 4: heddle.v1.Heartbeat
+	(*ConnectNodeResponse)(nil),   // 5: heddle.v1.ConnectNodeResponse
+	(*NodeCommand)(nil),           // 6: heddle.v1.NodeCommand
+	(*Registered)(nil),            // 7: heddle.v1.Registered
+	(*Launch)(nil),                // 8: heddle.v1.Launch
+	(*Task)(nil),                  // 9: heddle.v1.Task
+	(*Gang)(nil),                  // 10: heddle.v1.Gang
+	(*Kill)(nil),                  // 11: heddle.v1.Kill
+	(*NodeSpec)(nil),              // 12: heddle.v1.NodeSpec
+	(*Completion)(nil),            // 13: heddle.v1.Completion
+	(*Mark)(nil),                  // 14: heddle.v1.Mark
+	(*Unmark)(nil),                // 15: heddle.v1.Unmark
+	(*Acknowledge)(nil),           // 16: heddle.v1.Acknowledge
+	(*Refusal)(nil),               // 17: heddle.v1.Refusal
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
+	(*Resources)(nil),             // 19: heddle.v1.Resources
+	(*Process)(nil),               // 20: heddle.v1.Process
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(Outcome)(0),                  // 22: heddle.v1.Outcome
+	(*WatchLogReadsRequest)(nil),  // 23: heddle.v1.WatchLogReadsRequest
+	(*SendLogsRequest)(nil),       // 24: heddle.v1.SendLogsRequest
+	(*WatchLogReadsResponse)(nil), // 25: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),      // 26: heddle.v1.SendLogsResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	1,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
@@ -1094,14 +1137,19 @@ var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	18, // 19: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
 	10, // 20: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
 	9,  // 21: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
-	21, // 22: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
-	0,  // 23: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
-	5,  // 24: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	24, // [24:25] is the sub-list for method output_type
-	23, // [23:24] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	21, // 22: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
+	22, // 23: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
+	0,  // 24: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
+	23, // 25: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
+	24, // 26: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
+	5,  // 27: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	25, // 28: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	26, // 29: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	27, // [27:30] is the sub-list for method output_type
+	24, // [24:27] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_service_proto_init() }
@@ -1111,6 +1159,7 @@ func file_heddle_v1_node_service_proto_init() {
 	}
 	file_heddle_v1_container_proto_init()
 	file_heddle_v1_job_proto_init()
+	file_heddle_v1_logs_proto_init()
 	file_heddle_v1_node_proto_init()
 	file_heddle_v1_refusal_proto_init()
 	file_heddle_v1_resources_proto_init()

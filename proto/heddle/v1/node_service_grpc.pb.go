@@ -19,7 +19,9 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	NodeService_ConnectNode_FullMethodName = "/heddle.v1.NodeService/ConnectNode"
+	NodeService_ConnectNode_FullMethodName   = "/heddle.v1.NodeService/ConnectNode"
+	NodeService_WatchLogReads_FullMethodName = "/heddle.v1.NodeService/WatchLogReads"
+	NodeService_SendLogs_FullMethodName      = "/heddle.v1.NodeService/SendLogs"
 )
 
 // NodeServiceClient is the client API for NodeService service.
@@ -28,7 +30,7 @@ const (
 //
 // NodeService is how nodes join the cluster and get their work.
 type NodeServiceClient interface {
-	// ConnectNode is a node's one stream. The node sends Register, and then a Heartbeat whenever
+	// ConnectNode is a node's main stream. The node sends Register, and then a Heartbeat whenever
 	// something changes and at least once in every interval. If the stream ends, the node keeps its
 	// containers running, opens another and registers again.
 	//
@@ -37,6 +39,12 @@ type NodeServiceClient interface {
 	// new one stays connected. INVALID_ARGUMENT and FAILED_PRECONDITION refuse the registration as
 	// it stands. After any other status, try again.
 	ConnectNode(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ConnectNodeRequest, ConnectNodeResponse], error)
+	// WatchLogReads tells a node of each reader that wants its tasks' output, so that the node needs
+	// no port. A node that runs commands keeps one open. A new one for a name ends the old.
+	WatchLogReads(ctx context.Context, in *WatchLogReadsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchLogReadsResponse], error)
+	// SendLogs answers one read, at the pace of its reader. The node closes its side when it has sent
+	// all. If the stream breaks before that, the server asks again for the rest.
+	SendLogs(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[SendLogsRequest, SendLogsResponse], error)
 }
 
 type nodeServiceClient struct {
@@ -60,13 +68,45 @@ func (c *nodeServiceClient) ConnectNode(ctx context.Context, opts ...grpc.CallOp
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_ConnectNodeClient = grpc.BidiStreamingClient[ConnectNodeRequest, ConnectNodeResponse]
 
+func (c *nodeServiceClient) WatchLogReads(ctx context.Context, in *WatchLogReadsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchLogReadsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &NodeService_ServiceDesc.Streams[1], NodeService_WatchLogReads_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchLogReadsRequest, WatchLogReadsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_WatchLogReadsClient = grpc.ServerStreamingClient[WatchLogReadsResponse]
+
+func (c *nodeServiceClient) SendLogs(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[SendLogsRequest, SendLogsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &NodeService_ServiceDesc.Streams[2], NodeService_SendLogs_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[SendLogsRequest, SendLogsResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_SendLogsClient = grpc.BidiStreamingClient[SendLogsRequest, SendLogsResponse]
+
 // NodeServiceServer is the server API for NodeService service.
 // All implementations must embed UnimplementedNodeServiceServer
 // for forward compatibility.
 //
 // NodeService is how nodes join the cluster and get their work.
 type NodeServiceServer interface {
-	// ConnectNode is a node's one stream. The node sends Register, and then a Heartbeat whenever
+	// ConnectNode is a node's main stream. The node sends Register, and then a Heartbeat whenever
 	// something changes and at least once in every interval. If the stream ends, the node keeps its
 	// containers running, opens another and registers again.
 	//
@@ -75,6 +115,12 @@ type NodeServiceServer interface {
 	// new one stays connected. INVALID_ARGUMENT and FAILED_PRECONDITION refuse the registration as
 	// it stands. After any other status, try again.
 	ConnectNode(grpc.BidiStreamingServer[ConnectNodeRequest, ConnectNodeResponse]) error
+	// WatchLogReads tells a node of each reader that wants its tasks' output, so that the node needs
+	// no port. A node that runs commands keeps one open. A new one for a name ends the old.
+	WatchLogReads(*WatchLogReadsRequest, grpc.ServerStreamingServer[WatchLogReadsResponse]) error
+	// SendLogs answers one read, at the pace of its reader. The node closes its side when it has sent
+	// all. If the stream breaks before that, the server asks again for the rest.
+	SendLogs(grpc.BidiStreamingServer[SendLogsRequest, SendLogsResponse]) error
 	mustEmbedUnimplementedNodeServiceServer()
 }
 
@@ -87,6 +133,12 @@ type UnimplementedNodeServiceServer struct{}
 
 func (UnimplementedNodeServiceServer) ConnectNode(grpc.BidiStreamingServer[ConnectNodeRequest, ConnectNodeResponse]) error {
 	return status.Error(codes.Unimplemented, "method ConnectNode not implemented")
+}
+func (UnimplementedNodeServiceServer) WatchLogReads(*WatchLogReadsRequest, grpc.ServerStreamingServer[WatchLogReadsResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchLogReads not implemented")
+}
+func (UnimplementedNodeServiceServer) SendLogs(grpc.BidiStreamingServer[SendLogsRequest, SendLogsResponse]) error {
+	return status.Error(codes.Unimplemented, "method SendLogs not implemented")
 }
 func (UnimplementedNodeServiceServer) mustEmbedUnimplementedNodeServiceServer() {}
 func (UnimplementedNodeServiceServer) testEmbeddedByValue()                     {}
@@ -116,6 +168,24 @@ func _NodeService_ConnectNode_Handler(srv interface{}, stream grpc.ServerStream)
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_ConnectNodeServer = grpc.BidiStreamingServer[ConnectNodeRequest, ConnectNodeResponse]
 
+func _NodeService_WatchLogReads_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchLogReadsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(NodeServiceServer).WatchLogReads(m, &grpc.GenericServerStream[WatchLogReadsRequest, WatchLogReadsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_WatchLogReadsServer = grpc.ServerStreamingServer[WatchLogReadsResponse]
+
+func _NodeService_SendLogs_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(NodeServiceServer).SendLogs(&grpc.GenericServerStream[SendLogsRequest, SendLogsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_SendLogsServer = grpc.BidiStreamingServer[SendLogsRequest, SendLogsResponse]
+
 // NodeService_ServiceDesc is the grpc.ServiceDesc for NodeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -127,6 +197,17 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "ConnectNode",
 			Handler:       _NodeService_ConnectNode_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "WatchLogReads",
+			Handler:       _NodeService_WatchLogReads_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "SendLogs",
+			Handler:       _NodeService_SendLogs_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},
