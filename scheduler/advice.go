@@ -18,6 +18,8 @@ func (s *Scheduler) adviseOnRoom(o obstacle) []Remedy {
 		text = "add " + s.describeNewNodes(k) + ", or ask for less"
 	case Preempting:
 		text = "wait: the room is on its way"
+	case Recovering:
+		text = s.adviseOnRecovery()
 	case Reserved:
 		text = s.adviseOnReservation(k, o.node)
 	case Held:
@@ -59,6 +61,17 @@ func (s *Scheduler) adviseOnReservation(k *ask, n *node) string {
 		}
 	}
 	return fmt.Sprintf("release a reservation on %s", n.spec.ID)
+}
+
+func (s *Scheduler) adviseOnRecovery() string {
+	var missing []string
+	for _, n := range s.special.items {
+		if n.missing {
+			missing = append(missing, string(n.spec.ID))
+		}
+	}
+	slices.Sort(missing)
+	return fmt.Sprintf("wait for %s, or drain any that will not be back", listSome(missing))
 }
 
 func adviseOnNode(n *node) string {

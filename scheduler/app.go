@@ -19,8 +19,9 @@ type app struct {
 	account
 
 	submitted, started Time
-	// failure describes the first task that ran out of retries.
+	// failure describes the first task that ran out of retries, and exitCode is its status.
 	failure  string
+	exitCode int32
 	receipts []Receipt
 	lifetime *timer
 	changed  bool
@@ -208,7 +209,7 @@ func (s *Scheduler) finish(a *app, state AppState, message string) {
 		a.count(metrics.Counters{AppsKilled: 1})
 	}
 	status := s.appStatus(a)
-	status.State, status.Message, status.Ended = state, message, s.now
+	status.State, status.Message, status.Ended, status.ExitCode = state, message, s.now, a.exitCode
 	s.output.Finished = append(s.output.Finished, status)
 	s.noteChange(a)
 	delete(s.apps, a.id)

@@ -138,8 +138,8 @@ func (au *auditor) recountAsk(k *ask, found *account) {
 	stays := map[*node]bool{}
 	for _, c := range k.containers {
 		n := c.node
-		if au.containers[au.idOf(c)] != c || !n.present || int(c.nodeSlot) >= len(n.containers) || n.containers[c.nodeSlot] != c {
-			au.problem("%s: %s is not on record, or not on %s", subject, au.idOf(c), n.spec.ID)
+		if au.findContainer(c.id) != c || !n.present || int(c.nodeSlot) >= len(n.containers) || n.containers[c.nodeSlot] != c {
+			au.problem("%s: %s is not on record, or not on %s", subject, c.id, n.spec.ID)
 		}
 		charge(n, &k.size, c.draws, c.marked)
 		if k.hasExecutor {

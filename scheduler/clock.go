@@ -29,6 +29,14 @@ func (c *clock) disarm(t *timer) {
 	}
 }
 
+// dueAt returns when a timer fires, or 0 if it is not set.
+func dueAt(t *timer) Time {
+	if t == nil || !t.Linked() {
+		return 0
+	}
+	return Time(t.Key())
+}
+
 func (c *clock) nextTimer() Time { return earliest(&c.timers) }
 
 func (c *clock) runTimers() {

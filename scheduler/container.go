@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/heddle-sched/heddle/metrics"
 )
@@ -10,7 +11,7 @@ import (
 type container struct {
 	ask     *ask
 	node    *node
-	serial  uint64
+	id      ContainerID
 	granted Time
 	// draws says which reserved slices it took its resources from.
 	draws []draw
@@ -31,14 +32,26 @@ type container struct {
 	earlier, later *container
 }
 
-func (s *Scheduler) idOf(c *container) ContainerID {
-	return ContainerID{Epoch: s.options.Epoch, Serial: c.serial}
+func (s *Scheduler) findContainer(id ContainerID) *container {
+	if c := s.containers[id.Serial]; c != nil && c.id == id {
+		return c
+	}
+	return nil
+}
+
+// list makes a container known by its id, to its node and to its ask.
+func (s *Scheduler) list(c *container) {
+	k, n := c.ask, c.node
+	c.nodeSlot, c.askSlot = int32(len(n.containers)), int32(len(k.containers))
+	n.containers, k.containers = append(n.containers, c), append(k.containers, c)
+	n.smallestKnown = false
+	s.containers[c.id.Serial] = c
 }
 
 func (s *Scheduler) describe(c *container) Container {
 	return Container{
-		ID: s.idOf(c), App: c.ask.app.id, Node: c.node.spec.ID,
-		Group: c.ask.group, Index: c.index, Attempt: c.attempt,
+		ID: c.id, App: c.ask.app.id, Node: c.node.spec.ID,
+		Group: c.ask.group, Ask: int32(c.ask.index), Index: c.index, Attempt: c.attempt,
 	}
 }
 
@@ -54,11 +67,8 @@ func (s *Scheduler) grant(seats []*container) {
 	for _, c := range seats {
 		k := c.ask
 		s.lastSerial++
-		c.serial, c.granted, c.task, c.launched = s.lastSerial, s.now, k.nextTask(), k.managed
-		c.nodeSlot, c.askSlot = int32(len(c.node.containers)), int32(len(k.containers))
-		c.node.containers, k.containers = append(c.node.containers, c), append(k.containers, c)
-		c.node.smallestKnown = false
-		s.containers[s.idOf(c)] = c
+		c.id, c.granted, c.task, c.launched = ContainerID{s.options.Epoch, s.lastSerial}, s.now, k.nextTask(), k.managed
+		s.list(c)
 		s.awaitStart(c)
 		k.servedAt = s.now
 		if c.redeemed == claimed {
@@ -114,7 +124,7 @@ func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
 	c.ended, n.smallestKnown = true, false
 	swapOut(&n.containers, int(c.nodeSlot)).nodeSlot = c.nodeSlot
 	swapOut(&k.containers, int(c.askSlot)).askSlot = c.askSlot
-	delete(s.containers, s.idOf(c))
+	delete(s.containers, c.id.Serial)
 	s.unstarted.remove(c)
 	s.disarm(c.timeout)
 	k.app.count(counters)
@@ -164,6 +174,7 @@ func (s *Scheduler) end(c *container, exit Exit, kill bool) {
 	}
 }
 
+// settleTask follows retire, and completes its event.
 func (s *Scheduler) settleTask(c *container, exit Exit) {
 	k := c.ask
 	next := task{index: c.index, attempt: c.attempt + 1, failures: c.failures}
@@ -174,7 +185,7 @@ func (s *Scheduler) settleTask(c *container, exit Exit) {
 	case Failed, TimedOut:
 		if next.failures++; int(next.failures) > k.group.Retries {
 			if k.failed++; k.app.failure == "" {
-				k.app.failure = describeFailure(c, exit)
+				k.app.failure, k.app.exitCode = describeFailure(c, exit), exit.Code
 			}
 			return
 		}
@@ -189,6 +200,7 @@ func (s *Scheduler) settleTask(c *container, exit Exit) {
 	case Lost, Rejected, Killed:
 	}
 	k.again = append(k.again, next)
+	s.output.Events[len(s.output.Events)-1].Again = new(s.taskRecord(next))
 }
 
 func describeFailure(c *container, exit Exit) string {
@@ -228,7 +240,7 @@ func (s *Scheduler) recallGang(a *app, cause Outcome) {
 }
 
 func (s *Scheduler) containerOn(node NodeID, id ContainerID) *container {
-	if c := s.containers[id]; c != nil && c.launched && c.node.spec.ID == node {
+	if c := s.findContainer(id); c != nil && c.launched && c.node.spec.ID == node {
 		return c
 	}
 	return nil
@@ -244,11 +256,19 @@ func (s *Scheduler) Started(node NodeID, id ContainerID) bool {
 	c.started, c.node.rejections = true, 0
 	s.unstarted.remove(c)
 	if limit := c.ask.group.Timeout; limit > 0 {
-		s.arm(&c.timeout, s.now.Add(limit), func() {
-			s.end(c, Exit{Outcome: TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", limit)}, true)
-		})
+		s.timeOutAt(c, s.now.Add(limit))
 	}
 	return true
+}
+
+func (s *Scheduler) timeOutAt(c *container, at Time) {
+	s.arm(&c.timeout, at, func() {
+		if c.node.missing { // It may have ended in time, while there was nobody to tell.
+			s.timeOutAt(c, s.now.Add(time.Second))
+			return
+		}
+		s.end(c, Exit{Outcome: TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", c.ask.group.Timeout)}, true)
+	})
 }
 
 // Signalled notes that a node has told a task of its mark. The mark can no longer be lifted, and

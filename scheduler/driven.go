@@ -42,11 +42,13 @@ func (s *Scheduler) SetAsks(id AppID, asks []Ask) (warnings []string, err error)
 			k = s.addAsk(a, r)
 			k.stated = &asks[i].Shape
 		}
+		if k.total != asks[i].Total || k.index >= added {
+			s.noteChange(a)
+		}
 		if k.total = asks[i].Total; k.outstanding() != k.pending {
 			s.lull++
 			s.recount(k)
 			s.reconsiderAsk(k)
-			s.noteChange(a)
 		}
 	}
 	return s.warningsFor(a.asks[added:], fresh), nil
@@ -125,7 +127,7 @@ func (s *Scheduler) grantOf(id AppID, name ContainerID) (*container, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := s.containers[name]
+	c := s.findContainer(name)
 	if c != nil && (c.ask.app != a || c.ask.managed) {
 		return nil, refuse(Denied, "container", "%s is not a grant of %s", name, id)
 	}

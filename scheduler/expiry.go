@@ -58,6 +58,10 @@ func (s *Scheduler) nextGrantExpiry() Time {
 
 func (s *Scheduler) expireGrants() {
 	for c := s.unstarted.first; c != nil && c.expires <= s.now; c = s.unstarted.first {
+		if c.node.missing { // It may have started while there was nobody to tell.
+			s.awaitStart(c)
+			continue
+		}
 		message := fmt.Sprintf("it was not launched within %s", s.options.GrantExpiry)
 		if c.launched {
 			message = fmt.Sprintf("a container did not start within %s", s.options.GrantExpiry)

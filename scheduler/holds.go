@@ -105,7 +105,7 @@ func (s *Scheduler) usurper(holder *ask) *ask {
 // the nodes that no ask before it is still waiting for, and may hold those once it has waited long
 // enough.
 func (s *Scheduler) takeHolds(budget int) (work int) {
-	if !s.config.Holds.Enabled {
+	if !s.config.Holds.Enabled || s.missing > 0 {
 		return 0
 	}
 	s.reconsiderHolds()
@@ -337,7 +337,7 @@ func (s *Scheduler) betterSeats(k *ask) []seat {
 	vacancies := s.vacancies(k, nodes, func(n *node) vector {
 		room := n.usableWhenEmpty(k.app.leaf.scope)
 		for _, c := range n.containers {
-			if c.serial <= k.hold.lastContainer {
+			if c.id.Serial <= k.hold.lastContainer {
 				room.Sub(&c.ask.cost)
 			}
 		}

@@ -214,7 +214,7 @@ func (s *Scheduler) receiptFor(c *container, decision *Receipt) (Receipt, portio
 	size := policy.PortionOf(&c.ask.size)
 	lost := scaled(size, s.now.Sub(c.granted).Seconds())
 	receipt := *decision
-	receipt.Container, receipt.Node = s.idOf(c), c.node.spec.ID
+	receipt.Container, receipt.Node = c.id, c.node.spec.ID
 	receipt.Resources, receipt.LostSeconds = s.kinds.amounts(size), s.kinds.amounts(lost)
 	return receipt, lost
 }

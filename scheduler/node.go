@@ -13,8 +13,11 @@ type cluster struct {
 	nodesByID ordered.Tree[NodeID, ordered.None, *node]
 	racks     map[Rack]*roster[*node]
 	lastNode  uint64
-	pools     map[poolKey]*pool
-	poolList  roster[*pool]
+	lastSlice SliceID
+	// missing counts the nodes that have yet to report after a restart.
+	missing  int
+	pools    map[poolKey]*pool
+	poolList roster[*pool]
 
 	// registered is the capacity of all nodes. inService, which is what queues share, leaves out
 	// the empty nodes that are drained or unhealthy. total is inService as of the last settle.
@@ -46,9 +49,9 @@ type node struct {
 	smallest      vector
 	smallestKnown bool
 
-	present, connected, draining, ready, inService bool
-	problem                                        string
-	drainTimer                                     *timer
+	present, connected, missing, draining, ready, inService bool
+	problem                                                 string
+	drainTimer                                              *timer
 	// rejections counts the pauses since a container last started here.
 	rejections    int
 	lastRejection string
@@ -63,6 +66,8 @@ type node struct {
 
 func (n *node) state() (NodeState, string) {
 	switch {
+	case n.missing:
+		return NodeDisconnected, "it has not reported since the manager started"
 	case !n.connected:
 		return NodeDisconnected, "its stream to the manager is down"
 	case n.problem != "":
@@ -96,10 +101,7 @@ func (s *Scheduler) AddNode(spec NodeSpec) error {
 	s.adoptKinds(kinds)
 	n := s.nodes[spec.ID]
 	if n == nil {
-		s.lastNode++
-		n = &node{serial: s.lastNode}
-		n.listed.Value = n
-		s.nodes[spec.ID] = n
+		n = s.newNode(spec.ID)
 	}
 	if !n.present || capacity != n.capacity || !sameTraits(&spec, &n.spec) {
 		if n.present {
@@ -108,11 +110,22 @@ func (s *Scheduler) AddNode(spec NodeSpec) error {
 		n.idle = plus(minus(n.idle, &n.capacity), &capacity)
 		n.spec, n.capacity = spec, capacity
 		s.register(n)
+		s.noteNode(n)
 	}
 	n.connected = true
+	s.setMissing(n, false)
 	s.updateNode(n)
 	return nil
 }
+
+func (s *Scheduler) newNode(id NodeID) *node {
+	s.lastNode++
+	n := &node{serial: s.lastNode}
+	n.listed.Value, s.nodes[id] = n, n
+	return n
+}
+
+func (s *Scheduler) noteNode(n *node) { s.output.Nodes = append(s.output.Nodes, n.spec.ID) }
 
 func (s *Scheduler) register(n *node) {
 	n.present, s.clusterMoved = true, true
@@ -235,7 +248,9 @@ func (s *Scheduler) RemoveNode(id NodeID) error {
 		s.disarm(n.drainTimer)
 		s.disarm(n.backoffTimer)
 		n.connected, n.problem, n.rejections = false, "", 0
+		s.setMissing(n, false)
 		s.unregister(n)
+		s.noteNode(n)
 		s.forgetIfAbsent(n)
 	})
 }
@@ -281,21 +296,29 @@ func (s *Scheduler) Drain(id NodeID, deadline *time.Duration) error {
 	}
 	return s.changeNode(id, func(n *node) {
 		n.draining = true
-		evict := func() { s.evacuate(n, "its node was drained", true) }
+		s.setMissing(n, false) // It will take no work, so there is nothing to wait for.
+		s.noteNode(n)
 		switch s.disarm(n.drainTimer); {
 		case deadline == nil:
 		case *deadline == 0:
-			evict()
+			s.evacuate(n, drainedAway, true)
 		default:
-			s.arm(&n.drainTimer, s.now.Add(*deadline), evict)
+			s.drainAt(n, s.now.Add(*deadline))
 		}
 	})
+}
+
+const drainedAway = "its node was drained"
+
+func (s *Scheduler) drainAt(n *node, deadline Time) {
+	s.arm(&n.drainTimer, deadline, func() { s.evacuate(n, drainedAway, true) })
 }
 
 // Undrain lets a node take work again, now or when it returns.
 func (s *Scheduler) Undrain(id NodeID) error {
 	undrain := func(n *node) {
 		n.draining = false
+		s.noteNode(n)
 		s.disarm(n.drainTimer)
 	}
 	if n := s.nodes[id]; n != nil && !n.present {

@@ -12,6 +12,9 @@ type Output struct {
 	Finished []AppStatus
 	// Observed lists the preemptions that observe-only mode held back, once each.
 	Observed []Receipt
+	// Nodes and Queues name those whose records may have changed, come or gone.
+	Nodes  []NodeID
+	Queues []config.Path
 }
 
 // EventKind says what happened to a container.
@@ -37,8 +40,9 @@ type Event struct {
 	Kill bool
 	Container
 	Deadline Time
-	// Exit is set for Ended.
-	Exit *Exit
+	// Exit is set for Ended, and Again if its task then waits to run again.
+	Exit  *Exit
+	Again *TaskRecord
 }
 
 // Container is one grant of resources on one node.
@@ -49,8 +53,9 @@ type Container struct {
 	// Group is shared, and never changes. Its resources are as rounded at admission. For a
 	// driven app's ask it holds the name and the shape.
 	Group *TaskGroup
-	// Index is the task's place in its group, and Attempt how often it ran before; both from 0.
-	Index, Attempt int32
+	// Ask is the group's place in its app, Index the task's in its group, and Attempt how often it
+	// ran before; all from 0.
+	Ask, Index, Attempt int32
 }
 
 // Outcome says how a container ended.

@@ -111,9 +111,7 @@ func (s *Scheduler) containerStatuses(containers []*container) (statuses []Conta
 		}
 		statuses = append(statuses, status)
 	}
-	slices.SortFunc(statuses, func(x, y ContainerStatus) int {
-		return cmp.Or(cmp.Compare(x.ID.Epoch, y.ID.Epoch), cmp.Compare(x.ID.Serial, y.ID.Serial))
-	})
+	slices.SortFunc(statuses, func(x, y ContainerStatus) int { return cmp.Compare(x.ID.Serial, y.ID.Serial) })
 	return statuses
 }
 

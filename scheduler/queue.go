@@ -201,7 +201,14 @@ func (s *Scheduler) removeQueue(q *queue) {
 		delete(s.namesakes, name)
 	}
 	delete(s.queues, q.path())
+	s.noteIfDraining(q)
 	s.sharesMoved = true
+}
+
+func (s *Scheduler) noteIfDraining(q *queue) {
+	if q.draining {
+		s.output.Queues = append(s.output.Queues, q.path())
+	}
 }
 
 // dismantle stops all that still refers to a queue that has left the tree.

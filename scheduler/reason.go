@@ -21,7 +21,7 @@ type obstacle struct {
 // precedence puts what can never change by itself first, then limits, then the more specific.
 func (r Reason) precedence() int {
 	return slices.Index([]Reason{
-		NeverFits, QueueMax, UserMax, RunningAppsLimit, MasterLimit, BehindStrictHead, Preempting,
+		NeverFits, QueueMax, UserMax, RunningAppsLimit, MasterLimit, BehindStrictHead, Preempting, Recovering,
 		UserShare, LocalityWait, Reserved, Held, NodesUnavailable, NoRoom, "",
 	}, r)
 }
@@ -60,6 +60,8 @@ func (s *Scheduler) obstacle(k *ask) obstacle {
 		return obstacle{reason: BehindStrictHead, ask: k}
 	case s.nextLine() != nil && s.fitsNow(k):
 		return obstacle{reason: NoRoom, ask: k, hasRoom: true}
+	case s.missing > 0:
+		return obstacle{reason: Recovering, ask: k}
 	case a.member.yields && s.othersWait(a.member):
 		return obstacle{reason: UserShare, ask: k, limit: s.shareLimit(k)}
 	}
@@ -176,6 +178,9 @@ func (s *Scheduler) describeObstacle(o obstacle) string {
 		return fmt.Sprintf("%s is strict, and %s is first in line", k.app.leaf.path(), head.id)
 	case Preempting:
 		return s.describeClaims(k)
+	case Recovering:
+		return fmt.Sprintf("the manager has restarted, and waits for %d of %s to report: until then their room is not used, and nothing is preempted",
+			s.missing, plural(s.nodesByID.Len(), "node"))
 	case UserShare:
 		name := s.kinds[o.limit.kind]
 		return fmt.Sprintf("%s holds %s in %s, where their share is %s, so other users go first",

@@ -33,7 +33,8 @@ func (s *Scheduler) Reload(cfg *config.Config) (warnings []string, err error) {
 	d := draft{s: s, heirs: map[*queue]*blueprint{}}
 	root := outline(cfg.Root)
 	d.match(root)
-	if err := firstError(d.keepBusy(root), d.checkReservations()); err != nil {
+	reserved := s.reservedNodes()
+	if err := firstError(d.keepBusy(root), d.checkReservations(reserved)); err != nil {
 		return nil, err
 	}
 
@@ -43,8 +44,12 @@ func (s *Scheduler) Reload(cfg *config.Config) (warnings []string, err error) {
 	s.config = cfg
 	s.lull++
 	s.rebuild(root)
-	for n := range s.nodesByID.All() {
-		if n.sortSlices(); respread {
+	for _, n := range reserved {
+		n.sortSlices()
+		s.noteNode(n)
+	}
+	if respread {
+		for n := range s.nodesByID.All() {
 			s.reindex(n)
 		}
 	}
@@ -149,8 +154,8 @@ func (d *draft) leavesAppsBehind(q *queue) bool {
 	return d.heirs[q] == nil && (q.apps.Len() > 0 || slices.ContainsFunc(q.children, d.leavesAppsBehind))
 }
 
-func (d *draft) checkReservations() error {
-	for _, n := range d.s.reservedNodes() {
+func (d *draft) checkReservations(reserved []*node) error {
+	for _, n := range reserved {
 		for _, sl := range n.slices {
 			for i, owner := range sl.owners {
 				heir := d.heirs[owner]
@@ -191,6 +196,7 @@ func (s *Scheduler) rebuild(root *blueprint) {
 	}
 	for _, q := range before {
 		q.accrue(s.now)
+		s.noteIfDraining(q)
 	}
 	for _, b := range root.subtree() {
 		if b.queue == nil {
@@ -221,8 +227,14 @@ func (s *Scheduler) rebuild(root *blueprint) {
 
 func (s *Scheduler) attach(b *blueprint, parent *queue) *queue {
 	q := b.queue
+	if q.spec != nil && q.path() != b.spec.Path {
+		for a := range q.apps.All() {
+			s.noteChange(a)
+		}
+	}
 	q.spec, q.parent, q.children, q.draining, q.autoCreated = b.spec, parent, nil, b.draining, b.autoCreated
 	s.configure(q)
+	s.noteIfDraining(q)
 	for _, child := range b.children {
 		q.children = append(q.children, s.attach(child, q))
 	}

@@ -11,6 +11,7 @@ import (
 
 // slice is a part of a node that only its last owner's subtree may use.
 type slice struct {
+	id         SliceID
 	owners     stack
 	size, idle vector
 }
@@ -261,7 +262,8 @@ func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
 	if len(to) > 0 {
 		target := n.slice(to)
 		if target == nil {
-			target = &slice{owners: to}
+			s.lastSlice++
+			target = &slice{id: s.lastSlice, owners: to}
 			n.slices = append(n.slices, target)
 			n.sortSlices()
 			target.owner().owned++
@@ -274,6 +276,7 @@ func (s *Scheduler) moveCapacity(n *node, amount *vector, from, to stack) {
 		s.countSlices(n, 1)
 	}
 	s.updateNode(n)
+	s.noteNode(n)
 	s.forgetIfAbsent(n)
 	s.rescope()
 }

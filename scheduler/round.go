@@ -107,7 +107,7 @@ func (r *round) huntFor(k *ask, g grounds) *hunt {
 // newRound returns nil if nobody could claim.
 func (s *Scheduler) newRound(waiting []*queue) *round {
 	settings := &s.config.Preemption
-	if !settings.Enabled || settings.ObserveOnly && len(waiting) > 0 && !s.matured(s.observeAt, 0) {
+	if !settings.Enabled || s.missing > 0 || settings.ObserveOnly && len(waiting) > 0 && !s.matured(s.observeAt, 0) {
 		return nil
 	}
 	r := &round{ownerOf: map[*queue]*owner{}, hunts: map[huntKey]*hunt{}}
@@ -301,6 +301,6 @@ func compareVictims(x, y *container) int {
 	return cmp.Or(
 		compareBools(x.ask.master, y.ask.master),
 		cmp.Compare(x.ask.app.job.Priority, y.ask.app.job.Priority),
-		cmp.Compare(y.serial, x.serial),
+		cmp.Compare(y.id.Serial, x.id.Serial),
 	)
 }

@@ -47,7 +47,8 @@ type Scheduler struct {
 	appsByID ordered.Tree[AppID, ordered.None, *app]
 	lastApp  AppID
 
-	containers map[ContainerID]*container
+	// containers is by serial, which goes on from one epoch to the next.
+	containers map[uint64]*container
 	lastSerial uint64
 	unstarted  expiryList
 	// seat saves an allocation for each placement that is not a gang's.
@@ -60,7 +61,15 @@ type Scheduler struct {
 
 // New returns a scheduler with no nodes and no apps.
 func New(cfg *config.Config, options Options, now Time) (*Scheduler, error) {
-	s := &Scheduler{
+	s := newScheduler(options, now)
+	if _, err := s.Reload(cfg); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func newScheduler(options Options, now Time) *Scheduler {
+	return &Scheduler{
 		options:    options,
 		kinds:      kindTable{resource.CPU, resource.Memory, resource.GPU},
 		clock:      clock{now: now},
@@ -69,12 +78,8 @@ func New(cfg *config.Config, options Options, now Time) (*Scheduler, error) {
 		backlog:    newBacklog(),
 		reviewer:   reviewer{reviewAt: endOfTime, reviewedAt: now},
 		apps:       map[AppID]*app{},
-		containers: map[ContainerID]*container{},
+		containers: map[uint64]*container{},
 	}
-	if _, err := s.Reload(cfg); err != nil {
-		return nil, err
-	}
-	return s, nil
 }
 
 // Config returns the config in force.

@@ -63,7 +63,7 @@ func (sim *simulation) checkNextGrant() bool {
 		}
 		return false
 	}
-	c := s.containers[events[0].ID]
+	c := s.findContainer(events[0].ID)
 	isServed := func(k *ask) bool { return slices.Contains(k.unit(), c.ask) }
 	switch {
 	case len(acceptable) == 0:
@@ -85,7 +85,7 @@ func (sim *simulation) checkNextGrant() bool {
 // checkGrants sees that no node and no max is overshot in a kind that was just granted.
 func (sim *simulation) checkGrants(events []Event) {
 	for _, e := range events {
-		c := sim.s.containers[e.ID]
+		c := sim.s.findContainer(e.ID)
 		if e.Kind != Launched && e.Kind != Granted {
 			continue
 		}
@@ -117,7 +117,7 @@ func (sim *simulation) checkReview() bool {
 	var marked []*container
 	for _, e := range events {
 		if e.Kind == Marked {
-			marked = append(marked, s.containers[e.ID])
+			marked = append(marked, s.findContainer(e.ID))
 		}
 	}
 	if len(marked) > 0 {
@@ -177,7 +177,7 @@ func (sim *simulation) checkPlan(marked []*container) {
 		settings := victim.leaf.spec.Preemption
 		if !passes || settings.Protected || s.now.Sub(c.granted) < settings.MinRuntime || slices.ContainsFunc(unit, unmarked) ||
 			(victim.leaf != claimant.leaf) != (rule == ByEntitlement || rule == ByGuarantee) {
-			sim.failf("%s fails the victim's check under %s: its owner is left %v, and is due %v", s.idOf(c), rule, after, due)
+			sim.failf("%s fails the victim's check under %s: its owner is left %v, and is due %v", c.id, rule, after, due)
 		}
 
 		holder, ceiling := standard(claimant, rule)

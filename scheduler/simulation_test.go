@@ -41,7 +41,7 @@ func TestSimulation(t *testing.T) {
 			if runs := seen["run stopped by the bound on evictions"]; uint64(runs) > *seeds/lanes/500 {
 				t.Errorf("in %d runs kills stopped only because of the bound on evictions", runs)
 			}
-			for _, what := range []string{"grant", "mark", "preempted", "hold"} {
+			for _, what := range []string{"grant", "mark", "preempted", "hold", "restart"} {
 				if seen[what] == 0 && *seeds >= 200 {
 					t.Errorf("no run had a %s, so none was checked", what)
 				}
@@ -187,6 +187,8 @@ func (sim *simulation) act() {
 	case d.uses("reload", 6):
 		cfg, text := d.config()
 		sim.command("reload\n"+text, func() error { _, err := s.Reload(cfg); return err })
+	case d.uses("restart", 2):
+		sim.restart()
 	case d.uses("churn", 4):
 		sim.addNode()
 	case d.uses("churn", 3):
@@ -245,7 +247,7 @@ func (sim *simulation) report(c Container) {
 	case sim.marked[c.ID] && sim.uses("signal", 60):
 		sim.tell("%s is signalled: %v", c.ID, s.Signalled(c.Node, c.ID))
 		return
-	case !s.containers[c.ID].ask.managed && sim.IntN(3) == 0:
+	case !s.findContainer(c.ID).ask.managed && sim.IntN(3) == 0:
 		sim.command(fmt.Sprint("release ", c.ID), func() error { return s.Release(c.App, c.ID) })
 		return
 	case sim.uses("faults", 30):

@@ -45,6 +45,7 @@ const (
 	Held             Reason = "held"
 	NodesUnavailable Reason = "nodes-unavailable"
 	Preempting       Reason = "preempting"
+	Recovering       Reason = "recovering"
 )
 
 // TaskCounts count tasks. Running is granted and not ended, marked ones included. Failed counts
@@ -65,6 +66,8 @@ type AppStatus struct {
 	Reason       Reason
 	// Message gives the reason with its numbers, or says why the app failed or was killed.
 	Message string
+	// ExitCode, once the app has finished, is that of the first task that failed for good.
+	ExitCode int32
 	// Submitted is always set; Started unless the app never ran (see HasStarted); Ended once it
 	// has finished.
 	Submitted, Started, Ended Time

@@ -25,14 +25,19 @@ func (s *Scheduler) Submit(caller Caller, job *Job) (Admission, error) {
 		return Admission{}, err
 	}
 	a := s.build(checked)
-	s.lastApp = a.id
 	s.lull++
+	s.enrol(a)
+	return Admission{ID: a.id, Queue: a.leaf.path(), Warnings: s.warningsFor(a.asks, checked.requests)}, nil
+}
+
+// enrol makes an app that has entered its leaf known by its id.
+func (s *Scheduler) enrol(a *app) {
+	s.lastApp = max(s.lastApp, a.id)
 	s.apps[a.id] = a
 	s.appsByID.Put(&a.listed, a.id, ordered.None{})
 	a.count(metrics.Counters{AppsSubmitted: 1})
 	s.startClocks(a)
 	s.noteChange(a)
-	return Admission{ID: a.id, Queue: a.leaf.path(), Warnings: s.warningsFor(a.asks, checked.requests)}, nil
 }
 
 func (s *Scheduler) check(caller Caller, job *Job) (*submission, error) {

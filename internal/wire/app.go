@@ -19,6 +19,7 @@ func App(app *scheduler.AppStatus) *heddlev1.App {
 		State:      AppStates.Value(app.State),
 		Reason:     Reasons.Value(app.Reason),
 		Message:    app.Message,
+		ExitCode:   app.ExitCode,
 		SubmitTime: Time(app.Submitted),
 		EndTime:    Time(app.Ended),
 		Tasks:      taskCounts(&app.TaskCounts),
@@ -27,7 +28,7 @@ func App(app *scheduler.AppStatus) *heddlev1.App {
 		Marked:     Amounts(app.Resources.Marked),
 		Nodes:      make(map[string]int64, len(app.Nodes)),
 		Groups:     each(app.Groups, groupStatus),
-		Receipts:   each(app.Receipts, receipt),
+		Receipts:   each(app.Receipts, Receipt),
 	}
 	if app.HasStarted {
 		m.StartTime = Time(app.Started)
@@ -51,6 +52,7 @@ func ReadApp(m *heddlev1.App) scheduler.AppStatus {
 		State:      AppStates.Word(m.GetState()),
 		Reason:     Reasons.Word(m.GetReason()),
 		Message:    m.GetMessage(),
+		ExitCode:   m.GetExitCode(),
 		Submitted:  ReadTime(m.GetSubmitTime()),
 		Started:    ReadTime(m.GetStartTime()),
 		Ended:      ReadTime(m.GetEndTime()),
@@ -58,7 +60,7 @@ func ReadApp(m *heddlev1.App) scheduler.AppStatus {
 		TaskCounts: readTaskCounts(m.GetTasks()),
 		Nodes:      make(map[scheduler.NodeID]int, len(m.GetNodes())),
 		Groups:     readEach(m.GetGroups(), readGroupStatus),
-		Receipts:   readEach(m.GetReceipts(), readReceipt),
+		Receipts:   readEach(m.GetReceipts(), ReadReceipt),
 	}
 	app.Resources.Allocated = ReadAmounts(m.GetAllocated())
 	app.Resources.Pending = ReadAmounts(m.GetPending())
@@ -109,7 +111,8 @@ func readGroupStatus(m *heddlev1.GroupStatus) scheduler.GroupStatus {
 	}
 }
 
-func receipt(r *scheduler.Receipt) *heddlev1.Receipt {
+// Receipt converts the account of a preemption.
+func Receipt(r *scheduler.Receipt) *heddlev1.Receipt {
 	return &heddlev1.Receipt{
 		ContainerId: r.Container.String(),
 		Node:        string(r.Node),
@@ -123,7 +126,8 @@ func receipt(r *scheduler.Receipt) *heddlev1.Receipt {
 	}
 }
 
-func readReceipt(m *heddlev1.Receipt) scheduler.Receipt {
+// ReadReceipt is the inverse of Receipt.
+func ReadReceipt(m *heddlev1.Receipt) scheduler.Receipt {
 	container, _ := scheduler.ParseContainerID(m.GetContainerId()) // The rest is of use without it.
 	return scheduler.Receipt{
 		Container:   container,

@@ -69,7 +69,8 @@ func (e Enum[Word, Value]) ParseAll(field string, values []Value) ([]Word, error
 	return parseEach(field, values, func(value Value) (Word, error) { return e.Parse("", value) })
 }
 
-func workload(w scheduler.Workload) heddlev1.Workload {
+// Workload converts a set of kinds of process.
+func Workload(w scheduler.Workload) heddlev1.Workload {
 	switch w {
 	case scheduler.Commands:
 		return heddlev1.Workload_WORKLOAD_COMMANDS
@@ -81,7 +82,8 @@ func workload(w scheduler.Workload) heddlev1.Workload {
 	return heddlev1.Workload_WORKLOAD_UNSPECIFIED
 }
 
-func readWorkload(w heddlev1.Workload) scheduler.Workload {
+// ReadWorkload is the inverse of Workload.
+func ReadWorkload(w heddlev1.Workload) scheduler.Workload {
 	switch w {
 	case heddlev1.Workload_WORKLOAD_COMMANDS:
 		return scheduler.Commands

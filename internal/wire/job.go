@@ -58,7 +58,7 @@ func taskGroup(group *scheduler.TaskGroup) *heddlev1.TaskGroup {
 	return &heddlev1.TaskGroup{
 		Name:    group.Name,
 		Count:   new(narrow(group.Count)),
-		Shape:   shape(&group.Shape),
+		Shape:   Shape(&group.Shape),
 		Process: Process(&group.Process),
 		Timeout: Duration(group.Timeout),
 		Retries: narrow(group.Retries),
@@ -70,7 +70,7 @@ func parseTaskGroup(m *heddlev1.TaskGroup) (group scheduler.TaskGroup, err error
 	if m != nil && m.Count != nil {
 		group.Count = int(m.GetCount())
 	}
-	if group.Shape, err = parseShape(m.GetShape()); err != nil {
+	if group.Shape, err = ParseShape(m.GetShape()); err != nil {
 		return group, err
 	}
 	if group.Process, err = ParseProcess(m.GetProcess()); err != nil {
@@ -83,7 +83,8 @@ func parseTaskGroup(m *heddlev1.TaskGroup) (group scheduler.TaskGroup, err error
 	return group, err
 }
 
-func shape(s *scheduler.Shape) *heddlev1.Shape {
+// Shape shares the selector.
+func Shape(s *scheduler.Shape) *heddlev1.Shape {
 	m := &heddlev1.Shape{Resources: Resources(s.Resources), Selector: s.Selector, Executor: Resources(s.Executor)}
 	if len(s.Prefer.Nodes)+len(s.Prefer.Racks) > 0 {
 		m.Prefer = &heddlev1.Preference{Nodes: Strings[string](s.Prefer.Nodes), Racks: Strings[string](s.Prefer.Racks)}
@@ -91,7 +92,8 @@ func shape(s *scheduler.Shape) *heddlev1.Shape {
 	return m
 }
 
-func parseShape(m *heddlev1.Shape) (s scheduler.Shape, err error) {
+// ParseShape is the inverse of Shape.
+func ParseShape(m *heddlev1.Shape) (s scheduler.Shape, err error) {
 	s.Selector = m.GetSelector()
 	s.Prefer.Nodes = Strings[scheduler.NodeID](m.GetPrefer().GetNodes())
 	s.Prefer.Racks = Strings[scheduler.Rack](m.GetPrefer().GetRacks())
@@ -124,7 +126,7 @@ func ParseProcess(m *heddlev1.Process) (p scheduler.Process, err error) {
 // Asks makes the message that states totals.
 func Asks(asks []scheduler.Ask) *heddlev1.SetAsks {
 	return &heddlev1.SetAsks{Asks: each(asks, func(ask *scheduler.Ask) *heddlev1.Ask {
-		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: shape(&ask.Shape), Workload: workload(ask.Workload)}
+		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: Shape(&ask.Shape), Workload: Workload(ask.Workload)}
 	})}
 }
 
@@ -136,11 +138,11 @@ func ParseAsks(m *heddlev1.SetAsks) ([]scheduler.Ask, error) {
 	return parseEach("asks", m.GetAsks(), func(m *heddlev1.Ask) (ask scheduler.Ask, err error) {
 		ask = scheduler.Ask{Name: m.GetName(), Total: int(m.GetTotal()), Workload: scheduler.AnyWorkload}
 		if m.GetWorkload() != heddlev1.Workload_WORKLOAD_UNSPECIFIED {
-			if ask.Workload = readWorkload(m.GetWorkload()); ask.Workload == 0 {
+			if ask.Workload = ReadWorkload(m.GetWorkload()); ask.Workload == 0 {
 				return ask, Invalid("workload", "%d is not a known Workload", m.GetWorkload())
 			}
 		}
-		ask.Shape, err = parseShape(m.GetShape())
+		ask.Shape, err = ParseShape(m.GetShape())
 		return ask, err
 	})
 }

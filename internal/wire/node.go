@@ -13,7 +13,7 @@ func NodeSpec(spec *scheduler.NodeSpec) *heddlev1.NodeSpec {
 		Resources: Resources(spec.Resources),
 		Rack:      string(spec.Rack),
 		Labels:    spec.Labels,
-		Workload:  workload(spec.Workload),
+		Workload:  Workload(spec.Workload),
 	}
 }
 
@@ -35,7 +35,7 @@ func readNodeSpec(m *heddlev1.NodeSpec) scheduler.NodeSpec {
 		Resources: ReadResources(m.GetResources()),
 		Rack:      scheduler.Rack(m.GetRack()),
 		Labels:    m.GetLabels(),
-		Workload:  readWorkload(m.GetWorkload()),
+		Workload:  ReadWorkload(m.GetWorkload()),
 	}
 }
 

@@ -295,7 +295,9 @@ type App struct {
 	// Its task groups, or a driven app's asks.
 	Groups []*GroupStatus `protobuf:"bytes,19,rep,name=groups,proto3" json:"groups,omitempty"`
 	// The receipts of its latest preempted containers, oldest first.
-	Receipts      []*Receipt `protobuf:"bytes,20,rep,name=receipts,proto3" json:"receipts,omitempty"`
+	Receipts []*Receipt `protobuf:"bytes,20,rep,name=receipts,proto3" json:"receipts,omitempty"`
+	// Once it has finished, the exit status of the first task that failed for good, if it had one.
+	ExitCode      int32 `protobuf:"varint,21,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -468,6 +470,13 @@ func (x *App) GetReceipts() []*Receipt {
 		return x.Receipts
 	}
 	return nil
+}
+
+func (x *App) GetExitCode() int32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
 }
 
 // TaskCounts count the tasks of an app, or of one group.
@@ -848,7 +857,7 @@ var File_heddle_v1_app_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/resources.proto\"\xbe\x06\n" +
+	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/resources.proto\"\xdb\x06\n" +
 	"\x03App\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -872,7 +881,8 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x06marked\x18\x11 \x01(\v2\x12.heddle.v1.AmountsR\x06marked\x12/\n" +
 	"\x05nodes\x18\x12 \x03(\v2\x19.heddle.v1.App.NodesEntryR\x05nodes\x12.\n" +
 	"\x06groups\x18\x13 \x03(\v2\x16.heddle.v1.GroupStatusR\x06groups\x12.\n" +
-	"\breceipts\x18\x14 \x03(\v2\x12.heddle.v1.ReceiptR\breceipts\x1a8\n" +
+	"\breceipts\x18\x14 \x03(\v2\x12.heddle.v1.ReceiptR\breceipts\x12\x1b\n" +
+	"\texit_code\x18\x15 \x01(\x05R\bexitCode\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
