@@ -39,9 +39,10 @@ generate: $(GENERATORS)
 # Generates into a scratch folder and compares, so it changes nothing and needs no git.
 check-generated: $(GENERATORS)
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-	cp -R proto "$$scratch" && find "$$scratch" -name '*.pb.go' -delete && \
+	mkdir "$$scratch/internal" && cp -R proto "$$scratch" && cp -R internal/proto "$$scratch/internal" && \
+	find "$$scratch" -name '*.pb.go' -delete && \
 	$(TOOLS)/buf generate --output "$$scratch" && \
-	{ diff -ru proto "$$scratch/proto" || { echo "Generated code is not current: run 'make generate'." >&2; exit 1; }; }
+	{ diff -ru proto "$$scratch/proto" && diff -ru internal/proto "$$scratch/internal/proto" || { echo "Generated code is not current: run 'make generate'." >&2; exit 1; }; }
 	$(GO) mod tidy -diff
 	$(GO) -C tools mod tidy -diff
 

@@ -1,8 +1,8 @@
 version: v2
 plugins:
   - local: bin/tools/protoc-gen-go
-    out: proto
-    opt: paths=source_relative
+    out: .
+    opt: module=github.com/heddle-sched/heddle
   - local: bin/tools/protoc-gen-go-grpc
-    out: proto
-    opt: paths=source_relative
+    out: .
+    opt: module=github.com/heddle-sched/heddle

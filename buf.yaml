@@ -1,6 +1,8 @@
 version: v2
 modules:
   - path: proto
+  # What the store holds. It is not an API, but what one release stores, every later one must read.
+  - path: internal/proto
 lint:
   use:
     - STANDARD

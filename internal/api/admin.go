@@ -17,12 +17,12 @@ type admin struct {
 }
 
 func (a *admin) GetServerInfo(ctx context.Context, _ *heddlev1.GetServerInfoRequest) (*heddlev1.GetServerInfoResponse, error) {
-	caller, options := callerOf(ctx), a.Manager.Options()
+	caller, options := callerOf(ctx), managerOf(ctx).Options()
 	return &heddlev1.GetServerInfoResponse{
 		Version:           a.Version,
-		Epoch:             uint64(options.Epoch),
-		StartTime:         wire.Time(a.Manager.Started()),
-		CurrentTime:       wire.Time(a.Manager.Now()),
+		Epoch:             uint64(managerOf(ctx).Epoch()),
+		StartTime:         wire.Time(managerOf(ctx).Started()),
+		CurrentTime:       wire.Time(managerOf(ctx).Now()),
 		HttpAddress:       a.HTTPAddress,
 		HeartbeatInterval: wire.Duration(options.HeartbeatInterval),
 		NodeExpiry:        wire.Duration(options.NodeExpiry),
@@ -43,7 +43,7 @@ func (a *admin) ListNodes(ctx context.Context, request *heddlev1.ListNodesReques
 	if err != nil {
 		return nil, err
 	}
-	for node, err := range a.Manager.Nodes(ctx, scheduler.NodeID(page.after)) {
+	for node, err := range managerOf(ctx).Nodes(ctx, scheduler.NodeID(page.after)) {
 		if err != nil {
 			return nil, err
 		}
@@ -55,7 +55,7 @@ func (a *admin) ListNodes(ctx context.Context, request *heddlev1.ListNodesReques
 }
 
 func (a *admin) GetNode(ctx context.Context, request *heddlev1.GetNodeRequest) (*heddlev1.GetNodeResponse, error) {
-	node, err := a.Manager.Node(ctx, scheduler.NodeID(request.GetNode()))
+	node, err := managerOf(ctx).Node(ctx, scheduler.NodeID(request.GetNode()))
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (a *admin) DrainNode(ctx context.Context, request *heddlev1.DrainNodeReques
 	if err != nil {
 		return nil, err
 	}
-	node, err := a.Manager.Drain(ctx, callerOf(ctx), scheduler.NodeID(request.GetNode()), deadline)
+	node, err := managerOf(ctx).Drain(ctx, callerOf(ctx), scheduler.NodeID(request.GetNode()), deadline)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (a *admin) DrainNode(ctx context.Context, request *heddlev1.DrainNodeReques
 }
 
 func (a *admin) UndrainNode(ctx context.Context, request *heddlev1.UndrainNodeRequest) (*heddlev1.UndrainNodeResponse, error) {
-	node, err := a.Manager.Undrain(ctx, callerOf(ctx), scheduler.NodeID(request.GetNode()))
+	node, err := managerOf(ctx).Undrain(ctx, callerOf(ctx), scheduler.NodeID(request.GetNode()))
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (a *admin) Reserve(ctx context.Context, request *heddlev1.ReserveRequest) (
 	if err != nil {
 		return nil, err
 	}
-	reserved, err := a.Manager.Reserve(ctx, callerOf(ctx), r)
+	reserved, err := managerOf(ctx).Reserve(ctx, callerOf(ctx), r)
 	if err != nil {
 		return nil, err
 	}
@@ -106,11 +106,11 @@ func (a *admin) ListReservations(ctx context.Context, request *heddlev1.ListRese
 	if err != nil {
 		return nil, err
 	}
-	subtree, err := findQueue(ctx, a.Manager, request.GetQueue())
+	subtree, err := findQueue(ctx, managerOf(ctx), request.GetQueue())
 	if err != nil {
 		return nil, err
 	}
-	all, err := a.Manager.Reservations(ctx)
+	all, err := managerOf(ctx).Reservations(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (a *admin) ListReservations(ctx context.Context, request *heddlev1.ListRese
 }
 
 func (a *admin) Audit(ctx context.Context, _ *heddlev1.AuditRequest) (*heddlev1.AuditResponse, error) {
-	report, err := a.Manager.Audit(ctx, callerOf(ctx))
+	report, err := managerOf(ctx).Audit(ctx, callerOf(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -139,16 +139,16 @@ func (a *admin) Audit(ctx context.Context, _ *heddlev1.AuditRequest) (*heddlev1.
 }
 
 func (a *admin) ReloadConfig(ctx context.Context, _ *heddlev1.ReloadConfigRequest) (*heddlev1.ReloadConfigResponse, error) {
-	if err := a.Manager.AuthorizeAdmin(ctx, callerOf(ctx)); err != nil {
+	if err := managerOf(ctx).AuthorizeAdmin(ctx, callerOf(ctx)); err != nil {
 		return nil, err
 	}
-	current, changed, err := a.Reloader.Reload(ctx, heddlev1.ConfigSource_CONFIG_SOURCE_RELOAD)
+	current, changed, err := termOf(ctx).Reloader.Reload(ctx, heddlev1.ConfigSource_CONFIG_SOURCE_RELOAD)
 	if err != nil {
 		return nil, err
 	}
 	return &heddlev1.ReloadConfigResponse{Current: current, Changed: changed}, nil
 }
 
-func (a *admin) GetConfigStatus(context.Context, *heddlev1.GetConfigStatusRequest) (*heddlev1.GetConfigStatusResponse, error) {
-	return &heddlev1.GetConfigStatusResponse{Status: a.Reloader.Status()}, nil
+func (a *admin) GetConfigStatus(ctx context.Context, _ *heddlev1.GetConfigStatusRequest) (*heddlev1.GetConfigStatusResponse, error) {
+	return &heddlev1.GetConfigStatusResponse{Status: termOf(ctx).Reloader.Status()}, nil
 }

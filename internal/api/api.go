@@ -18,7 +18,6 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/manager"
-	"github.com/heddle-sched/heddle/internal/reload"
 	"github.com/heddle-sched/heddle/internal/wire"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -36,8 +35,9 @@ const (
 
 // Options are all required.
 type Options struct {
-	Manager  *manager.Manager
-	Reloader *reload.Reloader
+	Office *Office
+	// Stopping is closed when the server shuts down.
+	Stopping <-chan struct{}
 	// AdminUsers pass every access list.
 	AdminUsers []config.User
 	// Version and HTTPAddress are for GetServerInfo.
@@ -58,16 +58,27 @@ func NewServer(options Options) (*grpc.Server, *health.Server) {
 		grpc.StreamInterceptor(options.stream),
 		grpc.WaitForHandlers(true),
 	)
-	heddlev1.RegisterApplicationServiceServer(server, &applications{manager: options.Manager, metrics: options.Metrics})
-	heddlev1.RegisterNodeServiceServer(server, &nodes{manager: options.Manager})
+	heddlev1.RegisterApplicationServiceServer(server, &applications{metrics: options.Metrics})
+	heddlev1.RegisterNodeServiceServer(server, &nodes{})
 	heddlev1.RegisterAdminServiceServer(server, &admin{Options: options})
 	checks := health.NewServer()
-	for service := range server.GetServiceInfo() {
-		checks.SetServingStatus(service, healthv1.HealthCheckResponse_SERVING)
-	}
 	healthv1.RegisterHealthServer(server, checks)
 	reflection.Register(server)
 	return server, checks
+}
+
+// SetHealth has the health service say whether the server leads.
+func SetHealth(checks *health.Server, leading bool) {
+	verdict := healthv1.HealthCheckResponse_NOT_SERVING
+	if leading {
+		verdict = healthv1.HealthCheckResponse_SERVING
+	}
+	for _, service := range []string{
+		"", heddlev1.ApplicationService_ServiceDesc.ServiceName,
+		heddlev1.NodeService_ServiceDesc.ServiceName, heddlev1.AdminService_ServiceDesc.ServiceName,
+	} {
+		checks.SetServingStatus(service, verdict)
+	}
 }
 
 func (o *Options) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
@@ -100,6 +111,9 @@ func (o *Options) serve(ctx context.Context, method string, handle func(context.
 		}
 		err = statusOf(err)
 	}()
+	if ctx, err = o.Office.enter(ctx, method); err != nil {
+		return err
+	}
 	if ctx, err = identify(ctx, o.AdminUsers); err != nil {
 		return err
 	}

@@ -21,7 +21,6 @@ const watcherPatience = time.Minute
 
 type applications struct {
 	heddlev1.UnimplementedApplicationServiceServer
-	manager *manager.Manager
 	metrics *exporter.Service
 }
 
@@ -45,7 +44,7 @@ func (a *applications) SubmitApp(ctx context.Context, request *heddlev1.SubmitAp
 		}
 		submission.Digest = sha256.Sum256(encoded)
 	}
-	admitted, err := a.manager.Submit(ctx, submission)
+	admitted, err := managerOf(ctx).Submit(ctx, submission)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +62,7 @@ func (a *applications) DryRunApp(ctx context.Context, request *heddlev1.DryRunAp
 	if err != nil {
 		return nil, err
 	}
-	explanation, err := a.manager.DryRun(ctx, owner, job)
+	explanation, err := managerOf(ctx).DryRun(ctx, owner, job)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +74,7 @@ func (a *applications) GetApp(ctx context.Context, request *heddlev1.GetAppReque
 	if err != nil {
 		return nil, err
 	}
-	status, err := a.manager.App(ctx, id)
+	status, err := managerOf(ctx).App(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -96,10 +95,10 @@ func (a *applications) ListApps(ctx context.Context, request *heddlev1.ListAppsR
 		return nil, err
 	}
 	// A queue that has gone is still the queue of the apps that finished in it.
-	path, unknown := findQueue(ctx, a.manager, request.GetQueue())
+	path, unknown := findQueue(ctx, managerOf(ctx), request.GetQueue())
 	filter.Queue = cmp.Or(path, config.Rooted(request.GetQueue()))
 
-	for status, err := range a.manager.Apps(ctx, filter, after) {
+	for status, err := range managerOf(ctx).Apps(ctx, filter, after) {
 		if err != nil {
 			return nil, err
 		}
@@ -119,7 +118,7 @@ func (a *applications) WatchApp(request *heddlev1.WatchAppRequest, stream heddle
 		return err
 	}
 	var last *heddlev1.App
-	for status, err := range a.manager.Watch(stream.Context(), id) {
+	for status, err := range managerOf(stream.Context()).Watch(stream.Context(), id) {
 		if err != nil {
 			return err
 		}
@@ -148,7 +147,7 @@ func (a *applications) KillApp(ctx context.Context, request *heddlev1.KillAppReq
 	if err != nil {
 		return nil, err
 	}
-	killed, err := a.manager.Kill(ctx, callerOf(ctx), id, wire.Clip(request.GetMessage()))
+	killed, err := managerOf(ctx).Kill(ctx, callerOf(ctx), id, wire.Clip(request.GetMessage()))
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +159,7 @@ func (a *applications) MoveApp(ctx context.Context, request *heddlev1.MoveAppReq
 	if err != nil {
 		return nil, err
 	}
-	queue, err := a.manager.Move(ctx, callerOf(ctx), id, request.GetQueue())
+	queue, err := managerOf(ctx).Move(ctx, callerOf(ctx), id, request.GetQueue())
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +171,7 @@ func (a *applications) ExplainApp(ctx context.Context, request *heddlev1.Explain
 	if err != nil {
 		return nil, err
 	}
-	explanation, err := a.manager.Explain(ctx, id)
+	explanation, err := managerOf(ctx).Explain(ctx, id)
 	if err != nil {
 		return nil, err
 	}

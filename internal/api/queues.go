@@ -69,9 +69,9 @@ type booksListing struct {
 
 func (a *admin) openBooks(ctx context.Context, subtree string, last config.Path) (listing booksListing, err error) {
 	// Later pages ask for no newer books, so those of one list are usually of one instant.
-	read := a.Manager.RecentView
+	read := managerOf(ctx).RecentView
 	if last == "" {
-		read = a.Manager.View
+		read = managerOf(ctx).View
 	}
 	view, err := read(ctx)
 	if err != nil {

@@ -7,14 +7,12 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/heddle-sched/heddle/internal/manager"
 	"github.com/heddle-sched/heddle/internal/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
 type nodes struct {
 	heddlev1.UnimplementedNodeServiceServer
-	manager *manager.Manager
 }
 
 func (n *nodes) ConnectNode(stream heddlev1.NodeService_ConnectNodeServer) error {
@@ -22,7 +20,7 @@ func (n *nodes) ConnectNode(stream heddlev1.NodeService_ConnectNodeServer) error
 	if err != nil {
 		return err
 	}
-	session, err := n.manager.ConnectNode(stream.Context(), first)
+	session, err := managerOf(stream.Context()).ConnectNode(stream.Context(), first)
 	if err != nil {
 		return err
 	}
@@ -36,7 +34,7 @@ func (a *applications) DriveApp(stream heddlev1.ApplicationService_DriveAppServe
 	if err != nil {
 		return err
 	}
-	session, err := a.manager.AttachApp(stream.Context(), callerOf(stream.Context()), first)
+	session, err := managerOf(stream.Context()).AttachApp(stream.Context(), callerOf(stream.Context()), first)
 	if err != nil {
 		return err
 	}

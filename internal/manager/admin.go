@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
@@ -15,9 +16,16 @@ func (m *Manager) AuthorizeAdmin(ctx context.Context, caller scheduler.Caller) e
 	return err
 }
 
-// Reload applies a config whole, or refuses it.
-func (m *Manager) Reload(ctx context.Context, cfg *config.Config) (warnings []string, err error) {
-	return command(ctx, m, func() ([]string, error) { return m.core.Reload(cfg) })
+// Reload applies a config whole, or refuses it. What record returns is stored in the same commit
+// as the apps that the reload moves. It runs on the loop.
+func (m *Manager) Reload(ctx context.Context, cfg *config.Config, record func(warnings []string) []store.Change) (warnings []string, err error) {
+	return command(ctx, m, func() ([]string, error) {
+		warnings, err := m.core.Reload(cfg)
+		if err != nil || record == nil {
+			return warnings, err
+		}
+		return warnings, m.options.Store.Commit(ctx, record(warnings))
+	})
 }
 
 // Audit recounts the books from the containers.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -23,7 +24,7 @@ import (
 
 // Errors other than the scheduler's refusals.
 var (
-	ErrStopped    = errors.New("the server is shutting down")
+	ErrStopped    = errors.New("the server is shutting down, or has ceased to lead")
 	ErrInternal   = errors.New("internal error; the server's log has the details")
 	ErrKeyReused  = errors.New("the idempotency key was used for another job")
 	ErrTooSlow    = errors.New("the stream was dropped because it is not being read")
@@ -35,14 +36,25 @@ var (
 // queueLength is how many commands, and how many queries, may wait. Past it, callers wait too.
 const queueLength = 4096
 
-// Options are all required.
+// Store keeps what must outlive the manager.
+type Store interface {
+	Load(ctx context.Context, prefix store.Key, each func(store.Key, []byte) error) error
+	Commit(ctx context.Context, changes []store.Change) error
+}
+
+// Options are required unless they say otherwise.
 type Options struct {
+	Store Store
+	// Epoch is the least that the manager's may be.
 	Epoch                              scheduler.Epoch
 	HeartbeatInterval                  time.Duration
 	NodeExpiry, AppExpiry, GrantExpiry time.Duration
 	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
 	FinishedAge  time.Duration
 	FinishedApps int
+
+	// MasterCredential, which is optional, returns the credential file for an app's master.
+	MasterCredential func(scheduler.AppID, config.User) string
 
 	Logger  *slog.Logger
 	Metrics *exporter.Service
@@ -77,7 +89,7 @@ type Manager struct {
 }
 
 // New returns a manager with no apps and no nodes.
-func New(cfg *config.Config, options Options) (*Manager, error) {
+func New(_ context.Context, cfg *config.Config, options Options) (*Manager, error) {
 	m := &Manager{
 		options:     options,
 		log:         options.Logger,
@@ -102,6 +114,9 @@ func New(cfg *config.Config, options Options) (*Manager, error) {
 
 // Options returns what the manager was made with.
 func (m *Manager) Options() Options { return m.options }
+
+// Epoch tells this manager from every earlier one on the same store.
+func (m *Manager) Epoch() scheduler.Epoch { return m.options.Epoch }
 
 // Started returns when the manager was made.
 func (m *Manager) Started() scheduler.Time { return scheduler.Time(m.clock.start.UnixNano()) }

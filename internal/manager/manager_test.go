@@ -24,7 +24,7 @@ const expiry = 10 * time.Minute
 
 // start returns a running manager, and a channel for what Run returns.
 func start(t *testing.T) (*Manager, <-chan error) {
-	m, err := New(config.Default(), Options{
+	m, err := New(t.Context(), config.Default(), Options{
 		Epoch: 1, HeartbeatInterval: time.Second, NodeExpiry: expiry, AppExpiry: expiry, GrantExpiry: expiry,
 		FinishedAge: time.Hour, FinishedApps: 10,
 		Logger: slog.New(slog.DiscardHandler), Metrics: exporter.NewService(prometheus.NewRegistry(), "", ""),

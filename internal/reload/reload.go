@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/internal/wire"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -29,7 +30,7 @@ import (
 // Target is what runs on a config.
 type Target interface {
 	// Reload applies all of cfg, or returns a *scheduler.Refusal.
-	Reload(ctx context.Context, cfg *config.Config) (warnings []string, err error)
+	Reload(ctx context.Context, cfg *config.Config, record func(warnings []string) []store.Change) (warnings []string, err error)
 }
 
 // RefusedError says that the file was refused, and changed nothing.
@@ -106,7 +107,7 @@ func (r *Reloader) decide(ctx context.Context, next *reading, source heddlev1.Co
 		return false, nil
 	}
 	// Once it is asked, the target may apply the config, so the answer must be heard.
-	warnings, err := r.target.Reload(context.WithoutCancel(ctx), next.config)
+	warnings, err := r.target.Reload(context.WithoutCancel(ctx), next.config, nil)
 	if _, refused := errors.AsType[*scheduler.Refusal](err); refused {
 		return false, r.refuse(next, source, problemsOf(r.Path, err))
 	} else if err != nil {

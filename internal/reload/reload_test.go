@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/internal/watch"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -70,7 +71,7 @@ func (r *rig) Read() (watch.Content, error) {
 
 type target struct{ *rig }
 
-func (r target) Reload(context.Context, *config.Config) ([]string, error) {
+func (r target) Reload(context.Context, *config.Config, func([]string) []store.Change) ([]string, error) {
 	r.guard.Lock()
 	defer r.guard.Unlock()
 	if r.refusal == nil {

@@ -62,6 +62,9 @@ func startCluster(t *testing.T, queues string, options server.Options) *cluster 
 	rpc, web := bufconn.Listen(64<<10), bufconn.Listen(64<<10)
 	options.Listener, options.HTTPListener, options.Insecure = rpc, web, true
 	options.AdminUsers = []config.User{"ops"}
+	if options.StateDir == "" {
+		options.StateDir = t.TempDir()
+	}
 	options.ConfigPath = filepath.Join(t.TempDir(), "queues.yaml")
 	options.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	ok(t, os.WriteFile(options.ConfigPath, []byte(queues), 0o644))

@@ -37,7 +37,11 @@ func (s *Server) newWebServer(ctx context.Context) *http.Server {
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
 		defer cancel()
-		answerProbe(w, s.manager.Ping(ctx))
+		if standing, _ := s.office.Standing(); standing.Term == nil {
+			http.Error(w, "this server "+standing.Why, http.StatusServiceUnavailable)
+		} else {
+			answerProbe(w, standing.Term.Manager.Ping(ctx))
+		}
 	})
 	return &http.Server{
 		Handler:           routes,
@@ -50,12 +54,17 @@ func (s *Server) newWebServer(ctx context.Context) *http.Server {
 }
 
 // books falls back on older ones while the loop is held up, which is when metrics matter most.
+// A standby has none.
 func (s *Server) books(ctx context.Context) (*scheduler.Books, config.Metrics, error) {
 	ctx, cancel := context.WithTimeout(ctx, loopPatience)
 	defer cancel()
-	view, err := s.manager.View(ctx)
+	standing, _ := s.office.Standing()
+	if standing.Term == nil {
+		return nil, config.Metrics{}, nil
+	}
+	view, err := standing.Term.Manager.View(ctx)
 	if err != nil {
-		view, err = s.manager.RecentView(ctx)
+		view, err = standing.Term.Manager.RecentView(ctx)
 	}
 	if err != nil {
 		return nil, config.Metrics{}, err

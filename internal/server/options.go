@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
@@ -27,6 +28,10 @@ type Options struct {
 	ConfigPath string
 	// StateDir defaults to heddle in the user's state directory.
 	StateDir string
+	// Etcd, if it has endpoints, keeps the state in place of StateDir, and elects the leader.
+	Etcd store.EtcdOptions
+	// Advertise is the gRPC address that standbys give for this server. It defaults to the one bound.
+	Advertise string
 
 	// Listen and HTTP are the addresses for gRPC and for metrics. Port 0 picks a free one.
 	Listen, HTTP string
@@ -50,7 +55,8 @@ type Options struct {
 	Hangups <-chan os.Signal
 	// NoWatch leaves the queue file unwatched. Virtual time needs it: a watch is a system call.
 	NoWatch bool
-	// Epoch defaults to the start time in Unix milliseconds, which no two starts share.
+	// Epoch is the least that a term's epoch may be. It defaults to the time in Unix milliseconds,
+	// so that epochs rise even if the state is lost.
 	Epoch scheduler.Epoch
 
 	// Version and Commit describe the build.

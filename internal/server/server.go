@@ -1,5 +1,6 @@
-// Package server puts a whole manager together: the loop, the queue file's watcher, and the gRPC
-// and HTTP ports.
+// Package server puts a whole manager together: the store, the loop, the queue file's watcher, and
+// the gRPC and HTTP ports. The store and the ports last as long as the process. The rest belongs to
+// a term, which is one spell of leadership.
 package server
 
 import (
@@ -8,17 +9,15 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
 
-	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/api"
-	"github.com/heddle-sched/heddle/internal/manager"
-	"github.com/heddle-sched/heddle/internal/reload"
+	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/internal/watch"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -33,8 +32,13 @@ type Server struct {
 	registry *prometheus.Registry
 	metrics  *exporter.Service
 	file     *watch.File
-	manager  *manager.Manager
-	reloader *reload.Reloader
+	store    *store.Store
+	office   *api.Office
+	health   *health.Server
+	// first is the term that began before the ports were bound, if one did.
+	first *term
+	// fileChanged is signalled when the queue file may have changed.
+	fileChanged chan struct{}
 
 	stop context.CancelFunc
 	// done is closed when everything has stopped, and err is then why.
@@ -44,21 +48,17 @@ type Server struct {
 
 // Start returns once both ports are bound. The server runs until ctx ends or Close is called.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	s := &Server{options: options, registry: prometheus.NewRegistry(), done: make(chan struct{})}
+	s := &Server{options: options, registry: prometheus.NewRegistry(), done: make(chan struct{}), fileChanged: make(chan struct{}, 1)}
 	if err := s.prepare(ctx); err != nil {
-		for _, listener := range []net.Listener{s.options.Listener, s.options.HTTPListener} {
-			if listener != nil {
-				_ = listener.Close() // It has served nobody.
-			}
-		}
+		s.abandon()
 		return nil, err
 	}
-	s.options.Logger.Info("listening", "grpc", s.Addr(), "http", s.HTTPAddr(), "epoch", s.options.Epoch, "version", s.options.Version)
+	s.options.Logger.Info("listening", "grpc", s.Addr(), "http", s.HTTPAddr(), "version", s.options.Version)
 	s.options.Logger.Warn("running without TLS or authentication: callers are whoever they say they are", "admins", s.options.AdminUsers)
 	ctx, s.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(s.done)
-		s.err = s.run(ctx)
+		s.err = errors.Join(s.run(ctx), s.store.Close())
 	}()
 	return s, nil
 }
@@ -72,8 +72,14 @@ func (s *Server) HTTPAddr() string { return s.options.HTTPListener.Addr().String
 // ConfigPath returns the queue file's absolute path.
 func (s *Server) ConfigPath() string { return s.options.ConfigPath }
 
-// ConfigStatus says which config is in force, and what was last refused. It must not be changed.
-func (s *Server) ConfigStatus() *heddlev1.ConfigStatus { return s.reloader.Status() }
+// ConfigStatus says which config is in force, and what was last refused. It must not be changed,
+// and is nil unless the server leads.
+func (s *Server) ConfigStatus() *heddlev1.ConfigStatus {
+	if standing, _ := s.office.Standing(); standing.Term != nil {
+		return standing.Term.Reloader.Status()
+	}
+	return nil
+}
 
 // Wait returns once the server has stopped, with nil if it was asked to.
 func (s *Server) Wait() error {
@@ -87,7 +93,7 @@ func (s *Server) Close() error {
 	return s.Wait()
 }
 
-// prepare does all that can fail, and starts no goroutine.
+// prepare does all that can fail before the server is reachable.
 func (s *Server) prepare(ctx context.Context) (err error) {
 	o := &s.options
 	if err := o.complete(); err != nil {
@@ -101,27 +107,32 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	}
 	s.metrics = exporter.NewService(s.registry, o.Version, o.Commit)
 	s.file = watch.New(o.ConfigPath)
-	s.reloader, err = reload.Start(ctx, reload.Options{Path: o.ConfigPath, File: s.file, Logger: o.Logger, Metrics: s.metrics}, s.newManager)
-	if err != nil {
+	s.office = api.NewOffice()
+	if s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Logger: o.Logger}); err != nil {
 		return err
+	}
+	// With a store of its own there is nobody to wait for, so what is wrong is said at once.
+	if len(o.Etcd.Endpoints) == 0 {
+		if s.first, err = s.campaign(ctx); err != nil {
+			return err
+		}
 	}
 	return o.listen()
 }
 
-func (s *Server) newManager(cfg *config.Config) (target reload.Target, err error) {
-	o := &s.options
-	s.manager, err = manager.New(cfg, manager.Options{
-		Epoch:             o.Epoch,
-		HeartbeatInterval: o.HeartbeatInterval,
-		NodeExpiry:        o.NodeExpiry,
-		AppExpiry:         o.AppExpiry,
-		GrantExpiry:       o.GrantExpiry,
-		FinishedAge:       o.FinishedAge,
-		FinishedApps:      o.FinishedApps,
-		Logger:            o.Logger,
-		Metrics:           s.metrics,
-	})
-	return s.manager, err
+// abandon undoes whatever part of prepare worked.
+func (s *Server) abandon() {
+	if s.first != nil {
+		_ = s.first.end() // It has served nobody.
+	}
+	if s.store != nil {
+		_ = s.store.Close() // The first error is the one to tell.
+	}
+	for _, listener := range []net.Listener{s.options.Listener, s.options.HTTPListener} {
+		if listener != nil {
+			_ = listener.Close() // It has served nobody.
+		}
+	}
 }
 
 func (s *Server) run(ctx context.Context) error {
@@ -130,24 +141,23 @@ func (s *Server) run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	spawn := func(run func()) { group.Go(func() error { run(); return nil }) }
 
-	rpc, health := api.NewServer(api.Options{
-		Manager:     s.manager,
-		Reloader:    s.reloader,
+	var rpc *grpc.Server
+	rpc, s.health = api.NewServer(api.Options{
+		Office:      s.office,
+		Stopping:    ctx.Done(),
 		AdminUsers:  o.AdminUsers,
 		Version:     o.Version,
 		HTTPAddress: s.HTTPAddr(),
 		Logger:      o.Logger,
 		Metrics:     s.metrics,
 	})
+	api.SetHealth(s.health, s.first != nil)
 	web := s.newWebServer(ctx)
 
-	group.Go(func() error { return s.manager.Run(ctx) })
-	spawn(func() { s.reloadOnHangup(ctx, o.Hangups) })
+	group.Go(func() error { return s.lead(ctx) })
 	if !o.NoWatch {
-		changed := make(chan struct{}, 1)
-		spawn(func() { s.reloader.Follow(ctx, changed) })
 		spawn(func() {
-			s.file.Run(ctx, changed, func(err error) { o.Logger.Warn("polling the queue file, which cannot be watched", "error", err) })
+			s.file.Run(ctx, s.fileChanged, func(err error) { o.Logger.Warn("polling the queue file, which cannot be watched", "error", err) })
 		})
 	}
 	group.Go(func() error {
@@ -165,7 +175,7 @@ func (s *Server) run(ctx context.Context) error {
 
 	<-ctx.Done()
 	o.Logger.Info("shutting down")
-	health.Shutdown()
+	s.health.Shutdown()
 	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
 	spawn(func() {
@@ -177,18 +187,4 @@ func (s *Server) run(ctx context.Context) error {
 	defer context.AfterFunc(grace, rpc.Stop)()
 	rpc.GracefulStop()
 	return group.Wait()
-}
-
-func (s *Server) reloadOnHangup(ctx context.Context, hangups <-chan os.Signal) {
-	for {
-		select {
-		case <-hangups:
-			_, _, err := s.reloader.Reload(ctx, heddlev1.ConfigSource_CONFIG_SOURCE_SIGNAL)
-			if _, logged := errors.AsType[*reload.RefusedError](err); err != nil && !logged && ctx.Err() == nil {
-				s.options.Logger.Error("the queue file could not be applied", "error", err)
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
 }

@@ -9,11 +9,9 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/dial"
-	"github.com/heddle-sched/heddle/scheduler"
 )
 
 // OptionsError refuses options that no machine could make right.
@@ -49,7 +47,6 @@ func (o *Options) complete() error {
 	shortest := min(o.NodeExpiry, o.AppExpiry)
 	o.HeartbeatInterval = cmp.Or(o.HeartbeatInterval, min(DefaultHeartbeatInterval, shortest/heartbeatsPerExpiry))
 	o.FinishedAge, o.FinishedApps = cmp.Or(o.FinishedAge, DefaultFinishedAge), cmp.Or(o.FinishedApps, DefaultFinishedApps)
-	o.Epoch = cmp.Or(o.Epoch, scheduler.Epoch(time.Now().UnixMilli()))
 	o.Version = cmp.Or(o.Version, "devel")
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.AdminUsers == nil {
@@ -118,12 +115,12 @@ func (o *Options) listen() error {
 // locateConfig makes ConfigPath absolute. Only the default file is written if it is absent: a
 // path that someone gave is more likely misspelt.
 func (o *Options) locateConfig() (err error) {
-	if o.ConfigPath == "" {
-		if o.StateDir == "" {
-			if o.StateDir, err = defaultStateDir(); err != nil {
-				return err
-			}
+	if o.StateDir == "" {
+		if o.StateDir, err = defaultStateDir(); err != nil {
+			return err
 		}
+	}
+	if o.ConfigPath == "" {
 		o.ConfigPath = filepath.Join(o.StateDir, "queues.yaml")
 		if _, err := os.Lstat(o.ConfigPath); errors.Is(err, fs.ErrNotExist) {
 			if err := writeDefault(o.ConfigPath); err != nil {

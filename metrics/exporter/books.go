@@ -13,7 +13,7 @@ import (
 const namespace = "heddle"
 
 // Source returns the books to export, which are not changed afterwards, and the settings that
-// were in force with them.
+// were in force with them. A standby has no books.
 type Source func() (*scheduler.Books, config.Metrics, error)
 
 // books keeps nothing between scrapes, so no series can outlive its queue or its user.
@@ -61,6 +61,9 @@ func (b *books) Collect(metrics chan<- prometheus.Metric) {
 	books, settings, err := b.source()
 	if err != nil {
 		metrics <- prometheus.NewInvalidMetric(b.nodes.desc, err)
+		return
+	}
+	if books == nil {
 		return
 	}
 	cluster := row{metrics: metrics, kinds: &books.Kinds}

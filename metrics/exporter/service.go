@@ -26,6 +26,10 @@ type Service struct {
 	rpcDuration *prometheus.HistogramVec
 	streams     *prometheus.GaugeVec
 
+	leader, epoch, missingNodes prometheus.Gauge
+	commits                     prometheus.Histogram
+	storeErrors, throttled      prometheus.Counter
+
 	turns   prometheus.Histogram
 	backlog prometheus.Gauge
 
@@ -67,6 +71,13 @@ func NewService(registry prometheus.Registerer, version, commit string) *Service
 		rpcDuration: with.NewHistogramVec(seconds("rpc_duration_seconds", "Time taken by unary calls."), []string{"method"}),
 		streams:     gauges("rpc_streams", "Streams that are open.", "method"),
 
+		leader:       gauge("leader", "1 while this server leads."),
+		epoch:        gauge("epoch", "The epoch of this server's latest term as leader."),
+		missingNodes: gauge("recovery_missing_nodes", "Nodes that have not reported since this server began to lead."),
+		commits:      with.NewHistogram(seconds("store_commit_duration_seconds", "Time taken to store one group of changes.")),
+		storeErrors:  counter("store_errors_total", "Times that this server stopped leading, or could not begin to, because of its store."),
+		throttled:    counter("submissions_throttled_total", "Submissions that were turned away by the rate limit."),
+
 		turns:   with.NewHistogram(seconds("loop_turn_duration_seconds", "Time taken by one turn of the scheduling loop.")),
 		backlog: gauge("loop_backlog_commands", "Commands that were still waiting at the end of the last turn."),
 
@@ -107,6 +118,30 @@ func (s *Service) StreamEnded(method string, code codes.Code) {
 	s.streams.WithLabelValues(method).Dec()
 	s.rpcs.WithLabelValues(method, code.String()).Inc()
 }
+
+// Lead notes that a term has begun.
+func (s *Service) Lead(epoch uint64) {
+	s.leader.Set(1)
+	s.epoch.Set(float64(epoch))
+}
+
+// StandBy notes that a term has ended.
+func (s *Service) StandBy() {
+	s.leader.Set(0)
+	s.missingNodes.Set(0)
+}
+
+// Missing notes how many nodes recovery still waits for.
+func (s *Service) Missing(nodes int) { s.missingNodes.Set(float64(nodes)) }
+
+// Commit counts a write to the store.
+func (s *Service) Commit(took time.Duration) { s.commits.Observe(took.Seconds()) }
+
+// StoreError counts a term that the store cut short.
+func (s *Service) StoreError() { s.storeErrors.Inc() }
+
+// Throttled counts a submission that came too soon.
+func (s *Service) Throttled() { s.throttled.Inc() }
 
 // Turn counts a turn of the loop, after which backlog commands were waiting.
 func (s *Service) Turn(took time.Duration, backlog int) {

@@ -3,6 +3,7 @@
 package clustertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -47,7 +48,8 @@ func New(t *testing.T) *Cluster {
 	return c
 }
 
-// Start starts a manager on the given queue file. It replaces any earlier one, whose state is lost.
+// Start starts a manager on the given queue file. It replaces any earlier one, whose state is lost
+// unless both have the same StateDir.
 func (c *Cluster) Start(queues string, options server.Options) {
 	c.t.Helper()
 	c.stop()
@@ -55,6 +57,7 @@ func (c *Cluster) Start(queues string, options server.Options) {
 	if err := os.WriteFile(options.ConfigPath, []byte(queues), 0o600); err != nil {
 		c.t.Fatal(err)
 	}
+	options.StateDir = cmp.Or(options.StateDir, c.t.TempDir())
 	c.epoch++
 	listener := bufconn.Listen(bufferSize)
 	options.Listener, options.HTTPListener = listener, bufconn.Listen(bufferSize)

@@ -1,0 +1,193 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/api"
+	"github.com/heddle-sched/heddle/internal/manager"
+	"github.com/heddle-sched/heddle/internal/reload"
+	"github.com/heddle-sched/heddle/internal/store"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+const (
+	// campaignPause keeps a store that fails at once from being tried in a tight loop.
+	campaignPause = 500 * time.Millisecond
+	// leaderPoll is how often a standby looks up who leads, which it only tells to people.
+	leaderPoll = time.Second
+)
+
+// term is one spell of leadership, with all that runs during it.
+type term struct {
+	api.Term
+	// ctx ends when any of the workers does.
+	ctx     context.Context
+	stop    context.CancelFunc
+	workers *errgroup.Group
+}
+
+// lead takes one term after another until ctx ends. What is in memory after a failed write is ahead
+// of the store, so that is met in the same way as losing an election: drop it all, and load again.
+func (s *Server) lead(ctx context.Context) error {
+	for t := s.first; ; t = nil {
+		var err error
+		if t == nil {
+			t, err = s.campaign(ctx)
+		}
+		if err == nil {
+			api.SetHealth(s.health, true)
+			err = s.serve(ctx, t)
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if needsOperator(err) {
+			return err
+		}
+		s.metrics.StoreError()
+		s.options.Logger.Error("not leading, and about to try again", "error", err)
+		s.office.Set(api.Standing{Why: "has ceased to lead: " + err.Error()})
+		select {
+		case <-time.After(campaignPause):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// needsOperator reports whether another term would only fail in the same way.
+func needsOperator(err error) bool {
+	_, damaged := errors.AsType[*store.DamagedError](err)
+	_, misconfigured := errors.AsType[config.Problems](err)
+	return damaged || misconfigured || errors.Is(err, manager.ErrBroken)
+}
+
+// campaign waits for leadership, and loads the state before it lets anyone in.
+func (s *Server) campaign(ctx context.Context) (*term, error) {
+	o := &s.options
+	writer, err := s.standBy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	s.office.Set(api.Standing{Why: "is loading its state"})
+	t := &term{Term: api.Term{Store: writer}}
+	t.ctx, t.stop = context.WithCancel(ctx)
+	t.workers, t.ctx = errgroup.WithContext(t.ctx)
+	t.workers.Go(func() error {
+		select {
+		case <-writer.Done():
+			return writer.Err()
+		case <-t.ctx.Done():
+			return nil
+		}
+	})
+	// The reloader takes every failure to start for one of the queue file's.
+	var loadError error
+	start := func(cfg *config.Config) (reload.Target, error) {
+		if t.Manager, loadError = manager.New(t.ctx, cfg, s.managerOptions(writer)); loadError != nil {
+			return nil, loadError
+		}
+		t.workers.Go(func() error { return t.Manager.Run(t.ctx) })
+		return t.Manager, nil
+	}
+	t.Reloader, err = reload.Start(t.ctx, reload.Options{Path: o.ConfigPath, File: s.file, Logger: o.Logger, Metrics: s.metrics}, start)
+	if err != nil {
+		return nil, cmp.Or(t.end(), loadError, err)
+	}
+	s.metrics.Lead(uint64(t.Manager.Epoch()))
+	s.office.Set(api.Standing{Term: &t.Term, Leader: s.advertised()})
+	o.Logger.Info("leading", "epoch", t.Manager.Epoch(), "loaded_in", time.Since(began).Round(time.Millisecond).String())
+	return t, nil
+}
+
+// standBy waits to be the store's one writer, and meanwhile keeps track of who is.
+func (s *Server) standBy(ctx context.Context) (*store.Term, error) {
+	if len(s.options.Etcd.Endpoints) == 0 {
+		return s.store.Lead(ctx, s.advertised())
+	}
+	const why = "is a standby"
+	s.office.Set(api.Standing{Why: why})
+	s.options.Logger.Info("standing by to lead")
+	waiting, elected := context.WithCancel(ctx)
+	var poller errgroup.Group
+	poller.Go(func() error {
+		for waiting.Err() == nil {
+			if leader, err := s.store.Leader(waiting); err == nil && leader != s.advertised() {
+				s.office.Set(api.Standing{Why: why, Leader: leader})
+			}
+			select {
+			case <-time.After(leaderPoll):
+			case <-waiting.Done():
+			}
+		}
+		return nil
+	})
+	writer, err := s.store.Lead(ctx, s.advertised())
+	elected()
+	return writer, cmp.Or(err, poller.Wait())
+}
+
+func (s *Server) advertised() string {
+	if s.options.Advertise != "" || s.options.Listener == nil {
+		return s.options.Advertise
+	}
+	return s.Addr()
+}
+
+func (s *Server) managerOptions(writer *store.Term) manager.Options {
+	o := &s.options
+	return manager.Options{
+		Store:             writer,
+		Epoch:             cmp.Or(o.Epoch, scheduler.Epoch(time.Now().UnixMilli())),
+		HeartbeatInterval: o.HeartbeatInterval,
+		NodeExpiry:        o.NodeExpiry,
+		AppExpiry:         o.AppExpiry,
+		GrantExpiry:       o.GrantExpiry,
+		FinishedAge:       o.FinishedAge,
+		FinishedApps:      o.FinishedApps,
+		Logger:            o.Logger,
+		Metrics:           s.metrics,
+	}
+}
+
+// serve follows the queue file until the term or ctx ends, and returns why it did.
+func (s *Server) serve(ctx context.Context, t *term) error {
+	defer context.AfterFunc(ctx, t.stop)()
+	if !s.options.NoWatch {
+		t.workers.Go(func() error { t.Reloader.Follow(t.ctx, s.fileChanged); return nil })
+	}
+	for t.ctx.Err() == nil {
+		select {
+		case <-s.options.Hangups:
+			s.reloadOnHangup(t)
+		case <-t.ctx.Done():
+		}
+	}
+	s.office.Set(api.Standing{Why: "has ceased to lead"})
+	api.SetHealth(s.health, false)
+	s.metrics.StandBy()
+	return cmp.Or(t.end(), manager.ErrStopped)
+}
+
+// end stops the term, hands leadership on, and returns what cut it short, if anything did.
+func (t *term) end() error {
+	t.stop()
+	err := t.workers.Wait()
+	t.Store.Resign()
+	return err
+}
+
+func (s *Server) reloadOnHangup(t *term) {
+	_, _, err := t.Reloader.Reload(t.ctx, heddlev1.ConfigSource_CONFIG_SOURCE_SIGNAL)
+	if _, logged := errors.AsType[*reload.RefusedError](err); err != nil && !logged && t.ctx.Err() == nil {
+		s.options.Logger.Error("the queue file could not be applied", "error", err)
+	}
+}
