@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/dial"
@@ -31,7 +30,7 @@ type connection struct {
 func addConnectionFlags(cmd *cobra.Command) *connection {
 	c := &connection{cmd: cmd}
 	flags := cmd.Flags()
-	flags.StringVar(&c.server, "server", "", "the manager's `HOST:PORT` (default $"+serverVariable+", or "+dial.DefaultServer+")")
+	flags.StringVar(&c.server, "server", "", "the manager's `HOST:PORT`, or several separated by commas (default $"+serverVariable+", or "+dial.DefaultServer+")")
 	flags.BoolVar(&c.insecure, "insecure", false, "connect without TLS or authentication (default $"+insecureVariable+")")
 	flags.StringVar(&c.user, "user", "", "with --insecure, the caller's `NAME` (default: your account)")
 	flags.StringSliceVar(&c.groups, "groups", nil, "with --insecure, the caller's `GROUPS`, separated by commas")
@@ -63,7 +62,7 @@ func (c *connection) options() (dial.Options, error) {
 }
 
 // connect returns a connection to a manager that has answered. The caller closes it.
-func (c *connection) connect() (*grpc.ClientConn, error) {
+func (c *connection) connect() (*dial.Conn, error) {
 	options, err := c.options()
 	if err != nil {
 		return nil, err

@@ -76,7 +76,10 @@ func describe(ctx context.Context, err error) string {
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || status.Code(err) == codes.Canceled) {
 		return "interrupted"
 	}
-	if _, ok := errors.AsType[*dial.UnreachableError](err); ok {
+	if unreachable, ok := errors.AsType[*dial.UnreachableError](err); ok {
+		if unreachable.Answered() {
+			return err.Error() + "\nTry again soon, and name every server of the cluster in --server or HEDDLE_SERVER."
+		}
 		return err.Error() + "\nStart one with 'heddle server', or name another with --server or HEDDLE_SERVER."
 	}
 	rpc, ok := errors.AsType[rpcError](err)

@@ -24,12 +24,13 @@ func TestAddress(t *testing.T) {
 		"::1":              "[::1]:8032",
 		"[::1]":            "[::1]:8032",
 		"[::1]:9":          "[::1]:9",
+		"a, b:2,a:8032,":   "a:8032,b:2",
 	} {
 		if got, err := Address(text); got != want || err != nil {
 			t.Errorf("Address(%q) = %q, %v; want %q", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"http://rm.example:8032", "http://rm.example", "rm:", "rm:0", "rm:65536", "a,b", "a:1,b:2", "a b"} {
+	for _, text := range []string{"http://rm.example:8032", "http://rm.example", "rm:", "rm:0", "rm:65536", ",", "a:1,b:x", "a b", "a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q"} {
 		if got, err := Address(text); err == nil {
 			t.Errorf("Address(%q) = %q, want an error", text, got)
 		}

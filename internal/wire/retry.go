@@ -1,0 +1,46 @@
+package wire
+
+import (
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	errorDomain      = "heddle"
+	notLeadingReason = "NOT_LEADING"
+)
+
+// NotLeading returns the error of a call that a server turned away unread, because it does not
+// lead. Unlike after any other UNAVAILABLE, every method is safe to call again.
+func NotLeading(message string) error {
+	plain := status.New(codes.Unavailable, message)
+	detailed, err := plain.WithDetails(&errdetails.ErrorInfo{Domain: errorDomain, Reason: notLeadingReason})
+	if err != nil {
+		return plain.Err()
+	}
+	return detailed.Err()
+}
+
+// IsNotLeading reports whether an error came from NotLeading.
+func IsNotLeading(err error) bool {
+	info := detailOf[*errdetails.ErrorInfo](err)
+	return info.GetDomain() == errorDomain && info.GetReason() == notLeadingReason
+}
+
+// Throttled returns how long to wait, if a call was refused only for coming too soon.
+func Throttled(err error) (time.Duration, bool) {
+	info := detailOf[*errdetails.RetryInfo](err)
+	return info.GetRetryDelay().AsDuration(), info != nil && status.Code(err) == codes.ResourceExhausted
+}
+
+func detailOf[Detail any](err error) (none Detail) {
+	for _, detail := range status.Convert(err).Details() {
+		if found, ok := detail.(Detail); ok {
+			return found
+		}
+	}
+	return none
+}
