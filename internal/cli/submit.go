@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/jobfile"
@@ -104,6 +106,7 @@ func (s *submission) try(ctx context.Context, manager *remote.Manager, job *sche
 
 func (s *submission) submit(ctx context.Context, manager *remote.Manager, job *scheduler.Job) error {
 	key := cmp.Or(s.key, rand.Text())
+	reportDelays(s.cmd, manager)
 	reply, err := manager.Submit(ctx, job, key)
 	if remote.Unanswered(err) {
 		return withAdvice(err, "The job may have been admitted. To be sure that it runs once, submit it again with --idempotency-key %s", key)
@@ -130,6 +133,18 @@ func (s *submission) submit(ctx context.Context, manager *remote.Manager, job *s
 		return err
 	}
 	return s.await(ctx, manager, admission.ID)
+}
+
+// reportDelays says, once for each kind, why a command has to try again.
+func reportDelays(cmd *cobra.Command, manager *remote.Manager) {
+	once := func(format string) func(error) {
+		var said sync.Once
+		return func(cause error) {
+			said.Do(func() { warn(cmd, fmt.Sprintf(format, status.Convert(cause).Message())) })
+		}
+	}
+	manager.Retry.OnOutage = once("%s; trying again for up to " + report.Duration(manager.Retry.Patience))
+	manager.Retry.OnThrottle = once("%s; waiting")
 }
 
 func (s *submission) await(ctx context.Context, manager *remote.Manager, id scheduler.AppID) error {

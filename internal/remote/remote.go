@@ -1,5 +1,5 @@
 // Package remote asks a manager for whatever takes more than one call: whole lists from their
-// pages, and submissions and waits that outlast a broken connection.
+// pages, and submissions and waits that outlast a restart or a failover.
 package remote
 
 import (
@@ -23,11 +23,13 @@ const pageSize = 5000
 type Manager struct {
 	heddlev1.ApplicationServiceClient
 	heddlev1.AdminServiceClient
+	// Retry governs Submit and Await.
+	Retry Retry
 }
 
 // New returns the manager at the other end of a connection.
 func New(conn grpc.ClientConnInterface) *Manager {
-	return &Manager{heddlev1.NewApplicationServiceClient(conn), heddlev1.NewAdminServiceClient(conn)}
+	return &Manager{heddlev1.NewApplicationServiceClient(conn), heddlev1.NewAdminServiceClient(conn), Retry{Patience: Patience}}
 }
 
 // Now reads the manager's clock, on which ages must be counted: the caller's may differ.

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -29,7 +30,9 @@ type stub struct {
 	streams []*stream
 }
 
-func (s *stub) manager() *Manager { return &Manager{ApplicationServiceClient: s} }
+func (s *stub) manager() *Manager {
+	return &Manager{ApplicationServiceClient: s, Retry: Retry{Patience: Patience}}
+}
 
 func (s *stub) ListApps(_ context.Context, r *heddlev1.ListAppsRequest, _ ...grpc.CallOption) (*heddlev1.ListAppsResponse, error) {
 	return s.list(r)
@@ -105,12 +108,17 @@ func TestAppsFollowsPages(t *testing.T) {
 
 func TestSubmitRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 	errHang, errRefused := errors.New("no answer"), status.Error(codes.ResourceExhausted, "maxApps")
+	throttle, err := status.New(codes.ResourceExhausted, "too fast").WithDetails(&errdetails.RetryInfo{RetryDelay: wire.Duration(Patience)})
+	if err != nil {
+		t.Fatal(err)
+	}
 	for name, test := range map[string]struct {
 		answers []error
 		want    error
 	}{
 		"admitted in the end": {[]error{errAway, errHang, nil}, nil},
 		"refused":             {[]error{errAway, errRefused}, errRefused},
+		"throttled for long":  {[]error{throttle.Err(), throttle.Err(), errAway, nil}, nil},
 		"never answered":      {slices.Repeat([]error{errAway}, int(Patience/retryInterval)+1), errAway},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -123,7 +131,12 @@ func TestSubmitRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 				<-ctx.Done()
 				return nil, status.FromContextError(ctx.Err()).Err()
 			}}).manager()
+			began, due := time.Now(), time.Duration(0)
+			manager.Retry.OnThrottle = func(error) { due += Patience }
 			_, err := manager.Submit(t.Context(), &scheduler.Job{}, "key")
+			if took := time.Since(began); took < due {
+				t.Errorf("%s: told to wait for %v, it took %v", name, due, took)
+			}
 			if !errors.Is(err, test.want) || !slices.Equal(keys, slices.Repeat([]string{"key"}, len(test.answers))) {
 				t.Errorf("%s: got %v after sending %q", name, err, keys)
 			}

@@ -20,6 +20,9 @@ const (
 	restFactor = 9
 	maxPollGap = 10 * time.Second
 
+	// stuckLimit is how long nodes have to join, or a limit to be raised, before jobs are given up.
+	stuckLimit = 30 * time.Second
+
 	// pageSlack leaves room on the first page for apps that are newer than the replay's latest.
 	pageSlack   = 100
 	maxPageSize = 5000
@@ -56,10 +59,10 @@ func (r *replay) follow(ctx context.Context) error {
 		case len(stuck) == 0:
 			stuckSince = time.Time{}
 		case stuckSince.IsZero():
-			stuckSince = time.Now() // Nodes may be about to join, or a limit to be raised.
+			stuckSince = time.Now()
 			r.ledger.notice(stalled, fmt.Sprintf("nothing that is left can start, and will be killed if that lasts for %v: %s",
-				remote.Patience, stuck[0].describe()))
-		case time.Since(stuckSince) >= remote.Patience:
+				stuckLimit, stuck[0].describe()))
+		case time.Since(stuckSince) >= stuckLimit:
 			stuckSince = time.Time{}
 			if err := r.abandon(ctx, stuck); err != nil {
 				return err
@@ -81,7 +84,7 @@ func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err
 	oldest, newest := slices.Min(ids), slices.Max(ids)
 	request := &heddlev1.ListAppsRequest{NewestFirst: true, PageSize: int32(min(newest-oldest+pageSlack, maxPageSize))}
 	for more := true; more; {
-		page, err := call(ctx, r, r.manager.ListApps, request)
+		page, err := remote.Call(ctx, r.retry(), r.manager.ListApps, request)
 		if err != nil {
 			return 0, nil, err
 		}
@@ -118,6 +121,10 @@ func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err
 
 func (w waiter) neverFits() bool { return w.app.Reason == scheduler.NeverFits }
 
+func (w waiter) awaitsNodes() bool {
+	return w.app.Reason == scheduler.NodesUnavailable
+}
+
 func (w waiter) describe() string {
 	return fmt.Sprintf("%s, on line %d: %s", w.job.Name(), w.job.Line, w.app.Message)
 }
@@ -128,7 +135,7 @@ func (r *replay) findStuck(ctx context.Context, waiters []waiter) ([]waiter, err
 	only := func(keep func(waiter) bool) []waiter {
 		return slices.DeleteFunc(slices.Clone(waiters), func(w waiter) bool { return !keep(w) })
 	}
-	reply, err := call(ctx, r, r.manager.ListQueues, &heddlev1.ListQueuesRequest{PageSize: 1})
+	reply, err := remote.Call(ctx, r.retry(), r.manager.ListQueues, &heddlev1.ListQueuesRequest{PageSize: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +143,7 @@ func (r *replay) findStuck(ctx context.Context, waiters []waiter) ([]waiter, err
 		return only(waiter.neverFits), nil
 	}
 	// The whole cluster is idle. Nodes that are away may return, and whatever else binds now always will.
-	if slices.ContainsFunc(waiters, func(w waiter) bool { return w.app.Reason == scheduler.NodesUnavailable }) {
+	if slices.ContainsFunc(waiters, waiter.awaitsNodes) {
 		r.ledger.notice(nodesAway, "waiting for nodes that take no work at present")
 		return only(waiter.neverFits), nil
 	}
@@ -150,7 +157,7 @@ func (r *replay) findStuck(ctx context.Context, waiters []waiter) ([]waiter, err
 func (r *replay) abandon(ctx context.Context, stuck []waiter) error {
 	for _, w := range stuck {
 		request := &heddlev1.KillAppRequest{AppId: w.app.ID.String(), Message: "the replay gave up on it: " + w.app.Message}
-		reply, err := call(r.withRights(ctx, w.job), r, r.manager.KillApp, request)
+		reply, err := remote.Call(r.withRights(ctx, w.job), r.retry(), r.manager.KillApp, request)
 		if err != nil {
 			return err
 		}

@@ -69,6 +69,7 @@ type trouble uint8
 
 const (
 	outage trouble = iota
+	throttled
 	refusals
 	tooWide
 	stalled

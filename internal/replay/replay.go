@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc"
 
 	"github.com/heddle-sched/heddle/internal/dial"
 	"github.com/heddle-sched/heddle/internal/remote"
@@ -19,11 +18,6 @@ import (
 	"github.com/heddle-sched/heddle/internal/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
-)
-
-const (
-	attemptTimeout = 10 * time.Second
-	retryInterval  = 250 * time.Millisecond
 )
 
 // Options describe a replay.
@@ -70,7 +64,7 @@ func Run(ctx context.Context, manager *remote.Manager, options Options) (*Summar
 		Options: options, manager: manager,
 		ledger: newLedger(options.Log, options.Observer), keyPrefix: "replay-" + rand.Text() + "-",
 	}
-	info, err := call(ctx, r, manager.GetServerInfo, &heddlev1.GetServerInfoRequest{})
+	info, err := remote.Call(ctx, r.retry(), manager.GetServerInfo, &heddlev1.GetServerInfoRequest{})
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +105,7 @@ func (r *replay) submit(ctx context.Context, job *trace.Job) error {
 	if owner := job.Owner(); r.clusterAdmin {
 		request.OnBehalfOf = &heddlev1.Principal{User: string(owner.User), Groups: wire.Strings[string](owner.Groups)}
 	}
-	reply, err := call(r.withRights(ctx, job), r, r.manager.SubmitApp, request)
+	reply, err := remote.Call(r.withRights(ctx, job), r.retry(), r.manager.SubmitApp, request)
 	if err == nil {
 		r.ledger.admit(job, wire.ReadAdmission(reply).ID)
 		return nil
@@ -138,21 +132,15 @@ func (r *replay) scale(d time.Duration) time.Duration {
 	return time.Duration(min(float64(d)/r.Speed, math.MaxInt64/2))
 }
 
-// call makes a call that is safe to repeat, until the manager answers or patience runs out.
-func call[Request, Reply any](ctx context.Context, r *replay,
-	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
-) (Reply, error) {
-	for began := time.Now(); ; {
-		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-		reply, err := method(attempt, request)
-		cancel()
-		if !remote.Unanswered(err) || ctx.Err() != nil || time.Since(began) >= remote.Patience {
-			return reply, err
-		}
-		r.ledger.notice(outage, fmt.Sprintf("the manager does not answer; trying again for up to %v", remote.Patience))
-		if err := sleep(ctx, retryInterval); err != nil {
-			return reply, err
-		}
+func (r *replay) retry() remote.Retry {
+	return remote.Retry{
+		Patience: remote.Patience,
+		OnOutage: func(error) {
+			r.ledger.notice(outage, fmt.Sprintf("the manager does not answer; trying again for up to %v", remote.Patience))
+		},
+		OnThrottle: func(error) {
+			r.ledger.notice(throttled, "the manager limits the rate of submissions, so some will be late")
+		},
 	}
 }
 
