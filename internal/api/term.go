@@ -6,12 +6,11 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/manager"
 	"github.com/heddle-sched/heddle/internal/reload"
 	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -37,9 +36,9 @@ func (s Standing) Err() error {
 	case s.Term != nil:
 		return nil
 	case s.Leader != "":
-		return status.Errorf(codes.Unavailable, "this server %s; the leader is at %s", s.Why, s.Leader)
+		return wire.NotLeading("this server " + s.Why + "; the leader is at " + s.Leader)
 	}
-	return status.Errorf(codes.Unavailable, "this server %s", s.Why)
+	return wire.NotLeading("this server " + s.Why)
 }
 
 // Office holds a server's standing as terms come and go. It is safe for concurrent use.

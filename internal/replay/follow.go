@@ -122,7 +122,7 @@ func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err
 func (w waiter) neverFits() bool { return w.app.Reason == scheduler.NeverFits }
 
 func (w waiter) awaitsNodes() bool {
-	return w.app.Reason == scheduler.NodesUnavailable
+	return w.app.Reason == scheduler.NodesUnavailable || w.app.Reason == scheduler.Recovering
 }
 
 func (w waiter) describe() string {
