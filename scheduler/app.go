@@ -182,7 +182,7 @@ func (s *Scheduler) vacated(left *member) {
 
 func (s *Scheduler) limitLifetime(a *app) {
 	limit := a.leaf.spec.MaxLifetime
-	if limit == 0 {
+	if limit == 0 || s.waives(a.submitted.Add(limit)) {
 		s.disarm(a.lifetime)
 		return
 	}

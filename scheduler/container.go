@@ -262,6 +262,9 @@ func (s *Scheduler) Started(node NodeID, id ContainerID) bool {
 }
 
 func (s *Scheduler) timeOutAt(c *container, at Time) {
+	if s.waives(at) {
+		return
+	}
 	s.arm(&c.timeout, at, func() {
 		if c.node.missing { // It may have ended in time, while there was nobody to tell.
 			s.timeOutAt(c, s.now.Add(time.Second))

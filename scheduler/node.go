@@ -311,7 +311,9 @@ func (s *Scheduler) Drain(id NodeID, deadline *time.Duration) error {
 const drainedAway = "its node was drained"
 
 func (s *Scheduler) drainAt(n *node, deadline Time) {
-	s.arm(&n.drainTimer, deadline, func() { s.evacuate(n, drainedAway, true) })
+	if !s.waives(deadline) {
+		s.arm(&n.drainTimer, deadline, func() { s.evacuate(n, drainedAway, true) })
+	}
 }
 
 // Undrain lets a node take work again, now or when it returns.

@@ -28,6 +28,9 @@ type Options struct {
 	Epoch Epoch
 	// GrantExpiry ends a container that has not started in time; 0 is never.
 	GrantExpiry time.Duration
+	// NoDeadlines is for a copy that looks ahead: no timeout, lifetime or drain runs out, unless it
+	// has already.
+	NoDeadlines bool
 }
 
 // Scheduler shares a cluster among queues. It is not safe for concurrent use.

@@ -1395,8 +1395,10 @@ type ReloadConfigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The config now in force.
 	Current *ConfigVersion `protobuf:"bytes,1,opt,name=current,proto3" json:"current,omitempty"`
-	// False if the file was already in force, as when the watcher read it first.
-	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	// False if the file was already in force, as when the watcher read it first, or is superseded.
+	Changed bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	// As in ConfigStatus.
+	Superseded    bool `protobuf:"varint,3,opt,name=superseded,proto3" json:"superseded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1441,6 +1443,13 @@ func (x *ReloadConfigResponse) GetCurrent() *ConfigVersion {
 func (x *ReloadConfigResponse) GetChanged() bool {
 	if x != nil {
 		return x.Changed
+	}
+	return false
+}
+
+func (x *ReloadConfigResponse) GetSuperseded() bool {
+	if x != nil {
+		return x.Superseded
 	}
 	return false
 }
@@ -1528,11 +1537,433 @@ func (x *GetConfigStatusResponse) GetStatus() *ConfigStatus {
 	return nil
 }
 
+// PlanConfigRequest is the request of PlanConfig.
+type PlanConfigRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The config to try.
+	Proposal      *ConfigProposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanConfigRequest) Reset() {
+	*x = PlanConfigRequest{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanConfigRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanConfigRequest) ProtoMessage() {}
+
+func (x *PlanConfigRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanConfigRequest.ProtoReflect.Descriptor instead.
+func (*PlanConfigRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *PlanConfigRequest) GetProposal() *ConfigProposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// PlanConfigResponse is the response of PlanConfig.
+type PlanConfigResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The plan.
+	Plan          *ConfigPlan `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanConfigResponse) Reset() {
+	*x = PlanConfigResponse{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanConfigResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanConfigResponse) ProtoMessage() {}
+
+func (x *PlanConfigResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanConfigResponse.ProtoReflect.Descriptor instead.
+func (*PlanConfigResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *PlanConfigResponse) GetPlan() *ConfigPlan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+// ApplyConfigRequest is the request of ApplyConfig.
+type ApplyConfigRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The config to apply.
+	Proposal *ConfigProposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// The version that it is to replace, as from a plan. Required.
+	BaseVersion uint64 `protobuf:"varint,2,opt,name=base_version,json=baseVersion,proto3" json:"base_version,omitempty"`
+	// Why, for the history: at most 1,024 bytes.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ApplyConfigRequest) Reset() {
+	*x = ApplyConfigRequest{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApplyConfigRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApplyConfigRequest) ProtoMessage() {}
+
+func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApplyConfigRequest.ProtoReflect.Descriptor instead.
+func (*ApplyConfigRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *ApplyConfigRequest) GetProposal() *ConfigProposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+func (x *ApplyConfigRequest) GetBaseVersion() uint64 {
+	if x != nil {
+		return x.BaseVersion
+	}
+	return 0
+}
+
+func (x *ApplyConfigRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+// ApplyConfigResponse is the response of ApplyConfig.
+type ApplyConfigResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The config now in force.
+	Current *ConfigVersion `protobuf:"bytes,1,opt,name=current,proto3" json:"current,omitempty"`
+	// False if the very same text was in force already.
+	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ApplyConfigResponse) Reset() {
+	*x = ApplyConfigResponse{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApplyConfigResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApplyConfigResponse) ProtoMessage() {}
+
+func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApplyConfigResponse.ProtoReflect.Descriptor instead.
+func (*ApplyConfigResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *ApplyConfigResponse) GetCurrent() *ConfigVersion {
+	if x != nil {
+		return x.Current
+	}
+	return nil
+}
+
+func (x *ApplyConfigResponse) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+// ListConfigVersionsRequest is the request of ListConfigVersions.
+type ListConfigVersionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The most versions to return: 500 if left out, and never over 5,000. A page may hold fewer.
+	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before.
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListConfigVersionsRequest) Reset() {
+	*x = ListConfigVersionsRequest{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListConfigVersionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListConfigVersionsRequest) ProtoMessage() {}
+
+func (x *ListConfigVersionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListConfigVersionsRequest.ProtoReflect.Descriptor instead.
+func (*ListConfigVersionsRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *ListConfigVersionsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListConfigVersionsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ListConfigVersionsResponse is the response of ListConfigVersions.
+type ListConfigVersionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One page of versions.
+	Versions []*ConfigVersion `protobuf:"bytes,1,rep,name=versions,proto3" json:"versions,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListConfigVersionsResponse) Reset() {
+	*x = ListConfigVersionsResponse{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListConfigVersionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListConfigVersionsResponse) ProtoMessage() {}
+
+func (x *ListConfigVersionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListConfigVersionsResponse.ProtoReflect.Descriptor instead.
+func (*ListConfigVersionsResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ListConfigVersionsResponse) GetVersions() []*ConfigVersion {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
+func (x *ListConfigVersionsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// GetConfigRequest is the request of GetConfig.
+type GetConfigRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The version, or 0 for the one in force.
+	Version       uint64 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetConfigRequest) Reset() {
+	*x = GetConfigRequest{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetConfigRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetConfigRequest) ProtoMessage() {}
+
+func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
+func (*GetConfigRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *GetConfigRequest) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+// GetConfigResponse is the response of GetConfig.
+type GetConfigResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The version.
+	Version *ConfigVersion `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	// The queue file, as it was given.
+	Text          []byte `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetConfigResponse) Reset() {
+	*x = GetConfigResponse{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetConfigResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetConfigResponse) ProtoMessage() {}
+
+func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetConfigResponse.ProtoReflect.Descriptor instead.
+func (*GetConfigResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *GetConfigResponse) GetVersion() *ConfigVersion {
+	if x != nil {
+		return x.Version
+	}
+	return nil
+}
+
+func (x *GetConfigResponse) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
 var File_heddle_v1_admin_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dheddle/v1/admin_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16heddle/v1/config.proto\x1a\x14heddle/v1/node.proto\x1a\x15heddle/v1/queue.proto\x1a\x19heddle/v1/resources.proto\"\x16\n" +
+	"\x1dheddle/v1/admin_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16heddle/v1/config.proto\x1a\x1bheddle/v1/config_plan.proto\x1a\x14heddle/v1/node.proto\x1a\x15heddle/v1/queue.proto\x1a\x19heddle/v1/resources.proto\"\x16\n" +
 	"\x14GetServerInfoRequest\"\xb3\x04\n" +
 	"\x15GetServerInfoResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x14\n" +
@@ -1622,13 +2053,39 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"containers\x18\x05 \x01(\x03R\n" +
 	"containers\x12\x1a\n" +
 	"\bproblems\x18\x06 \x03(\tR\bproblems\"\x15\n" +
-	"\x13ReloadConfigRequest\"d\n" +
+	"\x13ReloadConfigRequest\"\x84\x01\n" +
 	"\x14ReloadConfigResponse\x122\n" +
 	"\acurrent\x18\x01 \x01(\v2\x18.heddle.v1.ConfigVersionR\acurrent\x12\x18\n" +
-	"\achanged\x18\x02 \x01(\bR\achanged\"\x18\n" +
+	"\achanged\x18\x02 \x01(\bR\achanged\x12\x1e\n" +
+	"\n" +
+	"superseded\x18\x03 \x01(\bR\n" +
+	"superseded\"\x18\n" +
 	"\x16GetConfigStatusRequest\"J\n" +
 	"\x17GetConfigStatusResponse\x12/\n" +
-	"\x06status\x18\x01 \x01(\v2\x17.heddle.v1.ConfigStatusR\x06status2\xae\b\n" +
+	"\x06status\x18\x01 \x01(\v2\x17.heddle.v1.ConfigStatusR\x06status\"J\n" +
+	"\x11PlanConfigRequest\x125\n" +
+	"\bproposal\x18\x01 \x01(\v2\x19.heddle.v1.ConfigProposalR\bproposal\"?\n" +
+	"\x12PlanConfigResponse\x12)\n" +
+	"\x04plan\x18\x01 \x01(\v2\x15.heddle.v1.ConfigPlanR\x04plan\"\x88\x01\n" +
+	"\x12ApplyConfigRequest\x125\n" +
+	"\bproposal\x18\x01 \x01(\v2\x19.heddle.v1.ConfigProposalR\bproposal\x12!\n" +
+	"\fbase_version\x18\x02 \x01(\x04R\vbaseVersion\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"c\n" +
+	"\x13ApplyConfigResponse\x122\n" +
+	"\acurrent\x18\x01 \x01(\v2\x18.heddle.v1.ConfigVersionR\acurrent\x12\x18\n" +
+	"\achanged\x18\x02 \x01(\bR\achanged\"W\n" +
+	"\x19ListConfigVersionsRequest\x12\x1b\n" +
+	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"z\n" +
+	"\x1aListConfigVersionsResponse\x124\n" +
+	"\bversions\x18\x01 \x03(\v2\x18.heddle.v1.ConfigVersionR\bversions\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\",\n" +
+	"\x10GetConfigRequest\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x04R\aversion\"[\n" +
+	"\x11GetConfigResponse\x122\n" +
+	"\aversion\x18\x01 \x01(\v2\x18.heddle.v1.ConfigVersionR\aversion\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text2\x81\v\n" +
 	"\fAdminService\x12W\n" +
 	"\rGetServerInfo\x12\x1f.heddle.v1.GetServerInfoRequest\x1a .heddle.v1.GetServerInfoResponse\"\x03\x90\x02\x01\x12_\n" +
 	"\x0fWatchLeadership\x12!.heddle.v1.WatchLeadershipRequest\x1a\".heddle.v1.WatchLeadershipResponse\"\x03\x90\x02\x010\x01\x12N\n" +
@@ -1643,7 +2100,12 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\x10ListReservations\x12\".heddle.v1.ListReservationsRequest\x1a#.heddle.v1.ListReservationsResponse\"\x03\x90\x02\x01\x12?\n" +
 	"\x05Audit\x12\x17.heddle.v1.AuditRequest\x1a\x18.heddle.v1.AuditResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\fReloadConfig\x12\x1e.heddle.v1.ReloadConfigRequest\x1a\x1f.heddle.v1.ReloadConfigResponse\"\x03\x90\x02\x02\x12]\n" +
-	"\x0fGetConfigStatus\x12!.heddle.v1.GetConfigStatusRequest\x1a\".heddle.v1.GetConfigStatusResponse\"\x03\x90\x02\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\x0fGetConfigStatus\x12!.heddle.v1.GetConfigStatusRequest\x1a\".heddle.v1.GetConfigStatusResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\n" +
+	"PlanConfig\x12\x1c.heddle.v1.PlanConfigRequest\x1a\x1d.heddle.v1.PlanConfigResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\vApplyConfig\x12\x1d.heddle.v1.ApplyConfigRequest\x1a\x1e.heddle.v1.ApplyConfigResponse\x12f\n" +
+	"\x12ListConfigVersions\x12$.heddle.v1.ListConfigVersionsRequest\x1a%.heddle.v1.ListConfigVersionsResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\tGetConfig\x12\x1b.heddle.v1.GetConfigRequest\x1a\x1c.heddle.v1.GetConfigResponse\"\x03\x90\x02\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_admin_service_proto_rawDescOnce sync.Once
@@ -1657,99 +2119,123 @@ func file_heddle_v1_admin_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_admin_service_proto_rawDescData
 }
 
-var file_heddle_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_heddle_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_heddle_v1_admin_service_proto_goTypes = []any{
-	(*GetServerInfoRequest)(nil),     // 0: heddle.v1.GetServerInfoRequest
-	(*GetServerInfoResponse)(nil),    // 1: heddle.v1.GetServerInfoResponse
-	(*WatchLeadershipRequest)(nil),   // 2: heddle.v1.WatchLeadershipRequest
-	(*WatchLeadershipResponse)(nil),  // 3: heddle.v1.WatchLeadershipResponse
-	(*ListQueuesRequest)(nil),        // 4: heddle.v1.ListQueuesRequest
-	(*ListQueuesResponse)(nil),       // 5: heddle.v1.ListQueuesResponse
-	(*ListUsersRequest)(nil),         // 6: heddle.v1.ListUsersRequest
-	(*ListUsersResponse)(nil),        // 7: heddle.v1.ListUsersResponse
-	(*ListNodesRequest)(nil),         // 8: heddle.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),        // 9: heddle.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),           // 10: heddle.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),          // 11: heddle.v1.GetNodeResponse
-	(*DrainNodeRequest)(nil),         // 12: heddle.v1.DrainNodeRequest
-	(*DrainNodeResponse)(nil),        // 13: heddle.v1.DrainNodeResponse
-	(*UndrainNodeRequest)(nil),       // 14: heddle.v1.UndrainNodeRequest
-	(*UndrainNodeResponse)(nil),      // 15: heddle.v1.UndrainNodeResponse
-	(*ReserveRequest)(nil),           // 16: heddle.v1.ReserveRequest
-	(*ReserveResponse)(nil),          // 17: heddle.v1.ReserveResponse
-	(*ListReservationsRequest)(nil),  // 18: heddle.v1.ListReservationsRequest
-	(*ListReservationsResponse)(nil), // 19: heddle.v1.ListReservationsResponse
-	(*AuditRequest)(nil),             // 20: heddle.v1.AuditRequest
-	(*AuditResponse)(nil),            // 21: heddle.v1.AuditResponse
-	(*ReloadConfigRequest)(nil),      // 22: heddle.v1.ReloadConfigRequest
-	(*ReloadConfigResponse)(nil),     // 23: heddle.v1.ReloadConfigResponse
-	(*GetConfigStatusRequest)(nil),   // 24: heddle.v1.GetConfigStatusRequest
-	(*GetConfigStatusResponse)(nil),  // 25: heddle.v1.GetConfigStatusResponse
-	(*timestamppb.Timestamp)(nil),    // 26: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),      // 27: google.protobuf.Duration
-	(*Queue)(nil),                    // 28: heddle.v1.Queue
-	(*Cluster)(nil),                  // 29: heddle.v1.Cluster
-	(*UserUsage)(nil),                // 30: heddle.v1.UserUsage
-	(NodeState)(0),                   // 31: heddle.v1.NodeState
-	(*Node)(nil),                     // 32: heddle.v1.Node
-	(*Resources)(nil),                // 33: heddle.v1.Resources
-	(*Reservation)(nil),              // 34: heddle.v1.Reservation
-	(*ConfigVersion)(nil),            // 35: heddle.v1.ConfigVersion
-	(*ConfigStatus)(nil),             // 36: heddle.v1.ConfigStatus
+	(*GetServerInfoRequest)(nil),       // 0: heddle.v1.GetServerInfoRequest
+	(*GetServerInfoResponse)(nil),      // 1: heddle.v1.GetServerInfoResponse
+	(*WatchLeadershipRequest)(nil),     // 2: heddle.v1.WatchLeadershipRequest
+	(*WatchLeadershipResponse)(nil),    // 3: heddle.v1.WatchLeadershipResponse
+	(*ListQueuesRequest)(nil),          // 4: heddle.v1.ListQueuesRequest
+	(*ListQueuesResponse)(nil),         // 5: heddle.v1.ListQueuesResponse
+	(*ListUsersRequest)(nil),           // 6: heddle.v1.ListUsersRequest
+	(*ListUsersResponse)(nil),          // 7: heddle.v1.ListUsersResponse
+	(*ListNodesRequest)(nil),           // 8: heddle.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),          // 9: heddle.v1.ListNodesResponse
+	(*GetNodeRequest)(nil),             // 10: heddle.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),            // 11: heddle.v1.GetNodeResponse
+	(*DrainNodeRequest)(nil),           // 12: heddle.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),          // 13: heddle.v1.DrainNodeResponse
+	(*UndrainNodeRequest)(nil),         // 14: heddle.v1.UndrainNodeRequest
+	(*UndrainNodeResponse)(nil),        // 15: heddle.v1.UndrainNodeResponse
+	(*ReserveRequest)(nil),             // 16: heddle.v1.ReserveRequest
+	(*ReserveResponse)(nil),            // 17: heddle.v1.ReserveResponse
+	(*ListReservationsRequest)(nil),    // 18: heddle.v1.ListReservationsRequest
+	(*ListReservationsResponse)(nil),   // 19: heddle.v1.ListReservationsResponse
+	(*AuditRequest)(nil),               // 20: heddle.v1.AuditRequest
+	(*AuditResponse)(nil),              // 21: heddle.v1.AuditResponse
+	(*ReloadConfigRequest)(nil),        // 22: heddle.v1.ReloadConfigRequest
+	(*ReloadConfigResponse)(nil),       // 23: heddle.v1.ReloadConfigResponse
+	(*GetConfigStatusRequest)(nil),     // 24: heddle.v1.GetConfigStatusRequest
+	(*GetConfigStatusResponse)(nil),    // 25: heddle.v1.GetConfigStatusResponse
+	(*PlanConfigRequest)(nil),          // 26: heddle.v1.PlanConfigRequest
+	(*PlanConfigResponse)(nil),         // 27: heddle.v1.PlanConfigResponse
+	(*ApplyConfigRequest)(nil),         // 28: heddle.v1.ApplyConfigRequest
+	(*ApplyConfigResponse)(nil),        // 29: heddle.v1.ApplyConfigResponse
+	(*ListConfigVersionsRequest)(nil),  // 30: heddle.v1.ListConfigVersionsRequest
+	(*ListConfigVersionsResponse)(nil), // 31: heddle.v1.ListConfigVersionsResponse
+	(*GetConfigRequest)(nil),           // 32: heddle.v1.GetConfigRequest
+	(*GetConfigResponse)(nil),          // 33: heddle.v1.GetConfigResponse
+	(*timestamppb.Timestamp)(nil),      // 34: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),        // 35: google.protobuf.Duration
+	(*Queue)(nil),                      // 36: heddle.v1.Queue
+	(*Cluster)(nil),                    // 37: heddle.v1.Cluster
+	(*UserUsage)(nil),                  // 38: heddle.v1.UserUsage
+	(NodeState)(0),                     // 39: heddle.v1.NodeState
+	(*Node)(nil),                       // 40: heddle.v1.Node
+	(*Resources)(nil),                  // 41: heddle.v1.Resources
+	(*Reservation)(nil),                // 42: heddle.v1.Reservation
+	(*ConfigVersion)(nil),              // 43: heddle.v1.ConfigVersion
+	(*ConfigStatus)(nil),               // 44: heddle.v1.ConfigStatus
+	(*ConfigProposal)(nil),             // 45: heddle.v1.ConfigProposal
+	(*ConfigPlan)(nil),                 // 46: heddle.v1.ConfigPlan
 }
 var file_heddle_v1_admin_service_proto_depIdxs = []int32{
-	26, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
-	26, // 1: heddle.v1.GetServerInfoResponse.current_time:type_name -> google.protobuf.Timestamp
-	27, // 2: heddle.v1.GetServerInfoResponse.heartbeat_interval:type_name -> google.protobuf.Duration
-	27, // 3: heddle.v1.GetServerInfoResponse.node_expiry:type_name -> google.protobuf.Duration
-	27, // 4: heddle.v1.GetServerInfoResponse.app_expiry:type_name -> google.protobuf.Duration
-	27, // 5: heddle.v1.GetServerInfoResponse.grant_expiry:type_name -> google.protobuf.Duration
-	28, // 6: heddle.v1.ListQueuesResponse.queues:type_name -> heddle.v1.Queue
-	29, // 7: heddle.v1.ListQueuesResponse.cluster:type_name -> heddle.v1.Cluster
-	30, // 8: heddle.v1.ListUsersResponse.users:type_name -> heddle.v1.UserUsage
-	29, // 9: heddle.v1.ListUsersResponse.cluster:type_name -> heddle.v1.Cluster
-	31, // 10: heddle.v1.ListNodesRequest.states:type_name -> heddle.v1.NodeState
-	32, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
-	32, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
-	27, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
-	32, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
-	32, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
-	33, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
-	34, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
-	34, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
-	35, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
-	36, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
-	0,  // 21: heddle.v1.AdminService.GetServerInfo:input_type -> heddle.v1.GetServerInfoRequest
-	2,  // 22: heddle.v1.AdminService.WatchLeadership:input_type -> heddle.v1.WatchLeadershipRequest
-	4,  // 23: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
-	6,  // 24: heddle.v1.AdminService.ListUsers:input_type -> heddle.v1.ListUsersRequest
-	8,  // 25: heddle.v1.AdminService.ListNodes:input_type -> heddle.v1.ListNodesRequest
-	10, // 26: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
-	12, // 27: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
-	14, // 28: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
-	16, // 29: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
-	18, // 30: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
-	20, // 31: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
-	22, // 32: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
-	24, // 33: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
-	1,  // 34: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
-	3,  // 35: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
-	5,  // 36: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
-	7,  // 37: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
-	9,  // 38: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
-	11, // 39: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
-	13, // 40: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
-	15, // 41: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
-	17, // 42: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
-	19, // 43: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
-	21, // 44: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
-	23, // 45: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
-	25, // 46: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
-	34, // [34:47] is the sub-list for method output_type
-	21, // [21:34] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	34, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
+	34, // 1: heddle.v1.GetServerInfoResponse.current_time:type_name -> google.protobuf.Timestamp
+	35, // 2: heddle.v1.GetServerInfoResponse.heartbeat_interval:type_name -> google.protobuf.Duration
+	35, // 3: heddle.v1.GetServerInfoResponse.node_expiry:type_name -> google.protobuf.Duration
+	35, // 4: heddle.v1.GetServerInfoResponse.app_expiry:type_name -> google.protobuf.Duration
+	35, // 5: heddle.v1.GetServerInfoResponse.grant_expiry:type_name -> google.protobuf.Duration
+	36, // 6: heddle.v1.ListQueuesResponse.queues:type_name -> heddle.v1.Queue
+	37, // 7: heddle.v1.ListQueuesResponse.cluster:type_name -> heddle.v1.Cluster
+	38, // 8: heddle.v1.ListUsersResponse.users:type_name -> heddle.v1.UserUsage
+	37, // 9: heddle.v1.ListUsersResponse.cluster:type_name -> heddle.v1.Cluster
+	39, // 10: heddle.v1.ListNodesRequest.states:type_name -> heddle.v1.NodeState
+	40, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
+	40, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
+	35, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
+	40, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
+	40, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
+	41, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
+	42, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
+	42, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
+	43, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	44, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
+	45, // 21: heddle.v1.PlanConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
+	46, // 22: heddle.v1.PlanConfigResponse.plan:type_name -> heddle.v1.ConfigPlan
+	45, // 23: heddle.v1.ApplyConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
+	43, // 24: heddle.v1.ApplyConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	43, // 25: heddle.v1.ListConfigVersionsResponse.versions:type_name -> heddle.v1.ConfigVersion
+	43, // 26: heddle.v1.GetConfigResponse.version:type_name -> heddle.v1.ConfigVersion
+	0,  // 27: heddle.v1.AdminService.GetServerInfo:input_type -> heddle.v1.GetServerInfoRequest
+	2,  // 28: heddle.v1.AdminService.WatchLeadership:input_type -> heddle.v1.WatchLeadershipRequest
+	4,  // 29: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
+	6,  // 30: heddle.v1.AdminService.ListUsers:input_type -> heddle.v1.ListUsersRequest
+	8,  // 31: heddle.v1.AdminService.ListNodes:input_type -> heddle.v1.ListNodesRequest
+	10, // 32: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
+	12, // 33: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
+	14, // 34: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
+	16, // 35: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
+	18, // 36: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
+	20, // 37: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
+	22, // 38: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
+	24, // 39: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
+	26, // 40: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
+	28, // 41: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
+	30, // 42: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
+	32, // 43: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
+	1,  // 44: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
+	3,  // 45: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
+	5,  // 46: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
+	7,  // 47: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
+	9,  // 48: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
+	11, // 49: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
+	13, // 50: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
+	15, // 51: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
+	17, // 52: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
+	19, // 53: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
+	21, // 54: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
+	23, // 55: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
+	25, // 56: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
+	27, // 57: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
+	29, // 58: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
+	31, // 59: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
+	33, // 60: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
+	44, // [44:61] is the sub-list for method output_type
+	27, // [27:44] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_admin_service_proto_init() }
@@ -1758,6 +2244,7 @@ func file_heddle_v1_admin_service_proto_init() {
 		return
 	}
 	file_heddle_v1_config_proto_init()
+	file_heddle_v1_config_plan_proto_init()
 	file_heddle_v1_node_proto_init()
 	file_heddle_v1_queue_proto_init()
 	file_heddle_v1_resources_proto_init()
@@ -1767,7 +2254,7 @@ func file_heddle_v1_admin_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_admin_service_proto_rawDesc), len(file_heddle_v1_admin_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,19 +19,23 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	AdminService_GetServerInfo_FullMethodName    = "/heddle.v1.AdminService/GetServerInfo"
-	AdminService_WatchLeadership_FullMethodName  = "/heddle.v1.AdminService/WatchLeadership"
-	AdminService_ListQueues_FullMethodName       = "/heddle.v1.AdminService/ListQueues"
-	AdminService_ListUsers_FullMethodName        = "/heddle.v1.AdminService/ListUsers"
-	AdminService_ListNodes_FullMethodName        = "/heddle.v1.AdminService/ListNodes"
-	AdminService_GetNode_FullMethodName          = "/heddle.v1.AdminService/GetNode"
-	AdminService_DrainNode_FullMethodName        = "/heddle.v1.AdminService/DrainNode"
-	AdminService_UndrainNode_FullMethodName      = "/heddle.v1.AdminService/UndrainNode"
-	AdminService_Reserve_FullMethodName          = "/heddle.v1.AdminService/Reserve"
-	AdminService_ListReservations_FullMethodName = "/heddle.v1.AdminService/ListReservations"
-	AdminService_Audit_FullMethodName            = "/heddle.v1.AdminService/Audit"
-	AdminService_ReloadConfig_FullMethodName     = "/heddle.v1.AdminService/ReloadConfig"
-	AdminService_GetConfigStatus_FullMethodName  = "/heddle.v1.AdminService/GetConfigStatus"
+	AdminService_GetServerInfo_FullMethodName      = "/heddle.v1.AdminService/GetServerInfo"
+	AdminService_WatchLeadership_FullMethodName    = "/heddle.v1.AdminService/WatchLeadership"
+	AdminService_ListQueues_FullMethodName         = "/heddle.v1.AdminService/ListQueues"
+	AdminService_ListUsers_FullMethodName          = "/heddle.v1.AdminService/ListUsers"
+	AdminService_ListNodes_FullMethodName          = "/heddle.v1.AdminService/ListNodes"
+	AdminService_GetNode_FullMethodName            = "/heddle.v1.AdminService/GetNode"
+	AdminService_DrainNode_FullMethodName          = "/heddle.v1.AdminService/DrainNode"
+	AdminService_UndrainNode_FullMethodName        = "/heddle.v1.AdminService/UndrainNode"
+	AdminService_Reserve_FullMethodName            = "/heddle.v1.AdminService/Reserve"
+	AdminService_ListReservations_FullMethodName   = "/heddle.v1.AdminService/ListReservations"
+	AdminService_Audit_FullMethodName              = "/heddle.v1.AdminService/Audit"
+	AdminService_ReloadConfig_FullMethodName       = "/heddle.v1.AdminService/ReloadConfig"
+	AdminService_GetConfigStatus_FullMethodName    = "/heddle.v1.AdminService/GetConfigStatus"
+	AdminService_PlanConfig_FullMethodName         = "/heddle.v1.AdminService/PlanConfig"
+	AdminService_ApplyConfig_FullMethodName        = "/heddle.v1.AdminService/ApplyConfig"
+	AdminService_ListConfigVersions_FullMethodName = "/heddle.v1.AdminService/ListConfigVersions"
+	AdminService_GetConfig_FullMethodName          = "/heddle.v1.AdminService/GetConfig"
 )
 
 // AdminServiceClient is the client API for AdminService service.
@@ -72,6 +76,16 @@ type AdminServiceClient interface {
 	ReloadConfig(ctx context.Context, in *ReloadConfigRequest, opts ...grpc.CallOption) (*ReloadConfigResponse, error)
 	// GetConfigStatus says which config is in force, and why the file was last refused.
 	GetConfigStatus(ctx context.Context, in *GetConfigStatusRequest, opts ...grpc.CallOption) (*GetConfigStatusResponse, error)
+	// PlanConfig says what applying a config would do, or why it would be refused. A server works
+	// on two plans at a time, and further callers wait their turn.
+	PlanConfig(ctx context.Context, in *PlanConfigRequest, opts ...grpc.CallOption) (*PlanConfigResponse, error)
+	// ApplyConfig puts a config in force, where it stands until the queue file's content changes. It
+	// gives ABORTED if base_version is no longer in force, and refuses a config as ReloadConfig does.
+	ApplyConfig(ctx context.Context, in *ApplyConfigRequest, opts ...grpc.CallOption) (*ApplyConfigResponse, error)
+	// ListConfigVersions returns the history, newest first. It takes an admin of root.
+	ListConfigVersions(ctx context.Context, in *ListConfigVersionsRequest, opts ...grpc.CallOption) (*ListConfigVersionsResponse, error)
+	// GetConfig returns one version in the history, with its text. It takes an admin of root.
+	GetConfig(ctx context.Context, in *GetConfigRequest, opts ...grpc.CallOption) (*GetConfigResponse, error)
 }
 
 type adminServiceClient struct {
@@ -221,6 +235,46 @@ func (c *adminServiceClient) GetConfigStatus(ctx context.Context, in *GetConfigS
 	return out, nil
 }
 
+func (c *adminServiceClient) PlanConfig(ctx context.Context, in *PlanConfigRequest, opts ...grpc.CallOption) (*PlanConfigResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PlanConfigResponse)
+	err := c.cc.Invoke(ctx, AdminService_PlanConfig_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ApplyConfig(ctx context.Context, in *ApplyConfigRequest, opts ...grpc.CallOption) (*ApplyConfigResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ApplyConfigResponse)
+	err := c.cc.Invoke(ctx, AdminService_ApplyConfig_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ListConfigVersions(ctx context.Context, in *ListConfigVersionsRequest, opts ...grpc.CallOption) (*ListConfigVersionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListConfigVersionsResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListConfigVersions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) GetConfig(ctx context.Context, in *GetConfigRequest, opts ...grpc.CallOption) (*GetConfigResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetConfigResponse)
+	err := c.cc.Invoke(ctx, AdminService_GetConfig_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServiceServer is the server API for AdminService service.
 // All implementations must embed UnimplementedAdminServiceServer
 // for forward compatibility.
@@ -259,6 +313,16 @@ type AdminServiceServer interface {
 	ReloadConfig(context.Context, *ReloadConfigRequest) (*ReloadConfigResponse, error)
 	// GetConfigStatus says which config is in force, and why the file was last refused.
 	GetConfigStatus(context.Context, *GetConfigStatusRequest) (*GetConfigStatusResponse, error)
+	// PlanConfig says what applying a config would do, or why it would be refused. A server works
+	// on two plans at a time, and further callers wait their turn.
+	PlanConfig(context.Context, *PlanConfigRequest) (*PlanConfigResponse, error)
+	// ApplyConfig puts a config in force, where it stands until the queue file's content changes. It
+	// gives ABORTED if base_version is no longer in force, and refuses a config as ReloadConfig does.
+	ApplyConfig(context.Context, *ApplyConfigRequest) (*ApplyConfigResponse, error)
+	// ListConfigVersions returns the history, newest first. It takes an admin of root.
+	ListConfigVersions(context.Context, *ListConfigVersionsRequest) (*ListConfigVersionsResponse, error)
+	// GetConfig returns one version in the history, with its text. It takes an admin of root.
+	GetConfig(context.Context, *GetConfigRequest) (*GetConfigResponse, error)
 	mustEmbedUnimplementedAdminServiceServer()
 }
 
@@ -307,6 +371,18 @@ func (UnimplementedAdminServiceServer) ReloadConfig(context.Context, *ReloadConf
 }
 func (UnimplementedAdminServiceServer) GetConfigStatus(context.Context, *GetConfigStatusRequest) (*GetConfigStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetConfigStatus not implemented")
+}
+func (UnimplementedAdminServiceServer) PlanConfig(context.Context, *PlanConfigRequest) (*PlanConfigResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PlanConfig not implemented")
+}
+func (UnimplementedAdminServiceServer) ApplyConfig(context.Context, *ApplyConfigRequest) (*ApplyConfigResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ApplyConfig not implemented")
+}
+func (UnimplementedAdminServiceServer) ListConfigVersions(context.Context, *ListConfigVersionsRequest) (*ListConfigVersionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListConfigVersions not implemented")
+}
+func (UnimplementedAdminServiceServer) GetConfig(context.Context, *GetConfigRequest) (*GetConfigResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetConfig not implemented")
 }
 func (UnimplementedAdminServiceServer) mustEmbedUnimplementedAdminServiceServer() {}
 func (UnimplementedAdminServiceServer) testEmbeddedByValue()                      {}
@@ -556,6 +632,78 @@ func _AdminService_GetConfigStatus_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_PlanConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PlanConfigRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).PlanConfig(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_PlanConfig_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).PlanConfig(ctx, req.(*PlanConfigRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ApplyConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ApplyConfigRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ApplyConfig(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ApplyConfig_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ApplyConfig(ctx, req.(*ApplyConfigRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ListConfigVersions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListConfigVersionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListConfigVersions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListConfigVersions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListConfigVersions(ctx, req.(*ListConfigVersionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_GetConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetConfigRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).GetConfig(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_GetConfig_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).GetConfig(ctx, req.(*GetConfigRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // AdminService_ServiceDesc is the grpc.ServiceDesc for AdminService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -610,6 +758,22 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetConfigStatus",
 			Handler:    _AdminService_GetConfigStatus_Handler,
+		},
+		{
+			MethodName: "PlanConfig",
+			Handler:    _AdminService_PlanConfig_Handler,
+		},
+		{
+			MethodName: "ApplyConfig",
+			Handler:    _AdminService_ApplyConfig_Handler,
+		},
+		{
+			MethodName: "ListConfigVersions",
+			Handler:    _AdminService_ListConfigVersions_Handler,
+		},
+		{
+			MethodName: "GetConfig",
+			Handler:    _AdminService_GetConfig_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

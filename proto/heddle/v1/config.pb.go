@@ -22,13 +22,13 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// ConfigSource says what made the server read a config.
+// ConfigSource says how a config came to the server.
 type ConfigSource int32
 
 const (
 	// Not said.
 	ConfigSource_CONFIG_SOURCE_UNSPECIFIED ConfigSource = 0
-	// The server started.
+	// The server started, or took over from another.
 	ConfigSource_CONFIG_SOURCE_START ConfigSource = 1
 	// The file changed.
 	ConfigSource_CONFIG_SOURCE_WATCH ConfigSource = 2
@@ -36,6 +36,10 @@ const (
 	ConfigSource_CONFIG_SOURCE_SIGNAL ConfigSource = 3
 	// Someone called ReloadConfig.
 	ConfigSource_CONFIG_SOURCE_RELOAD ConfigSource = 4
+	// Someone gave ApplyConfig a queue file.
+	ConfigSource_CONFIG_SOURCE_APPLY ConfigSource = 5
+	// Someone gave ApplyConfig an earlier version.
+	ConfigSource_CONFIG_SOURCE_ROLLBACK ConfigSource = 6
 )
 
 // Enum value maps for ConfigSource.
@@ -46,6 +50,8 @@ var (
 		2: "CONFIG_SOURCE_WATCH",
 		3: "CONFIG_SOURCE_SIGNAL",
 		4: "CONFIG_SOURCE_RELOAD",
+		5: "CONFIG_SOURCE_APPLY",
+		6: "CONFIG_SOURCE_ROLLBACK",
 	}
 	ConfigSource_value = map[string]int32{
 		"CONFIG_SOURCE_UNSPECIFIED": 0,
@@ -53,6 +59,8 @@ var (
 		"CONFIG_SOURCE_WATCH":       2,
 		"CONFIG_SOURCE_SIGNAL":      3,
 		"CONFIG_SOURCE_RELOAD":      4,
+		"CONFIG_SOURCE_APPLY":       5,
+		"CONFIG_SOURCE_ROLLBACK":    6,
 	}
 )
 
@@ -93,7 +101,10 @@ type ConfigStatus struct {
 	// Whether the file was refused when it was last read, so that it is not what is in force.
 	Refused bool `protobuf:"varint,3,opt,name=refused,proto3" json:"refused,omitempty"`
 	// The latest refusal, even if a good file has been read since. Left out if there was none.
-	LastRefusal   *ConfigRefusal `protobuf:"bytes,4,opt,name=last_refusal,json=lastRefusal,proto3" json:"last_refusal,omitempty"`
+	LastRefusal *ConfigRefusal `protobuf:"bytes,4,opt,name=last_refusal,json=lastRefusal,proto3" json:"last_refusal,omitempty"`
+	// Whether the file is sound, but gives way until it changes: the config in force came through
+	// ApplyConfig, or from another server's file.
+	Superseded    bool `protobuf:"varint,5,opt,name=superseded,proto3" json:"superseded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,6 +167,13 @@ func (x *ConfigStatus) GetLastRefusal() *ConfigRefusal {
 	return nil
 }
 
+func (x *ConfigStatus) GetSuperseded() bool {
+	if x != nil {
+		return x.Superseded
+	}
+	return false
+}
+
 // ConfigVersion is a config that was accepted.
 type ConfigVersion struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -165,12 +183,22 @@ type ConfigVersion struct {
 	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	// When it came into force.
 	ApplyTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=apply_time,json=applyTime,proto3" json:"apply_time,omitempty"`
-	// What made the server read it.
+	// How it came to the server.
 	Source ConfigSource `protobuf:"varint,4,opt,name=source,proto3,enum=heddle.v1.ConfigSource" json:"source,omitempty"`
 	// How it differs from the config before it. Left out for the first.
 	Changes *ConfigChanges `protobuf:"bytes,5,opt,name=changes,proto3" json:"changes,omitempty"`
 	// What is allowed in it, but unlikely to be meant.
-	Warnings      []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Who applied it. Empty if the server read its file unasked, or on a signal.
+	User string `protobuf:"bytes,7,opt,name=user,proto3" json:"user,omitempty"`
+	// The host that it came from: the caller's address, or the name of the server that read its file.
+	Host string `protobuf:"bytes,8,opt,name=host,proto3" json:"host,omitempty"`
+	// The file on that host, or empty.
+	File string `protobuf:"bytes,9,opt,name=file,proto3" json:"file,omitempty"`
+	// For a rollback, the version that it went back to.
+	RestoredVersion uint64 `protobuf:"varint,10,opt,name=restored_version,json=restoredVersion,proto3" json:"restored_version,omitempty"`
+	// Why it was applied, in the caller's words.
+	Message       string `protobuf:"bytes,11,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +275,41 @@ func (x *ConfigVersion) GetWarnings() []string {
 	return nil
 }
 
+func (x *ConfigVersion) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *ConfigVersion) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *ConfigVersion) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *ConfigVersion) GetRestoredVersion() uint64 {
+	if x != nil {
+		return x.RestoredVersion
+	}
+	return 0
+}
+
+func (x *ConfigVersion) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // ConfigChanges is the difference between two configs.
 type ConfigChanges struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -259,9 +322,13 @@ type ConfigChanges struct {
 	// Queues whose settings differ, inherited ones included.
 	Changed []*QueueChange `protobuf:"bytes,4,rep,name=changed,proto3" json:"changed,omitempty"`
 	// The keys at the top of the file, other than root, whose settings differ.
-	Sections      []string `protobuf:"bytes,5,rep,name=sections,proto3" json:"sections,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Sections []string `protobuf:"bytes,5,rep,name=sections,proto3" json:"sections,omitempty"`
+	// The settings that differ, and those that new queues set for themselves.
+	Settings []*SettingChange `protobuf:"bytes,6,rep,name=settings,proto3" json:"settings,omitempty"`
+	// How many more there were. A stored version keeps some 256 KiB of them.
+	SettingsOmitted int32 `protobuf:"varint,7,opt,name=settings_omitted,json=settingsOmitted,proto3" json:"settings_omitted,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ConfigChanges) Reset() {
@@ -329,6 +396,198 @@ func (x *ConfigChanges) GetSections() []string {
 	return nil
 }
 
+func (x *ConfigChanges) GetSettings() []*SettingChange {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *ConfigChanges) GetSettingsOmitted() int32 {
+	if x != nil {
+		return x.SettingsOmitted
+	}
+	return 0
+}
+
+// SettingChange is one setting that two configs disagree on.
+type SettingChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The queue's path in the later config. Empty for a key at the top of the file.
+	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// The way to the setting, such as users.max or placement[2].
+	Key string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// Its earlier value, as YAML. Empty if it was not set.
+	Before string `protobuf:"bytes,3,opt,name=before,proto3" json:"before,omitempty"`
+	// Its later value, as YAML. Empty if it is not set.
+	After string `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	// How many queues below this one change in the same way, and are not listed.
+	Heirs         int32 `protobuf:"varint,5,opt,name=heirs,proto3" json:"heirs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SettingChange) Reset() {
+	*x = SettingChange{}
+	mi := &file_heddle_v1_config_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SettingChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SettingChange) ProtoMessage() {}
+
+func (x *SettingChange) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_config_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SettingChange.ProtoReflect.Descriptor instead.
+func (*SettingChange) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SettingChange) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *SettingChange) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *SettingChange) GetBefore() string {
+	if x != nil {
+		return x.Before
+	}
+	return ""
+}
+
+func (x *SettingChange) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *SettingChange) GetHeirs() int32 {
+	if x != nil {
+		return x.Heirs
+	}
+	return 0
+}
+
+// ConfigProposal is a config that someone would put in force.
+type ConfigProposal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Which.
+	//
+	// Types that are valid to be assigned to Config:
+	//
+	//	*ConfigProposal_Text
+	//	*ConfigProposal_Version
+	Config isConfigProposal_Config `protobuf_oneof:"config"`
+	// The name of the file that text came from, for errors and for the history.
+	File          string `protobuf:"bytes,3,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfigProposal) Reset() {
+	*x = ConfigProposal{}
+	mi := &file_heddle_v1_config_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfigProposal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfigProposal) ProtoMessage() {}
+
+func (x *ConfigProposal) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_config_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfigProposal.ProtoReflect.Descriptor instead.
+func (*ConfigProposal) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ConfigProposal) GetConfig() isConfigProposal_Config {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *ConfigProposal) GetText() []byte {
+	if x != nil {
+		if x, ok := x.Config.(*ConfigProposal_Text); ok {
+			return x.Text
+		}
+	}
+	return nil
+}
+
+func (x *ConfigProposal) GetVersion() uint64 {
+	if x != nil {
+		if x, ok := x.Config.(*ConfigProposal_Version); ok {
+			return x.Version
+		}
+	}
+	return 0
+}
+
+func (x *ConfigProposal) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+type isConfigProposal_Config interface {
+	isConfigProposal_Config()
+}
+
+type ConfigProposal_Text struct {
+	// The content of a queue file.
+	Text []byte `protobuf:"bytes,1,opt,name=text,proto3,oneof"`
+}
+
+type ConfigProposal_Version struct {
+	// A version in the history, to go back to. Queues that have moved since then move back.
+	Version uint64 `protobuf:"varint,2,opt,name=version,proto3,oneof"`
+}
+
+func (*ConfigProposal_Text) isConfigProposal_Config() {}
+
+func (*ConfigProposal_Version) isConfigProposal_Config() {}
+
 // QueueMove is a queue that was renamed or moved, with its apps and counters.
 type QueueMove struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -342,7 +601,7 @@ type QueueMove struct {
 
 func (x *QueueMove) Reset() {
 	*x = QueueMove{}
-	mi := &file_heddle_v1_config_proto_msgTypes[3]
+	mi := &file_heddle_v1_config_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -354,7 +613,7 @@ func (x *QueueMove) String() string {
 func (*QueueMove) ProtoMessage() {}
 
 func (x *QueueMove) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_config_proto_msgTypes[3]
+	mi := &file_heddle_v1_config_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -367,7 +626,7 @@ func (x *QueueMove) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueMove.ProtoReflect.Descriptor instead.
 func (*QueueMove) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_config_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *QueueMove) GetFrom() string {
@@ -397,7 +656,7 @@ type QueueChange struct {
 
 func (x *QueueChange) Reset() {
 	*x = QueueChange{}
-	mi := &file_heddle_v1_config_proto_msgTypes[4]
+	mi := &file_heddle_v1_config_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -409,7 +668,7 @@ func (x *QueueChange) String() string {
 func (*QueueChange) ProtoMessage() {}
 
 func (x *QueueChange) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_config_proto_msgTypes[4]
+	mi := &file_heddle_v1_config_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -422,7 +681,7 @@ func (x *QueueChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueChange.ProtoReflect.Descriptor instead.
 func (*QueueChange) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_config_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *QueueChange) GetQueue() string {
@@ -454,7 +713,7 @@ type ConfigRefusal struct {
 
 func (x *ConfigRefusal) Reset() {
 	*x = ConfigRefusal{}
-	mi := &file_heddle_v1_config_proto_msgTypes[5]
+	mi := &file_heddle_v1_config_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +725,7 @@ func (x *ConfigRefusal) String() string {
 func (*ConfigRefusal) ProtoMessage() {}
 
 func (x *ConfigRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_config_proto_msgTypes[5]
+	mi := &file_heddle_v1_config_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +738,7 @@ func (x *ConfigRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigRefusal.ProtoReflect.Descriptor instead.
 func (*ConfigRefusal) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_config_proto_rawDescGZIP(), []int{5}
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ConfigRefusal) GetRefuseTime() *timestamppb.Timestamp {
@@ -524,7 +783,7 @@ type ConfigProblem struct {
 
 func (x *ConfigProblem) Reset() {
 	*x = ConfigProblem{}
-	mi := &file_heddle_v1_config_proto_msgTypes[6]
+	mi := &file_heddle_v1_config_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +795,7 @@ func (x *ConfigProblem) String() string {
 func (*ConfigProblem) ProtoMessage() {}
 
 func (x *ConfigProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_config_proto_msgTypes[6]
+	mi := &file_heddle_v1_config_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +808,7 @@ func (x *ConfigProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigProblem.ProtoReflect.Descriptor instead.
 func (*ConfigProblem) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_config_proto_rawDescGZIP(), []int{6}
+	return file_heddle_v1_config_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ConfigProblem) GetFile() string {
@@ -598,12 +857,15 @@ var File_heddle_v1_config_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_config_proto_rawDesc = "" +
 	"\n" +
-	"\x16heddle/v1/config.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xad\x01\n" +
+	"\x16heddle/v1/config.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcd\x01\n" +
 	"\fConfigStatus\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x122\n" +
 	"\acurrent\x18\x02 \x01(\v2\x18.heddle.v1.ConfigVersionR\acurrent\x12\x18\n" +
 	"\arefused\x18\x03 \x01(\bR\arefused\x12;\n" +
-	"\flast_refusal\x18\x04 \x01(\v2\x18.heddle.v1.ConfigRefusalR\vlastRefusal\"\xfd\x01\n" +
+	"\flast_refusal\x18\x04 \x01(\v2\x18.heddle.v1.ConfigRefusalR\vlastRefusal\x12\x1e\n" +
+	"\n" +
+	"superseded\x18\x05 \x01(\bR\n" +
+	"superseded\"\xfe\x02\n" +
 	"\rConfigVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x129\n" +
@@ -611,13 +873,32 @@ const file_heddle_v1_config_proto_rawDesc = "" +
 	"apply_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tapplyTime\x12/\n" +
 	"\x06source\x18\x04 \x01(\x0e2\x17.heddle.v1.ConfigSourceR\x06source\x122\n" +
 	"\achanges\x18\x05 \x01(\v2\x18.heddle.v1.ConfigChangesR\achanges\x12\x1a\n" +
-	"\bwarnings\x18\x06 \x03(\tR\bwarnings\"\xb9\x01\n" +
+	"\bwarnings\x18\x06 \x03(\tR\bwarnings\x12\x12\n" +
+	"\x04user\x18\a \x01(\tR\x04user\x12\x12\n" +
+	"\x04host\x18\b \x01(\tR\x04host\x12\x12\n" +
+	"\x04file\x18\t \x01(\tR\x04file\x12)\n" +
+	"\x10restored_version\x18\n" +
+	" \x01(\x04R\x0frestoredVersion\x12\x18\n" +
+	"\amessage\x18\v \x01(\tR\amessage\"\x9a\x02\n" +
 	"\rConfigChanges\x12\x14\n" +
 	"\x05added\x18\x01 \x03(\tR\x05added\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\tR\aremoved\x12*\n" +
 	"\x05moved\x18\x03 \x03(\v2\x14.heddle.v1.QueueMoveR\x05moved\x120\n" +
 	"\achanged\x18\x04 \x03(\v2\x16.heddle.v1.QueueChangeR\achanged\x12\x1a\n" +
-	"\bsections\x18\x05 \x03(\tR\bsections\"/\n" +
+	"\bsections\x18\x05 \x03(\tR\bsections\x124\n" +
+	"\bsettings\x18\x06 \x03(\v2\x18.heddle.v1.SettingChangeR\bsettings\x12)\n" +
+	"\x10settings_omitted\x18\a \x01(\x05R\x0fsettingsOmitted\"{\n" +
+	"\rSettingChange\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x16\n" +
+	"\x06before\x18\x03 \x01(\tR\x06before\x12\x14\n" +
+	"\x05after\x18\x04 \x01(\tR\x05after\x12\x14\n" +
+	"\x05heirs\x18\x05 \x01(\x05R\x05heirs\"`\n" +
+	"\x0eConfigProposal\x12\x14\n" +
+	"\x04text\x18\x01 \x01(\fH\x00R\x04text\x12\x1a\n" +
+	"\aversion\x18\x02 \x01(\x04H\x00R\aversion\x12\x12\n" +
+	"\x04file\x18\x03 \x01(\tR\x04fileB\b\n" +
+	"\x06config\"/\n" +
 	"\tQueueMove\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\"7\n" +
@@ -635,13 +916,15 @@ const file_heddle_v1_config_proto_rawDesc = "" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x14\n" +
 	"\x05field\x18\x04 \x01(\tR\x05field\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12\x16\n" +
-	"\x06remedy\x18\x06 \x01(\tR\x06remedy*\x93\x01\n" +
+	"\x06remedy\x18\x06 \x01(\tR\x06remedy*\xc8\x01\n" +
 	"\fConfigSource\x12\x1d\n" +
 	"\x19CONFIG_SOURCE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13CONFIG_SOURCE_START\x10\x01\x12\x17\n" +
 	"\x13CONFIG_SOURCE_WATCH\x10\x02\x12\x18\n" +
 	"\x14CONFIG_SOURCE_SIGNAL\x10\x03\x12\x18\n" +
-	"\x14CONFIG_SOURCE_RELOAD\x10\x04B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\x14CONFIG_SOURCE_RELOAD\x10\x04\x12\x17\n" +
+	"\x13CONFIG_SOURCE_APPLY\x10\x05\x12\x1a\n" +
+	"\x16CONFIG_SOURCE_ROLLBACK\x10\x06B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_config_proto_rawDescOnce sync.Once
@@ -656,34 +939,37 @@ func file_heddle_v1_config_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_config_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_heddle_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_heddle_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_heddle_v1_config_proto_goTypes = []any{
 	(ConfigSource)(0),             // 0: heddle.v1.ConfigSource
 	(*ConfigStatus)(nil),          // 1: heddle.v1.ConfigStatus
 	(*ConfigVersion)(nil),         // 2: heddle.v1.ConfigVersion
 	(*ConfigChanges)(nil),         // 3: heddle.v1.ConfigChanges
-	(*QueueMove)(nil),             // 4: heddle.v1.QueueMove
-	(*QueueChange)(nil),           // 5: heddle.v1.QueueChange
-	(*ConfigRefusal)(nil),         // 6: heddle.v1.ConfigRefusal
-	(*ConfigProblem)(nil),         // 7: heddle.v1.ConfigProblem
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*SettingChange)(nil),         // 4: heddle.v1.SettingChange
+	(*ConfigProposal)(nil),        // 5: heddle.v1.ConfigProposal
+	(*QueueMove)(nil),             // 6: heddle.v1.QueueMove
+	(*QueueChange)(nil),           // 7: heddle.v1.QueueChange
+	(*ConfigRefusal)(nil),         // 8: heddle.v1.ConfigRefusal
+	(*ConfigProblem)(nil),         // 9: heddle.v1.ConfigProblem
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
 }
 var file_heddle_v1_config_proto_depIdxs = []int32{
 	2,  // 0: heddle.v1.ConfigStatus.current:type_name -> heddle.v1.ConfigVersion
-	6,  // 1: heddle.v1.ConfigStatus.last_refusal:type_name -> heddle.v1.ConfigRefusal
-	8,  // 2: heddle.v1.ConfigVersion.apply_time:type_name -> google.protobuf.Timestamp
+	8,  // 1: heddle.v1.ConfigStatus.last_refusal:type_name -> heddle.v1.ConfigRefusal
+	10, // 2: heddle.v1.ConfigVersion.apply_time:type_name -> google.protobuf.Timestamp
 	0,  // 3: heddle.v1.ConfigVersion.source:type_name -> heddle.v1.ConfigSource
 	3,  // 4: heddle.v1.ConfigVersion.changes:type_name -> heddle.v1.ConfigChanges
-	4,  // 5: heddle.v1.ConfigChanges.moved:type_name -> heddle.v1.QueueMove
-	5,  // 6: heddle.v1.ConfigChanges.changed:type_name -> heddle.v1.QueueChange
-	8,  // 7: heddle.v1.ConfigRefusal.refuse_time:type_name -> google.protobuf.Timestamp
-	0,  // 8: heddle.v1.ConfigRefusal.source:type_name -> heddle.v1.ConfigSource
-	7,  // 9: heddle.v1.ConfigRefusal.problems:type_name -> heddle.v1.ConfigProblem
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 5: heddle.v1.ConfigChanges.moved:type_name -> heddle.v1.QueueMove
+	7,  // 6: heddle.v1.ConfigChanges.changed:type_name -> heddle.v1.QueueChange
+	4,  // 7: heddle.v1.ConfigChanges.settings:type_name -> heddle.v1.SettingChange
+	10, // 8: heddle.v1.ConfigRefusal.refuse_time:type_name -> google.protobuf.Timestamp
+	0,  // 9: heddle.v1.ConfigRefusal.source:type_name -> heddle.v1.ConfigSource
+	9,  // 10: heddle.v1.ConfigRefusal.problems:type_name -> heddle.v1.ConfigProblem
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_config_proto_init() }
@@ -691,13 +977,17 @@ func file_heddle_v1_config_proto_init() {
 	if File_heddle_v1_config_proto != nil {
 		return
 	}
+	file_heddle_v1_config_proto_msgTypes[4].OneofWrappers = []any{
+		(*ConfigProposal_Text)(nil),
+		(*ConfigProposal_Version)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_config_proto_rawDesc), len(file_heddle_v1_config_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"context"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+const (
+	// turnBudget is the manager's, so that a copy's turns end where the original's would.
+	turnBudget = 4096
+	mostTurns  = 200_000
+	// coreWaits covers the waits that no config sets, such as a node's back-off.
+	coreWaits = 10 * time.Minute
+	appsPage  = 1000
+)
+
+// future is what became of one copy of the cluster.
+type future struct {
+	// start is the books before anything was placed, and end when all was done.
+	start, end *scheduler.Books
+	apps       map[scheduler.AppID]fate
+	preempted  []casualty
+	// observed counts the containers that only observe-only mode spared.
+	observed  int
+	lastEvent scheduler.Time
+	// cut says that it was stopped before it came to rest.
+	cut bool
+}
+
+// fate is the end state of one app.
+type fate struct {
+	running        int
+	started, ended bool
+	startedAt      scheduler.Time
+	reason         scheduler.Reason
+	message        string
+}
+
+// casualty is a container that was preempted.
+type casualty struct {
+	scheduler.Container
+	at scheduler.Time
+	// receipt is nil if so many of the app's went at once that it has not kept them all.
+	receipt *scheduler.Receipt
+}
+
+// foresee runs a core until nothing more would happen, with nodes that start every container at
+// once and never finish one.
+func foresee(ctx context.Context, core *scheduler.Scheduler, patience time.Duration, until scheduler.Time) (*future, error) {
+	f := &future{start: core.Books(), apps: map[scheduler.AppID]fate{}}
+	now, began, waits := f.start.At, time.Now(), longestWaits(core.Config())
+	f.lastEvent = now
+	for turn := 0; ; turn++ {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		more := core.Schedule(turnBudget)
+		f.absorb(core, now)
+		if !more {
+			// Observe-only mode looks again for ever, so having a deadline is no sign of life.
+			next, due := core.NextDeadline()
+			if !due || next > min(until, pastAll(f.lastEvent, waits)) {
+				break
+			}
+			now = next
+		}
+		if f.cut = turn == mostTurns || patience > 0 && time.Since(began) > patience; f.cut {
+			break
+		}
+		core.Advance(now)
+		f.absorb(core, now)
+	}
+	f.end = core.Books()
+	for page := core.Apps(0, appsPage); len(page) > 0; page = core.Apps(page[len(page)-1].ID, appsPage) {
+		for i := range page {
+			f.note(&page[i])
+		}
+	}
+	return f, nil
+}
+
+// longestWaits returns the longest of each kind of wait. They may follow one another with no event
+// between them.
+func longestWaits(cfg *config.Config) []time.Duration {
+	var after, minRuntime, idle time.Duration
+	note := func(q *config.Queue) {
+		after, minRuntime = max(after, q.Preemption.After), max(minRuntime, q.Preemption.MinRuntime)
+	}
+	for q := range cfg.Queues() {
+		if note(q); q.AutoCreate != nil {
+			note(q.AutoCreate.Template)
+			idle = max(idle, q.AutoCreate.Idle)
+		}
+	}
+	return []time.Duration{
+		after, minRuntime, idle, cfg.Preemption.Grace, cfg.Preemption.Interval, cfg.Holds.After,
+		cfg.Locality.NodeWait, cfg.Locality.RackWait, coreWaits,
+	}
+}
+
+func pastAll(t scheduler.Time, waits []time.Duration) scheduler.Time {
+	for _, wait := range waits {
+		t = t.Add(wait)
+	}
+	return t
+}
+
+func (f *future) absorb(core *scheduler.Scheduler, now scheduler.Time) {
+	output := core.TakeOutput()
+	f.observed += len(output.Observed)
+	for i := range output.Finished {
+		f.note(&output.Finished[i])
+	}
+	receipts, asked := map[scheduler.ContainerID]*scheduler.Receipt{}, map[scheduler.AppID]bool{}
+	for _, event := range output.Events {
+		f.lastEvent = now
+		switch {
+		case event.Kind == scheduler.Launched:
+			core.Started(event.Node, event.ID)
+		case event.Kind == scheduler.Ended && event.Exit.Outcome == scheduler.Preempted:
+			if !asked[event.App] {
+				asked[event.App] = true
+				status, _ := core.App(event.App) // One that has finished has no receipts to give.
+				for _, receipt := range status.Receipts {
+					if receipt.Killed == now {
+						receipts[receipt.Container] = &receipt
+					}
+				}
+			}
+			f.preempted = append(f.preempted, casualty{event.Container, now, receipts[event.ID]})
+		}
+	}
+}
+
+func (f *future) note(app *scheduler.AppStatus) {
+	f.apps[app.ID] = fate{
+		running: app.Running, started: app.HasStarted, ended: app.State.Finished(), startedAt: app.Started,
+		reason: app.Reason, message: app.Message,
+	}
+}

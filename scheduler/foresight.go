@@ -1,0 +1,20 @@
+package scheduler
+
+import "github.com/heddle-sched/heddle/config"
+
+// Successors returns the path that each live queue would have after a reload, and leaves out those
+// that would go. It means nothing for a config that Reload would refuse.
+func (s *Scheduler) Successors(cfg *config.Config) map[config.Path]config.Path {
+	d := draft{s: s, heirs: map[*queue]*blueprint{}}
+	root := outline(cfg.Root)
+	d.match(root)
+	_ = d.keepBusy(root) // Reload says why it refuses.
+	successors := make(map[config.Path]config.Path, len(d.heirs))
+	for q, heir := range d.heirs {
+		successors[q.path()] = heir.spec.Path
+	}
+	return successors
+}
+
+// waives reports whether a deadline for work to end is not to be enforced.
+func (s *Scheduler) waives(deadline Time) bool { return s.options.NoDeadlines && deadline > s.now }
