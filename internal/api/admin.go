@@ -14,6 +14,8 @@ import (
 type admin struct {
 	heddlev1.UnimplementedAdminServiceServer
 	Options
+	// planning has an element for each plan that is being made.
+	planning chan struct{}
 }
 
 func (a *admin) GetServerInfo(ctx context.Context, _ *heddlev1.GetServerInfoRequest) (*heddlev1.GetServerInfoResponse, error) {
@@ -136,19 +138,4 @@ func (a *admin) Audit(ctx context.Context, _ *heddlev1.AuditRequest) (*heddlev1.
 		return nil, err
 	}
 	return wire.Audit(&report), nil
-}
-
-func (a *admin) ReloadConfig(ctx context.Context, _ *heddlev1.ReloadConfigRequest) (*heddlev1.ReloadConfigResponse, error) {
-	if err := managerOf(ctx).AuthorizeAdmin(ctx, callerOf(ctx)); err != nil {
-		return nil, err
-	}
-	current, changed, err := termOf(ctx).Reloader.Reload(ctx, heddlev1.ConfigSource_CONFIG_SOURCE_RELOAD)
-	if err != nil {
-		return nil, err
-	}
-	return &heddlev1.ReloadConfigResponse{Current: current, Changed: changed}, nil
-}
-
-func (a *admin) GetConfigStatus(ctx context.Context, _ *heddlev1.GetConfigStatusRequest) (*heddlev1.GetConfigStatusResponse, error) {
-	return &heddlev1.GetConfigStatusResponse{Status: termOf(ctx).Reloader.Status()}, nil
 }

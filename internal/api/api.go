@@ -60,7 +60,7 @@ func NewServer(options Options) (*grpc.Server, *health.Server) {
 	)
 	heddlev1.RegisterApplicationServiceServer(server, &applications{metrics: options.Metrics})
 	heddlev1.RegisterNodeServiceServer(server, &nodes{})
-	heddlev1.RegisterAdminServiceServer(server, &admin{Options: options})
+	heddlev1.RegisterAdminServiceServer(server, &admin{Options: options, planning: make(chan struct{}, plansAtOnce)})
 	checks := health.NewServer()
 	healthv1.RegisterHealthServer(server, checks)
 	reflection.Register(server)

@@ -3,6 +3,8 @@ package reload
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,19 +23,40 @@ type File interface {
 type reading struct {
 	watch.Content
 	err error
+	// digest is worked out when it is first needed.
+	digest string
 	// parse sets one of these.
 	config   *config.Config
 	problems config.Problems
 }
 
-func (r *Reloader) read() *reading {
-	content, err := r.File.Read()
-	return &reading{Content: content, err: err}
+func (o *Options) read() *reading {
+	now, err := o.File.Read()
+	return &reading{Content: now, err: err}
+}
+
+// content is what a file held. After a restart only its digest may be known.
+type content struct {
+	digest string
+	data   []byte
+}
+
+// content is the zero value for a file that could not be read.
+func (r *reading) content() content {
+	if r.digest == "" && r.err == nil {
+		r.digest = digestOf(r.Data)
+	}
+	return content{r.digest, r.Data}
+}
+
+func digestOf(data []byte) string {
+	digest := sha256.Sum256(data)
+	return hex.EncodeToString(digest[:])
 }
 
 // awaitClosed gives a writer a moment to finish.
-func (r *Reloader) awaitClosed(ctx context.Context) {
-	for began := time.Now(); r.read().Open && time.Since(began) < closeWait; {
+func (o *Options) awaitClosed(ctx context.Context) {
+	for began := time.Now(); o.read().Open && time.Since(began) < closeWait; {
 		if !pause(ctx) {
 			return
 		}

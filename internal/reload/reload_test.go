@@ -25,6 +25,8 @@ const (
 	head  = "root:\n  queues:\n    prod:\n      queues:\n        etl: {weight: 2}\n"
 	whole = head + "    dev:\n      maxApps: 100\n"
 
+	placeholder = "root: {queues: {default: {}}}\n"
+
 	asked = heddlev1.ConfigSource_CONFIG_SOURCE_RELOAD
 )
 
@@ -33,31 +35,70 @@ type rig struct {
 	*Reloader
 	t       *testing.T
 	changed chan struct{}
+	state   *memory
+	options Options
+	metrics *prometheus.Registry
+	stop    context.CancelFunc
 
-	guard   sync.Mutex
-	content watch.Content
-	missing bool
-	applied int
-	refusal error
-	log     strings.Builder
+	guard              sync.Mutex
+	content            watch.Content
+	missing            bool
+	applied            int
+	startedOn, running *config.Config
+	refusal            error
+	log                strings.Builder
 }
 
 func withRig(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, changed: make(chan struct{}, 1), content: watch.Content{Data: []byte(whole)}}
-		options := Options{
-			Path:    "queues.yaml",
-			File:    r,
-			Logger:  slog.New(slog.NewTextHandler(&r.log, nil)),
-			Metrics: exporter.NewService(prometheus.NewRegistry(), "", ""),
-		}
-		var err error
-		if r.Reloader, err = Start(t.Context(), options, func(*config.Config) (Target, error) { return target{r}, nil }); err != nil {
-			t.Fatal(err)
-		}
-		go r.Follow(t.Context(), r.changed)
+		r := newRig(t, newMemory(), "", whole)
+		r.lead()
 		test(t, r)
 	})
+}
+
+// newRig returns a server that stands by. One with no host name has the store to itself.
+func newRig(t *testing.T, state *memory, host, text string) *rig {
+	r := &rig{t: t, state: state, changed: make(chan struct{}, 1), content: watch.Content{Data: []byte(text)}, stop: func() {}}
+	r.options = Options{
+		Host: host, Path: "queues.yaml", File: r, Shared: host != "", Placeholder: []byte(placeholder),
+		Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
+	}
+	r.boot()
+	return r
+}
+
+// boot starts the process anew.
+func (r *rig) boot() {
+	r.resign()
+	r.metrics = prometheus.NewRegistry()
+	r.options.firstLook, r.options.Metrics = nil, exporter.NewService(r.metrics, "", "")
+	if err := r.options.Introduce(r.t.Context(), r.state); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) resign() {
+	r.stop()
+	synctest.Wait()
+}
+
+func (r *rig) tryToLead() (err error) {
+	r.Reloader, err = Start(r.t.Context(), r.options, r.state, func(cfg *config.Config) (Target, error) {
+		r.startedOn, r.running = cfg, cfg
+		return target{r}, nil
+	})
+	return err
+}
+
+func (r *rig) lead() {
+	r.t.Helper()
+	if err := r.tryToLead(); err != nil {
+		r.t.Fatal(err)
+	}
+	var term context.Context
+	term, r.stop = context.WithCancel(r.t.Context())
+	go r.Follow(term, r.changed)
 }
 
 func (r *rig) Read() (watch.Content, error) {
@@ -71,13 +112,14 @@ func (r *rig) Read() (watch.Content, error) {
 
 type target struct{ *rig }
 
-func (r target) Reload(context.Context, *config.Config, func([]string) []store.Change) ([]string, error) {
+func (r target) Reload(ctx context.Context, cfg *config.Config, record func([]string) []store.Change) ([]string, error) {
 	r.guard.Lock()
 	defer r.guard.Unlock()
-	if r.refusal == nil {
-		r.applied++
+	if r.refusal != nil {
+		return nil, r.refusal
 	}
-	return nil, r.refusal
+	r.applied, r.running = r.applied+1, cfg
+	return nil, r.state.Commit(ctx, record(nil))
 }
 
 func (r *rig) change(edit func()) {
@@ -171,8 +213,8 @@ func TestAFileThatWasCutShortTakesAnExplicitReload(t *testing.T) {
 		withRig(t, func(t *testing.T, r *rig) {
 			r.save(text)
 			r.after(time.Hour, 0, sign)
-			if _, changed, err := r.Reload(t.Context(), asked); !changed || err != nil {
-				t.Fatalf("changed %t, error %v", changed, err)
+			if reply, err := r.Reload(t.Context(), asked, "ops"); !reply.GetChanged() || err != nil {
+				t.Fatalf("changed %t, error %v", reply.GetChanged(), err)
 			}
 			r.after(time.Hour, 1, "")
 		})
@@ -211,7 +253,7 @@ func TestAnEmptyOrMissingFileChangesNothing(t *testing.T) {
 func TestAFileLeftOpenIsReportedAndAppliedWhenClosed(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.leaveOpen(head)
-		if _, _, err := r.Reload(t.Context(), asked); !strings.Contains(err.Error(), "still open") {
+		if _, err := r.Reload(t.Context(), asked, "ops"); !strings.Contains(err.Error(), "still open") {
 			t.Errorf("an explicit reload gave %v", err)
 		}
 		r.leaveOpen(whole + "    new:\n")
@@ -226,14 +268,14 @@ func TestTheTargetMayRefuseAndBeAskedAgain(t *testing.T) {
 		r.change(func() { r.refusal = &scheduler.Refusal{Code: scheduler.Conflict, Message: "root.dev is busy"} })
 		r.save(whole + "      queues: {a: {}}\n")
 		r.after(time.Second, 0, "root.dev is busy")
-		_, _, err := r.Reload(t.Context(), asked)
+		_, err := r.Reload(t.Context(), asked, "ops")
 		if _, refused := errors.AsType[*RefusedError](err); !refused {
 			t.Errorf("got %v", err)
 		}
 		r.change(func() { r.refusal = nil })
 		for _, want := range []bool{true, false} {
-			if _, changed, err := r.Reload(t.Context(), asked); changed != want || err != nil {
-				t.Errorf("changed %t, error %v; want %t", changed, err, want)
+			if reply, err := r.Reload(t.Context(), asked, "ops"); reply.GetChanged() != want || err != nil {
+				t.Errorf("changed %t, error %v; want %t", reply.GetChanged(), err, want)
 			}
 		}
 		r.after(time.Hour, 1, "")

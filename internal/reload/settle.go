@@ -68,7 +68,7 @@ func (r *Reloader) consider(ctx context.Context, c *candidate) (done bool) {
 	switch {
 	case c.same(r.decided):
 		return !c.Open
-	case c.sameContent(r.inForce) && !r.Status().GetRefused():
+	case r.isTaken(c.reading) && !r.Status().GetRefused():
 		return !c.Open
 	case c.Open:
 		if stable >= openAlarm {
@@ -89,7 +89,7 @@ func (r *Reloader) consider(ctx context.Context, c *candidate) (done bool) {
 	}
 	if problems := r.cutShort(c.reading); problems != nil {
 		_ = r.refuse(c.reading, source, problems) // The status and the log have it.
-	} else if _, err := r.decide(ctx, c.reading, source); err != nil && r.decided != c.reading {
+	} else if err := r.decide(ctx, c.reading, source, ""); err != nil && r.decided != c.reading {
 		r.Logger.Error("the queue file could not be applied", "path", r.Path, "error", err)
 	}
 	return true
@@ -101,29 +101,29 @@ func (r *Reloader) looksPartial(next *reading) bool {
 	switch {
 	case next.err != nil: // It may be about to be made again.
 		return true
-	case next.config == nil:
+	case next.config == nil || r.isTaken(next):
 		return false
 	}
-	shorter := len(next.Data) < len(r.inForce.Data)
-	return shorter && (bytes.HasPrefix(r.inForce.Data, next.Data) || !endsLine(next.Data)) ||
-		len(config.Diff(r.inForce.config, next.config).Removed) > 0
+	shorter := len(next.Data) < len(r.taken.data)
+	return shorter && (bytes.HasPrefix(r.taken.data, next.Data) || !endsLine(next.Data)) ||
+		len(config.Diff(r.inForce, next.config).Removed) > 0
 }
 
 // cutShort refuses what a writer that died, or ran out of disk, is much likelier to leave than a
 // person is to mean. No wait would make it whole.
 func (r *Reloader) cutShort(next *reading) config.Problems {
-	if next.config == nil {
+	if next.config == nil || r.isTaken(next) {
 		return nil
 	}
-	rest, isPrefix := bytes.CutPrefix(r.inForce.Data, next.Data)
-	changes := config.Diff(r.inForce.config, next.config)
+	rest, isPrefix := bytes.CutPrefix(r.taken.data, next.Data)
+	changes := config.Diff(r.inForce, next.config)
 	var sign string
 	switch {
 	case changes.IsEmpty():
 		return nil
 	case isPrefix && !endsLine(next.Data) && rest[0] != '\n' && rest[0] != '\r':
 		sign = "it is the start of the file in force, and stops in the middle of a line"
-	case isPrefix && removesEveryLeaf(r.inForce.config, changes):
+	case isPrefix && removesEveryLeaf(r.inForce, changes):
 		sign = "it is the start of the file in force, and has none of its leaf queues"
 	case len(changes.Removed) > 0 && namesNoQueue(next.config):
 		sign = "it names no queues"

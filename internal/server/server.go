@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,6 +18,7 @@ import (
 	"google.golang.org/grpc/health"
 
 	"github.com/heddle-sched/heddle/internal/api"
+	"github.com/heddle-sched/heddle/internal/reload"
 	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/internal/watch"
 	"github.com/heddle-sched/heddle/metrics/exporter"
@@ -35,6 +37,8 @@ type Server struct {
 	store    *store.Store
 	office   *api.Office
 	health   *health.Server
+	// queueFile is what each term makes its reloader from.
+	queueFile reload.Options
 	// first is the term that began before the ports were bound, if one did.
 	first *term
 	// fileChanged is signalled when the queue file may have changed.
@@ -107,6 +111,11 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	}
 	s.metrics = exporter.NewService(s.registry, o.Version, o.Commit)
 	s.file = watch.New(o.ConfigPath)
+	host, _ := os.Hostname() // Without one, the path alone tells this server's file from others'.
+	s.queueFile = reload.Options{
+		Host: host, Path: o.ConfigPath, File: s.file, Shared: len(o.Etcd.Endpoints) > 0, Placeholder: []byte(defaultQueueFile),
+		Logger: o.Logger, Metrics: s.metrics,
+	}
 	s.office = api.NewOffice()
 	if s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Logger: o.Logger}); err != nil {
 		return err

@@ -72,6 +72,9 @@ func needsOperator(err error) bool {
 // campaign waits for leadership, and loads the state before it lets anyone in.
 func (s *Server) campaign(ctx context.Context) (*term, error) {
 	o := &s.options
+	if err := s.queueFile.Introduce(ctx, s.store); err != nil {
+		return nil, err
+	}
 	writer, err := s.standBy(ctx)
 	if err != nil {
 		return nil, err
@@ -98,7 +101,7 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 		t.workers.Go(func() error { return t.Manager.Run(t.ctx) })
 		return t.Manager, nil
 	}
-	t.Reloader, err = reload.Start(t.ctx, reload.Options{Path: o.ConfigPath, File: s.file, Logger: o.Logger, Metrics: s.metrics}, start)
+	t.Reloader, err = reload.Start(t.ctx, s.queueFile, writer, start)
 	if err != nil {
 		return nil, cmp.Or(t.end(), loadError, err)
 	}
@@ -186,7 +189,7 @@ func (t *term) end() error {
 }
 
 func (s *Server) reloadOnHangup(t *term) {
-	_, _, err := t.Reloader.Reload(t.ctx, heddlev1.ConfigSource_CONFIG_SOURCE_SIGNAL)
+	_, err := t.Reloader.Reload(t.ctx, heddlev1.ConfigSource_CONFIG_SOURCE_SIGNAL, "")
 	if _, logged := errors.AsType[*reload.RefusedError](err); err != nil && !logged && t.ctx.Err() == nil {
 		s.options.Logger.Error("the queue file could not be applied", "error", err)
 	}

@@ -2,8 +2,10 @@ package wire
 
 import (
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/effective"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -74,4 +76,23 @@ func ReadChanges(m *heddlev1.ConfigChanges) config.Changes {
 		}),
 		Sections: m.GetSections(),
 	}
+}
+
+// AddSettings spells changes out, with as many of the settings as fit in about limit bytes.
+func AddSettings(changes *heddlev1.ConfigChanges, settings []effective.Difference, limit int) {
+	for _, d := range settings {
+		m := &heddlev1.SettingChange{Queue: string(d.Queue), Key: d.Key, Before: d.Before, After: d.After, Heirs: narrow(d.Heirs)}
+		if size := proto.Size(m); size <= limit {
+			changes.Settings, limit = append(changes.Settings, m), limit-size
+		} else {
+			changes.SettingsOmitted++
+		}
+	}
+}
+
+// ReadSettings is the inverse of AddSettings.
+func ReadSettings(changes *heddlev1.ConfigChanges) []effective.Difference {
+	return readEach(changes.GetSettings(), func(m *heddlev1.SettingChange) effective.Difference {
+		return effective.Difference{Queue: config.Path(m.GetQueue()), Key: m.GetKey(), Before: m.GetBefore(), After: m.GetAfter(), Heirs: int(m.GetHeirs())}
+	})
 }

@@ -33,8 +33,9 @@ type Service struct {
 	turns   prometheus.Histogram
 	backlog prometheus.Gauge
 
-	reloads                                    *prometheus.CounterVec
-	configRefused, configVersion, configLoaded prometheus.Gauge
+	reloads                         *prometheus.CounterVec
+	configVersion, configLoaded     prometheus.Gauge
+	configRefused, configSuperseded prometheus.Gauge
 
 	audits        *prometheus.CounterVec
 	auditProblems prometheus.Gauge
@@ -81,10 +82,11 @@ func NewService(registry prometheus.Registerer, version, commit string) *Service
 		turns:   with.NewHistogram(seconds("loop_turn_duration_seconds", "Time taken by one turn of the scheduling loop.")),
 		backlog: gauge("loop_backlog_commands", "Commands that were still waiting at the end of the last turn."),
 
-		reloads:       counters("config_reloads_total", "Times that the queue file was read again, by result.", "result"),
-		configRefused: gauge("config_refused", "1 while the queue file on disk is refused, and so is not in force."),
-		configVersion: gauge("config_version", "The version of the config in force."),
-		configLoaded:  gauge("config_applied_timestamp_seconds", "When the config in force was applied."),
+		reloads:          counters("config_reloads_total", "Times that the queue file was read again, by result.", "result"),
+		configRefused:    gauge("config_refused", "1 while the queue file on disk is refused, and so is not in force."),
+		configSuperseded: gauge("config_superseded", "1 while the queue file on disk gives way to a config that came from elsewhere."),
+		configVersion:    gauge("config_version", "The version of the config in force."),
+		configLoaded:     gauge("config_applied_timestamp_seconds", "When the config in force was applied."),
 
 		audits:        counters("audits_total", "Audits, by result.", "result"),
 		auditProblems: gauge("audit_problems", "Problems that the last audit found."),
@@ -150,17 +152,13 @@ func (s *Service) Turn(took time.Duration, backlog int) {
 }
 
 // Reload counts a reading of the queue file.
-func (s *Service) Reload(result ReloadResult) {
-	s.reloads.WithLabelValues(string(result)).Inc()
-	if result == Refused {
-		s.configRefused.Set(1)
-	} else {
-		s.configRefused.Set(0)
-	}
-}
+func (s *Service) Reload(result ReloadResult) { s.reloads.WithLabelValues(string(result)).Inc() }
 
-// Config notes the config that has come into force.
-func (s *Service) Config(version uint64, applied time.Time) {
+// Config notes the config that is in force, and why the queue file is not, if it is not.
+func (s *Service) Config(version uint64, applied time.Time, refused, superseded bool) {
+	flag := map[bool]float64{true: 1}
+	s.configRefused.Set(flag[refused])
+	s.configSuperseded.Set(flag[superseded])
 	s.configVersion.Set(float64(version))
 	s.configLoaded.Set(float64(applied.UnixMilli()) / 1000)
 }
