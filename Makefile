@@ -19,11 +19,11 @@ bin/heddle bin/heddle-rm bin/nm-sim:
 demo: bin/heddle
 	@bin/heddle demo
 
-test:
+test: $(TOOLS)/etcd
 	$(GO) test ./...
 
 # The race detector needs a C compiler.
-race:
+race: $(TOOLS)/etcd
 	CGO_ENABLED=1 $(GO) test -race -timeout 20m ./...
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf
@@ -66,6 +66,7 @@ clean:
 	rm -rf bin
 
 $(TOOLS)/buf: PACKAGE = github.com/bufbuild/buf/cmd/buf
+$(TOOLS)/etcd: PACKAGE = go.etcd.io/etcd/server/v3
 $(TOOLS)/golangci-lint: PACKAGE = github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 $(TOOLS)/protoc-gen-go: PACKAGE = google.golang.org/protobuf/cmd/protoc-gen-go
 $(TOOLS)/protoc-gen-go-grpc: PACKAGE = google.golang.org/grpc/cmd/protoc-gen-go-grpc

@@ -12,6 +12,8 @@ type backend interface {
 	// read visits the rows in the span as they were at one moment, in order unless they are
 	// damaged. A value is valid only during the call.
 	read(ctx context.Context, rows span, each func(row string, value []byte) error) error
+	// verify checks what the rows do not show: the structure that holds them.
+	verify() error
 	// create stores the row unless it exists, and returns the value that stands.
 	create(ctx context.Context, row string, value []byte) ([]byte, error)
 	// lead waits until there is no other writer.
@@ -25,6 +27,8 @@ type writer interface {
 	// write applies all of the ops or none, durably, and only while this is the leader. They must
 	// be within the back end's limits and must not overlap. After an error, either may be so.
 	write(ctx context.Context, ops []op) error
+	// mend makes every row reachable by its name again, which damage to a name can prevent.
+	mend(ctx context.Context) error
 	// deposed is closed when leadership may have passed to another.
 	deposed() <-chan struct{}
 	release()

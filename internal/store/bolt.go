@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 
 	"go.etcd.io/bbolt"
@@ -21,12 +24,15 @@ type boltBackend struct {
 	address atomic.Pointer[string]
 }
 
-func openBolt(dir string) (*boltBackend, error) {
+func openBolt(dir string, mustExist bool) (*boltBackend, error) {
 	if dir == "" {
 		return nil, errors.New("neither a state directory nor an etcd endpoint is given")
 	}
 	b := &boltBackend{dir: dir, leading: make(chan struct{}, 1)}
-	var err error
+	_, err := os.Stat(filepath.Join(dir, stateFile))
+	if mustExist && errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", b, ErrNoState)
+	}
 	if b.db, err = openStateFile(dir); err != nil {
 		return nil, fmt.Errorf("%s: %w", b, err)
 	}
@@ -56,6 +62,18 @@ func (b *boltBackend) read(_ context.Context, rows span, each func(string, []byt
 			}
 		}
 		return nil
+	})
+}
+
+func (b *boltBackend) verify() error {
+	// As a writer, since the check reads the list of free pages. Nothing is written.
+	return guarded(func() error {
+		tx, err := b.db.Begin(true)
+		if err != nil {
+			return err
+		}
+		defer tx.Rollback() //nolint:errcheck // it fails only if the transaction is closed
+		return checkPages(tx)
 	})
 }
 
@@ -125,6 +143,27 @@ func applyToBucket(bucket *bbolt.Bucket, o op) error {
 		}
 	}
 	return nil
+}
+
+// mend copies the rows to a new file: a damaged name is out of order, where no search finds it.
+func (b *boltBackend) mend(ctx context.Context) error {
+	rows := map[string][]byte{}
+	err := b.read(ctx, span{}, func(row string, value []byte) error {
+		// A damaged name may now be that of a sound row.
+		if _, sound := unseal(row, rows[row]); !sound && row != "" {
+			rows[row] = append([]byte{}, value...)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	mended, err := replaceStateFile(b.dir, rows)
+	if err != nil {
+		return err
+	}
+	b.db, mended = mended, b.db
+	return mended.Close()
 }
 
 func (b *boltBackend) deposed() <-chan struct{} { return nil }

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -32,7 +34,22 @@ func openStateFile(dir string) (*bbolt.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openBoltFile(path)
+	db, err := openBoltFile(path)
+	if err != nil {
+		return nil, err
+	}
+	err = inBucket(db.View, func(bucket *bbolt.Bucket) error {
+		info, err := os.Stat(path)
+		if err == nil && info.Size() < bucket.Tx().Size() {
+			return damagedFile("it is cut short")
+		}
+		return err
+	})
+	if err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
 }
 
 // createStateFile makes the file under another name, so that a crash or a full disk cannot leave
@@ -52,6 +69,34 @@ func createStateFile(path string) error {
 		return err
 	}
 	return errors.Join(syncDir(filepath.Dir(path)), syncDir(filepath.Dir(filepath.Dir(path))))
+}
+
+// replaceStateFile puts a new file with these rows in place of the old, and returns it, locked.
+func replaceStateFile(dir string, rows map[string][]byte) (*bbolt.DB, error) {
+	db, err := newBoltFile(dir)
+	if err != nil {
+		return nil, err
+	}
+	err = inBucket(db.Update, func(bucket *bbolt.Bucket) error {
+		for _, row := range slices.Sorted(maps.Keys(rows)) {
+			if err := bucket.Put([]byte(row), rows[row]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = os.Rename(db.Path(), filepath.Join(dir, stateFile))
+	}
+	if err == nil {
+		err = syncDir(dir)
+	}
+	if err != nil {
+		os.Remove(db.Path())
+		db.Close()
+		return nil, err
+	}
+	return db, nil
 }
 
 // newBoltFile makes a file with an empty bucket, under a name of its own.
@@ -104,6 +149,31 @@ func syncDir(path string) error {
 	}
 	defer dir.Close()
 	return dir.Sync()
+}
+
+// checkPages finds the damage that would spread with the next write, such as a page in use that is
+// listed as free.
+func checkPages(tx *bbolt.Tx) error {
+	// bbolt's own check trusts each page's length.
+	pages := int(tx.Size()) / tx.DB().Info().PageSize
+	for id := 2; id < pages; id++ {
+		page, err := tx.Page(id)
+		if err != nil {
+			return err
+		}
+		if page.Type != "free" {
+			if id += page.OverflowCount; id >= pages {
+				return damagedFile(fmt.Sprintf("page %d runs past the end", page.ID))
+			}
+		}
+	}
+	var first error
+	for fault := range tx.Check() {
+		if first == nil {
+			first = damagedFile(fault)
+		}
+	}
+	return first
 }
 
 // inBucket runs work in a transaction, which is the View or the Update of a file.

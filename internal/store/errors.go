@@ -10,6 +10,10 @@ import (
 var (
 	// ErrInUse means that another process holds the state directory, or leads on etcd.
 	ErrInUse = errors.New("in use by another process")
+	// ErrNoState means that no server has kept its state in this place.
+	ErrNoState = errors.New("there is no state here")
+	// ErrNotEmpty means that a restore would replace state.
+	ErrNotEmpty = errors.New("there is state here already")
 	// ErrNewerFormat means that a later version of Heddle wrote the state or the backup.
 	ErrNewerFormat = errors.New("written by a newer version of Heddle")
 	// ErrHalfRestored means that a restore began and has not finished.
@@ -23,7 +27,8 @@ var (
 	// ErrClosed is returned by Lead after Close.
 	ErrClosed = errors.New("the store is closed")
 
-	errChecksum = errors.New("a checksum does not match")
+	errOvertaken = errors.New("etcd compacted its history during the read")
+	errChecksum  = errors.New("a checksum does not match")
 )
 
 // A DamagedError names records that cannot be read. A reader of records also returns one for a

@@ -1,17 +1,187 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"strings"
+	"sync/atomic"
 	"time"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
-const etcdPatience = 10 * time.Second
+const (
+	// etcdPatience is how long a request is tried before etcd counts as unreachable.
+	etcdPatience = 10 * time.Second
+	// etcdAttempt bounds one try, so that a silent member does not use up the patience.
+	etcdAttempt = 5 * time.Second
+	etcdPause   = 50 * time.Millisecond
+	// etcdPage is large because etcd counts the rest of the range for every page.
+	etcdPage = 50_000
+)
 
-func openEtcd(_ context.Context, o EtcdOptions, _ *slog.Logger) (backend, error) {
-	if _, err := o.clientConfig(); err != nil {
-		return nil, err
+// etcdBackend keeps the rows under PREFIX/state/, and holds the election under PREFIX/election/.
+type etcdBackend struct {
+	client  *clientv3.Client
+	options EtcdOptions
+	log     *slog.Logger
+	rows    string
+	// unrevoked is a lease of ours that etcd could not be told to end.
+	unrevoked atomic.Int64
+}
+
+func openEtcd(ctx context.Context, options EtcdOptions, log *slog.Logger) (*etcdBackend, error) {
+	options.Lease = cmp.Or(options.Lease, DefaultEtcdLease)
+	b := &etcdBackend{options: options, log: log, rows: options.prefix() + "state/"}
+	config, err := options.clientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", b, err)
 	}
-	return nil, errors.New("etcd is not supported, so nothing is kept under " + o.prefix())
+	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
+	defer cancel()
+	if err := reach(ctx, config); err != nil {
+		return nil, fmt.Errorf("%s: %w", b, err)
+	}
+	config.DialTimeout = etcdPatience
+	if b.client, err = clientv3.New(config); err != nil {
+		return nil, fmt.Errorf("%s: %w", b, err)
+	}
+	return b, nil
+}
+
+// reach waits for a connection. etcd's client would say only that time ran out, and hide the cause,
+// such as a certificate that is not trusted.
+func reach(ctx context.Context, config clientv3.Config) error {
+	config.Username, config.Password = "", ""
+	client, err := clientv3.New(config)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	cause := "no answer"
+	for ctx.Err() == nil {
+		_, err := etcdserverpb.NewClusterClient(client.ActiveConnection()).
+			MemberList(ctx, &etcdserverpb.MemberListRequest{}, grpc.WaitForReady(false))
+		if ctx.Err() == nil && !transient(err) {
+			return nil
+		}
+		if status.Code(err) == codes.Unavailable {
+			cause = status.Convert(err).Message()
+		}
+		pause(ctx)
+	}
+	return fmt.Errorf("cannot connect: %s", cause)
+}
+
+func (b *etcdBackend) String() string {
+	return fmt.Sprintf("etcd at %s under %s", strings.Join(b.options.Endpoints, ","), b.options.prefix())
+}
+
+// etcd's defaults are 128 operations and 1.5 MiB. The writer adds an operation, and each key a prefix.
+func (b *etcdBackend) limits() limits {
+	return limits{ops: 127, bytes: 1 << 20, piece: 1 << 20, shared: true}
+}
+
+func (b *etcdBackend) read(ctx context.Context, rows span, each func(string, []byte) error) error {
+	from, to := b.rows+rows.from, b.rows+rows.to
+	if rows.to == "" {
+		to = clientv3.GetPrefixRangeEnd(b.rows)
+	}
+	for revision := int64(0); ; {
+		var page *clientv3.GetResponse
+		err := b.retry(ctx, func(ctx context.Context) (err error) {
+			page, err = b.client.Get(ctx, from, clientv3.WithRange(to), clientv3.WithRev(revision), clientv3.WithLimit(etcdPage))
+			return err
+		})
+		if errors.Is(err, rpctypes.ErrCompacted) {
+			return errOvertaken
+		}
+		if err != nil {
+			return err
+		}
+		for _, kv := range page.Kvs {
+			if err := each(string(kv.Key[len(b.rows):]), kv.Value); err != nil {
+				return err
+			}
+		}
+		if !page.More {
+			return nil
+		}
+		revision, from = cmp.Or(revision, page.Header.Revision), string(page.Kvs[len(page.Kvs)-1].Key)+"\x00"
+	}
+}
+
+func (b *etcdBackend) verify() error { return nil }
+
+func (b *etcdBackend) create(ctx context.Context, row string, value []byte) (stands []byte, err error) {
+	key := b.rows + row
+	err = b.retry(ctx, func(ctx context.Context) error {
+		// Look first: etcd over its quota refuses a transaction that might write.
+		found, err := b.client.Get(ctx, key)
+		if err != nil {
+			return err
+		}
+		if len(found.Kvs) > 0 {
+			stands = found.Kvs[0].Value
+			return nil
+		}
+		reply, err := b.client.Txn(ctx).If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
+			Then(clientv3.OpPut(key, string(value))).Else(clientv3.OpGet(key)).Commit()
+		if stands = value; err == nil && !reply.Succeeded {
+			stands = reply.Responses[0].GetResponseRange().Kvs[0].Value
+		}
+		return err
+	})
+	return stands, err
+}
+
+func (b *etcdBackend) close() error { return b.client.Close() }
+
+// retry repeats a request, which must be safe to repeat, while etcd is away and ctx lasts.
+func (b *etcdBackend) retry(ctx context.Context, request func(context.Context) error) error {
+	deadline := time.Now().Add(max(etcdPatience, b.options.Lease))
+	for {
+		attempt, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), etcdAttempt)
+		err := request(attempt)
+		cancel()
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case errors.Is(err, rpctypes.ErrNoSpace):
+			return fmt.Errorf("%w: compact and defragment etcd, then run 'etcdctl alarm disarm'", err)
+		case !transient(err):
+			return err
+		case time.Now().After(deadline):
+			return fmt.Errorf("etcd does not answer: %w", err)
+		}
+		pause(ctx)
+	}
+}
+
+func transient(err error) bool {
+	code := status.Code(err)
+	if known, ok := errors.AsType[rpctypes.EtcdError](err); ok {
+		code = known.Code()
+	}
+	return code == codes.Unavailable || code == codes.DeadlineExceeded || code == codes.Canceled ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, rpctypes.ErrTooManyRequests) ||
+		// etcd passes on its own side of a deadline, and a proposal that raft drops, without a code.
+		code == codes.Unknown && (strings.Contains(err.Error(), "deadline exceeded") || strings.Contains(err.Error(), "proposal dropped"))
+}
+
+func pause(ctx context.Context) {
+	select {
+	case <-time.After(etcdPause):
+	case <-ctx.Done():
+	}
 }

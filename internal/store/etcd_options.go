@@ -6,8 +6,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,15 +45,37 @@ func (o EtcdOptions) prefix() string {
 	return strings.TrimRight(cmp.Or(o.Prefix, DefaultEtcdPrefix), "/") + "/"
 }
 
+// Check finds what is wrong with the options, without reading a file or reaching etcd.
+func (o EtcdOptions) Check() error {
+	for _, endpoint := range o.Endpoints {
+		address := strings.TrimPrefix(strings.TrimPrefix(endpoint, "http://"), "https://")
+		host, port, err := net.SplitHostPort(strings.TrimSuffix(address, "/"))
+		if _, notNumber := strconv.ParseUint(port, 10, 16); err != nil || notNumber != nil || host == "" {
+			return fmt.Errorf("%q is not an endpoint: write HOST:PORT, as in https://etcd-1:2379", endpoint)
+		}
+		if o.secure() && strings.HasPrefix(endpoint, "http://") {
+			return fmt.Errorf("%s would not use TLS: write https://", endpoint)
+		}
+	}
+	switch {
+	case o.Lease < 0 || o.Lease%time.Second != 0:
+		return fmt.Errorf("the lease is %v, and must be a whole number of seconds", o.Lease)
+	case (o.User == "") != (o.Password == ""):
+		return errors.New("a user and a password go together")
+	case (o.CertFile == "") != (o.KeyFile == ""):
+		return errors.New("a client certificate and its key go together")
+	}
+	return nil
+}
+
+func (o EtcdOptions) secure() bool {
+	return o.CAFile != "" || o.CertFile != "" ||
+		slices.ContainsFunc(o.Endpoints, func(endpoint string) bool { return strings.HasPrefix(endpoint, "https://") })
+}
+
 func (o EtcdOptions) clientConfig() (clientv3.Config, error) {
-	if o.Lease < 0 || o.Lease%time.Second != 0 {
-		return clientv3.Config{}, fmt.Errorf("the lease is %v, and must be a whole number of seconds", o.Lease)
-	}
-	if (o.User == "") != (o.Password == "") {
-		return clientv3.Config{}, errors.New("a user and a password go together")
-	}
-	if slices.Contains(o.Endpoints, "") {
-		return clientv3.Config{}, errors.New("an endpoint is empty")
+	if err := o.Check(); err != nil {
+		return clientv3.Config{}, err
 	}
 	secure, err := o.tlsConfig()
 	// gRPC's own back-off would outlast the lease.
@@ -68,14 +92,8 @@ func (o EtcdOptions) clientConfig() (clientv3.Config, error) {
 }
 
 func (o EtcdOptions) tlsConfig() (*tls.Config, error) {
-	uses := func(scheme string) bool {
-		return slices.ContainsFunc(o.Endpoints, func(e string) bool { return strings.HasPrefix(e, scheme) })
-	}
-	if o.CAFile == "" && o.CertFile == "" && o.KeyFile == "" && !uses("https://") {
+	if !o.secure() {
 		return nil, nil
-	}
-	if uses("http://") {
-		return nil, errors.New("an http:// endpoint would not use TLS: write https://")
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if o.CAFile != "" {
@@ -87,9 +105,6 @@ func (o EtcdOptions) tlsConfig() (*tls.Config, error) {
 		if !config.RootCAs.AppendCertsFromPEM(withoutBOM(pem)) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", o.CAFile)
 		}
-	}
-	if (o.CertFile == "") != (o.KeyFile == "") {
-		return nil, errors.New("a client certificate and its key go together")
 	}
 	if o.CertFile != "" {
 		// Read for each connection, so that a renewed certificate needs no restart.

@@ -40,6 +40,14 @@ type item struct {
 
 // readImage reads every row, since damage to a row's name can move it anywhere.
 func readImage(ctx context.Context, b backend) (*image, error) {
+	for tries := 1; ; tries++ {
+		if m, err := readImageOnce(ctx, b); tries == 3 || !errors.Is(err, errOvertaken) {
+			return m, err
+		}
+	}
+}
+
+func readImageOnce(ctx context.Context, b backend) (*image, error) {
 	var items []item
 	err := b.read(ctx, span{}, func(row string, value []byte) error {
 		row, _, piece := strings.Cut(row, "\x00")
@@ -172,7 +180,7 @@ func (m *image) addUnsound(items []item) {
 		overridden[recordSpace+string(change.Key)] = true
 	}
 	for _, it := range items {
-		if !overridden[it.row] || !it.long && len(it.sealed) < minPiece {
+		if !overridden[it.row] || !it.long {
 			m.damage = append(m.damage, damage{it.row, it.sealed, errChecksum})
 		}
 	}

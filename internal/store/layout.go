@@ -23,8 +23,6 @@ const (
 	currentFormat = "1"
 	checksumSize  = 4
 	maxKeySize    = 4096
-	// minPiece is the least that any back end holds in one row, so a shorter row was written whole.
-	minPiece = 64
 )
 
 func checkFormat(format string) error {

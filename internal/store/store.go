@@ -7,6 +7,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,9 +27,11 @@ type Change struct {
 // Options say where the state is kept.
 type Options struct {
 	// Dir holds the bbolt file. It is not used when Etcd.Endpoints is set.
-	Dir    string
-	Etcd   EtcdOptions
-	Logger *slog.Logger
+	Dir string
+	// MustExist makes Open fail with ErrNoState where it would make an empty state.
+	MustExist bool
+	Etcd      EtcdOptions
+	Logger    *slog.Logger
 }
 
 // A Store is an open back end. Reading and writing records takes a Term.
@@ -55,10 +58,20 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if len(options.Etcd.Endpoints) > 0 {
 		b, err = openEtcd(ctx, options.Etcd, log)
 	} else {
-		b, err = openBolt(options.Dir)
+		b, err = openBolt(options.Dir, options.MustExist)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if options.MustExist {
+		exists := false
+		err := b.read(ctx, rowSpan(formatRow), func(string, []byte) error {
+			exists = true
+			return nil
+		})
+		if err != nil || !exists {
+			return nil, errors.Join(fmt.Errorf("%s: %w", b, cmp.Or(err, ErrNoState)), b.close())
+		}
 	}
 	return open(ctx, b, log)
 }

@@ -29,6 +29,7 @@ func (m model) equal(other model) bool { return maps.EqualFunc(m, other, bytes.E
 func onEachBackend(t *testing.T, test func(*testing.T, Options)) {
 	t.Parallel()
 	t.Run("bbolt", func(t *testing.T) { test(t, Options{Dir: t.TempDir()}) })
+	t.Run("etcd", func(t *testing.T) { test(t, etcdOptions(sharedEtcd(t))) })
 }
 
 func check(t testing.TB, err error) {

@@ -69,6 +69,9 @@ func (s *Store) readAsLeader(ctx context.Context, w writer) (*image, error) {
 	if err == nil && m.restoring {
 		return nil, ErrHalfRestored
 	}
+	if err == nil && len(m.damage) == 0 {
+		err = s.backend.verify()
+	}
 	if err == nil && m.torn && len(m.damage) == 0 {
 		err = w.write(ctx, []op{rowSpan(journalRow(m.next())).delete()})
 	}

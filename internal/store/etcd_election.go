@@ -1,0 +1,141 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/concurrency"
+)
+
+// revokePatience bounds a shutdown while etcd is away. The lease then runs out by itself.
+const revokePatience = 2 * time.Second
+
+func (b *etcdBackend) election() string { return b.options.prefix() + "election" }
+
+func (b *etcdBackend) leader(ctx context.Context) (address string, err error) {
+	err = b.retry(ctx, func(ctx context.Context) error {
+		first, err := b.client.Get(ctx, b.election()+"/", clientv3.WithFirstCreate()...)
+		if err == nil && len(first.Kvs) > 0 {
+			address = string(first.Kvs[0].Value)
+		}
+		return err
+	})
+	return address, err
+}
+
+// lead campaigns for as long as it takes, through any absence of etcd.
+func (b *etcdBackend) lead(ctx context.Context, address string) (writer, error) {
+	for {
+		w, err := b.campaign(ctx, address)
+		switch {
+		case err == nil:
+			return w, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case !transient(err) && !errors.Is(err, ErrDeposed) && !errors.Is(err, rpctypes.ErrLeaseNotFound):
+			return nil, err
+		}
+		b.log.Warn("the campaign for leadership was interrupted; starting again", "error", err)
+		pause(ctx)
+	}
+}
+
+func (b *etcdBackend) campaign(ctx context.Context, address string) (_ *etcdWriter, err error) {
+	var lease *clientv3.LeaseGrantResponse
+	err = b.retry(ctx, func(ctx context.Context) (err error) {
+		lease, err = b.client.Grant(ctx, int64(b.options.Lease/time.Second))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A restarted etcd renews every lease, and we would wait behind our own last term.
+	if old := b.unrevoked.Swap(0); old != 0 {
+		b.revoke(clientv3.LeaseID(old))
+	}
+
+	w := &etcdWriter{backend: b, lease: lease.ID, compactNow: make(chan struct{}, 1)}
+	w.ctx, w.depose = context.WithCancelCause(context.Background())
+	defer func() {
+		if err != nil {
+			w.release()
+		}
+	}()
+	defer context.AfterFunc(ctx, func() { w.depose(ErrDeposed) })()
+
+	// An abandoned campaign tidies up within its client's context, and would block there while etcd
+	// is away. So it gets a client whose context ends with it.
+	client := clientv3.NewCtxClient(w.ctx)
+	client.KV, client.Lease, client.Watcher = b.client.KV, b.client.Lease, b.client.Watcher
+	session, err := concurrency.NewSession(client, concurrency.WithLease(lease.ID))
+	if err != nil {
+		return nil, err
+	}
+	w.background.Go(func() {
+		<-session.Done()
+		w.depose(ErrDeposed)
+	})
+
+	election := concurrency.NewElection(session, b.election())
+	for err = rpctypes.ErrCompacted; errors.Is(err, rpctypes.ErrCompacted); {
+		// Campaigning again on one session keeps our place in the line.
+		err = election.Campaign(clientv3.WithRequireLeader(w.ctx), address)
+	}
+	if w.ctx.Err() != nil {
+		return nil, ErrDeposed
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.key, w.elected = election.Key(), election.Rev()
+	if err := w.claim(); err != nil {
+		return nil, err
+	}
+	w.background.Go(w.watchKey)
+	if !b.options.KeepHistory {
+		w.background.Go(w.keepCompacting)
+	}
+	return w, nil
+}
+
+// watchKey lets an idle leader learn that its key has gone. A busy one learns from its next write.
+func (w *etcdWriter) watchKey() {
+	client := w.backend.client
+	for ; w.ctx.Err() == nil; pause(w.ctx) {
+		now, err := client.Get(w.ctx, w.key)
+		if err != nil {
+			continue
+		}
+		if len(now.Kvs) == 0 {
+			w.depose(ErrDeposed)
+			return
+		}
+		ctx, cancel := context.WithCancel(w.ctx)
+		<-client.Watch(ctx, w.key, clientv3.WithRev(now.Header.Revision+1), clientv3.WithFilterPut())
+		cancel()
+	}
+}
+
+func (w *etcdWriter) deposed() <-chan struct{} { return w.ctx.Done() }
+
+// release revokes the lease, which deletes the leader key and so wakes the next in line.
+func (w *etcdWriter) release() {
+	w.depose(ErrDeposed)
+	w.backend.revoke(w.lease)
+	w.background.Wait()
+}
+
+func (b *etcdBackend) revoke(lease clientv3.LeaseID) {
+	ctx, cancel := context.WithTimeout(context.Background(), revokePatience)
+	defer cancel()
+	err := b.retry(ctx, func(ctx context.Context) error {
+		_, err := b.client.Revoke(ctx, lease)
+		return err
+	})
+	if err != nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) {
+		b.unrevoked.Store(int64(lease))
+	}
+}
