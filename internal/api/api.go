@@ -18,6 +18,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/manager"
+	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/internal/wire"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -36,6 +37,8 @@ const (
 // Options are all required.
 type Options struct {
 	Office *Office
+	// State is read for backups.
+	State *store.Store
 	// Stopping is closed when the server shuts down.
 	Stopping <-chan struct{}
 	// AdminUsers pass every access list.

@@ -21,8 +21,8 @@ func newServerCommand() *cobra.Command {
 		Use:   "server",
 		Short: "Run the resource manager",
 		Long: "Run the resource manager.\n\n" +
-			"It applies the queue file whenever the file changes, and on SIGHUP. It keeps its apps in\n" +
-			"memory only, so a restart forgets them.",
+			"It applies the queue file whenever the file changes, and on SIGHUP. It keeps its state in\n" +
+			"the state directory, or with --etcd in etcd, where several servers elect a leader.",
 		Example: "  heddle server --insecure\n" +
 			"  heddle server --insecure --config queues.yaml --listen 127.0.0.1:8032 --http 127.0.0.1:8088",
 		Args: operands(),
@@ -35,7 +35,7 @@ func newServerCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.ConfigPath, "config", "", "the queue `FILE` (default: queues.yaml in the state directory, written if absent)")
-	flags.StringVar(&options.StateDir, "state-dir", "", "the `DIR` for the server's own files (default $XDG_STATE_HOME/heddle, or ~/.local/state/heddle)")
+	place := addStoreFlags(cmd).forServer(&options)
 	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "the `HOST:PORT` for gRPC")
 	flags.StringVar(&options.HTTP, "http", server.DefaultHTTP, "the `HOST:PORT` for metrics and health checks")
 	flags.BoolVar(&options.Insecure, "insecure", false, "run without TLS or authentication (required)")
@@ -74,7 +74,10 @@ func newServerCommand() *cobra.Command {
 		if options.Logger, err = newServerLog(cmd.ErrOrStderr(), *logLevel, *logFormat); err != nil {
 			return err
 		}
-		return runServer(cmd, options)
+		if options.StateDir, options.Etcd, err = place.read(); err != nil {
+			return err
+		}
+		return place.advise(runServer(cmd, options))
 	}
 	return cmd
 }

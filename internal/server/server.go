@@ -153,6 +153,7 @@ func (s *Server) run(ctx context.Context) error {
 	var rpc *grpc.Server
 	rpc, s.health = api.NewServer(api.Options{
 		Office:      s.office,
+		State:       s.store,
 		Stopping:    ctx.Done(),
 		AdminUsers:  o.AdminUsers,
 		Version:     o.Version,

@@ -116,7 +116,7 @@ func (o *Options) listen() error {
 // path that someone gave is more likely misspelt.
 func (o *Options) locateConfig() (err error) {
 	if o.StateDir == "" {
-		if o.StateDir, err = defaultStateDir(); err != nil {
+		if o.StateDir, err = DefaultStateDir(); err != nil {
 			return err
 		}
 	}
@@ -146,8 +146,8 @@ func writeDefault(path string) error {
 	return os.Rename(draft, path)
 }
 
-// defaultStateDir follows the XDG Base Directory Specification.
-func defaultStateDir() (string, error) {
+// DefaultStateDir follows the XDG Base Directory Specification.
+func DefaultStateDir() (string, error) {
 	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
 		return filepath.Join(base, "heddle"), nil
 	}

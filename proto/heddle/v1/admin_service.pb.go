@@ -1353,6 +1353,89 @@ func (x *AuditResponse) GetProblems() []string {
 	return nil
 }
 
+// BackupStateRequest is the request of BackupState.
+type BackupStateRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupStateRequest) Reset() {
+	*x = BackupStateRequest{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupStateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupStateRequest) ProtoMessage() {}
+
+func (x *BackupStateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupStateRequest.ProtoReflect.Descriptor instead.
+func (*BackupStateRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{22}
+}
+
+// BackupStateResponse is the response of BackupState.
+type BackupStateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next part of the backup file.
+	Data          []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupStateResponse) Reset() {
+	*x = BackupStateResponse{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupStateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupStateResponse) ProtoMessage() {}
+
+func (x *BackupStateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupStateResponse.ProtoReflect.Descriptor instead.
+func (*BackupStateResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *BackupStateResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // ReloadConfigRequest is the request of ReloadConfig.
 type ReloadConfigRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1362,7 +1445,7 @@ type ReloadConfigRequest struct {
 
 func (x *ReloadConfigRequest) Reset() {
 	*x = ReloadConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1457,7 @@ func (x *ReloadConfigRequest) String() string {
 func (*ReloadConfigRequest) ProtoMessage() {}
 
 func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1470,7 @@ func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigRequest.ProtoReflect.Descriptor instead.
 func (*ReloadConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{22}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{24}
 }
 
 // ReloadConfigResponse is the response of ReloadConfig.
@@ -1405,7 +1488,7 @@ type ReloadConfigResponse struct {
 
 func (x *ReloadConfigResponse) Reset() {
 	*x = ReloadConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1500,7 @@ func (x *ReloadConfigResponse) String() string {
 func (*ReloadConfigResponse) ProtoMessage() {}
 
 func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1513,7 @@ func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigResponse.ProtoReflect.Descriptor instead.
 func (*ReloadConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{23}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ReloadConfigResponse) GetCurrent() *ConfigVersion {
@@ -1463,7 +1546,7 @@ type GetConfigStatusRequest struct {
 
 func (x *GetConfigStatusRequest) Reset() {
 	*x = GetConfigStatusRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1558,7 @@ func (x *GetConfigStatusRequest) String() string {
 func (*GetConfigStatusRequest) ProtoMessage() {}
 
 func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1571,7 @@ func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{24}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{26}
 }
 
 // GetConfigStatusResponse is the response of GetConfigStatus.
@@ -1502,7 +1585,7 @@ type GetConfigStatusResponse struct {
 
 func (x *GetConfigStatusResponse) Reset() {
 	*x = GetConfigStatusResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1514,7 +1597,7 @@ func (x *GetConfigStatusResponse) String() string {
 func (*GetConfigStatusResponse) ProtoMessage() {}
 
 func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1527,7 +1610,7 @@ func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{25}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetConfigStatusResponse) GetStatus() *ConfigStatus {
@@ -1548,7 +1631,7 @@ type PlanConfigRequest struct {
 
 func (x *PlanConfigRequest) Reset() {
 	*x = PlanConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1643,7 @@ func (x *PlanConfigRequest) String() string {
 func (*PlanConfigRequest) ProtoMessage() {}
 
 func (x *PlanConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1656,7 @@ func (x *PlanConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanConfigRequest.ProtoReflect.Descriptor instead.
 func (*PlanConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{26}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PlanConfigRequest) GetProposal() *ConfigProposal {
@@ -1594,7 +1677,7 @@ type PlanConfigResponse struct {
 
 func (x *PlanConfigResponse) Reset() {
 	*x = PlanConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1606,7 +1689,7 @@ func (x *PlanConfigResponse) String() string {
 func (*PlanConfigResponse) ProtoMessage() {}
 
 func (x *PlanConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1619,7 +1702,7 @@ func (x *PlanConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanConfigResponse.ProtoReflect.Descriptor instead.
 func (*PlanConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{27}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *PlanConfigResponse) GetPlan() *ConfigPlan {
@@ -1644,7 +1727,7 @@ type ApplyConfigRequest struct {
 
 func (x *ApplyConfigRequest) Reset() {
 	*x = ApplyConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1656,7 +1739,7 @@ func (x *ApplyConfigRequest) String() string {
 func (*ApplyConfigRequest) ProtoMessage() {}
 
 func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1669,7 +1752,7 @@ func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigRequest.ProtoReflect.Descriptor instead.
 func (*ApplyConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{28}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ApplyConfigRequest) GetProposal() *ConfigProposal {
@@ -1706,7 +1789,7 @@ type ApplyConfigResponse struct {
 
 func (x *ApplyConfigResponse) Reset() {
 	*x = ApplyConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1718,7 +1801,7 @@ func (x *ApplyConfigResponse) String() string {
 func (*ApplyConfigResponse) ProtoMessage() {}
 
 func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1731,7 +1814,7 @@ func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigResponse.ProtoReflect.Descriptor instead.
 func (*ApplyConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{29}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ApplyConfigResponse) GetCurrent() *ConfigVersion {
@@ -1761,7 +1844,7 @@ type ListConfigVersionsRequest struct {
 
 func (x *ListConfigVersionsRequest) Reset() {
 	*x = ListConfigVersionsRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1773,7 +1856,7 @@ func (x *ListConfigVersionsRequest) String() string {
 func (*ListConfigVersionsRequest) ProtoMessage() {}
 
 func (x *ListConfigVersionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1786,7 +1869,7 @@ func (x *ListConfigVersionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConfigVersionsRequest.ProtoReflect.Descriptor instead.
 func (*ListConfigVersionsRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{30}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListConfigVersionsRequest) GetPageSize() int32 {
@@ -1816,7 +1899,7 @@ type ListConfigVersionsResponse struct {
 
 func (x *ListConfigVersionsResponse) Reset() {
 	*x = ListConfigVersionsResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +1911,7 @@ func (x *ListConfigVersionsResponse) String() string {
 func (*ListConfigVersionsResponse) ProtoMessage() {}
 
 func (x *ListConfigVersionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +1924,7 @@ func (x *ListConfigVersionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConfigVersionsResponse.ProtoReflect.Descriptor instead.
 func (*ListConfigVersionsResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{31}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListConfigVersionsResponse) GetVersions() []*ConfigVersion {
@@ -1869,7 +1952,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1881,7 +1964,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1894,7 +1977,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{32}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetConfigRequest) GetVersion() uint64 {
@@ -1917,7 +2000,7 @@ type GetConfigResponse struct {
 
 func (x *GetConfigResponse) Reset() {
 	*x = GetConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1929,7 +2012,7 @@ func (x *GetConfigResponse) String() string {
 func (*GetConfigResponse) ProtoMessage() {}
 
 func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1942,7 +2025,7 @@ func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{33}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetConfigResponse) GetVersion() *ConfigVersion {
@@ -2052,7 +2135,10 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\n" +
 	"containers\x18\x05 \x01(\x03R\n" +
 	"containers\x12\x1a\n" +
-	"\bproblems\x18\x06 \x03(\tR\bproblems\"\x15\n" +
+	"\bproblems\x18\x06 \x03(\tR\bproblems\"\x14\n" +
+	"\x12BackupStateRequest\")\n" +
+	"\x13BackupStateResponse\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\x15\n" +
 	"\x13ReloadConfigRequest\"\x84\x01\n" +
 	"\x14ReloadConfigResponse\x122\n" +
 	"\acurrent\x18\x01 \x01(\v2\x18.heddle.v1.ConfigVersionR\acurrent\x12\x18\n" +
@@ -2085,7 +2171,7 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\"[\n" +
 	"\x11GetConfigResponse\x122\n" +
 	"\aversion\x18\x01 \x01(\v2\x18.heddle.v1.ConfigVersionR\aversion\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\fR\x04text2\x81\v\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text2\xd6\v\n" +
 	"\fAdminService\x12W\n" +
 	"\rGetServerInfo\x12\x1f.heddle.v1.GetServerInfoRequest\x1a .heddle.v1.GetServerInfoResponse\"\x03\x90\x02\x01\x12_\n" +
 	"\x0fWatchLeadership\x12!.heddle.v1.WatchLeadershipRequest\x1a\".heddle.v1.WatchLeadershipResponse\"\x03\x90\x02\x010\x01\x12N\n" +
@@ -2098,7 +2184,8 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\vUndrainNode\x12\x1d.heddle.v1.UndrainNodeRequest\x1a\x1e.heddle.v1.UndrainNodeResponse\"\x03\x90\x02\x02\x12@\n" +
 	"\aReserve\x12\x19.heddle.v1.ReserveRequest\x1a\x1a.heddle.v1.ReserveResponse\x12`\n" +
 	"\x10ListReservations\x12\".heddle.v1.ListReservationsRequest\x1a#.heddle.v1.ListReservationsResponse\"\x03\x90\x02\x01\x12?\n" +
-	"\x05Audit\x12\x17.heddle.v1.AuditRequest\x1a\x18.heddle.v1.AuditResponse\"\x03\x90\x02\x01\x12T\n" +
+	"\x05Audit\x12\x17.heddle.v1.AuditRequest\x1a\x18.heddle.v1.AuditResponse\"\x03\x90\x02\x01\x12S\n" +
+	"\vBackupState\x12\x1d.heddle.v1.BackupStateRequest\x1a\x1e.heddle.v1.BackupStateResponse\"\x03\x90\x02\x010\x01\x12T\n" +
 	"\fReloadConfig\x12\x1e.heddle.v1.ReloadConfigRequest\x1a\x1f.heddle.v1.ReloadConfigResponse\"\x03\x90\x02\x02\x12]\n" +
 	"\x0fGetConfigStatus\x12!.heddle.v1.GetConfigStatusRequest\x1a\".heddle.v1.GetConfigStatusResponse\"\x03\x90\x02\x01\x12N\n" +
 	"\n" +
@@ -2119,7 +2206,7 @@ func file_heddle_v1_admin_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_admin_service_proto_rawDescData
 }
 
-var file_heddle_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_heddle_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_heddle_v1_admin_service_proto_goTypes = []any{
 	(*GetServerInfoRequest)(nil),       // 0: heddle.v1.GetServerInfoRequest
 	(*GetServerInfoResponse)(nil),      // 1: heddle.v1.GetServerInfoResponse
@@ -2143,60 +2230,62 @@ var file_heddle_v1_admin_service_proto_goTypes = []any{
 	(*ListReservationsResponse)(nil),   // 19: heddle.v1.ListReservationsResponse
 	(*AuditRequest)(nil),               // 20: heddle.v1.AuditRequest
 	(*AuditResponse)(nil),              // 21: heddle.v1.AuditResponse
-	(*ReloadConfigRequest)(nil),        // 22: heddle.v1.ReloadConfigRequest
-	(*ReloadConfigResponse)(nil),       // 23: heddle.v1.ReloadConfigResponse
-	(*GetConfigStatusRequest)(nil),     // 24: heddle.v1.GetConfigStatusRequest
-	(*GetConfigStatusResponse)(nil),    // 25: heddle.v1.GetConfigStatusResponse
-	(*PlanConfigRequest)(nil),          // 26: heddle.v1.PlanConfigRequest
-	(*PlanConfigResponse)(nil),         // 27: heddle.v1.PlanConfigResponse
-	(*ApplyConfigRequest)(nil),         // 28: heddle.v1.ApplyConfigRequest
-	(*ApplyConfigResponse)(nil),        // 29: heddle.v1.ApplyConfigResponse
-	(*ListConfigVersionsRequest)(nil),  // 30: heddle.v1.ListConfigVersionsRequest
-	(*ListConfigVersionsResponse)(nil), // 31: heddle.v1.ListConfigVersionsResponse
-	(*GetConfigRequest)(nil),           // 32: heddle.v1.GetConfigRequest
-	(*GetConfigResponse)(nil),          // 33: heddle.v1.GetConfigResponse
-	(*timestamppb.Timestamp)(nil),      // 34: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),        // 35: google.protobuf.Duration
-	(*Queue)(nil),                      // 36: heddle.v1.Queue
-	(*Cluster)(nil),                    // 37: heddle.v1.Cluster
-	(*UserUsage)(nil),                  // 38: heddle.v1.UserUsage
-	(NodeState)(0),                     // 39: heddle.v1.NodeState
-	(*Node)(nil),                       // 40: heddle.v1.Node
-	(*Resources)(nil),                  // 41: heddle.v1.Resources
-	(*Reservation)(nil),                // 42: heddle.v1.Reservation
-	(*ConfigVersion)(nil),              // 43: heddle.v1.ConfigVersion
-	(*ConfigStatus)(nil),               // 44: heddle.v1.ConfigStatus
-	(*ConfigProposal)(nil),             // 45: heddle.v1.ConfigProposal
-	(*ConfigPlan)(nil),                 // 46: heddle.v1.ConfigPlan
+	(*BackupStateRequest)(nil),         // 22: heddle.v1.BackupStateRequest
+	(*BackupStateResponse)(nil),        // 23: heddle.v1.BackupStateResponse
+	(*ReloadConfigRequest)(nil),        // 24: heddle.v1.ReloadConfigRequest
+	(*ReloadConfigResponse)(nil),       // 25: heddle.v1.ReloadConfigResponse
+	(*GetConfigStatusRequest)(nil),     // 26: heddle.v1.GetConfigStatusRequest
+	(*GetConfigStatusResponse)(nil),    // 27: heddle.v1.GetConfigStatusResponse
+	(*PlanConfigRequest)(nil),          // 28: heddle.v1.PlanConfigRequest
+	(*PlanConfigResponse)(nil),         // 29: heddle.v1.PlanConfigResponse
+	(*ApplyConfigRequest)(nil),         // 30: heddle.v1.ApplyConfigRequest
+	(*ApplyConfigResponse)(nil),        // 31: heddle.v1.ApplyConfigResponse
+	(*ListConfigVersionsRequest)(nil),  // 32: heddle.v1.ListConfigVersionsRequest
+	(*ListConfigVersionsResponse)(nil), // 33: heddle.v1.ListConfigVersionsResponse
+	(*GetConfigRequest)(nil),           // 34: heddle.v1.GetConfigRequest
+	(*GetConfigResponse)(nil),          // 35: heddle.v1.GetConfigResponse
+	(*timestamppb.Timestamp)(nil),      // 36: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),        // 37: google.protobuf.Duration
+	(*Queue)(nil),                      // 38: heddle.v1.Queue
+	(*Cluster)(nil),                    // 39: heddle.v1.Cluster
+	(*UserUsage)(nil),                  // 40: heddle.v1.UserUsage
+	(NodeState)(0),                     // 41: heddle.v1.NodeState
+	(*Node)(nil),                       // 42: heddle.v1.Node
+	(*Resources)(nil),                  // 43: heddle.v1.Resources
+	(*Reservation)(nil),                // 44: heddle.v1.Reservation
+	(*ConfigVersion)(nil),              // 45: heddle.v1.ConfigVersion
+	(*ConfigStatus)(nil),               // 46: heddle.v1.ConfigStatus
+	(*ConfigProposal)(nil),             // 47: heddle.v1.ConfigProposal
+	(*ConfigPlan)(nil),                 // 48: heddle.v1.ConfigPlan
 }
 var file_heddle_v1_admin_service_proto_depIdxs = []int32{
-	34, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
-	34, // 1: heddle.v1.GetServerInfoResponse.current_time:type_name -> google.protobuf.Timestamp
-	35, // 2: heddle.v1.GetServerInfoResponse.heartbeat_interval:type_name -> google.protobuf.Duration
-	35, // 3: heddle.v1.GetServerInfoResponse.node_expiry:type_name -> google.protobuf.Duration
-	35, // 4: heddle.v1.GetServerInfoResponse.app_expiry:type_name -> google.protobuf.Duration
-	35, // 5: heddle.v1.GetServerInfoResponse.grant_expiry:type_name -> google.protobuf.Duration
-	36, // 6: heddle.v1.ListQueuesResponse.queues:type_name -> heddle.v1.Queue
-	37, // 7: heddle.v1.ListQueuesResponse.cluster:type_name -> heddle.v1.Cluster
-	38, // 8: heddle.v1.ListUsersResponse.users:type_name -> heddle.v1.UserUsage
-	37, // 9: heddle.v1.ListUsersResponse.cluster:type_name -> heddle.v1.Cluster
-	39, // 10: heddle.v1.ListNodesRequest.states:type_name -> heddle.v1.NodeState
-	40, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
-	40, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
-	35, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
-	40, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
-	40, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
-	41, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
-	42, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
-	42, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
-	43, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
-	44, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
-	45, // 21: heddle.v1.PlanConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
-	46, // 22: heddle.v1.PlanConfigResponse.plan:type_name -> heddle.v1.ConfigPlan
-	45, // 23: heddle.v1.ApplyConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
-	43, // 24: heddle.v1.ApplyConfigResponse.current:type_name -> heddle.v1.ConfigVersion
-	43, // 25: heddle.v1.ListConfigVersionsResponse.versions:type_name -> heddle.v1.ConfigVersion
-	43, // 26: heddle.v1.GetConfigResponse.version:type_name -> heddle.v1.ConfigVersion
+	36, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
+	36, // 1: heddle.v1.GetServerInfoResponse.current_time:type_name -> google.protobuf.Timestamp
+	37, // 2: heddle.v1.GetServerInfoResponse.heartbeat_interval:type_name -> google.protobuf.Duration
+	37, // 3: heddle.v1.GetServerInfoResponse.node_expiry:type_name -> google.protobuf.Duration
+	37, // 4: heddle.v1.GetServerInfoResponse.app_expiry:type_name -> google.protobuf.Duration
+	37, // 5: heddle.v1.GetServerInfoResponse.grant_expiry:type_name -> google.protobuf.Duration
+	38, // 6: heddle.v1.ListQueuesResponse.queues:type_name -> heddle.v1.Queue
+	39, // 7: heddle.v1.ListQueuesResponse.cluster:type_name -> heddle.v1.Cluster
+	40, // 8: heddle.v1.ListUsersResponse.users:type_name -> heddle.v1.UserUsage
+	39, // 9: heddle.v1.ListUsersResponse.cluster:type_name -> heddle.v1.Cluster
+	41, // 10: heddle.v1.ListNodesRequest.states:type_name -> heddle.v1.NodeState
+	42, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
+	42, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
+	37, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
+	42, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
+	42, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
+	43, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
+	44, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
+	44, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
+	45, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	46, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
+	47, // 21: heddle.v1.PlanConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
+	48, // 22: heddle.v1.PlanConfigResponse.plan:type_name -> heddle.v1.ConfigPlan
+	47, // 23: heddle.v1.ApplyConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
+	45, // 24: heddle.v1.ApplyConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	45, // 25: heddle.v1.ListConfigVersionsResponse.versions:type_name -> heddle.v1.ConfigVersion
+	45, // 26: heddle.v1.GetConfigResponse.version:type_name -> heddle.v1.ConfigVersion
 	0,  // 27: heddle.v1.AdminService.GetServerInfo:input_type -> heddle.v1.GetServerInfoRequest
 	2,  // 28: heddle.v1.AdminService.WatchLeadership:input_type -> heddle.v1.WatchLeadershipRequest
 	4,  // 29: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
@@ -2208,31 +2297,33 @@ var file_heddle_v1_admin_service_proto_depIdxs = []int32{
 	16, // 35: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
 	18, // 36: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
 	20, // 37: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
-	22, // 38: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
-	24, // 39: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
-	26, // 40: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
-	28, // 41: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
-	30, // 42: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
-	32, // 43: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
-	1,  // 44: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
-	3,  // 45: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
-	5,  // 46: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
-	7,  // 47: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
-	9,  // 48: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
-	11, // 49: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
-	13, // 50: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
-	15, // 51: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
-	17, // 52: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
-	19, // 53: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
-	21, // 54: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
-	23, // 55: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
-	25, // 56: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
-	27, // 57: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
-	29, // 58: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
-	31, // 59: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
-	33, // 60: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
-	44, // [44:61] is the sub-list for method output_type
-	27, // [27:44] is the sub-list for method input_type
+	22, // 38: heddle.v1.AdminService.BackupState:input_type -> heddle.v1.BackupStateRequest
+	24, // 39: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
+	26, // 40: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
+	28, // 41: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
+	30, // 42: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
+	32, // 43: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
+	34, // 44: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
+	1,  // 45: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
+	3,  // 46: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
+	5,  // 47: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
+	7,  // 48: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
+	9,  // 49: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
+	11, // 50: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
+	13, // 51: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
+	15, // 52: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
+	17, // 53: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
+	19, // 54: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
+	21, // 55: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
+	23, // 56: heddle.v1.AdminService.BackupState:output_type -> heddle.v1.BackupStateResponse
+	25, // 57: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
+	27, // 58: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
+	29, // 59: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
+	31, // 60: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
+	33, // 61: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
+	35, // 62: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
+	45, // [45:63] is the sub-list for method output_type
+	27, // [27:45] is the sub-list for method input_type
 	27, // [27:27] is the sub-list for extension type_name
 	27, // [27:27] is the sub-list for extension extendee
 	0,  // [0:27] is the sub-list for field type_name
@@ -2254,7 +2345,7 @@ func file_heddle_v1_admin_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_admin_service_proto_rawDesc), len(file_heddle_v1_admin_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -30,6 +30,7 @@ const (
 	AdminService_Reserve_FullMethodName            = "/heddle.v1.AdminService/Reserve"
 	AdminService_ListReservations_FullMethodName   = "/heddle.v1.AdminService/ListReservations"
 	AdminService_Audit_FullMethodName              = "/heddle.v1.AdminService/Audit"
+	AdminService_BackupState_FullMethodName        = "/heddle.v1.AdminService/BackupState"
 	AdminService_ReloadConfig_FullMethodName       = "/heddle.v1.AdminService/ReloadConfig"
 	AdminService_GetConfigStatus_FullMethodName    = "/heddle.v1.AdminService/GetConfigStatus"
 	AdminService_PlanConfig_FullMethodName         = "/heddle.v1.AdminService/PlanConfig"
@@ -70,6 +71,9 @@ type AdminServiceClient interface {
 	ListReservations(ctx context.Context, in *ListReservationsRequest, opts ...grpc.CallOption) (*ListReservationsResponse, error)
 	// Audit recounts the books from the containers. Scheduling waits while it does.
 	Audit(ctx context.Context, in *AuditRequest, opts ...grpc.CallOption) (*AuditResponse, error)
+	// BackupState streams a backup of the whole state as it is at one moment. It takes a cluster
+	// admin, since the state holds the cluster's secret keys.
+	BackupState(ctx context.Context, in *BackupStateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupStateResponse], error)
 	// ReloadConfig reads the queue file now, and applies all of it or none. A file that is refused
 	// gives FAILED_PRECONDITION, with a ConfigRefusal among the status's details. That has room for
 	// some 4 KiB of problems; GetConfigStatus has them all.
@@ -215,6 +219,25 @@ func (c *adminServiceClient) Audit(ctx context.Context, in *AuditRequest, opts .
 	return out, nil
 }
 
+func (c *adminServiceClient) BackupState(ctx context.Context, in *BackupStateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupStateResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[1], AdminService_BackupState_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BackupStateRequest, BackupStateResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_BackupStateClient = grpc.ServerStreamingClient[BackupStateResponse]
+
 func (c *adminServiceClient) ReloadConfig(ctx context.Context, in *ReloadConfigRequest, opts ...grpc.CallOption) (*ReloadConfigResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReloadConfigResponse)
@@ -307,6 +330,9 @@ type AdminServiceServer interface {
 	ListReservations(context.Context, *ListReservationsRequest) (*ListReservationsResponse, error)
 	// Audit recounts the books from the containers. Scheduling waits while it does.
 	Audit(context.Context, *AuditRequest) (*AuditResponse, error)
+	// BackupState streams a backup of the whole state as it is at one moment. It takes a cluster
+	// admin, since the state holds the cluster's secret keys.
+	BackupState(*BackupStateRequest, grpc.ServerStreamingServer[BackupStateResponse]) error
 	// ReloadConfig reads the queue file now, and applies all of it or none. A file that is refused
 	// gives FAILED_PRECONDITION, with a ConfigRefusal among the status's details. That has room for
 	// some 4 KiB of problems; GetConfigStatus has them all.
@@ -365,6 +391,9 @@ func (UnimplementedAdminServiceServer) ListReservations(context.Context, *ListRe
 }
 func (UnimplementedAdminServiceServer) Audit(context.Context, *AuditRequest) (*AuditResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Audit not implemented")
+}
+func (UnimplementedAdminServiceServer) BackupState(*BackupStateRequest, grpc.ServerStreamingServer[BackupStateResponse]) error {
+	return status.Error(codes.Unimplemented, "method BackupState not implemented")
 }
 func (UnimplementedAdminServiceServer) ReloadConfig(context.Context, *ReloadConfigRequest) (*ReloadConfigResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReloadConfig not implemented")
@@ -596,6 +625,17 @@ func _AdminService_Audit_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_BackupState_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BackupStateRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AdminServiceServer).BackupState(m, &grpc.GenericServerStream[BackupStateRequest, BackupStateResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_BackupStateServer = grpc.ServerStreamingServer[BackupStateResponse]
+
 func _AdminService_ReloadConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReloadConfigRequest)
 	if err := dec(in); err != nil {
@@ -780,6 +820,11 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchLeadership",
 			Handler:       _AdminService_WatchLeadership_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "BackupState",
+			Handler:       _AdminService_BackupState_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -1,0 +1,231 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/store"
+)
+
+func newStateCommand() *cobra.Command {
+	return newParent("state", "Back up, restore, check and repair the server's state",
+		newStateBackupCommand(), newStateRestoreCommand(), newStateCheckCommand(), newStateSetAsideCommand())
+}
+
+const stateSourceHelp = "With --etcd, or a --state-dir that no server holds, the state is read directly. Otherwise the\n" +
+	"running server is asked, which takes a cluster admin."
+
+func newStateBackupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the whole state to a file, or with - to standard output",
+		Long: "Write the whole state, as it is at one moment, to a file, or with - to standard output.\n" +
+			"The backup holds the cluster's secret keys.\n\n" + stateSourceHelp,
+		Example: "  heddle state backup heddle.backup\n  heddle state backup --etcd etcd-1:2379,etcd-2:2379 - | gzip > heddle.backup.gz",
+		Args:    operands("FILE"),
+	}
+	source, format := addStateSource(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "-" && report.TerminalOf(cmd.OutOrStdout()).Interactive() {
+			return usagef("a backup is not text: name a file, or send standard output to one")
+		}
+		backup, from, err := source.read((*store.Store).Backup)
+		if err != nil {
+			return err
+		}
+		if args[0] == "-" {
+			return backup.Encode(cmd.OutOrStdout())
+		}
+		if err := backup.WriteFile(args[0]); err != nil {
+			return err
+		}
+		return printState(cmd, format, backup, from, args[0], fmt.Sprintf("Backed up %s to %s", from, args[0]))
+	}
+	return cmd
+}
+
+func newStateRestoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Fill a state directory or etcd from a backup",
+		Long: "Fill a state directory or etcd from a backup, or with - from standard input. The backup may\n" +
+			"come from either. Stop every server that uses the target first.",
+		Example: "  heddle state restore heddle.backup --state-dir /var/lib/heddle\n  heddle state restore heddle.backup --etcd etcd-1:2379",
+		Args:    operands("FILE"),
+	}
+	place, format := addStoreFlags(cmd), addOutputFlag(cmd)
+	force := cmd.Flags().Bool("force", false, "replace the state that is there")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		backup, err := readBackupFile(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		return place.with(false, func(state *store.Store) error {
+			if err := state.Restore(cmd.Context(), backup, *force); errors.Is(err, store.ErrNotEmpty) {
+				return withAdvice(err, "Pass --force to replace it.")
+			} else if err != nil {
+				return err
+			}
+			return printState(cmd, format, backup, args[0], state.String(), fmt.Sprintf("Restored %s to %s", args[0], state))
+		})
+	}
+	return cmd
+}
+
+func newStateCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "check [FILE]",
+		Short:   "Verify the state, or a backup of it",
+		Long:    "Verify every record of the state, or of a backup, and name those that are damaged.\n\n" + stateSourceHelp,
+		Example: "  heddle state check --state-dir /var/lib/heddle\n  heddle state check heddle.backup",
+		Args: func(cmd *cobra.Command, args []string) error {
+			return operands()(cmd, args[min(len(args), 1):])
+		},
+	}
+	source, format := addStateSource(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var backup *store.Backup
+		var from string
+		if len(args) > 0 {
+			from = args[0]
+			backup, err = readBackupFile(cmd, from)
+		} else {
+			backup, from, err = source.read((*store.Store).Check)
+		}
+		if damage, ok := errors.AsType[*store.DamagedError](err); ok && format.isJSON() {
+			return format.verdict(cmd, false, damageJSON{From: from, Damaged: damage.Keys}, nil)
+		}
+		if err != nil {
+			return err
+		}
+		return printState(cmd, format, backup, from, "", "No damage in "+from)
+	}
+	return cmd
+}
+
+func newStateSetAsideCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "set-aside KEY...",
+		Short: "Take damaged records out of use, and keep them",
+		Long: "Take records out of use, so that a server can start without them. They are kept in the store and\n" +
+			"in backups. A KEY that ends in / stands for all that start with it. Stop every server first.",
+		Example: "  heddle state set-aside app/12/job\n  heddle state set-aside app/12/",
+		Args:    operands("KEY..."),
+	}
+	place, format := addStoreFlags(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var keys []store.Key
+		for _, arg := range args {
+			keys = append(keys, store.Key(arg))
+		}
+		return place.with(true, func(state *store.Store) error {
+			taken, err := state.SetAside(cmd.Context(), keys)
+			if err != nil {
+				return err
+			}
+			return format.print(cmd, setAsideJSON{taken}, func(page *report.Page) {
+				for _, key := range taken {
+					page.Linef("Set aside %s", key)
+				}
+			})
+		})
+	}
+	return cmd
+}
+
+// stateSource holds the flags of a command that reads the state, whether or not a server runs.
+type stateSource struct {
+	place  *storeFlags
+	server *connection
+}
+
+func addStateSource(cmd *cobra.Command) stateSource {
+	return stateSource{addStoreFlags(cmd), addConnectionFlags(cmd)}
+}
+
+// read returns the state, and says where it came from.
+func (s stateSource) read(directly func(*store.Store, context.Context) (*store.Backup, error)) (backup *store.Backup, from string, err error) {
+	cmd := s.place.cmd
+	dir, etcd, err := s.place.read()
+	if err != nil {
+		return nil, "", err
+	}
+	placeNamed := dir != "" || len(etcd.Endpoints) > 0
+	if placeNamed || s.server.server == "" && os.Getenv(serverVariable) == "" {
+		err = s.place.with(true, func(state *store.Store) (err error) {
+			from = state.String()
+			backup, err = directly(state, cmd.Context())
+			return err
+		})
+		held := errors.Is(err, store.ErrInUse)
+		// The usual server may be that of another directory than the one that was named.
+		if held && placeNamed && s.server.server == "" {
+			return nil, "", withAdvice(err, "To ask that server for its state, name it with --server.")
+		}
+		if !held && (placeNamed || !errors.Is(err, store.ErrNoState) && !errors.Is(err, fs.ErrPermission)) {
+			return backup, from, err
+		}
+	}
+	options, err := s.server.options()
+	if err != nil {
+		return nil, "", err
+	}
+	err = s.server.with(func(ctx context.Context, manager *remote.Manager) (err error) {
+		backup, err = manager.Backup(ctx)
+		return err
+	})
+	return backup, "the server at " + options.Server, err
+}
+
+func readBackupFile(cmd *cobra.Command, path string) (*store.Backup, error) {
+	in := cmd.InOrStdin()
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	backup, err := store.ReadBackup(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return backup, nil
+}
+
+type stateJSON struct {
+	From             string   `json:"from"`
+	To               string   `json:"to,omitempty"`
+	Records          int      `json:"records"`
+	WriteOnceRecords int      `json:"writeOnceRecords"`
+	Bytes            int      `json:"bytes"`
+	SetAside         []string `json:"setAside"`
+}
+
+type damageJSON struct {
+	From    string      `json:"from"`
+	Damaged []store.Key `json:"damaged"`
+}
+
+type setAsideJSON struct {
+	SetAside []store.Key `json:"setAside"`
+}
+
+func printState(cmd *cobra.Command, format *output, backup *store.Backup, from, to, headline string) error {
+	sum := backup.Summary()
+	value := stateJSON{from, to, sum.Records, sum.WriteOnce, sum.Bytes, append([]string{}, sum.SetAside...)}
+	return format.print(cmd, value, func(page *report.Page) {
+		page.Linef("%s: %s, %s.", headline, report.Count(sum.Records+sum.WriteOnce, "record"), report.Count(sum.Bytes, "byte"))
+		if len(sum.SetAside) > 0 {
+			page.Linef("It also keeps %s set aside; -o json lists them.", report.Count(len(sum.SetAside), "record"))
+		}
+	})
+}

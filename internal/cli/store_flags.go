@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/internal/store"
+)
+
+const etcdPasswordVariable = "HEDDLE_ETCD_PASSWORD"
+
+// storeFlags holds the flags that say where the state is kept.
+type storeFlags struct {
+	cmd               *cobra.Command
+	dir, passwordFile string
+	etcd              store.EtcdOptions
+}
+
+// addStoreFlags gives a command --state-dir, and --etcd with the flags that go with it.
+func addStoreFlags(cmd *cobra.Command) *storeFlags {
+	f := &storeFlags{cmd: cmd}
+	flags := cmd.Flags()
+	flags.StringVar(&f.dir, "state-dir", "", "the `DIR` for the server's state and files (default $XDG_STATE_HOME/heddle, or ~/.local/state/heddle)")
+	flags.StringSliceVar(&f.etcd.Endpoints, "etcd", nil, "keep the state in etcd at these `ENDPOINTS`, separated by commas")
+	flags.StringVar(&f.etcd.Prefix, "etcd-prefix", store.DefaultEtcdPrefix, "start this cluster's keys in etcd with `PREFIX`")
+	flags.StringVar(&f.etcd.CAFile, "etcd-ca", "", "trust the authority in this PEM `FILE` for etcd")
+	flags.StringVar(&f.etcd.CertFile, "etcd-cert", "", "show etcd the certificate in this PEM `FILE`")
+	flags.StringVar(&f.etcd.KeyFile, "etcd-key", "", "the PEM `FILE` with the key of --etcd-cert")
+	flags.StringVar(&f.etcd.User, "etcd-user", "", "sign in to etcd as `NAME`")
+	flags.StringVar(&f.passwordFile, "etcd-password-file", "", "the `FILE` with the password of --etcd-user (default: the value of $"+etcdPasswordVariable+")")
+	return f
+}
+
+// forServer adds the flags that matter only to one that leads.
+func (f *storeFlags) forServer(options *server.Options) *storeFlags {
+	flags := f.cmd.Flags()
+	f.etcd.Lease = store.DefaultEtcdLease
+	flags.Var((*durationValue)(&f.etcd.Lease), "etcd-lease", "a standby takes over from a leader that is silent for this long")
+	flags.BoolVar(&f.etcd.KeepHistory, "etcd-keep-history", false, "never compact etcd's history, as on an etcd that others share")
+	flags.StringVar(&options.Advertise, "advertise", "", "the `HOST:PORT` that standbys give for this server when it leads (default: --listen)")
+	return f
+}
+
+// read checks the flags. The directory is empty if it was not given.
+func (f *storeFlags) read() (dir string, etcd store.EtcdOptions, err error) {
+	etcd = f.etcd
+	flags := f.cmd.Flags()
+	// With an unset variable in a script, a server would otherwise start a cluster of its own.
+	if flags.Changed("etcd") && len(etcd.Endpoints) == 0 {
+		return "", etcd, usagef("--etcd is empty: give it a value, or leave it out")
+	}
+	if len(etcd.Endpoints) == 0 {
+		flags.Visit(func(flag *pflag.Flag) {
+			if strings.HasPrefix(flag.Name, "etcd-") {
+				err = usagef("--%s needs --etcd", flag.Name)
+			}
+		})
+		return f.dir, store.EtcdOptions{}, err
+	}
+	if flags.Changed("etcd-lease") && etcd.Lease <= 0 {
+		return "", etcd, usagef("--etcd-lease must be more than 0")
+	}
+	for i, endpoint := range etcd.Endpoints {
+		etcd.Endpoints[i] = strings.TrimSpace(endpoint)
+	}
+	if f.passwordFile != "" {
+		text, err := os.ReadFile(f.passwordFile)
+		if err != nil {
+			return "", etcd, fmt.Errorf("--etcd-password-file: %w", err)
+		}
+		etcd.Password = strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n")
+	} else if etcd.User != "" {
+		etcd.Password = os.Getenv(etcdPasswordVariable)
+	}
+	if err := etcd.Check(); err != nil {
+		return "", etcd, usagef("--etcd: %w", err)
+	}
+	return f.dir, etcd, nil
+}
+
+// with runs work on the store itself, with no server between.
+func (f *storeFlags) with(mustExist bool, work func(*store.Store) error) error {
+	dir, etcd, err := f.read()
+	if err == nil && dir == "" && len(etcd.Endpoints) == 0 {
+		dir, err = server.DefaultStateDir()
+	}
+	if err != nil {
+		return err
+	}
+	state, err := store.Open(f.cmd.Context(), store.Options{Dir: dir, Etcd: etcd, MustExist: mustExist})
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.advise(work(state)), state.Close())
+}
+
+// advise completes the command that an error about damage gives.
+func (f *storeFlags) advise(err error) error {
+	if _, damaged := errors.AsType[*store.DamagedError](err); damaged && len(f.etcd.Endpoints) > 0 {
+		return withAdvice(err, "Stop every server first, and give that command the same --etcd flags.")
+	} else if damaged && f.dir != "" {
+		return withAdvice(err, "Give that command the same --state-dir.")
+	}
+	return err
+}
