@@ -4,19 +4,25 @@ package api
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"runtime/debug"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/auth"
+	"github.com/heddle-sched/heddle/internal/auth/auditlog"
 	"github.com/heddle-sched/heddle/internal/manager"
 	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/internal/wire"
@@ -34,14 +40,20 @@ const (
 	maxMetadataBytes = 256 << 10
 )
 
-// Options are all required.
+// Options are all required, but for those that --insecure leaves out.
 type Options struct {
 	Office *Office
 	// State is read for backups.
 	State *store.Store
 	// Stopping is closed when the server shuts down.
 	Stopping <-chan struct{}
-	// AdminUsers pass every access list.
+	// Authority and TLS are nil for a server that believes callers about who they are.
+	Authority *auth.Authority
+	TLS       *tls.Config
+	Audit     *auditlog.Log
+	// Servers returns the addresses to write in a credential file.
+	Servers func(context.Context) []string
+	// AdminUsers pass every access list, if there is no Authority.
 	AdminUsers []config.User
 	// Version and HTTPAddress are for GetServerInfo.
 	Version, HTTPAddress string
@@ -49,21 +61,27 @@ type Options struct {
 	Metrics              *exporter.Service
 }
 
-// NewServer returns a server with no TLS, which believes callers about who they are, and the
-// health service in it.
+// NewServer returns a server, and the health service in it.
 func NewServer(options Options) (*grpc.Server, *health.Server) {
+	transport := insecure.NewCredentials()
+	if options.Authority != nil {
+		transport = credentials.NewTLS(options.TLS)
+	}
+	gate := &gate{Options: &options, rules: accessRules()}
 	server := grpc.NewServer(
+		grpc.Creds(transport),
 		grpc.MaxRecvMsgSize(wire.MaxRequestBytes),
 		grpc.MaxHeaderListSize(maxMetadataBytes),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minClientPing, PermitWithoutStream: true}),
-		grpc.UnaryInterceptor(options.unary),
-		grpc.StreamInterceptor(options.stream),
+		grpc.UnaryInterceptor(gate.unary),
+		grpc.StreamInterceptor(gate.stream),
 		grpc.WaitForHandlers(true),
 	)
 	heddlev1.RegisterApplicationServiceServer(server, &applications{metrics: options.Metrics})
 	heddlev1.RegisterNodeServiceServer(server, &nodes{})
 	heddlev1.RegisterAdminServiceServer(server, &admin{Options: options, planning: make(chan struct{}, plansAtOnce)})
+	heddlev1.RegisterCredentialServiceServer(server, &creds{servers: options.Servers})
 	checks := health.NewServer()
 	healthv1.RegisterHealthServer(server, checks)
 	reflection.Register(server)
@@ -79,53 +97,49 @@ func SetHealth(checks *health.Server, leading bool) {
 	for _, service := range []string{
 		"", heddlev1.ApplicationService_ServiceDesc.ServiceName,
 		heddlev1.NodeService_ServiceDesc.ServiceName, heddlev1.AdminService_ServiceDesc.ServiceName,
+		heddlev1.CredentialService_ServiceDesc.ServiceName,
 	} {
 		checks.SetServingStatus(service, verdict)
 	}
 }
 
-func (o *Options) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
+func (g *gate) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	began := time.Now()
-	err = o.serve(ctx, info.FullMethod, func(ctx context.Context) (err error) {
-		reply, err = handle(ctx, request)
-		return err
+	reply, err := g.serve(ctx, info.FullMethod, request, func(ctx context.Context, c *call) (any, error) {
+		if err := c.inspect(ctx, request); err != nil {
+			return nil, err
+		}
+		return handle(ctx, request)
 	})
-	o.Metrics.Call(strings.TrimPrefix(info.FullMethod, "/"), status.Code(err), time.Since(began))
+	g.Metrics.Call(strings.TrimPrefix(info.FullMethod, "/"), status.Code(err), time.Since(began))
 	return reply, err
 }
 
-func (o *Options) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+func (g *gate) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 	method := strings.TrimPrefix(info.FullMethod, "/")
-	o.Metrics.StreamOpened(method)
-	err := o.serve(stream.Context(), info.FullMethod, func(ctx context.Context) error {
-		return handle(service, identifiedStream{ServerStream: stream, ctx: ctx})
+	g.Metrics.StreamOpened(method)
+	_, err := g.serve(stream.Context(), info.FullMethod, nil, func(ctx context.Context, c *call) (any, error) {
+		return nil, c.guard(ctx, stream, func(stream grpc.ServerStream) error { return handle(service, stream) })
 	})
-	o.Metrics.StreamEnded(method, status.Code(err))
+	g.Metrics.StreamEnded(method, status.Code(err))
 	return err
 }
 
-// serve runs a handler with the caller in its context, and gives its error a status.
-func (o *Options) serve(ctx context.Context, method string, handle func(context.Context) error) (err error) {
+// serve runs a handler with the term and the caller in its context, and gives its error a status.
+func (g *gate) serve(ctx context.Context, method string, request any, handle func(context.Context, *call) (any, error)) (reply any, err error) {
+	c := &call{gate: g, method: method, rule: g.rules[method], request: request}
+	c.peer, _ = peer.FromContext(ctx)
 	defer func() {
 		if fault := recover(); fault != nil {
-			o.Metrics.InternalError()
-			o.Logger.Error("a call panicked", "method", method, "panic", fault, "stack", string(debug.Stack()))
+			g.Metrics.InternalError()
+			g.Logger.Error("a call panicked", "method", method, "panic", fault, "stack", string(debug.Stack()))
 			err = manager.ErrInternal
 		}
 		err = statusOf(err)
+		c.recordEnd(reply, err)
 	}()
-	if ctx, err = o.Office.enter(ctx, method); err != nil {
-		return err
+	if ctx, err = c.admit(ctx); err != nil {
+		return nil, err
 	}
-	if ctx, err = identify(ctx, o.AdminUsers); err != nil {
-		return err
-	}
-	return handle(ctx)
+	return handle(ctx, c)
 }
-
-type identifiedStream struct {
-	grpc.ServerStream
-	ctx context.Context
-}
-
-func (s identifiedStream) Context() context.Context { return s.ctx }

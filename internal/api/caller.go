@@ -2,15 +2,15 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/auth"
 	"github.com/heddle-sched/heddle/internal/dial"
 	"github.com/heddle-sched/heddle/internal/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -24,15 +24,28 @@ const (
 	plainGroupsKey = "heddle-groups"
 )
 
-const (
-	anonymous = "anon"
-	maxGroups = 1024
-)
+const anonymous = "anon"
 
 type callerKey struct{}
 
-// identify puts the caller that the metadata names in the context.
-func identify(ctx context.Context, admins []config.User) (context.Context, error) {
+// identify returns the caller. With an error, it may still say whose credential was refused.
+func (o *Options) identify(ctx context.Context) (*auth.Credential, error) {
+	if o.Authority == nil {
+		return claimedCaller(ctx, o.AdminUsers)
+	}
+	headers := slices.Compact(metadata.ValueFromIncomingContext(ctx, dial.TokenKey))
+	if len(headers) > 1 {
+		return nil, status.Error(codes.Unauthenticated, "the call carries more than one credential")
+	}
+	who, err := o.Authority.Verify(auth.BearerToken(strings.Join(headers, "")))
+	if err != nil {
+		return who, status.Error(codes.Unauthenticated, err.Error())
+	}
+	return who, nil
+}
+
+// claimedCaller believes the metadata, as only an insecure server does.
+func claimedCaller(ctx context.Context, admins []config.User) (*auth.Credential, error) {
 	users := slices.Concat(metadata.ValueFromIncomingContext(ctx, dial.UserKey), metadata.ValueFromIncomingContext(ctx, plainUserKey))
 	if users = slices.Compact(users); len(users) > 1 {
 		return nil, wire.Invalid(plainUserKey, "names more than one user")
@@ -53,13 +66,18 @@ func identify(ctx context.Context, admins []config.User) (context.Context, error
 	if err != nil {
 		return nil, err
 	}
-	caller.ClusterAdmin = slices.Contains(admins, caller.User)
-	return context.WithValue(ctx, callerKey{}, caller), nil
+	return &auth.Credential{Identity: auth.Identity{
+		Holder:       auth.Holder{Kind: auth.User, Name: user},
+		Groups:       caller.Groups,
+		ClusterAdmin: slices.Contains(admins, caller.User),
+	}}, nil
 }
 
-func callerOf(ctx context.Context) scheduler.Caller {
-	return ctx.Value(callerKey{}).(scheduler.Caller) // The interceptors put it in every context.
+func identityOf(ctx context.Context) auth.Identity {
+	return ctx.Value(callerKey{}).(*auth.Credential).Identity // The gate puts it in every context.
 }
+
+func callerOf(ctx context.Context) scheduler.Caller { return identityOf(ctx).Caller() }
 
 // ownerOf returns whose app a submission is: the caller's, unless a cluster admin names another.
 func ownerOf(ctx context.Context, onBehalfOf *heddlev1.Principal) (scheduler.Caller, error) {
@@ -68,36 +86,16 @@ func ownerOf(ctx context.Context, onBehalfOf *heddlev1.Principal) (scheduler.Cal
 	case onBehalfOf == nil:
 		return caller, nil
 	case !caller.ClusterAdmin:
-		return caller, &scheduler.Refusal{Code: scheduler.Denied, Field: "on_behalf_of", Message: fmt.Sprintf(
-			"only a cluster admin may submit as someone else, and %q is not among the server's --admin-users", caller.User)}
+		return caller, &scheduler.Refusal{Code: scheduler.Denied, Field: "on_behalf_of",
+			Message: "only a cluster admin may submit as someone else, and " + identityOf(ctx).String() + " is not one"}
 	}
 	return newCaller("on_behalf_of.user", onBehalfOf.GetUser(), "on_behalf_of.groups", onBehalfOf.GetGroups())
 }
 
 func newCaller(userField, user, groupsField string, groups []string) (scheduler.Caller, error) {
 	caller := scheduler.Caller{User: config.User(user), Groups: wire.Strings[config.Group](groups)}
-	if err := checkName(userField, user); err != nil {
+	if err := auth.CheckName(userField, user); err != nil {
 		return caller, err
 	}
-	if len(groups) > maxGroups {
-		return caller, wire.Invalid(groupsField, "there are %d, and the limit is %d", len(groups), maxGroups)
-	}
-	for _, group := range groups {
-		if err := checkName(groupsField, group); err != nil {
-			return caller, err
-		}
-	}
-	return caller, nil
-}
-
-// checkName keeps out, above all, bytes that are not text: a user's name goes into replies and
-// metrics, and one such name would make every list and scrape fail.
-func checkName(field, name string) error {
-	switch {
-	case name == "" || len(name) > scheduler.MaxTextLength:
-		return wire.Invalid(field, "a name must have 1 to %d bytes", scheduler.MaxTextLength)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return wire.Invalid(field, "%q is not plain UTF-8 text", name)
-	}
-	return nil
+	return caller, auth.CheckGroups(groupsField, caller.Groups)
 }

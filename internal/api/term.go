@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/heddle-sched/heddle/internal/auth"
 	"github.com/heddle-sched/heddle/internal/manager"
 	"github.com/heddle-sched/heddle/internal/reload"
 	"github.com/heddle-sched/heddle/internal/store"
@@ -19,6 +20,8 @@ type Term struct {
 	Manager  *manager.Manager
 	Reloader *reload.Reloader
 	Store    *store.Term
+	// Credentials is nil with --insecure.
+	Credentials *auth.Registry
 }
 
 // Standing says whether a server leads.

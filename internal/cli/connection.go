@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"strings"
 
@@ -11,40 +12,57 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/dial"
 	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/wire"
 )
 
 const (
-	serverVariable   = "HEDDLE_SERVER"
-	insecureVariable = "HEDDLE_INSECURE"
+	serverVariable      = "HEDDLE_SERVER"
+	credentialsVariable = "HEDDLE_CREDENTIALS"
+	insecureVariable    = "HEDDLE_INSECURE"
 )
 
 // connection holds the flags that say which manager to reach, and as whom.
 type connection struct {
-	cmd          *cobra.Command
-	server, user string
-	insecure     bool
-	groups       []string
+	cmd                       *cobra.Command
+	server, credentials, user string
+	insecure                  bool
+	groups                    []string
 }
 
-// addConnectionFlags gives a command --server, --insecure, --user and --groups.
+// addConnectionFlags gives a command --server, --credentials, --insecure, --user and --groups.
 func addConnectionFlags(cmd *cobra.Command) *connection {
-	c := &connection{cmd: cmd}
-	flags := cmd.Flags()
-	flags.StringVar(&c.server, "server", "", "the manager's `HOST:PORT`, or several separated by commas (default $"+serverVariable+", or "+dial.DefaultServer+")")
-	flags.BoolVar(&c.insecure, "insecure", false, "connect without TLS or authentication (default $"+insecureVariable+")")
-	flags.StringVar(&c.user, "user", "", "with --insecure, the caller's `NAME` (default: your account)")
-	flags.StringSliceVar(&c.groups, "groups", nil, "with --insecure, the caller's `GROUPS`, separated by commas")
+	c := addServerFlags(cmd)
+	cmd.Flags().StringVar(&c.user, "user", "", "with --insecure, the caller's `NAME` (default: your account)")
+	cmd.Flags().StringSliceVar(&c.groups, "groups", nil, "with --insecure, the caller's `GROUPS`, separated by commas")
 	return c
 }
 
-// options reads the flags, and the environment for those that were not given.
+// addServerFlags is addConnectionFlags for a command that has its own use for --user and --groups.
+func addServerFlags(cmd *cobra.Command) *connection {
+	c := &connection{cmd: cmd}
+	flags := cmd.Flags()
+	flags.StringVar(&c.server, "server", "", "the manager's `HOST:PORT`, or several separated by commas (default $"+serverVariable+
+		", or the credential's, or "+dial.DefaultServer+")")
+	flags.StringVar(&c.credentials, "credentials", "", "the credential `FILE` (default $"+credentialsVariable+", or that of a server run by this account)")
+	flags.BoolVar(&c.insecure, "insecure", false, "connect without TLS or authentication (default $"+insecureVariable+")")
+	return c
+}
+
+func credentialsFromEnvironment() string { return os.Getenv(credentialsVariable) }
+
+// options reads the flags, the environment for those that were not given, and the credential.
 func (c *connection) options() (dial.Options, error) {
-	address, err := dial.Address(cmp.Or(c.server, os.Getenv(serverVariable)))
-	if err != nil {
+	options := dial.Options{
+		Server:      cmp.Or(c.server, os.Getenv(serverVariable)),
+		Credentials: cmp.Or(c.credentials, credentialsFromEnvironment()),
+		Insecure:    c.insecure,
+		User:        config.User(c.user),
+		Groups:      wire.Strings[config.Group](nonEmpty(c.groups)),
+	}
+	if _, err := dial.Address(options.Server); err != nil {
 		return dial.Options{}, usageError{err}
 	}
-	options := dial.Options{Server: address, Insecure: c.insecure, User: config.User(c.user)}
-	if !c.cmd.Flags().Changed("insecure") {
+	if !c.cmd.Flags().Changed("insecure") && c.credentials == "" {
 		switch value := os.Getenv(insecureVariable); strings.ToLower(strings.TrimSpace(value)) {
 		case "1", "true", "yes", "on":
 			options.Insecure = true
@@ -53,12 +71,18 @@ func (c *connection) options() (dial.Options, error) {
 			return dial.Options{}, usagef("%s is %q: set it to 1 or 0", insecureVariable, value)
 		}
 	}
-	for _, group := range c.groups {
-		if group = strings.TrimSpace(group); group != "" {
-			options.Groups = append(options.Groups, config.Group(group))
-		}
+	switch {
+	case options.Insecure && c.credentials != "":
+		return dial.Options{}, usagef("a credential is never sent without TLS: give --credentials or --insecure, not both")
+	case !options.Insecure && (c.user != "" || c.groups != nil):
+		return dial.Options{}, usagef("--user and --groups are only for --insecure: otherwise the credential says who you are")
 	}
-	return options, nil
+	options, err := dial.Resolve(options)
+	if errors.Is(err, dial.ErrNoCredential) {
+		err = withAdvice(err, "Start a server with 'heddle server', or name a credential file with --credentials or %s.\n"+
+			"For a server that runs with --insecure, pass --insecure.", credentialsVariable)
+	}
+	return options, err
 }
 
 // connect returns a connection to a manager that has answered. The caller closes it.

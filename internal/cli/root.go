@@ -17,7 +17,7 @@ func newRoot() *cobra.Command {
 	addSection(root, "Apps", newSubmitCommand(), newAppsCommand(), newAppCommand(), newWhyCommand(),
 		newKillCommand(), newMoveCommand())
 	addSection(root, "Cluster", newQueuesCommand(), newUsersCommand(), newNodesCommand(), newDrainCommand(),
-		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newConfigCommand(), newStateCommand())
+		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newCredsCommand(), newConfigCommand(), newStateCommand())
 	addSection(root, "What-if", newSimCommand(), newTestCommand(), newReplayCommand())
 	root.AddCommand(newVersionCommand())
 	return root

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/internal/wire"
 )
 
 func newServerCommand() *cobra.Command {
@@ -23,8 +23,8 @@ func newServerCommand() *cobra.Command {
 		Long: "Run the resource manager.\n\n" +
 			"It applies the queue file whenever the file changes, and on SIGHUP. It keeps its state in\n" +
 			"the state directory, or with --etcd in etcd, where several servers elect a leader.",
-		Example: "  heddle server --insecure\n" +
-			"  heddle server --insecure --config queues.yaml --listen 127.0.0.1:8032 --http 127.0.0.1:8088",
+		Example: "  heddle server\n" +
+			"  heddle server --config queues.yaml --listen 127.0.0.1:8032 --http 127.0.0.1:8088",
 		Args: operands(),
 	}
 	options := server.Options{
@@ -38,9 +38,10 @@ func newServerCommand() *cobra.Command {
 	place := addStoreFlags(cmd).forServer(&options)
 	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "the `HOST:PORT` for gRPC")
 	flags.StringVar(&options.HTTP, "http", server.DefaultHTTP, "the `HOST:PORT` for metrics and health checks")
-	flags.BoolVar(&options.Insecure, "insecure", false, "run without TLS or authentication (required)")
+	flags.BoolVar(&options.Insecure, "insecure", false, "run without TLS or authentication")
 	flags.BoolVar(&options.AllowRemoteInsecure, "allow-remote-insecure", false, "allow --insecure on addresses other than loopback")
-	admins := flags.StringSlice("admin-users", nil, "the `USERS` who pass every access list, separated by commas (default: your account)")
+	admins := flags.StringSlice("admin-users", nil, "with --insecure, the `USERS` who are cluster admins, separated by commas (default: your account)")
+	addSecurityFlags(flags, &options)
 	flags.IntVar(&options.FinishedApps, "finished-apps", server.DefaultFinishedApps, "remember at most `N` finished apps")
 	durations := []struct {
 		value       *time.Duration
@@ -101,13 +102,7 @@ func runServer(cmd *cobra.Command, options server.Options) error {
 
 // userNames never returns nil, since an empty list means nobody and not the default.
 func userNames(names []string) []config.User {
-	users := []config.User{}
-	for _, name := range names {
-		if name = strings.TrimSpace(name); name != "" {
-			users = append(users, config.User(name))
-		}
-	}
-	return users
+	return append([]config.User{}, wire.Strings[config.User](nonEmpty(names))...)
 }
 
 func newServerLog(w io.Writer, levelName, format string) (*slog.Logger, error) {

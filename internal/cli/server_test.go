@@ -30,7 +30,11 @@ func TestServerRefusesWrongFlags(t *testing.T) {
 		status int
 		says   string
 	}{
-		{"", 1, "--insecure"},
+		{"", 1, "missing.yaml"},
+		{"--admin-users ann", 2, "heddle creds issue"},
+		{"--allow-remote-insecure", 2, "only for --insecure"},
+		{"--tls-cert a.pem", 2, "--tls-key"},
+		{"--insecure --tls-cert a.pem --tls-key a.key", 2, "turns TLS off"},
 		{"--insecure", 1, "missing.yaml"},
 		{"--insecure stray", 2, "stray"},
 		{"--insecure --listen 8032", 2, "HOST:PORT"},

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/heddle-sched/heddle/internal/auth/credfile"
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/internal/store"
 )
@@ -88,7 +89,7 @@ func (f *storeFlags) read() (dir string, etcd store.EtcdOptions, err error) {
 func (f *storeFlags) with(mustExist bool, work func(*store.Store) error) error {
 	dir, etcd, err := f.read()
 	if err == nil && dir == "" && len(etcd.Endpoints) == 0 {
-		dir, err = server.DefaultStateDir()
+		dir, err = credfile.DefaultStateDir()
 	}
 	if err != nil {
 		return err

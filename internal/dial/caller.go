@@ -20,7 +20,8 @@ const (
 	GroupsKey = "heddle-groups-bin"
 )
 
-// As makes the calls under a context come from someone other than the connection's caller.
+// As makes the calls under a context come from someone other than the connection's caller. Only
+// an insecure server believes it.
 func As(ctx context.Context, user config.User, groups ...config.Group) context.Context {
 	md, ok := metadata.FromOutgoingContext(ctx)
 	if !ok {

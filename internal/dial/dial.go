@@ -4,47 +4,32 @@ package dial
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/auth/credfile"
 )
 
 // leaderWait is how long a call waits for some server to lead. It covers a failover.
 const leaderWait = 8 * time.Second
 
-// ErrNoTLS refuses a connection that was not asked to be insecure.
-var ErrNoTLS = errors.New("this build has no TLS or authentication: " +
-	"pass --insecure, or set HEDDLE_INSECURE=1, to connect without them")
-
 // Options say which manager to reach, and as whom.
 type Options struct {
-	// Server is HOST or HOST:PORT, or several separated by commas. Empty means DefaultServer.
+	// Server is HOST or HOST:PORT, or several separated by commas. Empty means those that the
+	// credential names, or else DefaultServer.
 	Server string
+	// Credentials is the path of a credential file, or of a state directory. Empty means the admin
+	// credential in the default state directory.
+	Credentials string
+	// Source, if set, is used in place of Credentials.
+	Source *credfile.Source
 	// Insecure turns off TLS and authentication. The manager then believes User and Groups.
 	Insecure bool
 	// User defaults to the account that runs this process.
 	User   config.User
 	Groups []config.Group
-}
-
-// transport says how connections are protected, and how their calls name the caller.
-func transport(options Options) ([]grpc.DialOption, error) {
-	if !options.Insecure {
-		return nil, ErrNoTLS
-	}
-	who := caller{user: options.User, groups: options.Groups}
-	if who.user == "" {
-		who.user = ProcessUser()
-	}
-	return []grpc.DialOption{
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithChainUnaryInterceptor(who.unary),
-		grpc.WithChainStreamInterceptor(who.stream),
-	}, nil
 }
 
 // Conn is a connection to a cluster's manager. Calls and streams that a change of leader
@@ -68,7 +53,7 @@ type route interface {
 // New returns a connection that is made again whenever it breaks. It suits a daemon, which may
 // start before its manager does.
 func New(options Options, extra ...grpc.DialOption) (*Conn, error) {
-	security, err := transport(options)
+	options, err := Resolve(options)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +63,7 @@ func New(options Options, extra ...grpc.DialOption) (*Conn, error) {
 	}
 	links := make([]*link, len(addresses))
 	for i, address := range addresses {
-		if links[i], err = newLink(address, append(security, extra...)); err != nil {
+		if links[i], err = newLink(address, newSecurity(options), extra); err != nil {
 			for _, made := range links[:i] {
 				_ = made.Close() // It carried nothing.
 			}

@@ -107,7 +107,7 @@ func TestConnectSaysWhyItFailed(t *testing.T) {
 	}()
 	for address, cause := range map[string]string{
 		closed.Addr().String(): "connection refused",
-		web.Addr().String():    "what listens there does not speak gRPC",
+		web.Addr().String():    "what listens there does not speak gRPC, or needs TLS: if it is a Heddle server, connect without --insecure or HEDDLE_INSECURE",
 	} {
 		_, err := Connect(t.Context(), Options{Server: address, Insecure: true})
 		if want := "cannot reach a manager at " + address + ": " + cause; err == nil || err.Error() != want {
@@ -117,7 +117,8 @@ func TestConnectSaysWhyItFailed(t *testing.T) {
 }
 
 func TestInsecureMustBeAskedFor(t *testing.T) {
-	if _, err := Connect(t.Context(), Options{Server: listen(t).Addr().String()}); !errors.Is(err, ErrNoTLS) {
-		t.Errorf("got %v, want %v", err, ErrNoTLS)
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	if _, err := Connect(t.Context(), Options{Server: listen(t).Addr().String()}); !errors.Is(err, ErrNoCredential) {
+		t.Errorf("got %v, want %v", err, ErrNoCredential)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -30,22 +31,23 @@ const (
 // link is a connection to one server.
 type link struct {
 	*grpc.ClientConn
-	address string
+	address  string
+	security security
 	// dialError is from the latest attempt to connect, which gRPC reports only as nested text.
 	dialError atomic.Pointer[error]
 }
 
-func newLink(address string, options []grpc.DialOption) (l *link, err error) {
-	l = &link{address: address}
+func newLink(address string, security security, extra []grpc.DialOption) (l *link, err error) {
+	l = &link{address: address, security: security}
 	retry := backoff.DefaultConfig
 	retry.BaseDelay, retry.MaxDelay = firstRedial, maxRedial
-	l.ClientConn, err = grpc.NewClient("passthrough:///"+address, append([]grpc.DialOption{
+	l.ClientConn, err = grpc.NewClient("passthrough:///"+address, slices.Concat([]grpc.DialOption{
 		grpc.WithContextDialer(l.dial),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 2 * connectTimeout}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
 		grpc.WithNoProxy(),
-	}, options...)...)
+	}, security.dialOptions, extra)...)
 	return l, err
 }
 
@@ -89,7 +91,7 @@ func (l *link) attempt(err error) Attempt {
 	case dialError != nil && *dialError != nil:
 		attempt.Cause = plainCause(*dialError)
 	case dialError != nil:
-		attempt.Cause = "what listens there does not speak gRPC"
+		attempt.Cause, attempt.Answered = l.security.explain()
 	}
 	return attempt
 }

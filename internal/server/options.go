@@ -21,7 +21,7 @@ const (
 	DefaultFinishedApps      = 100_000
 )
 
-// Options configure a server. Only Insecure is required.
+// Options configure a server. None is required.
 type Options struct {
 	// ConfigPath is the queue file. It defaults to queues.yaml in StateDir, which is then written
 	// if it is absent.
@@ -41,8 +41,12 @@ type Options struct {
 	// Insecure accepts that callers are whoever they say they are. AllowRemoteInsecure accepts
 	// that on addresses other than loopback too.
 	Insecure, AllowRemoteInsecure bool
-	// AdminUsers are the cluster admins. Nil means the account that runs this process.
+	// AdminUsers are the cluster admins with Insecure. Nil means the account that runs this process.
 	AdminUsers []config.User
+	// TLSCert and TLSKey are the files of the operator's own certificate.
+	TLSCert, TLSKey string
+	// AuditLog defaults to audit.log in StateDir.
+	AuditLog string
 
 	// HeartbeatInterval defaults to less than DefaultHeartbeatInterval if an expiry is short.
 	HeartbeatInterval                  time.Duration

@@ -39,6 +39,7 @@ type Server struct {
 	health   *health.Server
 	// queueFile is what each term makes its reloader from.
 	queueFile reload.Options
+	security
 	// first is the term that began before the ports were bound, if one did.
 	first *term
 	// fileChanged is signalled when the queue file may have changed.
@@ -58,11 +59,11 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		return nil, err
 	}
 	s.options.Logger.Info("listening", "grpc", s.Addr(), "http", s.HTTPAddr(), "version", s.options.Version)
-	s.options.Logger.Warn("running without TLS or authentication: callers are whoever they say they are", "admins", s.options.AdminUsers)
+	s.announceSecurity()
 	ctx, s.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(s.done)
-		s.err = errors.Join(s.run(ctx), s.store.Close())
+		s.err = errors.Join(s.run(ctx), s.store.Close(), s.closeSecurity())
 	}()
 	return s, nil
 }
@@ -100,6 +101,9 @@ func (s *Server) Close() error {
 // prepare does all that can fail before the server is reachable.
 func (s *Server) prepare(ctx context.Context) (err error) {
 	o := &s.options
+	if err := o.checkSecurity(); err != nil {
+		return err
+	}
 	if err := o.complete(); err != nil {
 		return err
 	}
@@ -120,13 +124,19 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	if s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Logger: o.Logger}); err != nil {
 		return err
 	}
+	if err := s.openSecurity(ctx); err != nil {
+		return err
+	}
 	// With a store of its own there is nobody to wait for, so what is wrong is said at once.
 	if len(o.Etcd.Endpoints) == 0 {
 		if s.first, err = s.campaign(ctx); err != nil {
 			return err
 		}
 	}
-	return o.listen()
+	if err := o.listen(); err != nil {
+		return err
+	}
+	return s.securePorts(ctx)
 }
 
 // abandon undoes whatever part of prepare worked.
@@ -137,6 +147,7 @@ func (s *Server) abandon() {
 	if s.store != nil {
 		_ = s.store.Close() // The first error is the one to tell.
 	}
+	_ = s.closeSecurity() // Nothing was written.
 	for _, listener := range []net.Listener{s.options.Listener, s.options.HTTPListener} {
 		if listener != nil {
 			_ = listener.Close() // It has served nobody.
@@ -155,6 +166,10 @@ func (s *Server) run(ctx context.Context) error {
 		Office:      s.office,
 		State:       s.store,
 		Stopping:    ctx.Done(),
+		Authority:   s.authority,
+		TLS:         s.tls,
+		Audit:       s.audit,
+		Servers:     s.roster.current,
 		AdminUsers:  o.AdminUsers,
 		Version:     o.Version,
 		HTTPAddress: s.HTTPAddr(),
@@ -163,8 +178,10 @@ func (s *Server) run(ctx context.Context) error {
 	})
 	api.SetHealth(s.health, s.first != nil)
 	web := s.newWebServer(ctx)
+	web.Handler = s.guardHTTP(web.Handler)
 
 	group.Go(func() error { return s.lead(ctx) })
+	spawn(func() { s.tendSecurity(ctx) })
 	if !o.NoWatch {
 		spawn(func() {
 			s.file.Run(ctx, s.fileChanged, func(err error) { o.Logger.Warn("polling the queue file, which cannot be watched", "error", err) })

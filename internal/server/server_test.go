@@ -80,7 +80,8 @@ func TestStartRefuses(t *testing.T) {
 		says   string
 		change func(*server.Options)
 	}{
-		{"only with --insecure", func(o *server.Options) { o.Insecure = false }},
+		{"no.pem", func(o *server.Options) { o.Insecure, o.TLSCert, o.TLSKey = false, missing+"no.pem", missing }},
+		{"open the audit log", func(o *server.Options) { o.AuditLog = filepath.Join(missing, "audit.log") }},
 		{"--listen 0.0.0.0:0 is not a loopback", func(o *server.Options) { o.ConfigPath, o.Listen = missing, "0.0.0.0:0" }},
 		{"--http :0 is not a loopback", func(o *server.Options) { o.ConfigPath, o.HTTP = missing, ":0" }},
 		{"--allow-remote-insecure", func(o *server.Options) { o.ConfigPath, o.Listener = missing, everywhere }},

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/auth/credfile"
 	"github.com/heddle-sched/heddle/internal/dial"
 )
 
@@ -65,10 +66,6 @@ func (o *Options) complete() error {
 // checkExposure refuses, before anything is bound, to open the server further than it was asked
 // to. It resolves the addresses, so that what is checked is what is bound.
 func (o *Options) checkExposure() error {
-	if !o.Insecure {
-		return errors.New("this build has no TLS or authentication, so it starts only with --insecure; " +
-			"anyone who can reach it may then act as any user")
-	}
 	for _, port := range o.ports() {
 		var address net.Addr
 		if *port.listener != nil {
@@ -80,7 +77,7 @@ func (o *Options) checkExposure() error {
 			}
 			address, *port.address = resolved, resolved.String()
 		}
-		if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && !o.AllowRemoteInsecure {
+		if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && o.Insecure && !o.AllowRemoteInsecure {
 			return fmt.Errorf("%s %s is not a loopback address, and with --insecure anyone who reaches the server may act as any user: "+
 				"use 127.0.0.1, or pass --allow-remote-insecure if the network is trusted", port.flag, address)
 		}
@@ -116,8 +113,8 @@ func (o *Options) listen() error {
 // path that someone gave is more likely misspelt.
 func (o *Options) locateConfig() (err error) {
 	if o.StateDir == "" {
-		if o.StateDir, err = DefaultStateDir(); err != nil {
-			return err
+		if o.StateDir, err = credfile.DefaultStateDir(); err != nil {
+			return fmt.Errorf("%w: pass --state-dir", err)
 		}
 	}
 	if o.ConfigPath == "" {
@@ -144,16 +141,4 @@ func writeDefault(path string) error {
 		return err
 	}
 	return os.Rename(draft, path)
-}
-
-// DefaultStateDir follows the XDG Base Directory Specification.
-func DefaultStateDir() (string, error) {
-	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
-		return filepath.Join(base, "heddle"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("there is no default state directory (%w): pass --state-dir", err)
-	}
-	return filepath.Join(home, ".local", "state", "heddle"), nil
 }

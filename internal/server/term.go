@@ -92,6 +92,9 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 			return nil
 		}
 	})
+	if t.Credentials, err = s.loadCredentials(t.ctx, writer); err != nil {
+		return nil, cmp.Or(t.end(), err)
+	}
 	// The reloader takes every failure to start for one of the queue file's.
 	var loadError error
 	start := func(cfg *config.Config) (reload.Target, error) {
@@ -156,6 +159,7 @@ func (s *Server) managerOptions(writer *store.Term) manager.Options {
 		GrantExpiry:       o.GrantExpiry,
 		FinishedAge:       o.FinishedAge,
 		FinishedApps:      o.FinishedApps,
+		MasterCredential:  s.masterCredential,
 		Logger:            o.Logger,
 		Metrics:           s.metrics,
 	}

@@ -7,6 +7,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -128,6 +129,21 @@ func (s *Store) Settle(ctx context.Context, key Key, value []byte) ([]byte, erro
 		return nil, &DamagedError{Keys: []Key{nameOf(row)}, Cause: errChecksum}
 	}
 	return stands, nil
+}
+
+// Settled returns the write-once records under a prefix. It needs no leadership.
+func (s *Store) Settled(ctx context.Context, prefix Key) (map[Key][]byte, error) {
+	records := map[Key][]byte{}
+	from := onceSpace + string(prefix)
+	err := s.backend.read(ctx, span{from, from + "\xff"}, func(row string, sealed []byte) error {
+		value, sound := unseal(row, bytes.Clone(sealed))
+		if !sound {
+			return &DamagedError{Keys: []Key{nameOf(row)}, Cause: errChecksum}
+		}
+		records[Key(row[len(onceSpace):])] = value
+		return nil
+	})
+	return records, err
 }
 
 // Lead waits until this process is the one writer, and reads the state. The address is what Leader

@@ -1,0 +1,13 @@
+package cli
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/heddle-sched/heddle/internal/server"
+)
+
+func addSecurityFlags(flags *pflag.FlagSet, options *server.Options) {
+	flags.StringVar(&options.TLSCert, "tls-cert", "", "show browsers and other programs this PEM certificate `FILE`, read again when it changes")
+	flags.StringVar(&options.TLSKey, "tls-key", "", "the PEM `FILE` with the key of --tls-cert")
+	flags.StringVar(&options.AuditLog, "audit-log", "", "record admin actions and refusals in this `FILE` (default: audit.log in the state directory)")
+}

@@ -1,0 +1,100 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/heddle-sched/heddle/internal/store"
+)
+
+const (
+	rosterPrefix store.Key = "auth/server/"
+	// maxPeers leaves out the oldest addresses, since the roster forgets none.
+	maxPeers      = 8
+	rosterTimeout = 2 * time.Second
+)
+
+// roster knows the addresses of the servers that share a store, so that credential files can name
+// them all and go on working after a failover. It is safe for concurrent use.
+type roster struct {
+	mu sync.Mutex
+	// shared is nil for a server that has its store to itself.
+	shared *store.Store
+	// local and public are this server's address from this machine, and from others.
+	local, public string
+	peers         []string
+}
+
+func (r *roster) join(ctx context.Context, o *Options, db *store.Store) error {
+	local := o.Listener.Addr().String()
+	public := local
+	if bound, ok := o.Listener.Addr().(*net.TCPAddr); ok && bound.IP.IsUnspecified() {
+		name, _ := os.Hostname() // With none, only this machine can be sure of the address.
+		port := strconv.Itoa(bound.Port)
+		local, public = net.JoinHostPort("127.0.0.1", port), net.JoinHostPort(cmp.Or(name, "localhost"), port)
+	}
+	public = cmp.Or(o.Advertise, public)
+	if len(o.Etcd.Endpoints) == 0 {
+		db = nil
+	} else if _, err := db.Settle(ctx, rosterPrefix+store.Key(public), []byte(time.Now().UTC().Format(time.RFC3339))); err != nil {
+		return fmt.Errorf("store this server's address: %w", err)
+	}
+	r.mu.Lock()
+	r.shared, r.local, r.public = db, local, public
+	r.mu.Unlock()
+	r.refresh(ctx)
+	return nil
+}
+
+// refresh keeps what it knew if the store does not answer, which the term reports.
+func (r *roster) refresh(ctx context.Context) {
+	if r.shared == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, rosterTimeout)
+	defer cancel()
+	joined, err := r.shared.Settled(ctx, rosterPrefix)
+	if err != nil {
+		return
+	}
+	delete(joined, rosterPrefix+store.Key(r.public))
+	newestFirst := slices.SortedFunc(maps.Keys(joined), func(a, b store.Key) int {
+		return cmp.Or(slices.Compare(joined[b], joined[a]), cmp.Compare(a, b))
+	})
+	var peers []string
+	for _, key := range newestFirst[:min(len(newestFirst), maxPeers)] {
+		peers = append(peers, strings.TrimPrefix(string(key), string(rosterPrefix)))
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.peers = peers
+}
+
+// fromHere returns the servers as this machine reaches them.
+func (r *roster) fromHere() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return append([]string{r.local}, r.peers...)
+}
+
+// fromElsewhere returns the servers as other machines reach them.
+func (r *roster) fromElsewhere() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return append([]string{r.public}, r.peers...)
+}
+
+// current is fromElsewhere with a server that joined a moment ago.
+func (r *roster) current(ctx context.Context) []string {
+	r.refresh(ctx)
+	return r.fromElsewhere()
+}

@@ -1,0 +1,242 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/auth"
+	"github.com/heddle-sched/heddle/internal/auth/auditlog"
+	"github.com/heddle-sched/heddle/internal/auth/credfile"
+	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// adminFilePoll is how soon a lost admin credential is replaced, and a new server is added to it.
+const adminFilePoll = 5 * time.Second
+
+// security is a server's means of telling who calls, and of showing who it is.
+type security struct {
+	audit  *auditlog.Log
+	roster roster
+	// The rest is unset with --insecure.
+	authority *auth.Authority
+	tls       *tls.Config
+	adminFile auth.AdminFile
+}
+
+// checkSecurity refuses options that contradict each other. It comes before the defaults.
+func (o *Options) checkSecurity() error {
+	switch {
+	case (o.TLSCert == "") != (o.TLSKey == ""):
+		return wrongOptions("--tls-cert and --tls-key go together")
+	case o.Insecure && o.TLSCert != "":
+		return wrongOptions("--insecure turns TLS off, so it does not go with --tls-cert")
+	case !o.Insecure && o.AllowRemoteInsecure:
+		return wrongOptions("--allow-remote-insecure is only for --insecure")
+	case !o.Insecure && o.AdminUsers != nil:
+		return wrongOptions("--admin-users is only for --insecure: make a cluster admin with 'heddle creds issue --user NAME --admin'")
+	}
+	return nil
+}
+
+// openSecurity comes before the first term, which needs the authority.
+func (s *Server) openSecurity(ctx context.Context) (err error) {
+	o := &s.options
+	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
+		return err
+	}
+	if s.audit, err = auditlog.Open(cmp.Or(o.AuditLog, filepath.Join(o.StateDir, "audit.log")), o.Logger); err != nil || o.Insecure {
+		return err
+	}
+	s.authority, err = auth.Open(ctx, s.store)
+	return err
+}
+
+// loadCredentials returns a term's registry, which is nil with --insecure.
+func (s *Server) loadCredentials(ctx context.Context, writer *store.Term) (*auth.Registry, error) {
+	if s.authority == nil {
+		return nil, nil
+	}
+	return s.authority.Load(ctx, writer)
+}
+
+// securePorts comes once they are bound, since certificates and credentials name the addresses.
+func (s *Server) securePorts(ctx context.Context) (err error) {
+	o := &s.options
+	if err := s.roster.join(ctx, o, s.store); err != nil || o.Insecure {
+		return err
+	}
+	s.tls, err = s.authority.ServerTLS(auth.TLSOptions{Hosts: o.hosts(), CertFile: o.TLSCert, KeyFile: o.TLSKey, Logger: o.Logger})
+	if err != nil {
+		return err
+	}
+	if s.servesHTTPS() {
+		config := s.tls.Clone()
+		config.NextProtos = []string{"h2", "http/1.1"}
+		o.HTTPListener = tls.NewListener(o.HTTPListener, config)
+	}
+	path, err := filepath.Abs(filepath.Join(o.StateDir, credfile.AdminName))
+	if err != nil {
+		return err
+	}
+	s.adminFile = auth.AdminFile{Authority: s.authority, Path: path, User: dial.ProcessUser()}
+	_, err = s.adminFile.Refresh(ctx, s.roster.fromHere(), s.credentials())
+	return err
+}
+
+// credentials returns the present term's registry, if there is one.
+func (s *Server) credentials() *auth.Registry {
+	if standing, _ := s.office.Standing(); standing.Term != nil {
+		return standing.Term.Credentials
+	}
+	return nil
+}
+
+// announceSecurity says in the log how to get in.
+func (s *Server) announceSecurity() {
+	o := &s.options
+	if o.Insecure {
+		o.Logger.Warn("running without TLS or authentication: callers are whoever they say they are", "admins", o.AdminUsers)
+		return
+	}
+	message := "TLS and authentication are on, and this account's commands need no set-up"
+	if dir, err := credfile.DefaultStateDir(); err != nil || dir != filepath.Dir(s.adminFile.Path) {
+		message = "TLS and authentication are on; to reach this server as its admin, set HEDDLE_CREDENTIALS or --credentials to this file"
+	}
+	o.Logger.Info(message, "credentials", s.adminFile.Path, "admin", s.adminFile.User)
+}
+
+// tendSecurity keeps the roster and the admin credential current until ctx ends.
+func (s *Server) tendSecurity(ctx context.Context) {
+	if s.options.Insecure {
+		return
+	}
+	poll := time.NewTicker(adminFilePoll)
+	defer poll.Stop()
+	for failing := false; ctx.Err() == nil; {
+		standing, changed := s.office.Standing()
+		var registry *auth.Registry
+		var revoked <-chan struct{}
+		if standing.Term != nil {
+			registry = standing.Term.Credentials
+			revoked = registry.Revoked()
+		}
+		renewed, err := s.adminFile.Refresh(ctx, s.roster.fromHere(), registry)
+		if renewed {
+			s.options.Logger.Info("wrote a new admin credential", "credentials", s.adminFile.Path)
+		}
+		if err != nil && !failing && ctx.Err() == nil {
+			s.options.Logger.Error("the admin credential could not be kept current", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-poll.C:
+			s.roster.refresh(ctx)
+		case <-changed:
+			s.roster.refresh(ctx)
+		case <-revoked:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// masterCredential lasts as long as any can, since it is the app's end that ends it.
+func (s *Server) masterCredential(app scheduler.AppID, owner config.User) string {
+	if s.authority == nil {
+		return ""
+	}
+	master := auth.Identity{Holder: auth.Holder{Kind: auth.App, Name: string(owner)}, App: app}
+	return s.authority.Sign(master, auth.MaxTTL, s.roster.fromElsewhere()).Text()
+}
+
+// DialAsNode returns options with which this process can connect as a node.
+func (s *Server) DialAsNode(name scheduler.NodeID) dial.Options {
+	return s.dialAs(auth.Identity{Holder: auth.Holder{Kind: auth.Node, Name: string(name)}})
+}
+
+// DialAsUser returns options with which this process can connect as a user. With --insecure, it
+// is Options.AdminUsers that makes a cluster admin.
+func (s *Server) DialAsUser(user scheduler.Caller) dial.Options {
+	options := s.dialAs(auth.Identity{Holder: auth.Holder{Kind: auth.User, Name: string(user.User)}, Groups: user.Groups, ClusterAdmin: user.ClusterAdmin})
+	if options.Insecure {
+		options.User, options.Groups = user.User, user.Groups
+	}
+	return options
+}
+
+// dialAs signs a credential that is never written down, and so ends with the process.
+func (s *Server) dialAs(who auth.Identity) dial.Options {
+	options := dial.Options{Server: strings.Join(s.roster.fromHere(), ","), Insecure: s.options.Insecure}
+	if !options.Insecure {
+		options.Source = credfile.Fixed(s.authority.Sign(who, auth.MaxTTL, nil).File)
+	}
+	return options
+}
+
+// servesHTTPS reports whether the HTTP port has TLS and needs a credential.
+func (s *Server) servesHTTPS() bool {
+	address, ok := s.options.HTTPListener.Addr().(*net.TCPAddr)
+	return ok && !address.IP.IsLoopback() && !s.options.Insecure
+}
+
+// guardHTTP protects every route of the HTTP port but the probes.
+func (s *Server) guardHTTP(routes http.Handler) http.Handler {
+	guarded := routes
+	if s.servesHTTPS() {
+		guarded = s.authority.RequireReader(routes, s.audit)
+	} else if address, ok := s.options.HTTPListener.Addr().(*net.TCPAddr); ok && address.IP.IsLoopback() {
+		guarded = auth.LocalOnly(routes, s.audit)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
+			routes.ServeHTTP(w, r)
+		} else {
+			guarded.ServeHTTP(w, r)
+		}
+	})
+}
+
+// hosts returns the names and addresses for the server's certificate.
+func (o *Options) hosts() []string {
+	hosts := []string{"localhost", "127.0.0.1", "::1"}
+	if name, err := os.Hostname(); err == nil {
+		hosts = append(hosts, name)
+	}
+	if host, _, err := net.SplitHostPort(o.Advertise); err == nil {
+		hosts = append(hosts, host)
+	}
+	for _, port := range o.ports() {
+		bound, ok := (*port.listener).Addr().(*net.TCPAddr)
+		if ok && !bound.IP.IsUnspecified() {
+			hosts = append(hosts, bound.IP.String())
+		} else if ok {
+			addresses, _ := net.InterfaceAddrs() // Without them, the server still has its names.
+			for _, address := range addresses {
+				if network, ok := address.(*net.IPNet); ok {
+					hosts = append(hosts, network.IP.String())
+				}
+			}
+		}
+	}
+	return hosts
+}
+
+func (s *Server) closeSecurity() error {
+	if s.audit == nil {
+		return nil
+	}
+	if err := s.audit.Close(); err != nil {
+		return fmt.Errorf("close the audit log: %w", err)
+	}
+	return nil
+}
