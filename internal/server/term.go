@@ -64,9 +64,8 @@ func (s *Server) lead(ctx context.Context) error {
 
 // needsOperator reports whether another term would only fail in the same way.
 func needsOperator(err error) bool {
-	_, damaged := errors.AsType[*store.DamagedError](err)
 	_, misconfigured := errors.AsType[config.Problems](err)
-	return damaged || misconfigured || errors.Is(err, manager.ErrBroken)
+	return store.NeedsOperator(err) || misconfigured || errors.Is(err, manager.ErrBroken)
 }
 
 // campaign waits for leadership, and loads the state before it lets anyone in.

@@ -31,6 +31,14 @@ var (
 	errChecksum  = errors.New("a checksum does not match")
 )
 
+// NeedsOperator reports whether an error says that the state itself is unfit, so that another term
+// would fail in the same way.
+func NeedsOperator(err error) bool {
+	_, damaged := errors.AsType[*DamagedError](err)
+	return damaged || errors.Is(err, ErrDamagedFile) || errors.Is(err, ErrNewerFormat) ||
+		errors.Is(err, ErrHalfRestored) || errors.Is(err, ErrNoState)
+}
+
 // A DamagedError names records that cannot be read. A reader of records also returns one for a
 // value that it cannot decode.
 type DamagedError struct {

@@ -76,6 +76,10 @@ func reach(ctx context.Context, config clientv3.Config) error {
 		if status.Code(err) == codes.Unavailable {
 			cause = status.Convert(err).Message()
 		}
+		// Waiting mends no certificate, though another endpoint may have a good one.
+		if len(config.Endpoints) == 1 && strings.Contains(cause, "tls: ") {
+			break
+		}
 		pause(ctx)
 	}
 	return fmt.Errorf("cannot connect: %s", cause)

@@ -65,14 +65,15 @@ func readImageOnce(ctx context.Context, b backend) (*image, error) {
 	if !slices.IsSortedFunc(items, byRow) {
 		slices.SortStableFunc(items, byRow)
 	}
-	if i, found := slices.BinarySearchFunc(items, item{row: formatRow}, byRow); found {
-		// A newer version may have led since Open.
-		if err := checkFormat(string(items[i].sealed)); err != nil {
-			return nil, err
-		}
-		items = slices.Delete(items, i, i+1)
+	// Since Open, etcd may have lost its data, or a newer version may have led.
+	i, found := slices.BinarySearchFunc(items, item{row: formatRow}, byRow)
+	if !found {
+		return nil, fmt.Errorf("%w, though there was when it was opened", ErrNoState)
 	}
-	return assemble(items), nil
+	if err := checkFormat(string(items[i].sealed)); err != nil {
+		return nil, err
+	}
+	return assemble(slices.Delete(items, i, i+1)), nil
 }
 
 func assemble(items []item) *image {

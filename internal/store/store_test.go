@@ -1,86 +1,14 @@
 package store
 
 import (
-	"bytes"
+	"context"
 	"fmt"
-	"maps"
-	"math/rand/v2"
-	"slices"
+	"strings"
 	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 )
-
-// A model is what a store should hold.
-type model map[Key][]byte
-
-func (m model) with(changes []Change) model {
-	next := model{}
-	maps.Copy(next, m)
-	for _, c := range changes {
-		if next[c.Key] = c.Value; c.Value == nil {
-			delete(next, c.Key)
-		}
-	}
-	return next
-}
-
-func (m model) equal(other model) bool { return maps.EqualFunc(m, other, bytes.Equal) }
-
-// onEachBackend runs a test with the options of an empty store of each kind.
-func onEachBackend(t *testing.T, test func(*testing.T, Options)) {
-	t.Parallel()
-	t.Run("bbolt", func(t *testing.T) { test(t, Options{Dir: t.TempDir()}) })
-	t.Run("etcd", func(t *testing.T) { test(t, etcdOptions(sharedEtcd(t))) })
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func mustOpen(t testing.TB, options Options) *Store {
-	t.Helper()
-	s, err := Open(t.Context(), options)
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
-	return s
-}
-
-func mustLead(t testing.TB, s *Store) *Term {
-	t.Helper()
-	term, err := s.Lead(t.Context(), "leader:1")
-	check(t, err)
-	return term
-}
-
-func load(t testing.TB, term *Term, prefix Key) model {
-	t.Helper()
-	found := model{}
-	var last Key
-	check(t, term.Load(t.Context(), prefix, func(key Key, value []byte) error {
-		if key <= last || value == nil {
-			return fmt.Errorf("loaded %q after %q, with the value %v", key, last, value)
-		}
-		found[key], last = value, key
-		return nil
-	}))
-	return found
-}
-
-func wantState(t testing.TB, term *Term, want model) {
-	t.Helper()
-	if got := load(t, term, ""); !got.equal(want) {
-		t.Fatalf("the store holds %d keys and should hold %d, or a value differs:\n got %.300s\nwant %.300s", len(got), len(want),
-			fmt.Sprint(slices.Sorted(maps.Keys(got))), fmt.Sprint(slices.Sorted(maps.Keys(want))))
-	}
-}
-
-func noise(seed byte, size int) []byte {
-	value := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{seed}).Read(value)
-	return value
-}
 
 func TestCommitsOutliveTheProcess(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, options Options) {
@@ -110,6 +38,114 @@ func TestCommitsOutliveTheProcess(t *testing.T) {
 		wantState(t, term, want)
 		if got := load(t, term, "node/"); !got.equal(model{"node/a": []byte("a")}) {
 			t.Errorf("under node/: %q", got)
+		}
+	})
+}
+
+func TestConcurrentCommitsSurviveCheckpoints(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		s := mustOpen(t, options)
+		s.pace.entries = 5
+		term := mustLead(t, s)
+		want := model{}
+		var writers errgroup.Group
+		for writer := range 4 {
+			key := func(i int) Key { return Key(fmt.Sprintf("w%d/%d", writer, i)) }
+			want[key(15)] = []byte("v")
+			writers.Go(func() (err error) {
+				for i := 0; i < 15 && err == nil; i++ {
+					err = term.Commit(t.Context(), []Change{{key(i), nil}, {key(i + 1), []byte("v")}})
+				}
+				return err
+			})
+		}
+		check(t, writers.Wait())
+		term.Resign()
+		wantState(t, mustLead(t, s), want)
+	})
+}
+
+func TestOneLeaderAtATime(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		s := mustOpen(t, options)
+		wantLeader(t, s, "")
+		first := mustLead(t, s)
+		wantLeader(t, s, "leader:1")
+		brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		_, err := s.Lead(brief, "impatient:1")
+		wantError(t, err, context.DeadlineExceeded)
+
+		next := leadLater(t, s, "next:1")
+		check(t, first.Commit(t.Context(), []Change{{"a", []byte("1")}}))
+		first.Resign()
+		first.Resign()
+		wantError(t, first.Commit(t.Context(), []Change{{"b", []byte("2")}}), ErrResigned)
+		second := next()
+		wantLeader(t, s, "next:1")
+		wantState(t, second, model{"a": []byte("1")})
+
+		check(t, s.Close())
+		wantError(t, second.Err(), ErrResigned)
+		_, err = s.Lead(t.Context(), "late:1")
+		wantError(t, err, ErrClosed)
+	})
+}
+
+func TestAnErrorEndsTheTermAndFreesItsPlace(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		s := mustOpen(t, options)
+		for _, key := range []Key{"", "a\x00b", Key(strings.Repeat("k", maxKeySize+1))} {
+			term := mustLead(t, s)
+			wantMessage(t, term.Commit(t.Context(), []Change{{"good", []byte("1")}, {key, []byte("2")}}), "is not a key")
+			<-term.Done()
+		}
+		wantState(t, mustLead(t, s), model{})
+	})
+}
+
+func TestSettleKeepsTheFirstValue(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		for _, offered := range []string{"first", "second"} {
+			s := mustOpen(t, options)
+			stands, err := s.Settle(t.Context(), "auth/ca", []byte(offered))
+			if err != nil || string(stands) != "first" {
+				t.Fatalf("offering %q gave %q, %v", offered, stands, err)
+			}
+			check(t, s.Close())
+		}
+	})
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		s := mustOpen(t, options)
+		tamper(t, s, op{row: formatRow, value: []byte("2")})
+		_, err := s.Lead(t.Context(), "leader:1")
+		wantError(t, err, ErrNewerFormat)
+		check(t, s.Close())
+		_, err = Open(t.Context(), options)
+		wantError(t, err, ErrNewerFormat)
+		wantMessage(t, err, "it has format 2, and this version reads format 1")
+	})
+}
+
+func TestStateThatVanishesIsNotTakenForEmpty(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		s := mustOpen(t, options)
+		tamper(t, s, span{"a", "z"}.delete())
+		if _, err := s.Lead(t.Context(), "leader:1"); !NeedsOperator(err) {
+			t.Errorf("Lead gave %v", err)
+		}
+	})
+}
+
+func TestMustExistMakesNothing(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		options.MustExist = true
+		for range 2 {
+			_, err := Open(t.Context(), options)
+			wantError(t, err, ErrNoState)
 		}
 	})
 }

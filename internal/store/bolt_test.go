@@ -1,0 +1,118 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestAStateDirectoryIsPrivateAndLocked(t *testing.T) {
+	options := Options{Dir: filepath.Join(t.TempDir(), "new", "state")}
+	s := mustOpen(t, options)
+	for path, want := range map[string]os.FileMode{options.Dir: 0o700, filepath.Join(options.Dir, stateFile): 0o600} {
+		info, err := os.Stat(path)
+		check(t, err)
+		if info.Mode().Perm() != want {
+			t.Errorf("%s has the mode %v, want %v", path, info.Mode().Perm(), want)
+		}
+	}
+	_, err := Open(t.Context(), options)
+	wantError(t, err, ErrInUse)
+	wantMessage(t, err, options.Dir)
+	check(t, s.Close())
+	mustOpen(t, options)
+}
+
+// closedFile returns the bytes of a cleanly closed file with a few pages of records.
+func closedFile(t *testing.T) ([]byte, model) {
+	t.Helper()
+	dir := t.TempDir()
+	s := mustOpen(t, Options{Dir: dir})
+	var changes []Change
+	for i := range 300 {
+		changes = append(changes, Change{Key(fmt.Sprintf("app/%03d", i)), noise(byte(i), 40)})
+	}
+	check(t, mustLead(t, s).Commit(t.Context(), changes))
+	check(t, s.Close())
+	file, err := os.ReadFile(filepath.Join(dir, stateFile))
+	check(t, err)
+	return file, model{}.with(changes)
+}
+
+func dirWith(t *testing.T, file []byte) Options {
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, stateFile), file, 0o600))
+	return Options{Dir: dir}
+}
+
+func TestACleanStopLeavesNoJournal(t *testing.T) {
+	file, _ := closedFile(t)
+	for row := range rowsOf(t, mustOpen(t, dirWith(t, file)).backend) {
+		if strings.HasPrefix(row, journalSpace) {
+			t.Errorf("%s is left", row)
+		}
+	}
+}
+
+func TestADamagedFileGivesAnErrorOrTheWholeState(t *testing.T) {
+	t.Parallel()
+	file, want := closedFile(t)
+	page := os.Getpagesize()
+	used := (len(bytes.TrimRight(file, "\x00")) + page - 1) / page
+	random := rand.New(rand.NewPCG(3, 4))
+	spoilt := map[string][]byte{"empty": {}, "text": []byte("not a database"), "noise": noise(1, 8*page)}
+	overwrite := func(name string, at int, with []byte) {
+		spoilt[name] = slices.Clone(file[:used*page])
+		copy(spoilt[name][at:], with)
+	}
+	for n := range used {
+		spoilt[fmt.Sprint("cut at page ", n)] = file[:n*page]
+		overwrite(fmt.Sprint("zeros in page ", n), n*page, make([]byte, page))
+		overwrite(fmt.Sprint("noise in page ", n), n*page, noise(byte(n), page))
+		for range *crashes / 15 {
+			// The first bytes of a page say where all the rest are.
+			at := n*page + random.IntN(64)
+			overwrite(fmt.Sprint("a flip at ", at), at, []byte{file[at] ^ 1<<random.IntN(8)})
+		}
+	}
+	refused := 0
+	for name, content := range spoilt {
+		found := model{}
+		s, err := Open(t.Context(), dirWith(t, content))
+		if err == nil {
+			var term *Term
+			if term, err = s.Lead(t.Context(), ""); err == nil {
+				err = term.Load(t.Context(), "", func(key Key, value []byte) error {
+					found[key] = value
+					return nil
+				})
+			}
+			check(t, s.Close())
+		}
+		if _, named := errors.AsType[*DamagedError](err); named || errors.Is(err, ErrDamagedFile) {
+			refused++
+		} else if err != nil || !found.equal(want) {
+			t.Errorf("%s: loaded %d of %d records, with the error %v", name, len(found), len(want), err)
+		}
+	}
+	if refused < used {
+		t.Errorf("only %d of %d files were refused", refused, len(spoilt))
+	}
+}
+
+func TestADamagedKeyCanBeSetAside(t *testing.T) {
+	file, all := closedFile(t)
+	// Out of order, where no search finds it; and the same as a sound key.
+	for _, becomes := range []Key{"app/950", "app/151"} {
+		s := mustOpen(t, dirWith(t, bytes.ReplaceAll(file, []byte("record/app/150"), []byte("record/"+becomes))))
+		wantDamage(t, s, becomes)
+		setAside(t, s, becomes)
+		wantState(t, mustLead(t, s), all.with([]Change{{"app/150", nil}}))
+	}
+}
