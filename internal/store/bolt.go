@@ -51,12 +51,7 @@ func (b *boltBackend) read(_ context.Context, rows span, each func(string, []byt
 		if rows.from != "" {
 			row, value = cursor.Seek([]byte(rows.from))
 		}
-		// A damaged length or page number must not make the scan outgrow the file.
-		left := bucket.Tx().Size()
 		for ; row != nil && (rows.to == "" || string(row) < rows.to); row, value = cursor.Next() {
-			if left -= int64(len(row) + len(value) + 1); left < 0 {
-				return damagedFile("its rows are larger than it is")
-			}
 			if err := each(string(row), value); err != nil {
 				return err
 			}

@@ -38,14 +38,7 @@ func openStateFile(dir string) (*bbolt.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = inBucket(db.View, func(bucket *bbolt.Bucket) error {
-		info, err := os.Stat(path)
-		if err == nil && info.Size() < bucket.Tx().Size() {
-			return damagedFile("it is cut short")
-		}
-		return err
-	})
-	if err != nil {
+	if err := guarded(func() error { return db.View(checkBounds) }); err != nil {
 		db.Close()
 		return nil, err
 	}
@@ -149,31 +142,6 @@ func syncDir(path string) error {
 	}
 	defer dir.Close()
 	return dir.Sync()
-}
-
-// checkPages finds the damage that would spread with the next write, such as a page in use that is
-// listed as free.
-func checkPages(tx *bbolt.Tx) error {
-	// bbolt's own check trusts each page's length.
-	pages := int(tx.Size()) / tx.DB().Info().PageSize
-	for id := 2; id < pages; id++ {
-		page, err := tx.Page(id)
-		if err != nil {
-			return err
-		}
-		if page.Type != "free" {
-			if id += page.OverflowCount; id >= pages {
-				return damagedFile(fmt.Sprintf("page %d runs past the end", page.ID))
-			}
-		}
-	}
-	var first error
-	for fault := range tx.Check() {
-		if first == nil {
-			first = damagedFile(fault)
-		}
-	}
-	return first
 }
 
 // inBucket runs work in a transaction, which is the View or the Update of a file.

@@ -2,7 +2,7 @@ package store
 
 import (
 	"bytes"
-	"errors"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -75,10 +75,12 @@ func TestADamagedFileGivesAnErrorOrTheWholeState(t *testing.T) {
 		spoilt[fmt.Sprint("cut at page ", n)] = file[:n*page]
 		overwrite(fmt.Sprint("zeros in page ", n), n*page, make([]byte, page))
 		overwrite(fmt.Sprint("noise in page ", n), n*page, noise(byte(n), page))
+		// The first bytes of a page say where all the rest are.
+		overwrite(fmt.Sprint("page as its own first child ", n), n*page+24, binary.NativeEndian.AppendUint64(nil, uint64(n)))
+		overwrite(fmt.Sprint("a far key in page ", n), n*page+32, binary.NativeEndian.AppendUint32(nil, 1<<29))
 		for range *crashes / 15 {
-			// The first bytes of a page say where all the rest are.
-			at := n*page + random.IntN(64)
-			overwrite(fmt.Sprint("a flip at ", at), at, []byte{file[at] ^ 1<<random.IntN(8)})
+			at, bit := n*page+random.IntN(96), random.IntN(8)
+			overwrite(fmt.Sprint("a flip of bit ", bit, " at ", at), at, []byte{file[at] ^ 1<<bit})
 		}
 	}
 	refused := 0
@@ -95,7 +97,7 @@ func TestADamagedFileGivesAnErrorOrTheWholeState(t *testing.T) {
 			}
 			check(t, s.Close())
 		}
-		if _, named := errors.AsType[*DamagedError](err); named || errors.Is(err, ErrDamagedFile) {
+		if NeedsOperator(err) {
 			refused++
 		} else if err != nil || !found.equal(want) {
 			t.Errorf("%s: loaded %d of %d records, with the error %v", name, len(found), len(want), err)

@@ -28,6 +28,7 @@ var (
 	ErrClosed = errors.New("the store is closed")
 
 	errOvertaken = errors.New("etcd compacted its history during the read")
+	errNoFormat  = errors.New("the format version is not a number")
 	errChecksum  = errors.New("a checksum does not match")
 )
 
@@ -36,7 +37,7 @@ var (
 func NeedsOperator(err error) bool {
 	_, damaged := errors.AsType[*DamagedError](err)
 	return damaged || errors.Is(err, ErrDamagedFile) || errors.Is(err, ErrNewerFormat) ||
-		errors.Is(err, ErrHalfRestored) || errors.Is(err, ErrNoState)
+		errors.Is(err, ErrHalfRestored) || errors.Is(err, ErrNoState) || errors.Is(err, errNoFormat)
 }
 
 // A DamagedError names records that cannot be read. A reader of records also returns one for a

@@ -32,7 +32,7 @@ func checkFormat(format string) error {
 	if version, err := strconv.ParseUint(format, 10, 32); err == nil && version > 0 {
 		return fmt.Errorf("%w: it has format %d, and this version reads format %s", ErrNewerFormat, version, currentFormat)
 	}
-	return fmt.Errorf("the format version reads %.20q, so this is not Heddle's, or it is damaged", format)
+	return fmt.Errorf("%w: it reads %.20q, so this is damaged, or not Heddle's", errNoFormat, format)
 }
 
 func (k Key) check() error {
