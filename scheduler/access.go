@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -67,6 +68,15 @@ func (s *Scheduler) managedApp(caller Caller, id AppID) (*app, error) {
 		return nil, refuse(Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, a.leaf.path())
 	}
 	return a, err
+}
+
+// Administers reports whether the caller is an admin of a queue, or if that has gone, of the
+// nearest above it.
+func (s *Scheduler) Administers(caller Caller, path config.Path) bool {
+	for path != "" && s.queues[path] == nil {
+		path = path.Parent()
+	}
+	return caller.administers(cmp.Or(s.queues[path], s.root))
 }
 
 // AuthorizeAdmin says whether the caller is an admin of the root, and so of the whole cluster.

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/heddle-sched/heddle/metrics"
 )
@@ -250,10 +249,17 @@ func (s *Scheduler) containerOn(node NodeID, id ContainerID) *container {
 // returns false and does nothing if the container has ended or is not that node's.
 func (s *Scheduler) Started(node NodeID, id ContainerID) bool {
 	c := s.containerOn(node, id)
-	if c == nil || c.started {
-		return c != nil
+	if c == nil {
+		return false
+	}
+	if c.started {
+		if c.timeout != nil && !c.timeout.Linked() {
+			s.timeOutAt(c, Time(c.timeout.Key()))
+		}
+		return true
 	}
 	c.started, c.node.rejections = true, 0
+	s.output.Started = append(s.output.Started, id)
 	s.unstarted.remove(c)
 	if limit := c.ask.group.Timeout; limit > 0 {
 		s.timeOutAt(c, s.now.Add(limit))
@@ -266,9 +272,8 @@ func (s *Scheduler) timeOutAt(c *container, at Time) {
 		return
 	}
 	s.arm(&c.timeout, at, func() {
-		if c.node.missing { // It may have ended in time, while there was nobody to tell.
-			s.timeOutAt(c, s.now.Add(time.Second))
-			return
+		if c.node.missing {
+			return // It may have ended in time. If not, Started sets this again.
 		}
 		s.end(c, Exit{Outcome: TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", c.ask.group.Timeout)}, true)
 	})

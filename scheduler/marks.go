@@ -8,8 +8,8 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
-// keptReceipts is how many receipts an app keeps.
-const keptReceipts = 1000
+// KeptReceipts is how many receipts an app keeps.
+const KeptReceipts = 1000
 
 // mark is a decision to preempt a container.
 type mark struct {
@@ -223,7 +223,8 @@ func (s *Scheduler) writeReceipt(c *container) {
 	a := c.ask.app
 	receipt, lost := s.receiptFor(c, c.mark.receipt)
 	receipt.Killed = s.now
-	a.receipts = append(a.receipts[max(len(a.receipts)+1-keptReceipts, 0):], receipt)
+	a.receipts = append(a.receipts[max(len(a.receipts)+1-KeptReceipts, 0):], receipt)
+	s.output.Preempted = append(s.output.Preempted, receipt)
 	for q := range a.leaf.upwards() {
 		q.history.add(&history{lostSeconds: lost})
 	}

@@ -6,12 +6,15 @@ import "github.com/heddle-sched/heddle/config"
 type Output struct {
 	// Events are in the order in which they happened.
 	Events []Event
+	// Started lists the containers whose start was news.
+	Started []ContainerID
 	// Changed lists, once each, the apps whose state, queue or task counts changed.
 	Changed []AppID
 	// Finished holds the last status of the apps that ended. The scheduler has forgotten them.
 	Finished []AppStatus
-	// Observed lists the preemptions that observe-only mode held back, once each.
-	Observed []Receipt
+	// Preempted accounts for the containers that were, and Observed, once each, for those that
+	// observe-only mode spared.
+	Preempted, Observed []Receipt
 	// Nodes and Queues name those whose records may have changed, come or gone.
 	Nodes  []NodeID
 	Queues []config.Path

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
 )
@@ -142,12 +144,26 @@ func (s *Scheduler) nodeRecord(n *node) NodeRecord {
 	return r
 }
 
-// Standing returns that of an app that has not finished, and its number of asks.
-func (s *Scheduler) Standing(id AppID) (standing Standing, asks int, ok bool) {
-	if a := s.apps[id]; a != nil {
-		return a.standing(), len(a.asks), true
+// AppRecord returns an app that has not finished, without its tasks.
+func (s *Scheduler) AppRecord(id AppID) AppRecord { return s.apps[id].record() }
+
+func (a *app) record() AppRecord {
+	r := AppRecord{
+		ID: a.id, User: a.user, Job: a.job, Submitted: a.submitted, Standing: a.standing(),
+		Asks: make([]AskRecord, len(a.asks)), Receipts: slices.Clone(a.receipts),
 	}
-	return Standing{}, 0, false
+	for i, k := range a.asks {
+		r.Asks[i] = k.record()
+	}
+	return r
+}
+
+// Standing returns that of an app, and its number of asks. One that has finished has neither.
+func (s *Scheduler) Standing(id AppID) (standing Standing, asks int) {
+	if a := s.apps[id]; a != nil {
+		return a.standing(), len(a.asks)
+	}
+	return Standing{}, 0
 }
 
 func (a *app) standing() Standing {
@@ -179,7 +195,9 @@ func (s *Scheduler) taskRecord(t task) TaskRecord {
 func (s *Scheduler) containerRecord(c *container) TaskRecord {
 	r := s.taskRecord(c.task)
 	r.Container, r.Node, r.Granted = c.id, c.node.spec.ID, c.granted
-	r.Launched, r.Started, r.TimeoutAt = c.launched, c.started, dueAt(c.timeout)
+	if r.Launched, r.Started = c.launched, c.started; c.timeout != nil {
+		r.TimeoutAt = Time(c.timeout.Key())
+	}
 	if c.mark == nil && len(c.node.slices) == 0 {
 		return r
 	}

@@ -290,5 +290,13 @@ func (s *Scheduler) setMissing(n *node, missing bool) {
 	}
 }
 
+// Roster returns the registered nodes, by name.
+func (s *Scheduler) Roster() (roster []NodeID) {
+	for n := range s.nodesByID.All() {
+		roster = append(roster, n.spec.ID)
+	}
+	return roster
+}
+
 // Missing returns how many nodes have yet to report since the state was restored.
 func (s *Scheduler) Missing() int { return s.missing }

@@ -152,7 +152,7 @@ func (s *Scheduler) TakeOutput() Output {
 		s.output.Changed = append(s.output.Changed, a.id)
 	}
 	s.changed = emptied(s.changed)
-	s.output, s.lent = Output{Events: emptied(s.lent.Events), Changed: s.lent.Changed[:0]}, s.output
+	s.output, s.lent = Output{Events: emptied(s.lent.Events), Started: s.lent.Started[:0], Changed: s.lent.Changed[:0]}, s.output
 	return s.lent
 }
 

@@ -43,10 +43,7 @@ func (s *Scheduler) Snapshot() *Snapshot {
 	}
 	tasks := make([]TaskRecord, 0, len(s.containers))
 	for a := range s.appsByID.All() {
-		r := AppRecord{
-			ID: a.id, User: a.user, Job: a.job, Submitted: a.submitted, Standing: a.standing(),
-			Asks: make([]AskRecord, len(a.asks)), Receipts: slices.Clone(a.receipts),
-		}
+		r := a.record()
 		for i, k := range a.asks {
 			first := len(tasks)
 			for _, c := range k.containers {
@@ -55,7 +52,6 @@ func (s *Scheduler) Snapshot() *Snapshot {
 			for _, t := range k.again {
 				tasks = append(tasks, s.taskRecord(t))
 			}
-			r.Asks[i] = k.record()
 			r.Asks[i].Tasks = slices.Clip(tasks[first:])
 		}
 		snapshot.Apps = append(snapshot.Apps, r)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/heddle-sched/heddle/internal/manager"
 	"github.com/heddle-sched/heddle/internal/reload"
@@ -27,6 +29,9 @@ func statusOf(err error) error {
 	if refused, ok := errors.AsType[*reload.RefusedError](err); ok {
 		return refusedConfig(refused.Refusal)
 	}
+	if throttled, ok := errors.AsType[*manager.ThrottledError](err); ok {
+		return tryLater(throttled)
+	}
 	if _, ok := status.FromError(err); ok {
 		return err
 	}
@@ -44,6 +49,16 @@ func statusOf(err error) error {
 		code = codes.Aborted
 	}
 	return status.Error(code, err.Error())
+}
+
+// tryLater has the detail that tells a limit on the rate from one that waiting will not lift.
+func tryLater(throttled *manager.ThrottledError) error {
+	plain := status.New(codes.ResourceExhausted, throttled.Error())
+	detailed, err := plain.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(throttled.Retry)})
+	if err != nil {
+		return plain.Err()
+	}
+	return detailed.Err()
 }
 
 func refusedConfig(refusal *heddlev1.ConfigRefusal) error {

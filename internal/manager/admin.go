@@ -21,10 +21,10 @@ func (m *Manager) AuthorizeAdmin(ctx context.Context, caller scheduler.Caller) e
 func (m *Manager) Reload(ctx context.Context, cfg *config.Config, record func(warnings []string) []store.Change) (warnings []string, err error) {
 	return command(ctx, m, func() ([]string, error) {
 		warnings, err := m.core.Reload(cfg)
-		if err != nil || record == nil {
-			return warnings, err
+		if err == nil && record != nil {
+			m.recorder.Add(record(warnings)...)
 		}
-		return warnings, m.options.Store.Commit(ctx, record(warnings))
+		return warnings, err
 	})
 }
 

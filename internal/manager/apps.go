@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/state"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
@@ -49,32 +50,45 @@ type Admitted struct {
 	Duplicate bool
 }
 
-// Submit admits an app.
+// Submit admits an app, and returns once it is stored.
 func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
+	if err := m.throttle.admit(s.Owner.User, m.options.SubmitRate); err != nil {
+		m.options.Metrics.Throttled()
+		return Admitted{}, err
+	}
 	return command(ctx, m, func() (Admitted, error) {
 		if earlier := m.apps.byKey[ticketKey{s.Owner.User, s.Key}]; earlier != nil {
-			if earlier.digest != s.Digest {
-				return Admitted{}, fmt.Errorf("%w, %s", ErrKeyReused, earlier.admission.ID)
+			if earlier.Digest != s.Digest {
+				return Admitted{}, fmt.Errorf("%w, %s", ErrKeyReused, earlier.Admission.ID)
 			}
-			return Admitted{Admission: earlier.admission, Duplicate: true}, nil
+			return Admitted{Admission: earlier.Admission, Duplicate: true}, nil
+		}
+		if m.recorder.LiveBytes() >= maxLiveBytes {
+			return Admitted{}, refuse(scheduler.Exhausted, "", "the jobs of unfinished apps take up %d MiB, which is all that the server keeps", maxLiveBytes>>20)
 		}
 		admission, err := m.core.Submit(s.Owner, s.Job)
 		if err != nil {
 			return Admitted{}, err
 		}
-		a := &app{id: admission.ID, name: s.Job.Name, user: s.Owner.User}
-		for i := 0; s.Job.Gang && i < len(s.Job.Tasks); i++ {
-			a.gangSize += int32(s.Job.Tasks[i].Count)
-		}
+		var ticket *state.Ticket
 		if s.Key != "" {
-			a.ticket = &ticket{key: s.Key, digest: s.Digest, admission: admission}
+			ticket = &state.Ticket{Key: s.Key, Digest: s.Digest, Admission: admission}
 		}
-		if s.Job.Driven {
-			m.startDriver(a, s.Job.Master != nil)
-		}
-		m.apps.add(a)
+		m.admit(m.recorder.Admitted(admission.ID, ticket), s.Owner.User, s.Job)
 		return Admitted{Admission: admission}, nil
 	})
+}
+
+func (m *Manager) admit(stored *state.App, owner config.User, job *scheduler.Job) *app {
+	a := &app{App: stored, name: job.Name, user: owner}
+	for i := 0; job.Gang && i < len(job.Tasks); i++ {
+		a.gangSize += int32(job.Tasks[i].Count)
+	}
+	if job.Driven {
+		m.startDriver(a, job.Master != nil)
+	}
+	m.apps.add(a)
+	return a
 }
 
 // DryRun says what would become of a job.
@@ -95,8 +109,8 @@ func (m *Manager) Kill(ctx context.Context, caller scheduler.Caller, id schedule
 		if err != nil {
 			return Killed{}, err
 		}
-		if a.final != nil {
-			return Killed{Final: a.final, AlreadyFinished: true}, nil
+		if a.Final != nil {
+			return Killed{Final: a.Final, AlreadyFinished: true}, nil
 		}
 		if err := m.core.Kill(caller, id, message); err != nil {
 			return Killed{}, err
@@ -113,7 +127,7 @@ func (m *Manager) Move(ctx context.Context, caller scheduler.Caller, id schedule
 		if err != nil {
 			return "", err
 		}
-		if a.final != nil {
+		if a.Final != nil {
 			return "", refuse(scheduler.Conflict, "", "%s has finished", id)
 		}
 		return m.core.Move(caller, id, queue)
@@ -127,20 +141,20 @@ func (m *Manager) Explain(ctx context.Context, id scheduler.AppID) (scheduler.Ex
 		if err != nil {
 			return scheduler.Explanation{}, err
 		}
-		if a.final == nil {
+		if a.Final == nil {
 			return m.core.Explain(id)
 		}
-		message := fmt.Sprintf("it has finished (%s)", a.final.State)
-		if a.final.Message != "" {
-			message += ": " + a.final.Message
+		message := fmt.Sprintf("it has finished (%s)", a.Final.State)
+		if a.Final.Message != "" {
+			message += ": " + a.Final.Message
 		}
-		return scheduler.Explanation{App: id, Queue: a.final.Queue, Message: message}, nil
+		return scheduler.Explanation{App: id, Queue: a.Final.Queue, Message: message}, nil
 	})
 }
 
 // App returns an app's status. Like every status from the manager, it must not be changed.
 func (m *Manager) App(ctx context.Context, id scheduler.AppID) (*scheduler.AppStatus, error) {
-	return query(ctx, m, func() (*scheduler.AppStatus, error) {
+	return storedQuery(ctx, m, func() (*scheduler.AppStatus, error) {
 		a, err := m.apps.find(id)
 		if err != nil {
 			return nil, err
@@ -150,10 +164,10 @@ func (m *Manager) App(ctx context.Context, id scheduler.AppID) (*scheduler.AppSt
 }
 
 func (m *Manager) status(a *app) *scheduler.AppStatus {
-	if a.final != nil {
-		return a.final
+	if a.Final != nil {
+		return a.Final
 	}
-	status, _ := m.core.App(a.id) // An app is the core's until it is final.
+	status, _ := m.core.App(a.ID) // An app is the core's until it is final.
 	return &status
 }
 
@@ -183,11 +197,11 @@ func (m *Manager) Apps(ctx context.Context, filter AppFilter, after scheduler.Ap
 			s.last = id
 			records++
 			a := m.apps.byID[id]
-			if a == nil || filter.User != "" && a.user != filter.User || a.final == nil && !wantsLive {
+			if a == nil || filter.User != "" && a.user != filter.User || a.Final == nil && !wantsLive {
 				continue
 			}
 			status := m.status(a)
-			if a.final == nil {
+			if a.Final == nil {
 				copies += costOf(status)
 			}
 			if filter.wants(status.State) && (filter.Queue == "" || filter.Queue.Contains(status.Queue)) {
@@ -236,7 +250,7 @@ func (m *Manager) Watch(ctx context.Context, id scheduler.AppID) iter.Seq2[*sche
 	return func(yield func(*scheduler.AppStatus, error) bool) {
 		var watched *app // It is held on to, so that forgetting the app cannot lose its last state.
 		for {
-			seen, err := query(ctx, m, func() (seen look, err error) {
+			seen, err := storedQuery(ctx, m, func() (seen look, err error) {
 				if seen.app = watched; seen.app == nil {
 					if seen.app, err = m.apps.find(id); err != nil {
 						return seen, err

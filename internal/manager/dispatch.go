@@ -18,6 +18,7 @@ const (
 // dispatch takes the core's output, and stages what nodes, apps and watchers are to be told.
 func (m *Manager) dispatch() {
 	output := m.core.TakeOutput()
+	m.recorder.Note(&output)
 	m.describeGangs(output.Events)
 	for i := range output.Events {
 		event := &output.Events[i]
@@ -30,19 +31,19 @@ func (m *Manager) dispatch() {
 	for _, id := range output.Changed {
 		m.wakeWatchers(m.apps.byID[id])
 	}
-	for _, final := range output.Finished {
-		a := m.apps.byID[final.ID]
+	for i := range output.Finished {
+		a := m.apps.byID[output.Finished[i].ID]
 		if a.driver != nil {
-			m.stopDriver(a, &final)
+			m.stopDriver(a)
 		}
-		m.apps.finish(a, final)
+		m.apps.finish(a)
 		m.wakeWatchers(a)
 	}
 	for i := range output.Observed {
 		m.observe(&output.Observed[i])
 	}
 	if len(output.Events)+len(output.Changed)+len(output.Finished) > 0 {
-		m.effects.changed = true
+		m.changed = true
 	}
 }
 
@@ -82,9 +83,6 @@ func (m *Manager) describeGangs(events []scheduler.Event) {
 
 // tellNode tells a node that is away nothing: it is brought up to date when it registers.
 func (m *Manager) tellNode(a *app, event *scheduler.Event) {
-	if event.Kind == scheduler.Ended {
-		delete(m.unconfirmed, event.ID)
-	}
 	session := m.nodeSession(event.Node)
 	if session == nil {
 		return
@@ -118,16 +116,22 @@ func (s *NodeSession) launch(a *app, c *scheduler.Container, process *heddlev1.P
 	} else {
 		s.lastGroup = nil
 	}
+	var credential string
+	if issue := s.manager.options.MasterCredential; issue != nil && a.IsMaster(c) {
+		credential = issue(a.ID, a.user)
+	}
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Launch{Launch: &heddlev1.Launch{
-		AppId:     a.id.String(),
-		AppName:   a.name,
-		User:      string(a.user),
-		Group:     c.Group.Name,
-		Resources: wire.Resources(c.Group.Resources),
-		Process:   process,
-		Timeout:   wire.Duration(c.Group.Timeout),
-		Gang:      a.gang,
-		Tasks:     []*heddlev1.Task{task},
+		AppId:      a.ID.String(),
+		AppName:    a.name,
+		User:       string(a.user),
+		Group:      c.Group.Name,
+		Resources:  wire.Resources(c.Group.Resources),
+		Process:    process,
+		Timeout:    wire.Duration(c.Group.Timeout),
+		Gang:       a.gang,
+		Tasks:      []*heddlev1.Task{task},
+		Master:     a.IsMaster(c),
+		Credential: credential,
 	}}})
 }
 

@@ -55,12 +55,12 @@ func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.Ap
 		return refuse(scheduler.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
 	}
 	attached := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Attached{Attached: &heddlev1.Attached{
-		Epoch:             uint64(m.options.Epoch),
+		Epoch:             uint64(m.Epoch()),
 		HeartbeatInterval: wire.Duration(m.options.HeartbeatInterval),
 		App:               wire.App(status),
 	}}}
 	synced := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Synced{Synced: &heddlev1.Synced{}}}
-	if a.final != nil {
+	if a.Final != nil {
 		finished := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Finished{Finished: wire.App(status)}}
 		for _, event := range []*heddlev1.DriveEvent{attached, synced, finished} {
 			s.stage(event, appBacklog)
@@ -132,7 +132,7 @@ func (m *Manager) parseAction(message *heddlev1.DriveAppRequest) (action, error)
 	case *heddlev1.DriveAppRequest_Release:
 		return m.releaseGrants(body.Release)
 	case *heddlev1.DriveAppRequest_Acknowledge:
-		return acknowledge(body.Acknowledge)
+		return m.acknowledge(body.Acknowledge)
 	case *heddlev1.DriveAppRequest_Finish:
 		return m.finish(body.Finish)
 	case *heddlev1.DriveAppRequest_Attach:
@@ -150,10 +150,10 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 		return nil, err
 	}
 	return func(a *app) ([]string, error) {
-		if kept := len(a.driver.unacknowledged); kept >= maxUnacknowledged {
+		if kept := len(a.Unacknowledged); kept >= maxUnacknowledged {
 			return nil, refuse(scheduler.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
 		}
-		return m.core.SetAsks(a.id, asks)
+		return m.core.SetAsks(a.ID, asks)
 	}, nil
 }
 
@@ -167,13 +167,13 @@ func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error)
 		return nil, wire.Within("process", err)
 	}
 	return func(a *app) ([]string, error) {
-		container, err := m.core.Launch(a.id, id, &process)
+		container, err := m.core.Launch(a.ID, id, &process)
 		if err != nil {
 			return nil, err
 		}
-		m.unconfirmed[id] = wire.Process(&process)
+		m.recorder.Launched(&container, wire.Process(&process))
 		if node := m.nodeSession(container.Node); node != nil {
-			node.launch(a, &container, m.unconfirmed[id])
+			node.launch(a, &container, m.recorder.Process(id))
 			if deadline, marked := a.driver.marks[id]; marked {
 				node.mark(id, deadline)
 			}
@@ -191,21 +191,21 @@ func (m *Manager) releaseGrants(message *heddlev1.Release) (action, error) {
 		for _, id := range ids {
 			// The core refuses another app's container, and by then part of the message would stand.
 			if a.driver.grants[id] {
-				m.must(m.core.Release(a.id, id))
+				m.must(m.core.Release(a.ID, id))
 			}
 		}
 		return nil, nil
 	}, nil
 }
 
-func acknowledge(message *heddlev1.Acknowledge) (action, error) {
+func (m *Manager) acknowledge(message *heddlev1.Acknowledge) (action, error) {
 	ids, err := wire.ParseContainerIDs("container_ids", message.GetContainerIds())
 	if err != nil {
 		return nil, err
 	}
 	return func(a *app) ([]string, error) {
 		for _, id := range ids {
-			delete(a.driver.unacknowledged, id)
+			m.recorder.Acknowledged(a.App, id)
 		}
 		return nil, nil
 	}, nil
@@ -217,6 +217,6 @@ func (m *Manager) finish(message *heddlev1.Finish) (action, error) {
 		return nil, wire.Invalid("state", "must be succeeded or failed")
 	}
 	return func(a *app) ([]string, error) {
-		return nil, m.core.Finish(a.id, state, wire.Clip(message.GetMessage()))
+		return nil, m.core.Finish(a.ID, state, wire.Clip(message.GetMessage()))
 	}, nil
 }

@@ -27,12 +27,11 @@ const maxUnacknowledged = 100_000
 type driver struct {
 	pulse
 	session *AppSession
-	// master is the container that the server launched for the app. It is not one of its grants.
-	master scheduler.ContainerID
-	// grants has the live ones.
-	grants         map[scheduler.ContainerID]bool
-	marks          map[scheduler.ContainerID]scheduler.Time
-	unacknowledged map[scheduler.ContainerID]*heddlev1.Completion
+	// app has the completions that are not yet acknowledged.
+	app *app
+	// grants has the live ones. The master is not among them.
+	grants map[scheduler.ContainerID]bool
+	marks  map[scheduler.ContainerID]scheduler.Time
 	// headroom is what the session was last told, or nil.
 	headroom resource.List
 	stirred  bool
@@ -40,9 +39,9 @@ type driver struct {
 
 func (m *Manager) startDriver(a *app, hasMaster bool) {
 	d := &driver{
-		grants:         map[scheduler.ContainerID]bool{},
-		marks:          map[scheduler.ContainerID]scheduler.Time{},
-		unacknowledged: map[scheduler.ContainerID]*heddlev1.Completion{},
+		grants: map[scheduler.ContainerID]bool{},
+		marks:  map[scheduler.ContainerID]scheduler.Time{},
+		app:    a,
 	}
 	d.expiry, d.expire = m.options.AppExpiry, func() { m.expireDriver(a) }
 	a.driver = d
@@ -53,24 +52,24 @@ func (m *Manager) startDriver(a *app, hasMaster bool) {
 }
 
 func (m *Manager) expireDriver(a *app) {
-	if a.final != nil { // It lost its master with a node that expired in the same turn.
+	if a.Final != nil { // It lost its master with a node that expired in the same turn.
 		return
 	}
-	m.log.Warn("driven app expired", "app", a.id.String(), "silent_for", a.driver.expiry.String())
+	m.log.Warn("driven app expired", "app", a.ID.String(), "silent_for", a.driver.expiry.String())
 	m.options.Metrics.AppExpired()
-	m.must(m.core.Finish(a.id, scheduler.AppFailed, fmt.Sprintf("it was silent for %s", a.driver.expiry)))
+	m.must(m.core.Finish(a.ID, scheduler.AppFailed, fmt.Sprintf("it was silent for %s", a.driver.expiry)))
 }
 
-func (m *Manager) stopDriver(a *app, final *scheduler.AppStatus) {
+func (m *Manager) stopDriver(a *app) {
 	d := a.driver
 	m.liveness.untrack(&d.pulse)
-	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Finished{Finished: wire.App(final)}})
+	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Finished{Finished: wire.App(a.Final)}})
 	d.hangUp(io.EOF)
 }
 
 func (d *driver) send(event *heddlev1.DriveEvent) {
 	if d.session != nil {
-		d.session.stage(event, appBacklog+backlogPerContainer*(len(d.grants)+len(d.unacknowledged)))
+		d.session.stage(event, appBacklog+backlogPerContainer*(len(d.grants)+len(d.app.Unacknowledged)))
 	}
 }
 
@@ -86,7 +85,6 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 	m.stir(a)
 	switch event.Kind {
 	case scheduler.Launched:
-		d.master = event.ID
 		m.liveness.track(&d.pulse, &m.clock)
 	case scheduler.Granted:
 		d.grants[event.ID] = true
@@ -99,12 +97,11 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 		d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Unmark{Unmark: unmark(event.ID)}})
 	case scheduler.Ended:
 		delete(d.marks, event.ID)
-		if event.ID == d.master {
+		if a.IsMaster(&event.Container) {
 			m.liveness.untrack(&d.pulse)
 			return
 		}
 		delete(d.grants, event.ID)
-		d.unacknowledged[event.ID] = wire.Completion(event.ID, event.Exit)
 		d.sendCompletion(event.ID)
 	}
 }
@@ -128,21 +125,21 @@ func (m *Manager) sendMark(d *driver, id scheduler.ContainerID) {
 }
 
 func (d *driver) sendCompletion(id scheduler.ContainerID) {
-	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Completion{Completion: d.unacknowledged[id]}})
+	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Completion{Completion: d.app.Unacknowledged[id]}})
 }
 
 // restate tells a new stream all that its app has.
 func (m *Manager) restate(a *app) {
 	d := a.driver
-	for _, c := range m.core.AppContainers(a.id) {
-		if c.ID != d.master {
+	for _, c := range m.core.AppContainers(a.ID) {
+		if !a.IsMaster(&c.Container) {
 			d.sendGrant(&c)
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(d.marks), compareIDs) {
 		m.sendMark(d, id)
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(d.unacknowledged), compareIDs) {
+	for _, id := range slices.SortedFunc(maps.Keys(d.app.Unacknowledged), compareIDs) {
 		d.sendCompletion(id)
 	}
 	d.headroom = nil
@@ -170,7 +167,7 @@ func (m *Manager) sendHeadroom() {
 		if d.stirred = false; d.session == nil {
 			continue
 		}
-		headroom, _ := m.core.Headroom(a.id) // An app with a driver is the core's.
+		headroom, _ := m.core.Headroom(a.ID) // An app with a driver is the core's.
 		if d.headroom != nil && maps.Equal(headroom, d.headroom) {
 			continue
 		}

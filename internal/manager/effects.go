@@ -7,8 +7,6 @@ type effects struct {
 	parcels []interface{ deliver() }
 	// signals are closed: replies, and news for watchers.
 	signals []chan struct{}
-	// changed means that the published books may be out of date.
-	changed bool
 }
 
 func (e *effects) signal(signal chan struct{}) { e.signals = append(e.signals, signal) }

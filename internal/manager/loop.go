@@ -23,28 +23,47 @@ const (
 	forever = time.Duration(math.MaxInt64)
 )
 
-// Run is the loop. It returns nil when ctx ends, or else ErrBroken. Every call and stream then
-// ends with ErrStopped.
+// Run is the loop. It returns nil when ctx ends, or else the store's error or ErrBroken. Every call
+// and stream then ends with ErrStopped.
 func (m *Manager) Run(ctx context.Context) (err error) {
 	defer close(m.stopped)
+	writing, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastCommitTime, abandon) })()
+	defer func() { _ = m.awaitCommit() }() // After a fault, that is the error to tell.
 	defer m.stopOnFault(&err)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
+		var command, query *request
 		select {
-		case r := <-m.commands:
-			timer.Reset(m.turn(&r, nil))
+		case r := <-m.openCommands():
+			command = &r
 		case r := <-m.openQueries():
-			timer.Reset(m.turn(nil, &r))
+			query = &r
+		case err := <-m.committing:
+			if m.committing = nil; err != nil {
+				return err
+			}
+			m.release(writing)
 		case <-timer.C:
-			timer.Reset(m.turn(nil, nil))
 		case <-ctx.Done():
+			continue
 		}
+		timer.Reset(m.turn(writing, command, query))
 	}
-	return nil
+	return m.flush(writing)
 }
 
-// openQueries returns nil, which is never ready, while queries are to wait for the core.
+// openCommands returns nil, which is never ready, while commands are to wait for the store.
+func (m *Manager) openCommands() <-chan request {
+	if m.congested() {
+		return nil
+	}
+	return m.commands
+}
+
+// openQueries returns nil while queries are to wait for the core.
 func (m *Manager) openQueries() <-chan request {
 	if !m.unsettled.IsZero() && time.Since(m.unsettled) < maxUnsettled {
 		return nil
@@ -54,23 +73,16 @@ func (m *Manager) openQueries() <-chan request {
 
 // turn does one round of work, starting with the request that woke the loop, and returns how long
 // the loop may then sleep.
-func (m *Manager) turn(firstCommand, firstQuery *request) time.Duration {
+func (m *Manager) turn(ctx context.Context, firstCommand, firstQuery *request) time.Duration {
 	began := time.Now()
-	m.advance()
-
-	if drain(m.commands, firstCommand, commandsPerTurn, commandTime, m.apply) > 0 {
-		m.effects.changed = true
+	// Peers are not heard meanwhile, so this counts as a stall, and none of them expires for it.
+	congested := m.congested()
+	more := !congested && m.decide(firstCommand)
+	if m.changed {
+		m.changed = false
+		m.publisher.version.Add(1) // Before any reply, so that a reader sees its own writes.
 	}
-	for _, silent := range m.liveness.overdue(&m.clock, expiriesPerTurn) {
-		m.apply(request{run: silent.expire})
-		m.effects.changed = true
-	}
-	m.apps.forget(m.now, m.options.FinishedAge, m.options.FinishedApps)
-
-	more := m.core.Schedule(scheduleBudget)
-	m.dispatch()
-	m.sendHeadroom()
-	m.release()
+	m.release(ctx)
 
 	switch {
 	case !more:
@@ -78,14 +90,36 @@ func (m *Manager) turn(firstCommand, firstQuery *request) time.Duration {
 	case m.unsettled.IsZero():
 		m.unsettled = began
 	}
-	drain(m.openQueries(), firstQuery, queriesPerTurn, queryTime, m.answer)
-	m.release()
+	if drain(m.openQueries(), firstQuery, queriesPerTurn, queryTime, m.answer) > 0 {
+		m.release(ctx)
+	}
 
 	m.options.Metrics.Turn(time.Since(began), len(m.commands))
-	if more {
+	switch {
+	case congested:
+		return forever
+	case more:
 		return 0
 	}
 	return m.idleTime()
+}
+
+// decide runs commands and places work, and reports whether there may be more to place.
+func (m *Manager) decide(first *request) (more bool) {
+	m.advance()
+	if drain(m.commands, first, commandsPerTurn, commandTime, m.apply) > 0 {
+		m.changed = true
+	}
+	for _, silent := range m.liveness.overdue(&m.clock, expiriesPerTurn) {
+		m.apply(request{run: silent.expire})
+		m.changed = true
+	}
+	m.forget()
+	more = m.core.Schedule(scheduleBudget)
+	m.dispatch()
+	m.sendHeadroom()
+	m.followRecovery()
+	return more
 }
 
 // advance brings the core up to the present. A stall does not count against grants: word of their
@@ -110,7 +144,9 @@ func (m *Manager) apply(r request) {
 }
 
 func (m *Manager) serve(r request) {
-	if r.done != nil {
+	if r.prompt {
+		defer close(r.done)
+	} else if r.done != nil {
 		m.effects.signal(r.done)
 	}
 	r.run()
@@ -134,22 +170,13 @@ func drain(queue <-chan request, first *request, most int, within time.Duration,
 	return handled
 }
 
-// release lets the effects of what has been decided leave the loop.
-func (m *Manager) release() {
-	decided := m.effects.seal()
-	if decided.changed {
-		m.publisher.version.Add(1) // Before any reply, so that a reader sees its own writes.
-	}
-	decided.deliver()
-}
-
 func (m *Manager) idleTime() time.Duration {
 	now := m.clock.now()
 	idle := m.liveness.idleTime()
 	if deadline, ok := m.core.NextDeadline(); ok {
 		idle = min(idle, deadline.Sub(now))
 	}
-	if deadline, ok := m.apps.nextForgetting(m.options.FinishedAge, m.options.FinishedApps); ok {
+	if deadline, ok := m.nextForgetting(); ok {
 		idle = min(idle, deadline.Sub(now))
 	}
 	return idle

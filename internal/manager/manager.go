@@ -5,8 +5,8 @@
 // and reaches that state by queueing a function for the loop.
 //
 // A turn of the loop first decides: it runs commands, places work, and writes down what must be
-// said to whom. Nothing leaves until the turn's effects are released together, so that a store
-// can sit between the two steps.
+// said to whom. None of that leaves until the changes behind it are in the store. The loop does not
+// wait for the store, and goes on deciding while it writes.
 package manager
 
 import (
@@ -15,10 +15,12 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/state"
 	"github.com/heddle-sched/heddle/internal/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
-	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
@@ -38,7 +40,8 @@ const queueLength = 4096
 
 // Store keeps what must outlive the manager.
 type Store interface {
-	Load(ctx context.Context, prefix store.Key, each func(store.Key, []byte) error) error
+	state.Source
+	// Commit makes all of the changes or none. After an error the manager stops.
 	Commit(ctx context.Context, changes []store.Change) error
 }
 
@@ -52,6 +55,8 @@ type Options struct {
 	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
 	FinishedAge  time.Duration
 	FinishedApps int
+	// SubmitRate is how many apps each user may submit in a second; 0 is any number.
+	SubmitRate float64
 
 	// MasterCredential, which is optional, returns the credential file for an app's master.
 	MasterCredential func(scheduler.AppID, config.User) string
@@ -69,17 +74,22 @@ type Manager struct {
 	commands, queries chan request
 	stopped           chan struct{}
 	publisher         publisher
+	throttle          throttle
 
 	// The rest belongs to the loop.
 	core     *scheduler.Scheduler
+	recorder *state.Recorder
 	now      scheduler.Time
 	apps     registry
 	nodes    map[scheduler.NodeID]*node
 	liveness liveness
 	effects  effects
-	// unconfirmed has what driven apps have launched and nodes not yet started. The core does not
-	// keep it, and a node that reconnects may need it again.
-	unconfirmed map[scheduler.ContainerID]*heddlev1.Process
+	// committing gives the result of the commit that is under way, and is nil if there is none.
+	committing chan error
+	// changed means that the published books may be out of date.
+	changed bool
+	// missing is how many nodes had yet to report, when last it was told.
+	missing int
 	// stirred lists the driven apps whose headroom is to be checked in this turn.
 	stirred []*app
 	// excused is how much stalled time grants have been given back.
@@ -88,25 +98,23 @@ type Manager struct {
 	unsettled time.Time
 }
 
-// New returns a manager with no apps and no nodes.
-func New(_ context.Context, cfg *config.Config, options Options) (*Manager, error) {
+// New returns a manager with the state that is in the store, which cfg must be the config of.
+func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, error) {
 	m := &Manager{
-		options:     options,
-		log:         options.Logger,
-		clock:       clock{start: time.Now()},
-		commands:    make(chan request, queueLength),
-		queries:     make(chan request, queueLength),
-		stopped:     make(chan struct{}),
-		publisher:   publisher{building: make(chan struct{}, 1)},
-		apps:        newRegistry(),
-		nodes:       map[scheduler.NodeID]*node{},
-		liveness:    newLiveness(min(options.NodeExpiry, options.AppExpiry)),
-		unconfirmed: map[scheduler.ContainerID]*heddlev1.Process{},
+		options:   options,
+		log:       options.Logger,
+		clock:     clock{start: time.Now()},
+		commands:  make(chan request, queueLength),
+		queries:   make(chan request, queueLength),
+		stopped:   make(chan struct{}),
+		publisher: publisher{building: make(chan struct{}, 1)},
+		apps:      newRegistry(),
+		nodes:     map[scheduler.NodeID]*node{},
+		liveness:  newLiveness(min(options.NodeExpiry, options.AppExpiry)),
+		throttle:  throttle{users: map[config.User]*rate.Limiter{}},
 	}
 	m.now = m.clock.now()
-	var err error
-	m.core, err = scheduler.New(cfg, scheduler.Options{Epoch: options.Epoch, GrantExpiry: options.GrantExpiry}, m.now)
-	if err != nil {
+	if err := m.recover(ctx, cfg); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -116,7 +124,7 @@ func New(_ context.Context, cfg *config.Config, options Options) (*Manager, erro
 func (m *Manager) Options() Options { return m.options }
 
 // Epoch tells this manager from every earlier one on the same store.
-func (m *Manager) Epoch() scheduler.Epoch { return m.options.Epoch }
+func (m *Manager) Epoch() scheduler.Epoch { return m.recorder.Epoch() }
 
 // Started returns when the manager was made.
 func (m *Manager) Started() scheduler.Time { return scheduler.Time(m.clock.start.UnixNano()) }
@@ -127,31 +135,42 @@ func (m *Manager) Now() scheduler.Time { return m.clock.now() }
 // request is a function for the loop to run.
 type request struct {
 	run func()
-	// done, if not nil, is closed when the turn's effects are released.
-	done chan struct{}
+	// done, if not nil, is closed when the turn's effects are released, or if prompt, at once.
+	done   chan struct{}
+	prompt bool
 }
 
 // command runs a function that may change the state, and waits for its effects to be released. If
 // ctx ends first, the function may still run.
 func command[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
-	return call(ctx, m, m.commands, run)
+	return call(ctx, m, m.commands, false, run)
 }
 
-// query runs a function that only reads, once the core has placed what it can.
+// query runs a function that only reads, once the core has placed what it can. What it sees may
+// not be stored yet.
 func query[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
-	return call(ctx, m, m.queries, func() (result T, err error) {
+	return call(ctx, m, m.queries, true, unlessAbandoned(ctx, run))
+}
+
+// storedQuery is query for an answer that someone may act on, which no crash must take back.
+func storedQuery[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
+	return call(ctx, m, m.queries, false, unlessAbandoned(ctx, run))
+}
+
+func unlessAbandoned[T any](ctx context.Context, run func() (T, error)) func() (T, error) {
+	return func() (result T, err error) {
 		if err := ctx.Err(); err != nil {
 			return result, err
 		}
 		return run()
-	})
+	}
 }
 
-func call[T any](ctx context.Context, m *Manager, queue chan<- request, run func() (T, error)) (T, error) {
+func call[T any](ctx context.Context, m *Manager, queue chan<- request, prompt bool, run func() (T, error)) (T, error) {
 	var result, none T
 	err := ErrInternal // It stands if a query panics.
 	done := make(chan struct{})
-	if err := m.enqueue(ctx, queue, request{run: func() { result, err = run() }, done: done}); err != nil {
+	if err := m.enqueue(ctx, queue, request{run: func() { result, err = run() }, done: done, prompt: prompt}); err != nil {
 		return none, err
 	}
 	if err := m.await(ctx, done); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/state/statetest"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
@@ -24,14 +25,19 @@ const expiry = 10 * time.Minute
 
 // start returns a running manager, and a channel for what Run returns.
 func start(t *testing.T) (*Manager, <-chan error) {
-	m, err := New(t.Context(), config.Default(), Options{
+	return startOn(t, t.Context(), &statetest.Memory{})
+}
+
+func startOn(t *testing.T, ctx context.Context, records Store) (*Manager, <-chan error) { //nolint:revive // t comes first.
+	m, err := New(ctx, config.Default(), Options{
+		Store: records,
 		Epoch: 1, HeartbeatInterval: time.Second, NodeExpiry: expiry, AppExpiry: expiry, GrantExpiry: expiry,
 		FinishedAge: time.Hour, FinishedApps: 10,
 		Logger: slog.New(slog.DiscardHandler), Metrics: exporter.NewService(prometheus.NewRegistry(), "", ""),
 	})
 	must(t, err)
 	ended := make(chan error, 1)
-	go func() { ended <- m.Run(t.Context()) }()
+	go func() { ended <- m.Run(ctx) }()
 	return m, ended
 }
 
@@ -97,7 +103,7 @@ func TestAnAppThatNeverAcknowledgesIsGrantedNoMore(t *testing.T) {
 		s := attach(t, m)
 		must(t, m.post(t.Context(), func() {
 			for serial := range uint64(maxUnacknowledged) {
-				s.app.driver.unacknowledged[scheduler.ContainerID{Epoch: 9, Serial: serial}] = nil
+				s.app.Unacknowledged[scheduler.ContainerID{Epoch: 9, Serial: serial}] = nil
 			}
 		}))
 		if event := askForOne(t, s); event.GetReply().GetRefusal().GetCode() != heddlev1.RefusalCode_REFUSAL_CODE_RESOURCE_EXHAUSTED {
@@ -145,7 +151,7 @@ func TestAStallExpiresNoGrant(t *testing.T) {
 			time.Sleep(after)
 			must(t, node.Receive(t.Context(), &heddlev1.ConnectNodeRequest{}))
 			must(t, app.Receive(t.Context(), &heddlev1.DriveAppRequest{}))
-			status, err := m.App(t.Context(), app.app.id)
+			status, err := m.App(t.Context(), app.app.ID)
 			if must(t, err); status.Running != want {
 				t.Fatalf("the app has %d grants, want %d", status.Running, want)
 			}

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -122,9 +123,7 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 		return wire.Within("node", err)
 	}
 	if n == nil {
-		n = &node{id: r.spec.ID, instance: r.instance}
-		n.expiry, n.expire = m.options.NodeExpiry, func() { m.expireNode(n) }
-		m.nodes[n.id] = n
+		n = m.newNode(r.spec.ID)
 	}
 	m.handOver(n, r.instance)
 	n.session, n.sequence, s.node = s, r.sequence, n
@@ -132,7 +131,7 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 	m.log.Debug("node registered", "node", n.id, "resources", r.spec.Resources.String(), "containers", len(r.started))
 
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Registered{Registered: &heddlev1.Registered{
-		Epoch:             uint64(m.options.Epoch),
+		Epoch:             uint64(m.Epoch()),
 		HeartbeatInterval: wire.Duration(m.options.HeartbeatInterval),
 	}}})
 	m.applyReport(s, &r.report)
@@ -140,10 +139,17 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 	return nil
 }
 
+func (m *Manager) newNode(id scheduler.NodeID) *node {
+	n := &node{id: id}
+	n.expiry, n.expire = m.options.NodeExpiry, func() { m.expireNode(n) }
+	m.nodes[id] = n
+	return n
+}
+
 // handOver ends a node's old stream. A process that loses the name cannot take it back while the
 // new one is connected, so two with one name do not take turns for ever.
 func (m *Manager) handOver(n *node, instance string) {
-	if n.instance == instance {
+	if n.instance = cmp.Or(n.instance, instance); n.instance == instance {
 		n.hangUp(ErrSuperseded)
 		return
 	}
@@ -162,9 +168,7 @@ func errNameTaken(id scheduler.NodeID) error {
 func (m *Manager) applyReport(s *NodeSession, r *report) {
 	id := s.node.id
 	for _, container := range r.started {
-		if m.core.Started(id, container) {
-			delete(m.unconfirmed, container)
-		} else {
+		if !m.core.Started(id, container) {
 			s.kill(container, &scheduler.Exit{Outcome: scheduler.Killed, Message: "the server does not count this container"})
 		}
 	}
@@ -206,7 +210,7 @@ func (m *Manager) resync(s *NodeSession, running []scheduler.ContainerID) {
 			continue
 		}
 		if !c.Started {
-			s.launch(m.apps.byID[c.App], &c.Container, m.unconfirmed[c.ID])
+			s.launch(m.apps.byID[c.App], &c.Container, m.recorder.Process(c.ID))
 		}
 		if c.Marked {
 			s.mark(c.ID, c.Deadline)

@@ -1,39 +1,33 @@
 package manager
 
 import (
-	"crypto/sha256"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/state"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
+// These keep the state well within etcd's default quota of 2 GiB.
+const (
+	maxLiveBytes     = 512 << 20
+	maxFinishedBytes = 256 << 20
+)
+
 // app is what the manager keeps of an app beside the core, and after the core has forgotten it.
 type app struct {
-	id   scheduler.AppID
+	*state.App
 	name string
 	user config.User
 	// gangSize is 0 unless it is a gang.
 	gangSize int32
-	// ticket is set if it was submitted with an idempotency key.
-	ticket *ticket
 	// gang describes its latest placement, and driver is set for a driven app, until it finishes.
 	gang   *heddlev1.Gang
 	driver *driver
 	// changed is closed at its next change. It is nil while nobody watches.
 	changed chan struct{}
-	// final is set once it has finished, and never changes.
-	final *scheduler.AppStatus
-}
-
-// ticket answers a submission that is sent again.
-type ticket struct {
-	key       string
-	digest    [sha256.Size]byte
-	admission scheduler.Admission
 }
 
 type ticketKey struct {
@@ -44,7 +38,7 @@ type ticketKey struct {
 // registry holds every app that is live or remembered.
 type registry struct {
 	byID  map[scheduler.AppID]*app
-	byKey map[ticketKey]*ticket
+	byKey map[ticketKey]*state.Ticket
 	// order rises, and may still hold the ids of forgotten apps.
 	order []scheduler.AppID
 	// finished is in the order of finishing.
@@ -52,14 +46,14 @@ type registry struct {
 }
 
 func newRegistry() registry {
-	return registry{byID: map[scheduler.AppID]*app{}, byKey: map[ticketKey]*ticket{}}
+	return registry{byID: map[scheduler.AppID]*app{}, byKey: map[ticketKey]*state.Ticket{}}
 }
 
 func (r *registry) add(a *app) {
-	r.byID[a.id] = a
-	r.order = append(r.order, a.id)
-	if a.ticket != nil {
-		r.byKey[ticketKey{a.user, a.ticket.key}] = a.ticket
+	r.byID[a.ID] = a
+	r.order = append(r.order, a.ID)
+	if a.Ticket != nil {
+		r.byKey[ticketKey{a.user, a.Ticket.Key}] = a.Ticket
 	}
 }
 
@@ -70,33 +64,36 @@ func (r *registry) find(id scheduler.AppID) (*app, error) {
 	return nil, refuse(scheduler.NotFound, "", "there is no %s, or it finished too long ago", id)
 }
 
-func (r *registry) finish(a *app, final scheduler.AppStatus) {
-	a.final, a.gang, a.driver = &final, nil, nil
+func (r *registry) finish(a *app) {
+	a.gang, a.driver, a.Unacknowledged = nil, nil, nil
 	r.finished = append(r.finished, a)
 }
 
 // nextForgetting returns when the app that finished first is to be forgotten.
-func (r *registry) nextForgetting(age time.Duration, most int) (scheduler.Time, bool) {
-	switch {
-	case len(r.finished) == 0:
+func (m *Manager) nextForgetting() (scheduler.Time, bool) {
+	switch finished := m.apps.finished; {
+	case len(finished) == 0:
 		return 0, false
-	case len(r.finished) > most:
-		return r.finished[0].final.Ended, true
+	case len(finished) > m.options.FinishedApps || m.recorder.FinishedBytes() > maxFinishedBytes:
+		return m.now, true
+	default:
+		return finished[0].Final.Ended.Add(m.options.FinishedAge), true
 	}
-	return r.finished[0].final.Ended.Add(age), true
 }
 
 // forget drops some of the finished apps that are too old, or too many.
-func (r *registry) forget(now scheduler.Time, age time.Duration, most int) {
+func (m *Manager) forget() {
+	r := &m.apps
 	for range forgetPerTurn {
-		if due, ok := r.nextForgetting(age, most); !ok || due > now {
+		if due, ok := m.nextForgetting(); !ok || due > m.now {
 			break
 		}
 		a := r.finished[0]
 		r.finished[0], r.finished = nil, r.finished[1:]
-		delete(r.byID, a.id)
-		if a.ticket != nil {
-			delete(r.byKey, ticketKey{a.user, a.ticket.key})
+		m.recorder.Forget(a.App)
+		delete(r.byID, a.ID)
+		if a.Ticket != nil {
+			delete(r.byKey, ticketKey{a.user, a.Ticket.Key})
 		}
 	}
 	if len(r.order) > 2*len(r.byID) {

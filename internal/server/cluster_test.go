@@ -47,6 +47,7 @@ type cluster struct {
 	web   *http.Client
 	// ctx calls as ann, and ops as a cluster admin.
 	ctx, ops context.Context
+	options  server.Options
 }
 
 // inVirtualTime runs a test against a server whose clock moves only when everyone is waiting.
@@ -69,7 +70,7 @@ func startCluster(t *testing.T, queues string, options server.Options) *cluster 
 	options.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	ok(t, os.WriteFile(options.ConfigPath, []byte(queues), 0o644))
 
-	c := &cluster{t: t, ctx: dial.As(t.Context(), "ann"), ops: dial.As(context.Background(), "ops")}
+	c := &cluster{t: t, options: options, ctx: dial.As(t.Context(), "ann"), ops: dial.As(context.Background(), "ops")}
 	var err error
 	c.Server, err = server.Start(context.Background(), options)
 	ok(t, err)

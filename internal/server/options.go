@@ -22,6 +22,10 @@ const (
 )
 
 // Options configure a server. None is required.
+// DefaultSubmitRate is what the command line gives SubmitRate.
+const DefaultSubmitRate = 1000
+
+// Options configure a server. Only Insecure is required.
 type Options struct {
 	// ConfigPath is the queue file. It defaults to queues.yaml in StateDir, which is then written
 	// if it is absent.
@@ -54,6 +58,8 @@ type Options struct {
 	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
 	FinishedAge  time.Duration
 	FinishedApps int
+	// SubmitRate is how many apps each user may submit in a second; 0 is any number.
+	SubmitRate float64
 
 	// Hangups, if set, reloads the queue file at each signal.
 	Hangups <-chan os.Signal

@@ -56,6 +56,8 @@ func (o *Options) complete() error {
 	switch {
 	case min(shortest, o.GrantExpiry, o.HeartbeatInterval, o.FinishedAge) <= 0 || o.FinishedApps < 0:
 		return wrongOptions("expiries, the heartbeat interval and the bounds on finished apps must be positive")
+	case !(o.SubmitRate >= 0 && o.SubmitRate <= 1e9):
+		return wrongOptions("--submit-rate is %g: give a number of apps a second, or 0 for no limit", o.SubmitRate)
 	case o.HeartbeatInterval > shortest/2:
 		return wrongOptions("--heartbeat-interval is %s, and one late heartbeat would pass an expiry of %s: make it at most half of that",
 			o.HeartbeatInterval, shortest)

@@ -159,6 +159,7 @@ func (s *Server) managerOptions(writer *store.Term) manager.Options {
 		FinishedAge:       o.FinishedAge,
 		FinishedApps:      o.FinishedApps,
 		MasterCredential:  s.masterCredential,
+		SubmitRate:        o.SubmitRate,
 		Logger:            o.Logger,
 		Metrics:           s.metrics,
 	}

@@ -22,14 +22,15 @@ func ParseNodeSpec(m *heddlev1.NodeSpec) (spec scheduler.NodeSpec, err error) {
 	if m == nil {
 		return spec, Invalid("", "is missing")
 	}
-	if spec = readNodeSpec(m); spec.Workload == 0 {
+	if spec = ReadNodeSpec(m); spec.Workload == 0 {
 		return spec, Invalid("workload", "say whether the node takes commands, simulated tasks, or any")
 	}
 	spec.Resources, err = ParseResources("resources", m.GetResources())
 	return spec, err
 }
 
-func readNodeSpec(m *heddlev1.NodeSpec) scheduler.NodeSpec {
+// ReadNodeSpec is the inverse of NodeSpec.
+func ReadNodeSpec(m *heddlev1.NodeSpec) scheduler.NodeSpec {
 	return scheduler.NodeSpec{
 		ID:        scheduler.NodeID(m.GetName()),
 		Resources: ReadResources(m.GetResources()),
@@ -55,7 +56,7 @@ func Node(node *scheduler.NodeStatus) *heddlev1.Node {
 // ReadNode is the inverse of Node.
 func ReadNode(m *heddlev1.Node) scheduler.NodeStatus {
 	return scheduler.NodeStatus{
-		NodeSpec:   readNodeSpec(m.GetSpec()),
+		NodeSpec:   ReadNodeSpec(m.GetSpec()),
 		State:      NodeStates.Word(m.GetState()),
 		Message:    m.GetMessage(),
 		Allocated:  ReadResources(m.GetAllocated()),

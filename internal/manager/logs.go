@@ -1,0 +1,34 @@
+package manager
+
+import (
+	"context"
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// LogSources says where an app's output is.
+type LogSources struct {
+	// Nodes are those on which the app has run commands.
+	Nodes []scheduler.NodeID
+	// Finished means that there will be no more.
+	Finished bool
+}
+
+// LogSources answers an app's owner, and the admins of its queue.
+func (m *Manager) LogSources(ctx context.Context, caller scheduler.Caller, id scheduler.AppID) (LogSources, error) {
+	return storedQuery(ctx, m, func() (LogSources, error) {
+		a, err := m.apps.find(id)
+		if err != nil {
+			return LogSources{}, err
+		}
+		standing, _ := m.core.Standing(id)
+		if a.Final != nil {
+			standing.Queue = a.Final.Queue
+		}
+		if caller.User != a.user && !m.core.Administers(caller, standing.Queue) {
+			return LogSources{}, refuse(scheduler.Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, standing.Queue)
+		}
+		return LogSources{Nodes: slices.Clone(a.Hosts), Finished: a.Final != nil}, nil
+	})
+}
