@@ -44,7 +44,6 @@ func newServerCommand() *cobra.Command {
 	addSecurityFlags(flags, &options)
 	flags.IntVar(&options.FinishedApps, "finished-apps", server.DefaultFinishedApps, "remember at most `N` finished apps")
 	flags.Float64Var(&options.SubmitRate, "submit-rate", server.DefaultSubmitRate, "let each user submit `N` apps a second, and five seconds' worth at once; 0 is no limit")
-	flags.StringVar(&options.Advertise, "advertise", "", "the `HOST:PORT` that standbys give for this server when it leads (default: --listen)")
 	durations := []struct {
 		value       *time.Duration
 		name, usage string
