@@ -22,6 +22,8 @@ type moment struct {
 	// promises has the claims first, in the order in which they were made.
 	promises []promiseMoment
 	holders  []askName
+
+	arrangement arrangement
 }
 
 type askName struct {
@@ -70,6 +72,7 @@ func (s *Scheduler) captureMoment(nodes []*node) *moment {
 		windowStart: s.windowStart, observeAt: s.observeAt, windowMarks: s.windowMarks,
 		nodes: make([]nodeMoment, len(nodes)), asks: make([]askMoment, 0, len(s.apps)),
 	}
+	m.arrangement = s.captureArrangement()
 	if s.round != nil {
 		m.reviewAt = s.now
 	}
@@ -153,6 +156,7 @@ func (s *Scheduler) resume(m *moment) {
 	for _, p := range m.promises {
 		s.promisesChanged(s.askNamed(p.askName))
 	}
+	s.rearrange(&m.arrangement)
 	for _, starved := range m.starved {
 		leaf := s.queues[starved.path]
 		leaf.starved, leaf.starvedSince = true, starved.since
