@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -49,9 +50,14 @@ type casualty struct {
 
 // foresee runs a core until nothing more would happen, with nodes that start every container at
 // once and never finish one.
-func foresee(ctx context.Context, core *scheduler.Scheduler, patience time.Duration, until scheduler.Time) (*future, error) {
+func foresee(ctx context.Context, core *scheduler.Scheduler, r *Request, until scheduler.Time) (*future, error) {
 	f := &future{start: core.Books(), apps: map[scheduler.AppID]fate{}}
-	now, began, waits := f.start.At, time.Now(), longestWaits(core.Config())
+	now, began := f.start.At, time.Now()
+	// Observe-only mode looks again for ever, so there it takes a long silence to show the end.
+	silence := []time.Duration{math.MaxInt64}
+	if core.Config().Preemption.ObserveOnly {
+		silence = longestWaits(core.Config(), r.Snapshot)
+	}
 	f.lastEvent = now
 	for turn := 0; ; turn++ {
 		if err := ctx.Err(); err != nil {
@@ -60,14 +66,13 @@ func foresee(ctx context.Context, core *scheduler.Scheduler, patience time.Durat
 		more := core.Schedule(turnBudget)
 		f.absorb(core, now)
 		if !more {
-			// Observe-only mode looks again for ever, so having a deadline is no sign of life.
 			next, due := core.NextDeadline()
-			if !due || next > min(until, pastAll(f.lastEvent, waits)) {
+			if !due || next > min(until, pastAll(f.lastEvent, silence)) {
 				break
 			}
 			now = next
 		}
-		if f.cut = turn == mostTurns || patience > 0 && time.Since(began) > patience; f.cut {
+		if f.cut = turn == mostTurns || r.Patience > 0 && time.Since(began) > r.Patience; f.cut {
 			break
 		}
 		core.Advance(now)
@@ -83,17 +88,22 @@ func foresee(ctx context.Context, core *scheduler.Scheduler, patience time.Durat
 }
 
 // longestWaits returns the longest of each kind of wait. They may follow one another with no event
-// between them.
-func longestWaits(cfg *config.Config) []time.Duration {
+// between them. A queue that drains keeps the waits that it had.
+func longestWaits(cfg *config.Config, snapshot *scheduler.Snapshot) []time.Duration {
 	var after, minRuntime, idle time.Duration
 	note := func(q *config.Queue) {
 		after, minRuntime = max(after, q.Preemption.After), max(minRuntime, q.Preemption.MinRuntime)
 	}
-	for q := range cfg.Queues() {
-		if note(q); q.AutoCreate != nil {
-			note(q.AutoCreate.Template)
-			idle = max(idle, q.AutoCreate.Idle)
+	for _, file := range []*config.Config{cfg, snapshot.Config} {
+		for q := range file.Queues() {
+			if note(q); q.AutoCreate != nil {
+				note(q.AutoCreate.Template)
+				idle = max(idle, q.AutoCreate.Idle)
+			}
 		}
+	}
+	for _, q := range snapshot.Queues {
+		note(q.Spec)
 	}
 	return []time.Duration{
 		after, minRuntime, idle, cfg.Preemption.Grace, cfg.Preemption.Interval, cfg.Holds.After,

@@ -100,7 +100,7 @@ func withChange(ctx context.Context, r *Request, plan *heddlev1.ConfigPlan) (*fu
 	if core.AuthorizeAdmin(r.Caller) != nil {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("you (%s) would no longer be an admin of root, and could not roll this back", r.Caller.User))
 	}
-	f, err := foresee(ctx, core, r.Patience, math.MaxInt64)
+	f, err := foresee(ctx, core, r, math.MaxInt64)
 	return f, successors, err
 }
 
@@ -114,7 +114,7 @@ func withoutChange(ctx context.Context, r *Request, after *future) (*future, err
 	if after.cut {
 		until = after.end.At
 	}
-	return foresee(ctx, core, r.Patience, until)
+	return foresee(ctx, core, r, until)
 }
 
 func admit(plan *heddlev1.ConfigPlan, shortfall string) {
