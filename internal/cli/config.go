@@ -13,9 +13,14 @@ import (
 )
 
 func newConfigCommand() *cobra.Command {
-	return newParent("config", "Check a queue file, or have the manager read its own again",
+	return newParent("config", "Check, plan, apply and roll back changes to the queues",
 		newConfigCheckCommand(),
+		newConfigPlanCommand(),
+		newConfigApplyCommand(),
 		newConfigReloadCommand(),
+		newConfigShowCommand(),
+		newConfigHistoryCommand(),
+		newConfigRollbackCommand(),
 	)
 }
 
@@ -76,9 +81,11 @@ func refuseConfig(cmd *cobra.Command, out *output, result any, problems []config
 
 type reloadJSON struct {
 	// Applied means that the file is in force, and Changed that it was not before.
-	Applied bool   `json:"applied"`
-	Changed bool   `json:"changed"`
-	Version uint64 `json:"version,omitempty"`
+	Applied bool `json:"applied"`
+	Changed bool `json:"changed"`
+	// Superseded means that the file has not changed since another config took its place.
+	Superseded bool   `json:"superseded"`
+	Version    uint64 `json:"version,omitempty"`
 	// Changes are from the version before.
 	Changes  config.Changes   `json:"changes"`
 	Warnings []string         `json:"warnings"`
@@ -103,7 +110,7 @@ func newConfigReloadCommand() *cobra.Command {
 			}
 			current := reply.GetCurrent()
 			result := reloadJSON{
-				Applied: !refused, Changed: reply.GetChanged(), Version: current.GetVersion(),
+				Applied: !refused && !reply.GetSuperseded(), Changed: reply.GetChanged(), Superseded: reply.GetSuperseded(), Version: current.GetVersion(),
 				Changes: wire.ReadChanges(current.GetChanges()), Warnings: report.List(current.GetWarnings()), Errors: report.List(problems),
 			}
 			if refused {
@@ -119,6 +126,11 @@ func newConfigReloadCommand() *cobra.Command {
 }
 
 func (r *reloadJSON) draw(page *report.Page) {
+	if r.Superseded {
+		page.Linef("Version %d did not come from the manager's queue file, and stands until that file's content changes.", r.Version)
+		page.Linef("To put the file in force as it is, give it to 'heddle config apply'.")
+		return
+	}
 	verdict := "Applied the queue file as version %d"
 	if !r.Changed {
 		verdict = "The queue file is already in force, as version %d"

@@ -111,12 +111,12 @@ func detach(program, command string) *cobra.Command {
 }
 
 // operands checks positional arguments against their names. The last may end in "..." for one or
-// more.
+// more, or be in brackets if it can be left out.
 func operands(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		repeats := len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
 		switch {
-		case len(args) < len(names):
+		case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
 			return usagef("missing %s", strings.TrimSuffix(names[len(args)], "..."))
 		case len(args) > len(names) && !repeats:
 			return usagef("unexpected argument %q", args[len(names)])

@@ -21,3 +21,11 @@ func (m *Manager) Reload(ctx context.Context) (*heddlev1.ReloadConfigResponse, e
 	}
 	return nil, first
 }
+
+// History returns the versions of the config that are kept, newest first.
+func (m *Manager) History(ctx context.Context) ([]*heddlev1.ConfigVersion, error) {
+	return collect(0, func(token string) ([]*heddlev1.ConfigVersion, string, error) {
+		page, err := m.ListConfigVersions(ctx, &heddlev1.ListConfigVersionsRequest{PageSize: pageSize, PageToken: token})
+		return page.GetVersions(), page.GetNextPageToken(), err
+	})
+}

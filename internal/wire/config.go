@@ -9,6 +9,27 @@ import (
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
+// AppChange says how an app would fare differently under a plan.
+type AppChange string
+
+// The changes.
+const (
+	AppStarts         AppChange = "starts"
+	AppNoLongerStarts AppChange = "no-longer-starts"
+	AppGrows          AppChange = "grows"
+	AppShrinks        AppChange = "shrinks"
+	AppEnds           AppChange = "ends"
+)
+
+// AccessRight is what an access list grants.
+type AccessRight string
+
+// The rights.
+const (
+	SubmitRight AccessRight = "submit"
+	AdminRight  AccessRight = "admin"
+)
+
 // Problems converts what is wrong with a queue file.
 func Problems(problems config.Problems) []*heddlev1.ConfigProblem {
 	return each(problems, func(p *config.Problem) *heddlev1.ConfigProblem {

@@ -26,6 +26,8 @@ type Enum[Word ~string, Value protoEnum] struct {
 //
 //nolint:gochecknoglobals // Tables that never change.
 var (
+	AccessRights  = newEnum[AccessRight, heddlev1.AccessRight]()
+	AppChanges    = newEnum[AppChange, heddlev1.AppChange]()
 	AppStates     = newEnum[scheduler.AppState, heddlev1.AppState]()
 	ClaimRules    = newEnum[scheduler.ClaimRule, heddlev1.ClaimRule]()
 	ConfigSources = newEnum[string, heddlev1.ConfigSource]()
