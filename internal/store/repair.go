@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -73,9 +74,10 @@ type repair struct {
 
 	taken  map[Key]bool
 	copies []op
-	// rows are damaged, and keys are sound.
+	// rows are damaged. keys and once delete sound records, and sound write-once records.
 	rows map[string]bool
 	keys []Change
+	once []op
 }
 
 func (r *repair) choose(names []Key) error {
@@ -108,6 +110,16 @@ func (r *repair) choose(names []Key) error {
 			r.keep(row, value)
 		}
 	}
+	// A write-once record goes by its bare key too, but no prefix of keys takes it along.
+	for _, kept := range r.image.kept {
+		row := string(kept.Key)
+		key, once := strings.CutPrefix(row, onceSpace)
+		if _, asked := matched[Key(key)]; once && (named(row) || asked) {
+			matched[Key(key)] = true
+			r.once = append(r.once, rowSpan(row).delete())
+			r.keep(row, kept.Value)
+		}
+	}
 	for _, name := range names {
 		if !matched[name] {
 			return fmt.Errorf("there is no record %s, so nothing was set aside", shellWord(string(name)))
@@ -132,7 +144,7 @@ func (r *repair) remove(ctx context.Context, w writer, b backend) error {
 	if err != nil {
 		return err
 	}
-	var deletes, puts []op
+	deletes, puts := r.once, []op(nil)
 	for _, d := range now.damage {
 		if r.rows[d.row] && d.row != checkpointRow {
 			deletes = append(deletes, rowSpan(d.row).delete())

@@ -119,6 +119,23 @@ func TestSoundRecordsCanBeSetAside(t *testing.T) {
 	})
 }
 
+func TestAWriteOnceRecordIsSetAsideOnlyByName(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		s := mustOpen(t, options)
+		for _, name := range []Key{"auth/keys", "@once/auth/keys"} {
+			stands, err := s.Settle(t.Context(), "auth/keys", []byte(name))
+			if err != nil || Key(stands) != name {
+				t.Fatalf("%q stands, %v", stands, err)
+			}
+			_, err = s.SetAside(t.Context(), []Key{"auth/"})
+			wantMessage(t, err, "there is no record auth/")
+			if taken := setAside(t, s, name); !slices.Equal(taken, []Key{"@once/auth/keys"}) {
+				t.Errorf("set aside %q", taken)
+			}
+		}
+	})
+}
+
 func TestTheCommandInAnErrorIsSafeToPaste(t *testing.T) {
 	err := &DamagedError{Keys: []Key{"app/12/job", "node/it's; here", "node/\x1b[2J"}, Cause: errors.New("cannot be decoded")}
 	wantMessage(t, err, `3 damaged records (cannot be decoded)`)
