@@ -35,7 +35,7 @@ func newServerCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.ConfigPath, "config", "", "the queue `FILE` (default: queues.yaml in the state directory, written if absent)")
-	place := addStoreFlags(cmd).forServer(&options)
+	place := addStoreFlags(cmd).forServer()
 	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "the `HOST:PORT` for gRPC")
 	flags.StringVar(&options.HTTP, "http", server.DefaultHTTP, "the `HOST:PORT` for metrics and health checks")
 	flags.BoolVar(&options.Insecure, "insecure", false, "run without TLS or authentication")

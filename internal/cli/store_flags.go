@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/heddle-sched/heddle/internal/auth/credfile"
-	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/internal/store"
 )
 
@@ -39,12 +38,11 @@ func addStoreFlags(cmd *cobra.Command) *storeFlags {
 }
 
 // forServer adds the flags that matter only to one that leads.
-func (f *storeFlags) forServer(options *server.Options) *storeFlags {
+func (f *storeFlags) forServer() *storeFlags {
 	flags := f.cmd.Flags()
 	f.etcd.Lease = store.DefaultEtcdLease
 	flags.Var((*durationValue)(&f.etcd.Lease), "etcd-lease", "a standby takes over from a leader that is silent for this long")
 	flags.BoolVar(&f.etcd.KeepHistory, "etcd-keep-history", false, "never compact etcd's history, as on an etcd that others share")
-	flags.StringVar(&options.Advertise, "advertise", "", "the `HOST:PORT` that standbys give for this server when it leads (default: --listen)")
 	return f
 }
 
