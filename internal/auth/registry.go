@@ -37,9 +37,27 @@ type Registry struct {
 
 // Load reads the records and revocations as a term begins, and verifies against them from now on.
 func (a *Authority) Load(ctx context.Context, term Term) (*Registry, error) {
+	l, err := loadLedger(ctx, term)
+	if err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	a.ledger = l
+	a.mu.Unlock()
+	a.endRevokedLeases()
+	return &Registry{authority: a, term: term, ledger: l, revoked: make(chan struct{}, 1)}, nil
+}
+
+// CheckRecords reads the records and revocations only to find damage.
+func CheckRecords(ctx context.Context, records store.Reader) error {
+	_, err := loadLedger(ctx, records)
+	return err
+}
+
+func loadLedger(ctx context.Context, records store.Reader) (*ledger, error) {
 	l := newLedger()
 	for prefix, read := range map[store.Key]func([]byte) error{recordPrefix: l.readRecord, cutoffPrefix: l.readCutoff} {
-		err := term.Load(ctx, prefix, func(key store.Key, value []byte) error {
+		err := records.Load(ctx, prefix, func(key store.Key, value []byte) error {
 			if err := read(value); err != nil {
 				return &store.DamagedError{Keys: []store.Key{key}, Cause: err}
 			}
@@ -49,11 +67,7 @@ func (a *Authority) Load(ctx context.Context, term Term) (*Registry, error) {
 			return nil, err
 		}
 	}
-	a.mu.Lock()
-	a.ledger = l
-	a.mu.Unlock()
-	a.endRevokedLeases()
-	return &Registry{authority: a, term: term, ledger: l, revoked: make(chan struct{}, 1)}, nil
+	return l, nil
 }
 
 // Issue makes a credential, and returns once its record is stored.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/remote"
 	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/internal/store"
 )
 
@@ -98,6 +99,9 @@ func newStateCheckCommand() *cobra.Command {
 			backup, err = readBackupFile(cmd, from)
 		} else {
 			backup, from, err = source.read((*store.Store).Check)
+		}
+		if err == nil {
+			err = server.CheckState(cmd.Context(), backup)
 		}
 		if damage, ok := errors.AsType[*store.DamagedError](err); ok && format.isJSON() {
 			return format.verdict(cmd, false, damageJSON{From: from, Damaged: damage.Keys}, nil)

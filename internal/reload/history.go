@@ -36,7 +36,21 @@ func versionKey(c *storedv1.Config) store.Key {
 	return store.Key(fmt.Sprintf("%s%010d", versionPrefix, c.GetVersion().GetVersion()))
 }
 
-func loadHistory(ctx context.Context, records Records) (h history, err error) {
+// InForce returns the stored config that a term would start on, or nil if there is none.
+func InForce(ctx context.Context, records store.Reader) (*config.Config, error) {
+	past, err := loadHistory(ctx, records)
+	if err != nil || len(past) == 0 {
+		return nil, err
+	}
+	last := past[len(past)-1]
+	cfg, err := config.Parse(last.GetText())
+	if err != nil {
+		return nil, &store.DamagedError{Keys: []store.Key{versionKey(last)}, Cause: err}
+	}
+	return cfg, nil
+}
+
+func loadHistory(ctx context.Context, records store.Reader) (h history, err error) {
 	err = records.Load(ctx, versionPrefix, func(key store.Key, value []byte) error {
 		c := new(storedv1.Config)
 		if err := decode(key, value, c); err != nil {

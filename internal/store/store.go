@@ -25,6 +25,11 @@ type Change struct {
 	Value []byte
 }
 
+// A Reader gives records in key order. A Term is one, and so is a Backup.
+type Reader interface {
+	Load(ctx context.Context, prefix Key, each func(Key, []byte) error) error
+}
+
 // Options say where the state is kept.
 type Options struct {
 	// Dir holds the bbolt file. It is not used when Etcd.Endpoints is set.

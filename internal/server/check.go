@@ -1,0 +1,29 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/heddle-sched/heddle/internal/auth"
+	"github.com/heddle-sched/heddle/internal/reload"
+	"github.com/heddle-sched/heddle/internal/state"
+	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// CheckState reads records as the start of a term would, and changes nothing. A *store.DamagedError
+// names those that would stop it, though their checksums are right.
+func CheckState(ctx context.Context, records *store.Backup) error {
+	cfg, err := reload.InForce(ctx, records)
+	// Apps make sense only in their queues.
+	if cfg != nil {
+		_, err = state.Open(ctx, records, cfg, scheduler.Options{GrantExpiry: DefaultExpiry}, scheduler.Time(time.Now().UnixNano()))
+	}
+	credentialsErr := auth.CheckRecords(ctx, records)
+	first, isDamage := errors.AsType[*store.DamagedError](err)
+	if second, also := errors.AsType[*store.DamagedError](credentialsErr); isDamage && also {
+		return &store.DamagedError{Keys: append(first.Keys, second.Keys...), Cause: first.Cause}
+	}
+	return errors.Join(err, credentialsErr)
+}
