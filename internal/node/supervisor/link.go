@@ -1,0 +1,131 @@
+package supervisor
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// order asks for SIGTERM now, and SIGKILL after the grace.
+type order struct {
+	// Outcome is what the task then ends as, unless it was already being stopped.
+	Outcome scheduler.Outcome `json:"outcome"`
+	Grace   time.Duration     `json:"grace"`
+}
+
+// Link is an agent's hold on a supervisor. Dropping it does nothing to the task.
+type Link struct {
+	dir  Dir
+	news *os.File
+}
+
+// Start runs a task under a new supervisor, in a directory that has had none.
+func Start(dir Dir, spec *Spec) (*Link, error) {
+	cmd, err := self(roleSupervise, string(dir))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{ordersPipe, newsPipe} {
+		if err := unix.Mkfifo(dir.Path(name), 0o600); err != nil {
+			return nil, &fs.PathError{Op: "mkfifo", Path: dir.Path(name), Err: err}
+		}
+		pipe, err := os.OpenFile(dir.Path(name), os.O_RDWR, 0)
+		if err != nil {
+			return nil, err
+		}
+		defer pipe.Close()
+		cmd.ExtraFiles = append(cmd.ExtraFiles, pipe)
+	}
+	input, err := json.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	link, err := Attach(dir)
+	if err != nil {
+		return nil, err
+	}
+	// In a session of its own, it gets nothing that is meant for the agent, such as a Ctrl-C.
+	cmd.Stdin, cmd.SysProcAttr = bytes.NewReader(input), &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		link.Close()
+		return nil, fmt.Errorf("start a supervisor: %w", err)
+	}
+	go func() { _ = cmd.Wait() }() // This only reaps it: how the task ended is in its state.
+	return link, nil
+}
+
+// Attach links to the supervisor of a directory. If there is none, Wait says so at once.
+func Attach(dir Dir) (*Link, error) {
+	news, err := openNews(dir.Path(newsPipe))
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Link{dir: dir}, nil
+	}
+	return &Link{dir: dir, news: news}, err
+}
+
+// Wait returns nil when the task's state or output may have changed, and io.EOF once the
+// supervisor has ended.
+func (l *Link) Wait() error {
+	if l.news == nil {
+		return io.EOF
+	}
+	var news [4096]byte
+	_, err := l.news.Read(news[:])
+	return err
+}
+
+// Close lets go of the supervisor.
+func (l *Link) Close() {
+	if l.news != nil {
+		_ = l.news.Close() // Nothing was written to it.
+	}
+}
+
+// Stop has the supervisor send SIGTERM, and SIGKILL after the grace. A later order can only bring
+// SIGKILL forward. With no supervisor it does nothing.
+func (d Dir) Stop(outcome scheduler.Outcome, grace time.Duration) error {
+	pipe, err := os.OpenFile(d.Path(ordersPipe), os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		defer pipe.Close()
+		err = json.NewEncoder(pipe).Encode(order{outcome, grace})
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENXIO) || errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
+
+// Settle returns the end of a task whose supervisor has ended. If that was before its time, it
+// kills what is left of the task, which counts as lost. The exit is good even with an error, which
+// says that it could not be recorded.
+func (d Dir) Settle() (*Exit, error) {
+	state, err := d.State()
+	if state.Exit != nil {
+		return state.Exit, nil
+	}
+	exit := &Exit{Outcome: scheduler.Lost, Time: time.Now()}
+	switch {
+	case err != nil:
+		exit.Message = "its record cannot be read: " + err.Error()
+	case state.Group == 0:
+		exit.Message = "its node stopped while starting it"
+	case state.Boot != bootID():
+		exit.Message = "its machine restarted"
+	default:
+		exit.Message = "its supervisor was killed"
+		for remains := (tree{group: state.Group, known: state.Processes}); remains.signal(syscall.SIGKILL) > 0; {
+			time.Sleep(killInterval)
+		}
+	}
+	return exit, d.Conclude(exit)
+}

@@ -1,0 +1,356 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// forever is longer than any test.
+const forever = time.Hour
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == Command {
+		syscall.Exit(Main(os.Args[2:])) // With the race detector, os.Exit takes a second.
+	}
+	os.Exit(m.Run())
+}
+
+// running is a task under test.
+type running struct {
+	t       *testing.T
+	dir     Dir
+	workdir string
+	link    *Link
+}
+
+func shell(script string) *Spec { return &Spec{Command: []string{"sh", "-c", script}} }
+
+func begin(t *testing.T, spec *Spec) *running {
+	t.Helper()
+	if spec.Workdir == "" {
+		spec.Workdir = t.TempDir()
+	}
+	if spec.Env == nil {
+		spec.Env = map[string]string{"PATH": "/usr/bin:/bin"}
+	}
+	if spec.LogLimit == 0 {
+		spec.LogLimit = 1 << 30
+	}
+	if spec.Grace == 0 {
+		spec.Grace = forever
+	}
+	r := &running{t: t, dir: Dir(t.TempDir()), workdir: spec.Workdir}
+	var err error
+	if r.link, err = Start(r.dir, spec); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		r.stop(scheduler.Killed, 0)
+		r.wait()
+		r.link.Close()
+	})
+	return r
+}
+
+func (r *running) wait() {
+	for err := r.link.Wait(); !errors.Is(err, io.EOF); err = r.link.Wait() {
+		if err != nil {
+			r.t.Fatal(err)
+		}
+	}
+}
+
+// expect waits for the end, and checks it.
+func (r *running) expect(outcome scheduler.Outcome, code int32, message string) {
+	r.t.Helper()
+	r.wait()
+	exit, err := r.dir.Settle()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	if exit.Outcome != outcome || exit.Code != code || !strings.Contains(exit.Message, message) || message == "" && exit.Message != "" {
+		r.t.Fatalf("it ended as %+v, want %s, %d and %q; it wrote %q", exit, outcome, code, message, r.output(Stderr))
+	}
+}
+
+func (r *running) stop(outcome scheduler.Outcome, grace time.Duration) {
+	if err := r.dir.Stop(outcome, grace); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *running) output(stream Stream) string {
+	var all []byte
+	if err := r.dir.ReadOutput(stream, 0, make([]byte, 4096), func(_ int64, data []byte) error {
+		all = append(all, data...)
+		return nil
+	}); err != nil {
+		r.t.Fatal(err)
+	}
+	return string(all)
+}
+
+func (r *running) await(text string) {
+	r.t.Helper()
+	eventually(r.t, text, func() bool { return strings.Contains(r.output(Stdout), text) })
+}
+
+func (r *running) state() State {
+	state, err := r.dir.State()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return state
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for giveUp := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func isAlive(pid int) bool {
+	m, err := inspect(pid)
+	return err == nil && !m.dead
+}
+
+func pidsIn(text string) (pids []int) {
+	for field := range strings.FieldsSeq(text) {
+		if pid, err := strconv.Atoi(field); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func TestEnds(t *testing.T) {
+	files := t.TempDir()
+	for name, file := range map[string]struct {
+		text string
+		mode os.FileMode
+	}{"plain": {"#!/bin/sh\n", 0o600}, "bare": {"echo\n", 0o700}, "crlf": {"#!/bin/sh\r\n", 0o700}, "good": {"#!/bin/sh\nexit 9\n", 0o700}} {
+		if err := os.WriteFile(filepath.Join(files, name), []byte(file.text), file.mode); err != nil {
+			t.Fatal(err)
+		}
+	}
+	in := func(command string) *Spec { return &Spec{Command: []string{command}, Workdir: files} }
+	for name, c := range map[string]struct {
+		spec    *Spec
+		outcome scheduler.Outcome
+		code    int32
+		message string
+	}{
+		"success":         {shell("true"), scheduler.Succeeded, 0, ""},
+		"status":          {shell("exit 3"), scheduler.Failed, 3, ""},
+		"signal":          {shell("kill -USR1 $$"), scheduler.Failed, 128 + int32(syscall.SIGUSR1), "ended by signal"},
+		"relative":        {in("./good"), scheduler.Failed, 9, ""},
+		"own PATH":        {&Spec{Command: []string{"good"}, Env: map[string]string{"PATH": files}}, scheduler.Failed, 9, ""},
+		"not in PATH":     {in("good"), scheduler.Failed, 127, `command "good" not found in PATH /usr/bin:/bin`},
+		"no such file":    {in("./absent"), scheduler.Failed, 127, `command "./absent" not found`},
+		"a shell's words": {in("echo hi"), scheduler.Failed, 127, "use sh -c"},
+		"no interpreter":  {in("./crlf"), scheduler.Failed, 127, "line endings"},
+		"not executable":  {in("./plain"), scheduler.Failed, 126, "permission denied"},
+		"no #! line":      {in("./bare"), scheduler.Failed, 126, "#! line"},
+		"no workdir":      {&Spec{Command: []string{"true"}, Workdir: files + "/absent"}, scheduler.Failed, 126, "cannot enter the working directory"},
+		"timeout":         {&Spec{Command: []string{"sleep", "3600"}, Timeout: time.Millisecond}, scheduler.TimedOut, 143, "timeout of 1ms"},
+	} {
+		t.Run(name, func(t *testing.T) { begin(t, c.spec).expect(c.outcome, c.code, c.message) })
+	}
+}
+
+func TestTaskGetsOnlyWhatItIsGiven(t *testing.T) {
+	t.Setenv("SECRET", "the agent's")
+	r := begin(t, &Spec{Command: []string{"/usr/bin/env"}, Env: map[string]string{"A": "1 $B", "B": ""}})
+	r.expect(scheduler.Succeeded, 0, "")
+	if got := r.output(Stdout); got != "A=1 $B\nB=\n" {
+		t.Errorf("its environment is %q", got)
+	}
+
+	r = begin(t, &Spec{Command: []string{"printf", "[%s]", "a b", "", "$HOME; *"}})
+	r.expect(scheduler.Succeeded, 0, "")
+	if got := r.output(Stdout); got != "[a b][][$HOME; *]" {
+		t.Errorf("its arguments are %q", got)
+	}
+
+	r = begin(t, shell(`cat; for fd in 3 4 5 6 7 8 9; do (eval ": >&$fd") 2>/dev/null && echo "$fd is open"; done; echo done >&2`))
+	r.expect(scheduler.Succeeded, 0, "")
+	if out, err := r.output(Stdout), r.output(Stderr); out != "" || err != "done\n" {
+		t.Errorf("it wrote %q and %q", out, err)
+	}
+}
+
+func TestOutputIsWholeOrElseItsEnd(t *testing.T) {
+	var want strings.Builder
+	for i := range 200_000 {
+		fmt.Fprintln(&want, i+1)
+	}
+	for _, limit := range []int{1 << 30, 80_000} {
+		r := begin(t, &Spec{Command: []string{"seq", "200000"}, LogLimit: int64(limit)})
+		r.expect(scheduler.Succeeded, 0, "")
+		got, next := "", int64(0)
+		if err := r.dir.ReadOutput(Stdout, 7, make([]byte, 1<<16), func(offset int64, data []byte) error {
+			if string(data) != want.String()[offset:][:len(data)] || got != "" && offset != next {
+				t.Fatalf("with a limit of %d, the bytes at %d are wrong", limit, offset)
+			}
+			got, next = got+string(data), offset+int64(len(data))
+			return nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+		if least := min(want.Len()-7, limit-limit/segments); len(got) < least || len(got) > limit || next != int64(want.Len()) {
+			t.Errorf("with a limit of %d it kept %d bytes, up to %d of %d", limit, len(got), next, want.Len())
+		}
+	}
+}
+
+func TestBackgroundChildrenDieWithTheTask(t *testing.T) {
+	t.Parallel()
+	script := `sleep 3600 & echo $!; (trap '' TERM; exec sleep 3600) & echo $!; `
+	children := 2
+	if _, err := exec.LookPath("setsid"); err == nil && keepsOrphans {
+		script, children = script+`(setsid sleep 3600 & echo $!); `, 3
+	}
+	spec := shell(script + "exit 5")
+	spec.Grace = 50 * time.Millisecond
+	r := begin(t, spec)
+	r.expect(scheduler.Failed, 5, "")
+	pids := pidsIn(r.output(Stdout))
+	if len(pids) != children {
+		t.Fatalf("it started %v", pids)
+	}
+	for _, pid := range pids {
+		if isAlive(pid) {
+			t.Errorf("process %d has outlived its task", pid)
+		}
+	}
+}
+
+func TestEveryProcessHasTheGrace(t *testing.T) {
+	t.Parallel()
+	// The outer shell dies at once, and the inner one saves its work when it is let.
+	r := begin(t, shell(`sh -c 'trap "echo told; until [ -e go ]; do sleep 0.01; done; echo saved; exit" TERM; echo ready; while :; do sleep 0.01; done'; true`))
+	r.await("ready")
+	r.stop(scheduler.Preempted, forever)
+	r.await("told")
+	eventually(t, "the signal's record", func() bool { return r.state().Signalled })
+	eventually(t, "the leader's end", func() bool { return !isAlive(r.state().Group) })
+	if err := os.WriteFile(filepath.Join(r.workdir, "go"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.expect(scheduler.Preempted, 143, "")
+	r.await("saved")
+}
+
+func TestLaterOrderBringsTheKillForward(t *testing.T) {
+	t.Parallel()
+	r := begin(t, shell(`trap 'echo told' TERM; echo ready; while :; do sleep 0.01; done`))
+	r.await("ready")
+	r.stop(scheduler.Preempted, forever)
+	r.await("told")
+	r.stop(scheduler.Killed, 50*time.Millisecond)
+	r.stop(scheduler.Killed, forever)
+	r.expect(scheduler.Preempted, 137, "")
+	if told := strings.Count(r.output(Stdout), "told"); told != 1 {
+		t.Errorf("it got SIGTERM %d times", told)
+	}
+}
+
+// hold makes a shell keep so many mebibytes.
+func hold(mebibytes int) string {
+	return fmt.Sprintf(`x=$(head -c %d /dev/zero | tr '\0' x); `, mebibytes<<20)
+}
+
+func TestMemoryIsThatOfTheWholeTree(t *testing.T) {
+	t.Parallel()
+	spec := shell(`for i in 1 2 3 4 5 6; do (` + hold(6) + `sleep 3600; :) & done; wait`)
+	spec.Memory = 30 << 20
+	begin(t, spec).expect(scheduler.Failed, 137, "of memory, over its limit of 30Mi")
+}
+
+func TestSharedMemoryCountsOnce(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux says which pages are shared")
+	}
+	t.Parallel()
+	r := begin(t, shell(hold(4)+`for i in $(seq 20); do (echo forked; sleep 3600; :) & done; wait`))
+	r.await(strings.Repeat("forked\n", 20))
+	state := r.state()
+	members := (&tree{group: state.Group, known: state.Processes}).scan()
+	const limit = 60 << 20
+	if apart, together := memoryOf(members, 1<<40), memoryOf(members, limit); apart < limit || together > limit {
+		t.Errorf("the processes hold %d bytes counted apart, and %d together", apart, together)
+	}
+}
+
+func TestRemainsOfAKilledSupervisorAreKilled(t *testing.T) {
+	t.Parallel()
+	r := begin(t, shell(`sleep 3600 & echo $PPID $$ $! ready; wait`))
+	r.await("ready")
+	pids := pidsIn(r.output(Stdout))
+	if err := syscall.Kill(pids[0], syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	r.expect(scheduler.Lost, 0, "its supervisor was killed")
+	if isAlive(pids[1]) || isAlive(pids[2]) {
+		t.Errorf("one of %v is an orphan", pids[1:])
+	}
+}
+
+func TestAnotherProcessWithTheSameIDIsLeftAlone(t *testing.T) {
+	bystander := exec.Command("sleep", "3600")
+	bystander.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := bystander.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = bystander.Process.Kill(), bystander.Wait() }()
+	now, err := inspect(bystander.Process.Pid)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		state   State
+		message string
+		alive   bool
+	}{
+		{State{Boot: bootID(), Processes: []Process{{PID: now.PID, Start: now.Start - 1}}}, "its supervisor was killed", true},
+		{State{Boot: "another", Processes: []Process{now.Process}}, "its machine restarted", true},
+		{State{Boot: bootID(), Processes: []Process{now.Process}}, "its supervisor was killed", false},
+	} {
+		dir := Dir(t.TempDir())
+		c.state.Group = now.PID
+		if err := dir.Store(stateFile, c.state, false); err != nil {
+			t.Fatal(err)
+		}
+		exit, err := dir.Settle()
+		if err != nil || exit.Outcome != scheduler.Lost || exit.Message != c.message || isAlive(now.PID) != c.alive {
+			t.Errorf("from %+v: %+v, %v, and alive is %t", c.state, exit, err, isAlive(now.PID))
+		}
+	}
+}
+
+func TestTaskEndsWhenItsDirectoryIsDeleted(t *testing.T) {
+	t.Parallel()
+	r := begin(t, shell(`echo $$ ready; exec sleep 3600`))
+	r.await("ready")
+	pid := pidsIn(r.output(Stdout))[0]
+	eventually(t, "the deletion", func() bool { return os.RemoveAll(string(r.dir)) == nil })
+	r.wait()
+	if isAlive(pid) {
+		t.Error("the task is an orphan")
+	}
+}
