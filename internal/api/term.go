@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/heddle-sched/heddle/internal/auth"
+	"github.com/heddle-sched/heddle/internal/logrelay"
 	"github.com/heddle-sched/heddle/internal/manager"
 	"github.com/heddle-sched/heddle/internal/reload"
 	"github.com/heddle-sched/heddle/internal/store"
@@ -22,6 +23,7 @@ type Term struct {
 	Store    *store.Term
 	// Credentials is nil with --insecure.
 	Credentials *auth.Registry
+	Logs        logrelay.Relay
 }
 
 // Standing says whether a server leads.

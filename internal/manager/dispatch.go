@@ -132,6 +132,8 @@ func (s *NodeSession) launch(a *app, c *scheduler.Container, process *heddlev1.P
 		Tasks:      []*heddlev1.Task{task},
 		Master:     a.IsMaster(c),
 		Credential: credential,
+
+		AppSubmitTime: wire.Time(a.Submitted),
 	}}})
 }
 

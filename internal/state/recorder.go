@@ -28,6 +28,8 @@ type Ticket struct {
 // App is what is stored of an app beside the core's records. Only the Recorder changes it.
 type App struct {
 	ID scheduler.AppID
+	// Submitted may be left out once it has finished.
+	Submitted scheduler.Time
 	// Ticket is set if it was submitted with an idempotency key.
 	Ticket *Ticket
 	// Hosts are the nodes on which it has run commands.
@@ -123,7 +125,7 @@ func (r *Recorder) Admitted(id scheduler.AppID, ticket *Ticket) *App {
 
 func newApp(record *scheduler.AppRecord) *App {
 	a := &App{
-		ID: record.ID, driven: record.Job.Driven, hasMaster: record.Job.Master != nil,
+		ID: record.ID, Submitted: record.Submitted, driven: record.Job.Driven, hasMaster: record.Job.Master != nil,
 		keys: map[store.Key]struct{}{}, standing: record.Standing,
 	}
 	if a.driven {
