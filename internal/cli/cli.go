@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/internal/node/supervisor"
 )
 
 // Streams are where a command reads and writes.
@@ -33,6 +35,10 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 }
 
 func runProcess(root *cobra.Command) int {
+	// The node agent runs this program again to look after each task.
+	if len(os.Args) > 1 && os.Args[1] == supervisor.Command {
+		return supervisor.Main(os.Args[2:])
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// After the first signal asks for a clean stop, a second one ends the process at once.

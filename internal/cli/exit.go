@@ -24,6 +24,11 @@ const (
 // errReported fails a command that has already said what went wrong.
 var errReported = errors.New("failed")
 
+// exitStatus fails, with a status of its own, a command that has nothing more to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
 // usageError is a fault in the command line itself.
 type usageError struct{ error }
 
@@ -47,6 +52,9 @@ func withAdvice(err error, format string, args ...any) error {
 func conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitDone
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	_, wrongUsage := errors.AsType[usageError](err)
 	// A reader that has seen enough, such as head, needs no complaint.

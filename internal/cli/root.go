@@ -13,9 +13,9 @@ func newRoot() *cobra.Command {
 	root.Version = currentBuild().Version
 	root.SetHelpCommand(newHelpCommand())
 
-	addSection(root, "Daemons", newDemoCommand(), newServerCommand(), newNMSimCommand())
-	addSection(root, "Apps", newSubmitCommand(), newAppsCommand(), newAppCommand(), newWhyCommand(),
-		newKillCommand(), newMoveCommand())
+	addSection(root, "Daemons", newDemoCommand(), newServerCommand(), newNodeCommand(), newNMSimCommand())
+	addSection(root, "Apps", newRunCommand(), newSubmitCommand(), newAppsCommand(), newAppCommand(), newWhyCommand(),
+		newLogsCommand(), newKillCommand(), newMoveCommand())
 	addSection(root, "Cluster", newQueuesCommand(), newUsersCommand(), newNodesCommand(), newDrainCommand(),
 		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newCredsCommand(), newConfigCommand(), newStateCommand())
 	addSection(root, "What-if", newSimCommand(), newTestCommand(), newReplayCommand())

@@ -57,6 +57,7 @@ func newServerCommand() *cobra.Command {
 	for _, duration := range durations {
 		flags.Var((*durationValue)(duration.value), duration.name, duration.usage)
 	}
+	local := addLocalNodeFlags(cmd)
 	logLevel := flags.String("log-level", "info", "log at this `LEVEL` and above: debug, info, warn or error")
 	logFormat := flags.String("log-format", "text", "log in this `FORMAT`: text or json")
 	flags.StringVarP(logFormat, "output", "o", "text", "the same as --log-format `FORMAT`, since the log is all that is printed")
@@ -79,12 +80,12 @@ func newServerCommand() *cobra.Command {
 		if options.StateDir, options.Etcd, err = place.read(); err != nil {
 			return err
 		}
-		return place.advise(runServer(cmd, options))
+		return place.advise(runServer(cmd, options, local))
 	}
 	return cmd
 }
 
-func runServer(cmd *cobra.Command, options server.Options) error {
+func runServer(cmd *cobra.Command, options server.Options, local *localNode) error {
 	build := currentBuild()
 	options.Version, options.Commit = build.Version, build.Commit
 	hangups := make(chan os.Signal, 1)
@@ -92,13 +93,18 @@ func runServer(cmd *cobra.Command, options server.Options) error {
 	defer signal.Stop(hangups)
 	options.Hangups = hangups
 
+	serve, release, err := local.prepare(cmd.Context(), &options)
+	if err != nil {
+		return err
+	}
+	defer release()
 	running, err := server.Start(cmd.Context(), options)
 	if _, wrong := errors.AsType[*server.OptionsError](err); wrong {
 		return usageError{err}
 	} else if err != nil {
 		return err
 	}
-	return running.Wait()
+	return serve(running)
 }
 
 // userNames never returns nil, since an empty list means nobody and not the default.

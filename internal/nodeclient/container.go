@@ -37,6 +37,15 @@ type Container struct {
 	signalled bool
 }
 
+// Adopt takes on a task that an earlier process started, and returns where to report on it. It
+// must be called before Run.
+func (n *Node) Adopt(id string, task Task) *Container {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.live[id] = &Container{node: n, id: id, task: task}
+	return n.live[id]
+}
+
 // Started reports that the task is running.
 func (c *Container) Started() {
 	c.whileLive(func() {
@@ -100,6 +109,9 @@ func (n *Node) obey(command *heddlev1.NodeCommand) {
 		}
 	case *heddlev1.NodeCommand_Acknowledge:
 		n.forget(command.Acknowledge.GetContainerIds())
+		if n.options.Acknowledged != nil {
+			n.options.Acknowledged(command.Acknowledge.GetContainerIds())
+		}
 	case *heddlev1.NodeCommand_Refusal:
 		n.options.Observer.Refused(wire.ReadRefusal(command.Refusal))
 	}

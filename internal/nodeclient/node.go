@@ -51,6 +51,8 @@ type Options struct {
 	Instance *Instance
 	// Observer may be nil.
 	Observer Observer
+	// Acknowledged, if set, is told from Run of the containers whose ends the manager has recorded.
+	Acknowledged func(containers []string)
 }
 
 // Observer is told how a node's streams fare. Its methods are called from Run, and must not block.

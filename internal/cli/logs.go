@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-sched/heddle/internal/logs"
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/report"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+func newLogsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs ID",
+		Short: "Print what an app's commands wrote",
+		Long: "Print what an app's commands wrote: their standard output on standard output, and their\n" +
+			"standard error on standard error. With several tasks, each line starts with its task's name.",
+		Example: "  heddle logs app-12 -f\n  heddle logs 12 --task map/3",
+		Args:    operands("ID"),
+	}
+	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd)
+	request := &heddlev1.ReadLogsRequest{}
+	flags := cmd.Flags()
+	flags.BoolVarP(&request.Follow, "follow", "f", false, "go on until the app has finished")
+	task := flags.String("task", "", "only this `TASK`: an index, a group's name, or GROUP/INDEX")
+	raw := flags.Bool("raw", false, "add no labels, and send a terminal control characters as they are")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		id, err := scheduler.ParseAppID(args[0])
+		if err != nil {
+			return usageError{err}
+		}
+		if flags.Changed("task") && *task == "" {
+			return usagef("--task is empty: give it a value, or leave it out")
+		}
+		request.AppId = id.String()
+		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
+			reportDelays(cmd, manager)
+			reply, err := manager.GetApp(ctx, &heddlev1.GetAppRequest{AppId: request.GetAppId()})
+			if err != nil {
+				return err
+			}
+			several, err := chooseTasks(request, reply.GetApp(), *task)
+			if err != nil {
+				return err
+			}
+			printer := newLogPrinter(cmd, logs.Format{Label: several && !*raw, Escape: !*raw, JSON: out.isJSON()})
+			switch err := cmp.Or(logs.Read(ctx, manager, request, printer), printer.Flush()); {
+			case err != nil:
+				return err
+			case printer.Problems > 0:
+				return errReported
+			case printer.Entries == 0:
+				note(cmd, fmt.Sprintf("there is no output; 'heddle app %s' says what has run", id))
+			}
+			return nil
+		})
+	}
+	return cmd
+}
+
+// chooseTasks narrows a request to what --task names, and reports whether that may be several.
+func chooseTasks(request *heddlev1.ReadLogsRequest, app *heddlev1.App, task string) (several bool, err error) {
+	request.Group = task
+	isGroup := func(group *heddlev1.GroupStatus) bool { return group.GetName() == task }
+	if slash := strings.LastIndex(task, "/"); !slices.ContainsFunc(app.GetGroups(), isGroup) {
+		if index, err := strconv.ParseUint(task[slash+1:], 10, 31); err == nil {
+			request.Group, request.Index = task[:max(slash, 0)], new(int32(index))
+		}
+	}
+	var count int64
+	for _, group := range app.GetGroups() {
+		switch {
+		case request.GetGroup() != "" && group.GetName() != request.GetGroup():
+		case request.Index == nil:
+			count += group.GetCount()
+		case int64(request.GetIndex()) < group.GetCount():
+			count++
+		}
+	}
+	if app.GetDriven() { // It may ask for more at any time.
+		return request.GetGroup() == "" || request.Index == nil, nil
+	}
+	if count == 0 && len(app.GetGroups()) > 0 {
+		return false, fmt.Errorf("%s has no task %q: 'heddle app %[1]s' lists its groups, and indexes start at 0", app.GetId(), task)
+	}
+	return count != 1, nil
+}
+
+func newLogPrinter(cmd *cobra.Command, format logs.Format) *logs.Printer {
+	return logs.NewPrinter(cmd.OutOrStdout(), cmd.ErrOrStderr(), format, func(text string) { note(cmd, text) })
+}
+
+// note says something on standard error that must not pass for a task's own words.
+func note(cmd *cobra.Command, text string) {
+	remark(cmd, func(page *report.Page) { page.Hanging(report.Notice.Text("heddle: "), report.Plain.Text(text)) })
+}

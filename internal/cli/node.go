@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/heddle-sched/heddle/internal/auth/credfile"
+	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/node"
+	"github.com/heddle-sched/heddle/internal/nodeclient"
+	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/resource"
+)
+
+func newNodeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "node",
+		Short: "Run this machine's share of the cluster's commands",
+		Long: "Join this machine to a manager, and run the commands that it is given. It opens no port.\n" +
+			"Tasks go on while the manager is away, and when this agent stops: the next one adopts them.\n\n" +
+			"It is no sandbox. A task can do all that the account it runs as can do.",
+		Example: "  heddle node --credentials node.creds\n" +
+			"  heddle node --server rm1,rm2 --credentials node.creds --resources cpu=60,memory=240Gi --labels disk=ssd",
+		Args: operands(),
+	}
+	conn, agent := addConnectionFlags(cmd), addAgentFlags(cmd, "")
+	flags := cmd.Flags()
+	stateDir := flags.String("state-dir", "", "keep the tasks' records and output under this `DIR` (default $XDG_STATE_HOME/heddle, or ~/.local/state/heddle)")
+	logLevel := flags.String("log-level", "info", "log at this `LEVEL` and above: debug, info, warn or error")
+	logFormat := flags.String("log-format", "text", "log in this `FORMAT`: text or json")
+	flags.StringVarP(logFormat, "output", "o", "text", "the same as --log-format `FORMAT`, since the log is all that is printed")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		log, err := newServerLog(cmd.ErrOrStderr(), *logLevel, *logFormat)
+		if err != nil {
+			return err
+		}
+		if err := agent.check(); err != nil {
+			return err
+		}
+		way, err := conn.options()
+		if err != nil {
+			return err
+		}
+		opened, err := agent.open(cmd.Context(), *stateDir, log)
+		if err != nil {
+			return err
+		}
+		defer opened.Close()
+		return runAgent(cmd.Context(), opened, way)
+	}
+	return cmd
+}
+
+// agentFlags are those of "heddle node", which "heddle server" has with a prefix.
+type agentFlags struct {
+	flags   *pflag.FlagSet
+	prefix  string
+	options node.Options
+}
+
+func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
+	f := &agentFlags{flags: pflag.NewFlagSet("", pflag.ContinueOnError), prefix: prefix, options: node.Options{
+		KillGrace: node.DefaultKillGrace, Retention: node.DefaultRetention, LogLimit: node.DefaultLogLimit, TotalLogLimit: node.DefaultTotalLogLimit,
+	}}
+	flags, o := f.flags, &f.options
+	flags.StringVar((*string)(&o.Name), prefix+"name", "", "the node's `NAME`, which is unique in the cluster (default: the host name)")
+	flags.Var((*resourcesValue)(&o.Resources), prefix+"resources", "offer these in place of what is detected, as in cpu=8,memory=30Gi,gpu=2")
+	flags.StringVar((*string)(&o.Rack), prefix+"rack", "", "the node's `RACK`")
+	flags.Var((*labelsValue)(&o.Labels), prefix+"labels", "the node's labels, as in disk=ssd,zone=a")
+	flags.Var((*envValue)(&o.Env), prefix+"env", "give every task this variable; NAME alone passes on the agent's own; may be repeated")
+	flags.BoolVar(&o.AllowRoot, prefix+"allow-root", false, "as root, run the tasks of the user root too")
+	flags.StringVar(&o.UnknownUsersAs, prefix+"unknown-users-as", "", "as root, run the tasks of users with no account here as this `ACCOUNT`")
+	flags.BoolVar(&o.SharedAccount, prefix+"shared-account", false, "when not root, run every user's tasks as the agent's account")
+	flags.Var((*durationValue)(&o.KillGrace), prefix+"kill-grace", "how long a task that is killed or times out has from SIGTERM to SIGKILL")
+	flags.Var(&quantityValue{resource.Memory, &o.LogLimit}, prefix+"output-limit", "keep this much of the end of each task's stdout, and as much of its stderr")
+	flags.Var(&quantityValue{resource.Memory, &o.TotalLogLimit}, prefix+"total-output-limit", "keep this much output of all ended tasks together")
+	flags.Var((*durationValue)(&o.Retention), prefix+"retention", "keep an ended task's output and fresh directory for this long")
+	flags.StringVar(&o.ScratchDir, prefix+"scratch-dir", "", "make fresh working directories in this `DIR` (default: in the state directory)")
+	cmd.Flags().AddFlagSet(flags)
+	return f
+}
+
+func (f *agentFlags) check() error {
+	const minLogLimit = 64 * resource.KiB
+	switch o := &f.options; {
+	case o.Name == "" && f.flags.Changed(f.prefix+"name"):
+		return usagef("--%sname is empty: give it a value, or leave it out", f.prefix)
+	case o.KillGrace <= 0:
+		return usagef("--%skill-grace must be more than 0", f.prefix)
+	case o.Retention <= 0:
+		return usagef("--%sretention must be more than 0", f.prefix)
+	case o.LogLimit < minLogLimit:
+		return usagef("--%soutput-limit must be at least 64Ki", f.prefix)
+	case o.TotalLogLimit < minLogLimit:
+		return usagef("--%stotal-output-limit must be at least 64Ki", f.prefix)
+	}
+	return nil
+}
+
+func (f *agentFlags) open(ctx context.Context, stateDir string, log *slog.Logger) (_ *node.Agent, err error) {
+	if stateDir == "" {
+		if stateDir, err = credfile.DefaultStateDir(); err != nil {
+			return nil, err
+		}
+	}
+	f.options.Dir, f.options.Logger = filepath.Join(stateDir, "node"), log
+	return node.Open(ctx, f.options)
+}
+
+func runAgent(ctx context.Context, agent *node.Agent, way dial.Options) error {
+	way, err := dial.Resolve(way)
+	if err != nil {
+		return err
+	}
+	conn, err := dial.New(way)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	err = agent.Run(ctx, node.Manager{Conn: conn, Servers: way.Server, Insecure: way.Insecure})
+	if errors.Is(err, nodeclient.ErrReplaced) {
+		return withAdvice(err, "Its tasks here were told to stop. Give each agent its own name.")
+	}
+	return err
+}
+
+// localNode is the server's --with-node.
+type localNode struct {
+	*agentFlags
+	wanted bool
+}
+
+func addLocalNodeFlags(cmd *cobra.Command) *localNode {
+	n := &localNode{agentFlags: addAgentFlags(cmd, "node-")}
+	cmd.Flags().BoolVar(&n.wanted, "with-node", false, "also run commands on this machine, as 'heddle node' does; the --node-... flags are its own")
+	return n
+}
+
+// prepare does what can fail before the server starts. With the function that it returns, the node
+// serves the running server until either stops.
+func (n *localNode) prepare(ctx context.Context, options *server.Options) (serve func(*server.Server) error, release func(), err error) {
+	if !n.wanted {
+		n.flags.VisitAll(func(flag *pflag.Flag) {
+			if flag.Changed {
+				err = usagef("--%s is only for --with-node", flag.Name)
+			}
+		})
+		return (*server.Server).Wait, func() {}, err
+	}
+	if err := n.check(); err != nil {
+		return nil, nil, err
+	}
+	n.options.Starter = dial.ProcessUser()
+	agent, err := n.open(ctx, options.StateDir, options.Logger)
+	if err != nil {
+		return nil, nil, err
+	}
+	serve = func(running *server.Server) error {
+		ctx, stop := context.WithCancel(ctx)
+		go func() {
+			defer stop()
+			_ = running.Wait() // Close returns the same.
+		}()
+		return errors.Join(runAgent(ctx, agent, running.DialAsNode(agent.Name())), running.Close())
+	}
+	return serve, func() { _ = agent.Close() }, nil
+}
+
+// quantityValue is a flag that takes an amount of one resource.
+type quantityValue struct {
+	name   resource.Name
+	amount *resource.Quantity
+}
+
+func (v *quantityValue) String() string { return resource.FormatQuantity(v.name, *v.amount) }
+
+func (v *quantityValue) Type() string {
+	switch v.name {
+	case resource.CPU:
+		return "CORES"
+	case resource.Memory:
+		return "SIZE"
+	default:
+		return "COUNT"
+	}
+}
+
+func (v *quantityValue) Set(text string) (err error) {
+	*v.amount, err = resource.ParseQuantity(v.name, text)
+	return err
+}
+
+// envValue is a flag that takes NAME=VALUE, or NAME for this process's value, any number of times.
+type envValue map[string]string
+
+func (v *envValue) String() string { return "" }
+func (v *envValue) Type() string   { return "NAME=VALUE" }
+
+func (v *envValue) Set(text string) error {
+	name, value, isSet := strings.Cut(text, "=")
+	if !isSet {
+		value, isSet = os.LookupEnv(name)
+	}
+	switch {
+	case name == "":
+		return errors.New("write NAME=VALUE, or the NAME of a variable that is set here")
+	case !isSet:
+		return fmt.Errorf("%s is not set here: write %[1]s=VALUE", name)
+	case !utf8.ValidString(name + "=" + value):
+		return errors.New("it is not UTF-8 text")
+	case *v == nil:
+		*v = envValue{}
+	}
+	(*v)[name] = value
+	return nil
+}

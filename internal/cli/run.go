@@ -1,0 +1,290 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/status"
+
+	"github.com/heddle-sched/heddle/internal/logs"
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// What a shell reports for a command that Ctrl-C, or a closed pipe, has ended.
+const (
+	exitInterrupted = 128 + exitStatus(syscall.SIGINT)
+	exitPipeClosed  = 128 + exitStatus(syscall.SIGPIPE)
+)
+
+// killPatience is how long an interrupted run tries to kill its app.
+const killPatience = 15 * time.Second
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Run a command on the cluster, and wait for it",
+		Long: "Run a command on the cluster, print its output as it comes, and exit with its status.\n" +
+			"Ctrl-C kills it. No shell reads the command, its standard input is empty, and it gets none of\n" +
+			"your environment but what --env names.",
+		Example: "  heddle run -- make test\n" +
+			"  heddle run --queue research --gpu 1 --memory 16Gi --env PATH -- python train.py\n" +
+			"  heddle run -n 8 -- sh -c 'echo I am task $HEDDLE_TASK_INDEX'",
+		Args: operands("COMMAND..."),
+	}
+	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd)
+	job := &scheduler.Job{Tasks: make([]scheduler.TaskGroup, 1)}
+	group := &job.Tasks[0]
+	amounts := map[resource.Name]*resource.Quantity{resource.CPU: new(resource.Core), resource.Memory: new(resource.GiB), resource.GPU: new(resource.Quantity)}
+	var others resource.List
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // All after the command's name is the command's.
+	flags.StringVar(&job.Queue, "queue", "", "ask for this `QUEUE`")
+	flags.StringVar(&job.Name, "name", "", "the app's `NAME` (default: the command's)")
+	flags.Int32Var(&job.Priority, "priority", 0, "the app's `PRIORITY` in its queue; higher comes first")
+	flags.IntVarP(&group.Count, "count", "n", 1, "run `N` copies, each with its own $HEDDLE_TASK_INDEX")
+	flags.BoolVar(&job.Gang, "gang", false, "start all the copies together, or none")
+	flags.Var(&quantityValue{resource.CPU, amounts[resource.CPU]}, "cpu", "the cores for each task")
+	flags.Var(&quantityValue{resource.Memory, amounts[resource.Memory]}, "memory", "the memory for each task, which is killed if it uses more")
+	flags.Var(&quantityValue{resource.GPU, amounts[resource.GPU]}, "gpu", "the GPUs for each task")
+	flags.Var((*resourcesValue)(&others), "resources", "any resources for each task, as in cpu=2,fpga=1")
+	flags.Var((*labelsValue)(&group.Selector), "selector", "run only on nodes with these labels, as in disk=ssd")
+	flags.Var((*envValue)(&group.Env), "env", "set a variable; NAME alone passes on your own; may be repeated")
+	flags.StringVar(&group.Workdir, "workdir", ".", "the `DIR` to run in, which must exist on the node; \"\" for a fresh one")
+	flags.Var((*durationValue)(&group.Timeout), "timeout", "kill a task that has run for this long")
+	flags.IntVar(&group.Retries, "retries", 0, "run a task that fails up to `N` more times")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		group.Command, group.Resources = args, resource.List{}
+		for name, amount := range amounts {
+			if _, twice := others[name]; twice && flags.Changed(string(name)) {
+				return usagef("%s is given by both --%[1]s and --resources", name)
+			} else if *amount > 0 {
+				group.Resources[name] = *amount
+			}
+		}
+		maps.Copy(group.Resources, others)
+		if err := completeRunJob(job); err != nil {
+			return err
+		}
+		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
+			r := &run{cmd: cmd, manager: manager, printer: newLogPrinter(cmd, logs.Format{Label: group.Count > 1, JSON: out.isJSON()})}
+			return r.execute(ctx, job)
+		})
+	}
+	return cmd
+}
+
+func completeRunJob(job *scheduler.Job) (err error) {
+	group := &job.Tasks[0]
+	switch {
+	case group.Count < 1 || group.Count > scheduler.MaxTasksPerApp:
+		return usagef("-n must be from 1 to %d", scheduler.MaxTasksPerApp)
+	case group.Retries < 0:
+		return usagef("--retries cannot be negative")
+	case group.Command[0] == "":
+		return usagef("COMMAND is empty")
+	}
+	if group.Workdir != "" {
+		if group.Workdir, err = filepath.Abs(group.Workdir); err != nil {
+			return fmt.Errorf("the current directory is not known, so name one with --workdir: %w", err)
+		}
+	}
+	for _, text := range slices.Concat(group.Command, []string{group.Workdir, job.Name, job.Queue}) {
+		if !utf8.ValidString(text) {
+			return usagef("%q is not UTF-8 text, which is all that a job can hold", text)
+		}
+	}
+	if job.Name == "" {
+		const longest = 60
+		words := strings.FieldsFunc(filepath.Base(group.Command[0]), func(c rune) bool { return !unicode.IsGraphic(c) || unicode.IsSpace(c) })
+		job.Name = fmt.Sprintf("%.*s", longest, cmp.Or(append(words, "run")...))
+	}
+	return nil
+}
+
+// run is one "heddle run", from its submission to its exit status.
+type run struct {
+	cmd     *cobra.Command
+	manager *remote.Manager
+	id      scheduler.AppID
+	// mu keeps the output and the news of the app from mixing on standard error.
+	mu      sync.Mutex
+	printer *logs.Printer
+	// broken is the first failure to print, and abort then kills the app.
+	broken error
+	abort  context.CancelFunc
+}
+
+func (r *run) execute(interrupt context.Context, job *scheduler.Job) error {
+	// A write to a closed pipe must fail, and not end this process with the app still running.
+	pipes := make(chan os.Signal, 1)
+	signal.Notify(pipes, syscall.SIGPIPE)
+	defer signal.Stop(pipes)
+
+	// An interrupt is the start of the end: the app must be found, killed and heard out.
+	ctx := context.WithoutCancel(interrupt)
+	if err := r.submit(ctx, interrupt, job); err != nil {
+		return err
+	}
+	// The tasks outlast any outage, so this does too.
+	r.manager.Retry = remote.Retry{Patience: math.MaxInt64, OnOutage: r.reportOutage()}
+	aborted, abort := context.WithCancel(interrupt)
+	defer abort()
+	r.abort = abort
+
+	var app *scheduler.AppStatus
+	finished := make(chan struct{})
+	work, ctx := errgroup.WithContext(ctx)
+	work.Go(func() (err error) {
+		defer close(finished)
+		app, err = r.manager.Await(ctx, r.id, r.reportWaits())
+		return err
+	})
+	work.Go(func() error {
+		return logs.Read(ctx, r.manager, &heddlev1.ReadLogsRequest{AppId: r.id.String(), Follow: true}, r)
+	})
+	work.Go(func() error {
+		select {
+		case <-aborted.Done():
+			return r.kill(ctx, interrupt.Err() != nil)
+		case <-finished:
+			return nil
+		}
+	})
+	if err := work.Wait(); err != nil {
+		return withAdvice(err, "%s may still be running: see 'heddle app %[1]s', or end it with 'heddle kill %[1]s'.", r.id)
+	}
+	switch r.broken = cmp.Or(r.broken, r.printer.Flush()); {
+	case errors.Is(r.broken, syscall.EPIPE):
+		return exitPipeClosed
+	case r.broken != nil:
+		return r.broken
+	case interrupt.Err() != nil && app.State == scheduler.AppKilled:
+		return exitInterrupted
+	}
+	return r.conclude(app, job.Tasks[0].Count == 1)
+}
+
+func (r *run) submit(ctx, interrupt context.Context, job *scheduler.Job) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// A submission that is on its way gets a moment to come back, so that its app can be killed.
+	defer context.AfterFunc(interrupt, func() { time.AfterFunc(2*time.Second, cancel) })()
+	reportDelays(r.cmd, r.manager)
+	reply, err := r.manager.Submit(ctx, job, rand.Text())
+	if remote.Unanswered(err) {
+		return withAdvice(err, "The command may have been admitted: look for it in 'heddle apps'.")
+	} else if err != nil {
+		return err
+	}
+	admission := wire.ReadAdmission(reply)
+	r.id = admission.ID
+	warn(r.cmd, admission.Warnings...)
+	return nil
+}
+
+// kill does not wait for standard error, which a reader who has stopped may be holding up.
+func (r *run) kill(ctx context.Context, interrupted bool) error {
+	request := &heddlev1.KillAppRequest{AppId: r.id.String(), Message: "the output of heddle run could not be written"}
+	if interrupted {
+		request.Message = "heddle run was interrupted"
+	}
+	_, err := remote.Call(ctx, remote.Retry{Patience: killPatience}, r.manager.KillApp, request)
+	if err == nil && interrupted {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		note(r.cmd, fmt.Sprintf("killed %s; interrupt again to leave before its tasks have ended", r.id))
+	}
+	return err
+}
+
+// conclude says how the app ended, unless the command's own output and status are the whole story.
+func (r *run) conclude(app *scheduler.AppStatus, single bool) error {
+	if app.State == scheduler.AppSucceeded {
+		return nil
+	}
+	code, told := app.ExitCode, false
+	if end := r.printer.LastEnd; single && end != nil {
+		outcome := wire.Outcomes.Word(end.GetOutcome())
+		told = app.State == scheduler.AppFailed && (outcome == scheduler.Failed || outcome == scheduler.TimedOut)
+		if told || outcome == scheduler.Killed { // The manager does not wait for the status of a task that it kills.
+			code = cmp.Or(code, end.GetExitCode())
+		}
+	}
+	if !told {
+		remark(r.cmd, func(page *report.Page) { page.Progress(app) })
+	}
+	if code < 1 || code > math.MaxUint8 {
+		return errReported
+	}
+	return exitStatus(code)
+}
+
+// reportWaits says why the app waits whenever that changes, and when it no longer does.
+func (r *run) reportWaits() func(*scheduler.AppStatus) {
+	var told scheduler.Reason
+	return func(app *scheduler.AppStatus) {
+		if app.State.Finished() || app.Reason == told {
+			return
+		}
+		told = app.Reason
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		remark(r.cmd, func(page *report.Page) { page.Progress(app) })
+	}
+}
+
+// reportOutage speaks once for each outage, during which it is called several times a second.
+func (r *run) reportOutage() func(error) {
+	const quiet = 30 * time.Second
+	var last time.Time
+	return func(cause error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if time.Since(last) > quiet {
+			note(r.cmd, fmt.Sprintf("%s goes on, and this waits for the manager: %s", r.id, status.Convert(cause).Message()))
+		}
+		last = time.Now()
+	}
+}
+
+// Entry implements logs.Sink. Once printing has failed, it only waits for the tasks to end.
+func (r *run) Entry(node string, entry *heddlev1.LogEntry, dropped int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.broken == nil {
+		if r.broken = r.printer.Entry(node, entry, dropped); r.broken != nil {
+			r.abort()
+		}
+	}
+	return nil
+}
+
+// Problem implements logs.Sink.
+func (r *run) Problem(node, problem string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.printer.Problem(node, problem)
+}

@@ -1,0 +1,216 @@
+// Package node is the agent that runs a machine's tasks. It decides whom a task runs as and with
+// what, hands it to a supervisor, reports on it, and serves its output. All that it knows is in
+// its directory, so another agent can take over at any moment:
+//
+//	lock              held by the one agent that uses the directory
+//	tasks/CONTAINER/  a supervisor's files, the task's record, and a note of its acknowledgement
+//	work/             by default, the fresh working directories
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/nodeclient"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// The values that Options take when they are left out.
+const (
+	DefaultKillGrace     = 10 * time.Second
+	DefaultRetention     = 7 * 24 * time.Hour
+	DefaultLogLimit      = 256 * resource.MiB
+	DefaultTotalLogLimit = 10 * resource.GiB
+)
+
+// Options configure an agent. Only Dir is required.
+type Options struct {
+	// Dir is the agent's own directory, and ScratchDir where it makes working directories.
+	Dir, ScratchDir string
+
+	// Name defaults to the machine's. Resources replace, kind by kind, those that are detected.
+	Name      scheduler.NodeID
+	Resources resource.List
+	Rack      scheduler.Rack
+	Labels    scheduler.Labels
+	// Env is given to every task that does not set the same names.
+	Env map[string]string
+
+	// Starter is a user whose tasks run as the agent does, even if that is root.
+	Starter config.User
+	// For an agent that is root: AllowRoot runs root's tasks, and UnknownUsersAs is the account for
+	// users who have none.
+	AllowRoot      bool
+	UnknownUsersAs string
+	// SharedAccount has an agent that is not root run everyone's tasks as itself.
+	SharedAccount bool
+
+	// KillGrace is the time from SIGTERM to SIGKILL. A mark brings its own.
+	KillGrace time.Duration
+	// LogLimit bounds each stream of each task, and TotalLogLimit all those of ended tasks.
+	LogLimit, TotalLogLimit resource.Quantity
+	// Retention is how long an ended task's output and fresh directory are kept.
+	Retention time.Duration
+
+	// Logger defaults to one that discards.
+	Logger *slog.Logger
+}
+
+// Manager is an agent's way to its manager.
+type Manager struct {
+	Conn grpc.ClientConnInterface
+	// Servers and Insecure tell an app's master how to get there too.
+	Servers  string
+	Insecure bool
+}
+
+// Agent runs one node.
+type Agent struct {
+	options  Options
+	log      *slog.Logger
+	spec     scheduler.NodeSpec
+	accounts accounts
+	stock    *stock
+	tasks    catalog
+	lock     *os.File
+
+	// Run sets these before it starts anything.
+	manager Manager
+	client  heddlev1.NodeServiceClient
+	node    *nodeclient.Node
+	// stopping ends when Run is to return, which waits for workers.
+	stopping context.Context
+	workers  sync.WaitGroup
+}
+
+// Open looks at the machine and takes the directory. The caller calls Close.
+func Open(ctx context.Context, options Options) (a *Agent, err error) {
+	options.KillGrace, options.Retention = cmp.Or(options.KillGrace, DefaultKillGrace), cmp.Or(options.Retention, DefaultRetention)
+	options.LogLimit, options.TotalLogLimit = cmp.Or(options.LogLimit, DefaultLogLimit), cmp.Or(options.TotalLogLimit, DefaultTotalLogLimit)
+	a = &Agent{options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
+	if a.accounts, err = newAccounts(&options, currentLogin()); err != nil {
+		return nil, err
+	}
+	a.spec = scheduler.NodeSpec{ID: options.Name, Rack: options.Rack, Labels: options.Labels, Workload: scheduler.Commands}
+	if a.spec.ID == "" {
+		host, err := os.Hostname()
+		if err != nil {
+			return nil, fmt.Errorf("the node needs a name, and the machine has none: %w", err)
+		}
+		a.spec.ID = scheduler.NodeID(host)
+	}
+	var gpus []string
+	if a.spec.Resources, gpus, err = detect(ctx, options.Resources, a.log); err != nil {
+		return nil, err
+	}
+	a.stock = newStock(a.spec.Resources, gpus)
+	if err := a.takeDirectory(); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// Name returns the name that the node registers under.
+func (a *Agent) Name() scheduler.NodeID { return a.spec.ID }
+
+// Close gives up the directory.
+func (a *Agent) Close() error { return a.lock.Close() }
+
+func (a *Agent) takeDirectory() (err error) {
+	o := &a.options
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return err
+	}
+	if o.ScratchDir != "" {
+		if o.ScratchDir, err = filepath.Abs(o.ScratchDir); err != nil {
+			return err
+		}
+		if err := prepareScratchDir(o.ScratchDir, a.accounts.isRoot()); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(o.Dir), 0o700); err != nil {
+		return err
+	}
+	// Users pass through to their working directories, and see nothing on the way.
+	if err := cmp.Or(ownDirectory(o.Dir, 0o711), ownDirectory(a.workDir(), 0o711), ownDirectory(a.tasksDir(), 0o700)); err != nil {
+		return err
+	}
+	if a.lock, err = os.OpenFile(filepath.Join(o.Dir, "lock"), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600); err != nil {
+		return err
+	}
+	if err := syscall.Flock(int(a.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = a.lock.Close() // Nothing was written to it.
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return fmt.Errorf("another agent is using %s: stop it, or give this one its own --state-dir", o.Dir)
+		}
+		return fmt.Errorf("lock %s: %w", o.Dir, err)
+	}
+	return nil
+}
+
+func (a *Agent) tasksDir() string { return filepath.Join(a.options.Dir, "tasks") }
+func (a *Agent) workDir() string  { return filepath.Join(a.options.Dir, "work") }
+
+// Run serves the manager until ctx ends, and then returns nil with the tasks still running. An
+// error means that the manager will not have the node. It may be called once.
+func (a *Agent) Run(ctx context.Context, manager Manager) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer a.workers.Wait()
+	defer stop()
+	a.manager, a.client, a.stopping = manager, heddlev1.NewNodeServiceClient(manager.Conn), ctx
+	a.node = nodeclient.New(a.client, nodeclient.Options{
+		Spec: a.spec, Runner: runner{a}, Observer: &observer{log: a.log}, Acknowledged: a.acknowledge,
+	})
+	if err := a.adoptAll(); err != nil {
+		return err
+	}
+	a.log.Info("node starting", "node", a.spec.ID, "resources", a.spec.Resources.String(), "dir", a.options.Dir,
+		"server", manager.Servers, "runs", a.accounts.policy(), "adopted", a.tasks.live())
+	a.workers.Go(func() { a.serveLogs(ctx) })
+	a.workers.Go(func() { a.keepHouse(ctx) })
+
+	err := a.node.Run(ctx)
+	if errors.Is(err, nodeclient.ErrReplaced) {
+		a.node.KillAll() // The manager has counted them as lost, and runs them elsewhere.
+	} else if live := a.tasks.live(); live > 0 {
+		a.log.Info("tasks go on without the agent, and the next one will adopt them", "tasks", live)
+	}
+	return err
+}
+
+// observer logs what happens to the link, but not each attempt of a long outage.
+type observer struct {
+	log       *slog.Logger
+	lastCause string
+}
+
+func (o *observer) Registered(epoch scheduler.Epoch) {
+	o.lastCause = ""
+	o.log.Info("node registered", "epoch", epoch)
+}
+
+func (o *observer) Disconnected(_ bool, cause error) {
+	if text := status.Convert(cause).Message(); text != o.lastCause {
+		o.lastCause = text
+		o.log.Warn("no manager for now: tasks go on, and the node keeps trying", "cause", text)
+	}
+}
+
+func (o *observer) Refused(refusal error) {
+	o.log.Error("the manager refused a report", "error", refusal)
+}

@@ -1,0 +1,96 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/heddle-sched/heddle/resource"
+)
+
+// stock is what live processes do not hold. The manager keeps books too, but it frees a container
+// when it orders the kill, and the task may live on through its grace.
+type stock struct {
+	capacity resource.List
+	gpus     []string
+
+	mu       sync.Mutex
+	free     resource.List
+	busyGPUs map[string]bool
+	// returned is closed, and replaced, whenever something comes back.
+	returned chan struct{}
+}
+
+// holding is what one task has of the stock.
+type holding struct {
+	Resources resource.List `json:"resources,omitempty"`
+	GPUs      []string      `json:"gpus,omitempty"`
+}
+
+func newStock(capacity resource.List, gpus []string) *stock {
+	return &stock{capacity: capacity, gpus: gpus, free: maps.Clone(capacity), busyGPUs: map[string]bool{}, returned: make(chan struct{})}
+}
+
+// take waits until the resources are free. It does not wait for cpu, which can be shared.
+func (s *stock) take(ctx context.Context, wanted resource.List) (holding, error) {
+	for name, amount := range wanted {
+		if amount > s.capacity[name] {
+			return holding{}, fmt.Errorf("it needs %s, and the node has %s", wanted, s.capacity)
+		}
+	}
+	for ctx.Err() == nil {
+		taken, returned := s.try(wanted)
+		if returned == nil {
+			return taken, nil
+		}
+		select {
+		case <-returned:
+		case <-ctx.Done():
+		}
+	}
+	return holding{}, ctx.Err()
+}
+
+// try returns a holding, or else a channel that says when to try again.
+func (s *stock) try(wanted resource.List) (holding, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, amount := range wanted {
+		if name != resource.CPU && amount > max(s.free[name], 0) {
+			return holding{}, s.returned
+		}
+	}
+	idle := slices.DeleteFunc(slices.Clone(s.gpus), func(gpu string) bool { return s.busyGPUs[gpu] })
+	taken := holding{Resources: wanted, GPUs: idle[:wanted[resource.GPU]]}
+	s.count(taken, true)
+	return taken, nil
+}
+
+// retake notes what an adopted task holds, whether or not there is room for it.
+func (s *stock) retake(h holding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.count(h, true)
+}
+
+func (s *stock) giveBack(h holding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.count(h, false)
+	close(s.returned)
+	s.returned = make(chan struct{})
+}
+
+func (s *stock) count(h holding, held bool) {
+	for name, amount := range h.Resources {
+		if held {
+			amount = -amount
+		}
+		s.free[name] += amount
+	}
+	for _, gpu := range h.GPUs {
+		s.busyGPUs[gpu] = held
+	}
+}

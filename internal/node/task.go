@@ -1,0 +1,323 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/node/supervisor"
+	"github.com/heddle-sched/heddle/internal/nodeclient"
+	"github.com/heddle-sched/heddle/internal/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// The agent's own files in a task's directory.
+const (
+	recordFile       = "task.json"
+	acknowledgedFile = "acknowledged"
+)
+
+// identity says whose a task is. It never changes.
+type identity struct {
+	Container string `json:"container"`
+	App       appKey `json:"app"`
+	Group     string `json:"group,omitempty"`
+	Index     int32  `json:"index"`
+	Attempt   int32  `json:"attempt"`
+}
+
+// record is what the next agent needs to know of a task. It holds no command and no environment.
+type record struct {
+	identity
+	holding
+	// Account is nil if the task runs as the agent does.
+	Account *supervisor.Account `json:"account,omitempty"`
+	Scratch scratch             `json:"scratch,omitempty"`
+}
+
+// task is one container, from its launch until its directory is cleaned away. While it is live,
+// one goroutine drives it and owns its record.
+type task struct {
+	agent *Agent
+	dir   supervisor.Dir
+	record
+	container *nodeclient.Container
+	progress  progress
+
+	mu sync.Mutex
+	// withdraw is set until there is a supervisor, and early holds the orders that come meanwhile.
+	withdraw context.CancelFunc
+	early    []order
+}
+
+type order struct {
+	outcome scheduler.Outcome
+	grace   time.Duration
+}
+
+type runner struct{ *Agent }
+
+// Start implements nodeclient.Runner.
+func (r runner) Start(container *nodeclient.Container, launch *heddlev1.Launch, which *heddlev1.Task) nodeclient.Task {
+	t := &task{agent: r.Agent, container: container, record: record{identity: identity{
+		Container: which.GetContainerId(),
+		App:       newAppKey(launch.GetAppId(), launch.GetAppSubmitTime()),
+		Group:     launch.GetGroup(), Index: which.GetIndex(), Attempt: which.GetAttempt(),
+	}}}
+	ctx, withdraw := context.WithCancel(r.stopping)
+	t.withdraw = withdraw
+	if _, err := scheduler.ParseContainerID(t.Container); err != nil { // It is about to name a file.
+		withdraw()
+		container.Ended(scheduler.Exit{Outcome: scheduler.Rejected, Message: err.Error()})
+		return t
+	}
+	t.dir = supervisor.Dir(filepath.Join(r.tasksDir(), t.Container))
+	namesake := r.tasks.add(t)
+	r.workers.Go(func() {
+		defer withdraw()
+		if namesake != nil { // From a cluster that the node served before.
+			r.discard(namesake)
+		}
+		t.run(ctx, launch)
+	})
+	return t
+}
+
+func (t *task) run(ctx context.Context, launch *heddlev1.Launch) {
+	link, err := t.start(ctx, launch)
+	t.mu.Lock()
+	early := t.early
+	t.withdraw, t.early = nil, nil
+	t.mu.Unlock()
+	if err == nil {
+		for _, order := range early {
+			t.send(order)
+		}
+		t.follow(link)
+		return
+	}
+
+	exit := &supervisor.Exit{Outcome: scheduler.Rejected, Message: err.Error(), Time: time.Now()}
+	_, isRefused := errors.AsType[refusal](err)
+	switch {
+	case len(early) > 0:
+		exit.Outcome, exit.Message = early[0].outcome, ""
+	case ctx.Err() != nil:
+		return // The manager will find that the next agent does not have it.
+	case isRefused:
+		exit.Outcome, exit.Code = scheduler.Failed, supervisor.CodeCannotRun
+	}
+	if err := cmp.Or(t.save(), t.dir.Conclude(exit)); err != nil {
+		t.agent.log.Warn("a task's end could not be recorded", "container", t.Container, "error", err)
+	}
+	t.end(exit)
+}
+
+// start waits for what the task needs, and hands it to a supervisor.
+func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.Link, error) {
+	a, process := t.agent, launch.GetProcess()
+	if len(process.GetCommand()) == 0 {
+		return nil, refusef("it has no command, and the node simulates nothing")
+	}
+	as, err := a.accounts.loginFor(ctx, config.User(launch.GetUser()))
+	if err != nil {
+		return nil, err
+	}
+	if as.UID != a.accounts.self.UID {
+		t.Account = &as.Account
+	}
+	wanted, err := wire.ParseResources("resources", launch.GetResources())
+	if err != nil {
+		return nil, err
+	}
+	if t.holding, err = a.stock.take(ctx, wanted); err != nil {
+		return nil, err
+	}
+
+	workdir := process.GetWorkdir()
+	if workdir == "" || launch.GetCredential() != "" {
+		t.Scratch = a.newScratch(t.Container, t.Account)
+	}
+	if workdir == "" {
+		workdir = t.Scratch.workdir()
+	} else if !filepath.IsAbs(workdir) {
+		workdir = filepath.Join(cmp.Or(as.home, "/"), workdir)
+	}
+	if err := t.save(); err != nil {
+		return nil, err
+	}
+	if t.Scratch != "" {
+		if err := t.Scratch.create(t.Account, launch.GetCredential()); err != nil {
+			return nil, err
+		}
+	}
+	a.log.Info("task starting", "container", t.Container, "app", t.App.ID, "user", launch.GetUser(), "as", as.name, "workdir", workdir)
+	return supervisor.Start(t.dir, &supervisor.Spec{
+		Command:  process.GetCommand(),
+		Env:      a.environment(&t.record, launch, as, workdir),
+		Workdir:  workdir,
+		Account:  t.Account,
+		Memory:   int64(wanted[resource.Memory]),
+		Timeout:  launch.GetTimeout().AsDuration(),
+		Grace:    a.options.KillGrace,
+		LogLimit: int64(a.options.LogLimit),
+	})
+}
+
+func (t *task) save() error {
+	return cmp.Or(os.MkdirAll(string(t.dir), 0o700), t.dir.Store(recordFile, &t.record, false))
+}
+
+// follow reports on a supervised task until it ends or the agent stops.
+func (t *task) follow(link *supervisor.Link) {
+	defer link.Close()
+	stopping := t.agent.stopping
+	news := make(chan error)
+	go func() { // Not every system can interrupt this wait, so nobody waits for it.
+		for err := error(nil); err == nil; {
+			err = link.Wait()
+			select {
+			case news <- err:
+			case <-stopping.Done():
+				return
+			}
+		}
+	}()
+	var told supervisor.State
+	for err := error(nil); ; {
+		if state, _ := t.dir.State(); state.Started || state.Signalled { // One that cannot be read is dealt with at the end.
+			if state.Started && !told.Started {
+				t.container.Started()
+			}
+			if state.Signalled && !told.Signalled {
+				t.container.Signalled()
+			}
+			told = state
+		}
+		if err != nil {
+			t.settle(err)
+			return
+		}
+		t.agent.tasks.touch(t)
+		select {
+		case err = <-news:
+		case <-stopping.Done():
+			return
+		}
+	}
+}
+
+// settle ends a task from whose supervisor there is no more news.
+func (t *task) settle(cause error) {
+	if !errors.Is(cause, io.EOF) {
+		t.agent.log.Error("a task's supervisor cannot be heard", "container", t.Container, "error", cause)
+	}
+	exit, err := t.dir.Settle()
+	if err != nil {
+		t.agent.log.Warn("a task's end could not be recorded", "container", t.Container, "error", err)
+	}
+	t.end(exit)
+}
+
+// end frees what the task held, and only then tells the manager.
+func (t *task) end(exit *supervisor.Exit) {
+	a := t.agent
+	t.Scratch.tidy()
+	a.stock.giveBack(t.holding)
+	a.tasks.end(t, exit, sizeOf(t.dir))
+	a.log.Info("task ended", "container", t.Container, "app", t.App.ID, "outcome", exit.Outcome, "exit_code", exit.Code, "message", exit.Message)
+	t.container.Ended(scheduler.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: exit.Message})
+}
+
+// Kill implements nodeclient.Task.
+func (t *task) Kill() { t.stop(order{scheduler.Killed, t.agent.options.KillGrace}) }
+
+// Mark implements nodeclient.Task.
+func (t *task) Mark(grace time.Duration) { t.stop(order{scheduler.Preempted, grace}) }
+
+// Unmark implements nodeclient.Task. It comes too late: the signal is on its way.
+func (t *task) Unmark() {}
+
+func (t *task) stop(o order) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.withdraw == nil {
+		t.send(o)
+		return
+	}
+	t.early = append(t.early, o)
+	t.withdraw()
+}
+
+func (t *task) send(o order) {
+	if err := t.dir.Stop(o.outcome, o.grace); err != nil {
+		t.agent.log.Error("a task could not be stopped", "container", t.Container, "error", err)
+	}
+}
+
+// adoptAll takes over the tasks that earlier agents left.
+func (a *Agent) adoptAll() error {
+	entries, err := os.ReadDir(a.tasksDir())
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if _, err := scheduler.ParseContainerID(entry.Name()); err != nil || !entry.IsDir() {
+			continue
+		}
+		if err := a.adopt(entry.Name()); err != nil {
+			return fmt.Errorf("adopt %s: %w", entry.Name(), err)
+		}
+	}
+	return nil
+}
+
+func (a *Agent) adopt(container string) error {
+	t := &task{agent: a, dir: supervisor.Dir(filepath.Join(a.tasksDir(), container))}
+	if err := t.dir.Load(recordFile, &t.record); err != nil {
+		// What it holds is not known, so it cannot be left to run beside others.
+		a.log.Warn("a task's record cannot be read, so it is lost", "container", container, "error", err)
+		t.record = record{}
+		t.send(order{outcome: scheduler.Lost})
+	}
+	t.Container = container
+	a.tasks.add(t)
+	state, _ := t.dir.State() // One that cannot be read is dealt with at the end.
+	if _, err := os.Stat(t.dir.Path(acknowledgedFile)); err == nil && state.Exit != nil {
+		a.tasks.end(t, state.Exit, sizeOf(t.dir))
+		a.tasks.acknowledge(container)
+		return nil
+	}
+	a.stock.retake(t.holding)
+	t.container = a.node.Adopt(container, t)
+	if state.Signalled {
+		t.container.Signalled()
+	}
+	if state.Exit != nil {
+		t.end(state.Exit)
+		return nil
+	}
+	link, err := supervisor.Attach(t.dir)
+	if err == nil {
+		a.workers.Go(func() { t.follow(link) })
+	}
+	return err
+}
+
+// acknowledge keeps the next agent from reporting these ends again, and lets them be cleaned away.
+func (a *Agent) acknowledge(containers []string) {
+	for _, container := range containers {
+		if t := a.tasks.acknowledge(container); t != nil {
+			_ = os.WriteFile(t.dir.Path(acknowledgedFile), nil, 0o600) // To report an end twice does no harm.
+		}
+	}
+}
