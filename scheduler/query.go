@@ -63,7 +63,9 @@ func (s *Scheduler) appStatus(a *app) AppStatus {
 			Pending: k.pending, Running: k.running, Marked: k.marked,
 			Succeeded: k.succeeded, Failed: k.failed, Preempted: k.preempted,
 		}
-		status.Groups = append(status.Groups, GroupStatus{Name: k.name(), Count: k.total, Resources: amounts(&k.size), TaskCounts: counts})
+		status.Groups = append(status.Groups, GroupStatus{
+			Name: k.name(), Count: k.total, Spent: k.succeeded + k.failed + k.dropped, Resources: amounts(&k.size), TaskCounts: counts,
+		})
 		status.add(&counts)
 		for _, c := range k.containers {
 			status.Nodes[c.node.spec.ID]++

@@ -83,8 +83,10 @@ type AppStatus struct {
 
 // GroupStatus is the state of one task group, or of one ask of a driven app.
 type GroupStatus struct {
-	Name      string
-	Count     int
+	Name  string
+	Count int
+	// Spent is the part of Count that has ended for good.
+	Spent     int
 	Resources Amounts
 	TaskCounts
 }

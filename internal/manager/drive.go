@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/heddle-sched/heddle/internal/wire"
@@ -33,15 +34,16 @@ func (m *Manager) AttachApp(ctx context.Context, caller scheduler.Caller, first 
 	if err != nil {
 		return nil, err
 	}
+	master := first.GetAttach().GetMasterContainerId()
 	s := &AppSession{outbox: newOutbox[*heddlev1.DriveEvent](m)}
-	if _, err := command(ctx, m, func() (struct{}, error) { return struct{}{}, m.attach(s, caller, id) }); err != nil {
+	if _, err := command(ctx, m, func() (struct{}, error) { return struct{}{}, m.attach(s, caller, id, master) }); err != nil {
 		s.Close() // If ctx ended, the stream may be attached all the same.
 		return nil, err
 	}
 	return s, nil
 }
 
-func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.AppID) error {
+func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.AppID, master string) error {
 	a, err := m.apps.find(id)
 	if err != nil {
 		return err
@@ -67,6 +69,10 @@ func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.Ap
 		}
 		s.close(io.EOF)
 		return nil
+	}
+	isThatMaster := func(c scheduler.ContainerStatus) bool { return a.IsMaster(&c.Container) && c.ID.String() == master }
+	if master != "" && !slices.ContainsFunc(m.core.AppContainers(id), isThatMaster) {
+		return fmt.Errorf("%w: %.64q is not the master of %s, or no longer", ErrReplaced, master, id)
 	}
 	d := a.driver
 	d.hangUp(fmt.Errorf("%w: a newer one drives %s", ErrReplaced, id))

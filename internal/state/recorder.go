@@ -196,6 +196,7 @@ func (r *Recorder) noteEvent(e *scheduler.Event) {
 		if a.driven && !a.IsMaster(&e.Container) {
 			delete(r.processes, e.ID)
 			a.Unacknowledged[e.ID] = wire.Completion(e.ID, e.Exit)
+			a.Unacknowledged[e.ID].Ask = e.Group.Name
 			r.keep(a, namedKey(a.ID, endedPart, e.ID.String()), a.Unacknowledged[e.ID])
 		}
 	case scheduler.Unmarked: // A mark stays on record, since the node may have acted on it.

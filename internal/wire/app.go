@@ -97,6 +97,7 @@ func groupStatus(g *scheduler.GroupStatus) *heddlev1.GroupStatus {
 	return &heddlev1.GroupStatus{
 		Name:      g.Name,
 		Count:     int64(g.Count),
+		Spent:     int64(g.Spent),
 		Resources: Amounts(g.Resources),
 		Tasks:     taskCounts(&g.TaskCounts),
 	}
@@ -106,6 +107,7 @@ func readGroupStatus(m *heddlev1.GroupStatus) scheduler.GroupStatus {
 	return scheduler.GroupStatus{
 		Name:       m.GetName(),
 		Count:      int(m.GetCount()),
+		Spent:      int(m.GetSpent()),
 		Resources:  ReadAmounts(m.GetResources()),
 		TaskCounts: readTaskCounts(m.GetTasks()),
 	}

@@ -580,7 +580,10 @@ type GroupStatus struct {
 	// The size of each container, as rounded.
 	Resources *Amounts `protobuf:"bytes,3,opt,name=resources,proto3" json:"resources,omitempty"`
 	// Its tasks, by state.
-	Tasks         *TaskCounts `protobuf:"bytes,4,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	Tasks *TaskCounts `protobuf:"bytes,4,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	// How much of count has ended for good: succeeded, failed, released or expired. To keep N
+	// containers of an ask, state a total of spent + N.
+	Spent         int64 `protobuf:"varint,5,opt,name=spent,proto3" json:"spent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -641,6 +644,13 @@ func (x *GroupStatus) GetTasks() *TaskCounts {
 		return x.Tasks
 	}
 	return nil
+}
+
+func (x *GroupStatus) GetSpent() int64 {
+	if x != nil {
+		return x.Spent
+	}
+	return 0
 }
 
 // Receipt accounts for one preempted container.
@@ -894,12 +904,13 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x06marked\x18\x03 \x01(\x03R\x06marked\x12\x1c\n" +
 	"\tsucceeded\x18\x04 \x01(\x03R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x05 \x01(\x03R\x06failed\x12\x1c\n" +
-	"\tpreempted\x18\x06 \x01(\x03R\tpreempted\"\x96\x01\n" +
+	"\tpreempted\x18\x06 \x01(\x03R\tpreempted\"\xac\x01\n" +
 	"\vGroupStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\x120\n" +
 	"\tresources\x18\x03 \x01(\v2\x12.heddle.v1.AmountsR\tresources\x12+\n" +
-	"\x05tasks\x18\x04 \x01(\v2\x15.heddle.v1.TaskCountsR\x05tasks\"\x9d\x03\n" +
+	"\x05tasks\x18\x04 \x01(\v2\x15.heddle.v1.TaskCountsR\x05tasks\x12\x14\n" +
+	"\x05spent\x18\x05 \x01(\x03R\x05spent\"\x9d\x03\n" +
 	"\aReceipt\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12(\n" +

@@ -209,9 +209,12 @@ func (*DriveAppRequest_Heartbeat) isDriveAppRequest_Message() {}
 type Attach struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An app that was submitted with driven set.
-	AppId         string `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AppId string `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	// From the app's master, its own container. A master that has been given up, as with a node that
+	// was cut off, then gets ALREADY_EXISTS and cannot take the stream from its successor.
+	MasterContainerId string `protobuf:"bytes,2,opt,name=master_container_id,json=masterContainerId,proto3" json:"master_container_id,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Attach) Reset() {
@@ -247,6 +250,13 @@ func (*Attach) Descriptor() ([]byte, []int) {
 func (x *Attach) GetAppId() string {
 	if x != nil {
 		return x.AppId
+	}
+	return ""
+}
+
+func (x *Attach) GetMasterContainerId() string {
+	if x != nil {
+		return x.MasterContainerId
 	}
 	return ""
 }
@@ -1092,9 +1102,10 @@ const file_heddle_v1_drive_proto_rawDesc = "" +
 	"\vacknowledge\x18\x06 \x01(\v2\x16.heddle.v1.AcknowledgeH\x00R\vacknowledge\x12+\n" +
 	"\x06finish\x18\a \x01(\v2\x11.heddle.v1.FinishH\x00R\x06finish\x127\n" +
 	"\theartbeat\x18\b \x01(\v2\x17.heddle.v1.AppHeartbeatH\x00R\theartbeatB\t\n" +
-	"\amessage\"\x1f\n" +
+	"\amessage\"O\n" +
 	"\x06Attach\x12\x15\n" +
-	"\x06app_id\x18\x01 \x01(\tR\x05appId\"-\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12.\n" +
+	"\x13master_container_id\x18\x02 \x01(\tR\x11masterContainerId\"-\n" +
 	"\aSetAsks\x12\"\n" +
 	"\x04asks\x18\x01 \x03(\v2\x0e.heddle.v1.AskR\x04asks\"\x88\x01\n" +
 	"\x03Ask\x12\x12\n" +
