@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -63,12 +62,9 @@ func (c *connection) options() (dial.Options, error) {
 		return dial.Options{}, usageError{err}
 	}
 	if !c.cmd.Flags().Changed("insecure") && c.credentials == "" {
-		switch value := os.Getenv(insecureVariable); strings.ToLower(strings.TrimSpace(value)) {
-		case "1", "true", "yes", "on":
-			options.Insecure = true
-		case "", "0", "false", "no", "off":
-		default:
-			return dial.Options{}, usagef("%s is %q: set it to 1 or 0", insecureVariable, value)
+		var err error
+		if options.Insecure, err = dial.InsecureFromEnv(); err != nil {
+			return dial.Options{}, usageError{err}
 		}
 	}
 	switch {

@@ -112,6 +112,21 @@ func TestNodesHaveTheirShapesAndStayAlive(t *testing.T) {
 	})
 }
 
+func TestAllNodesAreBackWithinTwoSecondsOfALongOutage(t *testing.T) {
+	options := plain(100, 1)
+	options.Connections = 10
+	onRig(t, options, func(t *testing.T, r *rig) {
+		r.Cut(true)
+		time.Sleep(30 * time.Second)
+		r.Start(oneQueue, server.Options{})
+		r.Cut(false)
+		time.Sleep(2 * time.Second)
+		if back := len(r.nodes()); back != 100 {
+			t.Errorf("%d nodes are back", back)
+		}
+	})
+}
+
 func TestTasksRunForTheirDurationOrUntilKilled(t *testing.T) {
 	onRig(t, plain(2, 2), func(t *testing.T, r *rig) {
 		timed := r.submit("{count: 12, resources: {cpu: 1}, duration: 10s}, {count: 5, resources: {cpu: 1}, duration: 0s}")

@@ -117,10 +117,13 @@ func as(user config.User) dial.Options {
 	return dial.Options{Server: "manager.invalid", Insecure: true, User: user}
 }
 
+// Dialer leads a connection to the manager, whatever its address.
+func (c *Cluster) Dialer() grpc.DialOption { return grpc.WithContextDialer(c.dial) }
+
 // Client returns the manager as a user reaches it.
 func (c *Cluster) Client(user config.User, extra ...grpc.DialOption) *remote.Manager {
 	c.t.Helper()
-	conn, err := dial.New(as(user), append(extra, grpc.WithContextDialer(c.dial))...)
+	conn, err := dial.New(as(user), append(extra, c.Dialer())...)
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -130,7 +133,7 @@ func (c *Cluster) Client(user config.User, extra ...grpc.DialOption) *remote.Man
 
 // RunNodes starts simulated nodes. The channel gets what nmsim.Run returns.
 func (c *Cluster) RunNodes(options nmsim.Options) <-chan error {
-	options.Server, options.DialOptions = as(Admin), []grpc.DialOption{grpc.WithContextDialer(c.dial)}
+	options.Server, options.DialOptions = as(Admin), append(options.DialOptions, c.Dialer())
 	result := make(chan error, 1)
 	var running sync.WaitGroup
 	running.Go(func() { result <- nmsim.Run(c.t.Context(), options) })

@@ -1,0 +1,110 @@
+package client
+
+import (
+	"time"
+
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// AppID names an app, as in app-12.
+type AppID string
+
+// State is where an app is in its life.
+type State string
+
+// An app is pending until its first container, and then running until it finishes.
+const (
+	StatePending   State = "pending"
+	StateRunning   State = "running"
+	StateSucceeded State = "succeeded"
+	StateFailed    State = "failed"
+	StateKilled    State = "killed"
+)
+
+// Finished reports whether the state is an app's last.
+func (s State) Finished() bool { return s == StateSucceeded || s == StateFailed || s == StateKilled }
+
+// Reason says why work waits, in the words of "heddle why": never-fits, no-room, queue-max and so
+// on. It is empty if nothing waits.
+type Reason string
+
+// ReasonNeverFits means that no node of the cluster could hold the work, even if it were empty.
+const ReasonNeverFits Reason = "never-fits"
+
+// App is the state of an app at one time.
+type App struct {
+	ID         AppID
+	Name, User string
+	// Queue is the full path of its leaf.
+	Queue string
+
+	State  State
+	Reason Reason
+	// Message gives the reason with its numbers, or says why the app failed or was killed.
+	Message string
+	// ExitCode, once the app has finished, is that of the first task that failed for good.
+	ExitCode int
+
+	// Each is zero until it has happened.
+	Submitted, Started, Ended time.Time
+
+	Tasks TaskCounts
+	// Groups are a job's task groups, or a driven app's master and asks.
+	Groups []GroupStatus
+}
+
+// GroupStatus is the state of one task group, or of one ask.
+type GroupStatus struct {
+	Name string
+	// Total is the group's Count, or the ask's Total.
+	Total int
+	Tasks TaskCounts
+}
+
+// TaskCounts count tasks by state. Running includes Marked. Failed tasks are out of retries.
+// Preempted counts each time that one was.
+type TaskCounts struct {
+	Pending, Running, Marked, Succeeded, Failed, Preempted int
+}
+
+// Admission is the answer to a submission.
+type Admission struct {
+	ID AppID
+	// Queue is the full path of the leaf that the app went to.
+	Queue string
+	// Warnings are what the owner should know, such as that no node could hold a task.
+	Warnings []string
+}
+
+// Explanation says why an app waits.
+type Explanation struct {
+	Reason Reason
+	// Message gives the reason with its numbers, or says how a finished app ended.
+	Message string
+	// Remedies, taken together, are the smallest change that would let the work start.
+	Remedies []string
+}
+
+func readApp(status *scheduler.AppStatus) App {
+	app := App{
+		ID: AppID(status.ID.String()), Name: status.Name, User: string(status.User), Queue: string(status.Queue),
+		State: State(status.State), Reason: Reason(status.Reason), Message: status.Message, ExitCode: int(status.ExitCode),
+		Submitted: readTime(status.Submitted), Started: readTime(status.Started), Ended: readTime(status.Ended),
+		Tasks: readCounts(status.TaskCounts),
+	}
+	for _, group := range status.Groups {
+		app.Groups = append(app.Groups, GroupStatus{Name: group.Name, Total: group.Count, Tasks: readCounts(group.TaskCounts)})
+	}
+	return app
+}
+
+func readCounts(c scheduler.TaskCounts) TaskCounts {
+	return TaskCounts{Pending: c.Pending, Running: c.Running, Marked: c.Marked, Succeeded: c.Succeeded, Failed: c.Failed, Preempted: c.Preempted}
+}
+
+func readTime(t scheduler.Time) time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, int64(t))
+}

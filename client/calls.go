@@ -1,0 +1,91 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"iter"
+
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Submit admits an app, which then survives any crash of the manager. If ctx ends first, the app
+// may have been admitted: submit again with the same [Job.IdempotencyKey] to be sure.
+func (c *Client) Submit(ctx context.Context, job Job) (Admission, error) {
+	request := &heddlev1.SubmitAppRequest{Job: wire.Job(job.internal()), IdempotencyKey: cmp.Or(job.IdempotencyKey, rand.Text())}
+	if err := checkSendable(request); err != nil {
+		return Admission{}, err
+	}
+	reply, err := call(ctx, c, (*remote.Manager).SubmitApp, request)
+	return Admission{ID: AppID(reply.GetAppId()), Queue: reply.GetQueue(), Warnings: reply.GetWarnings()}, err
+}
+
+// Get returns an app's state now.
+func (c *Client) Get(ctx context.Context, id AppID) (App, error) {
+	reply, err := call(ctx, c, (*remote.Manager).GetApp, &heddlev1.GetAppRequest{AppId: id.text()})
+	if err != nil {
+		return App{}, err
+	}
+	return readApp(new(wire.ReadApp(reply.GetApp()))), nil
+}
+
+// Watch yields an app's state now and as it changes. It ends after the app's last state, or after
+// an error. States that follow each other quickly may be skipped, and one may be repeated.
+func (c *Client) Watch(ctx context.Context, id AppID) iter.Seq2[App, error] {
+	return func(yield func(App, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		wanted := true
+		err := c.do(ctx, func(ctx context.Context, manager *remote.Manager, away *outage) error {
+			parsed, err := wire.ParseAppID("app_id", id.text())
+			if err != nil {
+				return err
+			}
+			_, err = manager.Await(ctx, parsed, func(status *scheduler.AppStatus) {
+				away.end()
+				if wanted = wanted && yield(readApp(status), nil); !wanted {
+					stop()
+				}
+			})
+			return err
+		})
+		if err != nil && wanted {
+			yield(App{}, err)
+		}
+	}
+}
+
+// Wait returns an app's last state. That the app failed or was killed is no error: see [App.State].
+func (c *Client) Wait(ctx context.Context, id AppID) (last App, err error) {
+	for app, err := range c.Watch(ctx, id) {
+		if err != nil {
+			return App{}, err
+		}
+		last = app
+	}
+	return last, nil
+}
+
+// Kill ends an app and all its containers, with a message that says why. An app that has finished
+// stays as it is.
+func (c *Client) Kill(ctx context.Context, id AppID, message string) error {
+	_, err := call(ctx, c, (*remote.Manager).KillApp, &heddlev1.KillAppRequest{AppId: id.text(), Message: wire.Clip(message)})
+	return err
+}
+
+// Why says why an app waits, and what would let it start.
+func (c *Client) Why(ctx context.Context, id AppID) (Explanation, error) {
+	reply, err := call(ctx, c, (*remote.Manager).ExplainApp, &heddlev1.ExplainAppRequest{AppId: id.text()})
+	answer := reply.GetExplanation()
+	explanation := Explanation{Reason: Reason(wire.Reasons.Word(answer.GetReason())), Message: answer.GetMessage()}
+	for _, remedy := range answer.GetRemedies() {
+		explanation.Remedies = append(explanation.Remedies, remedy.GetText())
+	}
+	return explanation, err
+}
+
+// text can be sent whatever the id holds, so that the manager gets to say what is wrong with it.
+func (id AppID) text() string { return wire.Clip(string(id)) }

@@ -1,0 +1,137 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math"
+	"os"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/remote"
+	"github.com/heddle-sched/heddle/internal/wire"
+)
+
+// Options say which cluster to reach, and as whom. The zero value reaches a manager on this
+// machine, as its admin.
+type Options struct {
+	// Server is the manager's HOST:PORT, or those of all its servers, separated by commas. It
+	// defaults to the servers that the credential names.
+	Server string
+	// Credentials is the path of a file from "heddle creds". It defaults to the admin credential of
+	// a server that this account runs.
+	Credentials string
+
+	// Insecure turns off TLS and authentication, for a manager that has done the same. User and
+	// Groups then name the caller. User defaults to the account that runs this process.
+	Insecure bool
+	User     string
+	Groups   []string
+
+	// Logger is told of outages, and of the manager's warnings about asks. It defaults to
+	// [slog.Default].
+	Logger *slog.Logger
+}
+
+// OptionsFromEnv reads HEDDLE_SERVER, HEDDLE_CREDENTIALS, HEDDLE_INSECURE and HEDDLE_USER. In an
+// app's master, Heddle has set them.
+func OptionsFromEnv() (Options, error) {
+	insecure, err := dial.InsecureFromEnv()
+	if err != nil {
+		return Options{}, invalid("", err.Error())
+	}
+	options := Options{Server: os.Getenv("HEDDLE_SERVER"), Credentials: os.Getenv("HEDDLE_CREDENTIALS"), Insecure: insecure}
+	if insecure {
+		options.User = os.Getenv("HEDDLE_USER")
+	}
+	return options, nil
+}
+
+// Client is a connection to a cluster. It is safe for concurrent use.
+type Client struct {
+	conn   *dial.Conn
+	logger *slog.Logger
+	// open ends when the client is closed.
+	open  context.Context
+	close context.CancelCauseFunc
+}
+
+// New returns a client. It checks the options, and does not wait for the manager to answer.
+func New(options Options) (*Client, error) { return newClient(options) }
+
+func newClient(options Options, extra ...grpc.DialOption) (*Client, error) {
+	conn, err := dial.New(dial.Options{
+		Server: options.Server, Credentials: options.Credentials, Insecure: options.Insecure,
+		User: config.User(options.User), Groups: wire.Strings[config.Group](options.Groups),
+	}, extra...)
+	if err != nil {
+		return nil, &Error{Message: err.Error(), kind: ErrInvalid, cause: err}
+	}
+	c := &Client{conn: conn, logger: cmp.Or(options.Logger, slog.Default())}
+	c.open, c.close = context.WithCancelCause(context.Background())
+	return c, nil
+}
+
+// Close ends the client's calls and drivers with [ErrClosed]. Their apps go on.
+func (c *Client) Close() error {
+	if c.open.Err() != nil {
+		return nil
+	}
+	c.close(ErrClosed)
+	return c.conn.Close()
+}
+
+// do runs work with a manager that is tried for as long as ctx and the client last.
+func (c *Client) do(ctx context.Context, work func(context.Context, *remote.Manager, *outage) error) error {
+	attempts, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.open, cancel)()
+
+	away := &outage{logger: c.logger}
+	manager := remote.New(c.conn)
+	manager.Retry = remote.Retry{Patience: math.MaxInt64, OnOutage: away.note, OnThrottle: func(error) { away.end() }}
+	switch err := work(attempts, manager, away); {
+	case err == nil:
+		return nil
+	case c.open.Err() != nil:
+		return ErrClosed
+	case remote.Unanswered(err):
+		// A deadline travels with a call, so the manager may see it pass before this process does.
+		return gaveUp(cmp.Or(ctx.Err(), context.DeadlineExceeded), away.cause)
+	default:
+		return refusal(err)
+	}
+}
+
+// call makes a call that is safe to repeat.
+func call[Request, Reply any](ctx context.Context, c *Client,
+	method func(*remote.Manager, context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
+) (reply Reply, err error) {
+	err = c.do(ctx, func(ctx context.Context, manager *remote.Manager, _ *outage) (err error) {
+		reply, err = remote.Call(ctx, manager.Retry, func(ctx context.Context, request Request, _ ...grpc.CallOption) (Reply, error) {
+			return method(manager, ctx, request)
+		}, request)
+		return err
+	})
+	return reply, err
+}
+
+// outage logs once that the manager is away, and remembers why.
+type outage struct {
+	logger *slog.Logger
+	// cause is nil while the manager answers.
+	cause error
+}
+
+func (o *outage) note(cause error) {
+	if o.cause == nil {
+		o.logger.Warn("waiting for Heddle's manager", "cause", status.Convert(cause).Message())
+	}
+	o.cause = cause
+}
+
+func (o *outage) end() { o.cause = nil }

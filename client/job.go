@@ -1,0 +1,140 @@
+package client
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/heddle-sched/heddle/internal/wire"
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Job describes an app to submit. It has Tasks, or a Master, or is Driven with neither.
+type Job struct {
+	// Name is a label. It need not be unique.
+	Name string
+	// Queue is a path, with or without "root.", or the name of just one leaf. The cluster's
+	// placement rules have the last word.
+	Queue string
+	// Priority orders the apps of a capacity or fifo leaf, highest first.
+	Priority int32
+	// Gang starts all the tasks together, or none.
+	Gang  bool
+	Tasks []TaskGroup
+
+	// Driven makes an app that has no tasks until [Client.Drive] asks for containers.
+	Driven bool
+	// Master makes a driven app whose driver runs in the cluster, as this one task. The app ends
+	// as the task does, once that has used up its Retries. See [Client.DriveAsMaster].
+	Master *TaskGroup
+
+	// IdempotencyKey makes it safe to run the submitting program again: for as long as the manager
+	// remembers the app, the same user, key and job give that app and no new one.
+	IdempotencyKey string
+}
+
+// TaskGroup is a number of like tasks.
+type TaskGroup struct {
+	// Name is unique in the job, or empty.
+	Name string
+	// Count is how many tasks there are. 0 means 1.
+	Count int
+
+	// Resources are what each task needs.
+	Resources resource.List
+	// Executor is overhead that is charged once on each node where the group has tasks.
+	Executor resource.List
+	// Selector has labels that a node must have.
+	Selector map[string]string
+	Prefer   Preference
+
+	// Command, Env, Workdir and Duration are as in a [Process].
+	Command  []string
+	Env      map[string]string
+	Workdir  string
+	Duration time.Duration
+
+	// Timeout, unless 0, kills and fails a task that has run for so long.
+	Timeout time.Duration
+	// Retries is how often each task may fail and run again. One that is preempted, or lost with
+	// its node, runs again regardless.
+	Retries int
+}
+
+// Preference lists places that are worth a short wait: first the nodes, then the racks.
+type Preference struct {
+	Nodes, Racks []string
+}
+
+// Process is what runs in a container.
+type Process struct {
+	// Command is the program and its arguments. No shell reads them. With none, the process is
+	// simulated, and only simulated nodes take it.
+	Command []string
+	Env     map[string]string
+	// Workdir defaults to a fresh directory.
+	Workdir string
+	// Duration is how long a simulated process runs. 0 means until it is killed.
+	Duration time.Duration
+}
+
+// Ask is a driven app's wish for containers of one shape.
+type Ask struct {
+	// Name is unique in the app.
+	Name string
+	// Total counts the ask's containers since the app began, live or ended, so stating it again
+	// asks for nothing more. One that is preempted, lost or rejected does not count, and is replaced
+	// without asking. To replace any other, add 1. Lowering it withdraws what has not been granted.
+	// See [Driver.Spent].
+	Total int
+
+	// The other fields are the shape, and are as in a [TaskGroup]. The shape of a name never
+	// changes, and may be left out after the first time.
+	Resources resource.List
+	Executor  resource.List
+	Selector  map[string]string
+	Prefer    Preference
+	// Simulated asks for containers on simulated nodes, for processes with no command.
+	Simulated bool
+}
+
+func (j *Job) internal() *scheduler.Job {
+	job := &scheduler.Job{Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil}
+	for i := range j.Tasks {
+		job.Tasks = append(job.Tasks, j.Tasks[i].internal())
+	}
+	if j.Master != nil {
+		job.Master = new(j.Master.internal())
+	}
+	return job
+}
+
+func (g *TaskGroup) internal() scheduler.TaskGroup {
+	process := Process{Command: g.Command, Env: g.Env, Workdir: g.Workdir, Duration: g.Duration}
+	return scheduler.TaskGroup{
+		Name: g.Name, Count: cmp.Or(g.Count, 1), Timeout: g.Timeout, Retries: g.Retries,
+		Shape: shape(g.Resources, g.Executor, g.Selector, g.Prefer), Process: process.internal(),
+	}
+}
+
+func (p *Process) internal() scheduler.Process {
+	process := scheduler.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir}
+	if p.Duration != 0 {
+		process.Duration = &p.Duration
+	}
+	return process
+}
+
+func (a *Ask) internal() scheduler.Ask {
+	ask := scheduler.Ask{Name: a.Name, Total: a.Total, Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer), Workload: scheduler.Commands}
+	if a.Simulated {
+		ask.Workload = scheduler.Simulated
+	}
+	return ask
+}
+
+func shape(resources, executor resource.List, selector map[string]string, prefer Preference) scheduler.Shape {
+	s := scheduler.Shape{Resources: resources, Executor: executor, Selector: selector}
+	s.Prefer.Nodes, s.Prefer.Racks = wire.Strings[scheduler.NodeID](prefer.Nodes), wire.Strings[scheduler.Rack](prefer.Racks)
+	return s
+}
