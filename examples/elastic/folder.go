@@ -31,7 +31,11 @@ func (f folder) dismiss(worker client.ContainerID) error {
 	return os.WriteFile(f.path(string(worker)+".stop"), nil, 0o600)
 }
 
+// dismissed is also true once the folder has gone, since work could then not be saved.
 func (f folder) dismissed(worker client.ContainerID) bool {
+	if _, err := os.Stat(string(f)); err != nil {
+		return true
+	}
 	_, err := os.Stat(f.path(string(worker) + ".stop"))
 	return err == nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"time"
 
 	"github.com/heddle-sched/heddle/client"
@@ -44,9 +45,10 @@ func runMaster(ctx context.Context, dir folder) error {
 	if err != nil {
 		return err
 	}
+	log.Printf("process %d is the master", os.Getpid())
 	m := &master{
 		driver: driver, dir: dir, worker: client.Process{Command: worker},
-		working: map[client.ContainerID]bool{}, leaving: map[client.ContainerID]bool{}, wanted: 2, stated: -1,
+		working: map[client.ContainerID]bool{}, leaving: map[client.ContainerID]bool{}, wanted: dir.workers(2), stated: -1,
 	}
 	for {
 		if err := m.catchUp(ctx); err != nil {

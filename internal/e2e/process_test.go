@@ -75,7 +75,12 @@ type process struct {
 // everything.
 func start(t *testing.T, home string, args ...string) *process {
 	t.Helper()
-	p := &process{t: t, cmd: exec.Command(heddlePath, args...), ended: make(chan struct{})}
+	return startProgram(t, home, heddlePath, args...)
+}
+
+func startProgram(t *testing.T, home, program string, args ...string) *process {
+	t.Helper()
+	p := &process{t: t, cmd: exec.Command(program, args...), ended: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = home, []string{"HOME=" + home, "TMPDIR=" + home}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
