@@ -19,6 +19,8 @@ type moment struct {
 	asks    []askMoment
 	starved []starvedLeaf
 	marks   []markMoment
+	// unstarted is in order of expiry.
+	unstarted []expiring
 	// promises has the claims first, in the order in which they were made.
 	promises []promiseMoment
 	holders  []askName
@@ -60,6 +62,11 @@ type markMoment struct {
 	signalled, redeemed bool
 }
 
+type expiring struct {
+	container ContainerID
+	at        Time
+}
+
 type promiseMoment struct {
 	askName
 	node          NodeID
@@ -96,6 +103,9 @@ func (s *Scheduler) captureMoment(nodes []*node) *moment {
 	}
 	for c := range s.marks.All() {
 		m.marks = append(m.marks, markMoment{c.id, Time(c.mark.due.Key()), c.mark.signalled, c.mark.redeemed})
+	}
+	for c := s.unstarted.first; c != nil; c = c.later {
+		m.unstarted = append(m.unstarted, expiring{c.id, c.expires})
 	}
 	for _, f := range s.claimants.items {
 		m.promises = append(m.promises, promiseMoment{askName: f.ask.fullName(), node: f.node.spec.ID, claims: f.claims})
@@ -143,6 +153,11 @@ func (s *Scheduler) resume(m *moment) {
 		c.mark.signalled, c.mark.redeemed = mark.signalled, mark.redeemed
 		s.marks.Put(&c.mark.due, instant(mark.deadline), ordered.None{})
 		s.setMarked(c, true)
+	}
+	for _, grant := range m.unstarted {
+		c := s.findContainer(grant.container)
+		s.awaitStart(c)
+		c.expires = grant.at
 	}
 	for _, name := range m.holders {
 		s.holders = append(s.holders, s.askNamed(name))

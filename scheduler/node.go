@@ -313,9 +313,9 @@ const drainedAway = "its node was drained"
 func (s *Scheduler) drainAt(n *node, deadline Time) {
 	if !s.waives(deadline) {
 		s.arm(&n.drainTimer, deadline, func() {
-		s.evacuate(n, drainedAway, true)
-		s.noteNode(n)
-	})
+			s.evacuate(n, drainedAway, true)
+			s.noteNode(n)
+		})
 	}
 }
 

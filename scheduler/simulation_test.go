@@ -111,7 +111,9 @@ func simulate(t *testing.T, seed uint64) *simulation {
 		}
 		sim.schedule(sim.uses("interrupt", 20))
 	}
+	checkForesight := sim.foresee()
 	sim.checkThatKillsStop()
+	checkForesight()
 	sim.checkThatWorkFinishes()
 	return sim
 }

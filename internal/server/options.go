@@ -21,11 +21,10 @@ const (
 	DefaultFinishedApps      = 100_000
 )
 
-// Options configure a server. None is required.
 // DefaultSubmitRate is what the command line gives SubmitRate.
 const DefaultSubmitRate = 1000
 
-// Options configure a server. Only Insecure is required.
+// Options configure a server. None is required.
 type Options struct {
 	// ConfigPath is the queue file. It defaults to queues.yaml in StateDir, which is then written
 	// if it is absent.
