@@ -9,30 +9,39 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
-type app struct {
-	id     AppID
-	job    *Job
-	user   config.User
-	leaf   *queue
-	member *member
-	asks   []*ask
-	account
+// Placement spends its time waiting for memory. So in app, ask, member and queue, what every grant
+// reads comes first and together, with copies of the little that it needs from jobs and configs.
 
+type app struct {
+	id                       AppID
+	leaf                     *queue
+	member                   *member
+	asks                     []*ask
+	priority                 int32
+	gang, hasMaster, changed bool
+	// entered and waits say that the app is among its leaf's apps, and among those that wait.
+	entered, waits bool
+	// feasibleAsks counts the asks that wait for something that a node could hold.
+	feasibleAsks int
+	// turn is the app's place in a strict leaf.
+	turn *turn
+	// Most apps have one ask, which lives here.
+	firstAsks [1]*ask
+	account
+	firstAsk ask
+
+	job                *Job
+	user               config.User
 	submitted, started Time
 	// failure describes the first task that ran out of retries, and exitCode is its status.
 	failure  string
 	exitCode int32
 	receipts []Receipt
 	lifetime *timer
-	changed  bool
 
 	listed  ordered.Entry[AppID, ordered.None, *app]
 	inLeaf  ordered.Entry[policy.Seniority, ordered.None, *app]
 	waiting ordered.Entry[policy.Seniority, ordered.None, *app]
-	// turn is the app's place in a strict leaf.
-	turn *turn
-	// feasibleAsks counts the asks that wait for something that a node could hold.
-	feasibleAsks int
 
 	// A waiting gang stands in line as one, through its lead ask.
 	gangNeed *need
@@ -42,34 +51,42 @@ type app struct {
 	entitlement *portion
 }
 
+func newApp(id AppID, user config.User, job *Job, submitted Time) *app {
+	a := &app{id: id, job: job, user: user, submitted: submitted, priority: job.Priority, gang: job.Gang, hasMaster: job.Master != nil}
+	a.listed.Value, a.inLeaf.Value, a.asks = a, a, a.firstAsks[:0]
+	return a
+}
+
 // ask is a number of like containers that an app wants: a task group, or a driven app's Ask.
 type ask struct {
+	place ordered.Entry[linePlace, ordered.None, *ask]
+	line  *line
 	app   *app
 	group *TaskGroup
 	*shape
 	index int
 	// managed containers are launched by Heddle, and the others by their app.
 	managed, master bool
-	// stated is a driven app's shape as it gave it, before rounding.
-	stated *Shape
+	// prefers says that it names nodes or racks.
+	prefers bool
 
-	total, pending, running, marked       int
-	succeeded, failed, dropped, preempted int
-	containers                            []*container
 	// again holds the tasks that are to run once more. New ones are numbered from nextIndex.
-	again     []task
-	nextIndex int32
+	nextIndex  int32
+	again      []task
+	containers []*container
 
-	// since is when the ask began to wait, and servedAt that or its latest grant.
-	since, servedAt Time
-	localityTimer   *timer
+	total, pending, running int
 	// wanted is the part of pending that counts towards the leaf's demand, and allowed the part
 	// of that which limits let through; see trimDemand.
 	wanted, allowed int
-
-	line  *line
-	place ordered.Entry[linePlace, ordered.None, *ask]
+	// since is when the ask began to wait, and servedAt that or its latest grant.
+	since, servedAt Time
+	localityTimer   *timer
 	ties
+
+	marked, succeeded, failed, dropped, preempted int
+	// stated is a driven app's shape as it gave it, before rounding.
+	stated *Shape
 }
 
 // task is the identity that a container takes on.
@@ -81,13 +98,13 @@ type task struct {
 }
 
 func (a *app) seniority() policy.Seniority {
-	return policy.Seniority{Priority: a.job.Priority, Age: uint64(a.id)}
+	return policy.Seniority{Priority: a.priority, Age: uint64(a.id)}
 }
 
 func (a *app) hasRun() bool { return a.books.AppsRunning > 0 }
 
 func (a *app) master() *ask {
-	if a.job.Master == nil {
+	if !a.hasMaster {
 		return nil
 	}
 	return a.asks[0]
@@ -95,7 +112,7 @@ func (a *app) master() *ask {
 
 // unit returns the asks that are placed together with k: all of a gang, or k alone.
 func (k *ask) unit() []*ask {
-	if k.app.job.Gang {
+	if k.app.gang {
 		return k.app.asks
 	}
 	return k.app.asks[k.index : k.index+1]
@@ -103,7 +120,7 @@ func (k *ask) unit() []*ask {
 
 // leader returns the ask that stands in line for k's unit. It is nil for a gang that is running.
 func (k *ask) leader() *ask {
-	if k.app.job.Gang {
+	if k.app.gang {
 		return k.app.lead
 	}
 	return k
@@ -111,16 +128,21 @@ func (k *ask) leader() *ask {
 
 // need returns what must be found for the ask to go on.
 func (k *ask) need() *need {
-	if k.app.job.Gang {
+	if k.app.gang {
 		return k.app.gangNeed
 	}
 	return &k.alone
 }
 
 func (s *Scheduler) addAsk(a *app, r *request) *ask {
-	k := &ask{
+	k := &a.firstAsk
+	if len(a.asks) > 0 {
+		k = new(ask)
+	}
+	*k = ask{
 		app: a, group: r.group, shape: s.useShape(r), index: len(a.asks),
 		managed: r.managed, master: r.master, total: r.group.Count,
+		prefers: len(r.group.Prefer.Nodes)+len(r.group.Prefer.Racks) > 0,
 	}
 	k.place.Value = k
 	a.asks = append(a.asks, k)
@@ -147,6 +169,7 @@ func (s *Scheduler) recount(k *ask) {
 func (s *Scheduler) enter(a *app, leaf *queue) {
 	a.leaf, a.member = leaf, leaf.join(a.user)
 	leaf.apps.Put(&a.inLeaf, a.seniority(), ordered.None{})
+	a.entered = true
 	s.postApp(a, 1)
 	s.updateYield(a.member)
 	s.reconsider(a)
@@ -158,6 +181,7 @@ func (s *Scheduler) leave(a *app) {
 		s.dropPromises(k)
 	}
 	a.leaf.apps.Remove(&a.inLeaf)
+	a.entered = false
 	s.reconsider(a)
 	s.postApp(a, -1)
 	s.relieveLimits(a)

@@ -16,7 +16,7 @@ type footholdSlots struct {
 }
 
 func (s *Scheduler) captureArrangement() arrangement {
-	r := arrangement{containers: make([]int32, 0, len(s.containers))}
+	r := arrangement{containers: make([]int32, 0, s.containers.count)}
 	for a := range s.appsByID.All() {
 		for _, k := range a.asks {
 			for _, c := range k.containers {

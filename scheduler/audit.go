@@ -42,7 +42,7 @@ func (s *Scheduler) Audit() AuditReport {
 	au.count("root", "containers allocated less released", int(counters.ContainersAllocated-counters.ContainersReleased), au.report.Containers)
 	au.count("root", "apps submitted less finished",
 		int(counters.AppsSubmitted-counters.AppsSucceeded-counters.AppsFailed-counters.AppsKilled), au.report.Apps)
-	au.count("the cluster", "containers by id", len(s.containers), au.report.Containers)
+	au.count("the cluster", "containers by id", s.containers.count, au.report.Containers)
 	return au.report
 }
 

@@ -90,7 +90,7 @@ func (m *member) ceiling() (ceiling portion) {
 	if !leaf.isLeaf() {
 		return ceiling
 	}
-	if ceiling = leaf.max; leaf.spec.Users.MinShare > 0 {
+	if ceiling = leaf.max; leaf.sharesUsers {
 		ceiling = m.share()
 	}
 	for q := leaf; q != nil && q.limitsUsers; q = q.parent {

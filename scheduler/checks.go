@@ -96,6 +96,9 @@ func checkNames[T ~string](names []T, most int, field string) error {
 }
 
 func checkLabels(labels Labels, field string) error {
+	if len(labels) == 0 {
+		return nil
+	}
 	keys := slices.Sorted(maps.Keys(labels))
 	err := checkNames(keys, MaxLabels, field)
 	for i := 0; err == nil && i < len(keys); i++ {
@@ -150,6 +153,8 @@ func checkProcess(p *Process, field string) error {
 		return refuse(Invalid, field+".command", "holds a NUL character")
 	case hasNUL(p.Workdir):
 		return refuse(Invalid, field+".workdir", "holds a NUL character")
+	case len(p.Env) == 0:
+		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") || hasNUL(p.Env[name]) {
@@ -161,6 +166,9 @@ func checkProcess(p *Process, field string) error {
 
 // checkAmounts converts a list that names only known kinds, and nothing negative.
 func (s *Scheduler) checkAmounts(list resource.List, field string) (vector, error) {
+	if v, plain := s.kinds.plainVector(list); plain {
+		return v, nil
+	}
 	for _, name := range list.Names() {
 		switch {
 		case !s.kinds.knows(name):
@@ -250,8 +258,9 @@ func (s *Scheduler) roundUp(size *vector, leaf *config.Queue) {
 		}
 	}
 	for _, most := range []resource.List{allocation.Max, leaf.MaxContainer} {
-		limit := s.kinds.limit(most)
-		size.LowerTo(&limit)
+		if len(most) > 0 {
+			size.LowerTo(new(s.kinds.limit(most)))
+		}
 	}
 }
 

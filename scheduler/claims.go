@@ -42,7 +42,7 @@ func (g *grounds) any() bool { return g.across || g.leaf != nil }
 // claimsWithin reports whether a leaf's apps can take from each other at all.
 func (q *queue) claimsWithin() bool {
 	return q.apps.Len() > 1 && !q.spec.Preemption.Protected &&
-		(q.appsShare || q.spec.Users.MinShare > 0 || q.spec.Preemption.ByPriority)
+		(q.appsShare || q.sharesUsers || q.spec.Preemption.ByPriority)
 }
 
 // nextClaimCost returns the least that one more plan could add to the unit's claims.
@@ -84,12 +84,12 @@ func (s *Scheduler) groundsFor(k *ask) (g grounds) {
 			g.appUnder = kindsUnder(a.expected(), new(s.appBar(a)))
 		}
 	default:
-		if leaf.spec.Users.MinShare > 0 {
+		if leaf.sharesUsers {
 			share := a.member.share()
 			g.member, g.userUnder = a.member, fitsUnder(&a.member.account, &share)
 		}
 		if g.byPriority = leaf.spec.Preemption.ByPriority; g.byPriority {
-			g.priority = a.job.Priority
+			g.priority = a.priority
 		}
 	}
 	if g.appUnder&asked != 0 || g.userUnder || g.byPriority {
@@ -117,7 +117,7 @@ func (s *Scheduler) staysWithin(leader *ask) bool {
 	a := leader.app
 	asked := kindsOf(&leader.need().total)
 	var earlier vector
-	if !a.job.Gang {
+	if !a.gang {
 		earlier = times(&leader.size, leader.claims-1)
 	}
 	// It must end within its entitlement, and be under the bar but for its latest claim. Other
@@ -131,7 +131,7 @@ func (s *Scheduler) staysWithin(leader *ask) bool {
 	if leader.ceilings&appEntitlement != 0 && (!a.leaf.appsShare || !holds(&a.account, s.appEntitlement(a), new(s.appBar(a)))) {
 		return false
 	}
-	if leader.ceilings&userShare != 0 && (a.leaf.spec.Users.MinShare == 0 || !endsWithin(a.member.expected(), new(a.member.share()), asked)) {
+	if leader.ceilings&userShare != 0 && (!a.leaf.sharesUsers || !endsWithin(a.member.expected(), new(a.member.share()), asked)) {
 		return false
 	}
 	if leader.ceilings&priorityRule != 0 && (a.leaf.appsShare || !a.leaf.spec.Preemption.ByPriority) {
@@ -170,7 +170,7 @@ func (s *Scheduler) revokeStaleClaims() {
 		k, n := f.ask, f.node
 		for f.claims > 0 && (!n.suitsClaim(k) || !s.coversClaims(n) || !justified(k.leader())) {
 			k.leader().claimAgainAt = s.now.Add(reviewGap)
-			if k.app.job.Gang {
+			if k.app.gang {
 				s.revokeAll(k, claimed)
 			} else {
 				s.revoke(f, claimed, 1)

@@ -31,20 +31,16 @@ type container struct {
 	earlier, later *container
 }
 
-func (s *Scheduler) findContainer(id ContainerID) *container {
-	if c := s.containers[id.Serial]; c != nil && c.id == id {
-		return c
-	}
-	return nil
-}
-
 // list makes a container known by its id, to its node and to its ask.
 func (s *Scheduler) list(c *container) {
 	k, n := c.ask, c.node
+	if k.containers == nil {
+		k.containers = make([]*container, 0, min(k.total, 16))
+	}
 	c.nodeSlot, c.askSlot = int32(len(n.containers)), int32(len(k.containers))
 	n.containers, k.containers = append(n.containers, c), append(k.containers, c)
 	n.smallestKnown = false
-	s.containers[c.id.Serial] = c
+	s.containers.add(c)
 }
 
 func (s *Scheduler) describe(c *container) Container {
@@ -85,7 +81,7 @@ func (s *Scheduler) grant(seats []*container) {
 			s.emit(Granted, c)
 		}
 	}
-	a.count(metrics.Counters{ContainersAllocated: uint64(len(seats))})
+	a.countGrants(len(seats))
 	for _, k := range first.unit() {
 		s.trimPromises(k)
 	}
@@ -108,9 +104,8 @@ func (k *ask) nextTask() task {
 // retire is the one way in which a container stops counting. Kill tells its node to stop it.
 func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
 	k, n := c.ask, c.node
-	counters := metrics.Counters{ContainersReleased: 1}
 	if exit.Outcome == Preempted {
-		counters.ContainersPreempted = 1
+		k.app.count(metrics.Counters{ContainersPreempted: 1})
 		s.writeReceipt(c)
 	} else {
 		s.lull++
@@ -123,10 +118,10 @@ func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
 	c.ended, n.smallestKnown = true, false
 	swapOut(&n.containers, int(c.nodeSlot)).nodeSlot = c.nodeSlot
 	swapOut(&k.containers, int(c.askSlot)).askSlot = c.askSlot
-	delete(s.containers, c.id.Serial)
+	s.containers.remove(c)
 	s.unstarted.remove(c)
 	s.disarm(c.timeout)
-	k.app.count(counters)
+	k.app.countRelease()
 	s.free(n)
 	for q := k.app.leaf; q != nil && s.root.claims > 0; q = q.parent {
 		s.marksInDoubt = s.marksInDoubt || q.claims > 0 && q.spec.Max.IsSet()
@@ -149,13 +144,13 @@ func (s *Scheduler) end(c *container, exit Exit, kill bool) {
 	s.noteChange(a)
 
 	switch {
-	case k.failed > 0 && (k.master || a.job.Gang):
+	case k.failed > 0 && (k.master || a.gang):
 		s.finish(a, AppFailed, a.failure)
 		return
 	case k.succeeded > 0 && k.master:
 		s.finish(a, AppSucceeded, "")
 		return
-	case a.job.Gang && exit.Outcome != Succeeded:
+	case a.gang && exit.Outcome != Succeeded:
 		s.recallGang(a, exit.Outcome)
 	default:
 		s.recount(k)

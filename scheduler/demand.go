@@ -7,7 +7,7 @@ import "github.com/heddle-sched/heddle/scheduler/policy"
 func (k *ask) wish(containers int) vector {
 	wish := times(&k.size, containers)
 	if k.hasExecutor {
-		if !k.app.job.Gang {
+		if !k.app.gang {
 			containers = min(containers, 1)
 		}
 		wish.AddTimes(&k.executor, containers)
@@ -18,16 +18,19 @@ func (k *ask) wish(containers int) vector {
 // trackDemand keeps the leaf's total of pending work that some node could hold.
 func (s *Scheduler) trackDemand(k *ask) {
 	a, wanted := k.app, 0
-	if k.pending > 0 && a.inLeaf.Linked() && k.need().feasible {
+	if k.pending > 0 && a.entered && k.need().feasible {
 		wanted = k.pending
 	}
 	if wanted == k.wanted {
 		return
 	}
 	a.feasibleAsks += min(wanted, 1) - min(k.wanted, 1)
-	before, after := k.wish(k.wanted), k.wish(wanted)
-	a.leaf.wanted.Sub(&before)
-	a.leaf.wanted.Add(&after)
+	if k.hasExecutor {
+		a.leaf.wanted.Sub(new(k.wish(k.wanted)))
+		a.leaf.wanted.Add(new(k.wish(wanted)))
+	} else {
+		a.leaf.wanted.AddTimes(&k.size, wanted-k.wanted)
+	}
 	k.wanted, a.leaf.moved = wanted, true
 	s.touch(a.leaf)
 }
@@ -143,18 +146,18 @@ func (s *Scheduler) trimDemand(leaf *queue) (wanted vector) {
 				continue
 			}
 			// Other apps may have to give way to this one, and its demand must not move when they do.
-			if k.allowed = al.containers(k, ownOnly); !a.job.Gang && len(a.asks) > 1 {
+			if k.allowed = al.containers(k, ownOnly); !a.gang && len(a.asks) > 1 {
 				al.of(&a.account).add(k, k.allowed)
 			}
 			alone := k.wish(al.containers(k, allHeld))
 			largest.RaiseTo(&alone)
 		}
-		if a.job.Gang && al.containers(a.lead, allCounted) == 0 {
+		if a.gang && al.containers(a.lead, allCounted) == 0 {
 			continue
 		}
 		for _, k := range a.asks {
 			containers := k.allowed
-			if !a.job.Gang && containers > 0 {
+			if !a.gang && containers > 0 {
 				containers = al.containers(k, allCounted)
 			}
 			al.count(k, containers)
@@ -198,7 +201,7 @@ func (al allowance) containers(k *ask, with company) int {
 		if used := al.used[acc]; used != nil && with != allHeld {
 			room, held = minus(room, &used.resources), held+used.containers
 		}
-		if k.app.job.Gang {
+		if k.app.gang {
 			if lacking(&k.need().total, &room) != 0 {
 				return 0, held
 			}

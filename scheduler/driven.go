@@ -2,9 +2,9 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/heddle-sched/heddle/resource"
 )
@@ -58,7 +58,7 @@ func (s *Scheduler) SetAsks(id AppID, asks []Ask) (warnings []string, err error)
 func (s *Scheduler) checkAsks(a *app, asks []Ask, known map[string]*ask) (requests, fresh []*request, err error) {
 	for i, wish := range asks {
 		r := &request{
-			field: fmt.Sprintf("asks[%d]", i), workload: cmp.Or(wish.Workload&AnyWorkload, AnyWorkload),
+			field: "asks[" + strconv.Itoa(i) + "]", workload: cmp.Or(wish.Workload&AnyWorkload, AnyWorkload),
 			group: &TaskGroup{Name: wish.Name, Count: wish.Total, Shape: wish.Shape},
 		}
 		if err := checkName(wish.Name, r.field+".name"); err != nil {

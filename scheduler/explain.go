@@ -107,7 +107,7 @@ func (s *Scheduler) reportLimit(l limit) *Limit {
 
 // hardestOf returns the member of the unit that is hardest to find a node for.
 func (s *Scheduler) hardestOf(k *ask) *ask {
-	if !k.app.job.Gang {
+	if !k.app.gang {
 		return k
 	}
 	members := s.largestFirst(k.app)

@@ -39,12 +39,12 @@ type foothold struct {
 
 // ties are an ask's footholds.
 type ties struct {
-	footholds map[*node]*foothold
+	executors, claims, holds int
 	// footholdList has them in an order that is the same in every run.
 	footholdList []*foothold
+	footholds    map[*node]*foothold
 	// leads are the footholds that may have room, so that the rest need not be looked at.
-	leads                    ordered.Tree[leadPlace, ordered.None, *foothold]
-	executors, claims, holds int
+	leads ordered.Tree[leadPlace, ordered.None, *foothold]
 	// These are kept on the leader of a unit: the ceilings that its claims must stay under, and
 	// the record of its holds, if it has any.
 	ceilings ceilings
@@ -230,14 +230,14 @@ func (s *Scheduler) dropPromises(k *ask) {
 // trackPromises keeps the lists of those who have promises.
 func (s *Scheduler) trackPromises(k *ask) {
 	leader := k.leader()
-	if leader == nil || leader.hold == nil && !k.app.job.Gang {
+	if leader == nil || leader.hold == nil && !k.app.gang {
 		return
 	}
 	if leader.hold != nil && !slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.holds > 0 }) {
 		s.holders = slices.DeleteFunc(s.holders, func(holder *ask) bool { return holder == leader })
 		leader.hold = nil
 	}
-	if k.app.job.Gang {
+	if k.app.gang {
 		s.promisedGangs.set(k.app, leader.hold != nil || k.app.claims > 0)
 	}
 }

@@ -30,7 +30,7 @@ func (s *Scheduler) barsClaim(k *ask) bool {
 // marked containers will not make.
 func (q *queue) spokenFor(k *ask) vector {
 	claimed := minus(q.claimed, &q.marked)
-	if k.claims > 0 || k.app.job.Gang {
+	if k.claims > 0 || k.app.gang {
 		claimed.Sub(&k.app.claimed)
 	}
 	return atLeastZero(claimed)

@@ -43,7 +43,7 @@ func (s *Scheduler) needsOnlyRoom(k *ask) bool {
 		return false
 	}
 	most := k.cost
-	if k.app.job.Gang {
+	if k.app.gang {
 		most = vector{}
 		for _, member := range k.unit() {
 			most.AddTimes(&member.cost, member.pending)
@@ -93,7 +93,7 @@ func (s *Scheduler) usurper(holder *ask) *ask {
 	leaf := holder.app.leaf
 	for e := leaf.lines.First(); e != nil && !leaf.appsShare; e = e.Next() {
 		k := e.Value.first()
-		if k.app.job.Priority > holder.app.job.Priority && k.app.id > holder.hold.lastApp &&
+		if k.app.priority > holder.app.priority && k.app.id > holder.hold.lastApp &&
 			k.uncovered() > 0 && s.needsOnlyRoom(k) {
 			return k
 		}
@@ -143,7 +143,7 @@ func (s *Scheduler) takeHolds(budget int) (work int) {
 // mayHoldMore is false once the cap is reached. The oldest hold may pass it, by one node or by one
 // gang.
 func (s *Scheduler) mayHoldMore(k *ask) bool {
-	return len(s.holders) == 0 || len(s.heldNodes.items) < s.mostHeldNodes() && (!k.app.job.Gang || k.hold == nil)
+	return len(s.holders) == 0 || len(s.heldNodes.items) < s.mostHeldNodes() && (!k.app.gang || k.hold == nil)
 }
 
 // frontLine tracks the nodes that nobody seen so far is waiting for. It looks at the nodes only
@@ -174,7 +174,7 @@ func (s *Scheduler) holdFor(k *ask, nodes []*node) (waits bool) {
 	scope := k.app.leaf.scope
 	vacancies := s.vacancies(k, nodes, func(n *node) vector { return n.usableWhenEmpty(scope) })
 	allowance := s.mostHeldNodes() - len(s.heldNodes.items)
-	if !k.app.job.Gang {
+	if !k.app.gang {
 		if len(s.holders) == 0 {
 			allowance = max(allowance, 1)
 		}
@@ -206,7 +206,7 @@ type vacancy struct {
 // vacancies returns the nodes that are worth holding for the unit, the nearest to fitting first.
 func (s *Scheduler) vacancies(k *ask, nodes []*node, whenEmptied func(*node) vector) (vacancies []*vacancy) {
 	need, largest := k.need(), k
-	if k.app.job.Gang {
+	if k.app.gang {
 		largest = s.largestFirst(k.app)[0]
 	}
 	for _, n := range nodes {
@@ -330,7 +330,7 @@ func (s *Scheduler) betterSeats(k *ask) []seat {
 	for n := range s.nodesByID.All() {
 		if n.held.IsZero() {
 			nodes = append(nodes, n)
-		} else if k.app.job.Gang && slices.ContainsFunc(n.footholds, ownsHold) {
+		} else if k.app.gang && slices.ContainsFunc(n.footholds, ownsHold) {
 			nodes, own = append(nodes, n), own+1
 		}
 	}
@@ -346,7 +346,7 @@ func (s *Scheduler) betterSeats(k *ask) []seat {
 	if len(vacancies) == 0 {
 		return nil
 	}
-	if !k.app.job.Gang {
+	if !k.app.gang {
 		return []seat{{k, vacancies[0].node}}
 	}
 	seats, used := s.packGang(k.app, vacancies)

@@ -39,9 +39,22 @@ func (t *kindTable) knows(name resource.Name) bool { return name != "" && slices
 // vector converts a list, leaving out the kinds that are not known.
 func (t *kindTable) vector(list resource.List) (v vector) {
 	for k, name := range t {
-		v[k] = list[name]
+		if name != "" {
+			v[k] = list[name]
+		}
 	}
 	return v
+}
+
+// plainVector is vector, and reports whether the list has only known kinds and nothing negative.
+func (t *kindTable) plainVector(list resource.List) (v vector, plain bool) {
+	found := 0
+	for k := 0; k < len(t) && found < len(list); k++ {
+		if amount, listed := list[t[k]]; listed && amount >= 0 && t[k] != "" {
+			v[k], found = amount, found+1
+		}
+	}
+	return v, found == len(list)
 }
 
 // limit converts a list in which a kind that is left out has no limit.
@@ -134,6 +147,9 @@ func (s *Scheduler) adoptKinds(table kindTable) {
 		}
 	}
 	s.kinds = table
+	for s.width < len(table) && table[s.width] != "" {
+		s.width++
+	}
 }
 
 // kindSet has one bit for each position.

@@ -44,10 +44,10 @@ func (acc *account) expected() vector { return plus(acc.kept(), &acc.claimed) }
 
 // history holds the counters that queues have and users do not.
 type history struct {
+	accruedAt                Time
 	grants                   [noPreference + 1]uint64
 	usedSeconds, lostSeconds portion
 	starvedSeconds           float64
-	accruedAt                Time
 }
 
 func (h *history) add(other *history) {
@@ -75,9 +75,6 @@ func (h history) since(earlier *history) history {
 
 // accrue brings the counters of time up to date. It comes before any change in their rates.
 func (q *queue) accrue(now Time) {
-	if now == q.accruedAt {
-		return
-	}
 	seconds := now.Sub(q.accruedAt).Seconds()
 	q.accruedAt = now
 	for k, quantity := range &q.books.Allocated {
@@ -103,7 +100,9 @@ func (a *app) accounts() iter.Seq[*account] {
 
 func (s *Scheduler) beforePosting(a *app) {
 	for q := a.leaf; q != nil; q = q.parent {
-		q.accrue(s.now)
+		if q.accruedAt != s.now {
+			q.accrue(s.now)
+		}
 	}
 	s.touch(a.leaf)
 	a.leaf.moved, s.demandMoved = true, true
@@ -111,28 +110,27 @@ func (s *Scheduler) beforePosting(a *app) {
 }
 
 // postPending changes the number of an ask's containers that wait.
-func (s *Scheduler) postPending(k *ask, containers int) {
-	s.beforePosting(k.app)
-	k.pending += containers
-	change := times(&k.size, containers)
-	for acc := range k.app.accounts() {
-		acc.books.Pending.Add(&change)
-		acc.books.PendingContainers += containers
-	}
-}
+func (s *Scheduler) postPending(k *ask, containers int) { s.post(k, containers, 0, &vector{}) }
 
-// postAllocated changes the number of an ask's containers that live. The change in resources
-// includes the executor, if one comes or goes with the container.
-func (s *Scheduler) postAllocated(k *ask, change *vector, containers int) {
+// post changes the numbers of an ask's containers that wait and that live. The change in what is
+// allocated includes the executor, if one comes or goes with the container.
+func (s *Scheduler) post(k *ask, pending, running int, allocated *vector) {
 	s.beforePosting(k.app)
-	k.running += containers
+	k.pending += pending
+	k.running += running
+	size, width := &k.size, min(s.width, len(allocated))
 	for acc := range k.app.accounts() {
-		acc.books.Allocated.Add(change)
-		acc.books.AllocatedContainers += containers
+		books := &acc.books
+		for kind := range width {
+			books.Pending[kind] += size[kind] * quantity(pending)
+			books.Allocated[kind] += allocated[kind]
+		}
+		books.PendingContainers += pending
+		books.AllocatedContainers += running
 	}
 	if k.master {
-		k.app.leaf.masters.Add(change)
-		k.app.leaf.masterCount += containers
+		k.app.leaf.masters.Add(allocated)
+		k.app.leaf.masterCount += running
 	}
 }
 
@@ -142,7 +140,9 @@ func (s *Scheduler) postStart(a *app, sign int) {
 		acc.books.AppsPending -= sign
 		acc.books.AppsRunning += sign
 	}
-	s.postOutlook(a, outlook{})
+	if a.claims > 0 || a.starting > 0 {
+		s.postOutlook(a, outlook{})
+	}
 }
 
 func (s *Scheduler) postOutlook(a *app, change outlook) {
@@ -173,5 +173,18 @@ func (s *Scheduler) postApp(a *app, sign int) {
 func (a *app) count(events metrics.Counters) {
 	for acc := range a.accounts() {
 		acc.books.Count(&events)
+	}
+}
+
+// countGrants and countRelease are count, for what happens most.
+func (a *app) countGrants(containers int) {
+	for acc := range a.accounts() {
+		acc.books.ContainersAllocated += uint64(containers)
+	}
+}
+
+func (a *app) countRelease() {
+	for acc := range a.accounts() {
+		acc.books.ContainersReleased++
 	}
 }

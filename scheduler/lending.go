@@ -12,7 +12,7 @@ type borrower struct {
 func borrowerFor(k *ask) *borrower {
 	leaf, cost := k.app.leaf, &k.need().total
 	held, asked := plus(plus(leaf.books.Allocated, cost), &leaf.claimed), kindsOf(cost)
-	if k.app.job.Gang {
+	if k.app.gang {
 		held.Sub(&k.app.claimed)
 	}
 	return &borrower{k, endsWithin(held, &leaf.share, asked) && endsWithin(held, &leaf.entitlement, asked)}

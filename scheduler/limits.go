@@ -7,17 +7,18 @@ import (
 
 // limits are a queue's settings that can hold work back, resolved against the cluster.
 type limits struct {
+	// These say which kinds of limit are set anywhere from the queue up to the root.
+	limited, limitsUsers, limitsApps bool
+	// sharesUsers says that users.minShare is set.
+	strict, sharesUsers bool
+	// governor is the highest queue on the way up that limits users or apps, or else this one.
+	// Whatever happens under it may change this queue's demand.
+	governor *queue
+
 	// limit is the configured max, and userLimit that of each user; see redivide.
 	limit, userLimit             vector
 	runningApps, userRunningApps int
 	masterLimit                  vector
-	strict                       bool
-
-	// These say which kinds of limit are set anywhere from the queue up to the root.
-	limited, limitsUsers, limitsApps bool
-	// governor is the highest queue on the way up that limits users or apps, or else this one.
-	// Whatever happens under it may change this queue's demand.
-	governor *queue
 }
 
 func (q *queue) configureLimits() {
@@ -28,7 +29,7 @@ func (q *queue) configureLimits() {
 		return *limit
 	}
 	spec := q.spec
-	q.strict = spec.Strict
+	q.strict, q.sharesUsers, q.weight = spec.Strict, spec.Users.MinShare > 0, spec.Weight
 	q.runningApps, q.userRunningApps = orNone(spec.MaxRunningApps), orNone(spec.Users.MaxRunningApps)
 	q.limitsApps = spec.MaxRunningApps != nil || spec.Users.MaxRunningApps != nil
 	q.limitsUsers = len(spec.Users.Max) > 0 || spec.Users.MaxMultiple > 0 || spec.Users.MaxRunningApps != nil
@@ -272,7 +273,7 @@ func (s *Scheduler) parkOnLimit(l *line, binding limit) {
 
 // relieveLimits wakes what may have been held back by something that the app has given up.
 func (s *Scheduler) relieveLimits(a *app) {
-	for m := a.member; m != nil; m = m.parent {
+	for m := a.member; m != nil && (a.leaf.limited || a.hasMaster); m = m.parent {
 		m.queue.shut = classMask{}
 		s.wake(&m.queue.parked)
 		s.wake(&m.parked)

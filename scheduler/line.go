@@ -28,6 +28,8 @@ type backlog struct {
 	// abstainers counts, for each kind, the classes that do without it.
 	abstainers [resource.MaxKinds]int
 	discounted kindSet
+	// ranked saves an allocation for each queue that is ranked without those kinds.
+	ranked vector
 }
 
 func newBacklog() backlog {
@@ -156,14 +158,15 @@ func (s *Scheduler) reconsiderAsk(k *ask) {
 }
 
 func (s *Scheduler) reconsiderAsks(a *app, asks []*ask) {
-	if a.job.Gang {
+	if a.gang {
 		s.trackGang(a)
 	}
 	for _, k := range asks {
 		s.trackDemand(k)
 		s.trackLocality(k)
 	}
-	if waits := a.feasibleAsks > 0; waits != a.waiting.Linked() {
+	if waits := a.feasibleAsks > 0; waits != a.waits {
+		a.waits = waits
 		a.leaf.setWaiting(&a.waiting, a, waits)
 		s.touch(a.leaf)
 	}
@@ -197,11 +200,11 @@ func (s *Scheduler) lineFor(k *ask) (key lineKey, ok bool) {
 		return key, false
 	}
 	key.classKey = classKey{need: k.need(), scope: leaf.scope, starts: leaf.limitsApps && !a.hasRun(), master: k.master}
-	if leaf.limitsUsers || leaf.spec.Users.MinShare > 0 {
+	if leaf.limitsUsers || leaf.sharesUsers {
 		key.member = a.member
 	}
 	for _, member := range k.unit() {
-		if len(member.footholds) > 0 || s.reach(member) != anywhere {
+		if len(member.footholdList) > 0 || member.prefers && s.reach(member) != anywhere {
 			key.solo = k
 		}
 	}

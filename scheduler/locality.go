@@ -12,8 +12,6 @@ const (
 	noPreference
 )
 
-func (k *ask) prefers() bool { return len(k.group.Prefer.Nodes)+len(k.group.Prefer.Racks) > 0 }
-
 // reach returns how far afield the ask will go by now.
 func (s *Scheduler) reach(k *ask) nearness {
 	reach, _ := s.reachUntil(k)
@@ -21,7 +19,7 @@ func (s *Scheduler) reach(k *ask) nearness {
 }
 
 func (s *Scheduler) reachUntil(k *ask) (nearness, Time) {
-	if !k.prefers() || k.pending == 0 || s.impatient == k.app {
+	if !k.prefers || k.pending == 0 || s.impatient == k.app {
 		return anywhere, endOfTime
 	}
 	until := k.since
@@ -43,6 +41,9 @@ func (s *Scheduler) isChoosy(k *ask) bool {
 
 // trackLocality has the ask tried again when its reach next grows.
 func (s *Scheduler) trackLocality(k *ask) {
+	if !k.prefers {
+		return
+	}
 	reach, until := s.reachUntil(k)
 	if t := k.localityTimer; t != nil && t.Linked() && Time(t.Key()) <= s.now && k.pending > 0 {
 		return // It is about to fire, and must not lose its nudge.

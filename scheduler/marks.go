@@ -23,7 +23,7 @@ type mark struct {
 
 // victims returns the containers that go if c does: all of its gang, or c alone.
 func (c *container) victims() []*container {
-	if !c.ask.app.job.Gang {
+	if !c.ask.app.gang {
 		return c.ask.containers[c.askSlot : c.askSlot+1]
 	}
 	var gang []*container
@@ -89,7 +89,7 @@ func (s *Scheduler) liftMarks(a *app) {
 	var marked []*container
 	for _, k := range a.asks {
 		for _, c := range k.containers {
-			if isSignalled(c) && a.job.Gang {
+			if isSignalled(c) && a.gang {
 				return
 			}
 			if c.marked && !isSignalled(c) {
@@ -166,7 +166,7 @@ func (s *Scheduler) liftNeedlessMarks() {
 			if !c.marked || gangsTried[a] {
 				continue
 			}
-			gangsTried[a] = a.job.Gang
+			gangsTried[a] = a.gang
 			unit := c.victims()
 			if slices.ContainsFunc(unit, isSignalled) {
 				continue

@@ -21,6 +21,8 @@ type member struct {
 	queue *queue
 	// parent is the same user in the parent queue. It is kept up only while the user has apps.
 	parent *member
+	// In a leaf with users.minShare, a user at their limit yields: their lines go to the back.
+	yields bool
 	account
 
 	user   config.User
@@ -28,9 +30,6 @@ type member struct {
 	idle   ordered.Entry[instant, ordered.None, *member]
 	// parked holds the lines that wait for this user to come back under a limit.
 	parked waitlist
-
-	// In a leaf with users.minShare, a user at their limit yields: their lines go to the back.
-	yields bool
 	lines  []*line
 }
 
@@ -87,7 +86,7 @@ func (m *member) share() portion {
 }
 
 func (m *member) atShare() bool {
-	if m.queue.spec.Users.MinShare == 0 {
+	if !m.queue.sharesUsers {
 		return false
 	}
 	share := m.share()

@@ -79,7 +79,7 @@ func (s *Scheduler) releaseShape(sh *shape) {
 
 // trackGang gives a gang its need and its lead when it begins to wait, and drops them after.
 func (s *Scheduler) trackGang(a *app) {
-	waits := a.inLeaf.Linked() && a.books.PendingContainers > 0
+	waits := a.entered && a.books.PendingContainers > 0
 	if waits == (a.gangNeed != nil) {
 		return
 	}

@@ -267,7 +267,7 @@ func (s *Scheduler) evacuate(n *node, why string, kill bool) {
 	}
 	for len(n.footholds) > 0 {
 		f := n.footholds[0]
-		if f.ask.app.job.Gang {
+		if f.ask.app.gang {
 			s.revokeAll(f.ask, claimed)
 			s.revokeAll(f.ask, held)
 		}

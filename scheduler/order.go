@@ -16,8 +16,8 @@ type lineup struct {
 	// parent's.
 	order ordered.Tree[policy.Rank, classMask, *queue]
 	place ordered.Entry[policy.Rank, classMask, *queue]
-	// ranked is the part of Allocated that the place was worked out from.
-	ranked vector
+	// version moves with the demand in the subtree.
+	version version
 	// waiting holds a leaf's waiting apps, or the first of each child's; first is the queue's
 	// entry in its parent's.
 	waiting ordered.Tree[policy.Seniority, ordered.None, *app]
@@ -32,9 +32,9 @@ type lineup struct {
 	appsShare  bool
 	lines      ordered.Tree[linePlace, classMask, *line]
 	linesByKey map[lineKey]*line
-	strictOrder
 	// touched says that the leaf must be ranked again, and moved that its demand changed too.
 	touched, moved bool
+	strictOrder
 }
 
 // setWaiting adds an app to those that wait in q, or removes it, and tells q's ancestors if that
@@ -128,15 +128,18 @@ func (s *Scheduler) rerank(q *queue) {
 		q.parent.order.Remove(&q.place)
 		return
 	}
-	q.ranked = q.books.Allocated
+	ranked := &q.books.Allocated
+	if s.discounted != 0 {
+		s.ranked, ranked = *ranked, &s.ranked
+	}
 	for k := 0; s.discounted>>k != 0; k++ {
 		if s.discounted.has(k) && (len(q.children) > 0 || q.books.Pending[k] > 0) {
-			q.ranked[k] = 0
+			ranked[k] = 0
 		}
 	}
 	rank := q.parent.policy.Rank(policy.Standing{
-		Allocated: &q.ranked, Guarantee: &q.guarantee, Share: &q.share, Cluster: &s.total,
-		Weight: q.spec.Weight, First: q.first.Key(),
+		Allocated: ranked, Guarantee: &q.guarantee, Share: &q.share, Cluster: &s.total,
+		Weight: q.weight, First: q.first.Key(),
 	})
 	q.parent.order.Put(&q.place, rank, q.offered())
 }

@@ -20,9 +20,11 @@ type attempt struct {
 // aside under what stopped it. It returns the work done.
 func (s *Scheduler) serve(l *line, accept func([]*container)) (work int) {
 	k, c := l.first(), l.class
-	if binding := s.binding(k); binding.binds() {
-		s.parkOnLimit(l, binding)
-		return 1
+	if l.leaf.limited || k.master {
+		if binding := s.binding(k); binding.binds() {
+			s.parkOnLimit(l, binding)
+			return 1
+		}
 	}
 	if c.short > 0 && !l.nudged {
 		s.park(l, &c.parked)
@@ -50,7 +52,7 @@ func (s *Scheduler) serve(l *line, accept func([]*container)) (work int) {
 
 // attempt seats one container of the ask, or all of its gang.
 func (s *Scheduler) attempt(k *ask) (result attempt, work int) {
-	if k.app.job.Gang {
+	if k.app.gang {
 		return s.attemptGang(k.app)
 	}
 	n, near := s.findNode(k, &result.limit)
@@ -103,6 +105,9 @@ func (s *Scheduler) largestFirst(a *app) []*ask {
 // findNode returns the best node with room for one of the ask's containers, or nil. If a limit
 // ruled out a node, it is left in ruledOut.
 func (s *Scheduler) findNode(k *ask, ruledOut *limit) (*node, nearness) {
+	if !k.prefers && len(k.footholdList) == 0 && k.app.leaf.scope == nil && s.borrower == nil && !k.costVaries() {
+		return k.pool.find(&k.cost, nil), noPreference // It is what all the rest comes to, for most asks.
+	}
 	allowed := func(n *node) bool {
 		if s.borrower != nil && n != nil && !s.lendsTo(n.holder(), s.borrower) {
 			return false
@@ -113,11 +118,11 @@ func (s *Scheduler) findNode(k *ask, ruledOut *limit) (*node, nearness) {
 		}
 		return !l.binds()
 	}
-	if !k.prefers() {
+	if !k.prefers {
 		return s.search(k, k.pool, allowed), noPreference
 	}
 	// A gang's promised seats are a packing that is known to work, so they come before wishes.
-	if k.app.job.Gang && k.claims+k.holds > 0 {
+	if k.app.gang && k.claims+k.holds > 0 {
 		if n := s.searchLeads(k, k.pool, allowed); n != nil {
 			return n, s.nearness(k, n)
 		}
@@ -165,7 +170,7 @@ func (s *Scheduler) search(k *ask, p *pool, allowed func(*node) bool) *node {
 func (s *Scheduler) occupy(k *ask, n *node, near nearness) *container {
 	c := &container{ask: k, node: n, near: near}
 	added := k.size
-	if k.hasExecutor || k.footholds[n] != nil {
+	if k.hasExecutor || len(k.footholdList) > 0 && k.footholds[n] != nil {
 		f := s.foothold(k, n)
 		if k.hasExecutor {
 			if f.tasks++; f.tasks == 1 {
@@ -178,8 +183,7 @@ func (s *Scheduler) occupy(k *ask, n *node, near nearness) *container {
 		s.restate(f)
 	}
 	c.draws = s.take(n, k.app.leaf.scope, &k.size)
-	s.postPending(k, -1)
-	s.postAllocated(k, &added, 1)
+	s.post(k, -1, 1, &added)
 	s.reindex(n)
 	return c
 }
@@ -199,7 +203,7 @@ func (s *Scheduler) vacate(c *container) {
 		}
 		s.restate(f)
 	}
-	s.postAllocated(k, &freed, -1)
+	s.post(k, 0, -1, &freed)
 }
 
 // undo takes back containers that were never granted. It cannot fail.

@@ -67,7 +67,7 @@ func (s *Scheduler) claim(r *round, k *ask) *plan {
 }
 
 func (s *Scheduler) planSeats(r *round, p *plan, shared *hunt) bool {
-	if !p.leader.app.job.Gang {
+	if !p.leader.app.gang {
 		return s.planSeat(r, p, p.leader, shared)
 	}
 	for _, k := range s.largestFirst(p.leader.app) {
@@ -186,7 +186,7 @@ func (s *Scheduler) decide(p *plan, c *container, rule ClaimRule) *Receipt {
 		acc, entitled := s.standard(a, rule)
 		held := holding(acc)
 		return Party{
-			App: a.id, User: a.user, Queue: a.leaf.path(), Priority: a.job.Priority,
+			App: a.id, User: a.user, Queue: a.leaf.path(), Priority: a.priority,
 			Held: s.kinds.amounts(policy.PortionOf(&held)), Entitled: s.kinds.amounts(entitled),
 		}
 	}

@@ -111,11 +111,13 @@ func (n *node) tier() int { return int(min(n.capacity[gpuKind], 1)) }
 
 // reindex brings a node's place in each of its pools up to date.
 func (s *Scheduler) reindex(n *node) {
-	s.idle.Sub(&n.counted)
-	if n.counted = (vector{}); n.ready {
-		n.counted = atLeastZero(n.idle)
+	for k := range min(s.width, len(n.idle)) {
+		var idle quantity
+		if n.ready {
+			idle = max(n.idle[k], 0)
+		}
+		s.idle[k], n.counted[k] = s.idle[k]+idle-n.counted[k], idle
 	}
-	s.idle.Add(&n.counted)
 	for _, e := range n.indexed {
 		s.shelve(e)
 	}
@@ -125,8 +127,11 @@ func (s *Scheduler) shelve(e *indexEntry) {
 	n := e.entry.Value
 	room := s.room(n, e.pool.scope, nil)
 	var target *shelf
-	place := nodePlace{score: 2, serial: n.serial}
-	for k := 0; k < len(room) && !room.IsZero(); k++ {
+	place, width := nodePlace{score: 2, serial: n.serial}, min(s.width, len(room))
+	if room.IsZero() {
+		width = 0
+	}
+	for k := range width {
 		if n.capacity[k] == 0 {
 			continue
 		}
@@ -175,8 +180,10 @@ func (s *Scheduler) delist(n *node) {
 
 func (s *Scheduler) poolFor(selector Labels, workload Workload) *pool {
 	key := poolKey{workload: workload}
-	for _, label := range slices.Sorted(maps.Keys(selector)) {
-		key.selector += fmt.Sprintf("%q=%q,", label, selector[label])
+	if len(selector) > 0 {
+		for _, label := range slices.Sorted(maps.Keys(selector)) {
+			key.selector += fmt.Sprintf("%q=%q,", label, selector[label])
+		}
 	}
 	p := s.pools[key]
 	if p == nil {

@@ -47,8 +47,8 @@ func (s *Scheduler) Identity(id AppID) (user config.User, job *Job, ok bool) {
 func (s *Scheduler) appStatus(a *app) AppStatus {
 	o := s.obstacleOf(a)
 	status := AppStatus{
-		ID: a.id, Name: a.job.Name, User: a.user, Queue: a.leaf.path(), Priority: a.job.Priority,
-		Gang: a.job.Gang, Driven: a.job.Driven, State: AppPending, Reason: o.reason, Message: s.describeObstacle(o),
+		ID: a.id, Name: a.job.Name, User: a.user, Queue: a.leaf.path(), Priority: a.priority,
+		Gang: a.gang, Driven: a.job.Driven, State: AppPending, Reason: o.reason, Message: s.describeObstacle(o),
 		Submitted: a.submitted, Started: a.started, HasStarted: a.hasRun(),
 		Nodes: map[NodeID]int{}, Receipts: slices.Clone(a.receipts),
 	}

@@ -33,16 +33,25 @@ type queueTree struct {
 
 // queue is a queue's identity. It outlives reloads and renames, and so do its books.
 type queue struct {
-	spec     *config.Queue
-	parent   *queue
-	children []*queue
-	policy   policy.Policy
+	parent *queue
+	policy policy.Policy
+	weight float64
+	// scope is the nearest queue on the way up that owns a slice, or nil.
+	scope *queue
+	account
+	history
+	// wanted is a leaf's pending work that some node could hold.
+	wanted vector
+	lineup
+	limits
+	division
+	starvation
 
+	spec                  *config.Queue
+	children              []*queue
 	draining, autoCreated bool
 	idleTimer             *timer
 
-	account
-	history
 	// countedFrom has the counters that former descendants had when they moved out.
 	countedFrom map[*queue]*record
 	members     map[config.User]*member
@@ -52,18 +61,9 @@ type queue struct {
 	sliced, reserved vector
 	// owned counts the slices whose last owner is this queue.
 	owned int
-	// scope is the nearest queue on the way up that owns a slice, or nil.
-	scope *queue
-
-	limits
-	division
-	lineup
-	starvation
 
 	// The rest is for leaves.
-	apps ordered.Tree[policy.Seniority, ordered.None, *app]
-	// wanted is the pending work that some node could hold.
-	wanted      vector
+	apps        ordered.Tree[policy.Seniority, ordered.None, *app]
 	masters     vector
 	masterCount int
 }
@@ -136,7 +136,7 @@ func (s *Scheduler) configure(q *queue) {
 	q.configureScope()
 	s.queues[q.path()] = q
 	s.namesakes[q.path().Name()] = append(s.namesakes[q.path().Name()], q)
-	if q.spec.IsLeaf() && q.spec.Users.MinShare > 0 {
+	if q.spec.IsLeaf() && q.sharesUsers {
 		s.minShareLeaves = append(s.minShareLeaves, q)
 	}
 	s.sharesMoved = true

@@ -39,7 +39,7 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 		if q.claims > 0 {
 			ends := r.expected(under(q))
 			// What others have claimed under the max is theirs, if marked containers do not cover it.
-			if k.claims > 0 || a.job.Gang {
+			if k.claims > 0 || a.gang {
 				ends.Sub(&a.claimed)
 			}
 			used.RaiseTo(&ends)

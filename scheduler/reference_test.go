@@ -129,7 +129,7 @@ func compareKeys(x, y []float64) int {
 	})
 }
 
-func seniorityKey(a *app) []float64 { return []float64{-float64(a.job.Priority), float64(a.id)} }
+func seniorityKey(a *app) []float64 { return []float64{-float64(a.priority), float64(a.id)} }
 
 func (r *reference) queueKey(q *queue) []float64 {
 	waiting := slices.DeleteFunc(slices.Clone(r.apps), func(a *app) bool {
@@ -230,7 +230,7 @@ func (r *reference) line(q *queue) (asks []*ask) {
 	for _, a := range apps {
 		for _, k := range a.asks {
 			if isPending(k) {
-				if asks = append(asks, k); a.job.Gang || k.master {
+				if asks = append(asks, k); a.gang || k.master {
 					break
 				}
 			}
@@ -242,7 +242,7 @@ func (r *reference) line(q *queue) (asks []*ask) {
 // verdict says whether an ask can be served. It is unsure only of gangs whose fate depends on how
 // they are packed: those of mixed shapes, or under a limit that differs from node to node.
 func (r *reference) verdict(k *ask) (servable, sure bool) {
-	if !k.app.job.Gang {
+	if !k.app.gang {
 		return slices.ContainsFunc(r.nodes, func(n *node) bool { return r.takes(k, n) }), true
 	}
 	var least, most vector

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
@@ -9,7 +10,8 @@ import (
 // blueprint is one queue of the tree that a reload would leave. A reload draws the whole of it,
 // and checks it, before it touches anything.
 type blueprint struct {
-	spec *config.Queue
+	// former is the spec that it replaces, once it has.
+	spec, former *config.Queue
 	// queue is the live queue that carries on here, or nil.
 	queue                 *queue
 	children              []*blueprint
@@ -220,8 +222,8 @@ func (s *Scheduler) rebuild(root *blueprint) {
 	}
 	s.dropSubpools()
 	s.round = nil
-	for _, q := range s.root.subtree() {
-		s.reconfigured(q)
+	for _, b := range root.subtree() {
+		s.reconfigured(b.queue, b.former, len(moves) > 0)
 	}
 }
 
@@ -232,6 +234,7 @@ func (s *Scheduler) attach(b *blueprint, parent *queue) *queue {
 			s.noteChange(a)
 		}
 	}
+	b.former = cmp.Or(q.spec, b.spec)
 	q.spec, q.parent, q.children, q.draining, q.autoCreated = b.spec, parent, nil, b.draining, b.autoCreated
 	s.configure(q)
 	s.noteIfDraining(q)
@@ -241,19 +244,24 @@ func (s *Scheduler) attach(b *blueprint, parent *queue) *queue {
 	return q
 }
 
-// reconfigured applies a queue's new settings to what is in it.
-func (s *Scheduler) reconfigured(q *queue) {
+// reconfigured applies a queue's new settings to what is in it. It leaves alone what they cannot
+// bear on, so that the pause does not grow with the work that runs.
+func (s *Scheduler) reconfigured(q *queue, former *config.Queue, treeChanged bool) {
 	if !q.followsTemplate() {
 		s.disarm(q.idleTimer)
 	}
 	if len(q.children) == 0 {
 		s.retireIfEmpty(q)
 	}
-	for m := range q.byName.All() {
-		s.trackIdleness(m)
-		if m.yields && q.spec.Users.MinShare == 0 {
-			s.updateYield(m)
+	if treeChanged || former.Users.MinShare != q.spec.Users.MinShare {
+		for m := range q.byName.All() {
+			if s.trackIdleness(m); m.yields && !q.sharesUsers {
+				s.updateYield(m)
+			}
 		}
+	}
+	if former.MaxLifetime == q.spec.MaxLifetime && q.books.PendingContainers == 0 && q.marked.IsZero() {
+		return
 	}
 	for a := range q.apps.All() {
 		s.limitLifetime(a)

@@ -139,7 +139,7 @@ func (s *Scheduler) useSpec(edited *queue, spec *config.Queue) {
 func (s *Scheduler) useLocality(cfg *config.Config) {
 	s.config = cfg
 	for a := range s.appsByID.All() {
-		if a.books.PendingContainers > 0 && slices.ContainsFunc(a.asks, (*ask).prefers) {
+		if a.books.PendingContainers > 0 && slices.ContainsFunc(a.asks, func(k *ask) bool { return k.prefers }) {
 			s.reconsider(a)
 		}
 	}

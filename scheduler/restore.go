@@ -7,7 +7,6 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
-	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/resource"
 )
 
@@ -20,7 +19,7 @@ import (
 func Restore(snapshot *Snapshot, options Options) (*Scheduler, error) {
 	s := newScheduler(options, snapshot.Now)
 	if snapshot.moment != nil {
-		s.kinds = snapshot.moment.kinds
+		s.adoptKinds(snapshot.moment.kinds)
 	}
 	if _, err := s.Reload(snapshot.Config); err != nil {
 		return nil, err
@@ -172,11 +171,8 @@ func (s *Scheduler) restoreNode(r *NodeRecord) *node {
 
 // restoreApp returns what is wrong with the app's records, if anything is.
 func (s *Scheduler) restoreApp(r *AppRecord) (a *app, problem string) {
-	a = &app{
-		id: r.ID, job: r.Job, user: r.User, submitted: r.Submitted, started: r.Started,
-		failure: r.Failure, exitCode: r.ExitCode, receipts: slices.Clone(r.Receipts),
-	}
-	a.listed.Value, a.inLeaf.Value = a, a
+	a = newApp(r.ID, r.User, r.Job, r.Submitted)
+	a.started, a.failure, a.exitCode, a.receipts = r.Started, r.Failure, r.ExitCode, slices.Clone(r.Receipts)
 	leaf, hasRun := s.leafFor(r.Queue), r.HasRun
 	for i := range r.Asks {
 		k, whole := s.restoreAsk(a, leaf, &r.Asks[i])
@@ -187,12 +183,12 @@ func (s *Scheduler) restoreApp(r *AppRecord) (a *app, problem string) {
 	if a.books.AppsPending = 1; hasRun {
 		a.books.AppsPending, a.books.AppsRunning = 0, 1
 	}
-	if a.job.Gang && a.books.AllocatedContainers > 0 && a.books.PendingContainers > 0 {
+	if a.gang && a.books.AllocatedContainers > 0 && a.books.PendingContainers > 0 {
 		problem = "the records of some members of its gang are missing"
 	}
 	s.enter(a, leaf)
 	s.enrol(a)
-	if a.count(metrics.Counters{ContainersAllocated: uint64(a.books.AllocatedContainers)}); hasRun {
+	if a.countGrants(a.books.AllocatedContainers); hasRun {
 		a.books.ContainersAllocated = max(a.books.ContainersAllocated, 1)
 	}
 	return a, problem

@@ -246,7 +246,7 @@ func (s *Scheduler) banding(a *app) (*account, excess) {
 	switch {
 	case a.leaf.appsShare:
 		rule = ByFairShare
-	case a.leaf.spec.Users.MinShare == 0:
+	case !a.leaf.sharesUsers:
 		return &a.leaf.account, 0
 	}
 	acc, due := s.standard(a, rule)
@@ -300,7 +300,7 @@ func (r *round) noteMarks(s *Scheduler, containers []*container) {
 func compareVictims(x, y *container) int {
 	return cmp.Or(
 		compareBools(x.ask.master, y.ask.master),
-		cmp.Compare(x.ask.app.job.Priority, y.ask.app.job.Priority),
+		cmp.Compare(x.ask.app.priority, y.ask.app.priority),
 		cmp.Compare(y.id.Serial, x.id.Serial),
 	)
 }

@@ -38,6 +38,8 @@ type Scheduler struct {
 	options Options
 	config  *config.Config
 	kinds   kindTable
+	// width is how many positions of a vector can be other than 0.
+	width int
 
 	clock
 	queueTree
@@ -50,8 +52,8 @@ type Scheduler struct {
 	appsByID ordered.Tree[AppID, ordered.None, *app]
 	lastApp  AppID
 
-	// containers is by serial, which goes on from one epoch to the next.
-	containers map[uint64]*container
+	containers directory
+	// lastSerial goes on from one epoch to the next.
 	lastSerial uint64
 	unstarted  expiryList
 	// seat saves an allocation for each placement that is not a gang's.
@@ -75,13 +77,14 @@ func newScheduler(options Options, now Time) *Scheduler {
 	return &Scheduler{
 		options:    options,
 		kinds:      kindTable{resource.CPU, resource.Memory, resource.GPU},
+		width:      builtInKinds,
 		clock:      clock{now: now},
 		cluster:    cluster{nodes: map[NodeID]*node{}, racks: map[Rack]*roster[*node]{}, pools: map[poolKey]*pool{}},
 		catalogue:  newCatalogue(),
 		backlog:    newBacklog(),
 		reviewer:   reviewer{reviewAt: endOfTime, reviewedAt: now},
 		apps:       map[AppID]*app{},
-		containers: map[uint64]*container{},
+		containers: directory{pages: map[uint64]*directoryPage{}},
 	}
 }
 

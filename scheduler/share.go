@@ -17,10 +17,10 @@ type division struct {
 	guarantee, share, max portion
 
 	// These follow demand, and are worked out only when somebody asks: see entitle.
-	demand, floor, entitlement      portion
-	version, measuredAt, entitledAt version
-	trimmed                         bool
-	appsDivided, usersDivided       bool
+	demand, floor, entitlement portion
+	measuredAt, entitledAt     version
+	trimmed                    bool
+	appsDivided, usersDivided  bool
 
 	// The entitlement and the active users' total weight that a leaf's users' shares come from.
 	userBasis   portion

@@ -75,7 +75,7 @@ func (sim *simulation) checkNextGrant() bool {
 		}
 		sim.failf("the core served %s of %s in %s, and the reference %s of %s in %s",
 			c.ask.name(), c.ask.app.id, c.ask.app.leaf.path(), k.name(), k.app.id, k.app.leaf.path())
-	case !c.ask.app.job.Gang && !slices.Contains(hosts[c.ask], c.node):
+	case !c.ask.app.gang && !slices.Contains(hosts[c.ask], c.node):
 		sim.failf("%s may not go on %s", events[0].ID, c.node.spec.ID)
 	}
 	sim.checkGrants(events)
@@ -97,7 +97,7 @@ func (sim *simulation) checkGrants(events []Event) {
 				sim.failf("%s takes %s past its max", e.ID, q.path())
 			}
 		}
-		if a := c.ask.app; a.job.Gang && a.books.PendingContainers > 0 {
+		if a := c.ask.app; a.gang && a.books.PendingContainers > 0 {
 			sim.failf("the gang %s has started in part", a.id)
 		}
 	}
@@ -151,7 +151,7 @@ func (sim *simulation) checkPlan(marked []*container) {
 	for i, c := range marked {
 		victim, rule := c.ask.app, c.mark.receipt.Rule
 		sim.seen[string(rule)]++
-		if i > 0 && victim.job.Gang && marked[i-1].ask.app == victim {
+		if i > 0 && victim.gang && marked[i-1].ask.app == victim {
 			continue
 		}
 		unit := c.victims()
@@ -168,7 +168,7 @@ func (sim *simulation) checkPlan(marked []*container) {
 		var passes bool
 		switch rule {
 		case ByPriority:
-			passes = victim.job.Priority < claimant.job.Priority && victim.leaf.spec.Preemption.ByPriority
+			passes = victim.priority < claimant.priority && victim.leaf.spec.Preemption.ByPriority
 		case ByGuarantee:
 			passes = !endsWithin(before, &due, useful)
 		default:
@@ -251,7 +251,7 @@ func (sim *simulation) checkDemand(ref *reference, leaf *queue) {
 				continue
 			}
 			fits := slices.ContainsFunc(ref.nodes, func(n *node) bool { return k.pool.admits(n) && k.cost.Fits(&n.capacity) })
-			if !a.job.Gang && fits != k.need().feasible || !fits && k.need().feasible {
+			if !a.gang && fits != k.need().feasible || !fits && k.need().feasible {
 				sim.failf("the core is wrong about whether %s of %s could ever fit", k.name(), a.id)
 			}
 			if wish := k.wish(k.pending); k.need().feasible {

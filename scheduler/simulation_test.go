@@ -292,8 +292,8 @@ func (sim *simulation) collect() []Event {
 			s.Started(e.Node, e.ID)
 		}
 	}
-	if len(sim.live) != len(s.containers) {
-		sim.failf("the events leave %d containers, and the core has %d", len(sim.live), len(s.containers))
+	if len(sim.live) != s.containers.count {
+		sim.failf("the events leave %d containers, and the core has %d", len(sim.live), s.containers.count)
 	}
 	return output.Events
 }
@@ -330,8 +330,8 @@ func (sim *simulation) checkThatKillsStop() {
 		sim.s.Advance(next)
 		sim.collect()
 	}
-	for _, c := range sim.s.containers {
-		if c.evictionsIn(sim.s.lull) >= mostEvictions {
+	for _, c := range sim.live {
+		if sim.s.findContainer(c.ID).evictionsIn(sim.s.lull) >= mostEvictions {
 			sim.seen["run stopped by the bound on evictions"] = 1
 		}
 	}

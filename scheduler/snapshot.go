@@ -41,7 +41,7 @@ func (s *Scheduler) Snapshot() *Snapshot {
 	for _, n := range nodes {
 		snapshot.Nodes = append(snapshot.Nodes, s.nodeRecord(n))
 	}
-	tasks := make([]TaskRecord, 0, len(s.containers))
+	tasks := make([]TaskRecord, 0, s.containers.count)
 	for a := range s.appsByID.All() {
 		r := a.record()
 		for i, k := range a.asks {

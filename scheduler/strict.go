@@ -37,7 +37,7 @@ func (s *Scheduler) takeTurn(a *app) {
 	}
 	before := leaf.head()
 	leaf.runningTurns.Remove(&a.turn.running)
-	if leaf.strict && a.inLeaf.Linked() && a.books.PendingContainers > 0 {
+	if leaf.strict && a.entered && a.books.PendingContainers > 0 {
 		rank := s.appRank(a, &a.books.Allocated)
 		if leaf.turns.Put(&a.turn.waiting, rank, ordered.None{}); a.hasRun() {
 			leaf.runningTurns.Put(&a.turn.running, rank, ordered.None{})

@@ -105,8 +105,7 @@ func requestsOf(job *Job) []*request {
 
 // build makes the app and puts it in line. It counts nothing, so that withdraw leaves no trace.
 func (s *Scheduler) build(checked *submission) *app {
-	a := &app{id: s.lastApp + 1, job: checked.job, user: checked.caller.User, submitted: s.now}
-	a.listed.Value, a.inLeaf.Value = a, a
+	a := newApp(s.lastApp+1, checked.caller.User, checked.job, s.now)
 	a.books.AppsPending = 1
 	for _, r := range checked.requests {
 		k := s.addAsk(a, r)
@@ -156,7 +155,7 @@ func (s *Scheduler) outgrows(k *ask) limit {
 }
 
 func (k *ask) unitName() string {
-	if k.app.job.Gang {
+	if k.app.gang {
 		return "the gang"
 	}
 	return k.name()

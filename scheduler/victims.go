@@ -37,7 +37,7 @@ func (k *ask) claimCost(n *node) *vector {
 // if it is the last to use it.
 func (c *container) loss() vector {
 	k := c.ask
-	if k.app.job.Gang {
+	if k.app.gang {
 		return k.app.kept()
 	}
 	if f := k.footholds[c.node]; k.hasExecutor && f.tasks-f.markedTasks == 1 {
@@ -98,7 +98,7 @@ func (s *Scheduler) ruleAgainst(p *plan, c *container, lacked, lacks kindSet, ma
 		if g.userUnder && passes(ByMinShare) {
 			rule = ByMinShare
 		}
-	case g.byPriority && victim.job.Priority < g.priority:
+	case g.byPriority && victim.priority < g.priority:
 		rule = ByPriority
 	}
 	if rule != "" && !s.matured(c.granted, settings.MinRuntime) {
@@ -138,7 +138,7 @@ func (n *node) suitsClaim(k *ask) bool { return n.ready && n.isIn(k.pool) && n.t
 func (s *Scheduler) findFreeSeat(r *round, p *plan, k *ask, h *hunt) *node {
 	// Placement would have found free room by itself, unless a max stood in the way or the rest of
 	// a gang had none. It comes first, so that no victim is needed for longer than it must be.
-	if k.app.job.Gang || p.grounds.capped != nil {
+	if k.app.gang || p.grounds.capped != nil {
 		if n := s.findIdleSeat(k); n != nil {
 			r.addSpare(n)
 			return n
@@ -173,7 +173,7 @@ func (s *Scheduler) mayHaveSpare(p *plan, k *ask, n *node) bool {
 	room := s.room(n, scope, k.footholds[n])
 	// Priority alone gives a right only to what lower priorities leave.
 	return g.mildestCeiling() != priorityRule || k.claimCost(n).Fits(&room) || slices.ContainsFunc(n.containers, func(c *container) bool {
-		return c.marked && c.ask.app.leaf == g.leaf && c.ask.app.job.Priority < g.priority
+		return c.marked && c.ask.app.leaf == g.leaf && c.ask.app.priority < g.priority
 	})
 }
 
@@ -316,7 +316,7 @@ func (s *Scheduler) pickGreedily(p *plan, k *ask, n *node, st stage, beat int, a
 
 // toll is the number of containers that go if c does.
 func (c *container) toll() int {
-	if a := c.ask.app; a.job.Gang {
+	if a := c.ask.app; a.gang {
 		return a.books.AllocatedContainers
 	}
 	return 1
@@ -328,7 +328,7 @@ func (s *Scheduler) couldMakeRoom(p *plan, k *ask, n *node, lacked kindSet, mayB
 	most := s.future(n, scope)
 	for _, c := range n.containers {
 		// A gang's other members come along, whatever their own checks say.
-		if c.ask.app.job.Gang && !c.marked || s.ruleAgainst(p, c, lacked, lacked, mayBend) != "" {
+		if c.ask.app.gang && !c.marked || s.ruleAgainst(p, c, lacked, lacked, mayBend) != "" {
 			yield := c.yield(scope)
 			most.Add(&yield)
 		}
@@ -340,7 +340,7 @@ func (s *Scheduler) worth(c *container, k *ask, lacks kindSet) float64 {
 	scope := k.app.leaf.scope
 	future := s.future(c.node, scope)
 	short, yield := minus(*k.claimCost(c.node), &future), c.yield(scope)
-	if a := c.ask.app; a.job.Gang {
+	if a := c.ask.app; a.gang {
 		for _, other := range c.node.containers {
 			if other != c && other.ask.app == a {
 				yield.Add(&other.ask.size)
