@@ -56,6 +56,10 @@ func (c conditions) broader() (all []conditions) {
 func (w *warner) rules() {
 	first := map[conditions]int{}
 	parents := map[Path][]string{}
+	creates := map[Path]bool{}
+	for queue := range w.config.Queues() {
+		creates[queue.Path] = queue.AutoCreate != nil
+	}
 	var followsRequest bool
 	for i, rule := range w.config.Placement {
 		own, earliest := rule.conditions(), i
@@ -70,9 +74,12 @@ func (w *warner) rules() {
 				"move it above that rule, or remove it")
 			continue
 		}
-		first[own] = i
-		followsRequest = followsRequest || rule.Queue == RequestedQueue
 		parent := Path(rule.Queue).Parent()
+		// A rule with a placeholder passes an app on if its queue neither exists nor can be made.
+		if rule.Queue == RequestedQueue || !strings.Contains(rule.Queue, "{") || creates[parent] {
+			first[own] = i
+		}
+		followsRequest = followsRequest || rule.Queue == RequestedQueue
 		parents[parent] = strings.Split(string(parent), ".")
 	}
 	if followsRequest {

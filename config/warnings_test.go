@@ -43,8 +43,12 @@ func TestWarnings(t *testing.T) {
 		rules(`{user: "*", app: "*", queue: default}, {queue: "{requested}"}`):                    {"placement[1]: the rule is never reached"},
 		rules(`{group: g, reject: true}, {user: a, group: g, queue: default}`):                    {"placement[1]: the rule is never reached"},
 		rules(`{queue: "{requested}"}, {requested: old, queue: default}, {queue: default}`):       {"placement[1]: the rule is never reached"},
-		rules(`{queue: "{group}"}, {queue: "{app}"}, {group: g, reject: true}, {queue: default}`): {"placement[2]: the rule is never reached: placement[0]"},
+		rules(`{queue: "{group}"}, {queue: "{app}"}, {group: g, reject: true}, {queue: default}`): nil,
 		rules(`{user: a, group: g, queue: default}, {group: g, reject: true}, {queue: default}`):  nil,
+
+		"root: {autoCreate: }\nplacement: [{queue: '{group}'}, {queue: '{app}'}, {group: g, reject: true}, {queue: default}]": {
+			"placement[2]: the rule is never reached: placement[0]",
+		},
 
 		queues("u: {autoCreate: }, a: ") + "\nplacement: [{queue: a}]":           {`root.u: autoCreate: no placement rule`},
 		queues("u: {autoCreate: }") + "\nplacement: [{queue: '{group}.{user}'}]": nil,
