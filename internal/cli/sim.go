@@ -19,16 +19,19 @@ type traceFlags struct {
 	log, config, queue string
 	nodes              int
 	resources          resourcesValue
+	compare            bool
 }
 
 func newSimCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "sim {SCENARIO | --trace LOG --nodes COUNT}",
+		Use:   "sim {SCENARIO | [--compare A B] --trace LOG --nodes COUNT}",
 		Short: "Run a scenario or a job log in virtual time",
 		Long: "Runs the scheduler in virtual time, with no manager. For a scenario it prints the state after\n" +
-			"each step. For a log in the Standard Workload Format it prints each queue's waits and utilization.",
+			"each step. For a log in the Standard Workload Format it prints each queue's waits and utilization.\n" +
+			"With --compare it runs the log under two queue files, and prints the results side by side.",
 		Example: "  heddle sim scenarios/mixed-policies.yaml\n" +
-			"  heddle sim --config queues.yaml --trace LOG.swf --queue root.batch --nodes 100 --resources cpu=1",
+			"  heddle sim --config queues.yaml --trace LOG.swf --queue root.batch --nodes 100 --resources cpu=1\n" +
+			"  heddle sim --compare now.yaml proposed.yaml --trace LOG.swf --nodes 100",
 		Args: cobra.ArbitraryArgs,
 	}
 	out := addOutputFlag(cmd)
@@ -39,8 +42,12 @@ func newSimCommand() *cobra.Command {
 	flags.StringVar(&log.queue, "queue", "", "with --trace, the `QUEUE` that every job asks for (default: the placement rules decide)")
 	flags.IntVar(&log.nodes, "nodes", 0, "with --trace, the `COUNT` of nodes")
 	flags.Var(&log.resources, "resources", "with --trace, the size of each node")
+	flags.BoolVar(&log.compare, "compare", false, "with --trace, run the log under each of the two queue files that are given")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if log.compare {
+			return log.compareConfigs(cmd, args, out)
+		}
 		run := simulateScenario
 		if flags.Changed("trace") {
 			run = log.simulate
@@ -79,16 +86,12 @@ func simulateScenario(cmd *cobra.Command, args []string) (*sim.Result, error) {
 }
 
 func (f *traceFlags) simulate(cmd *cobra.Command, args []string) (*sim.Result, error) {
-	switch {
-	case len(args) > 0:
+	if len(args) > 0 {
 		return nil, usagef("give a scenario or --trace, not both")
-	case f.nodes < 1 || f.nodes > sim.MaxNodes:
-		return nil, usagef("--trace needs --nodes, from 1 to %d", sim.MaxNodes)
 	}
-	run := sim.Trace{
-		Config: config.Default(),
-		Nodes:  sim.Numbered(scheduler.NodeSpec{ID: "node", Resources: resource.List(f.resources)}, f.nodes),
-		Queue:  f.queue,
+	run, err := f.cluster()
+	if err != nil {
+		return nil, err
 	}
 	var configErr, logErr error
 	if f.config != "" {
@@ -99,4 +102,55 @@ func (f *traceFlags) simulate(cmd *cobra.Command, args []string) (*sim.Result, e
 		return nil, err
 	}
 	return run.Run(cmd.Context())
+}
+
+// cluster returns the run with its nodes, before any file is read.
+func (f *traceFlags) cluster() (*sim.Trace, error) {
+	if f.nodes < 1 || f.nodes > sim.MaxNodes {
+		return nil, usagef("--trace needs --nodes, from 1 to %d", sim.MaxNodes)
+	}
+	return &sim.Trace{
+		Config: config.Default(),
+		Nodes:  sim.Numbered(scheduler.NodeSpec{ID: "node", Resources: resource.List(f.resources)}, f.nodes),
+		Queue:  f.queue,
+	}, nil
+}
+
+func (f *traceFlags) compareConfigs(cmd *cobra.Command, files []string, out *output) error {
+	switch {
+	case len(files) != 2:
+		return usagef("--compare takes two queue files, as in --compare a.yaml b.yaml")
+	case cmd.Flags().Changed("config"):
+		return usagef("--compare has its two queue files, and takes no --config")
+	case !cmd.Flags().Changed("trace"):
+		return usagef("--compare needs --trace, the job log to run")
+	}
+	run, err := f.cluster()
+	if err != nil {
+		return err
+	}
+	a, b := sim.Candidate{File: files[0]}, sim.Candidate{File: files[1]}
+	var errA, errB, logErr error
+	a.Config, errA = config.Load(a.File)
+	b.Config, errB = config.Load(b.File)
+	run.Log, logErr = trace.Load(f.log)
+	if err := errors.Join(errA, errB, logErr); err != nil {
+		return err
+	}
+	comparison, err := run.Compare(cmd.Context(), a, b)
+	if err != nil {
+		return err
+	}
+	if err := out.print(cmd, comparison, comparison.Draw); err != nil {
+		return err
+	}
+	for _, side := range []*sim.Side{&comparison.A, &comparison.B} {
+		if len(side.Problems) > 0 && out.isJSON() {
+			warn(cmd, fmt.Sprintf(`under %s, %d of the jobs did not succeed; "problems" lists them`, side.File, len(side.Problems)))
+		}
+	}
+	if problems := comparison.A.Problems; len(problems) > 0 && comparison.A.Summary.Apps+comparison.B.Summary.Apps == 0 {
+		return fmt.Errorf("no job could start under either file: %s: %s", problems[0].Job, problems[0].Message)
+	}
+	return nil
 }

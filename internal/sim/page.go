@@ -51,20 +51,12 @@ func (s *Summary) draw(page *report.Page) {
 	if len(s.Queues) == 0 {
 		return
 	}
-	table := report.Table{Columns: []report.Column{{Title: "QUEUE", Shrink: 12}}}
-	for _, title := range []string{"APPS", "CONTAINERS", "PREEMPTED", "MEAN WAIT", "P50", "P95", "MAX", "UTILIZATION"} {
-		table.Columns = append(table.Columns, report.Column{Title: title, Right: true})
-	}
+	table := report.Table{Columns: append([]report.Column{{Title: "QUEUE", Shrink: 12}},
+		figures("APPS", "CONTAINERS", "PREEMPTED", "MEAN WAIT", "P50", "P95", "MAX", "UTILIZATION")...)}
 	for _, path := range slices.SortedFunc(maps.Keys(s.Queues), inTreeOrder) {
 		q := s.Queues[path]
-		var row []report.Text
-		for _, cell := range []string{
-			string(path), strconv.Itoa(q.Apps), strconv.Itoa(q.Containers), strconv.Itoa(q.Preempted),
-			seconds(q.MeanWait), seconds(q.P50Wait), seconds(q.P95Wait), seconds(q.MaxWait), percent(q.Utilization),
-		} {
-			row = append(row, report.Plain.Text(cell))
-		}
-		table.Row(row...)
+		table.Row(cells(string(path), strconv.Itoa(q.Apps), strconv.Itoa(q.Containers), strconv.Itoa(q.Preempted),
+			seconds(q.MeanWait), seconds(q.P50Wait), seconds(q.P95Wait), seconds(q.MaxWait), percent(q.Utilization))...)
 	}
 	page.Line()
 	page.Table(&table)

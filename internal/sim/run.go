@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/report"
@@ -29,6 +30,9 @@ type Result struct {
 	// Scheduler is the core as the last step left it, and Apps has the id of each app by name.
 	Scheduler *scheduler.Scheduler       `json:"-"`
 	Apps      map[string]scheduler.AppID `json:"-"`
+
+	// waits has the wait of each job of a trace that started, by its line in the log.
+	waits map[int]time.Duration
 }
 
 // State is the state after one step.

@@ -22,8 +22,9 @@ type Trace struct {
 
 // Run submits each job at its time, and goes on until nothing more can happen.
 func (t *Trace) Run(ctx context.Context) (*Result, error) {
-	result := &Result{Steps: []State{}}
+	result := &Result{Steps: []State{}, waits: map[int]time.Duration{}}
 	lines := map[scheduler.AppID]int{}
+	records := map[int]*appRecord{}
 	noteOutcome := func(app *scheduler.AppStatus) {
 		if app.State != scheduler.AppSucceeded {
 			result.Problems = append(result.Problems,
@@ -49,7 +50,7 @@ func (t *Trace) Run(ctx context.Context) (*Result, error) {
 		for ; len(jobs) > 0 && jobs[0].Submit == arrival; jobs = jobs[1:] {
 			job := &jobs[0]
 			if id, err := c.submit(job.Owner(), job.Gang(t.Queue)); err == nil {
-				lines[id] = job.Line
+				lines[id], records[job.Line] = job.Line, c.tally.live[id]
 			} else {
 				refused++
 				result.Problems = append(result.Problems,
@@ -67,6 +68,11 @@ func (t *Trace) Run(ctx context.Context) (*Result, error) {
 	stuck := c.liveApps()
 	for i := range stuck {
 		noteOutcome(&stuck[i])
+	}
+	for line, app := range records {
+		if app.containers > 0 {
+			result.waits[line] = app.wait
+		}
 	}
 	slices.SortStableFunc(result.Problems, func(a, b trace.Problem) int { return cmp.Compare(a.Line, b.Line) })
 	result.Summary = c.tally.summarize(c.now, stuck)
