@@ -18,6 +18,8 @@ func newConfigCommand() *cobra.Command {
 		newConfigPlanCommand(),
 		newConfigApplyCommand(),
 		newConfigReloadCommand(),
+		newConfigImportCommand(),
+		newConfigSchemaCommand(),
 		newConfigShowCommand(),
 		newConfigHistoryCommand(),
 		newConfigRollbackCommand(),
