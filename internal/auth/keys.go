@@ -20,9 +20,10 @@ import (
 	"github.com/heddle-sched/heddle/internal/store"
 )
 
+const keysKey store.Key = "auth/keys"
+
 const (
-	keysKey       store.Key = "auth/keys"
-	tokenKeyBytes           = 32
+	tokenKeyBytes = 32
 	// backdate lets a client whose clock is behind accept a new certificate.
 	backdate = day
 )

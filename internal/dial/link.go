@@ -91,7 +91,7 @@ func (l *link) attempt(err error) Attempt {
 	case dialError != nil && *dialError != nil:
 		attempt.Cause = plainCause(*dialError)
 	case dialError != nil:
-		attempt.Cause, attempt.Answered = l.security.explain()
+		attempt.Cause, attempt.Answered = l.security.explain(), true
 	}
 	return attempt
 }

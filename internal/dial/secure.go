@@ -107,17 +107,16 @@ func newSecurity(options Options) security {
 	}}
 }
 
-// explain says why a link failed although something took its TCP connection, and whether that is
-// known to be a server.
-func (s security) explain() (cause string, answered bool) {
+// explain says why a link failed although something took its TCP connection.
+func (s security) explain() string {
 	const notGRPC = "what listens there does not speak gRPC"
 	if s.handshake == nil {
-		return notGRPC + ", or needs TLS: if it is a Heddle server, connect without --insecure or HEDDLE_INSECURE", false
+		return notGRPC + ", or needs TLS: if it is a Heddle server, connect without --insecure or HEDDLE_INSECURE"
 	}
 	if failure := s.handshake.failure.Load(); failure != nil {
-		return *failure, true
+		return *failure
 	}
-	return notGRPC, false
+	return notGRPC
 }
 
 // handshake is TLS that puts its latest failure in plain words, and keeps it.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
@@ -67,7 +68,7 @@ func Parse(data []byte) (*File, error) {
 	file := &File{
 		Servers:    fields.Get("servers").Strings(),
 		ServerName: fields.Get("serverName").Text(""),
-		CA:         strings.TrimSpace(ca.Text("")) + "\n",
+		CA:         certificates(ca.Text("")),
 		Token:      strings.Join(strings.Fields(token.Text("")), ""), // Mail and editors fold long lines.
 	}
 	if err := doc.Err(); err != nil {
@@ -84,6 +85,17 @@ func Parse(data []byte) (*File, error) {
 		return nil, err
 	}
 	return file, nil
+}
+
+// certificates returns the PEM certificates in text, laid out afresh so that they can be compared.
+func certificates(text string) string {
+	var clean []byte
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			clean = append(clean, pem.EncodeToMemory(block)...)
+		}
+	}
+	return string(clean)
 }
 
 // Encode returns the file's text, under a comment of one line that says whose it is.
