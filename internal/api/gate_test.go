@@ -1,0 +1,20 @@
+package api
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+func TestAMethodWithNoRuleIsDeniedEvenToAClusterAdmin(t *testing.T) {
+	g := &gate{Options: &Options{Office: NewOffice(), AdminUsers: []config.User{anonymous}}}
+	if _, err := (&call{gate: g, method: "/new.Service/Method", rule: rule{admits: clusterAdmins}}).admit(t.Context()); err != nil {
+		t.Fatalf("with a rule: %v", err)
+	}
+	_, err := (&call{gate: g, method: "/new.Service/Method"}).admit(t.Context())
+	if refusal, ok := errors.AsType[*scheduler.Refusal](err); !ok || refusal.Code != scheduler.Denied {
+		t.Errorf("with none: %v", err)
+	}
+}
