@@ -13,7 +13,19 @@ type pace struct {
 	every          time.Duration
 }
 
-func defaultPace() pace { return pace{bytes: 16 << 20, entries: 16384, every: time.Minute} }
+func defaultPace() pace { return pace{bytes: 24 << 20, entries: 16384, every: time.Minute} }
+
+// young counts the newest entries that fit in half of the bounds.
+func (p pace) young(journal []entry) (count int) {
+	size := 0
+	for _, e := range slices.Backward(journal) {
+		if size += len(e); size > p.bytes/2 || count == p.entries/2 {
+			break
+		}
+		count++
+	}
+	return count
+}
 
 // overdue needs t.mu.
 func (t *Term) overdue() bool {
@@ -24,10 +36,12 @@ func (t *Term) keepFolding(stop <-chan struct{}) {
 	timer := time.NewTimer(t.pace.every)
 	defer timer.Stop()
 	for {
+		var err error
 		select {
 		case <-stop:
 			return
 		case <-timer.C:
+			err = t.checkpoint()
 		case <-t.due:
 			// Commits ask again and again while a checkpoint runs.
 			t.mu.Lock()
@@ -36,22 +50,32 @@ func (t *Term) keepFolding(stop <-chan struct{}) {
 			if !overdue {
 				continue
 			}
+			// Under load the young entries stay, so that a task that runs for a few seconds is never
+			// written as a record, not even if it is running now.
+			now := t.snapshot()
+			err = t.foldOldest(now, len(now.journal)-t.pace.young(now.journal))
 		}
-		if t.checkpoint() != nil {
+		if err != nil {
 			return
 		}
 		timer.Reset(t.pace.every)
 	}
 }
 
-// checkpoint folds the journal so far into the records, and then trims it. It can stop anywhere:
-// until the trim, the journal overrides every record that is touched. An error has ended the term.
+// checkpoint folds the whole journal so far.
 func (t *Term) checkpoint() error {
-	old := t.snapshot()
-	if len(old.journal) == 0 || t.damage != nil {
+	now := t.snapshot()
+	return t.foldOldest(now, len(now.journal))
+}
+
+// foldOldest folds some entries into the records, and then trims them. It can stop anywhere: until
+// the trim, the journal overrides every record that is touched. An error has ended the term.
+func (t *Term) foldOldest(old contents, entries int) error {
+	if entries == 0 || t.damage != nil {
 		return nil
 	}
-	changes := fold(old.journal, "")
+	changes := fold(old.journal[:entries], old.journal[entries:], "")
+	old.journal = old.journal[:entries]
 	batch := markedBatch{term: t, mark: mark{old.trimmed, uint64(len(old.records))}}
 	records := make([]record, 0, len(old.records))
 	for r, change := range join(old.records, changes) {

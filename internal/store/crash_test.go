@@ -134,6 +134,22 @@ func TestKeysThatComeAndGoAreNeverRecords(t *testing.T) {
 	})
 }
 
+func TestACheckpointUnderLoadSkipsKeysThatHaveChangedSince(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, options Options) {
+		s := mustOpen(t, options)
+		s.pace.entries = 2
+		term := mustLead(t, s)
+		check(t, term.Commit(t.Context(), []Change{{"brief", []byte("1")}, {"lasting", []byte("1")}}))
+		check(t, term.Commit(t.Context(), []Change{{"brief", nil}}))
+		eventually(t, "a checkpoint", func() bool { return rowsOf(t, s.backend)[journalRow(1)] == nil })
+		if rows := rowsOf(t, s.backend); rows["record/brief"] != nil || rows["record/lasting"] == nil || rows[journalRow(2)] == nil {
+			t.Errorf("the rows are %q", rows)
+		}
+		abandon(term)
+		wantState(t, mustLead(t, s), model{"lasting": []byte("1")})
+	})
+}
+
 func TestTheJournalIsTrimmedInTheBackground(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, options Options) {
 		s := mustOpen(t, options)

@@ -89,9 +89,9 @@ func (b *etcdBackend) String() string {
 	return fmt.Sprintf("etcd at %s under %s", strings.Join(b.options.Endpoints, ","), b.options.prefix())
 }
 
-// etcd's defaults are 128 operations and 1.5 MiB. The writer adds an operation, and each key a prefix.
+// etcd takes 1.5 MiB by default, and each key gains a prefix. See nest for the number of operations.
 func (b *etcdBackend) limits() limits {
-	return limits{ops: 127, bytes: 1 << 20, piece: 1 << 20, shared: true}
+	return limits{ops: 1000, bytes: 1 << 20, piece: 1 << 20, shared: true}
 }
 
 func (b *etcdBackend) read(ctx context.Context, rows span, each func(string, []byte) error) error {

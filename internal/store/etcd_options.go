@@ -24,6 +24,9 @@ const (
 	DefaultEtcdPrefix = "/heddle"
 	// DefaultEtcdLease is the shortest lease that etcd grants with its default election timeout.
 	DefaultEtcdLease = 2 * time.Second
+
+	// maxEtcdPrefix keeps the largest transaction within etcd's limit on a request.
+	maxEtcdPrefix = 200
 )
 
 // EtcdOptions say how to reach etcd, and how to use it.
@@ -58,6 +61,8 @@ func (o EtcdOptions) Check() error {
 		}
 	}
 	switch {
+	case len(o.Prefix) > maxEtcdPrefix:
+		return fmt.Errorf("the prefix has %d bytes, and the limit is %d", len(o.Prefix), maxEtcdPrefix)
 	case o.Lease < 0 || o.Lease%time.Second != 0:
 		return fmt.Errorf("the lease is %v, and must be a whole number of seconds", o.Lease)
 	case (o.User == "") != (o.Password == ""):

@@ -209,7 +209,11 @@ func TestEtcdWithTLSAndAPassword(t *testing.T) {
 	wantMessage(t, err, "invalid user ID or password")
 	options.Etcd.Password = "secret"
 	term = mustLead(t, mustOpen(t, options))
-	check(t, term.Commit(ctx, []Change{{"b", []byte("2")}}))
+	var many []Change
+	for n := range 300 {
+		many = append(many, Change{taskKey(n), []byte("2")})
+	}
+	check(t, term.Commit(ctx, many))
 	check(t, term.checkpoint())
-	wantState(t, term, model{"a": []byte("1"), "b": []byte("2")})
+	wantState(t, term, model{"a": []byte("1")}.with(many))
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,11 +70,12 @@ func (w *etcdWriter) write(ctx context.Context, ops []op) error {
 	defer cancel(nil)
 	defer context.AfterFunc(w.ctx, func() { cancel(ErrDeposed) })()
 
-	requests := append(make([]clientv3.Op, 0, len(ops)+1), clientv3.OpPut(w.turnKey(), ""))
+	requests := make([]clientv3.Op, 0, len(ops)+1)
 	for _, o := range ops {
 		requests = append(requests, w.request(o))
 		w.uncompacted += o.size() + rowOverhead
 	}
+	requests = append(nest(requests), clientv3.OpPut(w.turnKey(), ""))
 	if w.uncompacted > compactAfter {
 		w.uncompacted = 0
 		select {
@@ -102,6 +104,21 @@ func (w *etcdWriter) write(ctx context.Context, ops []op) error {
 		w.written.Store(turn[0].ModRevision)
 		return nil
 	})
+}
+
+// nest groups many requests into inner transactions. etcd's default limit of 128 operations counts
+// those of the outer transaction and of one inner one, and with a round trip for every 128 records
+// a checkpoint would fall behind the commits.
+func nest(requests []clientv3.Op) []clientv3.Op {
+	const group = 100
+	if len(requests) <= group {
+		return requests
+	}
+	var nested []clientv3.Op
+	for some := range slices.Chunk(requests, group) {
+		nested = append(nested, clientv3.OpTxn(nil, some, nil))
+	}
+	return nested
 }
 
 func (w *etcdWriter) request(o op) clientv3.Op {

@@ -55,8 +55,9 @@ func (e entry) each(visit func(key, value []byte)) error {
 	return nil
 }
 
-// fold returns the last change to each key under the prefix, in key order.
-func fold(journal []entry, prefix Key) []Change {
+// fold returns the last change to each key under the prefix, in key order. It leaves out the keys
+// that change again in the later entries.
+func fold(journal, later []entry, prefix Key) []Change {
 	var changes []Change
 	index := map[Key]int{}
 	for _, e := range journal {
@@ -74,6 +75,14 @@ func fold(journal []entry, prefix Key) []Change {
 			changes = append(changes, change)
 		})
 	}
+	for _, e := range later {
+		_ = e.each(func(key, _ []byte) {
+			if i, seen := index[Key(key)]; seen {
+				changes[i].Key = ""
+			}
+		})
+	}
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Key == "" })
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(string(a.Key), string(b.Key)) })
 	return changes
 }
@@ -126,7 +135,7 @@ func (c contents) under(prefix Key) iter.Seq2[Key, []byte] {
 		end++
 	}
 	return func(yield func(Key, []byte) bool) {
-		for r, change := range join(c.records[first:end], fold(c.journal, prefix)) {
+		for r, change := range join(c.records[first:end], fold(c.journal, nil, prefix)) {
 			var now Change
 			if change != nil {
 				now = *change
