@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -19,20 +17,13 @@ import (
 const (
 	// loopPatience is how long a scrape or a probe waits for the loop.
 	loopPatience = 3 * time.Second
-	// maxScrapes bounds the memory that scrapes take at once.
-	maxScrapes = 16
 )
 
 func (s *Server) newWebServer(ctx context.Context) *http.Server {
 	errorLog := slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn)
-	s.registry.MustRegister(exporter.NewBooks(func() (*scheduler.Books, config.Metrics, error) { return s.books(ctx) }))
 
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{
-		ErrorLog:            errorLog,
-		ErrorHandling:       promhttp.ContinueOnError,
-		MaxRequestsInFlight: maxScrapes,
-	}))
+	routes.Handle("GET /metrics", exporter.NewHandler(s.registry, s.books, s.options.Logger))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)

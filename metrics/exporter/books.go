@@ -4,117 +4,119 @@
 package exporter
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
+	"unicode/utf8"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
-const namespace = "heddle"
+const (
+	namespace   = "heddle"
+	queuePrefix = namespace + "_queue_"
+	userPrefix  = namespace + "_user_"
+)
 
-// Source returns the books to export, which are not changed afterwards, and the settings that
-// were in force with them. A standby has no books.
-type Source func() (*scheduler.Books, config.Metrics, error)
+type (
+	usage   = scheduler.Usage
+	queue   = scheduler.QueueStatus
+	figures = scheduler.Figures
+)
 
-// books keeps nothing between scrapes, so no series can outlive its queue or its user.
-type books struct {
-	source      Source
-	descs       []*prometheus.Desc
-	queue, user usageSeries
-
-	share, entitlement, max, marked, held, reserved, used, lost figureSeries
-	activeUsers, grants, starved, nodes, omitted                series
-}
-
-// NewBooks returns a collector of QueueMetrics, and of nodes by state.
-func NewBooks(source Source) prometheus.Collector {
-	b := &books{source: source}
-	queue := family{descs: &b.descs, prefix: namespace + "_queue_", labels: []string{"queue"}}
-	user := family{descs: &b.descs, prefix: namespace + "_user_", labels: []string{"queue", "user"}}
-	cluster := family{descs: &b.descs, prefix: namespace + "_"}
-
-	b.queue = queue.usage("The share less what is allocated, never below 0")
-	b.user = user.usage("In a leaf, the user's limit less what is allocated, never below 0")
-	b.share = queue.amounts("share", "What the queue gets when every queue is busy")
-	b.entitlement = queue.amounts("entitlement", "What the queue should hold now, given every queue's demand")
-	b.max = queue.amounts("max", "The most that the queue may hold")
-	b.marked = queue.amounts("marked", "Allocated, and marked to be preempted")
-	b.held = queue.amounts("held", "Idle, and held for the queue's waiting work")
-	b.reserved = queue.amounts("reserved", "Idle, and reserved for the queue")
-	b.used = queue.amountSeconds("used", "Allocation over time")
-	b.lost = queue.amountSeconds("lost", "Work thrown away by preemption")
-	b.activeUsers = queue.gauge("active_users", "Users with an app that has not finished.")
-	b.grants = queue.counter("grants_total", "Containers granted, by how near they came to where they preferred to be.", "locality")
-	b.starved = queue.counter("starved_seconds_total", "Time for which work has waited past preemption.after in a leaf under its entitlement.")
-	b.nodes = cluster.gauge("nodes", "Registered nodes, by state.", "state")
-	b.omitted = cluster.gauge("metrics_omitted_user_records", "Records of a user in a queue that metrics.maxUsers keeps out of this scrape.")
-	return b
-}
-
-func (b *books) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range b.descs {
-		descs <- desc
-	}
-}
-
-func (b *books) Collect(metrics chan<- prometheus.Metric) {
-	books, settings, err := b.source()
-	if err != nil {
-		metrics <- prometheus.NewInvalidMetric(b.nodes.desc, err)
-		return
-	}
-	if books == nil {
-		return
-	}
-	cluster := row{metrics: metrics, kinds: &books.Kinds}
+// writeBooks writes QueueMetrics, and nodes by state. It keeps nothing between scrapes, so no
+// series can outlive its queue or its user.
+//
+// A large cluster has hundreds of thousands of samples here. A prometheus.Collector would make
+// objects of each, and check and sort them, at many times the cost.
+func writeBooks(t *text, books *scheduler.Books, settings config.Metrics) {
+	t.family(gauge, namespace+"_nodes", "Registered nodes, by state.")
 	for _, state := range []scheduler.NodeState{
 		scheduler.NodeReady, scheduler.NodeDisconnected, scheduler.NodeUnhealthy,
 		scheduler.NodeBackingOff, scheduler.NodeDraining, scheduler.NodeDrained,
 	} {
-		cluster.put(b.nodes, float64(books.Nodes[state]), string(state))
+		t.sample(float64(books.Nodes[state]), t.label("state", string(state)))
 	}
 
-	leaves := map[config.Path]bool{}
+	queues, usages := make([]row[queue], len(books.Queues)), make([]row[usage], len(books.Queues))
+	byPath := make(map[config.Path]row[queue], len(books.Queues))
 	for i := range books.Queues {
-		queue := &books.Queues[i]
-		leaves[queue.Path] = queue.Leaf
-		b.collectQueue(cluster.of(string(queue.Path)), queue)
+		q := &books.Queues[i]
+		queues[i] = row[queue]{queue: t.label("queue", string(q.Path)), record: q}
+		usages[i], byPath[q.Path] = row[usage]{queue: queues[i].queue, record: &q.Usage}, queues[i]
 	}
+	writeUsage(table[usage]{t, queuePrefix, &books.Kinds, usages}, usages, "The share less what is allocated, never below 0")
+	writeQueues(table[queue]{t, queuePrefix, &books.Kinds, queues})
 
 	omitted := 0
 	if settings.PerUser {
-		exported := pickUsers(books.Users, settings.MaxUsers)
-		omitted = len(books.Users) - len(exported)
-		for _, user := range exported {
-			cluster.of(string(user.Queue), string(user.User)).usage(&b.user, &user.Usage, leaves[user.Queue])
+		picked := pickUsers(books.Users, settings.MaxUsers)
+		omitted = len(books.Users) - len(picked)
+		users, inLeaves := make([]row[usage], len(picked)), make([]row[usage], 0, len(picked))
+		for i, user := range picked {
+			q := byPath[user.Queue]
+			if users[i] = (row[usage]{q.queue, t.label("user", string(user.User)), &user.Usage}); q.record.Leaf {
+				inLeaves = append(inLeaves, users[i])
+			}
 		}
+		writeUsage(table[usage]{t, userPrefix, &books.Kinds, users}, inLeaves, "In a leaf, the user's limit less what is allocated, never below 0")
 	}
-	cluster.put(b.omitted, float64(omitted))
+	t.family(gauge, namespace+"_metrics_omitted_user_records", "Records of a user in a queue that metrics.maxUsers keeps out of this scrape.")
+	t.sample(float64(omitted))
 }
 
-func (b *books) collectQueue(r row, q *scheduler.QueueStatus) {
-	r.usage(&b.queue, &q.Usage, true)
-	r.figures(b.share, &q.Share)
-	r.figures(b.entitlement, &q.Entitlement)
-	r.figures(b.max, &q.Max)
-	r.figures(b.marked, &q.Marked)
-	r.figures(b.held, &q.Held)
-	r.figures(b.reserved, &q.Reserved)
-	r.figures(b.used, &q.UsedSeconds)
-	r.figures(b.lost, &q.LostSeconds)
-	r.put(b.activeUsers, float64(q.ActiveUsers))
-	r.put(b.grants, float64(q.Grants.NodeLocal), "node-local")
-	r.put(b.grants, float64(q.Grants.RackLocal), "rack-local")
-	r.put(b.grants, float64(q.Grants.OffRack), "off-rack")
-	r.put(b.grants, float64(q.Grants.NoPreference), "no-preference")
-	r.put(b.starved, q.StarvedSeconds)
+// writeUsage writes the series that queues and users both have. Not every row has an available amount.
+func writeUsage(t table[usage], withAvailable []row[usage], availableHelp string) {
+	t.amounts("pending", "Asked for, and not granted", func(u *usage) *figures { return &u.Pending })
+	t.amounts("allocated", "Held by live containers and their executors", func(u *usage) *figures { return &u.Allocated })
+	some := t
+	some.rows = withAvailable
+	some.amounts("available", availableHelp, func(u *usage) *figures { return &u.Available })
+
+	t.series(gauge, "pending_containers", "Containers asked for, and not granted.", func(u *usage) float64 { return float64(u.PendingContainers) })
+	t.series(gauge, "allocated_containers", "Live containers.", func(u *usage) float64 { return float64(u.AllocatedContainers) })
+	t.split(gauge, "apps", "Apps that have not finished, by state.", "state", []column[usage]{
+		{string(scheduler.AppPending), func(u *usage) float64 { return float64(u.AppsPending) }},
+		{string(scheduler.AppRunning), func(u *usage) float64 { return float64(u.AppsRunning) }},
+	})
+	t.series(counter, "apps_submitted_total", "Apps admitted.", func(u *usage) float64 { return float64(u.AppsSubmitted) })
+	t.split(counter, "apps_finished_total", "Apps that have finished, by outcome.", "outcome", []column[usage]{
+		{string(scheduler.AppSucceeded), func(u *usage) float64 { return float64(u.AppsSucceeded) }},
+		{string(scheduler.AppFailed), func(u *usage) float64 { return float64(u.AppsFailed) }},
+		{string(scheduler.AppKilled), func(u *usage) float64 { return float64(u.AppsKilled) }},
+	})
+	t.series(counter, "containers_allocated_total", "Containers granted.", func(u *usage) float64 { return float64(u.ContainersAllocated) })
+	t.series(counter, "containers_released_total", "Containers that have ended.", func(u *usage) float64 { return float64(u.ContainersReleased) })
+	t.series(counter, "containers_preempted_total", "Containers that were preempted.", func(u *usage) float64 { return float64(u.ContainersPreempted) })
 }
 
-// pickUsers returns no more than most records, and prefers those with work to idle ones.
-func pickUsers(users []scheduler.UserStatus, most int) (picked []*scheduler.UserStatus) {
+// writeQueues writes the series that only queues have.
+func writeQueues(t table[queue]) {
+	t.amounts("share", "What the queue gets when every queue is busy", func(q *queue) *figures { return &q.Share })
+	t.amounts("entitlement", "What the queue should hold now, given every queue's demand", func(q *queue) *figures { return &q.Entitlement })
+	t.amounts("max", "The most that the queue may hold", func(q *queue) *figures { return &q.Max })
+	t.amounts("marked", "Allocated, and marked to be preempted", func(q *queue) *figures { return &q.Marked })
+	t.amounts("held", "Idle, and held for the queue's waiting work", func(q *queue) *figures { return &q.Held })
+	t.amounts("reserved", "Idle, and reserved for the queue", func(q *queue) *figures { return &q.Reserved })
+	t.amountSeconds("used", "Allocation over time", func(q *queue) *figures { return &q.UsedSeconds })
+	t.amountSeconds("lost", "Work thrown away by preemption", func(q *queue) *figures { return &q.LostSeconds })
+
+	t.series(gauge, "active_users", "Users with an app that has not finished.", func(q *queue) float64 { return float64(q.ActiveUsers) })
+	t.split(counter, "grants_total", "Containers granted, by how near they came to where they preferred to be.", "locality", []column[queue]{
+		{"node-local", func(q *queue) float64 { return float64(q.Grants.NodeLocal) }},
+		{"rack-local", func(q *queue) float64 { return float64(q.Grants.RackLocal) }},
+		{"off-rack", func(q *queue) float64 { return float64(q.Grants.OffRack) }},
+		{"no-preference", func(q *queue) float64 { return float64(q.Grants.NoPreference) }},
+	})
+	t.series(counter, "starved_seconds_total", "Time for which work has waited past preemption.after in a leaf under its entitlement.",
+		func(q *queue) float64 { return q.StarvedSeconds })
+}
+
+// pickUsers returns no more than most records, and prefers those with work to idle ones. It leaves
+// out a name that is not UTF-8, for which Prometheus would refuse the whole scrape.
+func pickUsers(users []scheduler.UserStatus, most int) []*scheduler.UserStatus {
+	picked := make([]*scheduler.UserStatus, 0, min(len(users), most))
 	for _, busy := range []bool{true, false} {
 		for i := range users {
-			if user := &users[i]; len(picked) < most && (user.AppsPending+user.AppsRunning > 0) == busy {
+			if user := &users[i]; len(picked) < most && (user.AppsPending+user.AppsRunning > 0) == busy && utf8.ValidString(string(user.User)) {
 				picked = append(picked, user)
 			}
 		}

@@ -1,17 +1,27 @@
 package exporter
 
 import (
+	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"math"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	"google.golang.org/grpc/codes"
 
 	"github.com/heddle-sched/heddle/config"
@@ -48,42 +58,139 @@ func sampleBooks() *scheduler.Books {
 	}
 }
 
-func collectorOf(books *scheduler.Books, settings config.Metrics) prometheus.Collector {
-	return NewBooks(func() (*scheduler.Books, config.Metrics, error) { return books, settings, nil })
+func sourceOf(books *scheduler.Books, settings config.Metrics) Source {
+	return func(context.Context) (*scheduler.Books, config.Metrics, error) { return books, settings, nil }
 }
 
-func scrape(t *testing.T, collector prometheus.Collector, names ...string) string {
+func fullRegistry() *prometheus.Registry {
+	registry := prometheus.NewPedanticRegistry()
+	service := NewService(registry, "v1", "abc")
+	service.Call("a/b", codes.OK, time.Millisecond)
+	service.StreamOpened("a/c")
+	return registry
+}
+
+func quietHandler(service prometheus.Gatherer, source Source) http.Handler {
+	return NewHandler(service, source, slog.New(slog.DiscardHandler))
+}
+
+func request(encoding string) *http.Request {
+	r := httptest.NewRequest(http.MethodGet, "/metrics", nil)
+	r.Header.Set("Accept-Encoding", encoding)
+	return r
+}
+
+func get(handler http.Handler, encoding string) *httptest.ResponseRecorder {
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, request(encoding))
+	return reply
+}
+
+func scrape(service prometheus.Gatherer, source Source) string {
+	return get(quietHandler(service, source), "").Body.String()
+}
+
+func scrapeBooks(books *scheduler.Books, settings config.Metrics) string {
+	return scrape(prometheus.Gatherers{}, sourceOf(books, settings))
+}
+
+type sample struct {
+	labels map[string]string
+	// value is a gauge's or a counter's.
+	value float64
+}
+
+// samples parses and lints a scrape, and returns its samples by family.
+func samples(t *testing.T, text string) map[string][]sample {
 	t.Helper()
-	text, err := testutil.CollectAndFormat(collector, expfmt.TypeTextPlain, names...)
+	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
+		t.Fatalf("promlint: error %v, problems %v", err, problems)
+	}
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return string(text)
+	all := map[string][]sample{}
+	for name, family := range families {
+		for _, metric := range family.GetMetric() {
+			s := sample{map[string]string{}, metric.GetGauge().GetValue() + metric.GetCounter().GetValue()}
+			for _, pair := range metric.GetLabel() {
+				s.labels[pair.GetName()] = pair.GetValue()
+			}
+			all[name] = append(all[name], s)
+		}
+	}
+	return all
 }
 
-// The file pins every name, label and type, none of which may change.
+// The file pins every name, label, type and help, none of which may change.
 func TestSeries(t *testing.T) {
-	want, err := os.Open("testdata/books.prom")
+	want, err := os.ReadFile("testdata/books.prom")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer want.Close()
-	if err := testutil.CollectAndCompare(collectorOf(sampleBooks(), everyUser), want); err != nil {
-		t.Error(err)
+	got := scrapeBooks(sampleBooks(), everyUser)
+	if diff := cmp.Diff(slices.Sorted(strings.Lines(string(want))), slices.Sorted(strings.Lines(got))); diff != "" {
+		t.Error(diff)
+	}
+	family := ""
+	for line := range strings.Lines(got) {
+		if words := strings.Fields(strings.Replace(line, "{", " ", 1)); words[0] == "#" {
+			family = words[2]
+		} else if words[0] != family {
+			t.Errorf("%q is among the samples of %s", line, family)
+		}
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	names := []string{
+		`a"b`, `back\`, `\n`, `\"`, "line\nbreak", "cr\r\ttab\x00", "é 名 🧵", `a",queue="b`, "# HELP x y", "{},=",
+		"x\"} 1\nheddle_nodes{state=\"forged\"} 9\n#",
+	}
+	books := sampleBooks()
+	books.Queues[0].Path, books.Kinds[2], books.Users = "root.\"\\\n", "\"\\\n", nil
+	for _, name := range append([]string{"not\xffutf8"}, names...) {
+		books.Users = append(books.Users, scheduler.UserStatus{Queue: books.Queues[0].Path, User: config.User(name)})
+	}
+	all := samples(t, scrape(fullRegistry(), sourceOf(books, everyUser)))
+	var got []string
+	for _, s := range all["heddle_user_pending_resource"] {
+		if got = append(got, s.labels["user"]); len(s.labels) != 3 ||
+			s.labels["queue"] != string(books.Queues[0].Path) || s.labels["resource"] != string(books.Kinds[2]) {
+			t.Errorf("the labels are %q", s.labels)
+		}
+	}
+	if diff := cmp.Diff(names, got); diff != "" {
+		t.Error(diff)
+	}
+	if nodes, omitted := all["heddle_nodes"], all["heddle_metrics_omitted_user_records"]; len(nodes) != 6 || omitted[0].value != 1 {
+		t.Errorf("nodes are %v, and omitted %v", nodes, omitted)
+	}
+}
+
+func TestValuesAreExact(t *testing.T) {
+	books := sampleBooks()
+	for _, value := range []float64{0, 1, -1, 0.001, 999_999, 999_999.5, 1e6, 1<<53 - 1, 1e300, math.Inf(1)} {
+		books.Queues[0].Max[0] = value
+		if got := samples(t, scrapeBooks(books, everyUser))["heddle_queue_max_cpu_cores"][0].value; got != value {
+			t.Errorf("%v was read as %v", value, got)
+		}
 	}
 }
 
 func TestUsersHaveAvailableOnlyInLeaves(t *testing.T) {
 	books := sampleBooks()
 	books.Queues[0].Leaf = false
-	collector := collectorOf(books, everyUser)
+	all := samples(t, scrapeBooks(books, everyUser))
 	for name, want := range map[string]int{
 		"heddle_user_available_cpu_cores":  0,
 		"heddle_user_available_resource":   0,
 		"heddle_user_allocated_cpu_cores":  1,
 		"heddle_queue_available_cpu_cores": 1,
 	} {
-		if got := testutil.CollectAndCount(collector, name); got != want {
+		if got := len(all[name]); got != want {
 			t.Errorf("%s has %d series, want %d", name, got, want)
 		}
 	}
@@ -96,43 +203,65 @@ func TestUserSettings(t *testing.T) {
 		{Queue: "root.a", User: "idle2"},
 		{Queue: "root.a", User: "working", Usage: scheduler.Usage{AppsPending: 1}},
 	}
-	capped := scrape(t, collectorOf(books, config.Metrics{PerUser: true, MaxUsers: 2}),
-		"heddle_user_pending_containers", "heddle_metrics_omitted_user_records")
+	capped := scrapeBooks(books, config.Metrics{PerUser: true, MaxUsers: 2})
 	for text, want := range map[string]bool{"working": true, "idle1": true, "idle2": false, "heddle_metrics_omitted_user_records 1": true} {
 		if strings.Contains(capped, text) != want {
 			t.Errorf("want %q to be there: %t, in\n%s", text, want, capped)
 		}
 	}
-	if got := testutil.CollectAndCount(collectorOf(books, config.Metrics{MaxUsers: 2}), "heddle_user_apps"); got != 0 {
-		t.Errorf("with perUser off there are %d series of users", got)
-	}
-}
-
-func fullRegistry(source Source) *prometheus.Registry {
-	registry := prometheus.NewPedanticRegistry()
-	service := NewService(registry, "v1", "abc")
-	service.Call("a/b", codes.OK, time.Millisecond)
-	service.StreamOpened("a/c")
-	registry.MustRegister(NewBooks(source))
-	return registry
-}
-
-func sampleSource() (*scheduler.Books, config.Metrics, error) { return sampleBooks(), everyUser, nil }
-
-func TestPromlint(t *testing.T) {
-	problems, err := testutil.GatherAndLint(fullRegistry(sampleSource))
-	if err != nil || len(problems) > 0 {
-		t.Errorf("error %v, problems %v", err, problems)
+	if got := scrapeBooks(books, config.Metrics{MaxUsers: 2}); strings.Contains(got, userPrefix) {
+		t.Errorf("with perUser off there are series of users in\n%s", got)
 	}
 }
 
 func TestServiceMetricsOutliveTheBooks(t *testing.T) {
-	families, err := fullRegistry(func() (*scheduler.Books, config.Metrics, error) {
+	var log strings.Builder
+	reply := get(NewHandler(fullRegistry(), func(context.Context) (*scheduler.Books, config.Metrics, error) {
 		return nil, config.Metrics{}, errors.New("held up")
-	}).Gather()
-	if err == nil || !strings.Contains(err.Error(), "held up") || len(families) == 0 {
-		t.Errorf("got %d families and error %v", len(families), err)
+	}, slog.New(slog.NewTextHandler(&log, nil))), "")
+	if all := samples(t, reply.Body.String()); len(all["heddle_leader"]) != 1 || !strings.Contains(log.String(), "held up") {
+		t.Errorf("got %d families, and the log %q", len(all), &log)
 	}
+}
+
+func TestCompression(t *testing.T) {
+	handler, want := quietHandler(prometheus.Gatherers{}, sourceOf(sampleBooks(), everyUser)), scrapeBooks(sampleBooks(), everyUser)
+	for encoding, zipped := range map[string]bool{"gzip": true, "br, GZIP; q=0.5": true, "gzip;q=0": false, "zstd": false, "identity": false} {
+		reply := get(handler, encoding)
+		if got := reply.Header().Get("Content-Encoding"); (got == "gzip") != zipped {
+			t.Fatalf("asked for %q, got %q", encoding, got)
+		}
+		var body io.Reader = reply.Body
+		if zipped {
+			var err error
+			if body, err = gzip.NewReader(body); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got, err := io.ReadAll(body); err != nil || string(got) != want {
+			t.Errorf("with %q: error %v, and\n%s", encoding, err, got)
+		}
+	}
+}
+
+func TestScrapesAreBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		answer := make(chan struct{})
+		handler := quietHandler(prometheus.Gatherers{}, func(context.Context) (*scheduler.Books, config.Metrics, error) {
+			<-answer
+			return nil, config.Metrics{}, nil
+		})
+		for range maxScrapes {
+			go get(handler, "")
+		}
+		synctest.Wait()
+		during := get(handler, "").Code
+		close(answer)
+		synctest.Wait()
+		if after := get(handler, "").Code; during != http.StatusServiceUnavailable || after != http.StatusOK {
+			t.Errorf("one scrape too many got %d, and a later one %d", during, after)
+		}
+	})
 }
 
 func TestTheManualNamesEveryServiceMetric(t *testing.T) {
@@ -140,12 +269,8 @@ func TestTheManualNamesEveryServiceMetric(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	families, err := fullRegistry(sampleSource).Gather()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, family := range families {
-		name, ours := strings.CutPrefix(family.GetName(), "heddle_")
+	for series := range samples(t, scrape(fullRegistry(), sourceOf(sampleBooks(), everyUser))) {
+		name, ours := strings.CutPrefix(series, "heddle_")
 		name = strings.TrimPrefix(strings.TrimPrefix(name, "queue_"), "user_")
 		// The manual lists the three series of a figure once, by what they begin with.
 		for _, kind := range []string{"cpu_core", "memory_byte", "resource"} {
@@ -154,7 +279,7 @@ func TestTheManualNamesEveryServiceMetric(t *testing.T) {
 			}
 		}
 		if ours && !strings.Contains(string(manual), name) {
-			t.Errorf("docs/metrics.md does not name %s", family.GetName())
+			t.Errorf("docs/metrics.md does not name %s", series)
 		}
 	}
 }
@@ -171,17 +296,19 @@ func BenchmarkScrape(b *testing.B) {
 			books.Users = append(books.Users, user)
 		}
 	}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectorOf(books, everyUser))
-	for b.Loop() {
-		families, err := registry.Gather()
-		if err != nil {
-			b.Fatal(err)
-		}
-		for _, family := range families {
-			if _, err := expfmt.MetricFamilyToText(io.Discard, family); err != nil {
-				b.Fatal(err)
+	handler := quietHandler(fullRegistry(), sourceOf(books, everyUser))
+	for _, encoding := range []string{"identity", "gzip"} {
+		b.Run(encoding, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				handler.ServeHTTP(discard{}, request(encoding))
 			}
-		}
+		})
 	}
 }
+
+type discard struct{}
+
+func (discard) Header() http.Header            { return http.Header{} }
+func (discard) Write(data []byte) (int, error) { return len(data), nil }
+func (discard) WriteHeader(int)                {}
