@@ -386,7 +386,10 @@ func TestRootRunsATaskAsItsUser(t *testing.T) {
 	}
 
 	r.launch("c-1-2", "cpu=1", "true", as("nobody", private))
-	r.expect("c-1-2", heddlev1.Outcome_OUTCOME_FAILED, 126, "permission denied")
+	r.expect("c-1-2", heddlev1.Outcome_OUTCOME_FAILED, 126, "its logs say why")
+	if state, err := r.dir("c-1-2").State(); err != nil || !strings.Contains(state.Exit.Message, "permission denied") {
+		t.Errorf("the logs end with %+v, %v", state.Exit, err)
+	}
 	r.launch("c-1-3", "cpu=1", "true", as("root", "/"))
 	r.expect("c-1-3", heddlev1.Outcome_OUTCOME_FAILED, 126, "--allow-root")
 	r.launch("c-1-4", "cpu=1", "id -u", as("0", "/")) // A name, and not root's uid.

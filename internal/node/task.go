@@ -235,7 +235,11 @@ func (t *task) end(exit *supervisor.Exit) {
 	a.stock.giveBack(t.holding)
 	a.tasks.end(t, exit, sizeOf(t.dir))
 	a.log.Info("task ended", "container", t.Container, "app", t.App.ID, "outcome", exit.Outcome, "exit_code", exit.Code, "message", exit.Message)
-	t.container.Ended(scheduler.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: exit.Message})
+	message := exit.Message
+	if exit.Private { // It becomes the app's message, which everyone may read.
+		message = "its command could not be started, and its logs say why"
+	}
+	t.container.Ended(scheduler.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: message})
 }
 
 // Kill implements nodeclient.Task.

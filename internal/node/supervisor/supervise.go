@@ -252,7 +252,7 @@ func mebibytes(bytes int64) string {
 }
 
 func (s *supervision) verdict() *Exit {
-	exit := &Exit{Outcome: scheduler.Failed, Code: int32(s.status.ExitStatus()), Message: s.failure}
+	exit := &Exit{Outcome: scheduler.Failed, Code: int32(s.status.ExitStatus()), Message: s.failure, Private: s.failure != ""}
 	if s.status.Signaled() {
 		exit.Code = codeSignal + int32(s.status.Signal())
 		exit.Message = fmt.Sprintf("it was ended by signal %d (%s)", s.status.Signal(), s.status.Signal())

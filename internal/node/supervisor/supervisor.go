@@ -125,7 +125,9 @@ type Exit struct {
 	Outcome scheduler.Outcome `json:"outcome"`
 	Code    int32             `json:"code"`
 	Message string            `json:"message,omitempty"`
-	Time    time.Time         `json:"time"`
+	// Private means that the message quotes the command, its directory or its environment.
+	Private bool      `json:"private,omitempty"`
+	Time    time.Time `json:"time"`
 }
 
 // Dir is one task's directory. Only the agent's account may enter it.
