@@ -146,11 +146,12 @@ func (im *importer) importLeafOrder(q *capacityQueue) {
 	case "utilization", "priority-utilization":
 		im.note(Repaired, s, "only a parent may have this policy, so apps are served by priority and then age")
 	default:
-		if !strings.Contains(s.text(), ".") {
-			im.fail(s, yamldoc.Quote(s.text())+" is not an ordering policy", "write fifo or fair")
-		} else if strings.HasSuffix(s.text(), ".FairOrderingPolicy") {
+		switch class := s.text(); {
+		case !strings.Contains(class, "."):
+			im.fail(s, yamldoc.Quote(class)+" is not an ordering policy", "write fifo or fair")
+		case strings.HasSuffix(class, ".FairOrderingPolicy"):
 			q.Policy = config.Fair
-		} else if !strings.HasSuffix(s.text(), ".FifoOrderingPolicy") {
+		case !strings.HasSuffix(class, ".FifoOrderingPolicy"):
 			im.note(Dropped, s, "a Java class cannot be imported, so apps are served by priority and then age")
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -50,7 +49,7 @@ var (
 
 // decode returns a file as UTF-8, with \n for line ends and without its XML declaration.
 func decode(data []byte) ([]byte, error) {
-	var charset encoding.Encoding = unicode.UTF8
+	charset := unicode.UTF8
 	switch label := declaredCharset.FindSubmatch(declaration.Find(data)); {
 	case bytes.HasPrefix(data, []byte("<\x00")):
 		charset = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
