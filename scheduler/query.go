@@ -94,6 +94,17 @@ func (s *Scheduler) AppContainers(id AppID) []ContainerStatus {
 	return s.containerStatuses(containers)
 }
 
+// SomeContainers is AppContainers at a bounded cost: it returns any limit of them, oldest first.
+func (s *Scheduler) SomeContainers(id AppID, limit int) []ContainerStatus {
+	var containers []*container
+	if a := s.apps[id]; a != nil {
+		for _, k := range a.asks {
+			containers = append(containers, k.containers[:min(len(k.containers), limit-len(containers))]...)
+		}
+	}
+	return s.containerStatuses(containers)
+}
+
 // NodeContainers returns a node's live containers, oldest first.
 func (s *Scheduler) NodeContainers(id NodeID) []ContainerStatus {
 	if n := s.nodes[id]; n != nil {

@@ -31,6 +31,8 @@ type Standing struct {
 	// Term is nil unless it does. Why then completes the sentence "this server ...".
 	Term *Term
 	Why  string
+	// Loading means that it has won the lead, and is loading its state.
+	Loading bool
 	// Leader is the leader's gRPC address, if it is known.
 	Leader string
 }

@@ -32,7 +32,7 @@ func newDemoCommand() *cobra.Command {
 	flags.Var((*durationValue)(&options.For), "for", "stop after this long (default: when interrupted)")
 	flags.Uint64Var(&options.Seed, "seed", 1, "the `NUMBER` that the work is drawn from")
 	flags.StringVar(&options.Listen, "listen", "", "serve gRPC on this `HOST:PORT` (default "+server.DefaultListen+" if free)")
-	flags.StringVar(&options.HTTP, "http", "", "serve metrics on this `HOST:PORT` (default "+server.DefaultHTTP+" if free)")
+	flags.StringVar(&options.HTTP, "http", "", "serve the dashboard and metrics on this `HOST:PORT` (default "+server.DefaultHTTP+" if free)")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if flags.Changed("for") && options.For == 0 {

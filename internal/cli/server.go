@@ -37,7 +37,7 @@ func newServerCommand() *cobra.Command {
 	flags.StringVar(&options.ConfigPath, "config", "", "the queue `FILE` (default: queues.yaml in the state directory, written if absent)")
 	place := addStoreFlags(cmd).forServer()
 	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "the `HOST:PORT` for gRPC")
-	flags.StringVar(&options.HTTP, "http", server.DefaultHTTP, "the `HOST:PORT` for metrics and health checks")
+	flags.StringVar(&options.HTTP, "http", server.DefaultHTTP, "the `HOST:PORT` for the dashboard, metrics and health checks")
 	flags.BoolVar(&options.Insecure, "insecure", false, "run without TLS or authentication")
 	flags.BoolVar(&options.AllowRemoteInsecure, "allow-remote-insecure", false, "allow --insecure on addresses other than loopback")
 	admins := flags.StringSlice("admin-users", nil, "with --insecure, the `USERS` who are cluster admins, separated by commas (default: your account)")

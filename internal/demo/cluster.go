@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/dial"
 	"github.com/heddle-sched/heddle/internal/nmsim"
 	"github.com/heddle-sched/heddle/internal/remote"
 	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/internal/wire"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
 )
@@ -71,7 +73,18 @@ func (c *cluster) start(ctx context.Context, options *Options) error {
 	}
 	c.undo = append(c.undo, conn.Close)
 	c.manager = remote.New(conn)
-	return c.startNodes(ctx, reach)
+	if err := c.startNodes(ctx, reach); err != nil {
+		return err
+	}
+	_, err = c.manager.Reserve(ctx, wire.Reservation(reservation()))
+	return err
+}
+
+// reservation keeps room for research's training beside two of the GPUs.
+func reservation() *scheduler.Reservation {
+	slice := size(8, 32)
+	slice[resource.GPU] = 2
+	return &scheduler.Reservation{Node: "node-gpu-1", Resources: slice, To: []config.Path{"root.research"}}
 }
 
 // claim picks where to listen: the address asked for, else the usual one if it is free, which it

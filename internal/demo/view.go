@@ -27,11 +27,11 @@ type frame struct {
 // view redraws one screen on a terminal. Anywhere else it writes a log: the instructions once,
 // each reload as it happens, and the tree every few seconds.
 type view struct {
-	out                       io.Writer
-	screen                    *report.Screen
-	limit                     time.Duration
-	program, address, metrics string
-	queuePath, jobPath        string
+	out                         io.Writer
+	screen                      *report.Screen
+	limit                       time.Duration
+	program, address, dashboard string
+	queuePath, jobPath          string
 
 	// These are what the log has covered so far.
 	nextTree time.Duration
@@ -42,7 +42,7 @@ func newView(options *Options, c *cluster) *view {
 	return &view{
 		out: options.Out, screen: report.NewScreen(options.Out), limit: options.For,
 		program: shellWord(cmp.Or(options.Program, "heddle")),
-		address: c.server.Addr(), metrics: "http://" + c.server.HTTPAddr() + "/metrics",
+		address: c.server.Addr(), dashboard: "http://" + c.server.HTTPAddr() + "/",
 		queuePath: c.queuePath, jobPath: c.jobPath,
 	}
 }
@@ -67,7 +67,7 @@ func (v *view) drawScreen(page *report.Page, now *frame) {
 	if v.limit > 0 {
 		clock += " of " + report.Duration(v.limit)
 	}
-	page.Line(report.Bold.Text("Heddle demo"), report.Faint.Textf("   %s   Ctrl-C stops it   %s", clock, v.metrics))
+	page.Line(report.Bold.Text("Heddle demo"), report.Faint.Textf("   %s   Ctrl-C stops it   Dashboard: ", clock), report.Accent.Text(v.dashboard))
 
 	tree, news, help := &report.Page{Terminal: page.Terminal}, &report.Page{Terminal: page.Terminal}, &report.Page{Terminal: page.Terminal}
 	tree.QueuesIn(now.books, resource.CPU)
@@ -89,7 +89,7 @@ func (v *view) drawScreen(page *report.Page, now *frame) {
 func (v *view) drawLog(page *report.Page, now *frame) {
 	const treeInterval = 5 * time.Second
 	if v.nextTree == 0 {
-		page.Linef("Heddle demo: a manager at %s, with metrics at %s", v.address, v.metrics)
+		page.Linef("Heddle demo: a manager at %s, with its dashboard at %s", v.address, v.dashboard)
 		v.drawHelp(page, now)
 		v.nextTree, v.lastRead = treeInterval/2, wire.ReadTime(now.file.GetCurrent().GetApplyTime())
 	}

@@ -34,6 +34,8 @@ type stream struct {
 	gang           bool
 	tasks, seconds span
 	size           resource.List
+	// timeout, unless it is 0, fails the jobs whose tasks take longer.
+	timeout time.Duration
 }
 
 func size(cores, gibibytes resource.Quantity) resource.List {
@@ -54,7 +56,7 @@ func streams() []stream {
 		{name: "report", queue: "reports", users: []config.User{"finance", "sales"}, from: 9 * s, until: 34 * s, interval: 2 * s, limit: 3,
 			tasks: span{10, 30}, seconds: span{3, 7}, size: size(1, 4)},
 		{name: "build", queue: "dev", users: []config.User{"ci"}, from: s, until: cycle, interval: 4 * s, limit: 2,
-			tasks: span{2, 6}, seconds: span{1, 5}, size: size(2, 2)},
+			tasks: span{2, 6}, seconds: span{1, 5}, size: size(2, 2), timeout: 4500 * time.Millisecond},
 		{name: "backup", queue: "batch", users: []config.User{"cron"}, until: 38 * s, interval: 3 * s, limit: 4,
 			gang: true, tasks: span{3, 6}, seconds: span{4, 8}, size: size(2, 4)},
 	}
@@ -124,7 +126,7 @@ func (s *source) take() arrival {
 	return arrival{s.users[s.count%len(s.users)], &scheduler.Job{
 		Name: fmt.Sprintf("%s-%d", s.name, s.count), Queue: s.queue, Gang: s.gang,
 		Tasks: []scheduler.TaskGroup{{
-			Name: s.name, Count: s.tasks.draw(s.random),
+			Name: s.name, Count: s.tasks.draw(s.random), Timeout: s.timeout,
 			Shape:   scheduler.Shape{Resources: s.size},
 			Process: scheduler.Process{Duration: new(time.Duration(s.seconds.draw(s.random)) * time.Second)},
 		}},

@@ -142,7 +142,7 @@ func timeline(app *scheduler.AppStatus, now scheduler.Time) string {
 func nodeSummary(tasks map[scheduler.NodeID]int) string {
 	var items []string
 	for _, node := range slices.SortedFunc(maps.Keys(tasks), func(a, b scheduler.NodeID) int {
-		return cmp.Or(tasks[b]-tasks[a], compareNodes(a, b))
+		return cmp.Or(tasks[b]-tasks[a], CompareNumbered(a, b))
 	}) {
 		items = append(items, fmt.Sprintf("%s (%d)", node, tasks[node]))
 	}

@@ -18,7 +18,7 @@ func (p *Page) Nodes(nodes []scheduler.NodeStatus) {
 		return
 	}
 	nodes = slices.Clone(nodes)
-	slices.SortFunc(nodes, func(a, b scheduler.NodeStatus) int { return compareNodes(a.ID, b.ID) })
+	slices.SortFunc(nodes, func(a, b scheduler.NodeStatus) int { return CompareNumbered(a.ID, b.ID) })
 	present := resource.List{}
 	for i := range nodes {
 		maps.Copy(present, nodes[i].Resources)
@@ -96,8 +96,8 @@ func nodeRow(node *scheduler.NodeStatus, kinds []resource.Name) []Text {
 	)
 }
 
-// compareNodes puts n-2 before n-10.
-func compareNodes(a, b scheduler.NodeID) int {
+// CompareNumbered orders names so that n-2 comes before n-10.
+func CompareNumbered[Name ~string](a, b Name) int {
 	const digits = "0123456789"
 	stemA, stemB := strings.TrimRight(string(a), digits), strings.TrimRight(string(b), digits)
 	return cmp.Or(cmp.Compare(stemA, stemB), len(a)-len(b), cmp.Compare(a, b))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/web"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	"github.com/heddle-sched/heddle/scheduler"
 )
@@ -19,10 +20,12 @@ const (
 	loopPatience = 3 * time.Second
 )
 
-func (s *Server) newWebServer(ctx context.Context) *http.Server {
+func (s *Server) newWebServer(ctx context.Context, dashboard http.Handler) *http.Server {
 	errorLog := slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn)
 
 	routes := http.NewServeMux()
+	routes.Handle("GET /{$}", dashboard)
+	routes.Handle("GET "+web.Prefix, dashboard)
 	routes.Handle("GET /metrics", exporter.NewHandler(s.registry, s.books, s.options.Logger))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
@@ -42,6 +45,19 @@ func (s *Server) newWebServer(ctx context.Context) *http.Server {
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       5 * time.Minute,
 	}
+}
+
+func (s *Server) newDashboard() *web.Dashboard {
+	return web.New(web.Options{Version: s.options.Version, Standing: func() web.Standing {
+		switch standing, _ := s.office.Standing(); {
+		case standing.Term != nil:
+			return web.Standing{Role: web.Leading, Term: web.Term{Manager: standing.Term.Manager, Configs: standing.Term.Reloader}}
+		case standing.Loading:
+			return web.Standing{Role: web.Recovering}
+		default:
+			return web.Standing{Role: web.Standby, Leader: standing.Leader}
+		}
+	}})
 }
 
 // books falls back on older ones while the loop is held up, which is when metrics matter most.

@@ -177,7 +177,9 @@ func (s *Server) run(ctx context.Context) error {
 		Metrics:     s.metrics,
 	})
 	api.SetHealth(s.health, s.first != nil)
-	web := s.newWebServer(ctx)
+	dashboard := s.newDashboard()
+	spawn(func() { dashboard.Run(ctx) })
+	web := s.newWebServer(ctx, dashboard)
 	web.Handler = s.guardHTTP(web.Handler)
 
 	group.Go(func() error { return s.lead(ctx) })

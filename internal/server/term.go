@@ -79,7 +79,7 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 		return nil, err
 	}
 	began := time.Now()
-	s.office.Set(api.Standing{Why: "is loading its state"})
+	s.office.Set(api.Standing{Why: "is loading its state", Loading: true})
 	t := &term{Term: api.Term{Store: writer}}
 	t.ctx, t.stop = context.WithCancel(ctx)
 	t.workers, t.ctx = errgroup.WithContext(t.ctx)

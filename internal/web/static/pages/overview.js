@@ -1,0 +1,80 @@
+// The first page: the cluster in a few figures, the queue tree, and the last hour.
+
+import { troubleOf } from '../cells.js';
+import { chartCard, chartNeed } from '../chart.js';
+import { h } from '../dom.js';
+import { amount, count, number } from '../format.js';
+import { faint, meter } from '../parts.js';
+import { href } from '../route.js';
+import { treeCard, treeNeed } from '../tree.js';
+
+/** @import {Content} from '../dom.js' */
+/** @import {Summary, View} from '../types.js' */
+
+export const title = () => 'Queues';
+
+/** @param {View} view */
+export const needs = (view) => ({ summary: 'summary', tree: treeNeed(view, 'root'), chart: chartNeed(view, 'root') });
+
+/** @param {View} view */
+export function render(view) {
+  /** @type {Summary} */
+  const summary = view.data.summary;
+  const nodes = Object.values(summary.nodes).reduce((sum, n) => sum + n, 0);
+  const { items: warnings, total } = summary.warnings;
+  return [
+    h('h1.unseen', null, 'Queues'),
+    nodes === 0 && h('div.banner', null, h('strong', null, 'No node has registered, so there is nothing to share yet.'),
+      ' Start one with ', h('code', null, 'heddle node'), ', or simulate some with ', h('code', null, 'heddle nm-sim'), '.'),
+    nodes > 0 && total > 0 && h('div.banner.warn', null, warnings.map((warning) => h('div', null, warning)),
+      total > warnings.length && faint(`And ${number(total - warnings.length)} more.`)),
+    h('div.tiles', null, summary.kinds.map((kind, k) => resourceTile(summary, kind, k)), appsTile(summary), nodesTile(summary, nodes)),
+    treeCard(view, 'Queues', 'root'),
+    chartCard(view, 'Capacity'),
+  ];
+}
+
+/**
+ * @param {string} name
+ * @param {string} link
+ * @param {Content} figure
+ * @param {Content} bar
+ * @param {Content} note
+ */
+function tile(name, link, figure, bar, note) {
+  return h('a.tile', { key: name, href: link }, h('h2', null, name), h('div.figure', null, figure), bar, h('p', null, note));
+}
+
+/**
+ * @param {Summary} summary
+ * @param {string} kind
+ * @param {number} k
+ */
+function resourceTile({ root }, kind, k) {
+  const [allocated, marked, pending, whole] = [root.allocated[k], root.marked[k], root.pending[k], root.share[k]];
+  return tile(kind, href('nodes', '', { resource: kind }),
+    [h('b', null, whole > 0 ? `${Math.round(100 * allocated / whole)}%` : '–'), faint(`${amount(kind, allocated)} of ${amount(kind, whole)}`)],
+    meter(whole, [['allocated', allocated - marked], ['marked', marked]]),
+    pending > 0 ? `${amount(kind, pending)} pending` : 'nothing pending');
+}
+
+/** @param {Summary} summary */
+function appsTile({ root, tasks, waiting }) {
+  return tile('apps', href('apps', '', { state: 'active' }),
+    [h('b', null, number(root.appsRunning)), faint(root.appsPending ? `running, ${number(root.appsPending)} waiting` : 'running')],
+    meter(root.appsRunning + root.appsPending, [['allocated', root.appsRunning], ['pending', root.appsPending]]),
+    `${count(tasks, 'task')}, ${number(waiting)} pending`);
+}
+
+/**
+ * @param {Summary} summary
+ * @param {number} total
+ */
+function nodesTile({ nodes }, total) {
+  const troubled = Object.entries(nodes).filter(([state, n]) => n > 0 && troubleOf(state));
+  const having = (/** @type {string} */ tone) => troubled.reduce((sum, [state, n]) => sum + (troubleOf(state) === tone ? n : 0), 0);
+  return tile('nodes', href('nodes'),
+    [h('b', null, number(nodes.ready ?? 0)), faint(troubled.length ? `ready, of ${number(total)}` : 'ready')],
+    meter(total, [['allocated', nodes.ready ?? 0], ['draining', having('warn')], ['marked', having('bad')]]),
+    troubled.map(([state, n]) => `${number(n)} ${state}`).join(', ') || (total ? 'all in service' : 'none registered'));
+}

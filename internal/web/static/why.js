@@ -1,0 +1,66 @@
+// The answer to "why is my app waiting?": the reason, the evidence, and the remedy.
+
+import { h } from './dom.js';
+import { amount, amounts, count, duration, number, percent, sentence } from './format.js';
+import { appLink, card, facts, faint, meter, nodeLink, queueLink, tag } from './parts.js';
+
+/** @import {Limit, Remedy, Verdict, Why} from './types.js' */
+
+/** @param {Why} why */
+export function whyCard(why) {
+  const unlisted = why.aheadCount - why.ahead.length;
+  return card('Why it waits', [tag(why.reason, 'warn'), h('span.faint.subtitle', null, `for ${duration(why.waited)}`)],
+    h('div.why', null,
+      h('p.lead', null, why.message),
+      facts([
+        ['Needs', [amounts(why.need), why.group && faint(` for ${why.group}`)]],
+        ['Limit', why.limit && limitOf(why.limit)],
+        ['Nodes', why.nodes.length > 0 ? why.nodes.map(verdictLine) : 'none has registered'],
+        ['Ahead', why.ahead.length === 0 ? 'no waiting app' : [
+          why.ahead.map((rival) => h('div', { key: rival.app },
+            appLink(rival.app), ` ${rival.name} `, faint([`of ${rival.user} in `, queueLink(rival.queue), `, ${number(rival.pending)} pending`]))),
+          unlisted > 0 && faint(`and ${number(unlisted)} more`),
+        ]],
+      ]),
+      why.remedies.length > 0 && h('div.remedies', null, h('h3', null, 'To start'), why.remedies.map(remedyLine))));
+}
+
+/** @param {Limit} limit */
+function limitOf({ setting, queue, user, resource, value, used, wanted }) {
+  const whole = Math.max(value, used + wanted);
+  const allowed = resource ? `${amount(resource, value)} ${resource}` : count(value, 'app');
+  return [
+    h('code', null, setting), queue && [' of ', queueLink(queue)], user && `, for ${user}`,
+    whole > 0 && h('div.limit', null,
+      h('div.gauge', null, meter(whole, [['allocated', used], ['pending', wanted]]), h('i.stop', { style: { left: percent(value, whole) } })),
+      faint(`${amount(resource, used)} used + ${amount(resource, wanted)} wanted, of ${allowed}`)),
+  ];
+}
+
+/** @param {Verdict} verdict */
+function verdictLine({ verdict, resource, count, example }) {
+  const kind = resource ?? 'capacity';
+  const words = {
+    'wrong-workload': 'of the wrong kind (real or simulated)',
+    'wrong-labels': 'without the labels asked for',
+    'too-small': `with too little ${kind}, even when empty`,
+    'unavailable': 'draining, unhealthy or out of touch',
+    'too-full': `with too little free ${kind}`,
+    'reserved': 'reserved for other queues',
+    'held': 'held for other work',
+    'not-preferred': 'with room, but not preferred',
+    'suits': 'with room',
+  }[verdict] ?? verdict;
+  return h('div', { key: `${verdict} ${kind}` }, h('b', null, number(count)), ` ${words}`, example && faint([count > 1 ? ', such as ' : ': ', nodeLink(example)]));
+}
+
+/**
+ * @param {Remedy} remedy
+ * @param {number} i
+ */
+function remedyLine({ text, queue, setting, value }, i) {
+  // users.max is spelt users: {max: VALUE} in the file.
+  const entry = setting?.split('.').reduceRight((inner, key, depth) => (depth ? `{${key}: ${inner}}` : `${key}: ${inner}`), value ?? '');
+  return h('div', null, h('p.strong', null, sentence(i ? `and ${text}` : text)),
+    entry && h('p', null, faint(queue ? `In the queue file, under ${queue}: ` : 'At the top of the queue file: '), h('code', null, entry)));
+}

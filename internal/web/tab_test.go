@@ -1,0 +1,131 @@
+package web_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// startBrowser returns the context of a headless Chromium that lasts as long as the test.
+func startBrowser(t *testing.T) context.Context {
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Skip("the dashboard's browser tests need chromium on PATH")
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.WSURLReadTimeout(patience), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("force-prefers-reduced-motion", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // It will not start as root with its sandbox.
+	)
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stopAllocator)
+	browser, stop := chromedp.NewContext(allocator)
+	t.Cleanup(stop)
+	must(t, chromedp.Do(browser))
+	return browser
+}
+
+// tab is the browser's one tab, in the hands of a test, which fails if the page logs an error or is
+// ever loaded again.
+type tab struct {
+	t   *testing.T
+	ctx context.Context
+	// excused is part of the errors that the test has brought about on purpose.
+	excused string
+}
+
+func openTab(t *testing.T, browser context.Context, url string) *tab {
+	ctx, stopListening := context.WithCancel(browser)
+	b := &tab{t: t, ctx: ctx}
+	console := chromedp.Console(ctx)
+	var complaints []string
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		for message, err := range console {
+			if err == nil && (message.Type == chromedp.ConsoleError || message.Type == chromedp.ConsoleException) {
+				complaints = append(complaints, message.Text+" "+message.URL)
+			}
+		}
+	})
+	t.Cleanup(func() {
+		stopListening()
+		listening.Wait()
+		for _, text := range complaints {
+			if b.excused == "" || !strings.Contains(text, b.excused) {
+				t.Error("in the console:", text)
+			}
+		}
+	})
+	t.Cleanup(func() {
+		defer do(b, chromedp.Navigate("about:blank")) // Or it would poll a server that is about to go.
+		b.check("window.neverReloaded")
+	})
+	do(b, chromedp.EmulateViewport(1280, 400))
+	do(b, chromedp.Navigate(url))
+	b.run("window.neverReloaded = true; window.one = (selector) => document.querySelector(selector)")
+	return b
+}
+
+func do[Result any](b *tab, action chromedp.Action[Result]) Result {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	result, err := chromedp.Run(ctx, action)
+	must(b.t, err)
+	return result
+}
+
+func (b *tab) run(script string) {
+	b.t.Helper()
+	do(b, chromedp.Evaluate[chromedp.Void](script))
+}
+
+func (b *tab) holds(condition string) bool {
+	b.t.Helper()
+	return do(b, chromedp.Evaluate[bool]("!!("+condition+")"))
+}
+
+func (b *tab) check(condition string) {
+	b.t.Helper()
+	if !b.holds(condition) {
+		page := do(b, chromedp.Evaluate[string]("location.href + '\\n' + document.body.innerText"))
+		b.t.Fatalf("not so: %s\nat %s", condition, page)
+	}
+}
+
+func (b *tab) await(condition string) {
+	b.t.Helper()
+	for began := time.Now(); !b.holds(condition) && time.Since(began) < patience; {
+		time.Sleep(30 * time.Millisecond)
+	}
+	b.check(condition)
+}
+
+// see waits for an element that has the text in it.
+func (b *tab) see(selector, text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("[...document.querySelectorAll(%q)].some((e) => e.textContent.includes(%q))", selector, text))
+}
+
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("one(%q)", selector))
+	b.run(fmt.Sprintf("one(%q).click()", selector))
+}
+
+func (b *tab) press(keys ...string) {
+	b.t.Helper()
+	do(b, chromedp.KeyEvent(strings.Join(keys, "")))
+}
+
+func (b *tab) visit(fragment string) {
+	b.t.Helper()
+	b.run(fmt.Sprintf("location.hash = %q", fragment))
+}
