@@ -11,7 +11,8 @@ import (
 )
 
 // LocalOnly refuses requests that are addressed to anything but this machine. A site that points
-// its own name at 127.0.0.1 could otherwise have a browser read a loopback port for it.
+// its own name at 127.0.0.1 could otherwise have a browser read a loopback port for it. The
+// audit log may be nil.
 func LocalOnly(next http.Handler, audit *auditlog.Log) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := strings.ToLower(strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), "."))
@@ -20,7 +21,9 @@ func LocalOnly(next http.Handler, audit *auditlog.Log) http.Handler {
 			return
 		}
 		err := fmt.Errorf("this port answers only to localhost and loopback addresses, not to %.100q", r.Host)
-		audit.RecordRepetitive(refusalOf(r, nil, auditlog.Denied, err))
+		if audit != nil {
+			audit.RecordRepetitive(refusalOf(r, nil, auditlog.Denied, err))
+		}
 		http.Error(w, err.Error(), http.StatusForbidden)
 	})
 }

@@ -58,6 +58,7 @@ func newServerCommand() *cobra.Command {
 		flags.Var((*durationValue)(duration.value), duration.name, duration.usage)
 	}
 	local := addLocalNodeFlags(cmd)
+	profiles := flags.String("pprof", "", "serve Go's CPU and heap profiles on this loopback `HOST:PORT` (default: off)")
 	logLevel := flags.String("log-level", "info", "log at this `LEVEL` and above: debug, info, warn or error")
 	logFormat := flags.String("log-format", "text", "log in this `FORMAT`: text or json")
 	flags.StringVarP(logFormat, "output", "o", "text", "the same as --log-format `FORMAT`, since the log is all that is printed")
@@ -80,6 +81,11 @@ func newServerCommand() *cobra.Command {
 		if options.StateDir, options.Etcd, err = place.read(); err != nil {
 			return err
 		}
+		stopProfiles, err := serveProfiles(*profiles, options.Logger)
+		if err != nil {
+			return err
+		}
+		defer stopProfiles()
 		return place.advise(runServer(cmd, options, local))
 	}
 	return cmd
