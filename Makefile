@@ -46,8 +46,10 @@ check-generated: $(GENERATORS)
 	$(GO) mod tidy -diff
 	$(GO) -C tools mod tidy -diff
 
-bench:
+# Two commands, so that neither package takes the machine from the other.
+bench: $(TOOLS)/etcd
 	$(GO) test ./bench -run '^$$' -bench .
+	$(GO) test ./bench/service -run '^$$' -bench . -benchtime 1x -timeout 0
 
 soak:
 	$(GO) test ./scheduler -run TestSimulation -seeds 10000 -timeout 0
