@@ -9,6 +9,7 @@ import (
 // Books returns a copy of every QueueMetrics record, at a cost in proportion to their number.
 func (s *Scheduler) Books() *Books {
 	s.settle()
+	s.updateUserShares() // Half way through a batch of placements, they lag.
 	s.entitle()
 	queues := s.root.subtree()
 	records := 0
