@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,12 +14,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/heddle-sched/heddle/internal/auth"
 	"github.com/heddle-sched/heddle/internal/auth/credfile"
 	"github.com/heddle-sched/heddle/internal/dial"
 	"github.com/heddle-sched/heddle/internal/node"
 	"github.com/heddle-sched/heddle/internal/nodeclient"
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler"
 )
 
 func newNodeCommand() *cobra.Command {
@@ -51,6 +54,7 @@ func newNodeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		agent.options.Name = cmp.Or(agent.options.Name, nodeNamedBy(way))
 		opened, err := agent.open(cmd.Context(), *stateDir, log)
 		if err != nil {
 			return err
@@ -59,6 +63,18 @@ func newNodeCommand() *cobra.Command {
 		return runAgent(cmd.Context(), opened, way)
 	}
 	return cmd
+}
+
+// nodeNamedBy returns the one node that a credential speaks for, or "".
+func nodeNamedBy(way dial.Options) scheduler.NodeID {
+	if way.Source == nil {
+		return ""
+	}
+	credential, err := auth.Inspect(way.Source.Current().Token)
+	if err != nil || credential.Kind != auth.Node || credential.Prefix {
+		return ""
+	}
+	return scheduler.NodeID(credential.Name)
 }
 
 // agentFlags are those of "heddle node", which "heddle server" has with a prefix.
@@ -73,7 +89,7 @@ func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 		KillGrace: node.DefaultKillGrace, Retention: node.DefaultRetention, LogLimit: node.DefaultLogLimit, TotalLogLimit: node.DefaultTotalLogLimit,
 	}}
 	flags, o := f.flags, &f.options
-	flags.StringVar((*string)(&o.Name), prefix+"name", "", "the node's `NAME`, which is unique in the cluster (default: the host name)")
+	flags.StringVar((*string)(&o.Name), prefix+"name", "", "the node's `NAME`, which is unique in the cluster (default: its credential's, or the host name)")
 	flags.Var((*resourcesValue)(&o.Resources), prefix+"resources", "offer these in place of what is detected, as in cpu=8,memory=30Gi,gpu=2")
 	flags.StringVar((*string)(&o.Rack), prefix+"rack", "", "the node's `RACK`")
 	flags.Var((*labelsValue)(&o.Labels), prefix+"labels", "the node's labels, as in disk=ssd,zone=a")
@@ -118,10 +134,6 @@ func (f *agentFlags) open(ctx context.Context, stateDir string, log *slog.Logger
 }
 
 func runAgent(ctx context.Context, agent *node.Agent, way dial.Options) error {
-	way, err := dial.Resolve(way)
-	if err != nil {
-		return err
-	}
 	conn, err := dial.New(way)
 	if err != nil {
 		return err

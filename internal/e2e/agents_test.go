@@ -16,6 +16,7 @@ preemption: {enabled: true, after: 100ms, grace: 1h}`)
 	s := newSite(t, "--config", queueFile)
 	s.startAgent("n1")
 	s.startAgent("n2")
+	s.heddle("node", "--name", "n3", "--credentials", "n1.creds").exitsWith(1).expect("node n3 was refused")
 
 	borrower := s.run(`trap 'echo SIGTERM; exit 0' TERM; echo attempt $HEDDLE_TASK_ATTEMPT; `+untilReleased, "-n", "2")
 	borrower.expect(`\[0\] attempt 0`)

@@ -55,6 +55,8 @@ func TestLogsOfManyTasks(t *testing.T) {
 	s.heddle("logs", "1", "-f", "--task", "4").succeed().wantStdout("out 4").wantStderr("err\n")
 	s.heddle("logs", "1", "--task", "6").exitsWith(1).expect(`app-1 has no task "6"`)
 
+	s.run("echo done; exit $((HEDDLE_TASK_INDEX * 9))", "-n", "2").exitsWith(9).expect("task 1 on n1 exited with status 9")
+
 	s.heddle("creds", "issue", "--user", "eve", "--out", "eve.creds").succeed()
 	s.heddle("logs", "1", "--credentials", "eve.creds").exitsWith(1).wantStdout("").expect("eve is not an admin")
 }

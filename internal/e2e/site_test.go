@@ -60,7 +60,7 @@ func (s *site) startAgent(name string) *process {
 	if _, err := os.Stat(filepath.Join(s.home, name+".creds")); err != nil {
 		s.heddle("creds", "issue", "--node", name, "--out", name+".creds").succeed()
 	}
-	args := []string{"node", "--name", name, "--state-dir", name, "--credentials", name + ".creds", "--resources", "cpu=1,memory=1Gi"}
+	args := []string{"node", "--state-dir", name, "--credentials", name + ".creds", "--resources", "cpu=1,memory=1Gi"}
 	if os.Geteuid() == 0 {
 		args = append(args, "--allow-root")
 	}

@@ -40,6 +40,11 @@ func (r *Relay) Read(ctx context.Context, request *heddlev1.ReadLogsRequest, sou
 ) error {
 	group, ctx := errgroup.WithContext(ctx)
 	rd := &read{relay: r, request: request, send: send, began: time.Now(), closing: make(chan struct{})}
+	rd.resumed = map[scheduler.NodeID][]*heddlev1.LogPosition{}
+	for _, position := range request.GetPositions() {
+		node := scheduler.NodeID(position.GetNode())
+		rd.resumed[node] = append(rd.resumed[node], position)
+	}
 	group.Go(func() error {
 		asked := map[scheduler.NodeID]bool{}
 		accepted := sync.OnceValue(func() error { return send(&heddlev1.ReadLogsResponse{}) })
@@ -73,6 +78,8 @@ func (r *Relay) Read(ctx context.Context, request *heddlev1.ReadLogsRequest, sou
 type read struct {
 	relay   *Relay
 	request *heddlev1.ReadLogsRequest
+	// resumed has the request's positions, so that each node is sent only its own.
+	resumed map[scheduler.NodeID][]*heddlev1.LogPosition
 	began   time.Time
 	// closing is closed once no more tasks will start that the reader wants.
 	closing chan struct{}
@@ -95,7 +102,7 @@ func (rd *read) inTurn(ctx context.Context, sources Sources) error {
 // pump passes on one node's part, asking again for the rest whenever its answer breaks. It returns
 // an error only if the reader has gone.
 func (rd *read) pump(ctx context.Context, node scheduler.NodeID, submitted scheduler.Time, awaitedSince time.Time) error {
-	positions := logs.NewPositions(rd.request.GetPositions())
+	positions := logs.NewPositions(rd.resumed[node])
 	for {
 		request := &heddlev1.ReadLogsRequest{
 			AppId: rd.request.GetAppId(), Follow: rd.request.GetFollow(), Group: rd.request.GetGroup(), Index: rd.request.Index,
@@ -178,7 +185,7 @@ func (rd *read) pass(ctx context.Context, node scheduler.NodeID, answer Answer, 
 		case broken != nil:
 			return errors.Is(broken, io.EOF), ctx.Err()
 		case message.GetEntry() != nil:
-			positions.Advance(message.GetEntry())
+			positions.Advance(string(node), message.GetEntry())
 			err = rd.tell(&heddlev1.ReadLogsResponse{Node: string(node), Event: &heddlev1.ReadLogsResponse_Entry{Entry: message.GetEntry()}})
 		case message.GetProblem() != "":
 			err = rd.complain(node, message.GetProblem())

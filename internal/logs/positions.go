@@ -30,17 +30,17 @@ func (p Positions) List() []*heddlev1.LogPosition {
 	return list
 }
 
-// Advance moves past an entry, and returns how many bytes were dropped before it.
-func (p Positions) Advance(entry *heddlev1.LogEntry) (dropped int64) {
+// Advance moves past a node's entry, and returns how many bytes were dropped before it.
+func (p Positions) Advance(node string, entry *heddlev1.LogEntry) (dropped int64) {
 	id, chunk := entry.GetContainerId(), entry.GetChunk()
 	if entry.GetEnd() != nil {
-		p[id] = &heddlev1.LogPosition{ContainerId: id, Ended: true}
+		p[id] = &heddlev1.LogPosition{Node: node, ContainerId: id, Ended: true}
 	}
 	if chunk == nil {
 		return 0
 	}
 	if p[id] == nil {
-		p[id] = &heddlev1.LogPosition{ContainerId: id}
+		p[id] = &heddlev1.LogPosition{Node: node, ContainerId: id}
 	}
 	offset := &p[id].StdoutOffset
 	if chunk.GetStream() == heddlev1.LogStream_LOG_STREAM_STDERR {

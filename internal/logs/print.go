@@ -148,6 +148,8 @@ func (p *Printer) end(about aboutJSON, end *heddlev1.Completion) error {
 		p.note(fmt.Sprintf("task %s on %s: %s", about.name(), about.Node, end.GetMessage()))
 	case outcome == scheduler.Preempted:
 		p.note(fmt.Sprintf("task %s on %s was preempted", about.name(), about.Node))
+	case outcome == scheduler.Failed && p.format.Label:
+		p.note(fmt.Sprintf("task %s on %s exited with status %d", about.name(), about.Node, end.GetExitCode()))
 	}
 	return nil
 }

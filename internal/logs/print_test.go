@@ -27,7 +27,7 @@ func printed(t *testing.T, format Format, terminal bool, entries ...*heddlev1.Lo
 	p.out.escape = terminal
 	positions := Positions{}
 	for _, entry := range entries {
-		if err := p.Entry("n1", entry, positions.Advance(entry)); err != nil {
+		if err := p.Entry("n1", entry, positions.Advance("n1", entry)); err != nil {
 			t.Fatal(err)
 		}
 	}

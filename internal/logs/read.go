@@ -67,7 +67,7 @@ func (r *reader) stream(ctx context.Context) (accepted bool, err error) {
 		}
 		accepted = accepted || err == nil
 		if entry := step.GetEntry(); entry != nil {
-			err = r.sink.Entry(step.GetNode(), entry, r.positions.Advance(entry))
+			err = r.sink.Entry(step.GetNode(), entry, r.positions.Advance(step.GetNode(), entry))
 		} else if step.GetProblem() != "" {
 			r.sink.Problem(step.GetNode(), step.GetProblem())
 		}

@@ -150,6 +150,9 @@ func (a *Agent) takeDirectory() (err error) {
 	if err := cmp.Or(ownDirectory(o.Dir, 0o711), ownDirectory(a.workDir(), 0o711), ownDirectory(a.tasksDir(), 0o700)); err != nil {
 		return err
 	}
+	if above := unguardedAbove(o.Dir); above != "" && a.accounts.isRoot() {
+		a.log.Warn("an account other than root could replace the agent's directory, and so act as root: choose another --state-dir", "through", above)
+	}
 	if a.lock, err = os.OpenFile(filepath.Join(o.Dir, "lock"), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600); err != nil {
 		return err
 	}

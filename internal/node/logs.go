@@ -165,7 +165,7 @@ func (i *identity) entry() *heddlev1.LogEntry {
 }
 
 func (r *reading) sendEntry(entry *heddlev1.LogEntry) error {
-	r.positions.Advance(entry)
+	r.positions.Advance("", entry)
 	return r.send(&heddlev1.SendLogsRequest{Event: &heddlev1.SendLogsRequest_Entry{Entry: entry}})
 }
 

@@ -83,6 +83,22 @@ func isOwn(info fs.FileInfo) bool {
 	return ok && int(stat.Uid) == os.Geteuid()
 }
 
+// isGuarded reports whether no other account can replace what this one puts in a directory.
+func isGuarded(info fs.FileInfo) bool {
+	return isOwn(info) && (info.Mode()&0o022 == 0 || info.Mode()&fs.ModeSticky != 0)
+}
+
+// unguardedAbove returns a directory through which another account could replace this one, or "".
+func unguardedAbove(dir string) string {
+	for dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		if info, err := os.Stat(dir); err == nil && !isGuarded(info) {
+			return dir
+		}
+	}
+	return ""
+}
+
 // isOpenToAll reports whether every account can reach what is in a directory.
 func isOpenToAll(dir string) bool {
 	for ; ; dir = filepath.Dir(dir) {
@@ -100,13 +116,14 @@ func ownDirectory(dir string, mode fs.FileMode) error {
 	if err := os.Mkdir(dir, mode); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	link, linkErr := os.Lstat(dir)
 	info, err := os.Stat(dir)
-	switch {
+	switch err = cmp.Or(linkErr, err); {
 	case err != nil:
 		return err
 	case !info.IsDir():
 		return fmt.Errorf("%s is not a directory", dir)
-	case !isOwn(info):
+	case !isOwn(info) || !isOwn(link):
 		return fmt.Errorf("%s belongs to another account, which could then tell this agent what to do: choose another --state-dir", dir)
 	}
 	return os.Chmod(dir, mode)
@@ -122,7 +139,7 @@ func prepareScratchDir(dir string, forOthers bool) error {
 	switch {
 	case err != nil:
 		return err
-	case !isOwn(info) || info.Mode()&0o022 != 0 && info.Mode()&fs.ModeSticky == 0:
+	case !isGuarded(info):
 		return fmt.Errorf("the scratch directory %s must be root's, and sticky if others may write to it", dir)
 	case !isOpenToAll(dir):
 		return fmt.Errorf("users cannot reach the scratch directory %s: it and those above it need the mode o+x", dir)

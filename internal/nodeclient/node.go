@@ -106,7 +106,7 @@ func (n *Node) Run(ctx context.Context) error {
 			return nil
 		case code == codes.AlreadyExists:
 			return fmt.Errorf("node %s: %w", n.options.Spec.ID, ErrReplaced)
-		case code == codes.InvalidArgument, code == codes.FailedPrecondition:
+		case code == codes.InvalidArgument, code == codes.FailedPrecondition, code == codes.PermissionDenied:
 			return fmt.Errorf("node %s was refused: %w", n.options.Spec.ID, err)
 		}
 		n.options.Observer.Disconnected(registered, err)

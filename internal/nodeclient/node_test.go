@@ -378,6 +378,8 @@ func TestRunEndsOnlyWhenTheManagerWillNotHaveTheNode(t *testing.T) {
 		codes.AlreadyExists:      ErrReplaced.Error(),
 		codes.InvalidArgument:    "no such kind",
 		codes.FailedPrecondition: "no such kind",
+		codes.PermissionDenied:   "no such kind",
+		codes.Unauthenticated:    "", // Its credential file may yet be renewed.
 		codes.Internal:           "",
 		codes.ResourceExhausted:  "",
 	} {

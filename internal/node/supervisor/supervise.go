@@ -52,6 +52,8 @@ type supervision struct {
 	status *syscall.WaitStatus
 	// failure is why the command could not be run.
 	failure string
+	// received is the signal that the supervisor itself got, if it got one.
+	received os.Signal
 
 	// killAt is zero until SIGTERM has been sent.
 	killAt      time.Time
@@ -173,12 +175,27 @@ func (s *supervision) watch(launched <-chan string, signals <-chan os.Signal) {
 			s.stop(Exit{Outcome: order.Outcome}, order.Grace)
 		case <-timeout:
 			s.stop(Exit{Outcome: scheduler.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", s.spec.Timeout)}, s.spec.Grace)
-		case received := <-signals:
-			s.stop(Exit{Outcome: scheduler.Lost, Message: "its supervisor got " + unix.SignalName(received.(syscall.Signal))}, s.spec.Grace)
+		case s.received = <-signals:
+			s.stop(s.shutdown(), s.spec.Grace)
 		case <-s.nextLook.C:
 			gone = s.look() || gone
 		}
 	}
+	// A machine that shuts down signals every process, and the task may be the first to get it.
+	if s.cause == nil && s.verdict().Code == codeSignal+int32(syscall.SIGTERM) {
+		if s.received == nil {
+			select {
+			case s.received = <-signals:
+			case <-time.After(linger):
+				return
+			}
+		}
+		s.cause = new(s.shutdown())
+	}
+}
+
+func (s *supervision) shutdown() Exit {
+	return Exit{Outcome: scheduler.Lost, Message: "its supervisor got " + unix.SignalName(s.received.(syscall.Signal))}
 }
 
 // stop sends SIGTERM, once, and sees to it that SIGKILL follows within the grace.

@@ -311,6 +311,22 @@ func TestRemainsOfAKilledSupervisorAreKilled(t *testing.T) {
 	}
 }
 
+func TestShutdownIsNotTheTasksFailure(t *testing.T) {
+	t.Parallel()
+	r := begin(t, shell(`echo $PPID $$ ready; exec sleep 3600`))
+	r.await("ready")
+	pids := pidsIn(r.output(Stdout))
+	for _, step := range []struct {
+		pid    int
+		signal syscall.Signal
+	}{{pids[0], syscall.SIGSTOP}, {pids[1], syscall.SIGTERM}, {pids[0], syscall.SIGTERM}, {pids[0], syscall.SIGCONT}} {
+		if err := syscall.Kill(step.pid, step.signal); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r.expect(scheduler.Lost, 143, "its supervisor got SIGTERM")
+}
+
 func TestAnotherProcessWithTheSameIDIsLeftAlone(t *testing.T) {
 	bystander := exec.Command("sleep", "3600")
 	bystander.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

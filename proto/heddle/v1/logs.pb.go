@@ -168,7 +168,9 @@ type LogPosition struct {
 	// The offset of the next byte of standard error.
 	StderrOffset int64 `protobuf:"varint,3,opt,name=stderr_offset,json=stderrOffset,proto3" json:"stderr_offset,omitempty"`
 	// Whether the reader has the container's end, and so all of it.
-	Ended         bool `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`
+	Ended bool `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`
+	// The node that its entries came from. Required.
+	Node          string `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -229,6 +231,13 @@ func (x *LogPosition) GetEnded() bool {
 		return x.Ended
 	}
 	return false
+}
+
+func (x *LogPosition) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
 }
 
 // ReadLogsResponse is one step in the stream of ReadLogs. The first is empty, and says that the
@@ -788,12 +797,13 @@ const file_heddle_v1_logs_proto_rawDesc = "" +
 	"\x05group\x18\x03 \x01(\tR\x05group\x12\x19\n" +
 	"\x05index\x18\x04 \x01(\x05H\x00R\x05index\x88\x01\x01\x124\n" +
 	"\tpositions\x18\x05 \x03(\v2\x16.heddle.v1.LogPositionR\tpositionsB\b\n" +
-	"\x06_index\"\x90\x01\n" +
+	"\x06_index\"\xa4\x01\n" +
 	"\vLogPosition\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12#\n" +
 	"\rstdout_offset\x18\x02 \x01(\x03R\fstdoutOffset\x12#\n" +
 	"\rstderr_offset\x18\x03 \x01(\x03R\fstderrOffset\x12\x14\n" +
-	"\x05ended\x18\x04 \x01(\bR\x05ended\"x\n" +
+	"\x05ended\x18\x04 \x01(\bR\x05ended\x12\x12\n" +
+	"\x04node\x18\x05 \x01(\tR\x04node\"x\n" +
 	"\x10ReadLogsResponse\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12+\n" +
 	"\x05entry\x18\x02 \x01(\v2\x13.heddle.v1.LogEntryH\x00R\x05entry\x12\x1a\n" +

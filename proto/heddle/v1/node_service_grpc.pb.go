@@ -36,8 +36,8 @@ type NodeServiceClient interface {
 	//
 	// A new stream for a name replaces the old. If it comes from another instance, the old stream
 	// ends with ALREADY_EXISTS, and so does any later one from the old instance for as long as the
-	// new one stays connected. INVALID_ARGUMENT and FAILED_PRECONDITION refuse the registration as
-	// it stands. After any other status, try again.
+	// new one stays connected. INVALID_ARGUMENT, FAILED_PRECONDITION and PERMISSION_DENIED refuse
+	// the registration as it stands. After any other status, try again.
 	ConnectNode(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ConnectNodeRequest, ConnectNodeResponse], error)
 	// WatchLogReads tells a node of each reader that wants its tasks' output, so that the node needs
 	// no port. A node that runs commands keeps one open. A new one for a name ends the old.
@@ -112,8 +112,8 @@ type NodeServiceServer interface {
 	//
 	// A new stream for a name replaces the old. If it comes from another instance, the old stream
 	// ends with ALREADY_EXISTS, and so does any later one from the old instance for as long as the
-	// new one stays connected. INVALID_ARGUMENT and FAILED_PRECONDITION refuse the registration as
-	// it stands. After any other status, try again.
+	// new one stays connected. INVALID_ARGUMENT, FAILED_PRECONDITION and PERMISSION_DENIED refuse
+	// the registration as it stands. After any other status, try again.
 	ConnectNode(grpc.BidiStreamingServer[ConnectNodeRequest, ConnectNodeResponse]) error
 	// WatchLogReads tells a node of each reader that wants its tasks' output, so that the node needs
 	// no port. A node that runs commands keeps one open. A new one for a name ends the old.
