@@ -42,7 +42,7 @@ type Options struct {
 func OptionsFromEnv() (Options, error) {
 	insecure, err := dial.InsecureFromEnv()
 	if err != nil {
-		return Options{}, invalid("", err.Error())
+		return Options{}, invalid(err.Error())
 	}
 	options := Options{Server: os.Getenv("HEDDLE_SERVER"), Credentials: os.Getenv("HEDDLE_CREDENTIALS"), Insecure: insecure}
 	if insecure {
@@ -87,8 +87,14 @@ func (c *Client) Close() error {
 
 // do runs work with a manager that is tried for as long as ctx and the client last.
 func (c *Client) do(ctx context.Context, work func(context.Context, *remote.Manager, *outage) error) error {
-	attempts, cancel := context.WithCancel(ctx)
+	if err := cmp.Or(context.Cause(c.open), ctx.Err()); err != nil {
+		return err
+	}
+	// A deadline would travel with a call. The manager could then end the call just before this
+	// process saw the deadline pass, which would look like an outage.
+	attempts, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
 	defer context.AfterFunc(c.open, cancel)()
 
 	away := &outage{logger: c.logger}
@@ -99,9 +105,8 @@ func (c *Client) do(ctx context.Context, work func(context.Context, *remote.Mana
 		return nil
 	case c.open.Err() != nil:
 		return ErrClosed
-	case remote.Unanswered(err):
-		// A deadline travels with a call, so the manager may see it pass before this process does.
-		return gaveUp(cmp.Or(ctx.Err(), context.DeadlineExceeded), away.cause)
+	case remote.Unanswered(err) && ctx.Err() != nil:
+		return gaveUp(ctx.Err(), away.cause)
 	default:
 		return refusal(err)
 	}

@@ -100,7 +100,10 @@ func TestWhyAndKill(t *testing.T) {
 		if why.Reason != client.ReasonNeverFits || why.Message == "" || len(why.Remedies) == 0 || len(admission.Warnings) != 1 {
 			t.Errorf("got %+v and %+v", admission, why)
 		}
-		for range r.heddle.Watch(r.ctx, admission.ID) {
+		for app, err := range r.heddle.Watch(r.ctx, admission.ID) {
+			if err != nil || app.Reason != client.ReasonNeverFits {
+				t.Errorf("got %+v, %v", app, err)
+			}
 			break
 		}
 		r.wantError(r.connect("bob").Kill(r.ctx, admission.ID, ""), client.ErrDenied)

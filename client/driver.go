@@ -55,7 +55,7 @@ func (c *Client) Drive(ctx context.Context, id AppID) (*Driver, error) {
 func (c *Client) DriveAsMaster(ctx context.Context) (*Driver, error) {
 	id := AppID(os.Getenv("HEDDLE_APP_ID"))
 	if id == "" {
-		return nil, invalid("", "HEDDLE_APP_ID is not set, so this process is not an app's master")
+		return nil, invalid("HEDDLE_APP_ID is not set, so this process is not an app's master")
 	}
 	return c.drive(ctx, &heddlev1.Attach{AppId: id.text(), MasterContainerId: wire.Clip(os.Getenv("HEDDLE_CONTAINER_ID"))})
 }

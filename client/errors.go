@@ -64,8 +64,8 @@ func (e *Error) Is(kind error) bool { return kind == e.kind }
 // Unwrap returns the error that lies behind this one, if there is one.
 func (e *Error) Unwrap() error { return e.cause }
 
-func invalid(field, message string) error {
-	return &Error{Field: field, Message: message, kind: ErrInvalid}
+func invalid(message string) error {
+	return &Error{Message: message, kind: ErrInvalid}
 }
 
 // gaveUp is the error of a call whose context has ended. The outage is nil if there was none.
@@ -110,10 +110,10 @@ func refusal(err error) error {
 func checkSendable(message proto.Message) error {
 	const envelope = 16
 	if size := proto.Size(message) + envelope; size > wire.MaxRequestBytes {
-		return invalid("", fmt.Sprintf("the request takes %d bytes, and the limit is %d", size, wire.MaxRequestBytes))
+		return invalid(fmt.Sprintf("the request takes %d bytes, and the limit is %d", size, wire.MaxRequestBytes))
 	}
 	if _, err := proto.Marshal(message); err != nil {
-		return invalid("", "the request has text that is not valid UTF-8")
+		return invalid("the request has text that is not valid UTF-8")
 	}
 	return nil
 }
