@@ -21,8 +21,9 @@ import (
 const (
 	// etcdPatience is how long a request is tried before etcd counts as unreachable.
 	etcdPatience = 10 * time.Second
-	// etcdAttempt bounds one try, so that a silent member does not use up the patience.
-	etcdAttempt = 5 * time.Second
+	// etcdAttempt bounds a first try, so that the next can go to another member if one hangs. Each
+	// try that runs out of time gives the next twice as long.
+	etcdAttempt = time.Second
 	etcdPause   = 50 * time.Millisecond
 	// etcdPage is large because etcd counts the rest of the range for every page.
 	etcdPage = 50_000
@@ -101,7 +102,7 @@ func (b *etcdBackend) read(ctx context.Context, rows span, each func(string, []b
 	}
 	for revision := int64(0); ; {
 		var page *clientv3.GetResponse
-		err := b.retry(ctx, func(ctx context.Context) (err error) {
+		err := b.retryFrom(ctx, etcdPatience/2, func(ctx context.Context) (err error) {
 			page, err = b.client.Get(ctx, from, clientv3.WithRange(to), clientv3.WithRev(revision), clientv3.WithLimit(etcdPage))
 			return err
 		})
@@ -151,10 +152,17 @@ func (b *etcdBackend) close() error { return b.client.Close() }
 
 // retry repeats a request, which must be safe to repeat, while etcd is away and ctx lasts.
 func (b *etcdBackend) retry(ctx context.Context, request func(context.Context) error) error {
+	return b.retryFrom(ctx, etcdAttempt, request)
+}
+
+func (b *etcdBackend) retryFrom(ctx context.Context, limit time.Duration, request func(context.Context) error) error {
 	deadline := time.Now().Add(max(etcdPatience, b.options.Lease))
 	for {
-		attempt, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), etcdAttempt)
+		attempt, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), limit)
 		err := request(attempt)
+		if attempt.Err() != nil {
+			limit = min(2*limit, etcdPatience)
+		}
 		cancel()
 		switch {
 		case err == nil:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -69,10 +70,16 @@ func (b *etcdBackend) campaign(ctx context.Context, address string) (_ *etcdWrit
 	// An abandoned campaign tidies up within its client's context, and would block there while etcd
 	// is away. So it gets a client whose context ends with it.
 	client := clientv3.NewCtxClient(w.ctx)
-	client.KV, client.Lease, client.Watcher = b.client.KV, b.client.Lease, b.client.Watcher
+	client.KV, client.Watcher = b.client.KV, b.client.Watcher
+	// The lease is renewed on a stream of its own: the last one's may lead to a member that hangs.
+	client.Lease = clientv3.NewLeaseFromLeaseClient(clientv3.RetryLeaseClient(b.client), b.client, b.options.Lease)
+	w.background.Go(func() {
+		<-w.ctx.Done()
+		client.Lease.Close()
+	})
 	session, err := concurrency.NewSession(client, concurrency.WithLease(lease.ID))
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(w.ctx), err)
 	}
 	w.background.Go(func() {
 		<-session.Done()

@@ -150,7 +150,8 @@ func TestEtcdOverItsQuota(t *testing.T) {
 	s := mustOpen(t, etcdOptions(etcdtest.Start(t, "--quota-backend-bytes", "1000000")))
 	term := mustLead(t, s)
 	n := 0
-	for ; term.Commit(t.Context(), []Change{{Key(fmt.Sprint("k", n)), noise(1, 100_000)}}) == nil; n++ {
+	for term.Commit(t.Context(), []Change{{Key(fmt.Sprint("k", n)), noise(1, 100_000)}}) == nil {
+		n++
 	}
 	wantMessage(t, term.Err(), "database space exceeded: compact and defragment etcd")
 	backup, err := s.Backup(t.Context())

@@ -58,9 +58,10 @@ func (s *Store) begin(ctx context.Context, address string) (*Term, error) {
 func (s *Store) readAsLeader(ctx context.Context, w writer) (*image, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	deposed := w.deposed()
 	go func() {
 		select {
-		case <-w.deposed():
+		case <-deposed:
 			cancel(ErrDeposed)
 		case <-ctx.Done():
 		}
