@@ -1,7 +1,6 @@
 package web_test
 
 import (
-	"context"
 	"fmt"
 	"net/http/httptest"
 	"strings"
@@ -19,7 +18,7 @@ import (
 func TestInBrowser(t *testing.T) {
 	t.Parallel()
 	browser := startBrowser(t)
-	for name, test := range map[string]func(*testing.T, context.Context){
+	for name, test := range map[string]func(*testing.T, chromium){
 		"a job from pending to done": followJob,
 		"a preemption":               followPreemption,
 		"a reload and a refusal":     followReload,
@@ -32,7 +31,7 @@ func TestInBrowser(t *testing.T) {
 	}
 }
 
-func followJob(t *testing.T, browser context.Context) {
+func followJob(t *testing.T, browser chromium) {
 	c := newCluster(t)
 	b := openTab(t, browser, c.url+"/#/apps")
 	b.see(".empty", "No app has been submitted yet")
@@ -54,7 +53,7 @@ func followJob(t *testing.T, browser context.Context) {
 	b.see("tbody tr", "succeeded")
 }
 
-func followPreemption(t *testing.T, browser context.Context) {
+func followPreemption(t *testing.T, browser chromium) {
 	c := newCluster(t)
 	c.addNode(scheduler.NodeSpec{ID: "n-1"})
 	c.submit("ann", "borrower", "dev", 4)
@@ -68,7 +67,7 @@ func followPreemption(t *testing.T, browser context.Context) {
 	b.see(".receipts li", "dev held 4\u00a0cpu")
 }
 
-func followReload(t *testing.T, browser context.Context) {
+func followReload(t *testing.T, browser chromium) {
 	c := newCluster(t)
 	b := openTab(t, browser, c.url)
 	b.see(".banner", "No node has registered")
@@ -91,7 +90,7 @@ func followReload(t *testing.T, browser context.Context) {
 	b.see("main", "This is the first version")
 }
 
-func showHostileNames(t *testing.T, browser context.Context) {
+func showHostileNames(t *testing.T, browser chromium) {
 	const markup = `"'><img/src=x/onerror=alert(1)><u>&amp;#?%`
 	long := markup + strings.Repeat("W", 150)
 	c := newCluster(t)
@@ -123,7 +122,7 @@ func showHostileNames(t *testing.T, browser context.Context) {
 	b.check("(() => { try { document.body.innerHTML = '<u>'; } catch { return true; } })()")
 }
 
-func useKeyboard(t *testing.T, browser context.Context) {
+func useKeyboard(t *testing.T, browser chromium) {
 	c := newCluster(t)
 	c.addNode(scheduler.NodeSpec{ID: "n-1"})
 	c.addNode(scheduler.NodeSpec{ID: "n-2"})
@@ -169,7 +168,7 @@ func useKeyboard(t *testing.T, browser context.Context) {
 	b.see(".pulse", "paused")
 }
 
-func rideOutOutage(t *testing.T, browser context.Context) {
+func rideOutOutage(t *testing.T, browser chromium) {
 	c := newCluster(t)
 	b := openTab(t, browser, c.url+"/#/queues?shut=root.prod")
 	b.excused = "Failed to load resource"
@@ -183,7 +182,7 @@ func rideOutOutage(t *testing.T, browser context.Context) {
 	b.see(".empty", "There is no app-9")
 }
 
-func watchStandby(t *testing.T, browser context.Context) {
+func watchStandby(t *testing.T, browser chromium) {
 	var standing atomic.Pointer[web.Standing]
 	standing.Store(&web.Standing{Role: web.Standby, Leader: "rm-2:8032"})
 	server := httptest.NewServer(web.New(web.Options{Standing: func() web.Standing { return *standing.Load() }}))

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	maxBuilders = 4
+	maxBuilders = 8
 	// maxQuery bounds a request's query, and maxSearch what is typed in a search box, in bytes.
 	maxQuery  = 32 << 10
 	maxSearch = 1024

@@ -13,8 +13,10 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// startBrowser returns the context of a headless Chromium that lasts as long as the test.
-func startBrowser(t *testing.T) context.Context {
+type chromium struct{ ctx context.Context }
+
+// startBrowser returns a headless Chromium that lasts as long as the test.
+func startBrowser(t *testing.T) chromium {
 	program, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Skip("the dashboard's browser tests need chromium on PATH")
@@ -29,7 +31,7 @@ func startBrowser(t *testing.T) context.Context {
 	browser, stop := chromedp.NewContext(allocator)
 	t.Cleanup(stop)
 	must(t, chromedp.Do(browser))
-	return browser
+	return chromium{browser}
 }
 
 // tab is the browser's one tab, in the hands of a test, which fails if the page logs an error or is
@@ -41,8 +43,8 @@ type tab struct {
 	excused string
 }
 
-func openTab(t *testing.T, browser context.Context, url string) *tab {
-	ctx, stopListening := context.WithCancel(browser)
+func openTab(t *testing.T, browser chromium, url string) *tab {
+	ctx, stopListening := context.WithCancel(browser.ctx)
 	b := &tab{t: t, ctx: ctx}
 	console := chromedp.Console(ctx)
 	var complaints []string

@@ -45,7 +45,10 @@ func (s *stub) LazyView(ctx context.Context) (*manager.View, error) { return s.V
 
 func (s *stub) Nodes(context.Context, scheduler.NodeID) iter.Seq2[scheduler.NodeStatus, error] {
 	return func(yield func(scheduler.NodeStatus, error) bool) {
-		for i := 0; i < len(s.nodes) && yield(s.nodes[i], nil); i++ {
+		for _, node := range s.nodes {
+			if !yield(node, nil) {
+				return
+			}
 		}
 	}
 }

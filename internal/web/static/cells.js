@@ -14,8 +14,8 @@ import { tame } from './dom.js';
 
 const lacksKind = 255, markReserved = 1, markHeld = 2;
 const labelHeight = 18, rackGap = 14, margin = 3;
-/** The height past which a map gives up its racks' names, and then shrinks its cells. */
-const tallest = 3600;
+/** A map that would be taller than tallest runs its racks together, and aims to be one screenful. */
+const tallest = 2400, screenful = 1000;
 
 /**
  * @param {Nodes} nodes
@@ -46,10 +46,10 @@ export function layOut(nodes, room) {
     return place(nodes.racks, total, room, { width: Math.floor((room - 2 * margin + 6) / columns) - 6, height: 74, gap: 6 });
   }
   const square = (/** @type {number} */ side) => ({ width: side, height: side, gap: side > 12 ? 3 : side > 6 ? 2 : 1 });
-  let side = total <= 400 ? 24 : total <= 2000 ? 13 : total <= 10000 ? 8 : 4;
-  let layout = place(nodes.racks, total, room, square(side));
-  while (layout.bottom > tallest && side > 0) layout = place([{ name: '', count: total }], total, room, square(side--));
-  return layout;
+  const byRack = place(nodes.racks, total, room, square(total <= 400 ? 24 : total <= 2000 ? 13 : total <= 6000 ? 8 : 4));
+  if (byRack.bottom <= tallest) return byRack;
+  const side = Math.min(Math.max(Math.floor(Math.sqrt(room * screenful / total)), 2), 24);
+  return place([{ name: '', count: total }], total, room, side > 6 ? square(side) : { width: side, height: side, gap: 0 });
 }
 
 /**
@@ -134,7 +134,7 @@ export function paint(canvas, nodes, cells, layout) {
   [canvas.width, canvas.height] = [room * scale, layout.bottom * scale];
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
   const palette = paletteOf(canvas);
-  const { width, height } = layout, tiles = width > height;
+  const { width, height } = layout, tiles = width > height, hairline = layout.gap ? 0 : 0.15;
   pen.scale(scale, scale);
   pen.textBaseline = 'top';
   pen.font = `${width > 6 ? 11 : 10}px ${palette.font}`;
@@ -147,7 +147,7 @@ export function paint(canvas, nodes, cells, layout) {
     pen.fillStyle = trouble ? palette[trouble] : cell.used < 0 ? palette.track : palette.heat[Math.ceil(cell.used / 5)];
     if (width <= 6) {
       if (flags.length > 0 && !trouble) pen.fillStyle = flags[0];
-      pen.fillRect(x, y, width, height);
+      pen.fillRect(x, y, width - hairline, height - hairline);
       return;
     }
     pen.globalAlpha = tiles ? 0.2 : 1; // Text goes on a tile.

@@ -3,6 +3,7 @@
 /** @import {Resources} from './types.js' */
 
 const digits = [0, 1, 2, 3].map((maximumFractionDigits) => new Intl.NumberFormat('en', { maximumFractionDigits }));
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const timeOfDay = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
 const dateAndTime = new Intl.DateTimeFormat('en', { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
 
@@ -15,11 +16,20 @@ export function number(value) {
 }
 
 /**
+ * Rounds a number that would not fit in a column: 1.6M.
+ * @param {number} value
+ * @param {number} [limit]
+ */
+export function brief(value, limit = 100000) {
+  return value < limit ? number(value) : compact.format(value);
+}
+
+/**
  * @param {string | undefined} kind
  * @param {number} value
  */
 export function amount(kind, value) {
-  if (kind !== 'memory' || value === 0) return number(value);
+  if (kind !== 'memory' || value === 0) return brief(value);
   const power = Math.min(Math.max(Math.floor(Math.log2(value + 0.5) / 10), 0), 6);
   return `${number(value / 1024 ** power)}\u00a0${['B', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'][power]}`;
 }

@@ -23,6 +23,15 @@ function neighbour({ x, y }, from, direction) {
 }
 
 /**
+ * @param {Nodes} nodes
+ * @param {number} i
+ */
+function rackOf({ racks }, i) {
+  let end = 0;
+  return racks.find((rack) => (end += rack.count) > i)?.name;
+}
+
+/**
  * @param {View} view
  * @param {Nodes} nodes
  * @param {Cell[]} cells
@@ -78,5 +87,5 @@ export function heatMap(view, nodes, cells) {
     layout && hovered && h('div.outline', { style: box(scratch.hovered) }, layout.width === layout.height && h('div.tip',
       { class: layout.x[scratch.hovered] > scratch.painted.canvas.clientWidth / 2 && 'leftwards' },
       h('b', null, nodes.names[scratch.hovered]), ' ',
-      [hovered.used >= 0 && `${hovered.used}%`, troubleOf(hovered.state) && hovered.state, hovered.reserved && 'reserved', hovered.held && 'held'].filter(Boolean).join(' · '))));
+      [rackOf(nodes, scratch.hovered), hovered.used >= 0 && `${hovered.used}%`, troubleOf(hovered.state) && hovered.state, hovered.reserved && 'reserved', hovered.held && 'held'].filter(Boolean).join(' · '))));
 }

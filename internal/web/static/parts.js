@@ -1,7 +1,7 @@
 // The small pieces that pages are made of.
 
 import { h } from './dom.js';
-import { duration, instant, number, percent } from './format.js';
+import { brief, duration, instant, number, percent } from './format.js';
 import { href } from './route.js';
 
 /** @import {Content} from './dom.js' */
@@ -28,7 +28,7 @@ export const faint = (content) => h('span.faint', null, content);
  * @param {string} [tone]
  * @param {string} [text]
  */
-export const tally = (value, tone, text = number(value)) => (value ? h('span', { class: tone }, text) : h('span.nil', null, '–'));
+export const tally = (value, tone, text = brief(value)) => (value ? h('span', { class: tone }, text) : h('span.nil', null, '–'));
 
 /** @param {string} word The state of an app, a task, a queue or a node. */
 export const state = (word) => h('span.state', { 'data-state': word }, word);

@@ -2,7 +2,7 @@
 
 import { bar, barLegend, barScale } from './bar.js';
 import { h } from './dom.js';
-import { amount, count, lastName, number } from './format.js';
+import { amount, brief, count, lastName, number } from './format.js';
 import { card, choice, empty, faint, searchBox, tag, tally } from './parts.js';
 import { href, query } from './route.js';
 
@@ -120,7 +120,7 @@ function queueCells(view, tree, queue, kinds) {
     figures('', queue.allocated), figures('wide', queue.share, 'faint'), figures('wider', queue.entitlement, 'faint'), figures('wider', queue.max, 'faint'),
     figures('wide', queue.pending, 'warn'), figures('wider', queue.marked, 'bad'),
     h('td.number.wide.apps', { title: `${number(queue.appsRunning)} running, ${number(queue.appsPending)} waiting to start` },
-      tally(queue.appsRunning), h('span.waiting.warn', null, queue.appsPending > 0 && `+${number(queue.appsPending)}`)),
+      tally(queue.appsRunning, '', brief(queue.appsRunning, 10000)), h('span.waiting.warn', null, queue.appsPending > 0 && `+${brief(queue.appsPending, 1000)}`)),
   ];
 }
 

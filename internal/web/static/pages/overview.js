@@ -11,6 +11,9 @@ import { treeCard, treeNeed } from '../tree.js';
 /** @import {Content} from '../dom.js' */
 /** @import {Summary, View} from '../types.js' */
 
+/** A tree of more queues would push the chart out of sight, and so goes under it. */
+const shortTree = 20;
+
 export const title = () => 'Queues';
 
 /** @param {View} view */
@@ -22,6 +25,7 @@ export function render(view) {
   const summary = view.data.summary;
   const nodes = Object.values(summary.nodes).reduce((sum, n) => sum + n, 0);
   const { items: warnings, total } = summary.warnings;
+  const cards = [treeCard(view, 'Queues', 'root'), chartCard(view, 'Capacity')];
   return [
     h('h1.unseen', null, 'Queues'),
     nodes === 0 && h('div.banner', null, h('strong', null, 'No node has registered, so there is nothing to share yet.'),
@@ -29,8 +33,7 @@ export function render(view) {
     nodes > 0 && total > 0 && h('div.banner.warn', null, warnings.map((warning) => h('div', null, warning)),
       total > warnings.length && faint(`And ${number(total - warnings.length)} more.`)),
     h('div.tiles', null, summary.kinds.map((kind, k) => resourceTile(summary, kind, k)), appsTile(summary), nodesTile(summary, nodes)),
-    treeCard(view, 'Queues', 'root'),
-    chartCard(view, 'Capacity'),
+    summary.queues > shortTree ? cards.toReversed() : cards,
   ];
 }
 
