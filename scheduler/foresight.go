@@ -1,6 +1,10 @@
 package scheduler
 
-import "github.com/heddle-sched/heddle/config"
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/config"
+)
 
 // Successors returns the path that each live queue would have after a reload, and leaves out those
 // that would go. It means nothing for a config that Reload would refuse.
@@ -14,6 +18,19 @@ func (s *Scheduler) Successors(cfg *config.Config) map[config.Path]config.Path {
 		successors[q.path()] = heir.spec.Path
 	}
 	return successors
+}
+
+// LatestReceipts returns the receipts of an app's containers that were preempted at this instant.
+func (s *Scheduler) LatestReceipts(id AppID) []Receipt {
+	a := s.apps[id]
+	if a == nil {
+		return nil
+	}
+	first := len(a.receipts)
+	for first > 0 && a.receipts[first-1].Killed == s.now {
+		first--
+	}
+	return slices.Clone(a.receipts[first:])
 }
 
 // waives reports whether a deadline for work to end is not to be enforced.

@@ -133,11 +133,8 @@ func (f *future) absorb(core *scheduler.Scheduler, now scheduler.Time) {
 		case event.Kind == scheduler.Ended && event.Exit.Outcome == scheduler.Preempted:
 			if !asked[event.App] {
 				asked[event.App] = true
-				status, _ := core.App(event.App) // One that has finished has no receipts to give.
-				for _, receipt := range status.Receipts {
-					if receipt.Killed == now {
-						receipts[receipt.Container] = &receipt
-					}
+				for _, receipt := range core.LatestReceipts(event.App) {
+					receipts[receipt.Container] = &receipt
 				}
 			}
 			f.preempted = append(f.preempted, casualty{event.Container, now, receipts[event.ID]})

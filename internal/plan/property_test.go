@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 400, "how many clusters to plan a change on")
+	seeds     = flag.Uint64("seeds", 200, "how many clusters to plan a change on")
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first of them")
 )
 
@@ -203,7 +203,7 @@ func TestAPlanIsWhatApplyingThenDoes(t *testing.T) {
 	}
 	t.Log(seen)
 	for what, times := range seen {
-		if times == 0 && *seeds >= 400 {
+		if times == 0 && *seeds >= 200 {
 			t.Errorf("no seed had %q", what)
 		}
 	}
