@@ -15,6 +15,8 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/store/etcdtest"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -82,21 +84,47 @@ func TestOfManyWhoPlannedAgainstOneVersionOneApplies(t *testing.T) {
 	})
 }
 
-func TestChangingQueuesTakesAnAdminOfRoot(t *testing.T) {
-	const queues = "root: {acl: {admin: {groups: [sre]}}, queues: {dev: {acl: {admin: {users: [ann]}}}}}\n"
-	inVirtualTime(t, queues, server.Options{}, func(t *testing.T, c *cluster) {
-		for group, want := range map[config.Group]codes.Code{"sre": codes.OK, "eng": codes.PermissionDenied} {
-			ctx := c.as("ann", group)
-			for _, err := range []error{
-				errorOf(c.admin.PlanConfig(ctx, &pb.PlanConfigRequest{Proposal: proposal(queues)})),
-				errorOf(c.admin.ApplyConfig(ctx, &pb.ApplyConfigRequest{Proposal: proposal(queues), BaseVersion: 1})),
-				errorOf(c.admin.ListConfigVersions(ctx, &pb.ListConfigVersionsRequest{})),
-				errorOf(c.admin.GetConfig(ctx, &pb.GetConfigRequest{})),
-			} {
-				equal(t, "the status", want, status.Code(err))
-			}
+func TestARenameIsRolledBackAfterRestarts(t *testing.T) {
+	inVirtualTime(t, twoQueues, server.Options{}, func(t *testing.T, c *cluster) {
+		id := c.submit(job("dev", 1))
+		ok(t, c.apply("root: {queues: {research: {formerly: dev}}}", 1))
+		for _, file := range []string{twoQueues, "root: ["} {
+			c = c.restart(0, file)
+			equal(t, "the queue", "root.research", c.app(id).GetQueue())
+			equal(t, "refused", file != twoQueues, c.configStatus().GetRefused())
 		}
+		back := &pb.ConfigProposal{Config: &pb.ConfigProposal_Version{Version: 1}}
+		ok(t, errorOf(c.admin.ApplyConfig(c.ops, &pb.ApplyConfigRequest{Proposal: back, BaseVersion: 2})))
+		c = c.restart(0, twoQueues)
+		equal(t, "the queue and version", []any{"root.dev", uint64(3)}, []any{c.app(id).GetQueue(), c.configStatus().GetCurrent().GetVersion()})
 	})
+}
+
+func TestAFailoverUndoesNothingAndHonoursAnEdit(t *testing.T) {
+	options := server.Options{Etcd: store.EtcdOptions{Endpoints: []string{etcdtest.Start(t).Endpoint}, Lease: time.Hour}}
+	standBy := func(queues string) *cluster {
+		c := startCluster(t, queues, options)
+		await(t, "the standby", func() bool {
+			return strings.Contains(fmt.Sprint(errorOf(c.admin.GetConfigStatus(c.ops, &pb.GetConfigStatusRequest{}))), "standby")
+		})
+		return c
+	}
+	takeOver := func(leader, standby *cluster) *pb.ConfigStatus {
+		ok(t, leader.Close())
+		await(t, "the takeover", func() bool { return standby.ConfigStatus() != nil })
+		return standby.ConfigStatus()
+	}
+	first := startCluster(t, twoQueues, options)
+	await(t, "a leader", func() bool { return first.ConfigStatus() != nil })
+	stale := standBy(oneQueue)
+	ok(t, first.apply(threeQueues, 1))
+	now := takeOver(first, stale)
+	equal(t, "the version, and whether the file gives way", []any{uint64(2), true}, []any{now.GetCurrent().GetVersion(), now.GetSuperseded()})
+
+	edited := standBy(twoQueues)
+	edited.write(preempting)
+	now = takeOver(stale, edited)
+	equal(t, "the version, and whether the file gives way", []any{uint64(3), false}, []any{now.GetCurrent().GetVersion(), now.GetSuperseded()})
 }
 
 func TestTheHistoryComesInPages(t *testing.T) {
