@@ -33,7 +33,8 @@ func (p *Page) section(title string) {
 }
 
 // indented adds a table, set in from the left.
-func (p *Page) indented(by int, table *Table) {
+func (p *Page) indented(table *Table) {
+	const by = 2
 	inner := Page{Terminal: p.Terminal}
 	if p.Interactive() {
 		inner.Width = max(p.Width-by, 1)

@@ -136,7 +136,7 @@ func (p *Page) figures(queues []QueueEffect, most Rows) {
 			}
 		}
 	}
-	p.indented(2, &table)
+	p.indented(&table)
 	rest()
 }
 
@@ -178,7 +178,7 @@ func (p *Page) appEffects(apps []AppEffect, most Rows) (sum []string) {
 			table.Row(Plain.Text(a.ID), Plain.Text(a.Name), Plain.Text(string(a.User)), p.queueName(a.Queue),
 				Join(Plain.Textf("%d", a.RunningBefore), arrow(), Bold.Textf("%d", a.RunningAfter)), starts, why)
 		}
-		p.indented(2, &table)
+		p.indented(&table)
 		rest()
 	}
 	return sum
@@ -245,7 +245,7 @@ func (p *Page) preemptions(all []Preemption, most Rows) (sum []string) {
 			table.Row(Plain.Text(l.App), Plain.Text(l.Name), Plain.Text(string(l.User)), p.queueName(l.Queue), tally(Bold, l.containers),
 				brief(Plain, l.resources), Plain.Text(delay(l.Delay)), Plain.Text(some(slices.Compact(l.claimants), 2)))
 		}
-		p.indented(2, &table)
+		p.indented(&table)
 		rest()
 	}
 	return sum
@@ -262,7 +262,7 @@ func (p *Page) overMax(queues []QueueEffect, most Rows) []string {
 	for _, q := range shown {
 		table.Row(p.queueName(q.Queue), brief(Plain, q.After.Allocated), brief(Plain, q.After.Max), brief(Bold, q.OverMax))
 	}
-	p.indented(2, &table)
+	p.indented(&table)
 	rest()
 	p.Line(Faint.Text("  A max kills nothing: it stops new grants until the queue is back under it."))
 	return []string{Count(len(over), "queue") + " would be left over a max"}
