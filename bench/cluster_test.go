@@ -60,7 +60,7 @@ func (t tree) render(path string, depth, n int, part float64) (keys string, leav
 type cluster struct {
 	*scheduler.Scheduler
 	b       *testing.B
-	now     scheduler.Time
+	made    time.Time
 	apps    []scheduler.AppID
 	running []scheduler.Container
 	// placed, marked and ended count events.
@@ -81,7 +81,7 @@ func newCluster(b *testing.B, text string) *cluster {
 	if err != nil {
 		b.Fatal(err)
 	}
-	return &cluster{Scheduler: s, b: b}
+	return &cluster{Scheduler: s, b: b, made: time.Now()}
 }
 
 func (c *cluster) must(err error) {
@@ -120,11 +120,10 @@ func (c *cluster) ask(app scheduler.AppID, total int, shape scheduler.Shape) {
 	c.must(err)
 }
 
-// turn is one turn of the loop, a millisecond after the last.
+// turn ends one turn of the loop, and begins the next by reading the clock. It is the real one, so
+// that what the core does every so often counts for as much as it does in a server.
 func (c *cluster) turn() (more bool) {
 	began := time.Now()
-	c.now = c.now.Add(time.Millisecond)
-	c.Advance(c.now)
 	more = c.Schedule(budget)
 	output := c.TakeOutput()
 	for i := range output.Events {
@@ -139,6 +138,7 @@ func (c *cluster) turn() (more bool) {
 		default:
 		}
 	}
+	c.Advance(scheduler.Time(time.Since(c.made)))
 	c.longestTurn = max(c.longestTurn, time.Since(began))
 	return more
 }

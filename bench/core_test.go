@@ -224,8 +224,9 @@ func BenchmarkPreemption(b *testing.B) {
 		c.askEach(c.addApps(leaves[100:], 10), 18)
 		claimants := c.addApps(leaves[:100], 10)
 		c.longestTurn = 0
+		c.made = c.made.Add(-time.Second) // A review is then due at once.
+		c.turn()
 		b.StartTimer()
-		c.now = c.now.Add(time.Second)
 		c.askEach(claimants, 10)
 		b.StopTimer()
 		c.expect("marked", c.marked, 10_000)

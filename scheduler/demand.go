@@ -170,12 +170,12 @@ func (s *Scheduler) trimDemand(leaf *queue) (wanted vector) {
 
 // start takes a place under the limits on running apps, if there is one.
 func (al allowance) start(a *app) bool {
-	for m := a.member; m != nil && al.leaf.limitsApps; m = m.parent {
+	for m := a.member; m != nil && m.queue.limitsApps; m = m.parent {
 		if m.overRunningApps(m.queue.books.AppsRunning+al.of(&m.queue.account).apps, m.books.AppsRunning+al.of(&m.account).apps).binds() {
 			return false
 		}
 	}
-	for m := a.member; m != nil && al.leaf.limitsApps; m = m.parent {
+	for m := a.member; m != nil && m.queue.limitsApps; m = m.parent {
 		al.of(&m.queue.account).apps++
 		al.of(&m.account).apps++
 	}
@@ -212,8 +212,11 @@ func (al allowance) containers(k *ask, with company) int {
 		}
 		return timesFits(&k.size, &room), held
 	}
-	allowed, _ := fit(&al.leaf.limit, &al.leaf.account)
-	for m := k.app.member; m != nil && al.leaf.limitsUsers; m = m.parent {
+	allowed := k.wanted
+	if al.leaf.spec.Max.IsSet() {
+		allowed, _ = fit(&al.leaf.limit, &al.leaf.account)
+	}
+	for m := k.app.member; m != nil && m.queue.limitsUsers; m = m.parent {
 		containers, held := fit(&m.queue.userLimit, &m.account)
 		if held+k.need().tasks == 1 && m.queue.spec.Users.MaxMultiple > 0 {
 			containers = max(containers, 1)
@@ -233,7 +236,7 @@ func (al allowance) count(k *ask, containers int) {
 		return
 	}
 	al.of(&al.leaf.account).add(k, containers)
-	for m := k.app.member; m != nil && al.leaf.limitsUsers; m = m.parent {
+	for m := k.app.member; m != nil && m.queue.limitsUsers; m = m.parent {
 		al.of(&m.account).add(k, containers)
 	}
 }

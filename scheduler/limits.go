@@ -142,7 +142,7 @@ func (s *Scheduler) binding(k *ask) limit {
 		return limit{}
 	}
 	cost := k.leastCost()
-	for q := range a.leaf.upwards() {
+	for q := a.leaf; q != nil && q.limited; q = q.parent {
 		used := q.books.Allocated
 		// Work that may draw on slices could turn reserved into allocated: see limitOn.
 		if a.leaf.scope == nil {
@@ -160,7 +160,7 @@ func (s *Scheduler) binding(k *ask) limit {
 
 func (s *Scheduler) bindingBesideMax(k *ask) limit {
 	a, cost := k.app, k.leastCost()
-	for m := a.member; m != nil && a.leaf.limitsUsers; m = m.parent {
+	for m := a.member; m != nil && m.queue.limitsUsers; m = m.parent {
 		if l := m.overUserMax(m.books.Allocated, cost, m.books.AllocatedContainers+k.need().tasks); l.binds() {
 			return l
 		}
@@ -173,7 +173,7 @@ func (s *Scheduler) bindingBesideMax(k *ask) limit {
 
 // overRunningApps returns a limit that keeps the app from starting.
 func (a *app) overRunningApps() limit {
-	for m := a.member; m != nil && a.leaf.limitsApps && !a.hasRun(); m = m.parent {
+	for m := a.member; m != nil && m.queue.limitsApps && !a.hasRun(); m = m.parent {
 		if l := m.overRunningApps(m.queue.books.AppsRunning, m.books.AppsRunning); l.binds() {
 			return l
 		}

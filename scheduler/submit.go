@@ -143,7 +143,7 @@ func (s *Scheduler) warningsFor(asks []*ask, requests []*request) (warnings []st
 // outgrows returns a limit that the ask would pass even if nothing else ran.
 func (s *Scheduler) outgrows(k *ask) limit {
 	need := k.need()
-	for m := k.app.member; m != nil && k.app.leaf.limited; m = m.parent {
+	for m := k.app.member; m != nil && m.queue.limited; m = m.parent {
 		if l := m.queue.overMax(vector{}, &need.total); l.binds() {
 			return l
 		}

@@ -5,7 +5,10 @@
 // The B-tree libraries offer neither the summaries nor the updates in place.
 package ordered
 
-import "iter"
+import (
+	"iter"
+	"unsafe"
+)
 
 // Key is a strict order. Entries with equal keys keep the order in which they were placed.
 type Key[K any] interface{ Less(K) bool }
@@ -34,9 +37,9 @@ type Entry[K Key[K], S Summary[S], V any] struct {
 
 // Tree is a set of entries in order of key. The zero value is empty.
 type Tree[K Key[K], S Summary[S], V any] struct {
-	root, first *Entry[K, S, V]
-	size        int
-	inserts     uint32
+	root, first, last *Entry[K, S, V]
+	size              int
+	inserts           uint32
 }
 
 // Linked reports whether the entry is in a tree.
@@ -141,7 +144,7 @@ func (e *Entry[K, S, V]) find(matches func(*S) bool, accept func(V) bool) *Entry
 
 // Put gives an entry its key and summary, and adds it to the tree or moves it there.
 func (t *Tree[K, S, V]) Put(e *Entry[K, S, V], key K, own S) {
-	if e.Linked() && e.staysPut(key) {
+	if e.Linked() && t.staysPut(e, key) {
 		e.key = key
 		if e.own != own {
 			e.own = own
@@ -154,10 +157,12 @@ func (t *Tree[K, S, V]) Put(e *Entry[K, S, V], key K, own S) {
 	t.insert(e)
 }
 
-func (e *Entry[K, S, V]) staysPut(key K) bool {
+func (t *Tree[K, S, V]) staysPut(e *Entry[K, S, V], key K) bool {
+	if t.size == 1 {
+		return true
+	}
 	if e.key.Less(key) {
-		next := e.Next()
-		return next == nil || key.Less(next.key)
+		return e == t.last || key.Less(t.last.key) && key.Less(e.Next().key)
 	}
 	if key.Less(e.key) {
 		previous := e.previous()
@@ -168,6 +173,10 @@ func (e *Entry[K, S, V]) staysPut(key K) bool {
 
 func (t *Tree[K, S, V]) insert(e *Entry[K, S, V]) {
 	link := &t.root
+	// Whoever has just been served mostly goes to the back, which needs no search.
+	if t.last != nil && !e.key.Less(t.last.key) {
+		e.parent, link = t.last, &t.last.right
+	}
 	for *link != nil {
 		e.parent = *link
 		if e.key.Less(e.parent.key) {
@@ -178,6 +187,9 @@ func (t *Tree[K, S, V]) insert(e *Entry[K, S, V]) {
 	}
 	if t.first == nil || link == &t.first.left {
 		t.first = e
+	}
+	if t.last == nil || link == &t.last.right {
+		t.last = e
 	}
 	*link = e
 	t.size++
@@ -199,6 +211,9 @@ func (t *Tree[K, S, V]) Remove(e *Entry[K, S, V]) {
 	}
 	if t.first == e {
 		t.first = e.Next()
+	}
+	if t.last == e {
+		t.last = e.previous()
 	}
 	above := e.parent
 	for e.left != nil && e.right != nil {
@@ -254,6 +269,9 @@ func (t *Tree[K, S, V]) replace(old, heir *Entry[K, S, V]) {
 }
 
 func (e *Entry[K, S, V]) resum() (changed bool) {
+	if unsafe.Sizeof(e.sum) == 0 { // The compiler knows, so trees without summaries pay nothing.
+		return false
+	}
 	sum := e.own
 	if e.left != nil {
 		sum = sum.Merge(e.left.sum)
