@@ -74,8 +74,9 @@ func (t *Term) foldOldest(old contents, entries int) error {
 	if entries == 0 || t.damage != nil {
 		return nil
 	}
-	changes := fold(old.journal[:entries], old.journal[entries:], "")
+	young := old.journal[entries:]
 	old.journal = old.journal[:entries]
+	changes := old.fold(young, "")
 	batch := markedBatch{term: t, mark: mark{old.trimmed, uint64(len(old.records))}}
 	records := make([]record, 0, len(old.records))
 	for r, change := range join(old.records, changes) {

@@ -177,7 +177,7 @@ func (m *image) addUnsound(items []item) {
 		return
 	}
 	overridden := map[string]bool{}
-	for _, change := range fold(m.journal, nil, "") {
+	for _, change := range m.fold(nil, "") {
 		overridden[recordSpace+string(change.Key)] = true
 	}
 	for _, it := range items {

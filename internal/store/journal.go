@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -55,36 +56,36 @@ func (e entry) each(visit func(key, value []byte)) error {
 	return nil
 }
 
-// fold returns the last change to each key under the prefix, in key order. It leaves out the keys
-// that change again in the later entries.
-func fold(journal, later []entry, prefix Key) []Change {
-	var changes []Change
-	index := map[Key]int{}
-	for _, e := range journal {
+// fold returns the journal's last change to each key under the prefix, in key order. It leaves out
+// the keys that change again in the later entries, and deletions of keys that have no record.
+func (c contents) fold(later []entry, prefix Key) []Change {
+	last := map[Key][]byte{}
+	for _, e := range c.journal {
 		// An entry was either encoded here or checked when it was read.
 		_ = e.each(func(key, value []byte) {
-			if len(key) < len(prefix) || Key(key[:len(prefix)]) != prefix {
-				return
+			switch {
+			case len(key) < len(prefix) || Key(key[:len(prefix)]) != prefix:
+			case value == nil && !c.hasRecord(key):
+				delete(last, Key(key))
+			default:
+				last[Key(key)] = value
 			}
-			if i, seen := index[Key(key)]; seen {
-				changes[i].Value = value
-				return
-			}
-			change := Change{Key(key), value}
-			index[change.Key] = len(changes)
-			changes = append(changes, change)
 		})
 	}
 	for _, e := range later {
-		_ = e.each(func(key, _ []byte) {
-			if i, seen := index[Key(key)]; seen {
-				changes[i].Key = ""
-			}
-		})
+		_ = e.each(func(key, _ []byte) { delete(last, Key(key)) })
 	}
-	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Key == "" })
+	changes := make([]Change, 0, len(last))
+	for key, value := range last {
+		changes = append(changes, Change{key, value})
+	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(string(a.Key), string(b.Key)) })
 	return changes
+}
+
+func (c contents) hasRecord(key []byte) bool {
+	i := sort.Search(len(c.records), func(i int) bool { return c.records[i].key >= Key(key) })
+	return i < len(c.records) && c.records[i].key == Key(key)
 }
 
 // A record is what the back end holds for a key.
@@ -135,7 +136,7 @@ func (c contents) under(prefix Key) iter.Seq2[Key, []byte] {
 		end++
 	}
 	return func(yield func(Key, []byte) bool) {
-		for r, change := range join(c.records[first:end], fold(c.journal, nil, prefix)) {
+		for r, change := range join(c.records[first:end], c.fold(nil, prefix)) {
 			var now Change
 			if change != nil {
 				now = *change
