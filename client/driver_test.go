@@ -320,6 +320,42 @@ func TestANewDriverTakesOver(t *testing.T) {
 	})
 }
 
+func TestADriverThatWasCutOffCannotTakeTheAppBack(t *testing.T) {
+	for _, restarts := range []bool{false, true} {
+		onRig(t, 0, func(t *testing.T, r *rig) {
+			id := r.submit(client.Job{Driven: true})
+			var cut atomic.Bool
+			gate := grpc.WithChainStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string,
+				open grpc.Streamer, options ...grpc.CallOption,
+			) (grpc.ClientStream, error) {
+				if cut.Load() {
+					return nil, status.Error(codes.Unavailable, "cut off")
+				}
+				return open(ctx, desc, conn, method, options...)
+			})
+			first, err := r.connect("ann", gate).Drive(r.ctx, id)
+			r.must(err)
+			r.must(first.SetAsks(r.ctx, workers(1)))
+			cut.Store(true)
+			r.outage(time.Second)
+			second := r.drive(id)
+			r.must(second.SetAsks(r.ctx, workers(3)))
+			if restarts {
+				r.restart()
+				time.Sleep(time.Minute)
+			}
+
+			cut.Store(false)
+			r.wantQuiet(second, time.Minute)
+			_, err = first.Next(r.ctx)
+			r.wantError(err, client.ErrReplaced)
+			if total := r.get(id).Groups[0].Total; total != 3 {
+				t.Errorf("the total is %d", total)
+			}
+		})
+	}
+}
+
 func TestADriverStopsWhenItsAppIsGone(t *testing.T) {
 	for name, test := range map[string]struct {
 		happen func(*rig, client.AppID)

@@ -159,6 +159,7 @@ func (s *session) attached(attached *heddlev1.Attached) error {
 		return s.finished(app)
 	}
 	s.app, s.epoch = app, attached.GetEpoch()
+	s.attach = &heddlev1.Attach{AppId: s.attach.GetAppId(), MasterContainerId: s.attach.GetMasterContainerId(), Claim: attached.GetClaim()}
 	s.outage.end()
 	s.in.beginSync(attached.GetApp().GetGroups())
 	s.out.rewind()

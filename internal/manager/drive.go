@@ -34,16 +34,15 @@ func (m *Manager) AttachApp(ctx context.Context, caller scheduler.Caller, first 
 	if err != nil {
 		return nil, err
 	}
-	master := first.GetAttach().GetMasterContainerId()
 	s := &AppSession{outbox: newOutbox[*heddlev1.DriveEvent](m)}
-	if _, err := command(ctx, m, func() (struct{}, error) { return struct{}{}, m.attach(s, caller, id, master) }); err != nil {
+	if _, err := command(ctx, m, func() (struct{}, error) { return struct{}{}, m.attach(s, caller, id, first.GetAttach()) }); err != nil {
 		s.Close() // If ctx ended, the stream may be attached all the same.
 		return nil, err
 	}
 	return s, nil
 }
 
-func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.AppID, master string) error {
+func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.AppID, request *heddlev1.Attach) error {
 	a, err := m.apps.find(id)
 	if err != nil {
 		return err
@@ -70,12 +69,18 @@ func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.Ap
 		s.close(io.EOF)
 		return nil
 	}
+	master := request.GetMasterContainerId()
 	isThatMaster := func(c scheduler.ContainerStatus) bool { return a.IsMaster(&c.Container) && c.ID.String() == master }
 	if master != "" && !slices.ContainsFunc(m.core.AppContainers(id), isThatMaster) {
 		return fmt.Errorf("%w: %.64q is not the master of %s, or no longer", ErrReplaced, master, id)
 	}
 	d := a.driver
-	d.hangUp(fmt.Errorf("%w: a newer one drives %s", ErrReplaced, id))
+	replaced := fmt.Errorf("%w: a newer one drives %s", ErrReplaced, id)
+	if !d.takeClaim(request.GetClaim(), m.now) {
+		return replaced
+	}
+	attached.GetAttached().Claim = d.claim
+	d.hangUp(replaced)
 	d.session, s.app, s.pulse = s, a, &d.pulse
 	d.beat(&m.clock)
 	d.send(attached)

@@ -27,6 +27,8 @@ const maxUnacknowledged = 100_000
 type driver struct {
 	pulse
 	session *AppSession
+	// claim is that of the latest program to drive the app, or 0 if none has come in this term.
+	claim uint64
 	// app has the completions that are not yet acknowledged.
 	app *app
 	// grants has the live ones. The master is not among them.
@@ -65,6 +67,16 @@ func (m *Manager) stopDriver(a *app) {
 	m.liveness.untrack(&d.pulse)
 	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Finished{Finished: wire.App(a.Final)}})
 	d.hangUp(io.EOF)
+}
+
+// takeClaim gives a new driver a claim, and lets one return unless a later one has come. Claims are
+// times, so that they keep their order through a restart without being stored.
+func (d *driver) takeClaim(held uint64, now scheduler.Time) bool {
+	if held != 0 && held < d.claim {
+		return false
+	}
+	d.claim = cmp.Or(held, max(uint64(now), d.claim+1))
+	return true
 }
 
 func (d *driver) send(event *heddlev1.DriveEvent) {

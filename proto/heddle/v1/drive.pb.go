@@ -213,8 +213,11 @@ type Attach struct {
 	// From the app's master, its own container. A master that has been given up, as with a node that
 	// was cut off, then gets ALREADY_EXISTS and cannot take the stream from its successor.
 	MasterContainerId string `protobuf:"bytes,2,opt,name=master_container_id,json=masterContainerId,proto3" json:"master_container_id,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// From a driver that has been attached before, the claim that it was given. If another has taken
+	// over meanwhile, it gets ALREADY_EXISTS. With 0, the stream takes the app from any driver.
+	Claim         uint64 `protobuf:"varint,3,opt,name=claim,proto3" json:"claim,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attach) Reset() {
@@ -259,6 +262,13 @@ func (x *Attach) GetMasterContainerId() string {
 		return x.MasterContainerId
 	}
 	return ""
+}
+
+func (x *Attach) GetClaim() uint64 {
+	if x != nil {
+		return x.Claim
+	}
+	return 0
 }
 
 // SetAsks states totals. Asks that it does not list keep theirs.
@@ -839,7 +849,9 @@ type Attached struct {
 	// The longest that the app should leave between two messages.
 	HeartbeatInterval *durationpb.Duration `protobuf:"bytes,2,opt,name=heartbeat_interval,json=heartbeatInterval,proto3" json:"heartbeat_interval,omitempty"`
 	// The app's state. Its groups give the totals that stand.
-	App           *App `protobuf:"bytes,3,opt,name=app,proto3" json:"app,omitempty"`
+	App *App `protobuf:"bytes,3,opt,name=app,proto3" json:"app,omitempty"`
+	// Tells this driver from the app's earlier and later ones. It goes in each later Attach.
+	Claim         uint64 `protobuf:"varint,4,opt,name=claim,proto3" json:"claim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -893,6 +905,13 @@ func (x *Attached) GetApp() *App {
 		return x.App
 	}
 	return nil
+}
+
+func (x *Attached) GetClaim() uint64 {
+	if x != nil {
+		return x.Claim
+	}
+	return 0
 }
 
 // Synced ends the restatement that follows Attached.
@@ -1102,10 +1121,11 @@ const file_heddle_v1_drive_proto_rawDesc = "" +
 	"\vacknowledge\x18\x06 \x01(\v2\x16.heddle.v1.AcknowledgeH\x00R\vacknowledge\x12+\n" +
 	"\x06finish\x18\a \x01(\v2\x11.heddle.v1.FinishH\x00R\x06finish\x127\n" +
 	"\theartbeat\x18\b \x01(\v2\x17.heddle.v1.AppHeartbeatH\x00R\theartbeatB\t\n" +
-	"\amessage\"O\n" +
+	"\amessage\"e\n" +
 	"\x06Attach\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12.\n" +
-	"\x13master_container_id\x18\x02 \x01(\tR\x11masterContainerId\"-\n" +
+	"\x13master_container_id\x18\x02 \x01(\tR\x11masterContainerId\x12\x14\n" +
+	"\x05claim\x18\x03 \x01(\x04R\x05claim\"-\n" +
 	"\aSetAsks\x12\"\n" +
 	"\x04asks\x18\x01 \x03(\v2\x0e.heddle.v1.AskR\x04asks\"\x88\x01\n" +
 	"\x03Ask\x12\x12\n" +
@@ -1137,11 +1157,12 @@ const file_heddle_v1_drive_proto_rawDesc = "" +
 	"\bheadroom\x18\a \x01(\v2\x14.heddle.v1.ResourcesH\x00R\bheadroom\x12(\n" +
 	"\x05reply\x18\b \x01(\v2\x10.heddle.v1.ReplyH\x00R\x05reply\x12,\n" +
 	"\bfinished\x18\t \x01(\v2\x0e.heddle.v1.AppH\x00R\bfinishedB\a\n" +
-	"\x05event\"\x8c\x01\n" +
+	"\x05event\"\xa2\x01\n" +
 	"\bAttached\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12H\n" +
 	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x12 \n" +
-	"\x03app\x18\x03 \x01(\v2\x0e.heddle.v1.AppR\x03app\"\b\n" +
+	"\x03app\x18\x03 \x01(\v2\x0e.heddle.v1.AppR\x03app\x12\x14\n" +
+	"\x05claim\x18\x04 \x01(\x04R\x05claim\"\b\n" +
 	"\x06Synced\"\xdd\x01\n" +
 	"\x05Grant\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x10\n" +
