@@ -14,8 +14,10 @@ import (
 	"sync/atomic"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/auth/credfile"
 )
@@ -104,6 +106,7 @@ func newSecurity(options Options) security {
 		grpc.WithTransportCredentials(h),
 		grpc.WithAuthority(config.ServerName), // gRPC checks the certificate against this name.
 		grpc.WithPerRPCCredentials(bearer{options.Source}),
+		grpc.WithChainStreamInterceptor(bearer{options.Source}.stream),
 	}}
 }
 
@@ -161,3 +164,30 @@ func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]strin
 }
 
 func (bearer) RequireTransportSecurity() bool { return true }
+
+func (b bearer) stream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string,
+	open grpc.Streamer, options ...grpc.CallOption,
+) (grpc.ClientStream, error) {
+	token := b.source.Current().Token
+	stream, err := open(ctx, desc, conn, method, options...)
+	if err != nil {
+		return nil, err
+	}
+	return &renewableStream{ClientStream: stream, source: b.source, token: token}, nil
+}
+
+// renewableStream ends with the token that it was opened with. If the file has another by then,
+// that is only a broken stream, and its reader should open the next.
+type renewableStream struct {
+	grpc.ClientStream
+	source *credfile.Source
+	token  string
+}
+
+func (s *renewableStream) RecvMsg(message any) error {
+	err := s.ClientStream.RecvMsg(message)
+	if status.Code(err) == codes.Unauthenticated && s.source.Current().Token != s.token {
+		return status.Error(codes.Unavailable, "the stream ended with the old credential, and the file has a new one")
+	}
+	return err
+}
