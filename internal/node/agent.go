@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
@@ -208,10 +209,15 @@ func (o *observer) Registered(epoch scheduler.Epoch) {
 }
 
 func (o *observer) Disconnected(_ bool, cause error) {
-	if text := status.Convert(cause).Message(); text != o.lastCause {
-		o.lastCause = text
+	text := status.Convert(cause).Message()
+	switch {
+	case text == o.lastCause:
+	case status.Code(cause) == codes.Unauthenticated:
+		o.log.Error("the manager no longer takes the node's credential: put a new one in its file, or its tasks will be counted as lost", "cause", text)
+	default:
 		o.log.Warn("no manager for now: tasks go on, and the node keeps trying", "cause", text)
 	}
+	o.lastCause = text
 }
 
 func (o *observer) Refused(refusal error) {

@@ -9,8 +9,12 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/heddle-sched/heddle/internal/logs"
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
+	"github.com/heddle-sched/heddle/internal/nodeclient"
 	"github.com/heddle-sched/heddle/internal/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
@@ -36,8 +40,12 @@ func (a *Agent) serveLogs(ctx context.Context) {
 				})
 			}
 		}
+		wait := rand.N(backoff)
+		if status.Code(err) == codes.Unauthenticated {
+			wait += nodeclient.RenewalInterval
+		}
 		select {
-		case <-time.After(rand.N(backoff)):
+		case <-time.After(wait):
 		case <-ctx.Done():
 			return
 		}

@@ -30,6 +30,9 @@ const (
 	maxBackoff   = time.Second
 )
 
+// RenewalInterval is how often a node whose credential has ended sees if it has been given another.
+const RenewalInterval = 5 * time.Second
+
 // ErrReplaced ends a node whose name another process has registered.
 var ErrReplaced = errors.New("another process has registered under this name")
 
@@ -97,16 +100,21 @@ func New(client heddlev1.NodeServiceClient, options Options) *Node {
 
 // Run keeps the node registered until ctx ends, and then returns nil with its containers still
 // running. An error means that the manager will not have the node.
+//
+// A credential that was never good is a mistake, and whoever started the node should hear of it.
+// One that ends later is waited out, since its file may be renewed.
 func (n *Node) Run(ctx context.Context) error {
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+	for backoff, wasAdmitted := firstBackoff, false; ; backoff = min(2*backoff, maxBackoff) {
 		began := time.Now()
 		registered, err := n.serve(ctx)
+		wasAdmitted = wasAdmitted || registered
 		switch code := status.Code(err); {
 		case ctx.Err() != nil:
 			return nil
 		case code == codes.AlreadyExists:
 			return fmt.Errorf("node %s: %w", n.options.Spec.ID, ErrReplaced)
-		case code == codes.InvalidArgument, code == codes.FailedPrecondition, code == codes.PermissionDenied:
+		case code == codes.InvalidArgument, code == codes.FailedPrecondition, code == codes.PermissionDenied,
+			code == codes.Unauthenticated && !wasAdmitted:
 			return fmt.Errorf("node %s was refused: %w", n.options.Spec.ID, err)
 		}
 		n.options.Observer.Disconnected(registered, err)
@@ -114,10 +122,14 @@ func (n *Node) Run(ctx context.Context) error {
 		if registered && time.Since(began) > maxBackoff {
 			backoff = firstBackoff
 		}
+		wait := random.N(backoff)
+		if status.Code(err) == codes.Unauthenticated {
+			wait += RenewalInterval
+		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(random.N(backoff)):
+		case <-time.After(wait):
 		}
 	}
 }

@@ -379,7 +379,7 @@ func TestRunEndsOnlyWhenTheManagerWillNotHaveTheNode(t *testing.T) {
 		codes.InvalidArgument:    "no such kind",
 		codes.FailedPrecondition: "no such kind",
 		codes.PermissionDenied:   "no such kind",
-		codes.Unauthenticated:    "", // Its credential file may yet be renewed.
+		codes.Unauthenticated:    "no such kind",
 		codes.Internal:           "",
 		codes.ResourceExhausted:  "",
 	} {
@@ -397,6 +397,21 @@ func TestRunEndsOnlyWhenTheManagerWillNotHaveTheNode(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestANodeWhoseCredentialEndsWaitsForAnother(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		l, _ := b.accept(1, launch("c-1-1"))
+		for range 3 {
+			refused := time.Now()
+			l.end(status.Error(codes.Unauthenticated, "revoked"))
+			l = <-b.links
+			if waited := time.Since(refused); waited < RenewalInterval || waited > RenewalInterval+maxBackoff {
+				t.Errorf("it tried again after %v", waited)
+			}
+		}
+		wantEqual(t, 1, len((<-l.requests).GetRegister().GetRunning()))
+	})
 }
 
 // A report that cannot be sent is in every later registration, so the node would never return.
