@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -68,6 +69,7 @@ func supervise(dir Dir) error {
 	if err := syscall.SetNonblock(newsFD, true); err != nil {
 		return fmt.Errorf("%s is for the node agent's own use: %w", Command, err)
 	}
+	closeInherited()
 	// Handling these also keeps the task from inheriting them as ignored, as under nohup.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
@@ -92,6 +94,25 @@ func supervise(dir Dir) error {
 		time.Sleep(time.Second)
 	}
 	return nil
+}
+
+// closeInherited drops the files that the agent was itself started with, as by "5<node.creds" or
+// flock. They would pass on to the task, with the rights of whoever opened them. Go's own files
+// are told apart by their closing on exec.
+func closeInherited() {
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0) // Those that it did read are still worth closing.
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > newsFD {
+			if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+				_ = syscall.Close(fd) // Nothing was written to it.
+			}
+		}
+	}
 }
 
 // launch starts the process that will become the task. The channel then brings why it could not,

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/heddle-sched/heddle/scheduler"
 )
 
@@ -369,4 +371,18 @@ func TestTaskEndsWhenItsDirectoryIsDeleted(t *testing.T) {
 	if isAlive(pid) {
 		t.Error("the task is an orphan")
 	}
+}
+
+func TestATaskGetsNoFileThatTheAgentWasStartedWith(t *testing.T) {
+	file, err := os.Open(os.DevNull)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	inherited, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD, 100) // The copy stays open on exec.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(inherited)
+	begin(t, shell(fmt.Sprintf("test -e /dev/fd/1 && test ! -e /dev/fd/%d", inherited))).expect(scheduler.Succeeded, 0, "")
 }
