@@ -143,6 +143,13 @@ func (r *run) execute(interrupt context.Context, job *scheduler.Job) error {
 	signal.Notify(pipes, syscall.SIGPIPE)
 	defer signal.Stop(pipes)
 
+	// A terminal that closes ends the command as it would a local one, unless under nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop context.CancelFunc
+		interrupt, stop = signal.NotifyContext(interrupt, syscall.SIGHUP)
+		defer stop()
+	}
+
 	// An interrupt is the start of the end: the app must be found, killed and heard out.
 	ctx := context.WithoutCancel(interrupt)
 	if err := r.submit(ctx, interrupt, job); err != nil {

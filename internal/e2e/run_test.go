@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -76,7 +77,14 @@ func TestRunKillsItsAppWhenItIsEnded(t *testing.T) {
 	if _ = piped.Wait(); piped.ProcessState.ExitCode() != 141 {
 		t.Errorf("with its pipe closed, run ended with %s", piped.ProcessState)
 	}
-	for _, id := range []string{"1", "2", "3"} {
+
+	handled := make(chan os.Signal, 1)
+	signal.Notify(handled, syscall.SIGHUP) // Under nohup, the command would inherit it as ignored.
+	defer signal.Stop(handled)
+	hungUp := s.run("echo ready; " + untilReleased)
+	hungUp.expect("ready")
+	hungUp.signal(syscall.SIGHUP).exitsWith(130)
+	for _, id := range []string{"1", "2", "3", "4"} {
 		s.wantApp(id, "killed", 0)
 	}
 }
