@@ -125,6 +125,9 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 	if n == nil {
 		n = m.newNode(r.spec.ID)
 	}
+	// A manager that is deposed, and does not know it yet, would kill what its successor launched. A
+	// node that has just restarted remembers no epoch to refuse it by.
+	m.recorder.Fence()
 	m.handOver(n, r.instance)
 	n.session, n.sequence, s.node = s, r.sequence, n
 	m.liveness.track(&n.pulse, &m.clock)

@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/heddle-sched/heddle/config"
-	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
 	"github.com/heddle-sched/heddle/internal/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -62,7 +61,7 @@ func Open(ctx context.Context, source Source, cfg *config.Config, options schedu
 		return nil, err
 	}
 	opened.Core, opened.Roster = r.core, r.core.Roster()
-	r.put(clusterKey, &storedv1.Cluster{Epoch: uint64(r.epoch), LastApp: uint64(l.snapshot.LastApp)})
+	r.lastApp, r.staleCluster = l.snapshot.LastApp, true
 	return opened, nil
 }
 

@@ -58,7 +58,9 @@ type App struct {
 type Recorder struct {
 	core  *scheduler.Scheduler
 	epoch scheduler.Epoch
-	live  map[scheduler.AppID]*App
+	// lastApp is the highest id that has been given out.
+	lastApp scheduler.AppID
+	live    map[scheduler.AppID]*App
 	// processes has what driven apps have launched and nodes not yet started.
 	processes map[scheduler.ContainerID]*heddlev1.Process
 
@@ -67,7 +69,7 @@ type Recorder struct {
 	changes []store.Change
 	bytes   int
 	// These are written when the changes are taken, and so once however often they changed.
-	lastApp         scheduler.AppID
+	staleCluster    bool
 	staleApps       []*App
 	staleContainers []scheduler.ContainerID
 	staleNodes      map[scheduler.NodeID]bool
@@ -91,6 +93,9 @@ func (r *Recorder) Backlog() int {
 
 // Add has changes from elsewhere stored in the same commit as those so far.
 func (r *Recorder) Add(changes ...store.Change) { r.changes = append(r.changes, changes...) }
+
+// Fence makes sure that the next Take has something to commit, which only the leader can.
+func (r *Recorder) Fence() { r.staleCluster = true }
 
 func (r *Recorder) put(key store.Key, record proto.Message) (size int) {
 	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, record)
@@ -118,7 +123,7 @@ func (r *Recorder) drop(a *App, key store.Key) {
 func (r *Recorder) Admitted(id scheduler.AppID, ticket *Ticket) *App {
 	record := r.core.AppRecord(id)
 	a := newApp(&record)
-	a.Ticket, r.lastApp = ticket, id
+	a.Ticket, r.lastApp, r.staleCluster = ticket, id, true
 	r.track(a, r.put(appKey(id, jobPart), admission(&record, ticket)))
 	return a
 }
@@ -254,7 +259,7 @@ func (r *Recorder) Forget(a *App) {
 // Take returns the changes since the last call, which must be committed together and in order. All
 // of the core's output must have been noted.
 func (r *Recorder) Take() []store.Change {
-	if r.lastApp != 0 {
+	if r.staleCluster {
 		r.put(clusterKey, &storedv1.Cluster{Epoch: uint64(r.epoch), LastApp: uint64(r.lastApp)})
 	}
 	for _, id := range r.staleContainers {
@@ -271,7 +276,7 @@ func (r *Recorder) Take() []store.Change {
 		r.refreshCluster()
 	}
 	changes := r.changes
-	r.changes, r.bytes, r.lastApp, r.staleApps, r.staleContainers = nil, 0, 0, nil, r.staleContainers[:0]
+	r.changes, r.bytes, r.staleCluster, r.staleApps, r.staleContainers = nil, 0, false, nil, r.staleContainers[:0]
 	return changes
 }
 
