@@ -3,8 +3,12 @@ package manager
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/heddle-sched/heddle/internal/state/statetest"
 	"github.com/heddle-sched/heddle/internal/store"
@@ -48,5 +52,27 @@ func TestADeposedManagerTellsAReturningNodeNothing(t *testing.T) {
 		if err := <-ended; !errors.Is(err, store.ErrDeposed) {
 			t.Errorf("the loop ended with %v", err)
 		}
+	})
+}
+
+func TestTheLargestProcessThatIsAcceptedCanBeLoaded(t *testing.T) {
+	// A duration too long for Go is cut to one that takes more bytes.
+	process := &heddlev1.Process{Duration: &durationpb.Duration{Seconds: 1 << 34}, Workdir: strings.Repeat("x", wire.MaxProcessBytes)}
+	message := &heddlev1.Job{Tasks: []*heddlev1.TaskGroup{{Shape: &heddlev1.Shape{Resources: &heddlev1.Resources{CpuMillis: 1}}, Process: process}}}
+	job, err := wire.ParseJob(message)
+	for ; err != nil; job, err = wire.ParseJob(message) {
+		process.Workdir = process.GetWorkdir()[1:]
+	}
+	synctest.Test(t, func(t *testing.T) {
+		records := &statetest.Memory{}
+		during(t, records, func(m *Manager) {
+			_, err := m.Submit(t.Context(), Submission{Owner: scheduler.Caller{User: "ann"}, Job: job})
+			must(t, err)
+		})
+		during(t, records, func(m *Manager) {
+			if _, err := m.App(t.Context(), 1); err != nil {
+				t.Errorf("with a process of %d bytes: %v", proto.Size(process), err)
+			}
+		})
 	})
 }

@@ -115,11 +115,12 @@ func Process(p *scheduler.Process) *heddlev1.Process {
 
 // ParseProcess reads nil as a simulated task that runs until it is killed.
 func ParseProcess(m *heddlev1.Process) (p scheduler.Process, err error) {
-	if size := proto.Size(m); size > MaxProcessBytes {
-		return p, Invalid("command", "with env and workdir it takes %d bytes, and the limit is %d", size, MaxProcessBytes)
-	}
 	p = scheduler.Process{Command: m.GetCommand(), Env: m.GetEnv(), Workdir: m.GetWorkdir()}
 	p.Duration, err = ParseDuration("duration", m.GetDuration())
+	// It is measured as it will be stored, or it might pass now and fail when it is loaded.
+	if size := proto.Size(Process(&p)); size > MaxProcessBytes {
+		return p, Invalid("command", "with env and workdir it takes %d bytes, and the limit is %d", size, MaxProcessBytes)
+	}
 	return p, err
 }
 
