@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
@@ -160,13 +161,28 @@ func (s *Scheduler) restoreNode(r *NodeRecord) *node {
 		}
 	}
 	if r.DrainAt != 0 {
-		s.drainAt(n, r.DrainAt)
+		s.resumeDrain(n, r.DrainAt)
 	}
 	if r.Present {
 		s.register(n)
 		s.setMissing(n, true)
 	}
 	return n
+}
+
+// resumeDrain is drainAt, but puts the deadline off while the node is missing: its tasks may have
+// ended in time, and must not run again.
+func (s *Scheduler) resumeDrain(n *node, deadline Time) {
+	if s.waives(deadline) {
+		return
+	}
+	s.arm(&n.drainTimer, deadline, func() {
+		if s.noteNode(n); n.missing {
+			s.resumeDrain(n, s.now.Add(time.Second))
+		} else {
+			s.evacuate(n, drainedAway, true)
+		}
+	})
 }
 
 // restoreApp returns what is wrong with the app's records, if anything is.

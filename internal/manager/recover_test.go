@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -75,4 +76,41 @@ func TestTheLargestProcessThatIsAcceptedCanBeLoaded(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestADrainDeadlineWaitsForItsNodeToReport(t *testing.T) {
+	const container = "c-1-1"
+	for name, test := range map[string]struct {
+		report *heddlev1.ConnectNodeRequest
+		want   scheduler.TaskCounts
+	}{
+		"the task ended in time": {
+			returning(nil, &heddlev1.Completion{ContainerId: container, Outcome: wire.Outcomes.Value(scheduler.Succeeded)}),
+			scheduler.TaskCounts{Succeeded: 1},
+		},
+		"it still runs": {returning([]*heddlev1.RunningContainer{{ContainerId: container}}), scheduler.TaskCounts{Pending: 1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				records := &statetest.Memory{}
+				during(t, records, func(m *Manager) {
+					connect(t, m)
+					submitAll(t, m, 1)
+					_, err := m.Drain(t.Context(), scheduler.Caller{ClusterAdmin: true}, "n1", new(time.Minute))
+					must(t, err)
+				})
+				time.Sleep(time.Hour)
+				during(t, records, func(m *Manager) {
+					time.Sleep(5 * time.Second)
+					_, err := m.ConnectNode(t.Context(), test.report)
+					must(t, err)
+					time.Sleep(2 * time.Second)
+					app, err := m.App(t.Context(), 1)
+					if must(t, err); app.TaskCounts != test.want {
+						t.Errorf("got %+v, want %+v", app.TaskCounts, test.want)
+					}
+				})
+			})
+		})
+	}
 }
