@@ -22,7 +22,7 @@ const (
 
 	currentFormat = "1"
 	checksumSize  = 4
-	maxKeySize    = 4096
+	maxKeySize    = 16 << 10 // a queue's path can have over 8 KiB
 )
 
 func checkFormat(format string) error {

@@ -16,7 +16,7 @@ import (
 	"sync"
 )
 
-// A Key names a record, readably, such as "app/12/job". It has 1 to 4,096 bytes, none of them NUL.
+// A Key names a record, readably, such as "app/12/job". It has 1 to 16,384 bytes, none of them NUL.
 type Key string
 
 // A Change sets a key's value. A nil Value deletes the key; an empty one is a value.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/heddle-sched/heddle/config"
 )
 
 func TestCommitsOutliveTheProcess(t *testing.T) {
@@ -39,6 +41,18 @@ func TestCommitsOutliveTheProcess(t *testing.T) {
 		if got := load(t, term, "node/"); !got.equal(model{"node/a": []byte("a")}) {
 			t.Errorf("under node/: %q", got)
 		}
+	})
+}
+
+func TestTheLongestQueuePathFitsInAKey(t *testing.T) {
+	key := Key("queue/root" + strings.Repeat("."+strings.Repeat("q", config.MaxNameLength), config.MaxDepth+1))
+	onEachBackend(t, func(t *testing.T, options Options) {
+		s := mustOpen(t, options)
+		term := mustLead(t, s)
+		check(t, term.Commit(t.Context(), []Change{{key, []byte("v")}}))
+		check(t, term.checkpoint())
+		term.Resign()
+		wantState(t, mustLead(t, s), model{key: []byte("v")})
 	})
 }
 
