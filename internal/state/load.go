@@ -132,6 +132,7 @@ func (a *loadedApp) readFinal(id scheduler.AppID, value []byte) error {
 		ID: id, Final: new(wire.ReadApp(m.GetApp())), Ticket: readTicket(id, m.GetTicket()),
 		Hosts: wire.Strings[scheduler.NodeID](m.GetHosts()), size: len(value) + bytesPerApp,
 	}
+	a.final.Submitted = a.final.Final.Submitted
 	if err == nil && (a.final.Final.ID != id || !a.final.Final.State.Finished()) {
 		return errors.New("it is not the last state of that app")
 	}

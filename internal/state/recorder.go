@@ -27,8 +27,7 @@ type Ticket struct {
 
 // App is what is stored of an app beside the core's records. Only the Recorder changes it.
 type App struct {
-	ID scheduler.AppID
-	// Submitted may be left out once it has finished.
+	ID        scheduler.AppID
 	Submitted scheduler.Time
 	// Ticket is set if it was submitted with an idempotency key.
 	Ticket *Ticket
