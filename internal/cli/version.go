@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
 
@@ -8,6 +9,9 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/report"
 )
+
+// version is set by the linker in a release archive.
+var version string
 
 type build struct {
 	Version  string `json:"version"`
@@ -18,13 +22,13 @@ type build struct {
 
 // currentBuild reads what the Go toolchain stamped into the binary from the checkout.
 func currentBuild() build {
-	current := build{Version: "devel", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	current := build{Version: cmp.Or(version, "devel"), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		return current
 	}
-	if version := info.Main.Version; version != "" && version != "(devel)" {
-		current.Version = version
+	if info.Main.Version != "(devel)" {
+		current.Version = cmp.Or(version, info.Main.Version, current.Version)
 	}
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
