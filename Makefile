@@ -1,11 +1,20 @@
-# Every target needs only Go and make. Tools are built from tools/go.mod when first needed.
+# Every target but race needs only Go and make. Tools are built from tools/go.mod when first needed.
 
 GO ?= go
 TOOLS := bin/tools
 # How long each fuzz test runs.
 FUZZTIME ?= 30s
+# What 'make test' tests.
+PACKAGES ?= ./...
+# What 'make dist' builds.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null || echo devel)
 
-.PHONY: build bin/heddle bin/heddle-rm bin/nm-sim demo test race lint generate check-generated bench soak fuzz clean
+# Test what is shipped. One setting also lets every target share what has been compiled.
+export CGO_ENABLED := 0
+
+.PHONY: build bin/heddle bin/heddle-rm bin/nm-sim demo test race lint generate check-generated breaking proto-images \
+	dist bench soak fuzz clean
 
 build: bin/heddle bin/heddle-rm bin/nm-sim
 
@@ -14,20 +23,24 @@ bin/heddle: PACKAGE = ./cmd/heddle
 bin/heddle-rm: PACKAGE = ./cmd/rm
 bin/nm-sim: PACKAGE = ./cmd/nm-sim
 bin/heddle bin/heddle-rm bin/nm-sim:
-	CGO_ENABLED=0 $(GO) build -o $@ $(PACKAGE)
+	$(GO) build -o $@ $(PACKAGE)
 
 demo: bin/heddle
 	@bin/heddle demo
 
 test: $(TOOLS)/etcd
-	$(GO) test ./...
+	$(GO) test $(PACKAGES)
 
-# The race detector needs a C compiler.
+# The race detector would only slow these down. They run on one goroutine, but for internal/e2e,
+# whose work is done by programs that are built without it.
+UNRACED := ./bench ./config ./resource ./scheduler/... \
+	$(addprefix ./internal/,e2e effective hadoop jobfile manual ordered report trace yamldoc)
+
+# This needs a C compiler.
 race: $(TOOLS)/etcd
-	CGO_ENABLED=1 $(GO) test -race -timeout 20m ./...
+	CGO_ENABLED=1 $(GO) test -race -timeout 20m $(filter-out $(shell $(GO) list $(UNRACED)),$(shell $(GO) list ./...))
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf
-	$(GO) vet ./...
 	$(TOOLS)/golangci-lint run ./...
 	$(TOOLS)/buf lint
 
@@ -45,6 +58,19 @@ check-generated: $(GENERATORS)
 	{ diff -ru proto "$$scratch/proto" && diff -ru internal/proto "$$scratch/internal/proto" || { echo "Generated code is not current: run 'make generate'." >&2; exit 1; }; }
 	$(GO) mod tidy -diff
 	$(GO) -C tools mod tidy -diff
+
+# Each image is what has been released: of the API, and of the records in the store.
+breaking: $(TOOLS)/buf
+	$(TOOLS)/buf breaking proto --against proto/released.binpb
+	$(TOOLS)/buf breaking internal/proto --against internal/proto/released.binpb
+
+# Run this for each release, so that what it adds is protected too.
+proto-images: breaking
+	$(TOOLS)/buf build proto --exclude-source-info -o proto/released.binpb
+	$(TOOLS)/buf build internal/proto --exclude-source-info -o internal/proto/released.binpb
+
+dist:
+	@GO='$(GO)' tools/dist '$(VERSION)' $(PLATFORMS)
 
 # Two commands, so that neither package takes the machine from the other.
 bench: $(TOOLS)/etcd
@@ -65,7 +91,7 @@ fuzz:
 	done
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
 
 $(TOOLS)/buf: PACKAGE = github.com/bufbuild/buf/cmd/buf
 $(TOOLS)/etcd: PACKAGE = go.etcd.io/etcd/server/v3
@@ -73,5 +99,5 @@ $(TOOLS)/golangci-lint: PACKAGE = github.com/golangci/golangci-lint/v2/cmd/golan
 $(TOOLS)/protoc-gen-go: PACKAGE = google.golang.org/protobuf/cmd/protoc-gen-go
 $(TOOLS)/protoc-gen-go-grpc: PACKAGE = google.golang.org/grpc/cmd/protoc-gen-go-grpc
 $(TOOLS)/%: tools/go.mod tools/go.sum
-	CGO_ENABLED=0 $(GO) -C tools build -o ../$@ $(PACKAGE)
+	$(GO) -C tools build -o ../$@ $(PACKAGE)
 	@touch $@
