@@ -12,7 +12,8 @@ import (
 // A Statement is what a reader would type before pressing Enter.
 type Statement struct {
 	Text string
-	// Commands has the words of each simple command in it. Variables and substitutions are empty.
+	// Commands has the words of each simple command in it. Variables are empty, and $(...) is 1,
+	// which will do for a name or a number.
 	Commands [][]string
 }
 
@@ -36,7 +37,10 @@ func Statements(t testing.TB, script string) (statements []Statement) {
 	if err != nil {
 		t.Fatalf("%v, in:\n%s", err, script)
 	}
-	inert := &expand.Config{CmdSubst: func(io.Writer, *syntax.CmdSubst) error { return nil }}
+	inert := &expand.Config{CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error {
+		_, err := io.WriteString(w, "1")
+		return err
+	}}
 	for _, parsed := range file.Stmts {
 		statement := Statement{Text: script[parsed.Pos().Offset():parsed.End().Offset()]}
 		syntax.Walk(parsed, func(node syntax.Node) bool {
