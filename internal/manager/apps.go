@@ -63,8 +63,8 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 			}
 			return Admitted{Admission: earlier.Admission, Duplicate: true}, nil
 		}
-		if m.recorder.LiveBytes() >= maxLiveBytes {
-			return Admitted{}, refuse(scheduler.Exhausted, "", "the jobs of unfinished apps take up %d MiB, which is all that the server keeps", maxLiveBytes>>20)
+		if err := m.checkRoom(); err != nil {
+			return Admitted{}, err
 		}
 		admission, err := m.core.Submit(s.Owner, s.Job)
 		if err != nil {

@@ -164,8 +164,20 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 		if kept := len(a.Unacknowledged); kept >= maxUnacknowledged {
 			return nil, refuse(scheduler.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
 		}
+		if err := m.checkRoom(); err != nil && m.addsAsk(a, asks) {
+			return nil, err
+		}
 		return m.core.SetAsks(a.ID, asks)
 	}, nil
+}
+
+// addsAsk reports whether any of the asks is new to the app.
+func (m *Manager) addsAsk(a *app, asks []scheduler.Ask) bool {
+	known := map[string]bool{}
+	for _, k := range m.core.AppRecord(a.ID).Asks {
+		known[k.Group.Name] = true
+	}
+	return slices.ContainsFunc(asks, func(k scheduler.Ask) bool { return !known[k.Name] })
 }
 
 func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error) {

@@ -84,6 +84,8 @@ type Manager struct {
 	nodes    map[scheduler.NodeID]*node
 	liveness liveness
 	effects  effects
+	// room is how many bytes unfinished apps may take up.
+	room int
 	// committing gives the result of the commit that is under way, and is nil if there is none.
 	committing chan error
 	// changed means that the published books may be out of date.
@@ -109,6 +111,7 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, er
 		stopped:   make(chan struct{}),
 		publisher: publisher{building: make(chan struct{}, 1)},
 		apps:      newRegistry(),
+		room:      maxLiveBytes,
 		nodes:     map[scheduler.NodeID]*node{},
 		liveness:  newLiveness(min(options.NodeExpiry, options.AppExpiry)),
 		throttle:  throttle{users: map[config.User]*rate.Limiter{}},

@@ -118,6 +118,27 @@ func TestAnAppThatNeverAcknowledgesIsGrantedNoMore(t *testing.T) {
 	})
 }
 
+func TestAsksCountTowardsTheSizeOfTheState(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		s := attach(t, m)
+		must(t, m.post(t.Context(), func() { m.room = m.recorder.LiveBytes() + 1 }))
+		for i, step := range []struct {
+			name    string
+			refused bool
+		}{{"first", false}, {"second", true}, {"first", false}} {
+			ask := &heddlev1.Ask{Name: step.name, Total: int64(i), Shape: &heddlev1.Shape{Resources: &heddlev1.Resources{CpuMillis: 1000}}}
+			must(t, s.Receive(t.Context(), &heddlev1.DriveAppRequest{
+				Sequence: 1, Message: &heddlev1.DriveAppRequest_SetAsks{SetAsks: &heddlev1.SetAsks{Asks: []*heddlev1.Ask{ask}}},
+			}))
+			events, err := s.Next(t.Context())
+			must(t, err)
+			if reply := events[0].GetReply(); reply == nil || (reply.GetRefusal() != nil) != step.refused {
+				t.Errorf("step %d got %v; want it refused: %t", i, events[0], step.refused)
+			}
+		}
+	})
+}
+
 func TestAStallExpiresNobody(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		time.Sleep(time.Hour) // Being idle is not a stall, and earns nobody more time.

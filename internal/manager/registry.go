@@ -69,6 +69,14 @@ func (r *registry) finish(a *app) {
 	r.finished = append(r.finished, a)
 }
 
+// checkRoom refuses to store more for unfinished apps, once they take up all that they may.
+func (m *Manager) checkRoom() error {
+	if m.recorder.LiveBytes() < m.room {
+		return nil
+	}
+	return refuse(scheduler.Exhausted, "", "the jobs and asks of unfinished apps take up %d MiB, which is all that the server keeps", m.room>>20)
+}
+
 // nextForgetting returns when the app that finished first is to be forgotten.
 func (m *Manager) nextForgetting() (scheduler.Time, bool) {
 	switch finished := m.apps.finished; {

@@ -112,6 +112,9 @@ func (o *Opened) add(l *loadedApp) {
 		maps.Copy(r.processes, l.processes)
 	}
 	r.track(a, l.jobBytes)
+	for i := range record.Asks {
+		r.countAsk(a, &record.Asks[i].AskTerms)
+	}
 	o.Apps, o.Records = append(o.Apps, a), append(o.Records, *record)
 }
 

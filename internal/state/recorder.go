@@ -78,7 +78,7 @@ type Recorder struct {
 // Epoch tells this run of the core from every earlier one on the store.
 func (r *Recorder) Epoch() scheduler.Epoch { return r.epoch }
 
-// LiveBytes returns about how much the jobs of unfinished apps take up.
+// LiveBytes returns about how much the jobs and asks of unfinished apps take up.
 func (r *Recorder) LiveBytes() int { return r.liveBytes }
 
 // FinishedBytes returns about how much finished apps take up.
@@ -144,6 +144,14 @@ func newApp(record *scheduler.AppRecord) *App {
 func (r *Recorder) track(a *App, jobBytes int) {
 	a.size, r.live[a.ID] = jobBytes+bytesPerApp, a
 	r.liveBytes += a.size
+}
+
+// countAsk adds an ask to its app's size, unless it is part of the job.
+func (r *Recorder) countAsk(a *App, k *scheduler.AskTerms) {
+	if k.Stated != nil {
+		size := len(k.Group.Name) + proto.Size(wire.Shape(k.Stated))
+		a.size, r.liveBytes = a.size+size, r.liveBytes+size
+	}
 }
 
 // IsMaster reports whether one of the app's containers is its master.
@@ -294,6 +302,7 @@ func (r *Recorder) refresh(a *App) {
 		record := r.core.AskRecord(a.ID, i)
 		if i == len(a.totals) {
 			a.totals = append(a.totals, -1)
+			r.countAsk(a, &record.AskTerms)
 		}
 		if a.totals[i] != record.Total {
 			a.totals[i] = record.Total
