@@ -85,6 +85,7 @@ func (im *importer) importCapacity(top *element) {
 		}
 		return
 	}
+	im.importClusterMaxApps()
 	narrowProtection(root.Queue)
 	im.importMappings()
 	im.props.dropUnread(im.explainKeys())

@@ -160,8 +160,7 @@ func (im *importer) importLeafOrder(q *capacityQueue) {
 // importMaxApps takes a leaf's own limit, else the one for every queue, else its part of the cluster's.
 func (im *importer) importMaxApps(q *capacityQueue) {
 	const key = "maximum-applications"
-	clusterKey := im.props.get(capacityPrefix + key)
-	cluster := min(im.whole(clusterKey, 10_000, 0), math.MaxInt32)
+	clusterKey, cluster := im.clusterMaxApps()
 	each := im.whole(im.props.get(capacityPrefix+"global-queue-max-application"), -1, math.MinInt32)
 	if own := q.get(key); im.whole(own, -1, math.MinInt32) >= 0 {
 		q.MaxApps = im.limit(own)
@@ -179,6 +178,34 @@ func (im *importer) importMaxApps(q *capacityQueue) {
 	}
 	if *q.MaxApps == 0 {
 		im.note(Kept, clusterKey.orDefault(capacityPrefix+key).about(q.home), "the queue's part of this limit is 0, so it refuses every app, as it does in YARN; remove maxApps to open it")
+	}
+}
+
+func (im *importer) clusterMaxApps() (*setting, int64) {
+	s := im.props.get(capacityPrefix + "maximum-applications")
+	return s, min(im.whole(s, 10_000, 0), math.MaxInt32)
+}
+
+// importClusterMaxApps gives root the limit on all apps together, unless the leaves' own keep them within it.
+func (im *importer) importClusterMaxApps() {
+	_, cluster := im.clusterMaxApps()
+	var total float64
+	add := func(leaf *config.Queue, count int) {
+		if leaf.MaxApps == nil {
+			total = math.Inf(1)
+		} else {
+			total += float64(*leaf.MaxApps) * float64(count)
+		}
+	}
+	for queue := range im.cfg.Queues() {
+		if queue.IsLeaf() {
+			add(queue, 1)
+		} else if auto := queue.AutoCreate; auto != nil {
+			add(auto.Template, auto.Limit)
+		}
+	}
+	if total > float64(cluster) && cluster < math.MaxInt32 {
+		im.cfg.Root.MaxApps = new(int(cluster))
 	}
 }
 

@@ -198,6 +198,9 @@ func TestSettings(t *testing.T) {
 		"units":              {xml: oneLeaf("root.a.capacity=[memory=1G,vcores=0,yarn.io/gpu=2]"), has: "guarantee: {memory: 953Mi, gpu: 2}", note: "the 0 for cpu"},
 		"vector of weights":  {xml: oneLeaf("root.a.capacity=[memory=3w,vcores=3w]"), has: "weight: 3"},
 		"user limits":        {xml: oneLeaf("minimum-user-limit-percent=25", "root.user-settings.a.b.weight=2"), has: "users: {minShare: 25%, max: 1x}", note: "2500 unfinished apps"},
+		"apps in all":        {xml: oneLeaf("maximum-applications=100", "root.a.maximum-applications=500"), has: "root: maxApps: 100 "},
+		"apps in all leaves": {xml: oneLeaf("root.a.auto-queue-creation-v2.enabled=true"), has: "root: maxApps: 10000 "},
+		"apps within all":    {xml: oneLeaf("maximum-applications=100"), has: "maxApps: 100", lacks: "root: maxApps"},
 		"running under stop": {xml: oneLeaf("root.state=stopped", "root.a.state=RUNNING"), has: "root: state: stopped", note: "repaired"},
 		"odd queue name":     {xml: capacityXML("root.queues=a b", "root.a b.capacity=100"), has: "a_x20_b: guarantee: 100%", note: "renamed"},
 		"template by *": {
