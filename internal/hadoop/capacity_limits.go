@@ -116,6 +116,13 @@ func (im *importer) importLeaf(q *capacityQueue) {
 		im.note(Changed, minShareKey, "a user at this limit yields to others whose work fits, but is not stopped by it")
 	}
 
+	// ByPriority says here whether YARN preempts within the leaf.
+	if p := q.Preemption; im.cfg.Preemption.Enabled && !p.Protected && !p.ByPriority && (q.Policy == config.Fair || q.Users.MinShare > 0) {
+		const key = monitorPrefix + "intra-queue-preemption.enabled"
+		im.note(Changed, im.props.get(key).orDefault(key),
+			"in a leaf that is fair or has users.minShare, apps and users preempt one another whenever preemption is on, even where YARN had that turned off")
+	}
+
 	factor := im.number(factorKey, defaultFactor, -1, maxFactor)
 	// YARN lets a user of a queue that is guaranteed nothing go up to its maximum.
 	if fraction, known := q.fractions[""]; factor >= 0 && (!known || fraction > 0) {

@@ -288,6 +288,25 @@ func TestSite(t *testing.T) {
 	}
 }
 
+func TestPreemptionThatIsNewWithinALeafIsNoted(t *testing.T) {
+	const on, fair = "yarn.resourcemanager.scheduler.monitor.enable=true", "root.a.ordering-policy=fair"
+	const within = monitorPrefix + "intra-queue-preemption.enabled=true"
+	for xml, want := range map[string]bool{
+		oneLeaf(on, fair): true,
+		oneLeaf(on, "minimum-user-limit-percent=25"):                                       true,
+		oneLeaf(on, fair, within, "root.a.intra-queue-preemption.disable_preemption=true"): true,
+		oneLeaf(on, fair, within):                                                          false,
+		oneLeaf(on, fair, "root.a.disable_preemption=true"):                                false,
+		oneLeaf(on):   false,
+		oneLeaf(fair): false,
+	} {
+		notes := mustImport(t, []byte(xml), nil).Notes
+		if got := strings.Contains(fmt.Sprint(notes), "preempt one another"); got != want {
+			t.Errorf("noted: %t, for\n%s", got, xml)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	many := func(format string, count int) string {
 		items := make([]string, count)
