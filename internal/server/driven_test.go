@@ -78,7 +78,7 @@ func TestAnUnacknowledgedCompletionCountsNowhere(t *testing.T) {
 		n.start(1)
 		n.report(&pb.Heartbeat{Completed: []*pb.Completion{{ContainerId: container, Outcome: pb.Outcome_OUTCOME_FAILED, ExitCode: 3, Message: "oops"}}})
 
-		want := []*pb.Completion{{ContainerId: container, Outcome: pb.Outcome_OUTCOME_FAILED, ExitCode: 3, Message: "oops"}}
+		want := []*pb.Completion{{ContainerId: container, Ask: "worker", Outcome: pb.Outcome_OUTCOME_FAILED, ExitCode: 3, Message: "oops"}}
 		equal(t, "completions", want, pick(d.news(), (*pb.DriveEvent).GetCompletion))
 		c.expectContainers(0, 0)
 		c.submitAs(c.as("bob"), job("", 1))

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/heddle-sched/heddle/internal/server"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -27,7 +28,7 @@ func TestAJobRunsToItsEnd(t *testing.T) {
 		work.Tasks[0].Timeout = durationpb.New(time.Hour)
 		id := c.submit(work)
 		equal(t, "the launch", []*pb.Launch{{
-			AppId: id, AppName: "job", User: "ann", Group: "work", Resources: cpus(1),
+			AppId: id, AppName: "job", AppSubmitTime: timestamppb.Now(), User: "ann", Group: "work", Resources: cpus(1),
 			Process: work.GetTasks()[0].GetProcess(), Timeout: durationpb.New(time.Hour),
 			Tasks: []*pb.Task{{ContainerId: "c-7-1"}, {ContainerId: "c-7-2", Index: 1}},
 		}}, pick(n.news(), (*pb.NodeCommand).GetLaunch))
