@@ -2,6 +2,8 @@
 #
 #   heddle creds issue --read-only prometheus --out prometheus.creds
 #   heddle creds export prometheus.creds --token heddle.token --ca heddle-ca.pem
+#
+# Only its owner can read the token, so give it to the account that runs Prometheus.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s
