@@ -74,6 +74,9 @@ func ParseNamed(file string, data []byte) (Node, error) {
 	return Node{raw: top, line: top.Line, report: found}, nil
 }
 
+// markup matches how an XML file starts, and not a merge key.
+var markup = regexp.MustCompile(`^\s*<[?!\pL]`)
+
 func parse(data []byte) (*yaml.Node, *Problem) {
 	if len(data) > MaxSize {
 		return nil, &Problem{
@@ -86,6 +89,9 @@ func parse(data []byte) (*yaml.Node, *Problem) {
 		return nil, &Problem{Message: "the file is not text: " + err.Error(), Remedy: "save it as UTF-8"}
 	}
 	text = bytes.ReplaceAll(bytes.ToValidUTF8(text, []byte(notText)), []byte("\r\n"), []byte("\n"))
+	if markup.Match(text) {
+		return nil, &Problem{Line: 1, Message: "the file is XML, and not YAML", Remedy: "'heddle config import' makes a queue file from one of YARN's"}
+	}
 	if fault := checkSeparators(text); fault != nil {
 		return nil, fault
 	}
