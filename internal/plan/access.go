@@ -158,6 +158,17 @@ func accessLosses(snapshot *scheduler.Snapshot, cfg *config.Config, successors m
 	return losses
 }
 
+// placesUnasked reports whether a config has a queue for some app that names none.
+func placesUnasked(cfg *config.Config) bool {
+	if len(cfg.Placement) == 0 {
+		fallback := cfg.Find(config.DefaultLeaf)
+		return fallback != nil && fallback.IsLeaf()
+	}
+	return slices.ContainsFunc(cfg.Placement, func(rule config.Rule) bool {
+		return !rule.Reject && rule.Requested == "" && rule.Queue != config.RequestedQueue
+	})
+}
+
 // lost returns the users and groups whom before names, and after does not admit by that name.
 func lost(before, after audience) (users []config.User, groups []config.Group) {
 	if after.names(config.Everyone) {

@@ -63,6 +63,7 @@ func (c *comparison) queues() []*heddlev1.QueueEffect {
 		if was == nil || over != nil || !is.equal(was) {
 			kept = append(kept, &heddlev1.QueueEffect{
 				Queue: string(is.path), Before: was.message(), After: is.message(), Draining: is.draining, OverMax: over,
+				AlreadyDraining: is.draining && was != nil && was.draining,
 			})
 		}
 	}

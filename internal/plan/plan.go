@@ -44,6 +44,10 @@ func Make(ctx context.Context, r Request) (*heddlev1.ConfigPlan, error) {
 		plan.Warnings = append(plan.Warnings, warning.String())
 	}
 
+	if placesUnasked(old) && !placesUnasked(r.Config) {
+		plan.Warnings = append(plan.Warnings, "apps that name no queue would be refused from now on; end the placement rules with one that gives them a leaf")
+	}
+
 	// The copies run one after the other, so that only one is in memory.
 	after, successors, err := withChange(ctx, &r, plan)
 	if err != nil {

@@ -105,6 +105,21 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
+func TestAWarningWhenAppsWouldHaveToNameAQueue(t *testing.T) {
+	c := newCluster(t, "root: {queues: {default: {}, a: {}}}", 1)
+	for next, want := range map[string]bool{
+		"root: {queues: {a: {}}}":                                              true,
+		"root: {queues: {default: {queues: {a: {}}}}}":                         true,
+		"{root: {queues: {default: {}}}, placement: [{queue: '{requested}'}]}": true,
+		"{root: {queues: {a: {}}}, placement: [{queue: a}]}":                   false,
+		"root: {}": false,
+	} {
+		if got := strings.Contains(fmt.Sprint(c.plan(next).GetWarnings()), "name no queue"); got != want {
+			t.Errorf("%s: warned: %t", next, got)
+		}
+	}
+}
+
 func TestWhoWouldLoseAccess(t *testing.T) {
 	for name, test := range map[string]struct {
 		// before and after are the children of root. Ana has an app in the queue that is named.

@@ -42,7 +42,9 @@ type QueueEffect struct {
 	Before   *QueueFigures `json:"before,omitempty"`
 	After    *QueueFigures `json:"after,omitempty"`
 	Draining bool          `json:"draining"`
-	OverMax  Resources     `json:"overMax,omitempty"`
+	// AlreadyDraining means that an earlier change removed it.
+	AlreadyDraining bool      `json:"alreadyDraining"`
+	OverMax         Resources `json:"overMax,omitempty"`
 }
 
 // QueueFigures are a queue with a change, or without it.
@@ -152,7 +154,10 @@ func newQueueEffect(m *heddlev1.QueueEffect) QueueEffect {
 		}
 		return &QueueFigures{resourcesOf(m.GetShare()), resourcesOf(m.GetMax()), resourcesOf(m.GetAllocated()), int(m.GetApps())}
 	}
-	effect := QueueEffect{Queue: config.Path(m.GetQueue()), Before: figures(m.GetBefore()), After: figures(m.GetAfter()), Draining: m.GetDraining()}
+	effect := QueueEffect{
+		Queue: config.Path(m.GetQueue()), Before: figures(m.GetBefore()), After: figures(m.GetAfter()),
+		Draining: m.GetDraining(), AlreadyDraining: m.GetAlreadyDraining(),
+	}
 	if m.GetOverMax() != nil {
 		effect.OverMax = resourcesOf(m.GetOverMax())
 	}

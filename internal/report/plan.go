@@ -20,7 +20,7 @@ func (p *Page) Plan(plan *Plan, most Rows) {
 	}
 	draining := map[config.Path]int{}
 	for _, q := range plan.Queues {
-		if q.Draining {
+		if q.Draining && !q.AlreadyDraining {
 			draining[q.Queue] = q.After.Apps
 		}
 	}

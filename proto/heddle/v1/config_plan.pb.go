@@ -290,9 +290,11 @@ type QueueEffect struct {
 	// Whether it has been removed from the file, and stays until its apps have finished.
 	Draining bool `protobuf:"varint,4,opt,name=draining,proto3" json:"draining,omitempty"`
 	// How far over its max it would be left. Left out if it would not be.
-	OverMax       *Amounts `protobuf:"bytes,5,opt,name=over_max,json=overMax,proto3" json:"over_max,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	OverMax *Amounts `protobuf:"bytes,5,opt,name=over_max,json=overMax,proto3" json:"over_max,omitempty"`
+	// Whether it is draining from an earlier change, and not from this one.
+	AlreadyDraining bool `protobuf:"varint,6,opt,name=already_draining,json=alreadyDraining,proto3" json:"already_draining,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *QueueEffect) Reset() {
@@ -358,6 +360,13 @@ func (x *QueueEffect) GetOverMax() *Amounts {
 		return x.OverMax
 	}
 	return nil
+}
+
+func (x *QueueEffect) GetAlreadyDraining() bool {
+	if x != nil {
+		return x.AlreadyDraining
+	}
+	return false
 }
 
 // QueueFigures are a queue in one copy.
@@ -834,13 +843,14 @@ const file_heddle_v1_config_plan_proto_rawDesc = "" +
 	"\vsettle_time\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\n" +
 	"settleTime\x12\x18\n" +
-	"\apartial\x18\v \x01(\bR\apartial\"\xce\x01\n" +
+	"\apartial\x18\v \x01(\bR\apartial\"\xf9\x01\n" +
 	"\vQueueEffect\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12/\n" +
 	"\x06before\x18\x02 \x01(\v2\x17.heddle.v1.QueueFiguresR\x06before\x12-\n" +
 	"\x05after\x18\x03 \x01(\v2\x17.heddle.v1.QueueFiguresR\x05after\x12\x1a\n" +
 	"\bdraining\x18\x04 \x01(\bR\bdraining\x12-\n" +
-	"\bover_max\x18\x05 \x01(\v2\x12.heddle.v1.AmountsR\aoverMax\"\xa4\x01\n" +
+	"\bover_max\x18\x05 \x01(\v2\x12.heddle.v1.AmountsR\aoverMax\x12)\n" +
+	"\x10already_draining\x18\x06 \x01(\bR\x0falreadyDraining\"\xa4\x01\n" +
 	"\fQueueFigures\x12(\n" +
 	"\x05share\x18\x01 \x01(\v2\x12.heddle.v1.AmountsR\x05share\x12$\n" +
 	"\x03max\x18\x02 \x01(\v2\x12.heddle.v1.AmountsR\x03max\x120\n" +
