@@ -199,9 +199,14 @@ func (p *planner) apply(ctx context.Context, manager *remote.Manager, proposal *
 		return err
 	}
 	result.Applied, result.Changed, result.Version = true, reply.GetChanged(), reply.GetCurrent().GetVersion()
+	now, _ := manager.GetConfigStatus(ctx, &heddlev1.GetConfigStatusRequest{}) // The config is applied, whatever comes of this.
 	return p.out.print(p.cmd, result, func(page *report.Page) {
 		page.Line()
 		page.Line(report.Good.Textf("Applied as version %d.", result.Version), report.Plain.Textf(" To undo it: heddle config rollback %d", plan.BaseVersion))
+		if file := now.GetStatus(); file.GetSuperseded() {
+			page.Hanging(nil, report.Notice.Textf("The manager's own file, %s, is now out of date, and its next edit would undo this. "+
+				"'heddle config show --original' prints what it should hold.", file.GetPath()))
+		}
 	})
 }
 
