@@ -11,6 +11,10 @@ import (
 
 // readAccess reads "USERS GROUPS", in which the first space divides the two. Nil is everyone.
 func (im *importer) readAccess(s *setting) *config.Access {
+	// A template whose path has a * is read again for each queue.
+	if !im.spend(s, strings.Count(s.value, ",")+strings.Count(s.value, "\n")+len(s.value)/entryBytes) {
+		return &config.Access{}
+	}
 	users, groups, _ := strings.Cut(s.value, " ")
 	if strings.TrimSpace(users) == "*" || strings.TrimSpace(groups) == "*" {
 		return nil
@@ -34,6 +38,14 @@ func readNames[Name ~string](im *importer, s *setting, list string) (names []Nam
 		names = append(names, Name(name))
 	}
 	return union(names, nil)
+}
+
+// entriesIn counts a long name as several.
+func entriesIn[Name ~string](names []Name) (count int) {
+	for _, name := range names {
+		count += 1 + len(name)/entryBytes
+	}
+	return count
 }
 
 func union[Name ~string](a, b []Name) []Name {
@@ -62,7 +74,7 @@ func (im *importer) importACLs(queue *config.Queue, submit, admin *setting, abov
 		return own
 	case above == nil:
 		im.note(Dropped, submit, "it keeps nobody out in YARN, because a queue above admits everyone, as root does by default; set acl.submit here to close the queue")
-	case len(own.Users)+len(own.Groups) == 0, !im.spend(submit, len(above.Users)+len(above.Groups)):
+	case len(own.Users)+len(own.Groups) == 0, !im.spend(submit, entriesIn(above.Users)+entriesIn(above.Groups)):
 		return above
 	default:
 		queue.ACL.Submit = &config.Access{Users: union(above.Users, own.Users), Groups: union(above.Groups, own.Groups)}

@@ -22,6 +22,8 @@ const (
 	// maxWork counts the names and rules that are copied from queue to queue, and the queues that
 	// rules are tried against.
 	maxWork = 2_000_000
+	// entryBytes is how much of a name counts as one more.
+	entryBytes = 32
 )
 
 // File is the content of an XML file, and what messages call it.

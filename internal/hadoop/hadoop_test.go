@@ -343,6 +343,13 @@ func TestRefusals(t *testing.T) {
 		`line 2: queue: the name "a.b" holds a dot`:         fairXML(`<queue name="a.b"/>`),
 		`line 2: maxResources: "1,024 mb, 2 vcores" is not`: fairXML(`<queue name="a"><maxResources>1,024 mb, 2 vcores</maxResources></queue>`),
 		`line 2: rule: "lottery" is not a rule`:             fairXML(`<queuePlacementPolicy><rule name="lottery"/></queuePlacementPolicy>`),
+
+		"administer_queue: the lists and rules come to": capacityXML("root.queues="+many("q%d,", 100),
+			"root.*.auto-queue-creation-v2.template.acl_administer_queue="+strings.Repeat(",", 50_000),
+			many(`<property name="`+capacityPrefix+`root.q%d.auto-queue-creation-v2.enabled" value="true"/>`, 100)),
+		"applications: the lists and rules come to": capacityXML("root.queues="+many("q%d,", 1000),
+			"root.acl_submit_applications="+strings.Repeat("a", 100_000),
+			many(`<property name="`+capacityPrefix+`root.q%d.acl_submit_applications" value="bo"/>`, 1000)),
 	} {
 		if _, err := Import(File{"in.xml", []byte(xml)}, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %.300v, want %q", err, want)
