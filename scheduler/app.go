@@ -2,6 +2,8 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
@@ -211,7 +213,17 @@ func (s *Scheduler) limitLifetime(a *app) {
 		return
 	}
 	s.arm(&a.lifetime, a.submitted.Add(limit), func() {
+		if s.missing > 0 && a.awaitsNodes() { // It may have finished in time, with nobody to tell.
+			s.arm(&a.lifetime, s.now.Add(time.Second), a.lifetime.Value)
+			return
+		}
 		s.finish(a, AppKilled, fmt.Sprintf("it passed the maxLifetime of %s, %s", a.leaf.path(), limit))
+	})
+}
+
+func (a *app) awaitsNodes() bool {
+	return slices.ContainsFunc(a.asks, func(k *ask) bool {
+		return slices.ContainsFunc(k.containers, func(c *container) bool { return c.node.missing })
 	})
 }
 

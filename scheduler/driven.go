@@ -64,6 +64,9 @@ func (s *Scheduler) checkAsks(a *app, asks []Ask, known map[string]*ask) (reques
 		if err := checkName(wish.Name, r.field+".name"); err != nil {
 			return nil, nil, err
 		}
+		if wish.Total > MaxAskTotal {
+			return nil, nil, refuse(Invalid, r.field+".total", "an ask may come to %d containers in its life: go on under another name", MaxAskTotal)
+		}
 		requests = append(requests, r)
 		switch k := known[wish.Name]; {
 		case k == nil:

@@ -79,14 +79,13 @@ func (sim *simulation) restart() {
 // has come to the same.
 func (sim *simulation) foresee() (check func()) {
 	twin := sim.restore(sim.s.Snapshot(), sim.s.options)
-	start := func() (started bool) {
+	start := func() {
 		for _, e := range twin.TakeOutput().Events {
 			if e.Kind == Granted {
 				_, _ = twin.Launch(e.App, e.ID, &Process{}) // It may have ended already.
 			}
-			started = twin.Started(e.Node, e.ID) || started
+			twin.Started(e.Node, e.ID)
 		}
-		return started
 	}
 	for range 1000 {
 		for twin.Schedule(1) {

@@ -10,6 +10,7 @@ import (
 // Limits on what may be submitted or registered.
 const (
 	MaxTasksPerApp  = 1_000_000
+	MaxAskTotal     = 2_000_000_000 // so that every task has an index
 	MaxGangSize     = 100_000
 	MaxGroupsPerApp = 1000
 	MaxLabels       = 64

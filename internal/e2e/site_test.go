@@ -103,12 +103,11 @@ func (p *process) wantStdout(want string) *process {
 	return p
 }
 
-func (p *process) wantStderr(want string) *process {
+func (p *process) wantStderr(want string) {
 	p.t.Helper()
 	if got := p.stderr.String(); got != want {
 		p.t.Errorf("heddle %s said %.200q, want %.200q", p.cmd.Args[1], got, want)
 	}
-	return p
 }
 
 func wantGone(t *testing.T, pids ...string) {

@@ -176,7 +176,7 @@ func liveHeap() int64 {
 func busyServer(t *testing.T, between func(c *cluster, round int)) (metrics map[string]float64, growth int64) {
 	const nodes, cores, warmUp = 10, 100, 5
 	options := server.Options{FinishedApps: 1, NodeExpiry: 24 * time.Hour, GrantExpiry: 24 * time.Hour}
-	inVirtualTime(t, teams(0), options, func(t *testing.T, c *cluster) {
+	inVirtualTime(t, teams(0), options, func(_ *testing.T, c *cluster) {
 		var fleet []*node
 		for i := range nodes {
 			fleet = append(fleet, c.join(fmt.Sprint("n", i), cores))

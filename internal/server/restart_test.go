@@ -133,6 +133,34 @@ func TestATaskThatEndedInTimeDuringAnOutageDoesNotTimeOut(t *testing.T) {
 	})
 }
 
+func TestAnAppThatFinishedInTimeDuringAnOutageIsNotKilledForItsLifetime(t *testing.T) {
+	const limited = "root: {maxLifetime: 5m}"
+	inVirtualTime(t, limited, server.Options{}, func(t *testing.T, c *cluster) {
+		n := c.join("n1", 2)
+		punctual, late := c.submit(job("", 1)), c.submit(job("", 1))
+		ids := n.start(2)
+		c = c.restart(time.Hour, limited)
+		pass(time.Minute)
+		back := registration("n1", 2, ids[1])
+		back.Completed = completions(succeeded, ids[0])
+		c.register(back)
+		pass(2 * time.Second)
+		equal(t, "their states", []pb.AppState{pb.AppState_APP_STATE_SUCCEEDED, pb.AppState_APP_STATE_KILLED},
+			[]pb.AppState{c.app(punctual).GetState(), c.app(late).GetState()})
+	})
+}
+
+func TestAnAskCannotRunOutOfIndexes(t *testing.T) {
+	inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
+		d := c.attach(c.submit(drivenJob("")))
+		d.send(askFor(1<<31 - 1))
+		replies := pick(d.news(), (*pb.DriveEvent).GetReply)
+		if len(replies) != 1 || !strings.Contains(replies[0].GetRefusal().GetMessage(), "go on under another name") {
+			t.Errorf("got %v", replies)
+		}
+	})
+}
+
 func TestADrivenAppResumesAfterARestart(t *testing.T) {
 	inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
 		n := c.join("n1", 4)
