@@ -89,7 +89,7 @@ func newRunCommand() *cobra.Command {
 			return err
 		}
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
-			r := &run{cmd: cmd, manager: manager, printer: newLogPrinter(cmd, logs.Format{Label: group.Count > 1, JSON: out.isJSON()})}
+			r := &run{cmd: cmd, manager: manager, printer: newLogPrinter(cmd, logs.Format{Label: group.Count > 1, JSON: out.isJSON(), Reruns: group.Retries > 0})}
 			return r.execute(ctx, job)
 		})
 	}

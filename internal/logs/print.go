@@ -29,6 +29,8 @@ type Format struct {
 	Escape bool
 	// JSON prints one object on standard output for each line, and for each task's end.
 	JSON bool
+	// Reruns has a note made of each attempt after a task's first.
+	Reruns bool
 }
 
 // Printer is a Sink that prints each of a task's streams on the like one of its own.
@@ -39,6 +41,10 @@ type Printer struct {
 	// harmless matches what a terminal may be sent as it is, among the things that look like control.
 	harmless *regexp.Regexp
 	partial  map[source]*line
+	// losing has the streams whose loss has been told, until they have output again.
+	losing map[source]bool
+	// rerunning has the containers that have been announced as a later attempt, until they end.
+	rerunning map[string]bool
 
 	// LastEnd is that of the latest attempt that has ended, if one has.
 	LastEnd     *heddlev1.Completion
@@ -91,6 +97,7 @@ func NewPrinter(out, err io.Writer, format Format, note func(string)) *Printer {
 	return &Printer{
 		format: format, out: to(out), err: to(err), note: note,
 		harmless: regexp.MustCompile(`[\t\r\n]|\x1b\[[0-9;]*[mK]`), partial: map[source]*line{},
+		losing: map[source]bool{}, rerunning: map[string]bool{},
 	}
 }
 
@@ -116,18 +123,41 @@ func (p *Printer) Problem(node, problem string) {
 func (p *Printer) Entry(node string, entry *heddlev1.LogEntry, dropped int64) error {
 	p.Entries++
 	about := aboutJSON{node, entry.GetContainerId(), entry.GetGroup(), entry.GetIndex(), entry.GetAttempt()}
+	if p.format.Reruns && about.Attempt > 0 && !p.rerunning[about.Container] {
+		p.rerunning[about.Container] = true
+		first := aboutJSON{Group: about.Group, Index: about.Index}
+		p.note(fmt.Sprintf("task %s runs again on %s, as attempt %d", first.name(), node, about.Attempt))
+	}
 	if end := entry.GetEnd(); end != nil {
+		delete(p.rerunning, about.Container)
 		return p.end(about, end)
 	}
-	from := source{about.Container, entry.GetChunk().GetStream()}
+	chunk := entry.GetChunk()
+	from := source{about.Container, chunk.GetStream()}
 	if dropped > 0 {
 		if err := p.flush(from); err != nil {
 			return err
 		}
-		p.note(fmt.Sprintf("task %s: %d bytes of %s are left out, since its node keeps only the end of a long output",
-			about.name(), dropped, streamName(from.stream)))
+		p.noteGap(about, from, dropped, chunk.GetUnwrittenBytes())
 	}
-	return p.write(about, from, entry.GetChunk().GetData())
+	if len(chunk.GetData()) == 0 {
+		return nil
+	}
+	delete(p.losing, from)
+	return p.write(about, from, chunk.GetData())
+}
+
+// noteGap tells of a loss only once, since a follower hears of it for as long as it grows.
+func (p *Printer) noteGap(about aboutJSON, from source, dropped, unwritten int64) {
+	if dropped > unwritten {
+		p.note(fmt.Sprintf("task %s: %d bytes of %s are left out, since its node keeps only the end of a long output",
+			about.name(), dropped-unwritten, streamName(from.stream)))
+	}
+	if unwritten > 0 && !p.losing[from] {
+		p.losing[from] = true
+		p.note(fmt.Sprintf("task %s: at least %d bytes of %s are lost, since node %s could not write them: its disk may be full",
+			about.name(), unwritten, streamName(from.stream), about.Node))
+	}
 }
 
 func (p *Printer) end(about aboutJSON, end *heddlev1.Completion) error {

@@ -78,3 +78,30 @@ func TestEndlessLineIsBrokenBetweenCharacters(t *testing.T) {
 		t.Errorf("it printed %d bytes, which end in %q", len(got), got[len(got)-20:])
 	}
 }
+
+func TestALossIsToldOnceForEachStream(t *testing.T) {
+	lost := func(stream heddlev1.LogStream, offset, unwritten int64, data string) *heddlev1.LogEntry {
+		entry := chunk(0, stream, offset, data)
+		entry.GetChunk().UnwrittenBytes = unwritten
+		return entry
+	}
+	const cause = " are lost, since node n1 could not write them: its disk may be full\n"
+	got := printed(t, Format{}, false, lost(stdout, 5, 5, ""), lost(stderr, 7, 7, ""), lost(stdout, 9, 4, "a"), lost(stdout, 20, 8, "b"))
+	want := []string{"ab", "", "task map/0: at least 5 bytes of stdout" + cause + "task map/0: at least 7 bytes of stderr" + cause +
+		"task map/0: 2 bytes of stdout are left out, since its node keeps only the end of a long output\n" +
+		"task map/0: at least 8 bytes of stdout" + cause}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARerunIsAnnouncedOnce(t *testing.T) {
+	entries := []*heddlev1.LogEntry{chunk(0, stdout, 0, "a"), chunk(0, stdout, 0, "b"), chunk(0, stdout, 1, "c")}
+	for _, entry := range entries[1:] {
+		entry.ContainerId, entry.Attempt = "c-1-9", 1
+	}
+	want := []string{"abc", "", "task map/0 runs again on n1, as attempt 1\n"}
+	if diff := cmp.Diff(want, printed(t, Format{Reruns: true}, false, entries...)); diff != "" {
+		t.Error(diff)
+	}
+}

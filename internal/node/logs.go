@@ -145,9 +145,11 @@ func (r *reading) catchUp(t glimpse) error {
 		named  heddlev1.LogStream
 	}{{supervisor.Stdout, heddlev1.LogStream_LOG_STREAM_STDOUT}, {supervisor.Stderr, heddlev1.LogStream_LOG_STREAM_STDERR}} {
 		var sendErr error
-		err := t.dir.ReadOutput(stream.stored, logs.Offset(position, stream.named), r.buffer, func(offset int64, data []byte) error {
+		err := t.dir.ReadPieces(stream.stored, logs.Offset(position, stream.named), r.buffer, func(piece supervisor.Piece) error {
 			entry := t.entry()
-			entry.Content = &heddlev1.LogEntry_Chunk{Chunk: &heddlev1.LogChunk{Stream: stream.named, Offset: offset, Data: slices.Clone(data)}}
+			entry.Content = &heddlev1.LogEntry_Chunk{Chunk: &heddlev1.LogChunk{
+				Stream: stream.named, Offset: piece.Offset, Data: slices.Clone(piece.Data), UnwrittenBytes: piece.Unwritten,
+			}}
 			sendErr = r.sendEntry(entry)
 			return sendErr
 		})

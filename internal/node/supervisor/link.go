@@ -123,9 +123,22 @@ func (d Dir) Settle() (*Exit, error) {
 		exit.Message = "its machine restarted"
 	default:
 		exit.Message = "its supervisor was killed"
-		for remains := (tree{group: state.Group, known: state.Processes}); remains.signal(syscall.SIGKILL) > 0; {
-			time.Sleep(killInterval)
+		remains := tree{group: state.Group, known: state.Processes}
+		if left := killUntilGone(func() int { return remains.signal(syscall.SIGKILL) }); left > 0 {
+			exit.Message += fmt.Sprintf(", and SIGKILL has not ended %d of its processes", left)
 		}
 	}
 	return exit, d.Conclude(exit)
+}
+
+// settlePatience gives up on a process that is stuck in the kernel, as on a dead mount.
+const settlePatience = 10 * time.Second
+
+// killUntilGone returns how many processes kill still found when it was given up.
+func killUntilGone(kill func() int) int {
+	for began := time.Now(); ; time.Sleep(killInterval) {
+		if left := kill(); left == 0 || time.Since(began) >= settlePatience {
+			return left
+		}
+	}
 }

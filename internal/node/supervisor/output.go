@@ -102,44 +102,79 @@ type cappedLog struct {
 	dir         Dir
 	stream      Stream
 	segmentSize int64
-	// starts are those of the files that it has, and file is the last of them if it has room.
-	starts []int64
+	// kept are the files that it has, and file is the last of them if it has room.
+	kept   []segment
+	held   int64
 	file   *os.File
 	offset int64
+	losses Losses
+	// untold is set while the record of the losses is behind.
+	untold bool
 }
+
+type segment struct{ start, size int64 }
 
 func newCappedLog(dir Dir, stream Stream, limit int64) *cappedLog {
-	return &cappedLog{dir: dir, stream: stream, segmentSize: max(limit/segments, 1)}
+	l := &cappedLog{dir: dir, stream: stream, segmentSize: max(limit/segments, 1)}
+	_ = dir.storeLosses(stream, &l.losses) // This only sets room aside, while there is some.
+	return l
 }
 
-// append never fails, since a full disk must not stop the task. What cannot be stored is a gap.
+// append never fails, since a full disk must not stop the task. What cannot be stored is a loss.
 func (l *cappedLog) append(data []byte) {
-	for len(data) > 0 {
-		if l.file == nil && l.rotate() != nil {
-			break
-		}
-		room := l.starts[len(l.starts)-1] + l.segmentSize - l.offset
-		count, err := l.file.Write(data[:min(int64(len(data)), room)])
-		data, l.offset = data[count:], l.offset+int64(count)
-		if err != nil || int64(count) == room {
+	// A reader who meets a gap must find its cause on record.
+	if l.recordLosses() == nil {
+		data = l.write(data)
+	}
+	if len(data) > 0 {
+		l.losses.add(l.offset, l.offset+int64(len(data)))
+		l.offset, l.untold = l.offset+int64(len(data)), true
+		_ = l.recordLosses() // It is tried again with more output, and at the task's end.
+	}
+}
+
+func (l *cappedLog) recordLosses() (err error) {
+	if l.untold {
+		err = l.dir.storeLosses(l.stream, &l.losses)
+		l.untold = err != nil
+	}
+	return err
+}
+
+// write returns what it could not store.
+func (l *cappedLog) write(data []byte) []byte {
+	for len(data) > 0 && (l.file != nil || l.rotate() == nil) {
+		last := &l.kept[len(l.kept)-1]
+		count, err := l.file.Write(data[:min(int64(len(data)), l.segmentSize-last.size)])
+		data = data[count:]
+		last.size, l.held, l.offset = last.size+int64(count), l.held+int64(count), l.offset+int64(count)
+		if err != nil || last.size == l.segmentSize {
 			l.close()
 		}
 		if err != nil {
+			if last.size == 0 { // Empty files must not push out those that hold something.
+				l.drop(len(l.kept) - 1)
+			}
 			break
 		}
 	}
-	l.offset += int64(len(data))
+	return data
 }
 
 func (l *cappedLog) rotate() (err error) {
-	if len(l.starts) == segments {
-		_ = os.Remove(l.dir.segment(l.stream, l.starts[0])) // At worst it goes with the directory.
-		l.starts = l.starts[1:]
+	for l.held > (segments-1)*l.segmentSize || len(l.kept) == maxLosses {
+		l.drop(0)
 	}
 	if l.file, err = os.OpenFile(l.dir.segment(l.stream, l.offset), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		l.starts = append(l.starts, l.offset)
+		l.kept = append(l.kept, segment{start: l.offset})
 	}
 	return err
+}
+
+func (l *cappedLog) drop(i int) {
+	_ = os.Remove(l.dir.segment(l.stream, l.kept[i].start)) // At worst it goes with the directory.
+	l.held -= l.kept[i].size
+	l.kept = slices.Delete(l.kept, i, i+1)
 }
 
 func (l *cappedLog) close() {
@@ -152,6 +187,8 @@ func (l *cappedLog) close() {
 // capture copies one of a task's streams to its log.
 type capture struct {
 	pipe *os.File
+	// log is the copier's alone until done is closed.
+	log  *cappedLog
 	done chan struct{}
 }
 
@@ -165,15 +202,14 @@ func startCapture(dir Dir, stream Stream, spec *Spec, announce func()) (*capture
 		// On Linux only a pipe's owner can open it again as /dev/stdout. Elsewhere this fails.
 		_ = theirs.Chown(spec.Account.UID, spec.Account.GID)
 	}
-	c := &capture{pipe: pipe, done: make(chan struct{})}
+	c := &capture{pipe: pipe, log: newCappedLog(dir, stream, spec.LogLimit), done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
-		log := newCappedLog(dir, stream, spec.LogLimit)
-		defer log.close()
+		defer c.log.close()
 		buffer := make([]byte, 64<<10)
 		for _, from := range []io.Reader{pipe, io.LimitReader(impatientReader{pipe}, maxPipeBytes)} {
 			for count, _ := from.Read(buffer); count > 0; count, _ = from.Read(buffer) {
-				log.append(buffer[:count])
+				c.log.append(buffer[:count])
 				announce()
 			}
 		}

@@ -90,10 +90,19 @@ func supervise(dir Dir) error {
 	}
 	s.state.Exit.Time, s.state.Processes = time.Now(), nil
 	// On a full disk the exit status waits here, and the task counts as running, until there is room.
-	for s.dir.Store(stateFile, &s.state, true) != nil && !isAbandoned() {
+	for s.storeEnd() != nil && !isAbandoned() {
 		time.Sleep(time.Second)
 	}
 	return nil
+}
+
+func (s *supervision) storeEnd() error {
+	for _, output := range s.outputs {
+		if err := output.log.recordLosses(); err != nil {
+			return err
+		}
+	}
+	return s.dir.Store(stateFile, &s.state, true)
 }
 
 // closeInherited drops the files that the agent was itself started with, as by "5<node.creds" or

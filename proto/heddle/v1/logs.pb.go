@@ -468,10 +468,13 @@ type LogChunk struct {
 	// How many bytes it had written there before. If that is more than the reader has had, the node
 	// has dropped those in between.
 	Offset int64 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
-	// The bytes, unchanged.
-	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The bytes, unchanged. There are none in a chunk that only tells of a loss.
+	Data []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// How many of the bytes that were dropped the node could not write, as on a full disk. The rest
+	// were past its limit on output.
+	UnwrittenBytes int64 `protobuf:"varint,4,opt,name=unwritten_bytes,json=unwrittenBytes,proto3" json:"unwritten_bytes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *LogChunk) Reset() {
@@ -523,6 +526,13 @@ func (x *LogChunk) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *LogChunk) GetUnwrittenBytes() int64 {
+	if x != nil {
+		return x.UnwrittenBytes
+	}
+	return 0
 }
 
 // WatchLogReadsRequest is the request of WatchLogReads.
@@ -816,11 +826,12 @@ const file_heddle_v1_logs_proto_rawDesc = "" +
 	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12+\n" +
 	"\x05chunk\x18\x05 \x01(\v2\x13.heddle.v1.LogChunkH\x00R\x05chunk\x12)\n" +
 	"\x03end\x18\x06 \x01(\v2\x15.heddle.v1.CompletionH\x00R\x03endB\t\n" +
-	"\acontent\"d\n" +
+	"\acontent\"\x8d\x01\n" +
 	"\bLogChunk\x12,\n" +
 	"\x06stream\x18\x01 \x01(\x0e2\x14.heddle.v1.LogStreamR\x06stream\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"*\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12'\n" +
+	"\x0funwritten_bytes\x18\x04 \x01(\x03R\x0eunwrittenBytes\"*\n" +
 	"\x14WatchLogReadsRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\"\xaa\x01\n" +
 	"\x15WatchLogReadsResponse\x12\x17\n" +
