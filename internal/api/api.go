@@ -135,7 +135,7 @@ func (g *gate) serve(ctx context.Context, method string, request any, handle fun
 			g.Logger.Error("a call panicked", "method", method, "panic", fault, "stack", string(debug.Stack()))
 			err = manager.ErrInternal
 		}
-		err = statusOf(err)
+		err = statusOf(c.term.explain(err))
 		c.recordEnd(reply, err)
 	}()
 	if ctx, err = c.admit(ctx); err != nil {

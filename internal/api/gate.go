@@ -34,6 +34,9 @@ type call struct {
 	// who is nil for a stranger. With --insecure it holds only what the caller claims.
 	who *auth.Credential
 
+	// term is the one that the call was let into, if any.
+	term *Term
+
 	request any
 	// owner is set if the call is an admin action on another user's app.
 	owner config.User
@@ -54,6 +57,7 @@ func (c *call) admit(ctx context.Context) (_ context.Context, err error) {
 	if unavailable != nil {
 		return nil, unavailable
 	}
+	c.term = termOf(inTerm)
 	if err := checkMasterLives(inTerm, c.who); err != nil {
 		return nil, err
 	}

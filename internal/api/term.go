@@ -2,10 +2,13 @@ package api
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/auth"
 	"github.com/heddle-sched/heddle/internal/logrelay"
@@ -26,6 +29,18 @@ type Term struct {
 	Logs        logrelay.Relay
 }
 
+// explain gives a call that ended with the term the store's error, if that is what ended it.
+func (t *Term) explain(err error) error {
+	if t == nil || t.Store == nil || !errors.Is(err, manager.ErrStopped) {
+		return err
+	}
+	cause := t.Store.Err()
+	if cause == nil || errors.Is(cause, store.ErrResigned) || errors.Is(cause, context.Canceled) {
+		return err
+	}
+	return status.Errorf(codes.Unavailable, "this server has ceased to lead: %v", cause)
+}
+
 // Standing says whether a server leads.
 type Standing struct {
 	// Term is nil unless it does. Why then completes the sentence "this server ...".
@@ -43,7 +58,7 @@ func (s Standing) Err() error {
 	case s.Term != nil:
 		return nil
 	case s.Leader != "":
-		return wire.NotLeading("this server " + s.Why + "; the leader is at " + s.Leader)
+		return wire.NotLeading("this server " + s.Why + "; the leader is at " + s.Leader + ": " + wire.AddTheLeader)
 	}
 	return wire.NotLeading("this server " + s.Why)
 }

@@ -85,8 +85,10 @@ func describe(ctx context.Context, err error) string {
 		return "interrupted"
 	}
 	if unreachable, ok := errors.AsType[*dial.UnreachableError](err); ok {
-		if unreachable.Answered() {
-			return err.Error() + "\nTry again soon, and name every server of the cluster in --server or HEDDLE_SERVER."
+		if unreachable.Passing() {
+			return err.Error() + "\nNone of them leads now. Try again soon, and if that lasts, see the servers' logs."
+		} else if unreachable.Answered() { // Each server's own words say what is wrong.
+			return err.Error()
 		}
 		return err.Error() + "\nStart one with 'heddle server', or name another with --server or HEDDLE_SERVER."
 	}

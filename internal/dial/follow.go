@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/heddle-sched/heddle/internal/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -194,7 +196,7 @@ func (f *follower) explain(error) error {
 func (f *follower) lastWords() error {
 	unreachable := &UnreachableError{}
 	for _, m := range f.members {
-		attempt := Attempt{Address: m.address, Answered: m.claim != nil}
+		attempt := Attempt{Address: m.address, Answered: m.claim != nil, Passing: m.claim != nil}
 		switch {
 		case refused(m.failure):
 			return m.failure
@@ -206,6 +208,9 @@ func (f *follower) lastWords() error {
 			attempt.Cause = "it says that it leads, but takes no calls"
 		case m.claim.GetLeaderAddress() == "":
 			attempt.Cause = "it does not lead, and knows of no leader"
+		case !slices.ContainsFunc(f.members, func(other *member) bool { return other.address == m.claim.GetLeaderAddress() }):
+			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected: %s", m.claim.GetLeaderAddress(), wire.AddTheLeader)
+			attempt.Passing = false
 		default:
 			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected", m.claim.GetLeaderAddress())
 		}

@@ -323,3 +323,16 @@ func TestOneServerIsNotWatchedButIsWaitedFor(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyAFailoverIsWorthWaitingFor(t *testing.T) {
+	for leader, passing := range map[string]bool{"": true, "b:8032": true, "c:8032": false} {
+		f := &follower{members: []*member{
+			{link: &link{address: "a:8032"}, claim: &heddlev1.WatchLeadershipResponse{LeaderAddress: leader}},
+			{link: &link{address: "b:8032"}},
+		}}
+		err, _ := errors.AsType[*UnreachableError](f.lastWords())
+		if err.Passing() != passing || strings.Contains(err.Error(), wire.AddTheLeader) == passing {
+			t.Errorf("with the leader %q, passing is %t: %v", leader, err.Passing(), err)
+		}
+	}
+}

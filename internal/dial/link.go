@@ -116,6 +116,8 @@ type Attempt struct {
 	Address, Cause string
 	// Answered means that a server is there, though it did not take the call.
 	Answered bool
+	// Passing means that it is one of several, which have yet to settle on a leader.
+	Passing bool
 }
 
 func (e *UnreachableError) Error() string {
@@ -128,12 +130,12 @@ func (e *UnreachableError) Error() string {
 
 // Answered reports whether there is a server at any of the addresses.
 func (e *UnreachableError) Answered() bool {
-	for _, attempt := range e.Attempts {
-		if attempt.Answered {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(e.Attempts, func(a Attempt) bool { return a.Answered })
+}
+
+// Passing reports whether a failover may be under way, so that it is worth trying again.
+func (e *UnreachableError) Passing() bool {
+	return slices.ContainsFunc(e.Attempts, func(a Attempt) bool { return a.Passing })
 }
 
 // GRPCStatus lets callers treat the error as they would any other outage.

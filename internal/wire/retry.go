@@ -24,6 +24,9 @@ func NotLeading(message string) error {
 	return detailed.Err()
 }
 
+// AddTheLeader follows the leader's address, for a caller who knows only of standbys.
+const AddTheLeader = `add that address to "servers" in the credential file, or to --server or HEDDLE_SERVER if you set one`
+
 // IsNotLeading reports whether an error came from NotLeading.
 func IsNotLeading(err error) bool {
 	info := detailOf[*errdetails.ErrorInfo](err)
