@@ -187,18 +187,20 @@ func newCredsRevokeCommand() *cobra.Command {
 				return err
 			}
 			revoked, remaining := readRecords(reply.GetRevoked()), readRecords(reply.GetRemaining())
-			if len(revoked) == 0 && len(given) == 1 {
-				warn(cmd, fmt.Sprintf("no credential of %s is on record: check the name with 'heddle creds list'", given[0]))
-			}
 			for _, record := range remaining {
 				warn(cmd, fmt.Sprintf("%s still speaks for that name", &record.Credential))
 			}
 			form := map[string][]credentialForm{"revoked": credentialForms(revoked), "remaining": credentialForms(remaining)}
-			return out.print(cmd, form, func(page *report.Page) {
+			err = out.print(cmd, form, func(page *report.Page) {
 				for _, record := range revoked {
 					page.Linef("Revoked %s", &record.Credential)
 				}
 			})
+			if err == nil && len(revoked) == 0 && len(given) == 1 {
+				return withAdvice(fmt.Errorf("no credential of %s is on record", given[0]),
+					"Check the name with 'heddle creds list'. Any that is not on record is revoked all the same.")
+			}
+			return err
 		})
 	}
 	return cmd
