@@ -49,6 +49,13 @@ func addServerFlags(cmd *cobra.Command) *connection {
 
 func credentialsFromEnvironment() string { return os.Getenv(credentialsVariable) }
 
+// namedByFlag reports whether the command line chooses a server, as a credential does too.
+func (c *connection) namedByFlag() bool { return c.server != "" || c.credentials != "" }
+
+func namedByEnvironment() bool {
+	return os.Getenv(serverVariable) != "" || credentialsFromEnvironment() != ""
+}
+
 // options reads the flags, the environment for those that were not given, and the credential.
 func (c *connection) options() (dial.Options, error) {
 	options := dial.Options{

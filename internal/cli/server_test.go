@@ -25,6 +25,8 @@ func serverArgs(stateDir string, flags ...string) []string {
 }
 
 func TestServerRefusesWrongFlags(t *testing.T) {
+	// The state is opened before any port is bound, so with this directory none is, whatever a guard does.
+	const unusable = "server_test.go/state"
 	for _, test := range []struct {
 		flags  string
 		status int
@@ -38,8 +40,8 @@ func TestServerRefusesWrongFlags(t *testing.T) {
 		{"--insecure", 1, "missing.yaml"},
 		{"--insecure stray", 2, "stray"},
 		{"--insecure --listen 8032", 2, "HOST:PORT"},
-		{"--insecure --http :0", 1, "--allow-remote-insecure"},
-		{"--insecure --http :0 --allow-remote-insecure", 1, "missing.yaml"},
+		{"--insecure --http :0 --state-dir " + unusable, 1, "--allow-remote-insecure"},
+		{"--insecure --http :0 --allow-remote-insecure --state-dir " + unusable, 1, "not a directory"},
 		{"--insecure --node-expiry 0s", 2, "--node-expiry"},
 		{"--insecure --app-expiry 0s", 2, "--app-expiry"},
 		{"--insecure --grant-expiry soon", 2, "--grant-expiry"},
@@ -51,7 +53,7 @@ func TestServerRefusesWrongFlags(t *testing.T) {
 		{"--insecure -o xml", 2, "use text or json"},
 		{"--insecure -o json", 1, "missing.yaml"},
 	} {
-		// The queue file is read before any port is bound, so with this one none is.
+		// With a queue file that is missing, no server is left running.
 		dir := t.TempDir()
 		args := append(serverArgs(dir, "--config", filepath.Join(dir, "missing.yaml")), strings.Fields(test.flags)...)
 		var output bytes.Buffer

@@ -21,7 +21,8 @@ func newStateCommand() *cobra.Command {
 }
 
 const stateSourceHelp = "With --etcd, or a --state-dir that no server holds, the state is read directly. Otherwise the\n" +
-	"running server is asked, which takes a cluster admin."
+	"server that --server or --credentials names is asked, which takes a cluster admin. With none of\n" +
+	"these, as flags or in the environment, the state is that of the default state directory."
 
 func newStateBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -162,16 +163,16 @@ func (s stateSource) read(directly func(*store.Store, context.Context) (*store.B
 		return nil, "", err
 	}
 	placeNamed := dir != "" || len(etcd.Endpoints) > 0
-	if placeNamed || s.server.server == "" && os.Getenv(serverVariable) == "" {
+	if placeNamed || !s.server.namedByFlag() && !namedByEnvironment() {
 		err = s.place.with(true, func(state *store.Store) (err error) {
 			from = state.String()
 			backup, err = directly(state, cmd.Context())
 			return err
 		})
-		held := errors.Is(err, store.ErrInUse)
+		held := errors.Is(err, store.ErrInUse) || errors.Is(err, store.ErrOnEtcd)
 		// The usual server may be that of another directory than the one that was named.
-		if held && placeNamed && s.server.server == "" {
-			return nil, "", withAdvice(err, "To ask that server for its state, name it with --server.")
+		if held && placeNamed && !s.server.namedByFlag() {
+			return nil, "", withAdvice(err, "To ask that server for its state, name it with --server or --credentials.")
 		}
 		if !held && (placeNamed || !errors.Is(err, store.ErrNoState) && !errors.Is(err, fs.ErrPermission)) {
 			return backup, from, err

@@ -83,7 +83,7 @@ func (f *storeFlags) read() (dir string, etcd store.EtcdOptions, err error) {
 	return f.dir, etcd, nil
 }
 
-// with runs work on the store itself, with no server between.
+// with runs work on the store itself, with no server between. Only a restore does without mustExist.
 func (f *storeFlags) with(mustExist bool, work func(*store.Store) error) error {
 	dir, etcd, err := f.read()
 	if err == nil && dir == "" && len(etcd.Endpoints) == 0 {
@@ -92,7 +92,7 @@ func (f *storeFlags) with(mustExist bool, work func(*store.Store) error) error {
 	if err != nil {
 		return err
 	}
-	state, err := store.Open(f.cmd.Context(), store.Options{Dir: dir, Etcd: etcd, MustExist: mustExist})
+	state, err := store.Open(f.cmd.Context(), store.Options{Dir: dir, Etcd: etcd, MustExist: mustExist, ToRestore: !mustExist})
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,15 @@ func InForce(ctx context.Context, records store.Reader) (*config.Config, error) 
 	return cfg, nil
 }
 
+// TextInForce returns the text of that config, or nil if there is none.
+func TextInForce(ctx context.Context, records store.Reader) ([]byte, error) {
+	past, err := loadHistory(ctx, records)
+	if err != nil || len(past) == 0 {
+		return nil, err
+	}
+	return past[len(past)-1].GetText(), nil
+}
+
 func loadHistory(ctx context.Context, records store.Reader) (h history, err error) {
 	err = records.Load(ctx, versionPrefix, func(key store.Key, value []byte) error {
 		c := new(storedv1.Config)

@@ -27,13 +27,14 @@ const DefaultSubmitRate = 1000
 // Options configure a server. None is required.
 type Options struct {
 	// ConfigPath is the queue file. It defaults to queues.yaml in StateDir, which is then written
-	// if it is absent.
+	// if it is absent, with the stored config if there is one.
 	ConfigPath string
 	// StateDir defaults to heddle in the user's state directory.
 	StateDir string
 	// Etcd, if it has endpoints, keeps the state in place of StateDir, and elects the leader.
 	Etcd store.EtcdOptions
-	// Advertise is the gRPC address that standbys give for this server. It defaults to the one bound.
+	// Advertise is the gRPC address that standbys give for this server. It defaults to the one bound,
+	// with the host's name in place of an unspecified address.
 	Advertise string
 
 	// Listen and HTTP are the addresses for gRPC and for metrics. Port 0 picks a free one.

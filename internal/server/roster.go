@@ -34,15 +34,20 @@ type roster struct {
 	peers         []string
 }
 
-func (r *roster) join(ctx context.Context, o *Options, db *store.Store) error {
-	local := o.Listener.Addr().String()
-	public := local
+// addresses returns the gRPC port's, from this machine and from others.
+func (o *Options) addresses() (local, public string) {
+	local = o.Listener.Addr().String()
+	public = local
 	if bound, ok := o.Listener.Addr().(*net.TCPAddr); ok && bound.IP.IsUnspecified() {
 		name, _ := os.Hostname() // With none, only this machine can be sure of the address.
 		port := strconv.Itoa(bound.Port)
 		local, public = net.JoinHostPort("127.0.0.1", port), net.JoinHostPort(cmp.Or(name, "localhost"), port)
 	}
-	public = cmp.Or(o.Advertise, public)
+	return local, cmp.Or(o.Advertise, public)
+}
+
+func (r *roster) join(ctx context.Context, o *Options, db *store.Store) error {
+	local, public := o.addresses()
 	if len(o.Etcd.Endpoints) == 0 {
 		db = nil
 	} else if _, err := db.Settle(ctx, rosterPrefix+store.Key(public), []byte(time.Now().UTC().Format(time.RFC3339))); err != nil {

@@ -40,8 +40,10 @@ type Server struct {
 	// queueFile is what each term makes its reloader from.
 	queueFile reload.Options
 	security
-	// first is the term that began before the ports were bound, if one did.
+	// first is the term that began before the ports were served, if one did, until lead takes it.
 	first *term
+	// ownsQueueFile says that none was named, so that the server writes one.
+	ownsQueueFile bool
 	// fileChanged is signalled when the queue file may have changed.
 	fileChanged chan struct{}
 
@@ -110,6 +112,7 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	if err := o.checkExposure(); err != nil {
 		return err
 	}
+	s.ownsQueueFile = o.ConfigPath == ""
 	if err := o.locateConfig(); err != nil {
 		return err
 	}
@@ -124,19 +127,38 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	if s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Logger: o.Logger}); err != nil {
 		return err
 	}
-	if err := s.openSecurity(ctx); err != nil {
-		return err
-	}
-	// With a store of its own there is nobody to wait for, so what is wrong is said at once.
-	if len(o.Etcd.Endpoints) == 0 {
-		if s.first, err = s.campaign(ctx); err != nil {
-			return err
-		}
-	}
+	// After the store's lock, which says better than a busy port that a server is here already.
 	if err := o.listen(); err != nil {
 		return err
 	}
+	if err := s.openSecurity(ctx); err != nil {
+		return err
+	}
+	if len(o.Etcd.Endpoints) > 0 {
+		err = s.prepareToStandBy(ctx)
+	} else {
+		// With a store of its own there is nobody to wait for, so what is wrong is said at once.
+		s.first, err = s.campaign(ctx)
+	}
+	if err != nil {
+		return err
+	}
 	return s.securePorts(ctx)
+}
+
+// prepareToStandBy makes the state directory that of a server on etcd.
+func (s *Server) prepareToStandBy(ctx context.Context) error {
+	if err := s.store.MarkDir(s.options.StateDir); err != nil {
+		return fmt.Errorf("mark the state directory as that of a server on etcd: %w", err)
+	}
+	if !s.lacksQueueFile() {
+		return nil
+	}
+	records, err := s.store.Backup(ctx)
+	if err != nil {
+		return err
+	}
+	return s.writeQueueFile(ctx, records)
 }
 
 // abandon undoes whatever part of prepare worked.

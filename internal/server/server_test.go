@@ -72,7 +72,8 @@ func TestStartRefuses(t *testing.T) {
 	defer taken.Close()
 	invalid := filepath.Join(t.TempDir(), "invalid.yaml")
 	ok(t, os.WriteFile(invalid, []byte("root:\n  polcy: fair\n"), 0o644))
-	// The queue file is read before any port is bound, so with this one none is, whatever a guard does.
+	// The state is opened before any port is bound, so with this directory none is, whatever a guard does.
+	unusable := filepath.Join(invalid, "state")
 	missing := filepath.Join(t.TempDir(), "missing.yaml")
 	everywhere := addressed{address: &net.TCPAddr{IP: net.IPv6unspecified, Port: 1}}
 
@@ -82,9 +83,9 @@ func TestStartRefuses(t *testing.T) {
 	}{
 		{"no.pem", func(o *server.Options) { o.Insecure, o.TLSCert, o.TLSKey = false, missing+"no.pem", missing }},
 		{"open the audit log", func(o *server.Options) { o.AuditLog = filepath.Join(missing, "audit.log") }},
-		{"--listen 0.0.0.0:0 is not a loopback", func(o *server.Options) { o.ConfigPath, o.Listen = missing, "0.0.0.0:0" }},
-		{"--http :0 is not a loopback", func(o *server.Options) { o.ConfigPath, o.HTTP = missing, ":0" }},
-		{"--allow-remote-insecure", func(o *server.Options) { o.ConfigPath, o.Listener = missing, everywhere }},
+		{"--listen 0.0.0.0:0 is not a loopback", func(o *server.Options) { o.StateDir, o.Listen = unusable, "0.0.0.0:0" }},
+		{"--http :0 is not a loopback", func(o *server.Options) { o.StateDir, o.HTTP = unusable, ":0" }},
+		{"--allow-remote-insecure", func(o *server.Options) { o.StateDir, o.Listener = unusable, everywhere }},
 		{"missing.yaml: cannot be read", func(o *server.Options) { o.ConfigPath, o.Listener, o.AllowRemoteInsecure = missing, everywhere, true }},
 		{"write HOST:PORT", func(o *server.Options) { o.Listen = "8032" }},
 		{"invalid.yaml: line 2", func(o *server.Options) { o.ConfigPath = invalid }},

@@ -2,12 +2,9 @@ package server
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
-	"os"
 	"path/filepath"
 
 	"github.com/heddle-sched/heddle/config"
@@ -26,18 +23,6 @@ func wrongOptions(format string, args ...any) error {
 
 // heartbeatsPerExpiry is how many heartbeats a peer may miss by default, at the least.
 const heartbeatsPerExpiry = 4
-
-const defaultQueueFile = `# Heddle's queues. The server applies this file whenever it is saved;
-# "heddle config check FILE" tries it first.
-root:
-  policy: capacity      # or fair, or fifo
-  queues:
-    default: {}         # takes the apps that name no queue
-    # prod:
-    #   guarantee: 60%  # of the cluster, whenever it has work
-    # dev:
-    #   max: 50%        # never more than this
-`
 
 // complete fills in the defaults, and checks the times and counts.
 func (o *Options) complete() error {
@@ -111,36 +96,13 @@ func (o *Options) listen() error {
 	return nil
 }
 
-// locateConfig makes ConfigPath absolute. Only the default file is written if it is absent: a
-// path that someone gave is more likely misspelt.
+// locateConfig makes ConfigPath absolute.
 func (o *Options) locateConfig() (err error) {
 	if o.StateDir == "" {
 		if o.StateDir, err = credfile.DefaultStateDir(); err != nil {
 			return fmt.Errorf("%w: pass --state-dir", err)
 		}
 	}
-	if o.ConfigPath == "" {
-		o.ConfigPath = filepath.Join(o.StateDir, "queues.yaml")
-		if _, err := os.Lstat(o.ConfigPath); errors.Is(err, fs.ErrNotExist) {
-			if err := writeDefault(o.ConfigPath); err != nil {
-				return fmt.Errorf("write the default queue file: %w", err)
-			}
-			o.Logger.Info("wrote a default queue file", "path", o.ConfigPath)
-		}
-	}
-	o.ConfigPath, err = filepath.Abs(o.ConfigPath)
+	o.ConfigPath, err = filepath.Abs(cmp.Or(o.ConfigPath, filepath.Join(o.StateDir, "queues.yaml")))
 	return err
-}
-
-// writeDefault leaves a whole file or none.
-func writeDefault(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, []byte(defaultQueueFile), 0o644); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }

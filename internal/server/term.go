@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	// campaignPause keeps a store that fails at once from being tried in a tight loop.
-	campaignPause = 500 * time.Millisecond
+	// The pause before another campaign doubles while terms keep failing. A term that has served
+	// for soundTerm ends such a run.
+	firstPause, longestPause = 500 * time.Millisecond, 4 * time.Second
+	soundTerm                = 10 * time.Second
 	// leaderPoll is how often a standby looks up who leads, which it only tells to people.
 	leaderPoll = time.Second
 )
@@ -36,14 +38,18 @@ type term struct {
 // lead takes one term after another until ctx ends. What is in memory after a failed write is ahead
 // of the store, so that is met in the same way as losing an election: drop it all, and load again.
 func (s *Server) lead(ctx context.Context) error {
-	for t := s.first; ; t = nil {
+	for pause := time.Duration(0); ; {
 		var err error
-		if t == nil {
+		var served time.Duration
+		t := s.first
+		if s.first = nil; t == nil {
 			t, err = s.campaign(ctx)
 		}
 		if err == nil {
 			api.SetHealth(s.health, true)
+			began := time.Now()
 			err = s.serve(ctx, t)
+			served = time.Since(began)
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -52,14 +58,22 @@ func (s *Server) lead(ctx context.Context) error {
 			return err
 		}
 		s.metrics.StoreError()
-		s.options.Logger.Error("not leading, and about to try again", "error", err)
+		pause = nextPause(pause, served)
+		s.options.Logger.Error("not leading, and about to try again", "error", err, "pause", pause.String())
 		s.office.Set(api.Standing{Why: "has ceased to lead: " + err.Error()})
 		select {
-		case <-time.After(campaignPause):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return nil
 		}
 	}
+}
+
+func nextPause(last, served time.Duration) time.Duration {
+	if served >= soundTerm {
+		return firstPause
+	}
+	return min(max(2*last, firstPause), longestPause)
 }
 
 // needsOperator reports whether another term would only fail in the same way.
@@ -93,6 +107,12 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 	})
 	if t.Credentials, err = s.loadCredentials(t.ctx, writer); err != nil {
 		return nil, cmp.Or(t.end(), err)
+	}
+	if s.lacksQueueFile() {
+		// The reloader says what follows from that: the stored config stands, or there is none.
+		if err := s.writeQueueFile(t.ctx, writer); err != nil {
+			o.Logger.Error("the queue file could not be written", "error", err)
+		}
 	}
 	// The reloader takes every failure to start for one of the queue file's.
 	var loadError error
@@ -141,10 +161,8 @@ func (s *Server) standBy(ctx context.Context) (*store.Term, error) {
 }
 
 func (s *Server) advertised() string {
-	if s.options.Advertise != "" || s.options.Listener == nil {
-		return s.options.Advertise
-	}
-	return s.Addr()
+	_, public := s.options.addresses()
+	return public
 }
 
 func (s *Server) managerOptions(writer *store.Term) manager.Options {

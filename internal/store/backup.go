@@ -223,6 +223,12 @@ func (s *Store) Restore(ctx context.Context, backup *Backup, force bool) error {
 		if err := l.inBatches(ctx, w.write, ops); err != nil {
 			return err
 		}
+		// Until the last write, the directory is refused as half restored.
+		if local, ok := s.backend.(*boltBackend); ok {
+			if err := unmark(local.dir); err != nil {
+				return err
+			}
+		}
 		return w.write(ctx, []op{mark{records: uint64(backup.Summary().Records)}.put(), {row: restoringRow}})
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"syscall"
@@ -161,7 +162,10 @@ func inBucket(transact func(func(*bbolt.Tx) error) error, work func(*bbolt.Bucke
 func guarded(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if _, fault := cause.(runtime.Error); fault {
+			err = damagedFile("it is cut short, or a page points outside it")
+		} else if cause != nil {
 			err = damagedFile(cause)
 		}
 	}()

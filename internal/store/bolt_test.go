@@ -118,3 +118,12 @@ func TestADamagedKeyCanBeSetAside(t *testing.T) {
 		wantState(t, mustLead(t, s), all.with([]Change{{"app/150", nil}}))
 	}
 }
+
+func TestAFileThatIsCutShortIsCalledSo(t *testing.T) {
+	file, _ := closedFile(t)
+	for _, pages := range []int{2, 3, 4} {
+		_, err := Open(t.Context(), dirWith(t, file[:pages*os.Getpagesize()]))
+		wantError(t, err, ErrDamagedFile)
+		wantMessage(t, err, "cut short")
+	}
+}

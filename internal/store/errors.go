@@ -12,6 +12,8 @@ var (
 	ErrInUse = errors.New("in use by another process")
 	// ErrNoState means that no server has kept its state in this place.
 	ErrNoState = errors.New("there is no state here")
+	// ErrOnEtcd means that the last server in a state directory kept its state in etcd.
+	ErrOnEtcd = errors.New("its last server kept the state in etcd")
 	// ErrNotEmpty means that a restore would replace state.
 	ErrNotEmpty = errors.New("there is state here already")
 	// ErrNewerFormat means that a later version of Heddle wrote the state or the backup.

@@ -36,6 +36,8 @@ type Options struct {
 	Dir string
 	// MustExist makes Open fail with ErrNoState where it would make an empty state.
 	MustExist bool
+	// ToRestore lets Open have a directory for which it would fail with ErrOnEtcd.
+	ToRestore bool
 	Etcd      EtcdOptions
 	Logger    *slog.Logger
 }
@@ -63,7 +65,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	var err error
 	if len(options.Etcd.Endpoints) > 0 {
 		b, err = openEtcd(ctx, options.Etcd, log)
-	} else {
+	} else if err = checkUnmarked(options.Dir); err == nil || options.ToRestore {
 		b, err = openBolt(options.Dir, options.MustExist)
 	}
 	if err != nil {

@@ -1,0 +1,74 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/heddle-sched/heddle/internal/reload"
+	"github.com/heddle-sched/heddle/internal/store"
+)
+
+const defaultQueueFile = `# Heddle's queues. The server applies this file whenever it is saved;
+# "heddle config check FILE" tries it first.
+root:
+  policy: capacity      # or fair, or fifo
+  queues:
+    default: {}         # takes the apps that name no queue
+    # prod:
+    #   guarantee: 60%  # of the cluster, whenever it has work
+    # dev:
+    #   max: 50%        # never more than this
+`
+
+// lacksQueueFile reports whether the file is the server's to write, and has nothing of anyone's in
+// it. A path that someone gave is never written: if it is absent, it is more likely misspelt.
+func (s *Server) lacksQueueFile() bool {
+	if !s.ownsQueueFile {
+		return false
+	}
+	info, err := os.Lstat(s.options.ConfigPath)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return info.Mode().IsRegular() && s.queueFileHolds([]byte(defaultQueueFile))
+}
+
+func (s *Server) queueFileHolds(text []byte) bool {
+	now, err := s.file.Read()
+	return err == nil && string(now.Data) == string(text)
+}
+
+// writeQueueFile writes the stored config, if there is one, so that an edit starts from the
+// cluster's queues and does not replace them.
+func (s *Server) writeQueueFile(ctx context.Context, records store.Reader) error {
+	text, err := reload.TextInForce(ctx, records)
+	if err != nil {
+		return err
+	}
+	message := "wrote the stored config to the queue file"
+	if text == nil {
+		text, message = []byte(defaultQueueFile), "wrote a default queue file"
+	}
+	// Someone may have saved the file while the store was read.
+	if s.queueFileHolds(text) || !s.lacksQueueFile() {
+		return nil
+	}
+	if err := writeWhole(s.options.ConfigPath, text); err != nil {
+		return fmt.Errorf("write the queue file: %w", err)
+	}
+	s.options.Logger.Info(message, "path", s.options.ConfigPath)
+	return nil
+}
+
+// writeWhole leaves a whole file or none.
+func writeWhole(path string, text []byte) error {
+	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, text, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
