@@ -41,6 +41,7 @@ race: $(TOOLS)/etcd
 	CGO_ENABLED=1 $(GO) test -race -timeout 20m $(filter-out $(shell $(GO) list $(UNRACED)),$(shell $(GO) list ./...))
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf
+	$(GO) vet ./...
 	$(TOOLS)/golangci-lint run ./...
 	$(TOOLS)/buf lint
 

@@ -155,4 +155,7 @@ func (n *Node) forget(ids []string) {
 	for _, id := range ids {
 		delete(n.completed, id)
 	}
+	if out := n.outbox; out != nil {
+		out.update(func() { out.awaited = false })
+	}
 }

@@ -227,6 +227,35 @@ func TestChangesGoAtOnceAndEmptyHeartbeatsAtTheInterval(t *testing.T) {
 	})
 }
 
+func TestStartsAndEndsGatherWhileAnEndIsUnacknowledged(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		l, _ := b.accept(1, launch("a", "b", "c", "d", "e"))
+		next := func(after time.Duration, want *heddlev1.Heartbeat) {
+			t.Helper()
+			since := time.Now()
+			wantEqual(t, want, l.heartbeat())
+			wantEqual(t, after, time.Since(since))
+		}
+		end := func(ids ...string) []*heddlev1.Completion {
+			for _, id := range ids {
+				synctest.Wait()
+				b.container(id).Ended(scheduler.Exit{Outcome: scheduler.Succeeded})
+			}
+			synctest.Wait()
+			return completions(heddlev1.Outcome_OUTCOME_SUCCEEDED, ids...)
+		}
+		next(0, &heddlev1.Heartbeat{Completed: end("a")})
+		b.container("e").Started()
+		gathered := end("b", "c")
+		l.command(acknowledge("a"))
+		next(0, &heddlev1.Heartbeat{Started: []string{"e"}, Completed: gathered})
+		// With no acknowledgement they go at the interval, and a signal does not wait.
+		next(interval, &heddlev1.Heartbeat{Completed: end("d")})
+		b.container("e").Signalled()
+		next(0, &heddlev1.Heartbeat{Signalled: []string{"e"}})
+	})
+}
+
 func TestWhatChangesDuringASendGoesInBatchesThatTheManagerAccepts(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		var ids []string

@@ -33,10 +33,28 @@ type outbox struct {
 	interval time.Duration
 	// changes is nil if there are none.
 	changes *heddlev1.Heartbeat
-	// timer runs flush: at once after a change, or else after the interval. It is nil until the
+	// timer runs flush: at once when changes are due, or else after the interval. It is nil until the
 	// manager has answered.
 	timer   *time.Timer
 	sending bool
+	// awaited is set from sending a completion until the manager acknowledges one.
+	awaited bool
+}
+
+// due reports whether there are changes that should go now. Starts and ends wait while the manager
+// has yet to acknowledge the last ones, as in Nagle's algorithm: an idle manager hears of each at
+// once, and a busy one gets fewer and fuller messages, which is what lets it catch up.
+func (o *outbox) due() bool {
+	return o.changes != nil && (!o.awaited || len(o.changes.Signalled) > 0 || o.changes.Health != nil ||
+		len(o.changes.Started)+len(o.changes.Completed) >= maxBatch)
+}
+
+// update makes a change, and has a heartbeat sent if that makes one due.
+func (o *outbox) update(change func()) {
+	wasDue := o.due()
+	if change(); !wasDue && o.due() && o.timer != nil && !o.sending {
+		o.timer.Reset(0)
+	}
 }
 
 // serve opens a stream and obeys it until it ends.
@@ -150,19 +168,18 @@ func (n *Node) closeOutbox() {
 	n.outbox = nil
 }
 
-// report adds to the next heartbeat, and has it sent at once. The caller holds the lock.
+// report adds to the next heartbeat. The caller holds the lock.
 func (n *Node) report(add func(*heddlev1.Heartbeat)) {
 	out := n.outbox
 	if out == nil {
 		return
 	}
-	if out.changes == nil {
-		out.changes = &heddlev1.Heartbeat{}
-		if out.timer != nil && !out.sending {
-			out.timer.Reset(0)
+	out.update(func() {
+		if out.changes == nil {
+			out.changes = &heddlev1.Heartbeat{}
 		}
-	}
-	add(out.changes)
+		add(out.changes)
+	})
 }
 
 // flush sends a heartbeat, and then whatever has changed while it was doing so.
@@ -174,14 +191,16 @@ func (n *Node) flush(out *outbox) {
 	}
 	out.sending = true
 	for n.outbox == out {
-		request := &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Heartbeat{Heartbeat: out.takeBatch()}}
+		batch := out.takeBatch()
+		out.awaited = len(batch.GetCompleted()) > 0
+		request := &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Heartbeat{Heartbeat: batch}}
 		n.mu.Unlock()
 		err := out.stream.Send(request)
 		n.mu.Lock()
 		if err != nil {
 			return // The stream is over, and Recv says why.
 		}
-		if out.changes == nil && n.outbox == out {
+		if !out.due() && n.outbox == out {
 			out.sending = false
 			out.timer.Reset(out.interval)
 			return
