@@ -249,8 +249,8 @@ func TestStartsAndEndsGatherWhileAnEndIsUnacknowledged(t *testing.T) {
 		gathered := end("b", "c")
 		l.command(acknowledge("a"))
 		next(0, &heddlev1.Heartbeat{Started: []string{"e"}, Completed: gathered})
-		// With no acknowledgement they go at the interval, and a signal does not wait.
-		next(interval, &heddlev1.Heartbeat{Completed: end("d")})
+		// With no acknowledgement they go all the same, and a signal does not wait.
+		next(maxGathering, &heddlev1.Heartbeat{Completed: end("d")})
 		b.container("e").Signalled()
 		next(0, &heddlev1.Heartbeat{Signalled: []string{"e"}})
 	})

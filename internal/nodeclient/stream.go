@@ -21,6 +21,8 @@ const (
 	registerTimeout = 30 * time.Second
 	// minInterval keeps a manager that names no interval from being flooded.
 	minInterval = 10 * time.Millisecond
+	// maxGathering is the longest that a change waits for an acknowledgement.
+	maxGathering = time.Second
 	// maxBatch keeps a heartbeat within wire.MaxRequestBytes, however long its completions are.
 	maxBatch = wire.MaxRequestBytes / (2 * wire.MaxMessageBytes)
 )
@@ -33,7 +35,7 @@ type outbox struct {
 	interval time.Duration
 	// changes is nil if there are none.
 	changes *heddlev1.Heartbeat
-	// timer runs flush: at once when changes are due, or else after the interval. It is nil until the
+	// timer runs flush: when wait says. It is nil until the
 	// manager has answered.
 	timer   *time.Timer
 	sending bool
@@ -41,19 +43,24 @@ type outbox struct {
 	awaited bool
 }
 
-// due reports whether there are changes that should go now. Starts and ends wait while the manager
+// wait returns the time until the next heartbeat. Starts and ends gather while the manager
 // has yet to acknowledge the last ones, as in Nagle's algorithm: an idle manager hears of each at
 // once, and a busy one gets fewer and fuller messages, which is what lets it catch up.
-func (o *outbox) due() bool {
-	return o.changes != nil && (!o.awaited || len(o.changes.Signalled) > 0 || o.changes.Health != nil ||
-		len(o.changes.Started)+len(o.changes.Completed) >= maxBatch)
+func (o *outbox) wait() time.Duration {
+	switch h := o.changes; {
+	case h == nil:
+		return o.interval
+	case !o.awaited || len(h.Signalled) > 0 || h.Health != nil || len(h.Started)+len(h.Completed) >= maxBatch:
+		return 0
+	}
+	return min(maxGathering, o.interval/2)
 }
 
-// update makes a change, and has a heartbeat sent if that makes one due.
+// update makes a change, and brings the next heartbeat forward if that calls for it.
 func (o *outbox) update(change func()) {
-	wasDue := o.due()
-	if change(); !wasDue && o.due() && o.timer != nil && !o.sending {
-		o.timer.Reset(0)
+	before := o.wait()
+	if change(); o.wait() < before && o.timer != nil && !o.sending {
+		o.timer.Reset(o.wait())
 	}
 }
 
@@ -200,9 +207,9 @@ func (n *Node) flush(out *outbox) {
 		if err != nil {
 			return // The stream is over, and Recv says why.
 		}
-		if !out.due() && n.outbox == out {
+		if wait := out.wait(); wait > 0 && n.outbox == out {
 			out.sending = false
-			out.timer.Reset(out.interval)
+			out.timer.Reset(wait)
 			return
 		}
 	}
