@@ -79,8 +79,10 @@ func (t *kindTable) list(v *vector) resource.List {
 }
 
 func (t *kindTable) figures(p portion) (f Figures) {
-	for k, name := range t {
-		f[k] = p[k] / float64(name.Unit())
+	for k := range p {
+		if p[k] != 0 {
+			f[k] = p[k] / float64(t[k].Unit())
+		}
 	}
 	return f
 }

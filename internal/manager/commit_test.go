@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/state/statetest"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
 )
@@ -107,5 +108,23 @@ func TestAStoreThatIsStuckHoldsCallersBackAndExpiresNobody(t *testing.T) {
 		}
 		_, err := m.Node(t.Context(), "n1")
 		must(t, err)
+	})
+}
+
+func TestANodeThatWaitsForRoomInTheQueueIsNotSilent(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		node := connect(t, m)
+		// Each command takes a turn of its own, and none is long enough to count as a stall.
+		for range 2 * queueLength {
+			go func() { _ = m.post(t.Context(), func() { time.Sleep(time.Second) }) }() // It fails only as the test ends.
+		}
+		synctest.Wait()
+		began := time.Now()
+		must(t, node.Receive(t.Context(), &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Heartbeat{
+			Heartbeat: &heddlev1.Heartbeat{Health: &heddlev1.Health{}},
+		}}))
+		if _, err := m.Node(t.Context(), "n1"); err != nil || time.Since(began) < expiry {
+			t.Errorf("after a wait of %s: %v", time.Since(began), err)
+		}
 	})
 }

@@ -98,7 +98,7 @@ func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequ
 	m := s.manager
 	s.pulse.beat(&m.clock)
 	act, malformed := m.parseAction(message)
-	return m.post(ctx, func() {
+	return m.postFrom(ctx, s.pulse, func() {
 		if !s.isCurrent() {
 			return
 		}

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 )
@@ -9,15 +10,29 @@ import (
 // so a heartbeat that says nothing else never reaches the loop.
 type pulse struct {
 	// heard is on the clock of time awake.
-	heard  atomic.Int64
+	heard atomic.Int64
+	// queued counts the peer's messages that wait to get into the loop's queue. Its stream is not
+	// read meanwhile, so the silence is the manager's doing.
+	queued atomic.Int32
 	expiry time.Duration
 	expire func()
 }
 
 func (p *pulse) beat(c *clock) { p.heard.Store(int64(c.awake())) }
 
+// postFrom is post for a peer's message.
+func (m *Manager) postFrom(ctx context.Context, p *pulse, run func()) error {
+	p.queued.Add(1)
+	defer p.queued.Add(-1)
+	defer p.beat(&m.clock)
+	return m.post(ctx, run)
+}
+
 // left returns how much longer the peer may stay silent.
 func (p *pulse) left(awake time.Duration) time.Duration {
+	if p.queued.Load() > 0 {
+		return p.expiry
+	}
 	return p.expiry - max(awake-time.Duration(p.heard.Load()), 0)
 }
 

@@ -55,6 +55,7 @@ func (m *Manager) ConnectNode(ctx context.Context, first *heddlev1.ConnectNodeRe
 		s.Close() // If ctx ended, the node may be registered all the same.
 		return nil, err
 	}
+	s.node.beat(&m.clock) // A node sends no heartbeat until it has its answer.
 	return s, nil
 }
 
@@ -70,7 +71,7 @@ func (s *NodeSession) Receive(ctx context.Context, message *heddlev1.ConnectNode
 	if r.isEmpty() {
 		return nil
 	}
-	return m.post(ctx, func() {
+	return m.postFrom(ctx, &s.node.pulse, func() {
 		// What a replaced stream still brings may be stale, and the new one has restated it.
 		if s.isCurrent() {
 			m.applyReport(s, r)

@@ -250,7 +250,7 @@ func TestStartsAndEndsGatherWhileAnEndIsUnacknowledged(t *testing.T) {
 		l.command(acknowledge("a"))
 		next(0, &heddlev1.Heartbeat{Started: []string{"e"}, Completed: gathered})
 		// With no acknowledgement they go all the same, and a signal does not wait.
-		next(maxGathering, &heddlev1.Heartbeat{Completed: end("d")})
+		next(min(maxGathering, interval/2), &heddlev1.Heartbeat{Completed: end("d")})
 		b.container("e").Signalled()
 		next(0, &heddlev1.Heartbeat{Signalled: []string{"e"}})
 	})

@@ -17,12 +17,13 @@ import (
 )
 
 const (
-	// registerTimeout gives up on a manager that takes a stream and says nothing.
-	registerTimeout = 30 * time.Second
+	// registerTimeout gives up on a manager that takes a stream and says nothing. It is long, since
+	// nodes that all come at once wait their turn, and to give up is to go to the back.
+	registerTimeout = 3 * time.Minute
 	// minInterval keeps a manager that names no interval from being flooded.
 	minInterval = 10 * time.Millisecond
 	// maxGathering is the longest that a change waits for an acknowledgement.
-	maxGathering = time.Second
+	maxGathering = 3 * time.Second
 	// maxBatch keeps a heartbeat within wire.MaxRequestBytes, however long its completions are.
 	maxBatch = wire.MaxRequestBytes / (2 * wire.MaxMessageBytes)
 )
@@ -38,6 +39,7 @@ type outbox struct {
 	// timer runs flush: when wait says. It is nil until the
 	// manager has answered.
 	timer   *time.Timer
+	flush   func()
 	sending bool
 	// awaited is set from sending a completion until the manager acknowledges one.
 	awaited bool
@@ -56,11 +58,18 @@ func (o *outbox) wait() time.Duration {
 	return min(maxGathering, o.interval/2)
 }
 
+// flushIn replaces the timer. Resetting one that is pending has the runtime go through all of the
+// process's timers, and simulated nodes may have a million between them.
+func (o *outbox) flushIn(wait time.Duration) {
+	o.timer.Stop()
+	o.timer = time.AfterFunc(wait, o.flush)
+}
+
 // update makes a change, and brings the next heartbeat forward if that calls for it.
 func (o *outbox) update(change func()) {
 	before := o.wait()
 	if change(); o.wait() < before && o.timer != nil && !o.sending {
-		o.timer.Reset(o.wait())
+		o.flushIn(o.wait())
 	}
 }
 
@@ -163,7 +172,8 @@ func (n *Node) startHeartbeats(interval time.Duration) {
 	if out.changes != nil {
 		first = 0
 	}
-	out.timer = time.AfterFunc(first, func() { n.flush(out) })
+	out.flush = func() { n.flush(out) }
+	out.timer = time.AfterFunc(first, out.flush)
 }
 
 func (n *Node) closeOutbox() {
@@ -209,7 +219,7 @@ func (n *Node) flush(out *outbox) {
 		}
 		if wait := out.wait(); wait > 0 && n.outbox == out {
 			out.sending = false
-			out.timer.Reset(wait)
+			out.flushIn(wait)
 			return
 		}
 	}
