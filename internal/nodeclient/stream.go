@@ -61,8 +61,11 @@ func (o *outbox) wait() time.Duration {
 // flushIn replaces the timer. Resetting one that is pending has the runtime go through all of the
 // process's timers, and simulated nodes may have a million between them.
 func (o *outbox) flushIn(wait time.Duration) {
-	o.timer.Stop()
-	o.timer = time.AfterFunc(wait, o.flush)
+	if o.timer.Stop(); wait > 0 {
+		o.timer = time.AfterFunc(wait, o.flush)
+	} else {
+		go o.flush() // Timers that are due at once can crash the race detector in virtual time.
+	}
 }
 
 // update makes a change, and brings the next heartbeat forward if that calls for it.
@@ -168,12 +171,10 @@ func (n *Node) startHeartbeats(interval time.Duration) {
 	defer n.mu.Unlock()
 	out := n.outbox
 	out.interval = max(interval, minInterval)
-	first := out.interval
-	if out.changes != nil {
-		first = 0
-	}
 	out.flush = func() { n.flush(out) }
-	out.timer = time.AfterFunc(first, out.flush)
+	if out.timer = time.AfterFunc(out.interval, out.flush); out.changes != nil {
+		out.flushIn(0)
+	}
 }
 
 func (n *Node) closeOutbox() {
