@@ -119,8 +119,9 @@ func newBoltFile(dir string) (*bbolt.DB, error) {
 
 func openBoltFile(path string) (db *bbolt.DB, err error) {
 	err = guarded(func() (err error) {
-		// A timeout of zero would wait for the lock for ever.
-		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Nanosecond, FreelistType: bbolt.FreelistMapType})
+		// A timeout of zero would wait for the lock for ever. The array gives out the lowest free pages.
+		// The map takes any, so it breaks up the runs that journal entries need, and the file keeps growing.
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Nanosecond, FreelistType: bbolt.FreelistArrayType})
 		return err
 	})
 	var errno syscall.Errno

@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"go.etcd.io/bbolt"
 )
 
 func TestAStateDirectoryIsPrivateAndLocked(t *testing.T) {
@@ -125,5 +129,32 @@ func TestAFileThatIsCutShortIsCalledSo(t *testing.T) {
 		_, err := Open(t.Context(), dirWith(t, file[:pages*os.Getpagesize()]))
 		wantError(t, err, ErrDamagedFile)
 		wantMessage(t, err, "cut short")
+	}
+}
+
+// Long journal entries need runs of free pages, which short records must not be left to break up.
+func TestTheFileStopsGrowingUnderSteadyTurnover(t *testing.T) {
+	t.Parallel()
+	const alive, rounds = 10_000, 120
+	s := mustOpen(t, Options{Dir: t.TempDir()})
+	s.pace = pace{bytes: math.MaxInt, entries: math.MaxInt, every: time.Hour}
+	db := s.backend.(*boltBackend).db
+	db.NoSync = true
+	term, value, random := mustLead(t, s), noise(1, 40), rand.New(rand.NewPCG(1, 1))
+	var sizes []int64
+	for range rounds {
+		for range 4 {
+			changes := make([]Change, 1+random.IntN(alive/4))
+			for i := range changes {
+				changes[i] = Change{taskKey(random.IntN(alive)), value[:1+random.IntN(len(value))]}
+			}
+			check(t, term.Commit(t.Context(), changes))
+		}
+		now := term.snapshot()
+		check(t, term.foldOldest(now, len(now.journal)-1))
+		check(t, db.View(func(tx *bbolt.Tx) error { sizes = append(sizes, tx.Size()); return nil }))
+	}
+	if early, last := sizes[rounds/6], sizes[rounds-1]; last > early+early/20 {
+		t.Errorf("the file went from %d to %d bytes", early, last)
 	}
 }
