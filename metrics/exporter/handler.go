@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -58,9 +59,18 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer zipper.Close()
 		body = zipper
 	}
-	if err := h.write(r.Context(), bufio.NewWriterSize(body, bufferSize)); err != nil {
+	if err := h.write(r.Context(), bufio.NewWriterSize(yielding{body}, bufferSize)); err != nil {
 		h.logger.Warn("a scrape was cut short", "error", err)
 	}
+}
+
+// yielding lets other goroutines run after each write. A large scrape would otherwise keep a core for
+// 10 ms at a time, and on a small machine every step of a launch could wait that long.
+type yielding struct{ io.Writer }
+
+func (y yielding) Write(p []byte) (int, error) {
+	defer runtime.Gosched()
+	return y.Writer.Write(p)
 }
 
 func (h *handler) write(ctx context.Context, out *bufio.Writer) error {
