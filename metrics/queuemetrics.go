@@ -10,10 +10,10 @@ import "github.com/heddle-sched/heddle/resource"
 // Gauges say what is so now. They can be recounted from the live apps and containers, and they
 // follow an app that moves.
 type Gauges struct {
-	// Pending is asked for and not granted. Allocated is live containers and their executors.
-	Pending, Allocated                     resource.Vector
-	PendingContainers, AllocatedContainers int
 	AppsPending, AppsRunning               int
+	PendingContainers, AllocatedContainers int
+	// Allocated is live containers and their executors. Pending is asked for and not granted.
+	Allocated, Pending resource.Vector
 }
 
 // Add adds other to g, or with a sign of -1 takes it away.
@@ -31,8 +31,8 @@ func (g *Gauges) Apps() int { return g.AppsPending + g.AppsRunning }
 
 // Counters say what has happened. They never fall, and they stay where it happened.
 type Counters struct {
-	ContainersAllocated, ContainersReleased, ContainersPreempted uint64
 	AppsSubmitted, AppsSucceeded, AppsFailed, AppsKilled         uint64
+	ContainersPreempted, ContainersReleased, ContainersAllocated uint64
 }
 
 // Count adds other to c.
@@ -66,8 +66,9 @@ func (c Counters) Since(earlier Counters) Counters {
 	}
 }
 
-// QueueMetrics are the books of one queue, or of one user in it, its whole subtree included.
+// QueueMetrics are the books of one queue, or of one user in it, its whole subtree included. The
+// fields that every grant changes are next to each other.
 type QueueMetrics struct {
-	Gauges
 	Counters
+	Gauges
 }
