@@ -1,0 +1,7 @@
+//go:build !amd64 && !arm64
+
+package prefetch
+
+func firstLines(*span, int) {}
+
+func allLines(*span, int) {}
