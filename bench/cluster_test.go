@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -120,6 +122,22 @@ func (c *cluster) ask(app scheduler.AppID, total int, shape scheduler.Shape) {
 	c.must(err)
 }
 
+// release tells the core beforehand, as the loop does of the commands that wait for it.
+func (c *cluster) release(containers []scheduler.Container) {
+	const atOnce = 256
+	ids := make([]scheduler.ContainerID, 0, atOnce)
+	for some := range slices.Chunk(containers, atOnce) {
+		ids = ids[:0]
+		for i := range some {
+			ids = append(ids, some[i].ID)
+		}
+		c.Anticipate(ids)
+		for i := range some {
+			c.must(c.Release(some[i].App, some[i].ID))
+		}
+	}
+}
+
 // turn ends one turn of the loop, and begins the next by reading the clock. It is the real one, so
 // that what the core does every so often counts for as much as it does in a server.
 func (c *cluster) turn() (more bool) {
@@ -141,6 +159,14 @@ func (c *cluster) turn() (more bool) {
 	c.Advance(scheduler.Time(time.Since(c.made)))
 	c.longestTurn = max(c.longestTurn, time.Since(began))
 	return more
+}
+
+// prepare keeps the benchmark's own memory out of the time: its list of so many more grants, and
+// the garbage of its set-up.
+func (c *cluster) prepare(grants int) {
+	c.running = slices.Grow(c.running, grants)
+	clear(c.running[len(c.running):cap(c.running)])
+	runtime.GC()
 }
 
 func (c *cluster) settle() {

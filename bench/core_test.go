@@ -76,6 +76,7 @@ func fill(t tree, nodes, appsPerLeaf, containersPerApp int) workload {
 	return func(b *testing.B, timed func(*cluster, func())) *cluster {
 		c, leaves := standardCluster(b, t, nodes, "")
 		apps := c.addApps(leaves, appsPerLeaf)
+		c.prepare(len(apps) * containersPerApp)
 		timed(c, func() { c.askEach(apps, containersPerApp) })
 		c.expect("placed", c.placed, len(apps)*containersPerApp)
 		return c
@@ -93,6 +94,7 @@ func blocked(b *testing.B, timed func(*cluster, func())) *cluster {
 	c.askEach(c.addApps(cappedLeaves, 100), 10)
 	c.expect("placed under the max", c.placed, 100)
 	apps := c.addApps(leaves, 10)
+	c.prepare(len(apps) * 10)
 	timed(c, func() { c.askEach(apps, 10) })
 	c.expect("placed", c.placed, 100+len(apps)*10)
 	return c
@@ -102,6 +104,7 @@ func blocked(b *testing.B, timed func(*cluster, func())) *cluster {
 // between rounds, outside the time. Between runs after each turn of the loop.
 func turnOver(c *cluster, timed func(*cluster, func()), totals map[scheduler.AppID]int, between func()) {
 	random := rand.New(rand.NewPCG(1, 1))
+	c.prepare(len(c.running) / 100)
 	for range 10 {
 		released := make([]scheduler.Container, len(c.running)/100)
 		for i := range released {
@@ -110,9 +113,7 @@ func turnOver(c *cluster, timed func(*cluster, func()), totals map[scheduler.App
 			c.running = c.running[:last]
 		}
 		timed(c, func() {
-			for _, container := range released {
-				c.must(c.Release(container.App, container.ID))
-			}
+			c.release(released)
 			for more := true; more; between() {
 				more = c.turn()
 			}

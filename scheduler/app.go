@@ -11,26 +11,29 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
-// Placement spends its time waiting for memory. So in app, ask, member and queue, what every grant
-// reads comes first and together, with copies of the little that it needs from jobs and configs.
-
+// app begins with what every grant reads, as far as its books: see prefetch.go.
 type app struct {
-	id                       AppID
-	leaf                     *queue
-	member                   *member
-	asks                     []*ask
-	priority                 int32
-	gang, hasMaster, changed bool
+	// Most apps have one ask, which lives here.
+	firstAsk ask
+
+	id     AppID
+	leaf   *queue
+	member *member
+	// above has the parents of member, as they were when the app entered its leaf. It is only for
+	// fetching them all at once.
+	above                            [3]*member
+	asks                             []*ask
+	firstAsks                        [1]*ask
+	priority                         int32
+	driven, gang, hasMaster, changed bool
 	// entered and waits say that the app is among its leaf's apps, and among those that wait.
 	entered, waits bool
 	// feasibleAsks counts the asks that wait for something that a node could hold.
 	feasibleAsks int
 	// turn is the app's place in a strict leaf.
-	turn *turn
-	// Most apps have one ask, which lives here.
-	firstAsks [1]*ask
+	turn    *turn
+	waiting ordered.Place
 	account
-	firstAsk ask
 
 	job                *Job
 	user               config.User
@@ -41,9 +44,8 @@ type app struct {
 	receipts []Receipt
 	lifetime *timer
 
-	listed  ordered.Entry[AppID, ordered.None, *app]
-	inLeaf  ordered.Entry[policy.Seniority, ordered.None, *app]
-	waiting ordered.Entry[policy.Seniority, ordered.None, *app]
+	listed ordered.Entry[AppID, *app]
+	inLeaf ordered.Place
 
 	// A waiting gang stands in line as one, through its lead ask.
 	gangNeed *need
@@ -54,16 +56,16 @@ type app struct {
 }
 
 func newApp(id AppID, user config.User, job *Job, submitted Time) *app {
-	a := &app{id: id, job: job, user: user, submitted: submitted, priority: job.Priority, gang: job.Gang, hasMaster: job.Master != nil}
-	a.listed.Value, a.inLeaf.Value, a.asks = a, a, a.firstAsks[:0]
+	a := &app{id: id, job: job, user: user, submitted: submitted, priority: job.Priority, driven: job.Driven, gang: job.Gang, hasMaster: job.Master != nil}
+	a.listed.Value, a.asks = a, a.firstAsks[:0]
 	return a
 }
 
 // ask is a number of like containers that an app wants: a task group, or a driven app's Ask.
 type ask struct {
-	place ordered.Entry[linePlace, ordered.None, *ask]
-	line  *line
 	app   *app
+	line  *line
+	place ordered.Place
 	group *TaskGroup
 	*shape
 	index int
@@ -77,16 +79,18 @@ type ask struct {
 	again      []task
 	containers []*container
 
-	total, pending, running int
-	// wanted is the part of pending that counts towards the leaf's demand, and allowed the part
-	// of that which limits let through; see trimDemand.
-	wanted, allowed int
-	// since is when the ask began to wait, and servedAt that or its latest grant.
-	since, servedAt Time
-	localityTimer   *timer
+	total, pending, running, succeeded, failed, dropped int
+	// wanted is the part of pending that counts towards the leaf's demand.
+	wanted int
+	// servedAt is when the ask began to wait, or its latest grant.
+	servedAt Time
 	ties
 
-	marked, succeeded, failed, dropped, preempted int
+	// allowed is the part of wanted that limits let through; see trimDemand.
+	allowed, marked, preempted int
+	// since is when the ask began to wait.
+	since         Time
+	localityTimer *timer
 	// stated is a driven app's shape as it gave it, before rounding.
 	stated *Shape
 }
@@ -146,7 +150,6 @@ func (s *Scheduler) addAsk(a *app, r *request) *ask {
 		managed: r.managed, master: r.master, total: r.group.Count,
 		prefers: len(r.group.Prefer.Nodes)+len(r.group.Prefer.Racks) > 0,
 	}
-	k.place.Value = k
 	a.asks = append(a.asks, k)
 	return k
 }
@@ -170,7 +173,10 @@ func (s *Scheduler) recount(k *ask) {
 // enter puts an app, with all that it has, in a leaf.
 func (s *Scheduler) enter(a *app, leaf *queue) {
 	a.leaf, a.member = leaf, leaf.join(a.user)
-	leaf.apps.Put(&a.inLeaf, a.seniority(), ordered.None{})
+	for i, m := 0, a.member.parent; i < len(a.above) && m != nil; i, m = i+1, m.parent {
+		a.above[i] = m
+	}
+	leaf.apps.Put(a, &a.inLeaf, bySeniority(a.seniority()), ordered.None{})
 	a.entered = true
 	s.postApp(a, 1)
 	s.updateYield(a.member)
@@ -182,7 +188,7 @@ func (s *Scheduler) leave(a *app) {
 	for _, k := range a.asks {
 		s.dropPromises(k)
 	}
-	a.leaf.apps.Remove(&a.inLeaf)
+	a.leaf.apps.Remove(a, &a.inLeaf)
 	a.entered = false
 	s.reconsider(a)
 	s.postApp(a, -1)

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/heddle-sched/heddle/metrics"
 )
@@ -22,14 +21,17 @@ type auditor struct {
 	drawn    map[*slice]vector
 	reserved map[*queue]vector
 	masters  map[*queue]vector
+	pooled   map[*pool][]*node
 }
 
 // Audit recounts every gauge, of every queue, user, app and node, from the containers.
 func (s *Scheduler) Audit() AuditReport {
 	s.settle()
+	s.endStreak()
 	au := &auditor{
 		Scheduler: s, accounts: map[*account]*account{}, used: map[*node]vector{}, marked: map[*node]vector{},
 		claimed: map[*node]vector{}, drawn: map[*slice]vector{}, reserved: map[*queue]vector{}, masters: map[*queue]vector{},
+		pooled: map[*pool][]*node{},
 	}
 	for a := range s.appsByID.All() {
 		au.recountApp(a)
@@ -141,7 +143,7 @@ func (au *auditor) recountAsk(k *ask, found *account) {
 		if au.findContainer(c.id) != c || !n.present || int(c.nodeSlot) >= len(n.containers) || n.containers[c.nodeSlot] != c {
 			au.problem("%s: %s is not on record, or not on %s", subject, c.id, n.spec.ID)
 		}
-		charge(n, &k.size, c.draws, c.marked)
+		charge(n, &k.size, c.draws(), c.marked)
 		if k.hasExecutor {
 			stays[n] = stays[n] || !c.marked
 		}
@@ -184,21 +186,38 @@ func (au *auditor) checkNodes() {
 				au.reserved[q] = plus(au.reserved[q], &free)
 			}
 		}
-		if slices.ContainsFunc(n.indexed, au.isStale) {
-			au.problem("%s: the index of nodes has the wrong room for it", subject)
+		for _, e := range n.indexed {
+			au.pooled[e.pool] = append(au.pooled[e.pool], n)
 		}
+	}
+	for _, p := range au.poolList.items {
+		au.checkIndex(p)
 	}
 	au.count("the cluster", "containers on nodes", containers, au.report.Containers)
 	au.amount("the cluster", "capacity", au.registered, registered)
 	au.amount("the cluster", "idle", au.idle, idle)
 }
 
-func (au *auditor) isStale(e *indexEntry) bool {
-	var indexed vector
-	if e.shelf != nil {
-		indexed = vector(e.entry.Own())
+func (au *auditor) checkIndex(p *pool) {
+	indexed := map[*node]vector{}
+	for tier := range p.shelves {
+		for k := range p.shelves[tier] {
+			for n, room := range p.shelves[tier][k].Summaries() {
+				if indexed[n] = vector(room); !n.isIn(p) {
+					au.problem("node %s: it is in an index of nodes that it has left", n.spec.ID)
+				}
+			}
+		}
 	}
-	return indexed != au.room(e.entry.Value, e.pool.scope, nil)
+	for _, n := range au.pooled[p] {
+		room := au.room(n, p.scope, nil)
+		if !p.stocks(&room) {
+			room = vector{}
+		}
+		if indexed[n] != room {
+			au.problem("node %s: the index of nodes has the wrong room for it", n.spec.ID)
+		}
+	}
 }
 
 func (au *auditor) checkQueue(q *queue) {
@@ -207,7 +226,7 @@ func (au *auditor) checkQueue(q *queue) {
 	au.compare(subject, &q.account, au.accounts[&q.account])
 	au.amount(subject, "reserved", q.reserved, au.reserved[q])
 	au.amount(subject, "masters", q.masters, au.masters[q])
-	for m := range q.byName.All() {
+	for _, m := range q.byName {
 		au.report.Users++
 		au.compare(subject+"/"+string(m.user), &m.account, au.accounts[&m.account])
 	}

@@ -2,23 +2,46 @@ package scheduler
 
 import (
 	"slices"
+	"unsafe"
 
-	"github.com/heddle-sched/heddle/scheduler/policy"
+	"github.com/heddle-sched/heddle/metrics"
 )
 
 // Books returns a copy of every QueueMetrics record, at a cost in proportion to their number.
 func (s *Scheduler) Books() *Books {
+	books := &Books{}
+	s.CopyBooks(books)
+	return books
+}
+
+// Blank returns books with room for a little more than these hold. Getting the memory is most of the
+// cost of a copy, and this way the scheduler need not wait for it.
+func (b *Books) Blank() *Books { return &Books{Queues: roomFor(b.Queues), Users: roomFor(b.Users)} }
+
+func roomFor[T any](like []T) []T {
+	const smallestPage = 4096
+	room := make([]T, len(like)+len(like)/16)
+	// The system provides a page only when it is first written to. Clear would do that too, but nothing
+	// can interrupt it, and the garbage collector would stop the world until it was done.
+	for i := 0; i < len(room); i += max(smallestPage/int(unsafe.Sizeof(room[0])), 1) {
+		room[i] = *new(T)
+	}
+	return room[:0]
+}
+
+// CopyBooks is Books, into ones that are blank.
+func (s *Scheduler) CopyBooks(books *Books) {
 	s.settle()
 	s.updateUserShares() // Half way through a batch of placements, they lag.
 	s.entitle()
 	queues := s.root.subtree()
 	records := 0
 	for _, q := range queues {
-		records += q.byName.Len()
+		records += len(q.byName)
 	}
-	books := &Books{
+	*books = Books{
 		At: s.now, Kinds: s.kinds, Warnings: slices.Clone(s.warnings),
-		Queues: make([]QueueStatus, 0, len(queues)), Users: make([]UserStatus, 0, records),
+		Queues: slices.Grow(books.Queues[:0], len(queues)), Users: slices.Grow(books.Users[:0], records)[:records],
 		Nodes: map[NodeState]int{NodeReady: s.nodesByID.Len()},
 	}
 	for _, n := range s.special.items {
@@ -26,16 +49,20 @@ func (s *Scheduler) Books() *Books {
 		books.Nodes[NodeReady]--
 		books.Nodes[state]++
 	}
-	held := s.heldByQueue()
-	for _, q := range queues {
-		status := s.queueStatus(q, held[q])
-		for m := range q.byName.All() {
-			books.Users = append(books.Users, UserStatus{Queue: q.path(), User: m.user, Usage: s.usage(&m.account, m.ceiling())})
+	held, units, users := s.heldByQueue(), s.kinds.units(), books.Users
+	for i, q := range queues {
+		if i+2 < len(queues) {
+			s.prefetchBooks(queues[i+2], queues[i+1])
+		}
+		status := s.queueStatus(q, held[q], units)
+		for j, m := range q.byName {
+			prefetchAhead(&s.batch, q.byName, j, memberBooks)
+			users[j].Queue, users[j].User = status.Path, m.user
+			units.copyUsage(&users[j].Usage, &m.books, m.ceiling())
 			status.ActiveUsers += min(m.books.Apps(), 1)
 		}
-		books.Queues = append(books.Queues, status)
+		books.Queues, users = append(books.Queues, status), users[len(q.byName):]
 	}
-	return books
 }
 
 // heldByQueue returns the idle room that is kept for each queue's waiting work.
@@ -55,33 +82,29 @@ func (s *Scheduler) heldByQueue() map[*queue]vector {
 	return held
 }
 
-func (s *Scheduler) queueStatus(q *queue, held vector) QueueStatus {
-	q.accrue(s.now)
-	figures := func(v *vector) Figures { return s.kinds.figures(policy.PortionOf(v)) }
+func (s *Scheduler) queueStatus(q *queue, held vector, units units) QueueStatus {
+	s.accrue(q)
 	status := QueueStatus{
 		Path: q.path(), Policy: q.spec.Policy, State: q.state(), Leaf: q.isLeaf(), AutoCreated: q.autoCreated,
-		Usage: s.usage(&q.account, q.share),
-		Share: s.kinds.figures(q.share), Entitlement: s.kinds.figures(q.entitlement), Max: s.kinds.figures(q.max),
-		Marked: figures(&q.marked), Held: figures(&held), Reserved: figures(&q.reserved),
-		UsedSeconds: s.kinds.figures(q.usedSeconds), LostSeconds: s.kinds.figures(q.lostSeconds), StarvedSeconds: q.starvedSeconds,
+		Share: units.figures(&q.share), Entitlement: units.figures(&q.entitlement), Max: units.figures(&q.max),
+		Marked: units.whole(&q.marked), Held: units.whole(&held), Reserved: units.whole(&q.reserved),
+		UsedSeconds: units.figures(&q.usedSeconds), LostSeconds: units.figures(&q.lostSeconds), StarvedSeconds: q.starvedSeconds,
 	}
+	units.copyUsage(&status.Usage, &q.books, q.share)
 	status.Grants.NodeLocal, status.Grants.RackLocal = q.grants[onNode], q.grants[inRack]
 	status.Grants.OffRack, status.Grants.NoPreference = q.grants[anywhere], q.grants[noPreference]
 	return status
 }
 
-// usage copies an account, of which what is available is what it has yet to reach the ceiling.
-func (s *Scheduler) usage(acc *account, ceiling portion) Usage {
-	books := &acc.books
-	allocated := policy.PortionOf(&books.Allocated)
-	for k := range ceiling {
-		ceiling[k] = max(ceiling[k]-allocated[k], 0)
+// copyUsage fills a blank Usage, in which what is available is what has yet to reach the ceiling.
+func (u units) copyUsage(to *Usage, books *metrics.QueueMetrics, ceiling portion) {
+	for k, unit := range u {
+		allocated := float64(books.Allocated[k])
+		to.Pending[k], to.Allocated[k] = float64(books.Pending[k])/unit, allocated/unit
+		to.Available[k] = max(ceiling[k]-allocated, 0) / unit
 	}
-	return Usage{
-		Pending: s.kinds.figures(policy.PortionOf(&books.Pending)), Allocated: s.kinds.figures(allocated), Available: s.kinds.figures(ceiling),
-		PendingContainers: books.PendingContainers, AllocatedContainers: books.AllocatedContainers,
-		AppsPending: books.AppsPending, AppsRunning: books.AppsRunning, Counters: books.Counters,
-	}
+	to.PendingContainers, to.AllocatedContainers = books.PendingContainers, books.AllocatedContainers
+	to.AppsPending, to.AppsRunning, to.Counters = books.AppsPending, books.AppsRunning, books.Counters
 }
 
 // ceiling returns a user's limit in a leaf: the least of the leaf's max, their share under

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,12 +20,32 @@ const (
 
 // request is a task group, or a driven app's ask, on its way through the checks.
 type request struct {
-	field string
-	// group is the scheduler's own copy.
+	// list and index say where it was given. A master has no index.
+	list  string
+	index int
+	// group is a shallow copy of what was given, so that its resources can be rounded.
 	group           *TaskGroup
 	workload        Workload
 	managed, master bool
 	size, executor  vector
+}
+
+const noIndex = -1
+
+func (r *request) field() string {
+	if r.index == noIndex {
+		return r.list
+	}
+	return fmt.Sprintf("%s[%d]", r.list, r.index)
+}
+
+// blame completes the field of a refusal. Checks name only the part within the request, such as
+// ".name", so that one which passes builds no text.
+func (r *request) blame(err error) error {
+	if refusal, refused := errors.AsType[*Refusal](err); refused {
+		refusal.Field = r.field() + refusal.Field
+	}
+	return err
 }
 
 // checkEach runs each check on all the requests before the next, so that the error reported is
@@ -33,7 +54,7 @@ func checkEach(requests []*request, checks ...func(*request) error) error {
 	for _, check := range checks {
 		for _, r := range requests {
 			if err := check(r); err != nil {
-				return err
+				return r.blame(err)
 			}
 		}
 	}
@@ -43,20 +64,20 @@ func checkEach(requests []*request, checks ...func(*request) error) error {
 // checkForm runs the checks that do not depend on the queue: identifiers, uniqueness, the
 // executor, and whether the resources are valid.
 func (s *Scheduler) checkForm(requests []*request) error {
-	named := map[string]string{}
+	named := map[string]*request{}
 	unique := func(r *request) error {
 		if earlier, taken := named[r.group.Name]; taken && r.group.Name != "" {
-			return refuse(Invalid, r.field+".name", "%q is already the name of %s", r.group.Name, earlier)
+			return refuse(Invalid, ".name", "%q is already the name of %s", r.group.Name, earlier.field())
 		}
-		named[r.group.Name] = r.field
+		named[r.group.Name] = r
 		return nil
 	}
 	executor := func(r *request) (err error) {
-		r.executor, err = s.checkAmounts(r.group.Executor, r.field+".executor")
+		r.executor, err = s.checkAmounts(r.group.Executor, ".executor")
 		return err
 	}
 	resources := func(r *request) (err error) {
-		r.size, err = s.checkAmounts(r.group.Resources, r.field+".resources")
+		r.size, err = s.checkAmounts(r.group.Resources, ".resources")
 		return err
 	}
 	if err := checkEach(requests, checkIdentifiers, unique, checkSettings, executor, resources); err != nil {
@@ -116,10 +137,10 @@ func firstError(errs ...error) error {
 
 func checkIdentifiers(r *request) error {
 	return firstError(
-		checkText(r.group.Name, r.field+".name"),
-		checkLabels(r.group.Selector, r.field+".selector"),
-		checkNames(r.group.Prefer.Nodes, MaxPreferred, r.field+".prefer.nodes"),
-		checkNames(r.group.Prefer.Racks, MaxPreferred, r.field+".prefer.racks"),
+		checkText(r.group.Name, ".name"),
+		checkLabels(r.group.Selector, ".selector"),
+		checkNames(r.group.Prefer.Nodes, MaxPreferred, ".prefer.nodes"),
+		checkNames(r.group.Prefer.Racks, MaxPreferred, ".prefer.racks"),
 	)
 }
 
@@ -127,17 +148,17 @@ func checkSettings(r *request) error {
 	g := r.group
 	switch {
 	case !r.managed && g.Count < 0:
-		return refuse(Invalid, r.field+".total", "must not be negative")
+		return refuse(Invalid, ".total", "must not be negative")
 	case r.managed && g.Count < 1:
-		return refuse(Invalid, r.field+".count", "must be at least 1")
+		return refuse(Invalid, ".count", "must be at least 1")
 	case r.master && g.Count != 1:
-		return refuse(Invalid, r.field+".count", "an app has one master")
+		return refuse(Invalid, ".count", "an app has one master")
 	case g.Retries < 0:
-		return refuse(Invalid, r.field+".retries", "must not be negative")
+		return refuse(Invalid, ".retries", "must not be negative")
 	case g.Timeout < 0:
-		return refuse(Invalid, r.field+".timeout", "must not be negative")
+		return refuse(Invalid, ".timeout", "must not be negative")
 	}
-	return checkProcess(&g.Process, r.field)
+	return checkProcess(&g.Process, "")
 }
 
 func checkProcess(p *Process, field string) error {
@@ -185,16 +206,19 @@ func (s *Scheduler) checkTotal(requests []*request) (total vector, err error) {
 	tasks := 0
 	for _, r := range requests {
 		if r.group.Count > MaxTasksPerApp-tasks {
-			return total, refuse(Invalid, r.field+".count", "an app may have at most %d tasks", MaxTasksPerApp)
+			return total, refuse(Invalid, r.field()+".count", "an app may have at most %d tasks", MaxTasksPerApp)
 		}
 		tasks += r.group.Count
 		for i, each := range []*vector{&r.executor, &r.size} {
+			if each.IsZero() {
+				continue
+			}
 			kind, ok := total.CheckedAdd(each, max(r.group.Count, 1))
 			if ok {
 				kind = slices.IndexFunc(total[:], func(q resource.Quantity) bool { return q > maxPerApp })
 			}
 			if kind >= 0 {
-				field := fmt.Sprintf("%s.%s.%s", r.field, []string{"executor", "resources"}[i], s.kinds[kind])
+				field := fmt.Sprintf("%s.%s.%s", r.field(), []string{"executor", "resources"}[i], s.kinds[kind])
 				return total, refuse(Invalid, field, "count x size overflows: an app may ask for at most %s", spell(s.kinds[kind], maxPerApp))
 			}
 		}
@@ -206,13 +230,15 @@ func (s *Scheduler) checkTotal(requests []*request) (total vector, err error) {
 func (s *Scheduler) checkUsage(requests []*request, leaf *config.Queue) error {
 	err := checkEach(requests, func(r *request) error {
 		if r.size.IsZero() {
-			return refuse(Invalid, r.field+".resources", "asks for nothing: give an amount, such as {cpu: 1, memory: 1Gi}")
+			return refuse(Invalid, ".resources", "asks for nothing: give an amount, such as {cpu: 1, memory: 1Gi}")
 		}
-		if err := s.checkSize(&r.size, leaf, r.field+".resources"); err != nil {
+		if err := s.checkSize(&r.size, leaf, ".resources"); err != nil {
 			return err
 		}
-		s.roundUp(&r.size, leaf)
-		r.group.Resources = s.kinds.list(&r.size)
+		given := r.size
+		if s.roundUp(&r.size, leaf); r.size != given || len(r.group.Resources) != kindsOf(&given).count() {
+			r.group.Resources = s.kinds.list(&r.size)
+		}
 		return nil
 	})
 	if err != nil {
@@ -232,6 +258,9 @@ func (s *Scheduler) checkLedger(added vector) error {
 }
 
 func (s *Scheduler) checkSize(size *vector, leaf *config.Queue, field string) error {
+	if len(leaf.MaxContainer)+len(s.config.Allocation.Max) == 0 {
+		return nil
+	}
 	for k, name := range s.kinds {
 		if most, set := leaf.MaxContainer[name]; set && size[k] > most {
 			return refuse(Invalid, field+"."+string(name), "%s is over the maxContainer of %s, which is %s",

@@ -10,7 +10,11 @@ type classMask struct{ low, high uint64 }
 // alwaysOpen is the bit of the lines that no class speaks for.
 const alwaysOpen = 1
 
-func (m classMask) Merge(other classMask) classMask {
+func (m *classMask) Absorb(other *classMask) { *m = m.with(*other) }
+
+func (m *classMask) Covers(other *classMask) bool { return other.without(*m) == classMask{} }
+
+func (m classMask) with(other classMask) classMask {
 	return classMask{m.low | other.low, m.high | other.high}
 }
 
@@ -72,7 +76,7 @@ func (s *Scheduler) releaseClass(c *class) {
 		q.shut = q.shut.without(c.bit)
 	}
 	s.reopen(c)
-	s.freeBits = s.freeBits.Merge(c.bit)
+	s.freeBits = s.freeBits.with(c.bit)
 	s.countAbstainer(c, -1)
 	delete(s.classes, c.classKey)
 }
@@ -94,7 +98,7 @@ func (s *Scheduler) closeClass(c *class, short int) {
 	if c.short == 0 {
 		c.short = short
 	}
-	s.closed = s.closed.Merge(c.bit)
+	s.closed = s.closed.with(c.bit)
 	s.roomSeekers.add(c)
 }
 
@@ -111,7 +115,8 @@ func (s *Scheduler) offerFreedRoom() {
 	if len(s.freed) == 0 {
 		return
 	}
-	for _, n := range s.freed {
+	for i, n := range s.freed {
+		prefetchAhead(&s.batch, s.freed, i, nodeHead)
 		n.freed = false
 		s.reindex(n)
 		if !n.ready {

@@ -7,20 +7,32 @@ type instant Time
 
 func (t instant) Less(other instant) bool { return t < other }
 
-type timer = ordered.Entry[instant, ordered.None, func()]
+// alarm is an instant with a rank, for timers whose order must not depend on when they were set.
+type alarm struct {
+	at   Time
+	rank uint64
+}
+
+func (a alarm) Less(other alarm) bool {
+	return a.at < other.at || a.at == other.at && a.rank < other.rank
+}
+
+type timer = ordered.Entry[alarm, func()]
 
 type clock struct {
 	now    Time
-	timers ordered.Tree[instant, ordered.None, func()]
+	timers ordered.Tree[alarm, func()]
 }
 
 // arm sets the timer in a slot, making it if need be.
-func (c *clock) arm(slot **timer, at Time, fire func()) {
+func (c *clock) arm(slot **timer, at Time, fire func()) { c.armRanked(slot, alarm{at: at}, fire) }
+
+func (c *clock) armRanked(slot **timer, when alarm, fire func()) {
 	if *slot == nil {
 		*slot = new(timer)
 	}
 	(*slot).Value = fire
-	c.timers.Put(*slot, instant(at), ordered.None{})
+	c.timers.Put(*slot, when)
 }
 
 func (c *clock) disarm(t *timer) {
@@ -34,10 +46,15 @@ func dueAt(t *timer) Time {
 	if t == nil || !t.Linked() {
 		return 0
 	}
-	return Time(t.Key())
+	return t.Key().at
 }
 
-func (c *clock) nextTimer() Time { return earliest(&c.timers) }
+func (c *clock) nextTimer() Time {
+	if first := c.timers.First(); first != nil {
+		return first.Key().at
+	}
+	return endOfTime
+}
 
 func (c *clock) runTimers() {
 	for c.timers.Len() > 0 && c.nextTimer() <= c.now {
@@ -47,7 +64,7 @@ func (c *clock) runTimers() {
 	}
 }
 
-func earliest[V any](tree *ordered.Tree[instant, ordered.None, V]) Time {
+func earliest[V any](tree *ordered.Tree[instant, V]) Time {
 	if first := tree.First(); first != nil {
 		return Time(first.Key())
 	}

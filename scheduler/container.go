@@ -8,14 +8,18 @@ import (
 )
 
 type container struct {
+	// Until it starts, it is on the expiry list.
+	earlier, later    *container
+	nodeSlot, askSlot int32
+
 	ask     *ask
 	node    *node
 	id      ContainerID
 	granted Time
-	// draws says which reserved slices it took its resources from.
-	draws []draw
+	// drawn, if it took anything from reserved slices, says what. A pointer keeps a container to two
+	// cache lines.
+	drawn *[]draw
 	task
-	nodeSlot, askSlot int32
 
 	near     nearness
 	redeemed promise
@@ -25,10 +29,7 @@ type container struct {
 	// mark stays after it is lifted, in case the node had acted on it already.
 	mark    *mark
 	timeout *timer
-
-	// Until it starts, it is on the expiry list.
-	expires        Time
-	earlier, later *container
+	expires Time
 }
 
 // list makes a container known by its id, to its node and to its ask.
@@ -36,6 +37,9 @@ func (s *Scheduler) list(c *container) {
 	k, n := c.ask, c.node
 	if k.containers == nil {
 		k.containers = make([]*container, 0, min(k.total, 16))
+	}
+	if n.containers == nil {
+		n.containers = make([]*container, 0, 16)
 	}
 	c.nodeSlot, c.askSlot = int32(len(n.containers)), int32(len(k.containers))
 	n.containers, k.containers = append(n.containers, c), append(k.containers, c)
@@ -51,8 +55,10 @@ func (s *Scheduler) describe(c *container) Container {
 }
 
 func (s *Scheduler) emit(kind EventKind, c *container) *Event {
-	s.output.Events = append(s.output.Events, Event{Kind: kind, Container: s.describe(c)})
-	return &s.output.Events[len(s.output.Events)-1]
+	s.output.Events = append(s.output.Events, Event{})
+	event := &s.output.Events[len(s.output.Events)-1]
+	event.Kind, event.Container = kind, s.describe(c)
+	return event
 }
 
 // grant makes seated containers real.
@@ -81,6 +87,7 @@ func (s *Scheduler) grant(seats []*container) {
 			s.emit(Granted, c)
 		}
 	}
+	s.batch.Drip()
 	a.countGrants(len(seats))
 	for _, k := range first.unit() {
 		s.trimPromises(k)
@@ -114,10 +121,10 @@ func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
 		s.marks.Remove(&c.mark.due)
 		s.setMarked(c, false)
 	}
+	s.batch.Drip()
 	s.vacate(c)
+	s.batch.Drip()
 	c.ended, n.smallestKnown = true, false
-	swapOut(&n.containers, int(c.nodeSlot)).nodeSlot = c.nodeSlot
-	swapOut(&k.containers, int(c.askSlot)).askSlot = c.askSlot
 	s.containers.remove(c)
 	s.unstarted.remove(c)
 	s.disarm(c.timeout)
@@ -126,9 +133,12 @@ func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
 	for q := k.app.leaf; q != nil && s.root.claims > 0; q = q.parent {
 		s.marksInDoubt = s.marksInDoubt || q.claims > 0 && q.spec.Max.IsSet()
 	}
+	swapOut(&k.containers, int(c.askSlot)).askSlot = c.askSlot
+	swapOut(&n.containers, int(c.nodeSlot)).nodeSlot = c.nodeSlot
 	if !n.ready {
 		s.updateNode(n)
 	}
+	s.spend(c)
 	event := s.emit(Ended, c)
 	event.Exit, event.Kill = &exit, kill && c.launched
 }
@@ -140,6 +150,7 @@ func (s *Scheduler) end(c *container, exit Exit, kill bool) {
 		exit.Outcome = Preempted
 	}
 	s.retire(c, exit, kill)
+	s.batch.Drip()
 	s.settleTask(c, exit)
 	s.noteChange(a)
 
@@ -156,10 +167,11 @@ func (s *Scheduler) end(c *container, exit Exit, kill bool) {
 		s.recount(k)
 	}
 	switch {
-	case a.job.Driven || a.books.AllocatedContainers+a.books.PendingContainers > 0:
+	case a.driven || a.books.AllocatedContainers+a.books.PendingContainers > 0:
 		s.relieveLimits(a)
+		s.batch.Drip()
 		if a.books.PendingContainers > 0 {
-			s.reconsiderAsk(k)
+			s.progress(k)
 		}
 	case a.failure != "":
 		s.finish(a, AppFailed, a.failure)
@@ -249,7 +261,7 @@ func (s *Scheduler) Started(node NodeID, id ContainerID) bool {
 	}
 	if c.started {
 		if c.timeout != nil && !c.timeout.Linked() {
-			s.timeOutAt(c, Time(c.timeout.Key()))
+			s.timeOutAt(c, c.timeout.Key().at)
 		}
 		return true
 	}
@@ -266,7 +278,8 @@ func (s *Scheduler) timeOutAt(c *container, at Time) {
 	if s.waives(at) {
 		return
 	}
-	s.arm(&c.timeout, at, func() {
+	// The first of a gang to time out decides whether it runs again, so a restored copy must agree on which.
+	s.armRanked(&c.timeout, alarm{at, c.id.Serial}, func() {
 		if c.node.missing {
 			return // It may have ended in time. If not, Started sets this again.
 		}
@@ -286,6 +299,7 @@ func (s *Scheduler) Signalled(node NodeID, id ContainerID) bool {
 
 // Complete notes that a container has ended on its node.
 func (s *Scheduler) Complete(node NodeID, id ContainerID, exit Exit) bool {
+	s.prefetchEnd(id.Serial)
 	c := s.containerOn(node, id)
 	if c == nil {
 		return false

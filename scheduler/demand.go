@@ -80,7 +80,7 @@ func (s *Scheduler) measureChildren(q *queue) (wanted portion) {
 	more := func(child *queue, k int) float64 { return max(child.demand[k]-float64(child.books.Allocated[k]), 0) }
 	for _, child := range q.children {
 		s.measure(child)
-		for k := range wanted {
+		for k := range wanted[:s.width] {
 			wanted[k] += more(child, k)
 			q.floor[k] += max(child.floor[k]-float64(child.reserved[k]), 0)
 		}
@@ -134,11 +134,12 @@ func (s *Scheduler) trimDemand(leaf *queue) (wanted vector) {
 	if !leaf.trimmed {
 		return leaf.wanted
 	}
+	s.prefetchUsers(leaf.byName)
 	al := allowance{leaf: leaf, used: map[*account]*usage{}}
 	// Any ask may turn out to be the one that is served, so none is left with less than it could
 	// have by itself.
 	var largest vector
-	for a := range leaf.waiting.All() {
+	for a := range s.appsIn(&leaf.waiting) {
 		s.appsWalked++
 		starts := a.hasRun() || al.start(a)
 		for _, k := range a.asks {

@@ -4,26 +4,27 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/heddle-sched/heddle/resource"
 )
 
 func (s *Scheduler) drivenApp(id AppID) (*app, error) {
 	a, err := s.findApp(id)
-	if err == nil && !a.job.Driven {
+	if err == nil && !a.driven {
 		return nil, refuse(Conflict, "", "%s is a job, which Heddle drives itself", id)
 	}
 	return a, err
 }
 
 // SetAsks states what a driven app wants in all. Asks that are not listed keep their totals, and
-// one that is known already may leave its shape out.
+// one that is known already may leave its shape out. The scheduler keeps the asks, so the caller must
+// not change them.
 func (s *Scheduler) SetAsks(id AppID, asks []Ask) (warnings []string, err error) {
 	a, err := s.drivenApp(id)
 	if err != nil {
 		return nil, err
 	}
+	s.prefetchAccounts(a)
 	if len(asks) > MaxGroupsPerApp {
 		return nil, refuse(Invalid, "asks", "an app may have at most %d", MaxGroupsPerApp)
 	}
@@ -35,6 +36,7 @@ func (s *Scheduler) SetAsks(id AppID, asks []Ask) (warnings []string, err error)
 	if err != nil {
 		return nil, err
 	}
+	s.batch.Fetch()
 	added := len(a.asks)
 	for i, r := range requests {
 		k := known[r.group.Name]
@@ -58,27 +60,27 @@ func (s *Scheduler) SetAsks(id AppID, asks []Ask) (warnings []string, err error)
 func (s *Scheduler) checkAsks(a *app, asks []Ask, known map[string]*ask) (requests, fresh []*request, err error) {
 	for i, wish := range asks {
 		r := &request{
-			field: "asks[" + strconv.Itoa(i) + "]", workload: cmp.Or(wish.Workload&AnyWorkload, AnyWorkload),
+			list: "asks", index: i, workload: cmp.Or(wish.Workload&AnyWorkload, AnyWorkload),
 			group: &TaskGroup{Name: wish.Name, Count: wish.Total, Shape: wish.Shape},
 		}
-		if err := checkName(wish.Name, r.field+".name"); err != nil {
-			return nil, nil, err
+		if err := checkName(wish.Name, ".name"); err != nil {
+			return nil, nil, r.blame(err)
 		}
 		if wish.Total > MaxAskTotal {
-			return nil, nil, refuse(Invalid, r.field+".total", "an ask may come to %d containers in its life: go on under another name", MaxAskTotal)
+			return nil, nil, refuse(Invalid, r.field()+".total", "an ask may come to %d containers in its life: go on under another name", MaxAskTotal)
 		}
 		requests = append(requests, r)
 		switch k := known[wish.Name]; {
 		case k == nil:
 			fresh = append(fresh, r)
 		case k.master:
-			return nil, nil, refuse(Invalid, r.field+".name", "%q is the name of the master", wish.Name)
+			return nil, nil, refuse(Invalid, r.field()+".name", "%q is the name of the master", wish.Name)
 		case !wish.equal(&Shape{}) && (!wish.equal(k.stated) || r.workload != k.pool.workload):
-			return nil, nil, refuse(Conflict, r.field, "%q was first stated with another shape; give the new one a name of its own", wish.Name)
+			return nil, nil, refuse(Conflict, r.field(), "%q was first stated with another shape; give the new one a name of its own", wish.Name)
 		case wish.Total > 0:
 			// The app may have moved, or its queue changed, since the shape passed.
-			if err := s.checkSize(&k.size, a.leaf.spec, r.field+".resources"); err != nil && wish.Total > k.total {
-				return nil, nil, err
+			if err := s.checkSize(&k.size, a.leaf.spec, ".resources"); err != nil && wish.Total > k.total {
+				return nil, nil, r.blame(err)
 			}
 			// Limits are on what is outstanding, so that a long-lived app does not wear them out.
 			r.group.Shape, r.group.Count = k.group.Shape, max(wish.Total-k.succeeded-k.failed-k.dropped, 0)
@@ -92,6 +94,7 @@ func (s *Scheduler) checkAsks(a *app, asks []Ask, known map[string]*ask) (reques
 	if err := s.checkForm(requests); err != nil {
 		return nil, nil, err
 	}
+	s.batch.Drip()
 	if err := s.checkUsage(fresh, a.leaf.spec); err != nil {
 		return nil, nil, err
 	}
@@ -108,7 +111,7 @@ func (s *Scheduler) checkOutstanding(a *app, requests []*request) error {
 	var all []*request
 	for _, k := range a.asks {
 		if !restated[k.group.Name] {
-			all = append(all, &request{field: "asks", group: &TaskGroup{Count: k.pending + k.running}, size: k.size, executor: k.executor})
+			all = append(all, &request{list: "asks", index: noIndex, group: &TaskGroup{Count: k.pending + k.running}, size: k.size, executor: k.executor})
 		}
 	}
 	total, err := s.checkTotal(append(all, requests...))
@@ -126,15 +129,14 @@ func (sh *Shape) equal(other *Shape) bool {
 
 // grantOf returns one of a driven app's live grants, or nil if it has ended.
 func (s *Scheduler) grantOf(id AppID, name ContainerID) (*container, error) {
-	a, err := s.drivenApp(id)
-	if err != nil {
+	c := s.findContainer(name)
+	if c != nil && c.ask.app.id == id && !c.ask.managed {
+		return c, nil
+	}
+	if _, err := s.drivenApp(id); err != nil || c == nil {
 		return nil, err
 	}
-	c := s.findContainer(name)
-	if c != nil && (c.ask.app != a || c.ask.managed) {
-		return nil, refuse(Denied, "container", "%s is not a grant of %s", name, id)
-	}
-	return c, nil
+	return nil, refuse(Denied, "container", "%s is not a grant of %s", name, id)
 }
 
 // Launch notes that a driven app starts a process in its grant. No event follows: the caller
@@ -163,6 +165,7 @@ func (s *Scheduler) Launch(id AppID, name ContainerID, process *Process) (Contai
 
 // Release gives a container back. One that has ended already is no error.
 func (s *Scheduler) Release(id AppID, name ContainerID) error {
+	s.prefetchEnd(name.Serial)
 	c, err := s.grantOf(id, name)
 	if c != nil {
 		s.end(c, Exit{Outcome: Released}, true)

@@ -46,7 +46,7 @@ func (s *Scheduler) DryRun(caller Caller, job *Job) (Explanation, error) {
 
 	s.withdraw(a)
 	for _, q := range strangers {
-		s.forget(q.members[caller.User])
+		s.forget([]*member{q.members[caller.User]})
 	}
 	s.closeUnused(checked.target, a.leaf)
 	return e, nil
@@ -180,12 +180,11 @@ func (s *Scheduler) aheadOf(k *ask) (first []*app, count int) {
 	}
 	for _, leaf := range s.waitingLeaves() {
 		for l := range leaf.lines.All() {
-			for e := l.asks.First(); e != nil && !s.binding(e.Value).binds(); e = e.Next() {
-				theirs := e.Key()
-				if theirs.rank.Deferred = l.place.Key().rank.Deferred; leaf == own && !theirs.Less(place) {
+			for other := range l.asks.All() {
+				if s.binding(other).binds() || leaf == own && !deferredIf(l.yields(), other.place.Rank()).Less(place) {
 					break
 				}
-				note(e.Value.app)
+				note(other.app)
 			}
 		}
 		if leaf == own {

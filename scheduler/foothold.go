@@ -33,22 +33,24 @@ type foothold struct {
 	stated outlook
 	held   vector
 
-	lead              ordered.Entry[leadPlace, ordered.None, *foothold]
+	lead              ordered.Entry[leadPlace, *foothold]
 	nodeSlot, askSlot int
 }
 
 // ties are an ask's footholds.
 type ties struct {
-	executors, claims, holds int
+	claims, holds int
 	// footholdList has them in an order that is the same in every run.
 	footholdList []*foothold
-	footholds    map[*node]*foothold
-	// leads are the footholds that may have room, so that the rest need not be looked at.
-	leads ordered.Tree[leadPlace, ordered.None, *foothold]
-	// These are kept on the leader of a unit: the ceilings that its claims must stay under, and
-	// the record of its holds, if it has any.
-	ceilings ceilings
+	// These are kept on the leader of a unit: the record of its holds, if it has any, and the
+	// ceilings that its claims must stay under.
 	hold     *hold
+	ceilings ceilings
+
+	executors int
+	footholds map[*node]*foothold
+	// leads are the footholds that may have room, so that the rest need not be looked at.
+	leads ordered.Tree[leadPlace, *foothold]
 	// claimAgainAt follows a revoked claim by a little, so that no fault can make the core spin.
 	claimAgainAt Time
 }
@@ -155,7 +157,7 @@ func (s *Scheduler) fitsOn(k *ask, n *node) bool {
 }
 
 func (f *foothold) list() {
-	f.ask.leads.Put(&f.lead, leadPlace{f.claims+f.holds > 0, f.node.serial}, ordered.None{})
+	f.ask.leads.Put(&f.lead, leadPlace{f.claims+f.holds > 0, f.node.serial})
 }
 
 func (s *Scheduler) listFootholds(k *ask) {
@@ -216,8 +218,10 @@ func (s *Scheduler) revokeSome(k *ask, kind promise, seats int) {
 
 // trimPromises leaves the ask no more promises than it has waiting containers.
 func (s *Scheduler) trimPromises(k *ask) {
-	s.revokeSome(k, held, k.claims+k.holds-k.pending)
-	s.revokeSome(k, claimed, k.claims-k.pending)
+	if k.claims+k.holds > k.pending {
+		s.revokeSome(k, held, k.claims+k.holds-k.pending)
+		s.revokeSome(k, claimed, k.claims-k.pending)
+	}
 	s.trackPromises(k)
 }
 

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/heddle-sched/heddle/internal/ordered"
 )
 
 // nodesPerWork is how many nodes are looked over in one unit of work.
@@ -91,8 +93,11 @@ func (s *Scheduler) holdStands(leader *ask) bool {
 // hold, and is waiting for room itself.
 func (s *Scheduler) usurper(holder *ask) *ask {
 	leaf := holder.app.leaf
-	for e := leaf.lines.First(); e != nil && !leaf.appsShare; e = e.Next() {
-		k := e.Value.first()
+	if leaf.appsShare {
+		return nil
+	}
+	for l := range leaf.lines.All() {
+		k := l.first()
 		if k.app.priority > holder.app.priority && k.app.id > holder.hold.lastApp &&
 			k.uncovered() > 0 && s.needsOnlyRoom(k) {
 			return k
@@ -118,7 +123,10 @@ func (s *Scheduler) takeHolds(budget int) (work int) {
 		if l.asks.Len() == 0 || front.seen[l.class] || !s.needsOnlyRoom(l.first()) {
 			continue
 		}
-		for k := range l.asks.All() {
+		// An ask that takes a hold leaves for a line of its own.
+		var place ordered.Rank
+		for k := l.first(); k != nil; k = l.asks.After(place) {
+			place = k.place.Rank()
 			waits := k.uncovered() > 0
 			if waits && s.mayHoldMore(k) && s.matured(k.servedAt, s.config.Holds.After) {
 				nodes := front.nodes(s)
@@ -157,7 +165,7 @@ type frontLine struct {
 
 func (f *frontLine) nodes(s *Scheduler) []*node {
 	if !f.listed {
-		f.listed, f.open = true, slices.Collect(s.nodesByID.All())
+		f.listed, f.open = true, slices.Clone(s.sortedNodes())
 	}
 	if len(f.ahead) > 0 {
 		f.open = slices.DeleteFunc(f.open, func(n *node) bool {
@@ -209,7 +217,8 @@ func (s *Scheduler) vacancies(k *ask, nodes []*node, whenEmptied func(*node) vec
 	if k.app.gang {
 		largest = s.largestFirst(k.app)[0]
 	}
-	for _, n := range nodes {
+	for i, n := range nodes {
+		prefetchAhead(&s.batch, nodes, i, nodeForHolds)
 		if !n.ready || need.tasks == 1 && !n.gainsFromHold(&k.cost) {
 			continue
 		}

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -78,18 +79,27 @@ func (t *kindTable) list(v *vector) resource.List {
 	return list
 }
 
-func (t *kindTable) figures(p portion) (f Figures) {
-	for k := range p {
-		if p[k] != 0 {
-			f[k] = p[k] / float64(t[k].Unit())
-		}
+// units has how many quantities make a figure of 1, for each kind that is known.
+type units []float64
+
+func (t *kindTable) units() (u units) {
+	for k := 0; k < len(t) && t[k] != ""; k++ {
+		u = append(u, float64(t[k].Unit()))
+	}
+	return u
+}
+
+func (u units) figures(p *portion) (f Figures) {
+	for k, unit := range u {
+		f[k] = p[k] / unit
 	}
 	return f
 }
 
+func (u units) whole(v *vector) Figures { return u.figures(new(policy.PortionOf(v))) }
+
 func (t *kindTable) amounts(p portion) Amounts {
-	figures := t.figures(p)
-	return (&Books{Kinds: *t}).Amounts(&figures)
+	return (&Books{Kinds: *t}).Amounts(new(t.units().figures(&p)))
 }
 
 func (t *kindTable) String() string {
@@ -159,9 +169,18 @@ type kindSet uint32
 
 func (set kindSet) has(k int) bool { return set&(1<<k) != 0 }
 
+func (set kindSet) count() int { return bits.OnesCount32(uint32(set)) }
+
 func (set kindSet) within(other kindSet) bool { return set&^other == 0 }
 
-func kindsOf(v *vector) kindSet { return lacking(v, &vector{}) }
+func kindsOf(v *vector) (set kindSet) {
+	for k, amount := range v {
+		if amount > 0 {
+			set |= 1 << k
+		}
+	}
+	return set
+}
 
 // lacking returns the kinds that are wanted, and of which room has too little.
 func lacking(want, room *vector) (set kindSet) {
@@ -206,8 +225,10 @@ func atLeastZero(v vector) vector {
 
 // wholePart rounds a portion down, after scaling it.
 func wholePart(p *portion, scale float64) (v vector) {
-	for k := range p {
-		v[k] = resource.Quantity(min(policy.Snap(p[k]*scale), float64(maxInLedger)))
+	for k, amount := range p {
+		if amount != 0 {
+			v[k] = resource.Quantity(min(policy.Snap(amount*scale), float64(maxInLedger)))
+		}
 	}
 	return v
 }
@@ -233,8 +254,10 @@ func kindsUnder(held vector, bar *portion) (set kindSet) {
 }
 
 func scaled(p portion, factor float64) portion {
-	for k := range p {
-		p[k] = policy.Snap(p[k] * factor)
+	for k, amount := range p {
+		if amount != 0 {
+			p[k] = policy.Snap(amount * factor)
+		}
 	}
 	return p
 }

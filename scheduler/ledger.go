@@ -18,10 +18,10 @@ type account struct {
 // outlook is what preemption is about to change. Nothing but preemption looks at it: a marked
 // container is allocated, and a claim is pending, until the one ends and the other is granted.
 type outlook struct {
-	marked, claimed vector
-	claims          int
+	claims int
 	// starting counts the apps that have claims and have never run.
-	starting int
+	starting        int
+	claimed, marked vector
 }
 
 func (o *outlook) add(other *outlook, sign int) {
@@ -44,8 +44,10 @@ func (acc *account) expected() vector { return plus(acc.kept(), &acc.claimed) }
 
 // history holds the counters that queues have and users do not.
 type history struct {
+	grants [noPreference + 1]uint64
+	// overdueLeaves counts the starved leaves in the subtree whose wait is over.
+	overdueLeaves            int
 	accruedAt                Time
-	grants                   [noPreference + 1]uint64
 	usedSeconds, lostSeconds portion
 	starvedSeconds           float64
 }
@@ -74,10 +76,10 @@ func (h history) since(earlier *history) history {
 }
 
 // accrue brings the counters of time up to date. It comes before any change in their rates.
-func (q *queue) accrue(now Time) {
-	seconds := now.Sub(q.accruedAt).Seconds()
-	q.accruedAt = now
-	for k, quantity := range &q.books.Allocated {
+func (s *Scheduler) accrue(q *queue) {
+	seconds := s.now.Sub(q.accruedAt).Seconds()
+	q.accruedAt = s.now
+	for k, quantity := range q.books.Allocated[:s.width] {
 		q.usedSeconds[k] += float64(quantity) * seconds
 	}
 	if q.overdueLeaves > 0 {
@@ -101,7 +103,7 @@ func (a *app) accounts() iter.Seq[*account] {
 func (s *Scheduler) beforePosting(a *app) {
 	for q := a.leaf; q != nil; q = q.parent {
 		if q.accruedAt != s.now {
-			q.accrue(s.now)
+			s.accrue(q)
 		}
 	}
 	s.touch(a.leaf)
@@ -110,26 +112,39 @@ func (s *Scheduler) beforePosting(a *app) {
 }
 
 // postPending changes the number of an ask's containers that wait.
-func (s *Scheduler) postPending(k *ask, containers int) { s.post(k, containers, 0, &vector{}) }
+func (s *Scheduler) postPending(k *ask, containers int) { s.post(k, containers, 0, &k.size) }
 
-// post changes the numbers of an ask's containers that wait and that live. The change in what is
-// allocated includes the executor, if one comes or goes with the container.
-func (s *Scheduler) post(k *ask, pending, running int, allocated *vector) {
+// post changes the numbers of an ask's containers that wait and that live. Cost is that of the one
+// that comes or goes, with the executor if that does too.
+func (s *Scheduler) post(k *ask, pending, running int, cost *vector) {
 	s.beforePosting(k.app)
 	k.pending += pending
 	k.running += running
-	size, width := &k.size, min(s.width, len(allocated))
-	for acc := range k.app.accounts() {
-		books := &acc.books
-		for kind := range width {
-			books.Pending[kind] += size[kind] * quantity(pending)
-			books.Allocated[kind] += allocated[kind]
+	// Most containers have only cpu and memory, so the rest of each vector need not be fetched.
+	if running != 0 {
+		cpu, memory := cost[cpuKind]*quantity(running), cost[memoryKind]*quantity(running)
+		for acc := range k.app.accounts() {
+			acc.books.AllocatedContainers += running
+			acc.books.Allocated[cpuKind] += cpu
+			acc.books.Allocated[memoryKind] += memory
 		}
-		books.PendingContainers += pending
-		books.AllocatedContainers += running
+	}
+	if pending != 0 {
+		cpu, memory := k.size[cpuKind]*quantity(pending), k.size[memoryKind]*quantity(pending)
+		for acc := range k.app.accounts() {
+			acc.books.PendingContainers += pending
+			acc.books.Pending[cpuKind] += cpu
+			acc.books.Pending[memoryKind] += memory
+		}
+	}
+	for kind := gpuKind; k.kinds>>kind != 0; kind++ {
+		for acc := range k.app.accounts() {
+			acc.books.Allocated[kind] += cost[kind] * quantity(running)
+			acc.books.Pending[kind] += k.size[kind] * quantity(pending)
+		}
 	}
 	if k.master {
-		k.app.leaf.masters.Add(allocated)
+		k.app.leaf.masters.AddTimes(cost, running)
 		k.app.leaf.masterCount += running
 	}
 }

@@ -27,8 +27,9 @@ func (n *node) holder() *ask {
 }
 
 // blockedHolder returns the holder that waits for the app's master to end, if there is one.
+// A master that is only rehearsed counts as running, but has no container on record.
 func (a *app) blockedHolder() *ask {
-	if master := a.master(); master != nil && master.running > 0 {
+	if master := a.master(); master != nil && len(master.containers) > 0 {
 		return master.containers[0].node.holder()
 	}
 	return nil
@@ -82,8 +83,8 @@ func (s *Scheduler) lendHeldRoom(waiting []*queue) (granted bool) {
 			if s.borrower = borrowerFor(k); !s.mayBorrow(s.borrower) {
 				break
 			}
-			result, _ := s.attempt(k)
-			if result.short > 0 {
+			var result attempt
+			if s.attempt(k, &result); result.short > 0 {
 				break
 			}
 			s.grant(result.seats)

@@ -5,12 +5,18 @@ import (
 	"math"
 )
 
-// limits are a queue's settings that can hold work back, resolved against the cluster.
-type limits struct {
-	// These say which kinds of limit are set anywhere from the queue up to the root.
+// limitsSet says which kinds of limit a queue is under.
+type limitsSet struct {
+	// These may be set anywhere from the queue up to the root.
 	limited, limitsUsers, limitsApps bool
 	// sharesUsers says that users.minShare is set.
 	strict, sharesUsers bool
+}
+
+// limits are a queue's settings that can hold work back, resolved against the cluster.
+type limits struct {
+	// parked holds the lines that these limits hold back, and that no class speaks for.
+	parked waitlist
 	// governor is the highest queue on the way up that limits users or apps, or else this one.
 	// Whatever happens under it may change this queue's demand.
 	governor *queue
@@ -265,7 +271,7 @@ func (s *Scheduler) parkOnLimit(l *line, binding limit) {
 	case l.nudged || !l.class.hasBit():
 		s.park(l, &q.parked)
 	default:
-		q.shut = q.shut.Merge(l.class.bit)
+		q.shut = q.shut.with(l.class.bit)
 		l.class.shutAt.add(q)
 		s.touch(l.leaf)
 	}
@@ -279,7 +285,9 @@ func (s *Scheduler) relieveLimits(a *app) {
 		s.wake(&m.parked)
 	}
 	s.wake(&s.parked)
-	s.updateYield(a.member)
+	if a.leaf.sharesUsers {
+		s.updateYield(a.member)
+	}
 	s.touch(a.leaf)
 }
 

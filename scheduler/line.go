@@ -22,14 +22,15 @@ type backlog struct {
 	gatedLeaves roster[*queue]
 	// nodeObstacles is set while many apps are being listed, so that each class is looked into once.
 	nodeObstacles map[*class]obstacle
-	// touched lists the leaves whose place among their siblings may be out of date.
+	// touched lists the queues whose place among their siblings may be out of date.
 	touched []*queue
 
 	// abstainers counts, for each kind, the classes that do without it.
 	abstainers [resource.MaxKinds]int
 	discounted kindSet
-	// ranked saves an allocation for each queue that is ranked without those kinds.
-	ranked vector
+	// standing and ranked save allocations for each queue that is ranked.
+	standing policy.Standing
+	ranked   vector
 }
 
 func newBacklog() backlog {
@@ -42,8 +43,8 @@ type line struct {
 	lineKey
 	leaf  *queue
 	class *class
-	asks  ordered.Tree[linePlace, ordered.None, *ask]
-	place ordered.Entry[linePlace, classMask, *line]
+	asks  ordered.List[ask]
+	place ordered.Place
 
 	// nudged means that a solo ask may have room of its own, whatever its class says.
 	nudged     bool
@@ -61,20 +62,7 @@ type lineKey struct {
 	solo *ask
 }
 
-// linePlace orders the asks of a leaf: by app, and in an app as they are listed.
-type linePlace struct {
-	rank  policy.Rank
-	group int
-}
-
-func (p linePlace) Less(other linePlace) bool {
-	if p.rank != other.rank {
-		return p.rank.Less(other.rank)
-	}
-	return p.group < other.group
-}
-
-func (l *line) first() *ask { return l.asks.First().Value }
+func (l *line) first() *ask { return l.asks.First() }
 
 // waitlist holds lines that are not worth trying until one thing changes.
 type waitlist []*line
@@ -130,10 +118,11 @@ func (s *Scheduler) forgetVerdicts() {
 	s.rerankAll()
 }
 
+func (l *line) yields() bool { return l.member != nil && l.member.yields }
+
 // position brings a line's place in its leaf up to date.
 func (s *Scheduler) position(l *line) {
-	place := l.asks.First().Key()
-	place.rank.Deferred = l.member != nil && l.member.yields
+	first := l.asks.FirstRank()
 	mask := l.class.bit
 	switch {
 	case l.parkedOn != nil:
@@ -141,7 +130,7 @@ func (s *Scheduler) position(l *line) {
 	case l.nudged || !l.class.hasBit():
 		mask.low |= alwaysOpen
 	}
-	l.leaf.lines.Put(&l.place, place, mask)
+	l.leaf.lines.Put(l, &l.place, deferredIf(l.yields(), first), mask)
 	s.touch(l.leaf)
 }
 
@@ -157,6 +146,21 @@ func (s *Scheduler) reconsiderAsk(k *ask) {
 	}
 }
 
+// progress is reconsiderAsk after one of the ask's containers has come or gone. Mostly that can
+// change only its place, and not its line.
+func (s *Scheduler) progress(k *ask) {
+	a := k.app
+	if k.line == nil || k.line.solo != nil || k.pending == 0 || len(a.asks) > 1 ||
+		a.gang || k.master || k.prefers || k.hasExecutor || a.leaf.strict || a.leaf.limitsApps {
+		s.reconsiderAsk(k)
+		return
+	}
+	s.trackDemand(k)
+	if a.leaf.appsShare {
+		s.moveInLine(k)
+	}
+}
+
 func (s *Scheduler) reconsiderAsks(a *app, asks []*ask) {
 	if a.gang {
 		s.trackGang(a)
@@ -167,7 +171,7 @@ func (s *Scheduler) reconsiderAsks(a *app, asks []*ask) {
 	}
 	if waits := a.feasibleAsks > 0; waits != a.waits {
 		a.waits = waits
-		a.leaf.setWaiting(&a.waiting, a, waits)
+		a.leaf.setWaiting(a, waits)
 		s.touch(a.leaf)
 	}
 	if a.leaf.strict || a.turn != nil {
@@ -182,15 +186,18 @@ func (s *Scheduler) appRank(a *app, holding *vector) policy.Rank {
 	if !a.leaf.appsShare {
 		return policy.Rank{Seniority: a.seniority()}
 	}
-	load, _ := policy.Dominant(holding, &s.total, 1)
+	load, _ := policy.Dominant(holding[:s.width], &s.total, 1)
 	return policy.Rank{Load: load, Seniority: policy.Seniority{Age: uint64(a.id)}}
 }
 
+// placeInLine orders asks by app, and in an app as they are listed.
+func (s *Scheduler) placeInLine(k *ask, holding *vector) ordered.Rank {
+	return packed(s.appRank(k.app, holding), k.index)
+}
+
 // placeOf returns where an ask stands among all those of its leaf.
-func (s *Scheduler) placeOf(k *ask) linePlace {
-	place := linePlace{s.appRank(k.app, &k.app.books.Allocated), k.index}
-	place.rank.Deferred = k.app.member.yields
-	return place
+func (s *Scheduler) placeOf(k *ask) ordered.Rank {
+	return deferredIf(k.app.member.yields, s.placeInLine(k, &k.app.books.Allocated))
 }
 
 // lineFor returns the line that an ask belongs in, unless it is not to be tried at all.
@@ -228,8 +235,14 @@ func (s *Scheduler) offer(k *ask) {
 	if k.line == nil {
 		k.line = s.useLine(k.app.leaf, key)
 	}
-	k.line.asks.Put(&k.place, linePlace{s.appRank(k.app, &k.app.books.Allocated), k.index}, ordered.None{})
-	s.position(k.line)
+	s.moveInLine(k)
+}
+
+func (s *Scheduler) moveInLine(k *ask) {
+	if place := s.placeInLine(k, &k.app.books.Allocated); !k.place.Ranked() || place != k.place.Rank() {
+		k.line.asks.Put(k, &k.place, place, ordered.None{})
+		s.position(k.line)
+	}
 }
 
 func (s *Scheduler) useLine(leaf *queue, key lineKey) *line {
@@ -237,7 +250,6 @@ func (s *Scheduler) useLine(leaf *queue, key lineKey) *line {
 		return l
 	}
 	l := &line{lineKey: key, leaf: leaf, class: s.useClass(key.classKey), nudged: key.solo != nil}
-	l.place.Value = l
 	if leaf.linesByKey == nil {
 		leaf.linesByKey = map[lineKey]*line{}
 	}
@@ -252,12 +264,12 @@ func (s *Scheduler) useLine(leaf *queue, key lineKey) *line {
 func (s *Scheduler) stepOut(k *ask) {
 	l := k.line
 	k.line = nil
-	if l.asks.Remove(&k.place); l.asks.Len() > 0 {
+	if l.asks.Remove(k, &k.place); l.asks.Len() > 0 {
 		s.position(l)
 		return
 	}
 	l.unpark()
-	l.leaf.lines.Remove(&l.place)
+	l.leaf.lines.Remove(l, &l.place)
 	delete(l.leaf.linesByKey, l.lineKey)
 	if l.member != nil {
 		swapOut(&l.member.lines, l.memberSlot).memberSlot = l.memberSlot

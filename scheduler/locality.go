@@ -45,7 +45,7 @@ func (s *Scheduler) trackLocality(k *ask) {
 		return
 	}
 	reach, until := s.reachUntil(k)
-	if t := k.localityTimer; t != nil && t.Linked() && Time(t.Key()) <= s.now && k.pending > 0 {
+	if t := k.localityTimer; t != nil && t.Linked() && t.Key().at <= s.now && k.pending > 0 {
 		return // It is about to fire, and must not lose its nudge.
 	}
 	if reach == anywhere {

@@ -13,7 +13,7 @@ const KeptReceipts = 1000
 
 // mark is a decision to preempt a container.
 type mark struct {
-	due ordered.Entry[instant, ordered.None, *container]
+	due ordered.Entry[instant, *container]
 	// receipt is shared by the members of a gang, and completed for each when it ends.
 	receipt   *Receipt
 	signalled bool
@@ -46,6 +46,7 @@ func (s *Scheduler) setMarked(c *container, marked bool) {
 	k := c.ask
 	change := outlook{marked: times(&k.size, sign)}
 	k.marked += sign
+	s.markedCount += sign
 	c.node.add(&change, 1)
 	s.postOutlook(k.app, change)
 	if k.hasExecutor {
@@ -66,7 +67,7 @@ func (s *Scheduler) announceMark(c *container, receipt *Receipt) {
 	deadline := s.now.Add(s.config.Preemption.Grace)
 	c.mark = &mark{receipt: receipt, signalled: c.mark != nil && c.mark.signalled}
 	c.mark.due.Value = c
-	s.marks.Put(&c.mark.due, instant(deadline), ordered.None{})
+	s.marks.Put(&c.mark.due, instant(deadline))
 	s.emit(Marked, c).Deadline = deadline
 	s.noteChange(c.ask.app)
 	s.free(c.node)

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -9,25 +11,21 @@ import (
 )
 
 // restPerApp keeps a long backlog, under limits or a fifo parent, from being walked for every
-// release. Users' shares then lag by a tenth of a second for each 20,000 apps.
-const restPerApp = 5 * time.Microsecond
-
-type userName config.User
-
-func (u userName) Less(other userName) bool { return u < other }
+// release: the walks get about a tenth of the loop's time. Users' shares then lag by a tenth of a
+// second for each 10,000 apps.
+const restPerApp = 10 * time.Microsecond
 
 // member is one user in one queue.
 type member struct {
 	queue *queue
 	// parent is the same user in the parent queue. It is kept up only while the user has apps.
 	parent *member
-	// In a leaf with users.minShare, a user at their limit yields: their lines go to the back.
-	yields bool
 	account
 
+	// In a leaf with users.minShare, a user at their limit yields: their lines go to the back.
+	yields bool
 	user   config.User
-	listed ordered.Entry[userName, ordered.None, *member]
-	idle   ordered.Entry[instant, ordered.None, *member]
+	idle   ordered.Entry[instant, *member]
 	// parked holds the lines that wait for this user to come back under a limit.
 	parked waitlist
 	lines  []*line
@@ -41,18 +39,35 @@ func (q *queue) join(user config.User) *member {
 	m := q.members[user]
 	if m == nil {
 		m = &member{queue: q, user: user}
-		m.listed.Value, m.idle.Value = m, m
+		m.idle.Value = m
 		q.members[user] = m
-		q.byName.Put(&m.listed, userName(user), ordered.None{})
+		q.byName = slices.Insert(q.byName, q.placeOf(user), m)
 	}
 	m.parent = q.parent.join(user)
 	return m
 }
 
-func (s *Scheduler) forget(m *member) {
-	s.idleMembers.Remove(&m.idle)
-	m.queue.byName.Remove(&m.listed)
-	delete(m.queue.members, m.user)
+func (q *queue) placeOf(user config.User) int {
+	at, _ := slices.BinarySearchFunc(q.byName, user, func(m *member, user config.User) int { return cmp.Compare(m.user, user) })
+	return at
+}
+
+// forget drops records. It closes the gaps in each queue's list once, however many go.
+func (s *Scheduler) forget(members []*member) {
+	var queues roster[*queue]
+	places := make([]int, len(members))
+	for i, m := range members {
+		places[i] = m.queue.placeOf(m.user)
+	}
+	for i, m := range members {
+		s.idleMembers.Remove(&m.idle)
+		delete(m.queue.members, m.user)
+		m.queue.byName[places[i]] = nil
+		queues.add(m.queue)
+	}
+	for _, q := range queues.items {
+		q.byName = slices.DeleteFunc(q.byName, func(m *member) bool { return m == nil })
+	}
 }
 
 // trackIdleness starts or stops the clock on which a record with no apps is forgotten.
@@ -61,7 +76,7 @@ func (s *Scheduler) trackIdleness(m *member) {
 	case m.books.Apps() > 0:
 		s.idleMembers.Remove(&m.idle)
 	case !m.idle.Linked():
-		s.idleMembers.Put(&m.idle, instant(s.now), ordered.None{})
+		s.idleMembers.Put(&m.idle, instant(s.now))
 	}
 }
 
@@ -70,9 +85,12 @@ func (s *Scheduler) nextUserExpiry() Time {
 }
 
 func (s *Scheduler) forgetIdleUsers() {
+	var expired []*member
 	for s.idleMembers.Len() > s.config.Metrics.MaxUsers || s.idleMembers.Len() > 0 && s.nextUserExpiry() <= s.now {
-		s.forget(s.idleMembers.First().Value)
+		expired = append(expired, s.idleMembers.First().Value)
+		s.idleMembers.Remove(s.idleMembers.First())
 	}
+	s.forget(expired)
 }
 
 // share returns the user's limit under users.minShare.
@@ -90,7 +108,7 @@ func (m *member) atShare() bool {
 		return false
 	}
 	share := m.share()
-	load, _ := policy.Dominant(&m.books.Allocated, &share, 1)
+	load, _ := policy.Dominant(m.books.Allocated[:], &share, 1)
 	return load >= 1
 }
 
@@ -112,12 +130,14 @@ func (s *Scheduler) updateUserShares() {
 			continue
 		}
 		leaf.usersDivided, leaf.userBasis, leaf.userWeights = true, leaf.entitlement, 0
-		for m := range leaf.byName.All() {
+		s.prefetchUsers(leaf.byName)
+		for i, m := range leaf.byName {
+			prefetchAhead(&s.batch, leaf.byName, i, memberBooks)
 			if m.books.Apps() > 0 {
 				leaf.userWeights += leaf.spec.Users.Weight(m.user)
 			}
 		}
-		for m := range leaf.byName.All() {
+		for _, m := range leaf.byName {
 			s.updateYield(m)
 		}
 	}

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/ordered"
 )
 
 // moment is what is under way: waits that are running, and marks, claims and holds. A restart does
@@ -151,7 +150,7 @@ func (s *Scheduler) resume(m *moment) {
 	for _, mark := range m.marks {
 		c := s.findContainer(mark.container)
 		c.mark.signalled, c.mark.redeemed = mark.signalled, mark.redeemed
-		s.marks.Put(&c.mark.due, instant(mark.deadline), ordered.None{})
+		s.marks.Put(&c.mark.due, instant(mark.deadline))
 		s.setMarked(c, true)
 	}
 	for _, grant := range m.unstarted {

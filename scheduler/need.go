@@ -29,6 +29,7 @@ type shape struct {
 	shapeKey
 	// cost is size and executor: what a container takes on a node where it is the first.
 	cost        vector
+	kinds       kindSet
 	hasExecutor bool
 	// alone is the need of one such container.
 	alone  need
@@ -61,6 +62,8 @@ func (s *Scheduler) useShape(r *request) *shape {
 	if sh == nil {
 		s.lastShape++
 		sh = &shape{shapeKey: key, cost: plus(key.size, &key.executor), hasExecutor: !key.executor.IsZero(), serial: s.lastShape}
+		sh.kinds = kindsOf(&sh.cost)
+		s.stockFor(key.pool, sh.kinds)
 		sh.alone = need{parts: []part{{sh, 1}}, total: sh.cost, tasks: 1, hasExecutor: sh.hasExecutor}
 		sh.alone.feasible = s.isFeasible(&sh.alone)
 		s.shapes[key] = sh
@@ -169,7 +172,7 @@ func (s *Scheduler) resizeCluster() {
 		if !flipped && !q.appsShare {
 			continue
 		}
-		for a := range q.apps.All() {
+		for a := range s.appsIn(&q.apps) {
 			if a.books.PendingContainers > 0 && (flipped || a.books.AllocatedContainers > 0) {
 				s.reconsider(a)
 			}

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
@@ -10,7 +11,9 @@ import (
 type cluster struct {
 	// nodes includes absent ones whose reservations or drain must be remembered.
 	nodes     map[NodeID]*node
-	nodesByID ordered.Tree[NodeID, ordered.None, *node]
+	nodesByID ordered.Tree[NodeID, *node]
+	// sorted is nodesByID as a list, which is far quicker to walk, or nil if that has changed.
+	sorted    []*node
 	racks     map[Rack]*roster[*node]
 	lastNode  uint64
 	lastSlice SliceID
@@ -18,6 +21,7 @@ type cluster struct {
 	missing  int
 	pools    map[poolKey]*pool
 	poolList roster[*pool]
+	streak   streak
 
 	// registered is the capacity of all nodes. inService, which is what queues share, leaves out
 	// the empty nodes that are drained or unhealthy. total is inService as of the last settle.
@@ -33,35 +37,36 @@ type cluster struct {
 	special roster[*node]
 }
 
+// node begins with what every grant reads, as far as the id in its spec: see prefetch.go.
 type node struct {
-	spec     NodeSpec
-	serial   uint64
-	capacity vector
+	present, connected, missing, draining, ready, inService bool
+	freed, smallestKnown                                    bool
+	containers                                              []*container
+	slices                                                  []*slice
 	// idle is negative on a node that came back smaller than its containers.
-	idle       vector
-	containers []*container
-	slices     []*slice
+	capacity, idle vector
+	// counted is what the node last added to the cluster's idle.
+	counted   vector
+	footholds []*foothold
+	indexed   []indexEntry
+	// Most nodes are in one pool, whose entry lives here.
+	firstIndexed [1]indexEntry
+	serial       uint64
+	spec         NodeSpec
 
 	outlook
-	held      vector
-	footholds []*foothold
-	// smallest is the least of each kind that any container here has; see gainsFromHold.
-	smallest      vector
-	smallestKnown bool
+	held vector
+	// smallest, if known, is the least of each kind that any container here has; see gainsFromHold.
+	smallest vector
 
-	present, connected, missing, draining, ready, inService bool
-	problem                                                 string
-	drainTimer                                              *timer
+	problem    string
+	drainTimer *timer
 	// rejections counts the pauses since a container last started here.
 	rejections    int
 	lastRejection string
 	backoffTimer  *timer
 
-	listed  ordered.Entry[NodeID, ordered.None, *node]
-	indexed []*indexEntry
-	// counted is what the node last added to the cluster's idle.
-	counted vector
-	freed   bool
+	listed ordered.Entry[NodeID, *node]
 }
 
 func (n *node) state() (NodeState, string) {
@@ -121,16 +126,16 @@ func (s *Scheduler) AddNode(spec NodeSpec) error {
 func (s *Scheduler) newNode(id NodeID) *node {
 	s.lastNode++
 	n := &node{serial: s.lastNode}
-	n.listed.Value, s.nodes[id] = n, n
+	n.listed.Value, s.nodes[id], n.indexed = n, n, n.firstIndexed[:0]
 	return n
 }
 
 func (s *Scheduler) noteNode(n *node) { s.output.Nodes = append(s.output.Nodes, n.spec.ID) }
 
 func (s *Scheduler) register(n *node) {
-	n.present, s.clusterMoved = true, true
+	n.present, s.clusterMoved, s.sorted = true, true, nil
 	s.registered.Add(&n.capacity)
-	s.nodesByID.Put(&n.listed, n.spec.ID, ordered.None{})
+	s.nodesByID.Put(&n.listed, n.spec.ID)
 	if s.racks[n.spec.Rack] == nil {
 		s.racks[n.spec.Rack] = &roster[*node]{}
 	}
@@ -140,7 +145,7 @@ func (s *Scheduler) register(n *node) {
 }
 
 func (s *Scheduler) unregister(n *node) {
-	n.present, s.clusterMoved = false, true
+	n.present, s.clusterMoved, s.sorted = false, true, nil
 	s.registered.Sub(&n.capacity)
 	s.nodesByID.Remove(&n.listed)
 	if s.racks[n.spec.Rack].remove(n); len(s.racks[n.spec.Rack].items) == 0 {
@@ -149,6 +154,13 @@ func (s *Scheduler) unregister(n *node) {
 	s.countSlices(n, -1)
 	s.delist(n)
 	s.updateNode(n)
+}
+
+func (s *Scheduler) sortedNodes() []*node {
+	if s.sorted == nil {
+		s.sorted = slices.AppendSeq(make([]*node, 0, s.nodesByID.Len()), s.nodesByID.All())
+	}
+	return s.sorted
 }
 
 // updateNode follows a change in whether a node takes work.
@@ -179,7 +191,7 @@ func (s *Scheduler) free(n *node) {
 		n.freed = true
 		s.freed = append(s.freed, n)
 	}
-	if !n.marked.IsZero() {
+	if s.markedCount > 0 && !n.marked.IsZero() {
 		s.slack.add(n)
 	}
 	s.requestReview()
@@ -191,7 +203,10 @@ func (s *Scheduler) room(n *node, scope *queue, own *foothold) vector {
 	if !n.ready {
 		return vector{}
 	}
-	room := n.usable(scope)
+	room := n.idle
+	if len(n.slices) > 0 {
+		room = n.usable(scope)
+	}
 	if n.isPromised() {
 		// Others' claims are met from marked containers first, and only then from what is free.
 		spare := s.future(n, scope)
@@ -203,7 +218,10 @@ func (s *Scheduler) room(n *node, scope *queue, own *foothold) vector {
 			room.Sub(&n.held)
 		}
 	}
-	return atLeastZero(room)
+	for k := range min(s.width, len(room)) {
+		room[k] = max(room[k], 0)
+	}
+	return room
 }
 
 // future returns what will be unclaimed on a node once its marked containers have gone.
@@ -214,7 +232,7 @@ func (s *Scheduler) future(n *node, scope *queue) vector {
 	}
 	for _, c := range n.containers {
 		if c.marked {
-			future = withoutForeign(future, c.draws, scope)
+			future = withoutForeign(future, c.draws(), scope)
 		}
 	}
 	for _, f := range n.footholds {

@@ -8,73 +8,80 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
-type waitingEntry = ordered.Entry[policy.Seniority, ordered.None, *app]
-
 // lineup is the order in which a queue's waiting work is served.
 type lineup struct {
-	// order holds the children that have lines below them, and place is the queue's entry in its
+	// touched says that the queue must be ranked again, and moved that its demand changed too.
+	touched, moved bool
+	// overLeaves says that none of the children has children in the config.
+	overLeaves bool
+	// appsShare and lines are for leaves.
+	appsShare bool
+	lines     ordered.Ranking[classMask, *classMask, line]
+	// order holds the children that have lines below them, and place is the queue's own in its
 	// parent's.
-	order ordered.Tree[policy.Rank, classMask, *queue]
-	place ordered.Entry[policy.Rank, classMask, *queue]
+	order ordered.Ranking[classMask, *classMask, queue]
+	place ordered.Place
+	// shut has the classes that this queue's limits hold back.
+	shut classMask
 	// version moves with the demand in the subtree.
 	version version
-	// waiting holds a leaf's waiting apps, or the first of each child's; first is the queue's
-	// entry in its parent's.
-	waiting ordered.Tree[policy.Seniority, ordered.None, *app]
-	first   waitingEntry
-
-	// shut has the classes that this queue's limits hold back, and parked the lines that they hold
-	// back which no class speaks for.
-	shut   classMask
-	parked waitlist
-
-	// The rest is for leaves.
-	appsShare  bool
-	lines      ordered.Tree[linePlace, classMask, *line]
-	linesByKey map[lineKey]*line
-	// touched says that the leaf must be ranked again, and moved that its demand changed too.
-	touched, moved bool
-	strictOrder
+	// waiting holds a leaf's waiting apps, or the first of each child's.
+	waiting ordered.List[app]
+	first   nominee
 }
 
-// setWaiting adds an app to those that wait in q, or removes it, and tells q's ancestors if that
-// changes who is first.
-func (q *queue) setWaiting(entry *waitingEntry, a *app, waits bool) {
-	if entry.Value = a; waits {
-		q.waiting.Put(entry, a.seniority(), ordered.None{})
+// nominee is a queue's first waiting app, as its parent knows it.
+type nominee struct {
+	app       *app
+	seniority policy.Seniority
+	place     ordered.Place
+}
+
+// setWaiting adds an app to those that wait in a leaf, or removes it.
+func (q *queue) setWaiting(a *app, waits bool) {
+	if waits {
+		q.waiting.Put(a, &a.waiting, bySeniority(a.seniority()), ordered.None{})
 	} else {
-		q.waiting.Remove(entry)
+		q.waiting.Remove(a, &a.waiting)
 	}
-	if q.parent == nil {
-		return
-	}
-	switch first := q.waiting.First(); {
-	case first == nil:
-		q.parent.setWaiting(&q.first, nil, false)
-	case first.Value != q.first.Value:
-		q.parent.setWaiting(&q.first, first.Value, true)
+	q.putForward(q.waiting.First())
+}
+
+// putForward tells a queue's ancestors who waits first in it, or with nil that nobody does.
+func (q *queue) putForward(a *app) {
+	for ; q.parent != nil && a != q.first.app; q, a = q.parent, q.parent.waiting.First() {
+		q.parent.waiting.Remove(q.first.app, &q.first.place)
+		if q.first.app = a; a != nil {
+			q.first.seniority = a.seniority()
+			q.parent.waiting.Put(a, &q.first.place, bySeniority(q.first.seniority), ordered.None{})
+		}
 	}
 }
 
 // offered returns the classes of the lines in the subtree that are worth trying.
-func (q *queue) offered() classMask { return q.order.Sum().Merge(q.lines.Sum()).without(q.shut) }
+func (q *queue) offered() classMask { return q.order.Sum().with(q.lines.Sum()).without(q.shut) }
 
 // nextLine returns the line to try next, or nil. It goes straight down the tree: a queue is
 // entered only if its mask shows a line below that is open.
 func (s *Scheduler) nextLine() *line {
 	open := classMask{math.MaxUint64, math.MaxUint64}.without(s.closed)
-	isOpen := func(m *classMask) bool { return m.overlaps(open) }
 	q := s.root
 	if !q.offered().overlaps(open) {
 		return nil
 	}
-	for {
+	for q.lines.Len() == 0 {
 		open = open.without(q.shut)
-		if q.lines.Len() > 0 {
-			return q.lines.Find(isOpen, nil).Value
-		}
-		q = q.order.Find(isOpen, nil).Value
+		q = firstOpen(&q.order, open)
 	}
+	return firstOpen(&q.lines, open.without(q.shut))
+}
+
+func firstOpen[V any](r *ordered.Ranking[classMask, *classMask, V], open classMask) *V {
+	if r.FirstSum().overlaps(open) {
+		return r.First()
+	}
+	found, _ := r.Find(func(m *classMask) bool { return m.overlaps(open) }, nil)
+	return found
 }
 
 // waitingLeaves returns the leaves that have lines, open or not, in the order of service.
@@ -93,23 +100,29 @@ func (s *Scheduler) waitingLeaves() []*queue {
 	return leaves
 }
 
-func (s *Scheduler) touch(leaf *queue) {
-	if !leaf.touched {
-		leaf.touched = true
-		s.touched = append(s.touched, leaf)
+func (s *Scheduler) touch(q *queue) {
+	if !q.touched {
+		q.touched = true
+		s.touched = append(s.touched, q)
 	}
 }
 
+// rerankTouched works upwards, so that a parent is ranked once for many of its children.
 func (s *Scheduler) rerankTouched() {
-	for _, leaf := range s.touched {
-		s.lastVersion++
-		for q := leaf; q != nil; q = q.parent {
-			s.rerank(q)
-			if leaf.moved {
-				q.version = s.lastVersion
-			}
+	s.batch.Drip()
+	s.lastVersion++
+	for i := 0; i < len(s.touched); i++ {
+		prefetchAhead(&s.batch, s.touched, i, queueHead)
+		q := s.touched[i]
+		if q.moved {
+			q.version = s.lastVersion
 		}
-		leaf.touched, leaf.moved = false, false
+		if parent := q.parent; parent != nil {
+			s.rerank(q)
+			s.touch(parent)
+			parent.moved = parent.moved || q.moved
+		}
+		q.touched, q.moved = false, false
 	}
 	s.touched = s.touched[:0]
 }
@@ -125,23 +138,27 @@ func (s *Scheduler) rerank(q *queue) {
 	case q.parent == nil:
 		return
 	case q.waiting.Len() == 0 || q.order.Len()+q.lines.Len() == 0:
-		q.parent.order.Remove(&q.place)
+		q.parent.order.Remove(q, &q.place)
 		return
 	}
-	ranked := &q.books.Allocated
+	standing := &s.standing
+	standing.Allocated, standing.Guarantee, standing.Share, standing.Cluster = q.books.Allocated[:s.width], &q.guarantee, &q.share, &s.total
+	standing.Weight, standing.First = q.weight, q.first.seniority
 	if s.discounted != 0 {
-		s.ranked, ranked = *ranked, &s.ranked
+		standing.Allocated = s.discount(q)[:s.width]
 	}
+	rank := q.parent.policy.Rank(standing)
+	q.parent.order.Put(q, &q.place, packed(rank, 0), q.offered())
+}
+
+func (s *Scheduler) discount(q *queue) *vector {
+	s.ranked = q.books.Allocated
 	for k := 0; s.discounted>>k != 0; k++ {
 		if s.discounted.has(k) && (len(q.children) > 0 || q.books.Pending[k] > 0) {
-			ranked[k] = 0
+			s.ranked[k] = 0
 		}
 	}
-	rank := q.parent.policy.Rank(policy.Standing{
-		Allocated: ranked, Guarantee: &q.guarantee, Share: &q.share, Cluster: &s.total,
-		Weight: q.weight, First: q.first.Key(),
-	})
-	q.parent.order.Put(&q.place, rank, q.offered())
+	return &s.ranked
 }
 
 // discountExhaustedKinds leaves the kinds of which nothing is idle out of the ranks of parents,
@@ -150,8 +167,8 @@ func (s *Scheduler) rerank(q *queue) {
 // whatever the order, so a full cluster is not ranked over and over.
 func (s *Scheduler) discountExhaustedKinds() {
 	var exhausted kindSet
-	for k := range s.idle {
-		if s.idle[k] == 0 && s.root.books.Allocated[k] > 0 && s.abstainers[k] > 0 {
+	for k, idle := range s.idle[:s.width] {
+		if idle == 0 && s.root.books.Allocated[k] > 0 && s.abstainers[k] > 0 {
 			exhausted |= 1 << k
 		}
 	}

@@ -20,6 +20,7 @@ type attempt struct {
 // aside under what stopped it. It returns the work done.
 func (s *Scheduler) serve(l *line, accept func([]*container)) (work int) {
 	k, c := l.first(), l.class
+	s.prefetchGrants(l.leaf)
 	if l.leaf.limited || k.master {
 		if binding := s.binding(k); binding.binds() {
 			s.parkOnLimit(l, binding)
@@ -30,9 +31,8 @@ func (s *Scheduler) serve(l *line, accept func([]*container)) (work int) {
 		s.park(l, &c.parked)
 		return 1
 	}
-	// Users' shares stand until the batch is over.
-	defer func() { s.demandMoved = false }()
-	result, work := s.attempt(k)
+	var result attempt
+	work = s.attempt(k, &result)
 	switch {
 	case result.short == 0:
 		accept(result.seats)
@@ -47,21 +47,25 @@ func (s *Scheduler) serve(l *line, accept func([]*container)) (work int) {
 		s.closeClass(c, result.short)
 		s.position(l)
 	}
+	s.demandMoved = false // Users' shares stand until the batch is over.
 	return work
 }
 
 // attempt seats one container of the ask, or all of its gang.
-func (s *Scheduler) attempt(k *ask) (result attempt, work int) {
+func (s *Scheduler) attempt(k *ask, result *attempt) (work int) {
 	if k.app.gang {
-		return s.attemptGang(k.app)
+		*result, work = s.attemptGang(k.app)
+		return work
 	}
 	n, near := s.findNode(k, &result.limit)
 	if n == nil {
 		result.short = 1
-		return result, 1
+		return 1
 	}
+	s.batch.Drip()
 	s.seat[0] = s.occupy(k, n, near)
-	return attempt{seats: s.seat[:]}, 1
+	result.seats = s.seat[:]
+	return 1
 }
 
 func (s *Scheduler) attemptGang(a *app) (result attempt, work int) {
@@ -95,8 +99,8 @@ func (s *Scheduler) largestFirst(a *app) []*ask {
 	asks := slices.DeleteFunc(slices.Clone(a.asks), func(k *ask) bool { return k.pending == 0 })
 	whole := policy.PortionOf(&s.registered)
 	slices.SortStableFunc(asks, func(x, y *ask) int {
-		first, _ := policy.Dominant(&x.cost, &whole, 1)
-		second, _ := policy.Dominant(&y.cost, &whole, 1)
+		first, _ := policy.Dominant(x.cost[:], &whole, 1)
+		second, _ := policy.Dominant(y.cost[:], &whole, 1)
 		return cmp.Compare(second, first)
 	})
 	return asks
@@ -106,8 +110,12 @@ func (s *Scheduler) largestFirst(a *app) []*ask {
 // ruled out a node, it is left in ruledOut.
 func (s *Scheduler) findNode(k *ask, ruledOut *limit) (*node, nearness) {
 	if !k.prefers && len(k.footholdList) == 0 && k.app.leaf.scope == nil && s.borrower == nil && !k.costVaries() {
-		return k.pool.find(&k.cost, nil), noPreference // It is what all the rest comes to, for most asks.
+		return s.bestNode(k.shape), noPreference // It is what all the rest comes to, for most asks.
 	}
+	return s.findNodeWithCare(k, ruledOut)
+}
+
+func (s *Scheduler) findNodeWithCare(k *ask, ruledOut *limit) (*node, nearness) {
 	allowed := func(n *node) bool {
 		if s.borrower != nil && n != nil && !s.lendsTo(n.holder(), s.borrower) {
 			return false
@@ -153,7 +161,7 @@ func (s *Scheduler) search(k *ask, p *pool, allowed func(*node) bool) *node {
 		return n
 	}
 	if scope := k.app.leaf.scope; scope != nil {
-		if n := s.subpool(k.pool, p.rack, scope).find(&k.cost, allowed); n != nil {
+		if n := s.find(s.subpool(k.pool, p.rack, scope), &k.cost, allowed); n != nil {
 			return n
 		}
 	}
@@ -163,47 +171,49 @@ func (s *Scheduler) search(k *ask, p *pool, allowed func(*node) bool) *node {
 	if s.borrower == nil {
 		allowed = nil // What it says of one such node holds for all.
 	}
-	return p.find(&k.cost, allowed)
+	return s.find(p, &k.cost, allowed)
 }
 
 // occupy puts a container of the ask on a node and in the ledger.
 func (s *Scheduler) occupy(k *ask, n *node, near nearness) *container {
-	c := &container{ask: k, node: n, near: near}
-	added := k.size
+	c := s.newContainer()
+	c.ask, c.node, c.near = k, n, near
+	added := &k.size
 	if k.hasExecutor || len(k.footholdList) > 0 && k.footholds[n] != nil {
 		f := s.foothold(k, n)
 		if k.hasExecutor {
 			if f.tasks++; f.tasks == 1 {
 				f.draws = s.take(n, k.app.leaf.scope, &k.executor)
-				added = k.cost
+				added = &k.cost
 				k.executors++
 			}
 		}
 		c.redeemed = f.redeem()
 		s.restate(f)
 	}
-	c.draws = s.take(n, k.app.leaf.scope, &k.size)
-	s.post(k, -1, 1, &added)
-	s.reindex(n)
+	c.setDraws(s.take(n, k.app.leaf.scope, &k.size))
+	s.post(k, -1, 1, added)
+	s.batch.Drip()
+	s.reindexAfterTaking(n, added)
 	return c
 }
 
 // vacate takes a container off its node and out of the ledger.
 func (s *Scheduler) vacate(c *container) {
 	k, n := c.ask, c.node
-	freed := times(&k.size, -1)
-	s.giveBack(n, &k.size, c.draws)
+	freed := &k.size
+	s.giveBack(n, &k.size, c.draws())
 	if k.hasExecutor {
 		f := k.footholds[n]
 		if f.tasks--; f.tasks == 0 {
 			s.giveBack(n, &k.executor, f.draws)
-			freed.Sub(&k.executor)
+			freed = &k.cost
 			f.draws = nil
 			k.executors--
 		}
 		s.restate(f)
 	}
-	s.post(k, 0, -1, &freed)
+	s.post(k, 0, -1, freed)
 }
 
 // undo takes back containers that were never granted. It cannot fail.
@@ -217,6 +227,7 @@ func (s *Scheduler) undo(seats []*container) {
 		s.vacate(c)
 		s.postPending(c.ask, 1)
 		s.reindex(c.node)
+		s.spend(c)
 	}
 }
 
@@ -227,11 +238,13 @@ func (s *Scheduler) advance(k *ask) (started bool) {
 	if started = !a.hasRun(); started {
 		s.postStart(a, 1)
 	}
-	s.updateYield(a.member)
+	if a.leaf.sharesUsers {
+		s.updateYield(a.member)
+	}
 	if started && a.leaf.limitsApps {
 		s.reconsider(a)
 	} else {
-		s.reconsiderAsk(k)
+		s.progress(k)
 	}
 	s.nudge(k)
 	return started

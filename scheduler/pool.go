@@ -2,7 +2,9 @@ package scheduler
 
 import (
 	"fmt"
+	"iter"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -30,6 +32,9 @@ type pool struct {
 	// and each by the kind that it is shortest of. Nodes that are out of cpu and nodes that are out
 	// of memory would together look as if they had both, and no search could skip them.
 	shelves [2][resource.MaxKinds]shelf
+	// staples has cpu and memory, but for either that some shape has done without. A node that is out
+	// of a staple is on no shelf, so a full cluster's index is nearly empty.
+	staples kindSet
 	// sizes counts the nodes of each capacity.
 	sizes map[vector]int
 
@@ -38,33 +43,20 @@ type pool struct {
 	linger   *timer
 }
 
-type shelf = ordered.Tree[nodePlace, mostRoom, *node]
-
-type nodePlace struct {
-	score  float64
-	serial uint64
-}
-
-func (p nodePlace) Less(other nodePlace) bool {
-	if p.score != other.score {
-		return p.score < other.score
-	}
-	return p.serial < other.serial
-}
+type shelf = ordered.Ranking[mostRoom, *mostRoom, node]
 
 // mostRoom is the most of each kind that any of a set of nodes has.
 type mostRoom vector
 
-func (r mostRoom) Merge(other mostRoom) mostRoom {
-	(*vector)(&r).RaiseTo((*vector)(&other))
-	return r
-}
+func (r *mostRoom) Absorb(other *mostRoom) { (*vector)(r).RaiseTo((*vector)(other)) }
+
+func (r *mostRoom) Covers(other *mostRoom) bool { return (*vector)(other).Fits((*vector)(r)) }
 
 // indexEntry is one node in one pool.
 type indexEntry struct {
 	pool  *pool
 	shelf *shelf
-	entry ordered.Entry[nodePlace, mostRoom, *node]
+	place ordered.Place
 }
 
 func (p *pool) admits(n *node) bool {
@@ -83,34 +75,61 @@ func (p *pool) selects(n *node) bool {
 }
 
 func (n *node) isIn(p *pool) bool {
-	return slices.ContainsFunc(n.indexed, func(e *indexEntry) bool { return e.pool == p })
+	return slices.ContainsFunc(n.indexed, func(e indexEntry) bool { return e.pool == p })
 }
 
 // find returns the best node that has room for cost and is accepted, or nil. A node with GPUs is
 // used only if none without will do.
-func (p *pool) find(cost *vector, accept func(*node) bool) *node {
+func (s *Scheduler) find(p *pool, cost *vector, accept func(*node) bool) *node {
+	s.endStreak()
 	fits := func(room *mostRoom) bool { return cost.Fits((*vector)(room)) }
 	for tier := range p.shelves {
-		var best *ordered.Entry[nodePlace, mostRoom, *node]
-		for k := range p.shelves[tier] {
+		var best *node
+		var bestRank ordered.Rank
+		for k := range min(s.width, resource.MaxKinds) {
 			if p.shelves[tier][k].Len() == 0 {
 				continue
 			}
-			if e := p.shelves[tier][k].Find(fits, accept); e != nil && (best == nil || e.Key().Less(best.Key())) {
-				best = e
+			if n, rank := p.shelves[tier][k].Find(fits, accept); n != nil && (best == nil || rank.Less(bestRank)) {
+				best, bestRank = n, rank
+				s.prefetchNodes(&p.shelves[tier][k])
 			}
 		}
 		if best != nil {
-			return best.Value
+			return best
 		}
 	}
 	return nil
+}
+
+func (p *pool) stocks(room *vector) bool {
+	outOf := func(k int) bool { return p.staples.has(k) && room[k] == 0 }
+	return !outOf(cpuKind) && !outOf(memoryKind) && !room.IsZero()
+}
+
+// stockFor shelves the nodes that a new shape, which needs only the given kinds, could use.
+func (s *Scheduler) stockFor(p *pool, needed kindSet) {
+	if p.staples.within(needed) {
+		return
+	}
+	p.staples &= needed
+	for _, part := range p.subpools {
+		s.stockFor(part, needed)
+	}
+	for n := range s.candidatesFor(p) {
+		for i := range n.indexed {
+			if e := &n.indexed[i]; e.pool == p && e.shelf == nil {
+				s.shelve(n, e)
+			}
+		}
+	}
 }
 
 func (n *node) tier() int { return int(min(n.capacity[gpuKind], 1)) }
 
 // reindex brings a node's place in each of its pools up to date.
 func (s *Scheduler) reindex(n *node) {
+	s.endStreak()
 	for k := range min(s.width, len(n.idle)) {
 		var idle quantity
 		if n.ready {
@@ -118,35 +137,39 @@ func (s *Scheduler) reindex(n *node) {
 		}
 		s.idle[k], n.counted[k] = s.idle[k]+idle-n.counted[k], idle
 	}
-	for _, e := range n.indexed {
-		s.shelve(e)
+	s.reshelve(n)
+}
+
+func (s *Scheduler) reshelve(n *node) {
+	for i := range n.indexed {
+		s.shelve(n, &n.indexed[i])
 	}
 }
 
-func (s *Scheduler) shelve(e *indexEntry) {
-	n := e.entry.Value
+func (s *Scheduler) shelve(n *node, e *indexEntry) {
 	room := s.room(n, e.pool.scope, nil)
 	var target *shelf
-	place, width := nodePlace{score: 2, serial: n.serial}, min(s.width, len(room))
-	if room.IsZero() {
+	scarcest, width := 2.0, min(s.width, len(room))
+	if !e.pool.stocks(&room) {
 		width = 0
 	}
 	for k := range width {
 		if n.capacity[k] == 0 {
 			continue
 		}
-		if free := float64(room[k]) / float64(n.capacity[k]); free < place.score {
-			place.score, target = free, &e.pool.shelves[n.tier()][k]
+		if free := float64(room[k]) / float64(n.capacity[k]); free < scarcest {
+			scarcest, target = free, &e.pool.shelves[n.tier()][k]
 		}
 	}
+	rank := ordered.Rank{Major: math.Float64bits(scarcest), Middle: n.serial}
 	if s.config.Allocation.Strategy == config.Spread {
-		place.score = -place.score
+		rank.Major = ^rank.Major
 	}
 	if e.shelf != nil && e.shelf != target {
-		e.shelf.Remove(&e.entry)
+		e.shelf.Remove(n, &e.place)
 	}
 	if e.shelf = target; target != nil {
-		target.Put(&e.entry, place, mostRoom(room))
+		target.Put(n, &e.place, rank, mostRoom(room))
 	}
 }
 
@@ -158,24 +181,26 @@ func (s *Scheduler) enlist(n *node) {
 
 func (s *Scheduler) admit(p *pool, n *node) {
 	if p.admits(n) {
-		e := &indexEntry{pool: p}
-		e.entry.Value = n
-		n.indexed = append(n.indexed, e)
+		n.indexed = append(n.indexed, indexEntry{pool: p})
+		if cap(n.indexed) > len(n.firstIndexed) {
+			clear(n.firstIndexed[:]) // The entries have moved out, and this copy would keep its pool alive.
+		}
 		p.sizes[n.capacity]++
-		s.shelve(e)
+		s.shelve(n, &n.indexed[len(n.indexed)-1])
 	}
 }
 
 func (s *Scheduler) delist(n *node) {
 	for _, e := range n.indexed {
 		if e.shelf != nil {
-			e.shelf.Remove(&e.entry)
+			e.shelf.Remove(n, &e.place)
 		}
 		if e.pool.sizes[n.capacity]--; e.pool.sizes[n.capacity] == 0 {
 			delete(e.pool.sizes, n.capacity)
 		}
 	}
-	n.indexed = nil
+	clear(n.indexed)
+	n.indexed = n.indexed[:0]
 }
 
 func (s *Scheduler) poolFor(selector Labels, workload Workload) *pool {
@@ -187,7 +212,7 @@ func (s *Scheduler) poolFor(selector Labels, workload Workload) *pool {
 	}
 	p := s.pools[key]
 	if p == nil {
-		p = s.buildPool(key, selector)
+		p = s.buildPool(key, selector, 1<<cpuKind|1<<memoryKind)
 	}
 	s.disarm(p.linger)
 	return p
@@ -198,24 +223,27 @@ func (s *Scheduler) subpool(whole *pool, rack Rack, scope *queue) *pool {
 	key.rack, key.scope = rack, scope
 	p := s.pools[key]
 	if p == nil {
-		p = s.buildPool(key, whole.labels)
+		p = s.buildPool(key, whole.labels, whole.staples)
 		whole.subpools = append(whole.subpools, p)
 	}
 	return p
 }
 
-func (s *Scheduler) buildPool(key poolKey, selector Labels) *pool {
-	p := &pool{poolKey: key, labels: selector, sizes: map[vector]int{}}
+func (s *Scheduler) buildPool(key poolKey, selector Labels, staples kindSet) *pool {
+	p := &pool{poolKey: key, labels: selector, staples: staples, sizes: map[vector]int{}}
 	s.pools[key] = p
 	s.poolList.add(p)
-	candidates := s.nodesByID.All()
-	if key.rack != "" {
-		candidates = slices.Values(s.racks[key.rack].items)
-	}
-	for n := range candidates {
+	for n := range s.candidatesFor(p) {
 		s.admit(p, n)
 	}
 	return p
+}
+
+func (s *Scheduler) candidatesFor(p *pool) iter.Seq[*node] {
+	if rack := s.racks[p.rack]; p.rack != "" && rack != nil {
+		return slices.Values(rack.items)
+	}
+	return s.nodesByID.All()
 }
 
 func (s *Scheduler) releasePool(p *pool) {
@@ -243,6 +271,6 @@ func (s *Scheduler) dropPools(pools []*pool) {
 		p.sizes = nil
 	}
 	for n := range s.nodesByID.All() {
-		n.indexed = slices.DeleteFunc(n.indexed, func(e *indexEntry) bool { return e.pool.sizes == nil })
+		n.indexed = slices.DeleteFunc(n.indexed, func(e indexEntry) bool { return e.pool.sizes == nil })
 	}
 }

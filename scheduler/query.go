@@ -28,7 +28,7 @@ func (s *Scheduler) Apps(after AppID, limit int) []AppStatus {
 	return page(&s.appsByID, after, limit, s.appStatus)
 }
 
-func page[K ordered.Key[K], V, Status any](tree *ordered.Tree[K, ordered.None, V], after K, limit int, status func(V) Status) []Status {
+func page[K ordered.Key[K], V, Status any](tree *ordered.Tree[K, V], after K, limit int, status func(V) Status) []Status {
 	var statuses []Status
 	for e := tree.After(after); e != nil && len(statuses) < limit; e = e.Next() {
 		statuses = append(statuses, status(e.Value))

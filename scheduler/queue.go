@@ -18,7 +18,7 @@ type queueTree struct {
 	// namesakes lists queues by the last segment of their path.
 	namesakes      map[string][]*queue
 	minShareLeaves []*queue
-	idleMembers    ordered.Tree[instant, ordered.None, *member]
+	idleMembers    ordered.Tree[instant, *member]
 
 	// sharesMoved and demandMoved say that settle must divide the cluster again.
 	sharesMoved, demandMoved bool
@@ -32,30 +32,34 @@ type queueTree struct {
 }
 
 // queue is a queue's identity. It outlives reloads and renames, and so do its books.
+// It begins with what every grant reads: see prefetch.go.
 type queue struct {
 	parent *queue
-	policy policy.Policy
-	weight float64
 	// scope is the nearest queue on the way up that owns a slice, or nil.
-	scope *queue
-	account
-	history
+	scope  *queue
+	weight float64
+	limitsSet
+	lineup
 	// wanted is a leaf's pending work that some node could hold.
 	wanted vector
-	lineup
-	limits
+	history
+	account
+	policy policy.Policy
 	division
+
+	limits
+	strictOrder
 	starvation
 
-	spec                  *config.Queue
 	children              []*queue
+	spec                  *config.Queue
 	draining, autoCreated bool
 	idleTimer             *timer
 
 	// countedFrom has the counters that former descendants had when they moved out.
 	countedFrom map[*queue]*record
 	members     map[config.User]*member
-	byName      ordered.Tree[userName, ordered.None, *member]
+	byName      []*member
 	// sliced is the size of the slices whose last owner is in the subtree, and reserved their idle
 	// part. Neither counts absent nodes.
 	sliced, reserved vector
@@ -63,15 +67,14 @@ type queue struct {
 	owned int
 
 	// The rest is for leaves.
-	apps        ordered.Tree[policy.Seniority, ordered.None, *app]
+	apps        ordered.List[app]
+	linesByKey  map[lineKey]*line
 	masters     vector
 	masterCount int
 }
 
 func newQueue() *queue {
-	q := &queue{members: map[config.User]*member{}}
-	q.place.Value = q
-	return q
+	return &queue{members: map[config.User]*member{}}
 }
 
 func (q *queue) path() config.Path { return q.spec.Path }
@@ -109,15 +112,14 @@ func (q *queue) upwards() iter.Seq[*queue] {
 
 // subtree returns q and its descendants, parents first.
 func (q *queue) subtree() []*queue {
-	var all []*queue
-	var visit func(*queue)
-	visit = func(q *queue) {
-		all = append(all, q)
-		for _, child := range q.children {
-			visit(child)
-		}
+	return q.appendSubtree(nil)
+}
+
+func (q *queue) appendSubtree(all []*queue) []*queue {
+	all = append(all, q)
+	for _, child := range q.children {
+		all = child.appendSubtree(all)
 	}
-	visit(q)
 	return all
 }
 
@@ -132,6 +134,7 @@ func (s *Scheduler) configure(q *queue) {
 		q.policy = capacity.Policy{}
 	}
 	q.appsShare = q.policy.AppsShare()
+	q.overLeaves = !slices.ContainsFunc(q.spec.Children, func(child *config.Queue) bool { return !child.IsLeaf() })
 	q.configureLimits()
 	q.configureScope()
 	s.queues[q.path()] = q
@@ -215,8 +218,6 @@ func (s *Scheduler) noteIfDraining(q *queue) {
 func (s *Scheduler) dismantle(q *queue) {
 	s.setStarved(q, false)
 	s.disarm(q.idleTimer)
-	q.parent.order.Remove(&q.place)
-	for m := range q.byName.All() {
-		s.forget(m)
-	}
+	q.parent.order.Remove(q, &q.place)
+	s.forget(q.byName)
 }

@@ -47,7 +47,8 @@ func (s *Scheduler) obstacle(k *ask) obstacle {
 	l := s.binding(k)
 	if !l.binds() && k.line != nil && k.costVaries() {
 		// Whether a limit binds depends on the node, so only an attempt can tell.
-		result, _ := s.attempt(k)
+		var result attempt
+		s.attempt(k, &result)
 		s.undo(result.seats)
 		l = result.limit
 	}
@@ -158,7 +159,8 @@ func (s *Scheduler) fitsAnywhere(k *ask) bool {
 }
 
 func (s *Scheduler) fitsNow(k *ask) bool {
-	result, _ := s.attempt(k)
+	var result attempt
+	s.attempt(k, &result)
 	s.undo(result.seats)
 	return result.short == 0
 }

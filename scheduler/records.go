@@ -196,12 +196,12 @@ func (s *Scheduler) containerRecord(c *container) TaskRecord {
 	r := s.taskRecord(c.task)
 	r.Container, r.Node, r.Granted = c.id, c.node.spec.ID, c.granted
 	if r.Launched, r.Started = c.launched, c.started; c.timeout != nil {
-		r.TimeoutAt = Time(c.timeout.Key())
+		r.TimeoutAt = c.timeout.Key().at
 	}
 	if c.mark == nil && len(c.node.slices) == 0 {
 		return r
 	}
-	r.Extras = &TaskExtras{Draws: s.drawRecords(c.draws)}
+	r.Extras = &TaskExtras{Draws: s.drawRecords(c.draws())}
 	if f := c.ask.footholds[c.node]; f != nil {
 		r.Extras.ExecutorDraws = s.drawRecords(f.draws)
 	}

@@ -197,7 +197,7 @@ func (s *Scheduler) rebuild(root *blueprint) {
 		before = s.root.subtree()
 	}
 	for _, q := range before {
-		q.accrue(s.now)
+		s.accrue(q)
 		s.noteIfDraining(q)
 	}
 	for _, b := range root.subtree() {
@@ -254,7 +254,7 @@ func (s *Scheduler) reconfigured(q *queue, former *config.Queue, treeChanged boo
 		s.retireIfEmpty(q)
 	}
 	if treeChanged || former.Users.MinShare != q.spec.Users.MinShare {
-		for m := range q.byName.All() {
+		for _, m := range q.byName {
 			if s.trackIdleness(m); m.yields && !q.sharesUsers {
 				s.updateYield(m)
 			}
@@ -263,7 +263,7 @@ func (s *Scheduler) reconfigured(q *queue, former *config.Queue, treeChanged boo
 	if former.MaxLifetime == q.spec.MaxLifetime && q.books.PendingContainers == 0 && q.marked.IsZero() {
 		return
 	}
-	for a := range q.apps.All() {
+	for a := range s.appsIn(&q.apps) {
 		s.limitLifetime(a)
 		if a.books.PendingContainers > 0 {
 			s.reconsider(a)

@@ -128,8 +128,10 @@ func (s *Scheduler) useSpec(edited *queue, spec *config.Queue) {
 		own.Path = q.path()
 		q.spec = &own
 		q.configureLimits()
-		for e := q.apps.First(); e != nil && q.strict != strict; e = e.Next() {
-			s.reconsider(e.Value)
+		if q.strict != strict {
+			for a := range q.apps.All() {
+				s.reconsider(a)
+			}
 		}
 	}
 	s.sharesMoved = true

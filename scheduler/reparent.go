@@ -73,15 +73,15 @@ func movesIn(root *blueprint) (moves []*move) {
 func (m *move) lift(s *Scheduler) {
 	q := m.queue
 	s.carry(q, -1)
-	q.parent.order.Remove(&q.place)
-	q.parent.setWaiting(&q.first, nil, false)
+	q.parent.order.Remove(q, &q.place)
+	q.putForward(nil)
 	q.parent = nil
 }
 
 // land adds the queue to the books of its new ancestors.
 func (m *move) land(s *Scheduler) {
 	q := m.queue
-	for user := range q.byName.All() {
+	for _, user := range q.byName {
 		q.join(user.user)
 	}
 	for _, ancestor := range m.gained {
@@ -97,9 +97,7 @@ func (m *move) land(s *Scheduler) {
 		}
 	}
 	s.carry(q, 1)
-	if first := q.waiting.First(); first != nil {
-		q.parent.setWaiting(&q.first, first.Value, true)
-	}
+	q.putForward(q.waiting.First())
 }
 
 // carry adds a queue's gauges to those of its ancestors, or with a sign of -1 takes them away.

@@ -268,7 +268,7 @@ func (s *Scheduler) restoreContainer(c *container, leaf *queue, r *TaskRecord) {
 	if r.Extras != nil {
 		extras = *r.Extras
 	}
-	c.draws = charge(&k.size, extras.Draws)
+	c.setDraws(charge(&k.size, extras.Draws))
 	k.running++
 	k.app.books.AllocatedContainers++
 	if k.hasExecutor {
@@ -280,7 +280,7 @@ func (s *Scheduler) restoreContainer(c *container, leaf *queue, r *TaskRecord) {
 		s.restate(f)
 	}
 	if extras.Mark != nil {
-		c.mark = &mark{receipt: extras.Mark, due: ordered.Entry[instant, ordered.None, *container]{Value: c}}
+		c.mark = &mark{receipt: extras.Mark, due: ordered.Entry[instant, *container]{Value: c}}
 	}
 	if !c.started {
 		s.awaitStart(c)

@@ -22,7 +22,9 @@ type reviewer struct {
 
 	claimants roster[*foothold]
 	// marks holds the marked containers by deadline.
-	marks ordered.Tree[instant, ordered.None, *container]
+	marks ordered.Tree[instant, *container]
+	// markedCount includes the marks of a plan that is still being tried.
+	markedCount int
 	// slack holds the nodes whose marks may no longer all be needed.
 	slack roster[*node]
 	// marksInDoubt says that something away from their nodes may have made marks needless.
@@ -51,8 +53,6 @@ type starvation struct {
 	// overdue once that has lasted preemption.after.
 	starved, overdue bool
 	starvedSince     Time
-	// overdueLeaves counts the subtree.
-	overdueLeaves int
 }
 
 func (s *Scheduler) reviewDue() bool { return s.round != nil || s.reviewAt <= s.now }
@@ -126,8 +126,11 @@ func (s *Scheduler) watchStarvation(waiting []*queue) {
 func (s *Scheduler) isStarved(leaf *queue) bool {
 	bar := leaf.claimBar()
 	under := kindsUnder(leaf.books.Allocated, &bar)
-	for e := leaf.lines.First(); e != nil && under != 0; e = e.Next() {
-		k := e.Value.first()
+	if under == 0 {
+		return false
+	}
+	for l := range leaf.lines.All() {
+		k := l.first()
 		cost := k.leastCost()
 		if asked := kindsOf(cost); asked&under != 0 &&
 			endsWithin(plus(leaf.books.Allocated, cost), &leaf.entitlement, asked) && !s.barsClaim(k) {
@@ -157,7 +160,7 @@ func (s *Scheduler) setStarved(leaf *queue, starved bool) {
 	if overdue := starved && s.matured(leaf.starvedSince, leaf.spec.Preemption.After); overdue != leaf.overdue {
 		leaf.overdue = overdue
 		for q := range leaf.upwards() {
-			if q.accrue(s.now); overdue {
+			if s.accrue(q); overdue {
 				q.overdueLeaves++
 			} else {
 				q.overdueLeaves--

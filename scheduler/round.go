@@ -20,19 +20,21 @@ type round struct {
 	queue []*claimants
 
 	// owners has the leaves that run something, the furthest over its entitlement first.
-	owners      ordered.Tree[excess, ordered.None, *owner]
+	owners      ordered.Tree[excess, *owner]
 	ownerOf     map[*queue]*owner
 	ownersKnown bool
 	// spare lists the nodes that may have room coming which nobody has claimed.
 	spare []*node
 	hunts map[huntKey]*hunt
+	// newestSeen is the highest serial that any band may have.
+	newestSeen uint64
 	// work counts the nodes and containers looked at.
 	work int
 }
 
 // claimants are the asks of one leaf that have yet to fail.
 type claimants struct {
-	asks ordered.Tree[linePlace, ordered.None, *ask]
+	asks ordered.Tree[ordered.Rank, *ask]
 }
 
 // remaining returns the containers, less those at the front that are marked for good or gone.
@@ -54,10 +56,10 @@ func (e excess) Less(other excess) bool { return e > other }
 // owner is a leaf as a source of victims.
 type owner struct {
 	leaf  *queue
-	place ordered.Entry[excess, ordered.None, *owner]
+	place ordered.Entry[excess, *owner]
 	// bands has one band for each app of a fair leaf, or each user under users.minShare, or else
 	// just one. It is filled on first use.
-	bands  ordered.Tree[excess, ordered.None, *band]
+	bands  ordered.Tree[excess, *band]
 	bandOf map[*account]*band
 	// smallest is the least of each kind in any of its containers.
 	smallest vector
@@ -67,7 +69,7 @@ type owner struct {
 type band struct {
 	containers []*container
 	taken      int
-	place      ordered.Entry[excess, ordered.None, *band]
+	place      ordered.Entry[excess, *band]
 }
 
 type huntKey struct {
@@ -117,9 +119,12 @@ func (s *Scheduler) newRound(waiting []*queue) *round {
 		}
 		c := &claimants{}
 		for l := range leaf.lines.All() {
-			for e := l.asks.First(); e != nil && !s.barsClaim(e.Value); e = e.Next() {
-				if g := s.groundsFor(e.Value); g.any() {
-					c.asks.Put(&ordered.Entry[linePlace, ordered.None, *ask]{Value: e.Value}, s.claimPlace(e.Value), ordered.None{})
+			for k := range l.asks.All() {
+				if s.barsClaim(k) {
+					break
+				}
+				if g := s.groundsFor(k); g.any() {
+					c.asks.Put(&ordered.Entry[ordered.Rank, *ask]{Value: k}, s.claimPlace(k))
 				}
 			}
 		}
@@ -138,11 +143,8 @@ func (s *Scheduler) newRound(waiting []*queue) *round {
 }
 
 // claimPlace is an ask's place in its leaf as it will be once its claims are granted.
-func (s *Scheduler) claimPlace(k *ask) linePlace {
-	expected := k.app.expected()
-	place := linePlace{s.appRank(k.app, &expected), k.index}
-	place.rank.Deferred = k.app.member.yields
-	return place
+func (s *Scheduler) claimPlace(k *ask) ordered.Rank {
+	return deferredIf(k.app.member.yields, s.placeInLine(k, new(k.app.expected())))
 }
 
 func (r *round) addSpare(n *node) {
@@ -167,7 +169,7 @@ func (s *Scheduler) planClaims(r *round, budget int) (work int) {
 			continue
 		}
 		work += workPerPlan
-		leaf.asks.Put(first, s.claimPlace(first.Value), ordered.None{})
+		leaf.asks.Put(first, s.claimPlace(first.Value))
 		r.queue = append(r.queue[1:], leaf)
 		switch {
 		case settings.ObserveOnly:
@@ -223,7 +225,7 @@ func (r *round) owner(s *Scheduler, leaf *queue) *owner {
 	if o == nil {
 		o = &owner{leaf: leaf}
 		o.place.Value, r.ownerOf[leaf] = o, o
-		r.owners.Put(&o.place, s.excessOf(&leaf.account, &leaf.entitlement), ordered.None{})
+		r.owners.Put(&o.place, s.excessOf(&leaf.account, &leaf.entitlement))
 	}
 	return o
 }
@@ -257,7 +259,7 @@ func (o *owner) fillBands(s *Scheduler, r *round) {
 	if o.bandOf != nil {
 		return
 	}
-	o.bandOf, o.smallest = map[*account]*band{}, s.kinds.limit(nil)
+	o.bandOf, o.smallest, r.newestSeen = map[*account]*band{}, s.kinds.limit(nil), s.lastSerial
 	// Of two bands that are equally far over, the younger goes first.
 	for _, a := range slices.Backward(slices.Collect(o.leaf.apps.All())) {
 		if a.books.AllocatedContainers == 0 {
@@ -268,7 +270,7 @@ func (o *owner) fillBands(s *Scheduler, r *round) {
 		if b == nil {
 			b = &band{}
 			b.place.Value, o.bandOf[acc] = b, b
-			o.bands.Put(&b.place, over, ordered.None{})
+			o.bands.Put(&b.place, over)
 		}
 		for _, k := range a.asks {
 			if b.containers = append(b.containers, k.containers...); k.running > 0 {
@@ -286,9 +288,9 @@ func (o *owner) fillBands(s *Scheduler, r *round) {
 func (r *round) noteMarks(s *Scheduler, containers []*container) {
 	a := containers[0].ask.app
 	o := r.owner(s, a.leaf)
-	r.owners.Put(&o.place, s.excessOf(&a.leaf.account, &a.leaf.entitlement), ordered.None{})
+	r.owners.Put(&o.place, s.excessOf(&a.leaf.account, &a.leaf.entitlement))
 	if acc, over := s.banding(a); o.bandOf[acc] != nil {
-		o.bands.Put(&o.bandOf[acc].place, over, ordered.None{})
+		o.bands.Put(&o.bandOf[acc].place, over)
 	}
 	for _, c := range containers {
 		r.addSpare(c.node)

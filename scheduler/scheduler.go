@@ -47,9 +47,11 @@ type Scheduler struct {
 	catalogue
 	backlog
 	reviewer
+	depot
+	prefetcher
 
 	apps     map[AppID]*app
-	appsByID ordered.Tree[AppID, ordered.None, *app]
+	appsByID ordered.Tree[AppID, *app]
 	lastApp  AppID
 
 	containers directory
@@ -84,7 +86,7 @@ func newScheduler(options Options, now Time) *Scheduler {
 		backlog:    newBacklog(),
 		reviewer:   reviewer{reviewAt: endOfTime, reviewedAt: now},
 		apps:       map[AppID]*app{},
-		containers: directory{pages: map[uint64]*directoryPage{}},
+		containers: newDirectory(),
 	}
 }
 
@@ -120,6 +122,7 @@ func (s *Scheduler) Schedule(budget int) (more bool) {
 			budget -= s.serve(l, s.grant)
 			continue
 		}
+		s.clearSpent()
 		s.updateUserShares()
 		if !s.reviewDue() {
 			return false

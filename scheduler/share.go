@@ -53,7 +53,9 @@ func (s *Scheduler) resolveShareLimits(q *queue) {
 func (s *Scheduler) resolveMax(q *queue, above *portion) {
 	q.max = *above
 	for k, name := range s.kinds {
-		q.limit[k] = unlimited
+		if q.limit[k] = unlimited; name == "" {
+			continue
+		}
 		switch amount, set := q.spec.Max.Amount(name); {
 		case !set || amount.Relative && amount.Percent >= 100:
 		case amount.Relative:
@@ -172,7 +174,7 @@ func (s *Scheduler) entitleBelow(q *queue, entitlement *portion) {
 	}
 	children := make([]policy.Child, len(q.children))
 	divided := make([]portion, len(q.children))
-	var apps []appUnder
+	var apps appsUnder
 	for k, whole := range q.entitlement {
 		if whole == 0 {
 			continue
@@ -180,43 +182,56 @@ func (s *Scheduler) entitleBelow(q *queue, entitlement *portion) {
 		for i, child := range q.children {
 			children[i] = child.asChild(k)
 		}
-		q.policy.Entitle(whole, children, demandsBySeniority(q, k, &apps))
+		q.policy.Entitle(whole, children, s.demandsBySeniority(q, k, &apps))
 		for i := range children {
 			divided[i][k] = children[i].Entitlement
 		}
 	}
-	s.appsWalked += len(apps)
+	s.appsWalked += len(apps.inOrder)
 	for i, child := range q.children {
 		s.entitleBelow(child, &divided[i])
 	}
 }
 
-// appUnder is an app, and the child of some queue that it is under.
+// appsUnder is the apps under a queue. Their demands lie apart, to keep sorting cheap.
+type appsUnder struct {
+	inOrder []appUnder
+	// demands has width amounts for each app.
+	demands []quantity
+}
+
 type appUnder struct {
-	app    *app
-	child  int
-	demand vector
+	seniority     policy.Seniority
+	child, demand int
 }
 
 // demandsBySeniority lists the apps under a queue only if a policy asks, and then only once.
-func demandsBySeniority(q *queue, k int, apps *[]appUnder) iter.Seq2[int, float64] {
+func (s *Scheduler) demandsBySeniority(q *queue, k int, apps *appsUnder) iter.Seq2[int, float64] {
 	return func(yield func(int, float64) bool) {
-		if *apps == nil {
-			for i, child := range q.children {
-				for _, below := range child.subtree() {
-					for a := range below.apps.All() {
-						*apps = append(*apps, appUnder{a, i, a.demand()})
-					}
-				}
-			}
-			slices.SortFunc(*apps, func(x, y appUnder) int { return compareBy(x.app.seniority(), y.app.seniority()) })
+		if apps.inOrder == nil {
+			*apps = s.listAppsUnder(q)
 		}
-		for i := range *apps {
-			if a := &(*apps)[i]; !yield(a.child, float64(a.demand[k])) {
+		for _, a := range apps.inOrder {
+			if !yield(a.child, float64(apps.demands[a.demand+k])) {
 				return
 			}
 		}
 	}
+}
+
+func (s *Scheduler) listAppsUnder(q *queue) appsUnder {
+	apps := appsUnder{make([]appUnder, 0, q.books.Apps()), make([]quantity, 0, q.books.Apps()*s.width)}
+	for i, child := range q.children {
+		for _, below := range child.subtree() {
+			for a := range s.appsIn(&below.apps) {
+				demand := a.demand()
+				apps.inOrder = append(apps.inOrder, appUnder{a.seniority(), i, len(apps.demands)})
+				apps.demands = append(apps.demands, demand[:s.width]...)
+			}
+		}
+	}
+	slices.SortFunc(apps.inOrder, func(x, y appUnder) int { return compareBy(x.seniority, y.seniority) })
+	return apps
 }
 
 // appEntitlement returns an app's part of its fair leaf's entitlement, as of the last entitle.

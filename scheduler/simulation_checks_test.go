@@ -71,7 +71,7 @@ func (sim *simulation) checkNextGrant() bool {
 	case !slices.ContainsFunc(acceptable, isServed):
 		k := acceptable[len(acceptable)-1]
 		for _, q := range s.root.subtree()[1:] {
-			sim.tell("%s ranks %v in the core, and %v in the reference", q.path(), q.place.Key(), ref.queueKey(q))
+			sim.tell("%s ranks %v in the core, and %v in the reference", q.path(), q.place.Rank(), ref.queueKey(q))
 		}
 		sim.failf("the core served %s of %s in %s, and the reference %s of %s in %s",
 			c.ask.name(), c.ask.app.id, c.ask.app.leaf.path(), k.name(), k.app.id, k.app.leaf.path())

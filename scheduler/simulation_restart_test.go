@@ -84,7 +84,9 @@ func (sim *simulation) foresee() (check func()) {
 			if e.Kind == Granted {
 				_, _ = twin.Launch(e.App, e.ID, &Process{}) // It may have ended already.
 			}
-			twin.Started(e.Node, e.ID)
+			if e.Kind == Granted || e.Kind == Launched { // As the original's nodes do.
+				twin.Started(e.Node, e.ID)
+			}
 		}
 	}
 	for range 1000 {

@@ -50,6 +50,16 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// These seeds reach states that the first few hundred do not.
+func TestRareSimulations(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"a master is rehearsed behind a strict leaf's hold": 3490,
+		"members of a gang time out together":               5902,
+	} {
+		t.Run(name, func(t *testing.T) { simulate(t, seed) })
+	}
+}
+
 func TestTheSameSeedGivesTheSameBytes(t *testing.T) {
 	digests := map[string]bool{}
 	for seed := range uint64(20) {

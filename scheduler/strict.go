@@ -9,7 +9,7 @@ import (
 
 // strictOrder is the order of a strict leaf, where only the first app's asks stand in lines.
 type strictOrder struct {
-	turns, runningTurns ordered.Tree[policy.Rank, ordered.None, *app]
+	turns, runningTurns ordered.Tree[policy.Rank, *app]
 	// passer is a running app that must end before the head can go on, and so may pass it.
 	// Each would otherwise wait for the other for ever.
 	passer *app
@@ -17,10 +17,10 @@ type strictOrder struct {
 
 // turn is an app's place in both orders.
 type turn struct {
-	waiting, running ordered.Entry[policy.Rank, ordered.None, *app]
+	waiting, running ordered.Entry[policy.Rank, *app]
 }
 
-func firstOf(tree *ordered.Tree[policy.Rank, ordered.None, *app]) *app {
+func firstOf(tree *ordered.Tree[policy.Rank, *app]) *app {
 	if first := tree.First(); first != nil {
 		return first.Value
 	}
@@ -39,8 +39,8 @@ func (s *Scheduler) takeTurn(a *app) {
 	leaf.runningTurns.Remove(&a.turn.running)
 	if leaf.strict && a.entered && a.books.PendingContainers > 0 {
 		rank := s.appRank(a, &a.books.Allocated)
-		if leaf.turns.Put(&a.turn.waiting, rank, ordered.None{}); a.hasRun() {
-			leaf.runningTurns.Put(&a.turn.running, rank, ordered.None{})
+		if leaf.turns.Put(&a.turn.waiting, rank); a.hasRun() {
+			leaf.runningTurns.Put(&a.turn.running, rank)
 		}
 	} else {
 		leaf.turns.Remove(&a.turn.waiting)

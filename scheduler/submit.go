@@ -3,7 +3,6 @@ package scheduler
 import (
 	"fmt"
 
-	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/metrics"
 )
 
@@ -34,7 +33,7 @@ func (s *Scheduler) Submit(caller Caller, job *Job) (Admission, error) {
 func (s *Scheduler) enrol(a *app) {
 	s.lastApp = max(s.lastApp, a.id)
 	s.apps[a.id] = a
-	s.appsByID.Put(&a.listed, a.id, ordered.None{})
+	s.appsByID.Put(&a.listed, a.id)
 	a.count(metrics.Counters{AppsSubmitted: 1})
 	s.startClocks(a)
 	s.noteChange(a)
@@ -94,11 +93,11 @@ func requestsOf(job *Job) []*request {
 		if master.Count == 0 {
 			master.Count = 1
 		}
-		return []*request{{field: "master", group: &master, workload: master.Workload(), managed: true, master: true}}
+		return []*request{{list: "master", index: noIndex, group: &master, workload: master.Workload(), managed: true, master: true}}
 	}
 	requests := make([]*request, len(job.Tasks))
 	for i, group := range job.Tasks {
-		requests[i] = &request{field: fmt.Sprintf("tasks[%d]", i), group: &group, workload: group.Workload(), managed: true}
+		requests[i] = &request{list: "tasks", index: i, group: &group, workload: group.Workload(), managed: true}
 	}
 	return requests
 }
@@ -125,7 +124,7 @@ func (s *Scheduler) warningsFor(asks []*ask, requests []*request) (warnings []st
 	for i, k := range asks {
 		r := requests[i]
 		if r.tinyExecutor() {
-			warnings = append(warnings, fmt.Sprintf("%s.executor: %s is very small; is the unit right?", r.field, r.group.Executor))
+			warnings = append(warnings, fmt.Sprintf("%s.executor: %s is very small; is the unit right?", r.field(), r.group.Executor))
 		}
 		if k.pending == 0 || k.leader() != k {
 			continue

@@ -156,11 +156,11 @@ func (s *Scheduler) findFreeSeat(r *round, p *plan, k *ask, h *hunt) *node {
 func (s *Scheduler) findIdleSeat(k *ask) *node {
 	suits := func(n *node) bool { return n.takesClaimsOf(k) }
 	if scope := k.app.leaf.scope; scope != nil {
-		if n := s.subpool(k.pool, "", scope).find(&k.cost, suits); n != nil {
+		if n := s.find(s.subpool(k.pool, "", scope), &k.cost, suits); n != nil {
 			return n
 		}
 	}
-	return k.pool.find(&k.cost, suits)
+	return s.find(k.pool, &k.cost, suits)
 }
 
 // mayHaveSpare says whether a claimant may have room on a node for which it takes no victim, and

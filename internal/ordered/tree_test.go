@@ -10,16 +10,12 @@ type number int
 
 func (n number) Less(other number) bool { return n < other }
 
-type flags uint8
-
-func (f flags) Merge(other flags) flags { return f | other }
-
-type entry = Entry[number, flags, int]
+type entry = Entry[number, int]
 
 func TestTreeAgreesWithASortedSlice(t *testing.T) {
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		var tree Tree[number, flags, int]
+		var tree Tree[number, int]
 		entries := make([]entry, 60)
 		for step := range 1000 {
 			i := random.IntN(len(entries))
@@ -27,7 +23,7 @@ func TestTreeAgreesWithASortedSlice(t *testing.T) {
 			if random.IntN(4) == 0 {
 				tree.Remove(&entries[i])
 			} else {
-				tree.Put(&entries[i], number(random.IntN(100)*len(entries)+i), 1<<random.IntN(8))
+				tree.Put(&entries[i], number(random.IntN(100)*len(entries)+i))
 			}
 
 			var want []int
@@ -46,14 +42,7 @@ func TestTreeAgreesWithASortedSlice(t *testing.T) {
 				}
 				return nil
 			}
-			flag, key := flags(1<<random.IntN(8)), number(random.IntN(6000))
-			found := tree.Find(func(f *flags) bool { return *f&flag != 0 }, func(i int) bool { return i%2 == 0 })
-			if found != first(func(i int) bool { return entries[i].Own() == flag && i%2 == 0 }) {
-				t.Fatalf("seed %d, step %d: Find missed the first even entry with flag %b", seed, step, flag)
-			}
-			if (tree.Sum()&flag != 0) != (first(func(i int) bool { return entries[i].Own() == flag }) != nil) {
-				t.Fatalf("seed %d, step %d: Sum %b is wrong about flag %b", seed, step, tree.Sum(), flag)
-			}
+			key := number(random.IntN(6000))
 			if tree.After(key) != first(func(i int) bool { return entries[i].Key() > key }) {
 				t.Fatalf("seed %d, step %d: After(%d) is wrong", seed, step, key)
 			}
@@ -62,10 +51,10 @@ func TestTreeAgreesWithASortedSlice(t *testing.T) {
 }
 
 func TestTreeStaysShallowWhenFilledInOrder(t *testing.T) {
-	var tree Tree[number, flags, int]
+	var tree Tree[number, int]
 	entries := make([]entry, 1<<14)
 	for i := range entries {
-		tree.Put(&entries[i], number(i), 0)
+		tree.Put(&entries[i], number(i))
 	}
 	for i := range entries {
 		depth := 0

@@ -45,7 +45,7 @@ func (Policy) Entitle(whole float64, children []policy.Child, _ iter.Seq2[int, f
 
 // Rank serves the child that has the least of its share. One that lives on what others leave,
 // having no share of something that it holds, comes last.
-func (Policy) Rank(child policy.Standing) policy.Rank {
+func (Policy) Rank(child *policy.Standing) policy.Rank {
 	rank := policy.Rank{Seniority: policy.Seniority{Age: child.First.Age}}
 	rank.Load, _ = policy.Dominant(child.Allocated, child.Share, 1)
 	if math.IsInf(rank.Load, 1) || *child.Share == (policy.Portion{}) {

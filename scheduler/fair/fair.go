@@ -46,7 +46,7 @@ func (Policy) Entitle(whole float64, children []policy.Child, _ iter.Seq2[int, f
 
 // Rank serves the children under their guarantee, the furthest under first, and then the one
 // with the lowest dominant share for its weight.
-func (Policy) Rank(child policy.Standing) policy.Rank {
+func (Policy) Rank(child *policy.Standing) policy.Rank {
 	rank := policy.Rank{Seniority: policy.Seniority{Age: child.First.Age}}
 	if met, under := underGuarantee(child); under {
 		rank.Load = policy.Level(met)
@@ -62,17 +62,21 @@ func (Policy) Rank(child policy.Standing) policy.Rank {
 
 // underGuarantee reports whether a child is under its guarantee of its dominant resource and of
 // every other that it is guaranteed, and how much of the first it has.
-func underGuarantee(child policy.Standing) (met float64, under bool) {
-	for k, guarantee := range child.Guarantee {
-		if guarantee > 0 && float64(child.Allocated[k]) >= guarantee {
-			return 0, false
+func underGuarantee(child *policy.Standing) (met float64, under bool) {
+	for k, allocated := range child.Allocated {
+		if guarantee := child.Guarantee[k]; guarantee > 0 {
+			if under = float64(allocated) < guarantee; !under {
+				break
+			}
 		}
-		under = under || guarantee > 0
 	}
-	if !under || child.Allocated.IsZero() {
-		return 0, under
+	if !under {
+		return 0, false
 	}
-	_, kind := policy.Dominant(child.Allocated, child.Cluster, 1)
+	most, kind := policy.Dominant(child.Allocated, child.Cluster, 1)
+	if most == 0 {
+		return 0, true
+	}
 	met = float64(child.Allocated[kind]) / child.Guarantee[kind]
 	return met, met < 1
 }

@@ -59,7 +59,7 @@ func raiseFloorsInOrder(left float64, parts []policy.Part, apps iter.Seq2[int, f
 }
 
 // Rank serves the child whose first waiting app comes first.
-func (Policy) Rank(child policy.Standing) policy.Rank { return policy.Rank{Seniority: child.First} }
+func (Policy) Rank(child *policy.Standing) policy.Rank { return policy.Rank{Seniority: child.First} }
 
 // AppsShare is false: a fifo leaf serves by priority, then age.
 func (Policy) AppsShare() bool { return false }

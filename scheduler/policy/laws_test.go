@@ -100,19 +100,19 @@ func TestAGrantNeverMovesAChildForwardAndTiesGoToTheOlder(t *testing.T) {
 	forEachPolicy(t, func(t *testing.T, p policy.Policy, random *rand.Rand) {
 		allocated := resource.Vector{resource.Quantity(random.IntN(50))}
 		standing := policy.Standing{
-			Allocated: &allocated, Weight: float64(random.IntN(3)), First: policy.Seniority{Age: 1},
+			Allocated: allocated[:], Weight: float64(random.IntN(3)), First: policy.Seniority{Age: 1},
 			Guarantee: &policy.Portion{float64(random.IntN(2) * 20)},
 			Share:     &policy.Portion{float64(random.IntN(2) * 30)},
 			Cluster:   &policy.Portion{100},
 		}
-		before := p.Rank(standing)
+		before := p.Rank(&standing)
 		younger := standing
 		younger.First.Age++
-		if !before.Less(p.Rank(younger)) {
+		if !before.Less(p.Rank(&younger)) {
 			t.Fatalf("%+v does not come before its younger twin", before)
 		}
 		allocated[0]++
-		if after := p.Rank(standing); after.Less(before) {
+		if after := p.Rank(&standing); after.Less(before) {
 			t.Fatalf("rank went from %+v to %+v", before, after)
 		}
 	})

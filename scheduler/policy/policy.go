@@ -20,7 +20,7 @@ type Policy interface {
 	// yields the child and the demand of every app below, by priority and then age; it is costly.
 	Entitle(whole float64, children []Child, apps iter.Seq2[int, float64])
 	// Rank says when a child with waiting work is served.
-	Rank(child Standing) Rank
+	Rank(child *Standing) Rank
 	// AppsShare reports whether a leaf's apps share it equally, rather than go by seniority.
 	AppsShare() bool
 }
@@ -49,8 +49,9 @@ func PortionOf(v *resource.Vector) (p Portion) {
 
 // Standing is what a child's rank may depend on.
 type Standing struct {
-	// Allocated may leave out kinds that the cluster has run out of.
-	Allocated                 *resource.Vector
+	// Allocated ends with the last kind that is known. It may be 0 for those that the cluster has run
+	// out of.
+	Allocated                 []resource.Quantity
 	Guarantee, Share, Cluster *Portion
 	Weight                    float64
 	// First is the child's first waiting app.
@@ -100,7 +101,7 @@ func Level(load float64) float64 {
 
 // Dominant returns the highest ratio of used to scale x of over the kinds in use, and its kind.
 // The ratio is infinite for a kind in use of which there is none.
-func Dominant(used *resource.Vector, of *Portion, scale float64) (ratio float64, kind int) {
+func Dominant(used []resource.Quantity, of *Portion, scale float64) (ratio float64, kind int) {
 	for k, quantity := range used {
 		// One division, so that equal fractions tie exactly.
 		if quantity > 0 {
