@@ -97,8 +97,9 @@ func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequ
 	}
 	m := s.manager
 	s.pulse.beat(&m.clock)
-	act, malformed := m.parseAction(message)
-	return m.postFrom(ctx, s.pulse, func() {
+	var ending []scheduler.ContainerID
+	act, malformed := m.parseAction(message, &ending)
+	return m.postFrom(ctx, s.pulse, ending, func() {
 		if !s.isCurrent() {
 			return
 		}
@@ -134,14 +135,15 @@ func (s *AppSession) isCurrent() bool {
 }
 
 // parseAction reads a message on the app's goroutine. A heartbeat, like an error, has no action.
-func (m *Manager) parseAction(message *heddlev1.DriveAppRequest) (action, error) {
+// The containers that it would end are left in ending.
+func (m *Manager) parseAction(message *heddlev1.DriveAppRequest, ending *[]scheduler.ContainerID) (action, error) {
 	switch body := message.GetMessage().(type) {
 	case *heddlev1.DriveAppRequest_SetAsks:
 		return m.setAsks(body.SetAsks)
 	case *heddlev1.DriveAppRequest_Launch:
 		return m.launchGrant(body.Launch)
 	case *heddlev1.DriveAppRequest_Release:
-		return m.releaseGrants(body.Release)
+		return m.releaseGrants(body.Release, ending)
 	case *heddlev1.DriveAppRequest_Acknowledge:
 		return m.acknowledge(body.Acknowledge)
 	case *heddlev1.DriveAppRequest_Finish:
@@ -205,11 +207,12 @@ func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error)
 	}, nil
 }
 
-func (m *Manager) releaseGrants(message *heddlev1.Release) (action, error) {
+func (m *Manager) releaseGrants(message *heddlev1.Release, ending *[]scheduler.ContainerID) (action, error) {
 	ids, err := wire.ParseContainerIDs("container_ids", message.GetContainerIds())
 	if err != nil {
 		return nil, err
 	}
+	*ending = ids
 	return func(a *app) ([]string, error) {
 		for _, id := range ids {
 			// The core refuses another app's container, and by then part of the message would stand.

@@ -84,6 +84,8 @@ type Manager struct {
 	nodes    map[scheduler.NodeID]*node
 	liveness liveness
 	effects  effects
+	// taken has commands that have left the queue, and have yet to run.
+	taken []request
 	// room is how many bytes unfinished apps may take up.
 	room int
 	// committing gives the result of the commit that is under way, and is nil if there is none.
@@ -141,6 +143,8 @@ type request struct {
 	// done, if not nil, is closed when the turn's effects are released, or if prompt, at once.
 	done   chan struct{}
 	prompt bool
+	// ending has the containers that run will end, for the core to anticipate.
+	ending []scheduler.ContainerID
 }
 
 // command runs a function that may change the state, and waits for its effects to be released. If

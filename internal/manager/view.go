@@ -55,14 +55,16 @@ func (m *Manager) View(ctx context.Context) (*View, error) {
 	if suits(last) {
 		return last, nil
 	}
+	books := &scheduler.Books{}
 	if last != nil {
+		books = last.Books.Blank()
 		if err := m.sleep(ctx, time.Until(last.next)); err != nil {
 			return nil, err
 		}
 	}
 	view, err := query(ctx, m, func() (*View, error) {
-		view := &View{Config: m.core.Config(), version: p.version.Load(), built: time.Now()}
-		view.Books = m.core.Books()
+		view := &View{Books: books, Config: m.core.Config(), version: p.version.Load(), built: time.Now()}
+		m.core.CopyBooks(books)
 		view.next = time.Now().Add(max(minViewGap, viewCostFactor*time.Since(view.built)))
 		return view, nil
 	})

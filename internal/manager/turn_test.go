@@ -1,0 +1,42 @@
+package manager
+
+import (
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+func TestCommandsThatAreTakenAheadKeepTheirOrderAndTheBoundOnATurn(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		proceed := make(chan struct{})
+		must(t, m.post(t.Context(), func() { <-proceed }))
+		synctest.Wait()
+		var order []int
+		perTurn := map[uint64]int{}
+		for i := range 600 {
+			var ending []scheduler.ContainerID
+			if i%400 != 399 {
+				ending = []scheduler.ContainerID{{Epoch: 1, Serial: uint64(i)}}
+			}
+			must(t, m.postFrom(t.Context(), &pulse{}, ending, func() {
+				order = append(order, i)
+				perTurn[m.publisher.version.Load()]++
+				time.Sleep(time.Millisecond) // In virtual time, this is what the command costs.
+			}))
+		}
+		close(proceed)
+		time.Sleep(601 * time.Millisecond)
+		synctest.Wait()
+		if len(order) != 600 || !slices.IsSorted(order) {
+			t.Errorf("of 600 commands, these have run: %v", order)
+		}
+		for _, commands := range perTurn {
+			if time.Duration(commands)*time.Millisecond > commandTime {
+				t.Errorf("a turn ran %d commands of 1 ms", commands)
+			}
+		}
+	})
+}
