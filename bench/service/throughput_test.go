@@ -106,25 +106,27 @@ func large(tb testing.TB, s scale) figures {
 
 	from := c.read(sim)
 	finishProfile := c.profile(s.largeWindow)
-	resident, fewest := make([]float64, samples), from.AllocatedContainers
+	resident, goal, fewest := make([]float64, samples), make([]float64, samples), from.AllocatedContainers
 	for i := range resident {
 		time.Sleep(time.Until(from.at.Add(s.largeWindow * time.Duration(i+1) / samples)))
 		resident[i], fewest = c.server.residentMiB(), min(fewest, c.usage().AllocatedContainers)
+		// Resident memory rises and falls with each collection. The heap's goal follows only what is live.
+		goal[i] = c.readMetrics().value("go_memstats_next_gc_bytes") / (1 << 20)
 	}
 	to := c.readAfter(from, sim)
 	found, metrics := turnover(from, to), c.readMetrics()
-	// The heap takes some time to reach the size at which it is collected, so the first quarter is left out.
-	second, last := mean(resident[samples/4:samples/2]), mean(resident[samples*3/4:])
 	maps.Copy(found, figures{
-		"expired-nodes":     metrics.value("heddle_nodes_expired_total"),
-		"dropped-streams":   metrics.value("heddle_slow_streams_dropped_total"),
-		"fewest-containers": float64(fewest),
-		"join-s":            joined.Seconds(),
-		"server-peak-MiB":   c.server.peakResidentMiB(),
-		"nm-sim-peak-MiB":   sim.peakResidentMiB(),
-		"server-growth-%":   100 * (last - second) / second,
+		"expired-nodes":      metrics.value("heddle_nodes_expired_total"),
+		"dropped-streams":    metrics.value("heddle_slow_streams_dropped_total"),
+		"fewest-containers":  float64(fewest),
+		"join-s":             joined.Seconds(),
+		"server-peak-MiB":    c.server.peakResidentMiB(),
+		"nm-sim-peak-MiB":    sim.peakResidentMiB(),
+		"server-growth-%":    growth(resident),
+		"heap-goal-growth-%": growth(goal),
 	})
 	tb.Logf("the server's resident MiB, every %s: %.0f", s.largeWindow/samples, resident)
+	tb.Logf("its heap's goal: %.0f", goal)
 	finishProfile()
 	if found["expired-nodes"] > 0 {
 		tb.Fatalf("nodes were wrongly expired: %v", found)
@@ -132,6 +134,14 @@ func large(tb testing.TB, s scale) figures {
 	c.checkSucceeded(to)
 	c.audit(s.largeNodes)
 	return found
+}
+
+// growth compares the last quarter with the second, in percent. The first is left out, since the heap
+// takes some time to reach the size at which it is collected.
+func growth(samples []float64) float64 {
+	quarter := len(samples) / 4
+	second, last := mean(samples[quarter:2*quarter]), mean(samples[3*quarter:])
+	return 100 * (last - second) / second
 }
 
 func mean(values []float64) (sum float64) {
