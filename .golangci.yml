@@ -55,8 +55,8 @@ linters:
             - {pkg: log, desc: the core reports through its output}
             - {pkg: math/rand, desc: the core is deterministic}
             - {pkg: crypto/rand, desc: the core is deterministic}
-            - {pkg: google.golang.org/protobuf, desc: wire forms belong in internal/wire}
-            - {pkg: github.com/heddle-sched/heddle/proto, desc: wire forms belong in internal/wire}
+            - {pkg: google.golang.org/protobuf, desc: wire forms belong in internal/rpc/wire}
+            - {pkg: github.com/heddle-sched/heddle/proto, desc: wire forms belong in internal/rpc/wire}
             - {pkg: google.golang.org/grpc, desc: transport belongs in the server}
             - {pkg: github.com/prometheus, desc: exporting belongs in metrics/exporter}
     forbidigo:

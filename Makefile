@@ -31,10 +31,10 @@ demo: bin/heddle
 test: $(TOOLS)/etcd
 	$(GO) test $(PACKAGES)
 
-# The race detector would only slow these down. They run on one goroutine, but for internal/e2e,
+# The race detector would only slow these down. They run on one goroutine, but for internal/testing/e2e,
 # whose work is done by programs that are built without it.
 UNRACED := ./bench ./config ./resource ./scheduler/... \
-	$(addprefix ./internal/,e2e effective hadoop jobfile manual ordered report trace yamldoc)
+	$(addprefix ./internal/,testing/e2e testing/manual queuefile/effective queuefile/hadoop format/... ordered cli/report sim/trace)
 
 # This needs a C compiler.
 race: $(TOOLS)/etcd

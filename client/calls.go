@@ -6,8 +6,8 @@ import (
 	"crypto/rand"
 	"iter"
 
-	"github.com/heddle-sched/heddle/internal/remote"
-	"github.com/heddle-sched/heddle/internal/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 )

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/heddle-sched/heddle/client"
-	"github.com/heddle-sched/heddle/internal/dial"
-	"github.com/heddle-sched/heddle/internal/nmsim"
+	"github.com/heddle-sched/heddle/internal/node/nmsim"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/resource"
 )

@@ -13,9 +13,9 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/heddle-sched/heddle/client"
-	"github.com/heddle-sched/heddle/internal/nmsim"
-	"github.com/heddle-sched/heddle/internal/nmsim/clustertest"
+	"github.com/heddle-sched/heddle/internal/node/nmsim"
 	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/internal/testing/clustertest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-sched/heddle/internal/yamldoc"
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 )
 
 func (p *parser) placement(node yamldoc.Node) []Rule {

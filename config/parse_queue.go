@@ -5,7 +5,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/heddle-sched/heddle/internal/yamldoc"
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 )
 
 // Weights and multiples stay within these bounds, so that no ratio of them overflows.

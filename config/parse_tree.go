@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/yamldoc"
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 )
 
 const nameRemedy = "use 1 to 255 letters, digits, - and _"

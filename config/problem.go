@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/heddle-sched/heddle/internal/yamldoc"
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 )
 
 // Problem is one error or warning about a queue file. Its text is safe to print.

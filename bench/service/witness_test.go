@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/dial"
-	"github.com/heddle-sched/heddle/internal/nodeclient"
+	"github.com/heddle-sched/heddle/internal/node/nodeclient"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/heddle-sched/heddle/internal/auth"
-	"github.com/heddle-sched/heddle/internal/auth/credfile"
-	"github.com/heddle-sched/heddle/internal/dial"
-	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/rpc/credfile"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/server/auth"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 

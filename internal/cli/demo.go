@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/demo"
-	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/cli/demo"
+	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/resource"
 )

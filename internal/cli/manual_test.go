@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/heddle-sched/heddle/internal/manual"
+	"github.com/heddle-sched/heddle/internal/testing/manual"
 )
 
 func findCommand(args []string) (cmd *cobra.Command, rest []string, err error) {

@@ -18,8 +18,8 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli"
-	"github.com/heddle-sched/heddle/internal/dial"
-	"github.com/heddle-sched/heddle/internal/nmsim"
+	"github.com/heddle-sched/heddle/internal/node/nmsim"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/resource"
 )

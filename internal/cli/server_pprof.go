@@ -8,7 +8,7 @@ import (
 	"net/http/pprof"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/auth"
+	"github.com/heddle-sched/heddle/internal/server/auth"
 )
 
 // serveProfiles serves Go's profiles until stop is called; with no address, it does nothing. They

@@ -16,7 +16,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli"
-	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/cli"
 	"github.com/heddle-sched/heddle/internal/server"
-	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/server/store"
 )
 
 func TestRecordsThatMakeNoSenseAreNamedAndSetAside(t *testing.T) {

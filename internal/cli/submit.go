@@ -11,11 +11,11 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/jobfile"
-	"github.com/heddle-sched/heddle/internal/remote"
-	"github.com/heddle-sched/heddle/internal/report"
-	"github.com/heddle-sched/heddle/internal/wire"
-	"github.com/heddle-sched/heddle/internal/yamldoc"
+	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/format/jobfile"
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
+	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )

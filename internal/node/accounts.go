@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/dial"
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
 )
 
 // lookupTimeout gives up on a directory of users that does not answer.

@@ -23,7 +23,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/heddle-sched/heddle/internal/auth"
+	"github.com/heddle-sched/heddle/internal/server/auth"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -152,7 +152,7 @@ func TestWhoMayCallEachMethod(t *testing.T) {
 		for _, method := range c.everyMethod() {
 			name := string(method.Name())
 			if _, ok := accessRows("", 0)[name]; !ok {
-				t.Errorf("%s has no row: add one here, and one in internal/api/access.go", method.FullName())
+				t.Errorf("%s has no row: add one here, and one in internal/server/api/access.go", method.FullName())
 				continue
 			}
 			delete(unused, name)

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server"
-	"github.com/heddle-sched/heddle/internal/wire"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/auth"
-	"github.com/heddle-sched/heddle/internal/reload"
-	"github.com/heddle-sched/heddle/internal/state"
-	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/queuefile/reload"
+	"github.com/heddle-sched/heddle/internal/server/auth"
+	"github.com/heddle-sched/heddle/internal/server/state"
+	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server"
-	"github.com/heddle-sched/heddle/internal/store"
-	"github.com/heddle-sched/heddle/internal/store/etcdtest"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/testing/etcdtest"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/web"
+	"github.com/heddle-sched/heddle/internal/server/web"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	"github.com/heddle-sched/heddle/scheduler"
 )

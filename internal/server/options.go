@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/heddle-sched/heddle/internal/reload"
-	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/queuefile/reload"
+	"github.com/heddle-sched/heddle/internal/server/store"
 )
 
 const defaultQueueFile = `# Heddle's queues. The server applies this file whenever it is saved;

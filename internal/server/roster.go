@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/server/store"
 )
 
 const (

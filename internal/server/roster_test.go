@@ -6,12 +6,12 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"github.com/heddle-sched/heddle/internal/auth"
-	"github.com/heddle-sched/heddle/internal/auth/credfile"
-	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/rpc/credfile"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/server"
-	"github.com/heddle-sched/heddle/internal/store"
-	"github.com/heddle-sched/heddle/internal/store/etcdtest"
+	"github.com/heddle-sched/heddle/internal/server/auth"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/testing/etcdtest"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 

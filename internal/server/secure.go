@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/auth"
-	"github.com/heddle-sched/heddle/internal/auth/auditlog"
-	"github.com/heddle-sched/heddle/internal/auth/credfile"
-	"github.com/heddle-sched/heddle/internal/dial"
-	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/rpc/credfile"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/server/auth"
+	"github.com/heddle-sched/heddle/internal/server/auth/auditlog"
+	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 

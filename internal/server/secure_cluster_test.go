@@ -18,10 +18,10 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/heddle-sched/heddle/internal/auth"
-	"github.com/heddle-sched/heddle/internal/auth/auditlog"
-	"github.com/heddle-sched/heddle/internal/auth/credfile"
+	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/internal/server/auth"
+	"github.com/heddle-sched/heddle/internal/server/auth/auditlog"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 

@@ -16,10 +16,10 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/auth"
-	"github.com/heddle-sched/heddle/internal/auth/credfile"
-	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/rpc/credfile"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/internal/server/auth"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )

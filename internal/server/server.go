@@ -17,10 +17,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
-	"github.com/heddle-sched/heddle/internal/api"
-	"github.com/heddle-sched/heddle/internal/reload"
-	"github.com/heddle-sched/heddle/internal/store"
-	"github.com/heddle-sched/heddle/internal/watch"
+	"github.com/heddle-sched/heddle/internal/queuefile/reload"
+	"github.com/heddle-sched/heddle/internal/queuefile/watch"
+	"github.com/heddle-sched/heddle/internal/server/api"
+	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/auth/credfile"
-	"github.com/heddle-sched/heddle/internal/dial"
+	"github.com/heddle-sched/heddle/internal/rpc/credfile"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
 )
 
 // OptionsError refuses options that no machine could make right.

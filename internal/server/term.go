@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/api"
-	"github.com/heddle-sched/heddle/internal/manager"
-	"github.com/heddle-sched/heddle/internal/reload"
-	"github.com/heddle-sched/heddle/internal/store"
+	"github.com/heddle-sched/heddle/internal/queuefile/reload"
+	"github.com/heddle-sched/heddle/internal/server/api"
+	"github.com/heddle-sched/heddle/internal/server/manager"
+	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 )

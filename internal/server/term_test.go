@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/dial"
-	"github.com/heddle-sched/heddle/internal/store"
-	"github.com/heddle-sched/heddle/internal/store/etcdtest"
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/testing/etcdtest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 

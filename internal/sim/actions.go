@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/jobfile"
-	"github.com/heddle-sched/heddle/internal/report"
-	"github.com/heddle-sched/heddle/internal/yamldoc"
+	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/format/jobfile"
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/report"
-	"github.com/heddle-sched/heddle/internal/trace"
+	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/sim/trace"
 )
 
 // Candidate is a queue file to run a trace under.

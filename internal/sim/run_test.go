@@ -10,9 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/report"
+	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/sim"
-	"github.com/heddle-sched/heddle/internal/sim/simtest"
+	"github.com/heddle-sched/heddle/internal/testing/simtest"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 

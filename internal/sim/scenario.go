@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/yamldoc"
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 	"github.com/heddle-sched/heddle/scheduler"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/heddle-sched/heddle/internal/sim"
-	"github.com/heddle-sched/heddle/internal/sim/simtest"
+	"github.com/heddle-sched/heddle/internal/testing/simtest"
 )
 
 const scenarioFolder = "../../scenarios"

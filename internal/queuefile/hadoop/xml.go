@@ -1,0 +1,202 @@
+package hadoop
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
+)
+
+const (
+	maxElements = 500_000
+	maxNesting  = 100
+	maxEntities = 100
+)
+
+// element is an XML element. Its value is the text directly inside it.
+type element struct {
+	setting
+	attributes []*setting
+	children   []*element
+}
+
+// attribute returns an attribute and marks it as read, or returns nil.
+func (e *element) attribute(name string) *setting {
+	for _, attribute := range e.attributes {
+		if attribute.name == name {
+			attribute.used = true
+			return attribute
+		}
+	}
+	return nil
+}
+
+var (
+	declaration     = regexp.MustCompile(`^\s*<\?xml\s[^>]*\?>`)
+	declaredCharset = regexp.MustCompile(`encoding\s*=\s*["']([^"']*)["']`)
+	// plainEntity is one that stands for text alone: no file, no markup and no other entity.
+	plainEntity = regexp.MustCompile(`<!ENTITY\s+([\w.-]+)\s+(?:"([^"&<%]*)"|'([^'&<%]*)')\s*>`)
+)
+
+// decode returns a file as UTF-8, with \n for line ends and without its XML declaration.
+func decode(data []byte) ([]byte, error) {
+	charset := unicode.UTF8
+	switch label := declaredCharset.FindSubmatch(declaration.Find(data)); {
+	case bytes.HasPrefix(data, []byte("<\x00")):
+		charset = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(data, []byte("\x00<")):
+		charset = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	// A declaration that could be read byte by byte is not in UTF-16, whatever it says.
+	case label != nil && !strings.HasPrefix(strings.ToLower(string(label[1])), "utf"):
+		var err error
+		if charset, err = htmlindex.Get(string(label[1])); err != nil {
+			return nil, fmt.Errorf("the encoding %s is not known", yamldoc.Quote(string(label[1])))
+		}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), data)
+	if err != nil {
+		return nil, err
+	}
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(string(text), "\uFFFD")))
+	head := declaration.Find(text)
+	return append(bytes.Repeat([]byte("\n"), bytes.Count(head, []byte("\n"))), text[len(head):]...), nil
+}
+
+// parseXML returns a file's top element, or nil after a problem.
+func (j *journal) parseXML(file File) *element {
+	if len(file.Data) > MaxSize {
+		j.fail(&setting{file: file.Name}, fmt.Sprintf("the file is larger than %d MiB", MaxSize>>20), "check that it is the right file")
+		return nil
+	}
+	text, err := decode(file.Data)
+	if err != nil {
+		j.fail(&setting{file: file.Name, line: 1}, err.Error(), "save the file as UTF-8")
+		return nil
+	}
+	document, line, err := readElements(file.Name, text)
+	if err != nil {
+		j.failSyntax(&setting{file: file.Name, line: line}, err)
+		return nil
+	}
+	switch tops := document.children; {
+	case len(tops) == 0:
+		j.fail(&setting{file: file.Name, line: 1}, "the file holds no XML", "give capacity-scheduler.xml or fair-scheduler.xml")
+	case tops[0].name == "property":
+		j.note(Repaired, &setting{name: "configuration", file: file.Name, line: tops[0].line}, "the element is missing, and is taken to be around the properties")
+		document.name, document.line = "configuration", tops[0].line
+		return document
+	case len(tops) > 1:
+		j.fail(&tops[1].setting, fmt.Sprintf("this comes after the end of <%s>", tops[0].name), "move it inside")
+	default:
+		if document.text() != "" {
+			j.note(Repaired, &setting{name: "text", value: document.text(), file: file.Name, line: tops[0].line}, "it is outside <%s>, and is ignored", tops[0].name)
+		}
+		return tops[0]
+	}
+	return nil
+}
+
+func (j *journal) failSyntax(at *setting, err error) {
+	message, remedy := err.Error(), "check that it is the right file"
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		at.line, message, remedy = syntax.Line, "the XML is not well formed: "+syntax.Msg, "correct it, here or just above"
+		if strings.Contains(syntax.Msg, "entity") {
+			remedy = "write the text in place, with &amp; for &: an entity that stands for a file, markup or other entities is never expanded"
+		}
+	}
+	j.fail(at, message, remedy)
+}
+
+// readElements returns a nameless element that holds those at the top, or an error and its line.
+func readElements(file string, text []byte) (document *element, line int, err error) {
+	decoder := xml.NewDecoder(bytes.NewReader(text))
+	document = &element{setting: setting{file: file}}
+	open, values := []*element{document}, [][]byte{nil}
+	for count := 0; ; {
+		line, _ = decoder.InputPos()
+		token, err := decoder.Token()
+		last := len(open) - 1
+		if errors.Is(err, io.EOF) {
+			document.value = string(values[0])
+			return document, 0, nil
+		} else if err != nil {
+			return nil, line, err
+		}
+		switch token := token.(type) {
+		case xml.StartElement:
+			if count += 1 + len(token.Attr); count > maxElements || len(open) > maxNesting {
+				return nil, line, fmt.Errorf("the file has more than %d elements and attributes, or more than %d levels", maxElements, maxNesting)
+			}
+			e := newElement(&token, file, line)
+			open[last].children = append(open[last].children, e)
+			open, values = append(open, e), append(values, nil)
+		case xml.EndElement:
+			open[last].value = string(values[last])
+			open, values = open[:last], values[:last]
+		case xml.CharData:
+			values[last] = append(values[last], token...)
+		case xml.Directive:
+			if decoder.Entity != nil {
+				return nil, line, errors.New("the file has a second document type")
+			}
+			if decoder.Entity, err = readEntities(token, text); err != nil {
+				return nil, line, err
+			}
+		}
+	}
+}
+
+func newElement(start *xml.StartElement, file string, line int) *element {
+	e := &element{setting: setting{name: start.Name.Local, file: file, line: line}}
+	for _, attr := range start.Attr {
+		// Namespaces and schema locations are about the XML, and set nothing.
+		if attr.Name.Space == "" && attr.Name.Local != "xmlns" {
+			e.attributes = append(e.attributes, &setting{name: attr.Name.Local, value: attr.Value, file: file, line: line})
+		}
+	}
+	return e
+}
+
+func readEntities(doctype xml.Directive, text []byte) (map[string]string, error) {
+	entities, size := map[string]string{}, len(text)
+	for _, match := range plainEntity.FindAllSubmatch(doctype, maxEntities) {
+		name, value := string(match[1]), string(match[2])+string(match[3])
+		if _, taken := entities[name]; !taken {
+			entities[name] = value
+			size += len(value) * bytes.Count(text, []byte("&"+name+";"))
+		}
+	}
+	if size > max(MaxSize, len(text)) {
+		return nil, fmt.Errorf("with its entities, the file is larger than %d MiB", MaxSize>>20)
+	}
+	return entities, nil
+}
+
+// dropElement reports an element that nothing reads.
+func (j *journal) dropElement(e *element, reason string) {
+	at := e.setting
+	at.value = e.text()
+	if e.name == "include" {
+		at.value = e.attribute("href").text()
+		reason = "includes are never fetched, so the settings in that file are missing here; paste them in and import again"
+	}
+	j.note(Dropped, &at, "%s", reason)
+}
+
+// dropAttributes reports the attributes that nothing has read.
+func (j *journal) dropAttributes(e *element) {
+	for _, attribute := range e.attributes {
+		if !attribute.used {
+			j.note(Dropped, attribute.about(e.queue), "YARN does not read this attribute of <%s>", e.name)
+		}
+	}
+}

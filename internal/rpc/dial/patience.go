@@ -1,0 +1,53 @@
+package dial
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+)
+
+const retryInterval = 100 * time.Millisecond
+
+// Invoke makes a call. See Connect for when it is made more than once.
+func (c *Conn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	for began := time.Now(); ; {
+		err := c.route.Invoke(ctx, method, request, reply, options...)
+		if !c.patient || status.Code(err) != codes.Unavailable || !wire.IsNotLeading(err) && !repeatable(method) {
+			return err
+		}
+		if time.Since(began) >= leaderWait || !pause(ctx, retryInterval) {
+			return c.explain(err)
+		}
+	}
+}
+
+// repeatable reports whether a method, such as /heddle.v1.AdminService/ListNodes, declares that
+// it does no harm when it is called twice.
+func repeatable(method string) bool {
+	name := protoreflect.FullName(strings.ReplaceAll(strings.TrimPrefix(method, "/"), "/", "."))
+	descriptor, err := protoregistry.GlobalFiles.FindDescriptorByName(name)
+	if err != nil {
+		return false
+	}
+	options, _ := descriptor.Options().(*descriptorpb.MethodOptions)
+	return options.GetIdempotencyLevel() != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
+}
+
+// pause waits, and reports whether ctx outlasted the wait.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

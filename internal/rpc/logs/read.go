@@ -1,0 +1,76 @@
+package logs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+)
+
+const retryInterval = 250 * time.Millisecond
+
+// Sink takes what is read. An error ends the reading.
+type Sink interface {
+	// Entry takes a task's next entry, and the number of bytes that its node dropped before it.
+	Entry(node string, entry *heddlev1.LogEntry, dropped int64) error
+	// Problem takes the reason why some of a node's part is missing.
+	Problem(node, problem string)
+}
+
+// Read passes on each of an app's entries once, however often the connection breaks. It sits
+// through outages as the manager's Retry says.
+func Read(ctx context.Context, manager *remote.Manager, request *heddlev1.ReadLogsRequest, sink Sink) error {
+	r := reader{manager: manager, request: proto.CloneOf(request), sink: sink, positions: NewPositions(request.GetPositions())}
+	for heard := time.Now(); ; {
+		accepted, err := r.stream(ctx)
+		if accepted {
+			heard = time.Now()
+		}
+		outage := remote.Unanswered(err)
+		delay, throttled := wire.Throttled(err)
+		if !outage && !throttled || ctx.Err() != nil || time.Since(heard) >= manager.Retry.Patience {
+			return err
+		}
+		if outage && manager.Retry.OnOutage != nil {
+			manager.Retry.OnOutage(err)
+		}
+		select {
+		case <-time.After(max(delay, retryInterval)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+type reader struct {
+	manager   *remote.Manager
+	request   *heddlev1.ReadLogsRequest
+	sink      Sink
+	positions Positions
+}
+
+func (r *reader) stream(ctx context.Context) (accepted bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r.request.Positions = r.positions.List()
+	stream, err := r.manager.ReadLogs(ctx, r.request)
+	for err == nil {
+		var step *heddlev1.ReadLogsResponse
+		if step, err = stream.Recv(); errors.Is(err, io.EOF) {
+			return true, nil
+		}
+		accepted = accepted || err == nil
+		if entry := step.GetEntry(); entry != nil {
+			err = r.sink.Entry(step.GetNode(), entry, r.positions.Advance(step.GetNode(), entry))
+		} else if step.GetProblem() != "" {
+			r.sink.Problem(step.GetNode(), step.GetProblem())
+		}
+	}
+	return accepted, err
+}

@@ -1,0 +1,137 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/manager"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+func (a *admin) ListQueues(ctx context.Context, request *heddlev1.ListQueuesRequest) (*heddlev1.ListQueuesResponse, error) {
+	page, err := newPage[*heddlev1.Queue](request)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := a.openBooks(ctx, request.GetQueue(), config.Path(page.after))
+	if err != nil {
+		return nil, err
+	}
+	for i := listing.last + 1; i < len(listing.Queues); i++ {
+		queue := &listing.Queues[i]
+		if listing.subtree.Contains(queue.Path) && !page.add(string(queue.Path), wire.Queue(listing.Books, queue)) {
+			break
+		}
+	}
+	return &heddlev1.ListQueuesResponse{Queues: page.items, NextPageToken: page.next, Cluster: wire.Cluster(listing.Books)}, nil
+}
+
+func (a *admin) ListUsers(ctx context.Context, request *heddlev1.ListUsersRequest) (*heddlev1.ListUsersResponse, error) {
+	page, err := newPage[*heddlev1.UserUsage](request)
+	if err != nil {
+		return nil, err
+	}
+	lastQueue, lastUser, _ := strings.Cut(page.after, "/")
+	listing, err := a.openBooks(ctx, request.GetQueue(), config.Path(lastQueue))
+	if err != nil {
+		return nil, err
+	}
+	place := 0
+	for i := range listing.Users {
+		user := &listing.Users[i]
+		for listing.Queues[place].Path != user.Queue {
+			place++
+		}
+		sent := place < listing.last || place == listing.last && string(user.User) <= lastUser
+		wanted := listing.subtree.Contains(user.Queue) && (request.GetUser() == "" || request.GetUser() == string(user.User))
+		if !sent && wanted && !page.add(string(user.Queue)+"/"+string(user.User), wire.User(listing.Books, user)) {
+			break
+		}
+	}
+	return &heddlev1.ListUsersResponse{Users: page.items, NextPageToken: page.next, Cluster: wire.Cluster(listing.Books)}, nil
+}
+
+// booksListing is where a page of queues, or of users, is read from.
+type booksListing struct {
+	*scheduler.Books
+	subtree config.Path
+	// last is the place of the queue at which the page before ended, or -1.
+	last int
+}
+
+func (a *admin) openBooks(ctx context.Context, subtree string, last config.Path) (listing booksListing, err error) {
+	// Later pages ask for no newer books, so those of one list are usually of one instant.
+	read := managerOf(ctx).RecentView
+	if last == "" {
+		read = managerOf(ctx).View
+	}
+	view, err := read(ctx)
+	if err != nil {
+		return listing, err
+	}
+	listing = booksListing{Books: view.Books, last: placeOf(view.Books, last)}
+	if last != "" && listing.last < 0 {
+		return listing, status.Errorf(codes.Aborted, "queue %.300q has gone since the page before; start the list again", last)
+	}
+	listing.subtree, err = resolveQueue(view.Books, subtree)
+	return listing, err
+}
+
+func placeOf(books *scheduler.Books, path config.Path) int {
+	for i := range books.Queues {
+		if books.Queues[i].Path == path {
+			return i
+		}
+	}
+	return -1
+}
+
+// findQueue is resolveQueue for a list that has no other need of the books.
+func findQueue(ctx context.Context, m *manager.Manager, name string) (config.Path, error) {
+	if name == "" {
+		return config.Root, nil
+	}
+	view, err := m.RecentView(ctx)
+	if err == nil && (!config.Root.Contains(config.Path(name)) || placeOf(view.Books, config.Path(name)) < 0) {
+		view, err = m.View(ctx)
+	}
+	if err != nil {
+		return "", err
+	}
+	return resolveQueue(view.Books, name)
+}
+
+// resolveQueue reads a filter: a path, with or without "root.", a unique leaf name, or nothing
+// for the whole tree.
+func resolveQueue(books *scheduler.Books, name string) (config.Path, error) {
+	const mostListed = 10
+	if name == "" {
+		return config.Root, nil
+	}
+	if path := config.Rooted(name); placeOf(books, path) >= 0 {
+		return path, nil
+	}
+	var leaves []string
+	for i := range books.Queues {
+		if queue := &books.Queues[i]; queue.Leaf && queue.Path.Name() == name {
+			leaves = append(leaves, string(queue.Path))
+		}
+	}
+	switch {
+	case len(leaves) == 0:
+		return "", &scheduler.Refusal{Code: scheduler.NotFound, Field: "queue", Message: fmt.Sprintf("there is no queue %.300q", name)}
+	case len(leaves) == 1:
+		return config.Path(leaves[0]), nil
+	case len(leaves) > mostListed:
+		leaves = slices.Replace(leaves, mostListed, len(leaves), "...")
+	}
+	return "", wire.Invalid("queue", "%q could be any of %s", name, strings.Join(leaves, ", "))
+}

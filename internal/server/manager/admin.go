@@ -1,0 +1,117 @@
+package manager
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// AuthorizeAdmin refuses a caller who does not administer root.
+func (m *Manager) AuthorizeAdmin(ctx context.Context, caller scheduler.Caller) error {
+	_, err := query(ctx, m, func() (struct{}, error) { return struct{}{}, m.core.AuthorizeAdmin(caller) })
+	return err
+}
+
+// Reload applies a config whole, or refuses it. What record returns is stored in the same commit
+// as the apps that the reload moves. It runs on the loop.
+func (m *Manager) Reload(ctx context.Context, cfg *config.Config, record func(warnings []string) []store.Change) (warnings []string, err error) {
+	return command(ctx, m, func() ([]string, error) {
+		warnings, err := m.core.Reload(cfg)
+		if err == nil && record != nil {
+			m.recorder.Add(record(warnings)...)
+		}
+		return warnings, err
+	})
+}
+
+// Audit recounts the books from the containers.
+func (m *Manager) Audit(ctx context.Context, caller scheduler.Caller) (scheduler.AuditReport, error) {
+	report, err := query(ctx, m, func() (scheduler.AuditReport, error) {
+		if err := m.core.AuthorizeAdmin(caller); err != nil {
+			return scheduler.AuditReport{}, err
+		}
+		return m.core.Audit(), nil
+	})
+	if err != nil {
+		return report, err
+	}
+	m.options.Metrics.Audit(len(report.Problems))
+	for _, problem := range report.Problems {
+		m.log.Error("the books do not balance", "problem", problem)
+	}
+	return report, nil
+}
+
+// Node returns a node's status.
+func (m *Manager) Node(ctx context.Context, id scheduler.NodeID) (scheduler.NodeStatus, error) {
+	return query(ctx, m, func() (scheduler.NodeStatus, error) { return m.nodeStatus(id) })
+}
+
+func (m *Manager) nodeStatus(id scheduler.NodeID) (scheduler.NodeStatus, error) {
+	status, ok := m.core.Node(id)
+	if !ok {
+		return status, refuse(scheduler.NotFound, "node", "there is no node %.253q", id)
+	}
+	return status, nil
+}
+
+// Nodes yields the nodes whose names come after one. It reads a few at a time.
+func (m *Manager) Nodes(ctx context.Context, after scheduler.NodeID) iter.Seq2[scheduler.NodeStatus, error] {
+	return stepwise(ctx, m, after, func(after scheduler.NodeID) (s step[scheduler.NodeStatus, scheduler.NodeID]) {
+		s.items = m.core.Nodes(after, copiesPerStep)
+		if s.more = len(s.items) == copiesPerStep; s.more {
+			s.last = s.items[len(s.items)-1].ID
+		}
+		return s
+	})
+}
+
+// Drain stops new grants on a node. After the deadline, unless it is nil, the rest is killed.
+func (m *Manager) Drain(ctx context.Context, caller scheduler.Caller, id scheduler.NodeID, deadline *time.Duration) (scheduler.NodeStatus, error) {
+	return m.changeNode(ctx, caller, id, func() error { return m.core.Drain(id, deadline) })
+}
+
+// Undrain lets a node take work again.
+func (m *Manager) Undrain(ctx context.Context, caller scheduler.Caller, id scheduler.NodeID) (scheduler.NodeStatus, error) {
+	return m.changeNode(ctx, caller, id, func() error { return m.core.Undrain(id) })
+}
+
+func (m *Manager) changeNode(ctx context.Context, caller scheduler.Caller, id scheduler.NodeID, change func() error) (scheduler.NodeStatus, error) {
+	return command(ctx, m, func() (scheduler.NodeStatus, error) {
+		if err := m.core.AuthorizeAdmin(caller); err != nil {
+			return scheduler.NodeStatus{}, err
+		}
+		if err := change(); err != nil {
+			return scheduler.NodeStatus{}, err
+		}
+		status, _ := m.core.Node(id) // One that is absent has none.
+		return status, nil
+	})
+}
+
+// Reserve moves idle capacity between stacks of owners, and returns the node's slices.
+func (m *Manager) Reserve(ctx context.Context, caller scheduler.Caller, r scheduler.Reservation) ([]scheduler.SliceStatus, error) {
+	return command(ctx, m, func() (slices []scheduler.SliceStatus, err error) {
+		if err := m.core.Reserve(caller, r); err != nil {
+			return nil, err
+		}
+		if node, present := m.core.Node(r.Node); present {
+			return node.Slices, nil
+		}
+		for _, slice := range m.core.Reservations() {
+			if slice.Node == r.Node {
+				slices = append(slices, slice)
+			}
+		}
+		return slices, nil
+	})
+}
+
+// Reservations returns every reserved slice.
+func (m *Manager) Reservations(ctx context.Context) ([]scheduler.SliceStatus, error) {
+	return query(ctx, m, func() ([]scheduler.SliceStatus, error) { return m.core.Reservations(), nil })
+}

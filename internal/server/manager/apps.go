@@ -1,0 +1,300 @@
+package manager
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/state"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+const (
+	// One step of a list looks at so many records, and asks the core for so many copies.
+	recordsPerStep = 4096
+	copiesPerStep  = 128
+
+	// watchGap is the least time between two looks at a watched app, for each copy that one costs.
+	watchGap = 20 * time.Millisecond
+	// longestGap caps that. A waiting app is looked at so often even if it has not changed, since
+	// its reason changes without notice.
+	longestGap = time.Second
+)
+
+// costOf returns what a status costs the loop to make, in copies of a small app's.
+func costOf(status *scheduler.AppStatus) int {
+	return 1 + (len(status.Nodes)+len(status.Groups)+len(status.Receipts))/100 + status.Running/1000
+}
+
+func refuse(code scheduler.Code, field, format string, args ...any) error {
+	return &scheduler.Refusal{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// Submission is a job, and whose it is.
+type Submission struct {
+	Owner scheduler.Caller
+	Job   *scheduler.Job
+	// Key, unless it is empty, makes the submission safe to repeat. Digest tells one job from another.
+	Key    string
+	Digest [sha256.Size]byte
+}
+
+// Admitted is the answer to a submission.
+type Admitted struct {
+	scheduler.Admission
+	// Duplicate means that an earlier submission with the key admitted the app.
+	Duplicate bool
+}
+
+// Submit admits an app, and returns once it is stored.
+func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
+	if err := m.throttle.admit(s.Owner.User, m.options.SubmitRate); err != nil {
+		m.options.Metrics.Throttled()
+		return Admitted{}, err
+	}
+	return command(ctx, m, func() (Admitted, error) {
+		if earlier := m.apps.byKey[ticketKey{s.Owner.User, s.Key}]; earlier != nil {
+			if earlier.Digest != s.Digest {
+				return Admitted{}, fmt.Errorf("%w, %s", ErrKeyReused, earlier.Admission.ID)
+			}
+			return Admitted{Admission: earlier.Admission, Duplicate: true}, nil
+		}
+		if err := m.checkRoom(); err != nil {
+			return Admitted{}, err
+		}
+		admission, err := m.core.Submit(s.Owner, s.Job)
+		if err != nil {
+			return Admitted{}, err
+		}
+		var ticket *state.Ticket
+		if s.Key != "" {
+			ticket = &state.Ticket{Key: s.Key, Digest: s.Digest, Admission: admission}
+		}
+		m.admit(m.recorder.Admitted(admission.ID, ticket), s.Owner.User, s.Job)
+		return Admitted{Admission: admission}, nil
+	})
+}
+
+func (m *Manager) admit(stored *state.App, owner config.User, job *scheduler.Job) *app {
+	a := &app{App: stored, name: job.Name, user: owner}
+	for i := 0; job.Gang && i < len(job.Tasks); i++ {
+		a.gangSize += int32(job.Tasks[i].Count)
+	}
+	if job.Driven {
+		m.startDriver(a, job.Master != nil)
+	}
+	m.apps.add(a)
+	return a
+}
+
+// DryRun says what would become of a job.
+func (m *Manager) DryRun(ctx context.Context, owner scheduler.Caller, job *scheduler.Job) (scheduler.Explanation, error) {
+	return query(ctx, m, func() (scheduler.Explanation, error) { return m.core.DryRun(owner, job) })
+}
+
+// Killed is the answer to a kill.
+type Killed struct {
+	Final           *scheduler.AppStatus
+	AlreadyFinished bool
+}
+
+// Kill ends an app, unless it has finished.
+func (m *Manager) Kill(ctx context.Context, caller scheduler.Caller, id scheduler.AppID, message string) (Killed, error) {
+	return command(ctx, m, func() (Killed, error) {
+		a, err := m.apps.find(id)
+		if err != nil {
+			return Killed{}, err
+		}
+		if a.Final != nil {
+			return Killed{Final: a.Final, AlreadyFinished: true}, nil
+		}
+		if err := m.core.Kill(caller, id, message); err != nil {
+			return Killed{}, err
+		}
+		m.dispatch()
+		return Killed{Final: m.status(a)}, nil
+	})
+}
+
+// Move takes an app to another leaf, and returns that leaf's path.
+func (m *Manager) Move(ctx context.Context, caller scheduler.Caller, id scheduler.AppID, queue string) (config.Path, error) {
+	return command(ctx, m, func() (config.Path, error) {
+		a, err := m.apps.find(id)
+		if err != nil {
+			return "", err
+		}
+		if a.Final != nil {
+			return "", refuse(scheduler.Conflict, "", "%s has finished", id)
+		}
+		return m.core.Move(caller, id, queue)
+	})
+}
+
+// Explain says why an app waits, or how it ended.
+func (m *Manager) Explain(ctx context.Context, id scheduler.AppID) (scheduler.Explanation, error) {
+	return query(ctx, m, func() (scheduler.Explanation, error) {
+		a, err := m.apps.find(id)
+		if err != nil {
+			return scheduler.Explanation{}, err
+		}
+		if a.Final == nil {
+			return m.core.Explain(id)
+		}
+		message := fmt.Sprintf("it has finished (%s)", a.Final.State)
+		if a.Final.Message != "" {
+			message += ": " + a.Final.Message
+		}
+		return scheduler.Explanation{App: id, Queue: a.Final.Queue, Message: message}, nil
+	})
+}
+
+// App returns an app's status. Like every status from the manager, it must not be changed.
+func (m *Manager) App(ctx context.Context, id scheduler.AppID) (*scheduler.AppStatus, error) {
+	return storedQuery(ctx, m, func() (*scheduler.AppStatus, error) {
+		a, err := m.apps.find(id)
+		if err != nil {
+			return nil, err
+		}
+		return m.status(a), nil
+	})
+}
+
+func (m *Manager) status(a *app) *scheduler.AppStatus {
+	if a.Final != nil {
+		return a.Final
+	}
+	status, _ := m.core.App(a.ID) // An app is the core's until it is final.
+	return &status
+}
+
+// AppFilter picks apps. Its zero value picks all, oldest first.
+type AppFilter struct {
+	// Queue stands for its whole subtree.
+	Queue       config.Path
+	User        config.User
+	States      []scheduler.AppState
+	NewestFirst bool
+}
+
+func (f *AppFilter) wants(state scheduler.AppState) bool {
+	return len(f.States) == 0 || slices.Contains(f.States, state)
+}
+
+// Apps yields the apps that come after one, or all after 0. It reads a few at a time, between
+// which the loop goes on.
+func (m *Manager) Apps(ctx context.Context, filter AppFilter, after scheduler.AppID) iter.Seq2[*scheduler.AppStatus, error] {
+	return stepwise(ctx, m, after, func(after scheduler.AppID) (s step[*scheduler.AppStatus, scheduler.AppID]) {
+		wantsLive := filter.wants(scheduler.AppPending) || filter.wants(scheduler.AppRunning)
+		records, copies := 0, 0
+		for _, id := range m.apps.after(after, filter.NewestFirst) {
+			if s.more = records == recordsPerStep || copies >= copiesPerStep; s.more {
+				break
+			}
+			s.last = id
+			records++
+			a := m.apps.byID[id]
+			if a == nil || filter.User != "" && a.user != filter.User || a.Final == nil && !wantsLive {
+				continue
+			}
+			status := m.status(a)
+			if a.Final == nil {
+				copies += costOf(status)
+			}
+			if filter.wants(status.State) && (filter.Queue == "" || filter.Queue.Contains(status.Queue)) {
+				s.items = append(s.items, status)
+			}
+		}
+		return s
+	})
+}
+
+// step is one bounded part of a list.
+type step[Item, Key any] struct {
+	items []Item
+	// more means that the list goes on after last.
+	more bool
+	last Key
+}
+
+func stepwise[Item, Key any](ctx context.Context, m *Manager, after Key, read func(after Key) step[Item, Key]) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for s := (step[Item, Key]{more: true, last: after}); s.more; {
+			from := s.last
+			var err error
+			if s, err = query(ctx, m, func() (step[Item, Key], error) { return read(from), nil }); err != nil {
+				var none Item
+				yield(none, err)
+				return
+			}
+			for _, item := range s.items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Watch yields an app's status now, and whenever it may have changed, up to the final one. It
+// reads the next only when the last has been taken, so a slow watcher costs the loop nothing.
+func (m *Manager) Watch(ctx context.Context, id scheduler.AppID) iter.Seq2[*scheduler.AppStatus, error] {
+	type look struct {
+		app     *app
+		status  *scheduler.AppStatus
+		changed <-chan struct{}
+	}
+	return func(yield func(*scheduler.AppStatus, error) bool) {
+		var watched *app // It is held on to, so that forgetting the app cannot lose its last state.
+		for {
+			seen, err := storedQuery(ctx, m, func() (seen look, err error) {
+				if seen.app = watched; seen.app == nil {
+					if seen.app, err = m.apps.find(id); err != nil {
+						return seen, err
+					}
+				}
+				if seen.app.changed == nil {
+					seen.app.changed = make(chan struct{})
+				}
+				seen.status, seen.changed = m.status(seen.app), seen.app.changed
+				return seen, nil
+			})
+			if !yield(seen.status, err) || err != nil || seen.status.State.Finished() {
+				return
+			}
+			watched = seen.app
+			if err := m.awaitChange(ctx, seen.changed, seen.status); err != nil {
+				yield(nil, err)
+				return
+			}
+		}
+	}
+}
+
+func (m *Manager) awaitChange(ctx context.Context, changed <-chan struct{}, last *scheduler.AppStatus) error {
+	gap := min(watchGap*time.Duration(costOf(last)), longestGap)
+	if err := m.sleep(ctx, gap); err != nil {
+		return err
+	}
+	patience := ctx
+	if last.Pending > 0 {
+		var cancel context.CancelFunc
+		patience, cancel = context.WithTimeout(ctx, longestGap-gap)
+		defer cancel()
+	}
+	if err := m.await(patience, changed); patience.Err() == nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// wakeWatchers tells those who watch an app that it has changed.
+func (m *Manager) wakeWatchers(a *app) {
+	if a.changed != nil {
+		m.effects.signal(a.changed)
+		a.changed = nil
+	}
+}

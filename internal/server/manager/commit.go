@@ -1,0 +1,65 @@
+package manager
+
+import (
+	"context"
+	"time"
+
+	"github.com/heddle-sched/heddle/internal/server/store"
+)
+
+const (
+	// maxUnstored is how many bytes of changes may pile up behind a commit. Past it the loop takes
+	// no commands and places nothing, so a slow store slows the callers and fills no memory.
+	maxUnstored = 16 << 20
+	// lastCommitTime is how long a clean stop waits for the store.
+	lastCommitTime = 2 * time.Second
+)
+
+// release lets what has been decided leave the loop, by way of the store. One commit is under way
+// at a time, and all that is decided meanwhile goes into the next, so the busier the loop, the
+// larger the groups.
+func (m *Manager) release(ctx context.Context) {
+	if m.committing != nil {
+		return
+	}
+	changes, decided := m.recorder.Take(), m.effects.seal()
+	if len(changes) == 0 {
+		decided.deliver()
+		return
+	}
+	done := make(chan error, 1)
+	m.committing = done
+	go func() {
+		err := m.commit(ctx, changes)
+		if err == nil {
+			decided.deliver()
+		}
+		done <- err
+	}()
+}
+
+func (m *Manager) commit(ctx context.Context, changes []store.Change) error {
+	began := time.Now()
+	err := m.options.Store.Commit(ctx, changes)
+	m.options.Metrics.Commit(time.Since(began))
+	return err
+}
+
+// awaitCommit returns once no commit is under way.
+func (m *Manager) awaitCommit() (err error) {
+	if m.committing != nil {
+		err, m.committing = <-m.committing, nil
+	}
+	return err
+}
+
+// flush stores and delivers all that has been decided.
+func (m *Manager) flush(ctx context.Context) error {
+	if err := m.awaitCommit(); err != nil {
+		return err
+	}
+	m.release(ctx)
+	return m.awaitCommit()
+}
+
+func (m *Manager) congested() bool { return m.committing != nil && m.recorder.Backlog() > maxUnstored }

@@ -1,0 +1,164 @@
+package manager
+
+import (
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+const (
+	// maxGangHosts bounds the list that goes to each of a gang's nodes, which would otherwise
+	// cost the square of their number.
+	maxGangHosts   = 1024
+	tasksPerLaunch = 1024
+)
+
+// dispatch takes the core's output, and stages what nodes, apps and watchers are to be told.
+func (m *Manager) dispatch() {
+	output := m.core.TakeOutput()
+	m.recorder.Note(&output)
+	m.describeGangs(output.Events)
+	for i := range output.Events {
+		event := &output.Events[i]
+		a := m.apps.byID[event.App]
+		m.tellNode(a, event)
+		if a.driver != nil {
+			m.tellDriver(a, event)
+		}
+	}
+	for _, id := range output.Changed {
+		m.wakeWatchers(m.apps.byID[id])
+	}
+	for i := range output.Finished {
+		a := m.apps.byID[output.Finished[i].ID]
+		if a.driver != nil {
+			m.stopDriver(a)
+		}
+		m.apps.finish(a)
+		m.wakeWatchers(a)
+	}
+	for i := range output.Observed {
+		m.observe(&output.Observed[i])
+	}
+	if len(output.Events)+len(output.Changed)+len(output.Finished) > 0 {
+		m.changed = true
+	}
+}
+
+// describeGangs notes where gangs were placed. A gang is placed whole, so all its launches are in
+// one output.
+func (m *Manager) describeGangs(events []scheduler.Event) {
+	var placed map[*app]map[scheduler.NodeID]bool
+	for i := range events {
+		event := &events[i]
+		if event.Kind != scheduler.Launched {
+			continue
+		}
+		a := m.apps.byID[event.App]
+		if a.gangSize == 0 {
+			continue
+		}
+		if placed == nil {
+			placed = map[*app]map[scheduler.NodeID]bool{}
+		}
+		hosts := placed[a]
+		if hosts == nil {
+			hosts = map[scheduler.NodeID]bool{}
+			placed[a], a.gang = hosts, &heddlev1.Gang{Size: a.gangSize}
+		}
+		if !hosts[event.Node] {
+			hosts[event.Node] = true
+			a.gang.HostCount++
+			a.gang.Hosts = append(a.gang.Hosts, string(event.Node))
+		}
+	}
+	for a := range placed {
+		if a.gang.GetHostCount() > maxGangHosts {
+			a.gang.Hosts = []string{a.gang.GetHosts()[0]}
+		}
+	}
+}
+
+// tellNode tells a node that is away nothing: it is brought up to date when it registers.
+func (m *Manager) tellNode(a *app, event *scheduler.Event) {
+	session := m.nodeSession(event.Node)
+	if session == nil {
+		return
+	}
+	switch event.Kind {
+	case scheduler.Launched:
+		session.launch(a, &event.Container, nil)
+	case scheduler.Marked:
+		session.mark(event.ID, event.Deadline)
+	case scheduler.Unmarked:
+		session.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Unmark{Unmark: unmark(event.ID)}})
+	case scheduler.Ended:
+		if event.Kill {
+			session.kill(event.ID, event.Exit)
+		}
+	case scheduler.Granted: // The node hears of it when the app launches it.
+	}
+}
+
+// launch starts the group's process, or else the one that a driven app gave.
+func (s *NodeSession) launch(a *app, c *scheduler.Container, process *heddlev1.Process) {
+	task := &heddlev1.Task{ContainerId: c.ID.String(), Index: c.Index, Attempt: c.Attempt}
+	if process == nil {
+		if items := s.parcel().items; len(items) > 0 && s.lastGroup == c.Group {
+			if last := items[len(items)-1].GetLaunch(); last != nil && last.GetGang() == a.gang && len(last.GetTasks()) < tasksPerLaunch {
+				last.Tasks = append(last.Tasks, task)
+				return
+			}
+		}
+		process, s.lastGroup = wire.Process(&c.Group.Process), c.Group
+	} else {
+		s.lastGroup = nil
+	}
+	var credential string
+	if issue := s.manager.options.MasterCredential; issue != nil && a.IsMaster(c) {
+		credential = issue(a.ID, a.user)
+	}
+	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Launch{Launch: &heddlev1.Launch{
+		AppId:      a.ID.String(),
+		AppName:    a.name,
+		User:       string(a.user),
+		Group:      c.Group.Name,
+		Resources:  wire.Resources(c.Group.Resources),
+		Process:    process,
+		Timeout:    wire.Duration(c.Group.Timeout),
+		Gang:       a.gang,
+		Tasks:      []*heddlev1.Task{task},
+		Master:     a.IsMaster(c),
+		Credential: credential,
+
+		AppSubmitTime: wire.Time(a.Submitted),
+	}}})
+}
+
+func (s *NodeSession) mark(id scheduler.ContainerID, deadline scheduler.Time) {
+	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Mark{Mark: s.manager.mark(id, deadline)}})
+}
+
+func (s *NodeSession) kill(id scheduler.ContainerID, exit *scheduler.Exit) {
+	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Kill{Kill: &heddlev1.Kill{
+		ContainerId: id.String(),
+		Outcome:     wire.Outcomes.Value(exit.Outcome),
+		Message:     exit.Message,
+	}}})
+}
+
+func (m *Manager) mark(id scheduler.ContainerID, deadline scheduler.Time) *heddlev1.Mark {
+	return &heddlev1.Mark{ContainerId: id.String(), KillTime: wire.Time(deadline), Grace: durationpb.New(max(deadline.Sub(m.now), 0))}
+}
+
+func unmark(id scheduler.ContainerID) *heddlev1.Unmark {
+	return &heddlev1.Unmark{ContainerId: id.String()}
+}
+
+func (m *Manager) observe(r *scheduler.Receipt) {
+	m.options.Metrics.PreemptionObserved()
+	m.log.Info("would preempt, but only observing", "container", r.Container.String(), "node", r.Node, "rule", r.Rule,
+		"victim", r.Victim.App.String(), "victim_queue", r.Victim.Queue, "claimant", r.Claimant.App.String(), "claimant_queue", r.Claimant.Queue)
+}

@@ -1,0 +1,248 @@
+package manager
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// AppSession is one stream of a driven app.
+type AppSession struct {
+	*outbox[*heddlev1.DriveEvent]
+	closing sync.Once
+	// app and pulse are set when the stream is attached to a live app.
+	app   *app
+	pulse *pulse
+}
+
+// action carries out a driven app's message in the loop.
+type action func(a *app) (warnings []string, err error)
+
+// AttachApp opens a driven app's stream. The caller sends the app what Next returns, passes what
+// it says to Receive, and calls Close.
+func (m *Manager) AttachApp(ctx context.Context, caller scheduler.Caller, first *heddlev1.DriveAppRequest) (*AppSession, error) {
+	if first.GetAttach() == nil {
+		return nil, wire.Invalid("attach", "must be the first message of the stream")
+	}
+	id, err := wire.ParseAppID("attach.app_id", first.GetAttach().GetAppId())
+	if err != nil {
+		return nil, err
+	}
+	s := &AppSession{outbox: newOutbox[*heddlev1.DriveEvent](m)}
+	if _, err := command(ctx, m, func() (struct{}, error) { return struct{}{}, m.attach(s, caller, id, first.GetAttach()) }); err != nil {
+		s.Close() // If ctx ended, the stream may be attached all the same.
+		return nil, err
+	}
+	return s, nil
+}
+
+func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.AppID, request *heddlev1.Attach) error {
+	a, err := m.apps.find(id)
+	if err != nil {
+		return err
+	}
+	// To drive an app is to run commands as its owner, which being a queue's admin does not allow.
+	if caller.User != a.user && !caller.ClusterAdmin {
+		return refuse(scheduler.Denied, "", "%s belongs to %s, and %s is not a cluster admin", id, a.user, caller.User)
+	}
+	status := m.status(a)
+	if !status.Driven {
+		return refuse(scheduler.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
+	}
+	attached := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Attached{Attached: &heddlev1.Attached{
+		Epoch:             uint64(m.Epoch()),
+		HeartbeatInterval: wire.Duration(m.options.HeartbeatInterval),
+		App:               wire.App(status),
+	}}}
+	synced := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Synced{Synced: &heddlev1.Synced{}}}
+	if a.Final != nil {
+		finished := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Finished{Finished: wire.App(status)}}
+		for _, event := range []*heddlev1.DriveEvent{attached, synced, finished} {
+			s.stage(event, appBacklog)
+		}
+		s.close(io.EOF)
+		return nil
+	}
+	master := request.GetMasterContainerId()
+	isThatMaster := func(c scheduler.ContainerStatus) bool { return a.IsMaster(&c.Container) && c.ID.String() == master }
+	if master != "" && !slices.ContainsFunc(m.core.AppContainers(id), isThatMaster) {
+		return fmt.Errorf("%w: %.64q is not the master of %s, or no longer", ErrReplaced, master, id)
+	}
+	d := a.driver
+	replaced := fmt.Errorf("%w: a newer one drives %s", ErrReplaced, id)
+	if !d.takeClaim(request.GetClaim(), m.now) {
+		return replaced
+	}
+	attached.GetAttached().Claim = d.claim
+	d.hangUp(replaced)
+	d.session, s.app, s.pulse = s, a, &d.pulse
+	d.beat(&m.clock)
+	d.send(attached)
+	m.restate(a)
+	d.send(synced)
+	return nil
+}
+
+// Receive takes a message from the app. It returns an error once the session is over; a message
+// that is refused is answered on the stream.
+func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequest) error {
+	if err := s.ended(); err != nil {
+		return err
+	}
+	m := s.manager
+	s.pulse.beat(&m.clock)
+	var ending []scheduler.ContainerID
+	act, malformed := m.parseAction(message, &ending)
+	return m.postFrom(ctx, s.pulse, ending, func() {
+		if !s.isCurrent() {
+			return
+		}
+		m.stir(s.app)
+		var warnings []string
+		err := malformed
+		if act != nil {
+			warnings, err = act(s.app)
+		}
+		if message.GetSequence() != 0 || err != nil || len(warnings) > 0 {
+			s.app.driver.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Reply{Reply: &heddlev1.Reply{
+				Sequence: message.GetSequence(),
+				Refusal:  wire.Refusal(err),
+				Warnings: warnings,
+			}}})
+		}
+	})
+}
+
+// Close says that the app will send no more on this stream. The app goes on.
+func (s *AppSession) Close() {
+	s.closing.Do(func() {
+		_ = s.manager.post(context.Background(), func() { // It fails only if the manager has stopped.
+			if s.isCurrent() {
+				s.app.driver.hangUp(io.EOF)
+			}
+		})
+	})
+}
+
+func (s *AppSession) isCurrent() bool {
+	return s.app != nil && s.app.driver != nil && s.app.driver.session == s
+}
+
+// parseAction reads a message on the app's goroutine. A heartbeat, like an error, has no action.
+// The containers that it would end are left in ending.
+func (m *Manager) parseAction(message *heddlev1.DriveAppRequest, ending *[]scheduler.ContainerID) (action, error) {
+	switch body := message.GetMessage().(type) {
+	case *heddlev1.DriveAppRequest_SetAsks:
+		return m.setAsks(body.SetAsks)
+	case *heddlev1.DriveAppRequest_Launch:
+		return m.launchGrant(body.Launch)
+	case *heddlev1.DriveAppRequest_Release:
+		return m.releaseGrants(body.Release, ending)
+	case *heddlev1.DriveAppRequest_Acknowledge:
+		return m.acknowledge(body.Acknowledge)
+	case *heddlev1.DriveAppRequest_Finish:
+		return m.finish(body.Finish)
+	case *heddlev1.DriveAppRequest_Attach:
+		return nil, wire.Invalid("attach", "may only be the first message of a stream")
+	}
+	if message.GetMessage() == nil && len(message.ProtoReflect().GetUnknown()) > 0 {
+		return nil, wire.Invalid("message", "is of a kind that this server does not know")
+	}
+	return nil, nil
+}
+
+func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
+	asks, err := wire.ParseAsks(message)
+	if err != nil {
+		return nil, err
+	}
+	return func(a *app) ([]string, error) {
+		if kept := len(a.Unacknowledged); kept >= maxUnacknowledged {
+			return nil, refuse(scheduler.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
+		}
+		if err := m.checkRoom(); err != nil && m.addsAsk(a, asks) {
+			return nil, err
+		}
+		return m.core.SetAsks(a.ID, asks)
+	}, nil
+}
+
+// addsAsk reports whether any of the asks is new to the app.
+func (m *Manager) addsAsk(a *app, asks []scheduler.Ask) bool {
+	known := map[string]bool{}
+	for _, k := range m.core.AppRecord(a.ID).Asks {
+		known[k.Group.Name] = true
+	}
+	return slices.ContainsFunc(asks, func(k scheduler.Ask) bool { return !known[k.Name] })
+}
+
+func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error) {
+	id, err := wire.ParseContainerID("container_id", message.GetContainerId())
+	if err != nil {
+		return nil, err
+	}
+	process, err := wire.ParseProcess(message.GetProcess())
+	if err != nil {
+		return nil, wire.Within("process", err)
+	}
+	return func(a *app) ([]string, error) {
+		container, err := m.core.Launch(a.ID, id, &process)
+		if err != nil {
+			return nil, err
+		}
+		m.recorder.Launched(&container, wire.Process(&process))
+		if node := m.nodeSession(container.Node); node != nil {
+			node.launch(a, &container, m.recorder.Process(id))
+			if deadline, marked := a.driver.marks[id]; marked {
+				node.mark(id, deadline)
+			}
+		}
+		return nil, nil
+	}, nil
+}
+
+func (m *Manager) releaseGrants(message *heddlev1.Release, ending *[]scheduler.ContainerID) (action, error) {
+	ids, err := wire.ParseContainerIDs("container_ids", message.GetContainerIds())
+	if err != nil {
+		return nil, err
+	}
+	*ending = ids
+	return func(a *app) ([]string, error) {
+		for _, id := range ids {
+			// The core refuses another app's container, and by then part of the message would stand.
+			if a.driver.grants[id] {
+				m.must(m.core.Release(a.ID, id))
+			}
+		}
+		return nil, nil
+	}, nil
+}
+
+func (m *Manager) acknowledge(message *heddlev1.Acknowledge) (action, error) {
+	ids, err := wire.ParseContainerIDs("container_ids", message.GetContainerIds())
+	if err != nil {
+		return nil, err
+	}
+	return func(a *app) ([]string, error) {
+		for _, id := range ids {
+			m.recorder.Acknowledged(a.App, id)
+		}
+		return nil, nil
+	}, nil
+}
+
+func (m *Manager) finish(message *heddlev1.Finish) (action, error) {
+	state := wire.AppStates.Word(message.GetState())
+	if state != scheduler.AppSucceeded && state != scheduler.AppFailed {
+		return nil, wire.Invalid("state", "must be succeeded or failed")
+	}
+	return func(a *app) ([]string, error) {
+		return nil, m.core.Finish(a.ID, state, wire.Clip(message.GetMessage()))
+	}, nil
+}

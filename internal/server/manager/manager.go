@@ -1,0 +1,232 @@
+// Package manager runs the scheduler in real time.
+//
+// One goroutine, the loop, owns the core and all that is kept beside it: nodes' and apps' streams,
+// finished apps, and who has been silent. Every exported method may be called from any goroutine,
+// and reaches that state by queueing a function for the loop.
+//
+// A turn of the loop first decides: it runs commands, places work, and writes down what must be
+// said to whom. None of that leaves until the changes behind it are in the store. The loop does not
+// wait for the store, and goes on deciding while it writes.
+package manager
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/state"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/metrics/exporter"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Errors other than the scheduler's refusals.
+var (
+	ErrStopped    = errors.New("the server is shutting down, or has ceased to lead")
+	ErrInternal   = errors.New("internal error; the server's log has the details")
+	ErrKeyReused  = errors.New("the idempotency key was used for another job")
+	ErrTooSlow    = errors.New("the stream was dropped because it is not being read")
+	ErrReplaced   = errors.New("another stream has taken this one's place")
+	ErrSuperseded = errors.New("the node has opened a newer stream")
+	ErrSilent     = errors.New("the node was silent for too long, and was given up")
+)
+
+// queueLength is how many commands, and how many queries, may wait. Past it, callers wait too.
+const queueLength = 4096
+
+// Store keeps what must outlive the manager.
+type Store interface {
+	state.Source
+	// Commit makes all of the changes or none. After an error the manager stops.
+	Commit(ctx context.Context, changes []store.Change) error
+}
+
+// Options are required unless they say otherwise.
+type Options struct {
+	Store Store
+	// Epoch is the least that the manager's may be.
+	Epoch                              scheduler.Epoch
+	HeartbeatInterval                  time.Duration
+	NodeExpiry, AppExpiry, GrantExpiry time.Duration
+	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
+	FinishedAge  time.Duration
+	FinishedApps int
+	// SubmitRate is how many apps each user may submit in a second; 0 is any number.
+	SubmitRate float64
+
+	// MasterCredential, which is optional, returns the credential file for an app's master.
+	MasterCredential func(scheduler.AppID, config.User) string
+
+	Logger  *slog.Logger
+	Metrics *exporter.Service
+}
+
+// Manager is the scheduler as a service. It does nothing until Run is called.
+type Manager struct {
+	options Options
+	log     *slog.Logger
+	clock   clock
+	// Queries have a queue of their own, so that readers cannot crowd out changes.
+	commands, queries chan request
+	stopped           chan struct{}
+	publisher         publisher
+	throttle          throttle
+
+	// The rest belongs to the loop.
+	core     *scheduler.Scheduler
+	recorder *state.Recorder
+	now      scheduler.Time
+	apps     registry
+	nodes    map[scheduler.NodeID]*node
+	liveness liveness
+	effects  effects
+	// taken has commands that have left the queue, and have yet to run.
+	taken []request
+	// room is how many bytes unfinished apps may take up.
+	room int
+	// committing gives the result of the commit that is under way, and is nil if there is none.
+	committing chan error
+	// changed means that the published books may be out of date.
+	changed bool
+	// missing is how many nodes had yet to report, when last it was told.
+	missing int
+	// stirred lists the driven apps whose headroom is to be checked in this turn.
+	stirred []*app
+	// excused is how much stalled time grants have been given back.
+	excused time.Duration
+	// unsettled is since when the core has had more to place, or zero.
+	unsettled time.Time
+}
+
+// New returns a manager with the state that is in the store, which cfg must be the config of.
+func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, error) {
+	m := &Manager{
+		options:   options,
+		log:       options.Logger,
+		clock:     clock{start: time.Now()},
+		commands:  make(chan request, queueLength),
+		queries:   make(chan request, queueLength),
+		stopped:   make(chan struct{}),
+		publisher: publisher{building: make(chan struct{}, 1)},
+		apps:      newRegistry(),
+		room:      maxLiveBytes,
+		nodes:     map[scheduler.NodeID]*node{},
+		liveness:  newLiveness(min(options.NodeExpiry, options.AppExpiry)),
+		throttle:  throttle{users: map[config.User]*rate.Limiter{}},
+	}
+	m.now = m.clock.now()
+	if err := m.recover(ctx, cfg); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Options returns what the manager was made with.
+func (m *Manager) Options() Options { return m.options }
+
+// Epoch tells this manager from every earlier one on the same store.
+func (m *Manager) Epoch() scheduler.Epoch { return m.recorder.Epoch() }
+
+// Started returns when the manager was made.
+func (m *Manager) Started() scheduler.Time { return scheduler.Time(m.clock.start.UnixNano()) }
+
+// Now returns the time on the manager's clock.
+func (m *Manager) Now() scheduler.Time { return m.clock.now() }
+
+// request is a function for the loop to run.
+type request struct {
+	run func()
+	// done, if not nil, is closed when the turn's effects are released, or if prompt, at once.
+	done   chan struct{}
+	prompt bool
+	// ending has the containers that run will end, for the core to anticipate.
+	ending []scheduler.ContainerID
+}
+
+// command runs a function that may change the state, and waits for its effects to be released. If
+// ctx ends first, the function may still run.
+func command[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
+	return call(ctx, m, m.commands, false, run)
+}
+
+// query runs a function that only reads, once the core has placed what it can. What it sees may
+// not be stored yet.
+func query[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
+	return call(ctx, m, m.queries, true, unlessAbandoned(ctx, run))
+}
+
+// storedQuery is query for an answer that someone may act on, which no crash must take back.
+func storedQuery[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
+	return call(ctx, m, m.queries, false, unlessAbandoned(ctx, run))
+}
+
+func unlessAbandoned[T any](ctx context.Context, run func() (T, error)) func() (T, error) {
+	return func() (result T, err error) {
+		if err := ctx.Err(); err != nil {
+			return result, err
+		}
+		return run()
+	}
+}
+
+func call[T any](ctx context.Context, m *Manager, queue chan<- request, prompt bool, run func() (T, error)) (T, error) {
+	var result, none T
+	err := ErrInternal // It stands if a query panics.
+	done := make(chan struct{})
+	if err := m.enqueue(ctx, queue, request{run: func() { result, err = run() }, done: done, prompt: prompt}); err != nil {
+		return none, err
+	}
+	if err := m.await(ctx, done); err != nil {
+		return none, err
+	}
+	return result, err
+}
+
+// post queues a command, and does not wait for it. One goroutine's commands run in order.
+func (m *Manager) post(ctx context.Context, run func()) error {
+	return m.enqueue(ctx, m.commands, request{run: run})
+}
+
+func (m *Manager) enqueue(ctx context.Context, queue chan<- request, r request) error {
+	select {
+	case queue <- r:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-m.stopped:
+		return ErrStopped
+	}
+}
+
+// await waits for a signal from the loop.
+func (m *Manager) await(ctx context.Context, signal <-chan struct{}) error {
+	select {
+	case <-signal:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-m.stopped:
+	}
+	select {
+	case <-signal: // It came in the last turn.
+		return nil
+	default:
+		return ErrStopped
+	}
+}
+
+// sleep waits for d, unless ctx or the manager ends first.
+func (m *Manager) sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-m.stopped:
+		return ErrStopped
+	}
+}

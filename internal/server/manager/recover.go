@@ -1,0 +1,75 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/state"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// recover loads the state, and stores the new epoch. Every node and driven app is then as it would
+// be if its stream had just broken, and is brought up to date in the same way when it returns.
+func (m *Manager) recover(ctx context.Context, cfg *config.Config) error {
+	opened, err := state.Open(ctx, m.options.Store, cfg, scheduler.Options{Epoch: m.options.Epoch, GrantExpiry: m.options.GrantExpiry}, m.now)
+	if err != nil {
+		return err
+	}
+	m.core, m.recorder = opened.Core, opened.Recorder
+	for _, id := range opened.Roster {
+		m.liveness.track(&m.newNode(id).pulse, &m.clock)
+	}
+	records := opened.Records
+	for _, stored := range opened.Apps {
+		if stored.Final != nil {
+			a := &app{App: stored, name: stored.Final.Name, user: stored.Final.User}
+			m.apps.add(a)
+			m.apps.finish(a)
+			continue
+		}
+		m.resume(m.admit(stored, records[0].User, records[0].Job))
+		records = records[1:]
+	}
+	slices.SortStableFunc(m.apps.finished, func(a, b *app) int { return cmp.Compare(a.Final.Ended, b.Final.Ended) })
+	m.dispatch()
+	for _, key := range opened.Strays {
+		m.log.Warn("dropping a record whose app or ask has none of its own", "key", key)
+	}
+	if m.missing = m.core.Missing(); len(opened.Apps)+m.missing > 0 {
+		m.log.Info("state loaded", "apps", len(opened.Records), "finished_apps", len(opened.Apps)-len(opened.Records), "nodes", m.missing)
+	}
+	m.options.Metrics.Missing(m.missing)
+	return m.flush(ctx)
+}
+
+// resume works out again what the manager kept of an app's containers.
+func (m *Manager) resume(a *app) {
+	if a.gangSize == 0 && a.driver == nil {
+		return
+	}
+	var launches []scheduler.Event
+	for _, c := range m.core.AppContainers(a.ID) {
+		switch {
+		case a.driver == nil:
+			launches = append(launches, scheduler.Event{Kind: scheduler.Launched, Container: c.Container})
+		case a.IsMaster(&c.Container):
+			m.liveness.track(&a.driver.pulse, &m.clock)
+		default:
+			a.driver.grants[c.ID] = true
+		}
+	}
+	m.describeGangs(launches)
+}
+
+// followRecovery tells the operator how many nodes are still to report.
+func (m *Manager) followRecovery() {
+	if missing := m.core.Missing(); missing != m.missing {
+		m.missing = missing
+		if m.options.Metrics.Missing(missing); missing == 0 {
+			m.log.Info("recovery is over: no node is missing", "after", m.clock.elapsed().Round(time.Millisecond).String())
+		}
+	}
+}

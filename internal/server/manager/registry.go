@@ -1,0 +1,124 @@
+package manager
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/state"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// These keep the state well within etcd's default quota of 2 GiB.
+const (
+	maxLiveBytes     = 512 << 20
+	maxFinishedBytes = 256 << 20
+)
+
+// app is what the manager keeps of an app beside the core, and after the core has forgotten it.
+type app struct {
+	*state.App
+	name string
+	user config.User
+	// gangSize is 0 unless it is a gang.
+	gangSize int32
+	// gang describes its latest placement, and driver is set for a driven app, until it finishes.
+	gang   *heddlev1.Gang
+	driver *driver
+	// changed is closed at its next change. It is nil while nobody watches.
+	changed chan struct{}
+}
+
+type ticketKey struct {
+	user config.User
+	key  string
+}
+
+// registry holds every app that is live or remembered.
+type registry struct {
+	byID  map[scheduler.AppID]*app
+	byKey map[ticketKey]*state.Ticket
+	// order rises, and may still hold the ids of forgotten apps.
+	order []scheduler.AppID
+	// finished is in the order of finishing.
+	finished []*app
+}
+
+func newRegistry() registry {
+	return registry{byID: map[scheduler.AppID]*app{}, byKey: map[ticketKey]*state.Ticket{}}
+}
+
+func (r *registry) add(a *app) {
+	r.byID[a.ID] = a
+	r.order = append(r.order, a.ID)
+	if a.Ticket != nil {
+		r.byKey[ticketKey{a.user, a.Ticket.Key}] = a.Ticket
+	}
+}
+
+func (r *registry) find(id scheduler.AppID) (*app, error) {
+	if a := r.byID[id]; a != nil {
+		return a, nil
+	}
+	return nil, refuse(scheduler.NotFound, "", "there is no %s, or it finished too long ago", id)
+}
+
+func (r *registry) finish(a *app) {
+	a.gang, a.driver, a.Unacknowledged = nil, nil, nil
+	r.finished = append(r.finished, a)
+}
+
+// checkRoom refuses to store more for unfinished apps, once they take up all that they may.
+func (m *Manager) checkRoom() error {
+	if m.recorder.LiveBytes() < m.room {
+		return nil
+	}
+	return refuse(scheduler.Exhausted, "", "the jobs and asks of unfinished apps take up %d MiB, which is all that the server keeps", m.room>>20)
+}
+
+// nextForgetting returns when the app that finished first is to be forgotten.
+func (m *Manager) nextForgetting() (scheduler.Time, bool) {
+	switch finished := m.apps.finished; {
+	case len(finished) == 0:
+		return 0, false
+	case len(finished) > m.options.FinishedApps || m.recorder.FinishedBytes() > maxFinishedBytes:
+		return m.now, true
+	default:
+		return finished[0].Final.Ended.Add(m.options.FinishedAge), true
+	}
+}
+
+// forget drops some of the finished apps that are too old, or too many.
+func (m *Manager) forget() {
+	r := &m.apps
+	for range forgetPerTurn {
+		if due, ok := m.nextForgetting(); !ok || due > m.now {
+			break
+		}
+		a := r.finished[0]
+		r.finished[0], r.finished = nil, r.finished[1:]
+		m.recorder.Forget(a.App)
+		delete(r.byID, a.ID)
+		if a.Ticket != nil {
+			delete(r.byKey, ticketKey{a.user, a.Ticket.Key})
+		}
+	}
+	if len(r.order) > 2*len(r.byID) {
+		r.order = slices.DeleteFunc(r.order, func(id scheduler.AppID) bool { return r.byID[id] == nil })
+	}
+}
+
+// after yields the ids that come after one, or all of them after 0. Some may be forgotten.
+func (r *registry) after(id scheduler.AppID, newestFirst bool) iter.Seq2[int, scheduler.AppID] {
+	place, found := slices.BinarySearch(r.order, id)
+	switch {
+	case newestFirst && id == 0:
+		return slices.Backward(r.order)
+	case newestFirst:
+		return slices.Backward(r.order[:place])
+	case found:
+		place++
+	}
+	return slices.All(r.order[place:])
+}

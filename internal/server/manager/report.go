@@ -1,0 +1,120 @@
+package manager
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// report is what a node says has changed. It is read on the node's goroutine, not in the loop.
+type report struct {
+	started, signalled []scheduler.ContainerID
+	completed          []completion
+	health             *heddlev1.Health
+	// refusal is about the first entry that made no sense. Such entries are left out.
+	refusal error
+}
+
+type completion struct {
+	id scheduler.ContainerID
+	// text is the id as the node wrote it.
+	text string
+	exit scheduler.Exit
+}
+
+// registration is a report of everything that a node has.
+type registration struct {
+	spec     scheduler.NodeSpec
+	instance string
+	sequence uint64
+	report
+}
+
+func parseRegistration(m *heddlev1.Register) (*registration, error) {
+	if m == nil {
+		return nil, wire.Invalid("register", "must be the first message of the stream")
+	}
+	spec, err := wire.ParseNodeSpec(m.GetNode())
+	if err != nil {
+		return nil, wire.Within("node", err)
+	}
+	r := &registration{spec: spec, instance: m.GetInstance(), sequence: m.GetSequence()}
+	if r.instance == "" || len(r.instance) > scheduler.MaxTextLength {
+		return nil, wire.Invalid("instance", "must have 1 to %d bytes", scheduler.MaxTextLength)
+	}
+	for i, running := range m.GetRunning() {
+		id, err := wire.ParseContainerID("container_id", running.GetContainerId())
+		if !r.accept("running", i, err) {
+			break
+		}
+		r.started = append(r.started, id)
+		if running.GetSignalled() {
+			r.signalled = append(r.signalled, id)
+		}
+	}
+	r.addCompletions(m.GetCompleted())
+	r.health = cmp.Or(m.GetHealth(), &heddlev1.Health{})
+	// A list with a hole in it would have a live container counted as lost.
+	return r, r.refusal
+}
+
+func parseHeartbeat(message *heddlev1.ConnectNodeRequest) *report {
+	if message.GetRegister() != nil {
+		return &report{refusal: wire.Invalid("register", "may only be the first message; open a new stream to register again")}
+	}
+	m := message.GetHeartbeat()
+	r := &report{health: m.GetHealth()}
+	r.started = r.parseIDs("started", m.GetStarted())
+	r.signalled = r.parseIDs("signalled", m.GetSignalled())
+	r.addCompletions(m.GetCompleted())
+	return r
+}
+
+func (r *report) parseIDs(field string, texts []string) (ids []scheduler.ContainerID) {
+	for i, text := range texts {
+		if id, err := wire.ParseContainerID("", text); r.accept(field, i, err) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (r *report) addCompletions(completed []*heddlev1.Completion) {
+	for i, m := range completed {
+		id, exit, err := wire.ParseCompletion(m)
+		switch exit.Outcome {
+		case scheduler.Expired, scheduler.Released:
+			err = wire.Invalid("outcome", "%q is not for a node to say", exit.Outcome)
+		case scheduler.Killed:
+			// What the server had killed has ended already. If this one is live, the node
+			// stopped it of its own accord, which is not the task's fault.
+			exit.Outcome = scheduler.Lost
+		default:
+		}
+		if r.accept("completed", i, err) {
+			r.completed = append(r.completed, completion{id: id, text: m.GetContainerId(), exit: exit})
+		}
+	}
+}
+
+func (r *report) accept(field string, index int, err error) bool {
+	if err != nil && r.refusal == nil {
+		r.refusal = wire.Within(fmt.Sprintf("%s[%d]", field, index), err)
+	}
+	return err == nil
+}
+
+func (r *report) ending() []scheduler.ContainerID {
+	ids := make([]scheduler.ContainerID, len(r.completed))
+	for i := range ids {
+		ids[i] = r.completed[i].id
+	}
+	return ids
+}
+
+func (r *report) isEmpty() bool {
+	return len(r.started)+len(r.signalled)+len(r.completed) == 0 && r.health == nil && r.refusal == nil
+}

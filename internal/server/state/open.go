@@ -1,0 +1,127 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Source is where records are read from, in order of key.
+type Source interface {
+	Load(ctx context.Context, prefix store.Key, each func(store.Key, []byte) error) error
+}
+
+// Opened is the state as it was stored.
+type Opened struct {
+	// Core has output waiting if an app could not be restored.
+	Core *scheduler.Scheduler
+	// Recorder has the new epoch waiting, which must be stored before anyone is told of it.
+	Recorder *Recorder
+	// Apps has the finished ones too, in order of admission.
+	Apps []*App
+	// Records has those that are not finished, in the same order.
+	Records []scheduler.AppRecord
+	// Roster lists the nodes that are expected to report.
+	Roster []scheduler.NodeID
+	// Strays are records whose app or ask has none of its own any more. They are deleted.
+	Strays []store.Key
+}
+
+// Open reads the state, and restores a core that runs on cfg, which must be the config that was in
+// force. Its epoch is above the last one, and at least that of the options. If any record makes no
+// sense, a *store.DamagedError names all that do.
+func Open(ctx context.Context, source Source, cfg *config.Config, options scheduler.Options, now scheduler.Time) (*Opened, error) {
+	l := &loader{snapshot: scheduler.Snapshot{Config: cfg, Now: now}, apps: map[scheduler.AppID]*loadedApp{}}
+	if err := l.load(ctx, source); err != nil {
+		return nil, err
+	}
+	r := &Recorder{
+		epoch: max(options.Epoch, l.epoch+1), live: map[scheduler.AppID]*App{}, processes: map[scheduler.ContainerID]*heddlev1.Process{},
+		staleNodes: map[scheduler.NodeID]bool{}, staleQueues: map[config.Path]bool{},
+	}
+	opened := &Opened{Recorder: r}
+	for _, id := range slices.Sorted(maps.Keys(l.apps)) {
+		l.snapshot.LastApp = max(l.snapshot.LastApp, id)
+		opened.add(l.apps[id])
+	}
+	for _, key := range opened.Strays {
+		r.delete(key)
+	}
+	l.snapshot.Apps, options.Epoch = opened.Records, r.epoch
+	var err error
+	if r.core, err = scheduler.Restore(&l.snapshot, options); err != nil {
+		return nil, err
+	}
+	opened.Core, opened.Roster = r.core, r.core.Roster()
+	r.lastApp, r.staleCluster = l.snapshot.LastApp, true
+	return opened, nil
+}
+
+// add joins up the records of one app.
+func (o *Opened) add(l *loadedApp) {
+	r := o.Recorder
+	if l.record.Job == nil {
+		for _, piece := range l.pieces {
+			o.Strays = append(o.Strays, piece.key)
+		}
+		if l.final != nil {
+			o.Apps, r.finishedBytes = append(o.Apps, l.final), r.finishedBytes+l.final.size
+		}
+		return
+	}
+	record := &l.record
+	if l.standing != nil {
+		record.Standing = *l.standing
+	}
+	// A driven app restates an ask whose record is gone, but those after it would change places.
+	for l.asks[int32(len(record.Asks))].Group != nil {
+		record.Asks = append(record.Asks, scheduler.AskRecord{AskTerms: l.asks[int32(len(record.Asks))]})
+	}
+	a := newApp(record)
+	a.Ticket, a.Hosts = l.ticket, l.hosts
+	for _, piece := range l.pieces {
+		switch {
+		case int(piece.ask) >= len(record.Asks):
+			o.Strays = append(o.Strays, piece.key)
+		case piece.lasts:
+			a.keys[piece.key] = struct{}{}
+		}
+	}
+	for i := range record.Asks {
+		k := &record.Asks[i]
+		k.Progress, k.Tasks = l.progress[int32(i)], l.tasks[int32(i)]
+		slices.SortFunc(k.Tasks, func(x, y scheduler.TaskRecord) int {
+			return cmp.Or(cmp.Compare(x.Container.Serial, y.Container.Serial), cmp.Compare(x.Index, y.Index))
+		})
+		a.receipts += k.Preempted
+	}
+	record.Receipts = l.receipts
+	slices.SortFunc(record.Receipts, func(x, y scheduler.Receipt) int {
+		return cmp.Or(cmp.Compare(x.Killed, y.Killed), cmp.Compare(x.Container.Serial, y.Container.Serial))
+	})
+	if a.driven {
+		maps.Copy(a.Unacknowledged, l.ended)
+		maps.Copy(r.processes, l.processes)
+	}
+	r.track(a, l.jobBytes)
+	for i := range record.Asks {
+		r.countAsk(a, &record.Asks[i].AskTerms)
+	}
+	o.Apps, o.Records = append(o.Apps, a), append(o.Records, *record)
+}
+
+func decode[M any, Pointer interface {
+	*M
+	proto.Message
+}](value []byte) (Pointer, error) {
+	m := Pointer(new(M))
+	return m, proto.Unmarshal(value, m)
+}

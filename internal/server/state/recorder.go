@@ -1,0 +1,330 @@
+package state
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/heddle-sched/heddle/config"
+	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// bytesPerApp is what any app counts for, beside its job or its last state.
+const bytesPerApp = 1024
+
+// Ticket answers a submission that is sent again.
+type Ticket struct {
+	Key       string
+	Digest    [sha256.Size]byte
+	Admission scheduler.Admission
+}
+
+// App is what is stored of an app beside the core's records. Only the Recorder changes it.
+type App struct {
+	ID        scheduler.AppID
+	Submitted scheduler.Time
+	// Ticket is set if it was submitted with an idempotency key.
+	Ticket *Ticket
+	// Hosts are the nodes on which it has run commands.
+	Hosts []scheduler.NodeID
+	// Final is set once it has finished, and never changes.
+	Final *scheduler.AppStatus
+	// Unacknowledged has the completions that a driven app is still to be told of. It is not stored
+	// once the app has finished.
+	Unacknowledged map[scheduler.ContainerID]*heddlev1.Completion
+
+	size              int
+	driven, hasMaster bool
+	// The rest says what is in the store. Keys has all that must go when the app finishes, but for
+	// its job and its live containers.
+	keys     map[store.Key]struct{}
+	standing scheduler.Standing
+	totals   []int
+	receipts int
+	// stale means that the app is listed to be looked at, and progressed lists asks that must be.
+	stale      bool
+	progressed []int32
+}
+
+// Recorder follows a core, and collects the changes that keep the store in step with it. It belongs
+// to whoever drives the core.
+type Recorder struct {
+	core  *scheduler.Scheduler
+	epoch scheduler.Epoch
+	// lastApp is the highest id that has been given out.
+	lastApp scheduler.AppID
+	live    map[scheduler.AppID]*App
+	// processes has what driven apps have launched and nodes not yet started.
+	processes map[scheduler.ContainerID]*heddlev1.Process
+
+	liveBytes, finishedBytes int
+
+	changes []store.Change
+	bytes   int
+	// These are written when the changes are taken, and so once however often they changed.
+	staleCluster    bool
+	staleApps       []*App
+	staleContainers []scheduler.ContainerID
+	staleNodes      map[scheduler.NodeID]bool
+	staleQueues     map[config.Path]bool
+}
+
+// Epoch tells this run of the core from every earlier one on the store.
+func (r *Recorder) Epoch() scheduler.Epoch { return r.epoch }
+
+// LiveBytes returns about how much the jobs and asks of unfinished apps take up.
+func (r *Recorder) LiveBytes() int { return r.liveBytes }
+
+// FinishedBytes returns about how much finished apps take up.
+func (r *Recorder) FinishedBytes() int { return r.finishedBytes }
+
+// Backlog returns about how many bytes Take would.
+func (r *Recorder) Backlog() int {
+	const bytesPerRecord = 64
+	return r.bytes + bytesPerRecord*(len(r.changes)+len(r.staleContainers)+len(r.staleApps))
+}
+
+// Add has changes from elsewhere stored in the same commit as those so far.
+func (r *Recorder) Add(changes ...store.Change) { r.changes = append(r.changes, changes...) }
+
+// Fence makes sure that the next Take has something to commit, which only the leader can.
+func (r *Recorder) Fence() { r.staleCluster = true }
+
+func (r *Recorder) put(key store.Key, record proto.Message) (size int) {
+	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, record)
+	if err != nil {
+		panic(fmt.Sprintf("%s cannot be encoded: %v", key, err)) // All text was checked on its way in.
+	}
+	r.changes, r.bytes = append(r.changes, store.Change{Key: key, Value: value}), r.bytes+len(value)
+	return len(value)
+}
+
+func (r *Recorder) delete(key store.Key) { r.changes = append(r.changes, store.Change{Key: key}) }
+
+// keep is put for a record that lasts until its app finishes.
+func (r *Recorder) keep(a *App, key store.Key, record proto.Message) {
+	a.keys[key] = struct{}{}
+	r.put(key, record)
+}
+
+func (r *Recorder) drop(a *App, key store.Key) {
+	delete(a.keys, key)
+	r.delete(key)
+}
+
+// Admitted records an app that the core has just admitted.
+func (r *Recorder) Admitted(id scheduler.AppID, ticket *Ticket) *App {
+	record := r.core.AppRecord(id)
+	a := newApp(&record)
+	a.Ticket, r.lastApp, r.staleCluster = ticket, id, true
+	r.track(a, r.put(appKey(id, jobPart), admission(&record, ticket)))
+	return a
+}
+
+func newApp(record *scheduler.AppRecord) *App {
+	a := &App{
+		ID: record.ID, Submitted: record.Submitted, driven: record.Job.Driven, hasMaster: record.Job.Master != nil,
+		keys: map[store.Key]struct{}{}, standing: record.Standing,
+	}
+	if a.driven {
+		a.Unacknowledged = map[scheduler.ContainerID]*heddlev1.Completion{}
+		for _, k := range record.Asks {
+			a.totals = append(a.totals, k.Total)
+		}
+	}
+	return a
+}
+
+func (r *Recorder) track(a *App, jobBytes int) {
+	a.size, r.live[a.ID] = jobBytes+bytesPerApp, a
+	r.liveBytes += a.size
+}
+
+// countAsk adds an ask to its app's size, unless it is part of the job.
+func (r *Recorder) countAsk(a *App, k *scheduler.AskTerms) {
+	if k.Stated != nil {
+		size := len(k.Group.Name) + proto.Size(wire.Shape(k.Stated))
+		a.size, r.liveBytes = a.size+size, r.liveBytes+size
+	}
+}
+
+// IsMaster reports whether one of the app's containers is its master.
+func (a *App) IsMaster(c *scheduler.Container) bool { return a.hasMaster && c.Ask == 0 }
+
+// Note records all that the core has put out.
+func (r *Recorder) Note(output *scheduler.Output) {
+	for i := range output.Events {
+		r.noteEvent(&output.Events[i])
+	}
+	for _, id := range output.Started {
+		delete(r.processes, id)
+		r.staleContainers = append(r.staleContainers, id)
+	}
+	for i := range output.Preempted {
+		receipt := &output.Preempted[i]
+		a := r.live[receipt.Victim.App]
+		r.keep(a, appKey(a.ID, receiptPart, int32(a.receipts%scheduler.KeptReceipts)), wire.Receipt(receipt))
+		a.receipts++
+	}
+	for _, id := range output.Changed {
+		if a := r.live[id]; !a.stale {
+			a.stale, r.staleApps = true, append(r.staleApps, a)
+		}
+	}
+	for i := range output.Finished {
+		r.finish(new(output.Finished[i]))
+	}
+	for _, id := range output.Nodes {
+		r.staleNodes[id] = true
+	}
+	for _, path := range output.Queues {
+		r.staleQueues[path] = true
+	}
+}
+
+func (r *Recorder) noteEvent(e *scheduler.Event) {
+	switch e.Kind {
+	case scheduler.Launched, scheduler.Granted, scheduler.Marked:
+		r.staleContainers = append(r.staleContainers, e.ID)
+		if len(e.Group.Command) > 0 {
+			r.noteHost(&e.Container)
+		}
+	case scheduler.Ended:
+		a, key := r.live[e.App], appKey(e.App, taskPart, e.Ask, e.Index)
+		if e.Again != nil {
+			r.keep(a, key, task(e.Again, nil))
+		} else {
+			r.drop(a, key)
+		}
+		if !slices.Contains(a.progressed, e.Ask) {
+			a.progressed = append(a.progressed, e.Ask)
+		}
+		if a.driven && !a.IsMaster(&e.Container) {
+			delete(r.processes, e.ID)
+			a.Unacknowledged[e.ID] = wire.Completion(e.ID, e.Exit)
+			a.Unacknowledged[e.ID].Ask = e.Group.Name
+			r.keep(a, namedKey(a.ID, endedPart, e.ID.String()), a.Unacknowledged[e.ID])
+		}
+	case scheduler.Unmarked: // A mark stays on record, since the node may have acted on it.
+	}
+}
+
+func (r *Recorder) noteHost(c *scheduler.Container) {
+	a, key := r.live[c.App], namedKey(c.App, hostPart, string(c.Node))
+	if _, known := a.keys[key]; !known {
+		a.Hosts, a.keys[key] = append(a.Hosts, c.Node), struct{}{}
+		r.Add(store.Change{Key: key, Value: []byte{}})
+	}
+}
+
+// Launched records what a driven app has started in a grant.
+func (r *Recorder) Launched(c *scheduler.Container, process *heddlev1.Process) {
+	r.processes[c.ID], r.staleContainers = process, append(r.staleContainers, c.ID)
+	if r.bytes += proto.Size(process); len(process.GetCommand()) > 0 {
+		r.noteHost(c)
+	}
+}
+
+// Process returns what a driven app launched in a container that has not started, or else nil.
+func (r *Recorder) Process(id scheduler.ContainerID) *heddlev1.Process { return r.processes[id] }
+
+// Acknowledged forgets a completion that a driven app has had.
+func (r *Recorder) Acknowledged(a *App, id scheduler.ContainerID) {
+	if _, kept := a.Unacknowledged[id]; kept {
+		delete(a.Unacknowledged, id)
+		r.drop(a, namedKey(a.ID, endedPart, id.String()))
+	}
+}
+
+func (r *Recorder) finish(status *scheduler.AppStatus) {
+	a := r.live[status.ID]
+	delete(r.live, a.ID)
+	for key := range a.keys {
+		r.delete(key)
+	}
+	r.delete(appKey(a.ID, jobPart))
+	r.liveBytes -= a.size
+	a.Final, a.keys = status, nil
+	a.size = bytesPerApp + r.put(appKey(a.ID, finalPart), &storedv1.Final{
+		App: wire.App(status), Ticket: ticket(a.Ticket), Hosts: wire.Strings[string](a.Hosts),
+	})
+	r.finishedBytes += a.size
+}
+
+// Forget drops a finished app.
+func (r *Recorder) Forget(a *App) {
+	r.finishedBytes -= a.size
+	r.delete(appKey(a.ID, finalPart))
+}
+
+// Take returns the changes since the last call, which must be committed together and in order. All
+// of the core's output must have been noted.
+func (r *Recorder) Take() []store.Change {
+	if r.staleCluster {
+		r.put(clusterKey, &storedv1.Cluster{Epoch: uint64(r.epoch), LastApp: uint64(r.lastApp)})
+	}
+	for _, id := range r.staleContainers {
+		if c, record, live := r.core.TaskRecord(id); live {
+			r.put(appKey(c.App, taskPart, c.Ask, c.Index), task(&record, r.processes[id]))
+		}
+	}
+	for _, a := range r.staleApps {
+		if a.stale = false; a.Final == nil {
+			r.refresh(a)
+		}
+	}
+	if len(r.staleNodes)+len(r.staleQueues) > 0 {
+		r.refreshCluster()
+	}
+	changes := r.changes
+	r.changes, r.bytes, r.staleCluster, r.staleApps, r.staleContainers = nil, 0, false, nil, r.staleContainers[:0]
+	return changes
+}
+
+func (r *Recorder) refresh(a *App) {
+	now, asks := r.core.Standing(a.ID)
+	if now != a.standing {
+		a.standing = now
+		r.keep(a, appKey(a.ID, standingPart), standing(&now))
+	}
+	for _, i := range a.progressed {
+		record := r.core.AskRecord(a.ID, int(i))
+		r.keep(a, appKey(a.ID, progressPart, i), progress(&record.Progress))
+	}
+	a.progressed = a.progressed[:0]
+	for i := 0; a.driven && i < asks; i++ {
+		record := r.core.AskRecord(a.ID, i)
+		if i == len(a.totals) {
+			a.totals = append(a.totals, -1)
+			r.countAsk(a, &record.AskTerms)
+		}
+		if a.totals[i] != record.Total {
+			a.totals[i] = record.Total
+			r.keep(a, appKey(a.ID, askPart, int32(i)), ask(&record.AskTerms))
+		}
+	}
+}
+
+func (r *Recorder) refreshCluster() {
+	for id := range r.staleNodes {
+		if record, ok := r.core.NodeRecord(id); ok {
+			r.put(nodePrefix+store.Key(id), node(&record))
+		} else {
+			r.delete(nodePrefix + store.Key(id))
+		}
+	}
+	for path := range r.staleQueues {
+		if record, ok := r.core.QueueRecord(path); ok {
+			r.put(queuePrefix+store.Key(path), queue(&record))
+		} else {
+			r.delete(queuePrefix + store.Key(path))
+		}
+	}
+	r.staleNodes, r.staleQueues = map[scheduler.NodeID]bool{}, map[config.Path]bool{}
+}

@@ -1,0 +1,160 @@
+package state
+
+import (
+	"github.com/heddle-sched/heddle/config"
+	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+func admission(a *scheduler.AppRecord, t *Ticket) *storedv1.Admission {
+	job := *a.Job
+	if job.Tasks = nil; job.Master != nil {
+		job.Master = a.Asks[0].Group
+	}
+	for i := range a.Job.Tasks {
+		job.Tasks = append(job.Tasks, *a.Asks[i].Group)
+	}
+	return &storedv1.Admission{
+		User: string(a.User), Job: wire.Job(&job), SubmitTime: int64(a.Submitted), Queue: string(a.Queue), Ticket: ticket(t),
+	}
+}
+
+func readAdmission(id scheduler.AppID, m *storedv1.Admission) (scheduler.AppRecord, error) {
+	job, err := wire.ParseJob(m.GetJob())
+	if err != nil {
+		return scheduler.AppRecord{}, err
+	}
+	a := scheduler.AppRecord{ID: id, User: config.User(m.GetUser()), Job: job, Submitted: scheduler.Time(m.GetSubmitTime())}
+	a.Queue = config.Path(m.GetQueue())
+	add := func(group *scheduler.TaskGroup) {
+		a.Asks = append(a.Asks, scheduler.AskRecord{AskTerms: scheduler.AskTerms{Group: group, Workload: group.Workload(), Total: group.Count}})
+	}
+	if job.Master != nil {
+		add(job.Master)
+	}
+	for i := range job.Tasks {
+		add(&job.Tasks[i])
+	}
+	return a, nil
+}
+
+func ticket(t *Ticket) *storedv1.Ticket {
+	if t == nil {
+		return nil
+	}
+	return &storedv1.Ticket{Key: t.Key, Digest: t.Digest[:], Queue: string(t.Admission.Queue), Warnings: t.Admission.Warnings}
+}
+
+func readTicket(id scheduler.AppID, m *storedv1.Ticket) *Ticket {
+	if m == nil {
+		return nil
+	}
+	t := &Ticket{Key: m.GetKey(), Admission: scheduler.Admission{ID: id, Queue: config.Path(m.GetQueue()), Warnings: m.GetWarnings()}}
+	copy(t.Digest[:], m.GetDigest())
+	return t
+}
+
+func standing(s *scheduler.Standing) *storedv1.Standing {
+	return &storedv1.Standing{Queue: string(s.Queue), StartTime: int64(s.Started), Failure: s.Failure, ExitCode: s.ExitCode}
+}
+
+func readStanding(m *storedv1.Standing) scheduler.Standing {
+	return scheduler.Standing{
+		Queue: config.Path(m.GetQueue()), HasRun: m.GetStartTime() != 0, Started: scheduler.Time(m.GetStartTime()),
+		Failure: m.GetFailure(), ExitCode: m.GetExitCode(),
+	}
+}
+
+func ask(k *scheduler.AskTerms) *storedv1.Ask {
+	return &storedv1.Ask{
+		Name: k.Group.Name, Total: int64(k.Total), Stated: wire.Shape(k.Stated),
+		Resources: wire.Resources(k.Group.Resources), Workload: wire.Workload(k.Workload),
+	}
+}
+
+func readAsk(m *storedv1.Ask) (scheduler.AskTerms, error) {
+	stated, err := wire.ParseShape(m.GetStated())
+	group := &scheduler.TaskGroup{Name: m.GetName(), Shape: stated}
+	group.Resources = wire.ReadResources(m.GetResources())
+	return scheduler.AskTerms{Group: group, Workload: wire.ReadWorkload(m.GetWorkload()), Total: int(m.GetTotal()), Stated: &stated}, err
+}
+
+func progress(p *scheduler.Progress) *storedv1.Progress {
+	return &storedv1.Progress{
+		Succeeded: int64(p.Succeeded), Failed: int64(p.Failed), Dropped: int64(p.Dropped), Preempted: int64(p.Preempted), Begun: p.Begun,
+	}
+}
+
+func readProgress(m *storedv1.Progress) scheduler.Progress {
+	return scheduler.Progress{
+		Succeeded: int(m.GetSucceeded()), Failed: int(m.GetFailed()), Dropped: int(m.GetDropped()),
+		Preempted: int(m.GetPreempted()), Begun: m.GetBegun(),
+	}
+}
+
+func task(t *scheduler.TaskRecord, process *heddlev1.Process) *storedv1.Task {
+	m := &storedv1.Task{
+		Attempt: t.Attempt, Failures: t.Failures, Epoch: uint64(t.Container.Epoch), Serial: t.Container.Serial,
+		Node: string(t.Node), GrantTime: int64(t.Granted), Launched: t.Launched, Started: t.Started,
+		TimeoutTime: int64(t.TimeoutAt), Process: process,
+	}
+	if t.Extras != nil {
+		m.Draws, m.ExecutorDraws = draws(t.Extras.Draws), draws(t.Extras.ExecutorDraws)
+		if t.Extras.Mark != nil {
+			m.Mark = wire.Receipt(t.Extras.Mark)
+		}
+	}
+	return m
+}
+
+func readTask(index int32, m *storedv1.Task) scheduler.TaskRecord {
+	t := scheduler.TaskRecord{
+		Index: index, Attempt: m.GetAttempt(), Failures: m.GetFailures(),
+		Container: scheduler.ContainerID{Epoch: scheduler.Epoch(m.GetEpoch()), Serial: m.GetSerial()},
+		Node:      scheduler.NodeID(m.GetNode()), Granted: scheduler.Time(m.GetGrantTime()),
+		Launched: m.GetLaunched(), Started: m.GetStarted(), TimeoutAt: scheduler.Time(m.GetTimeoutTime()),
+	}
+	if m.GetMark() != nil || len(m.GetDraws())+len(m.GetExecutorDraws()) > 0 {
+		t.Extras = &scheduler.TaskExtras{Draws: readDraws(m.GetDraws()), ExecutorDraws: readDraws(m.GetExecutorDraws())}
+	}
+	if m.GetMark() != nil {
+		t.Extras.Mark = new(wire.ReadReceipt(m.GetMark()))
+	}
+	return t
+}
+
+func draws(records []scheduler.DrawRecord) (all []*storedv1.Draw) {
+	for _, d := range records {
+		all = append(all, &storedv1.Draw{Slice: uint64(d.Slice), Amount: wire.Resources(d.Amount)})
+	}
+	return all
+}
+
+func readDraws(all []*storedv1.Draw) (records []scheduler.DrawRecord) {
+	for _, m := range all {
+		records = append(records, scheduler.DrawRecord{Slice: scheduler.SliceID(m.GetSlice()), Amount: wire.ReadResources(m.GetAmount())})
+	}
+	return records
+}
+
+func node(n *scheduler.NodeRecord) *storedv1.Node {
+	m := &storedv1.Node{Spec: wire.NodeSpec(&n.Spec), Present: n.Present, Draining: n.Draining, DrainTime: int64(n.DrainAt)}
+	for _, sl := range n.Slices {
+		m.Slices = append(m.Slices, &storedv1.Slice{Id: uint64(sl.ID), Owners: wire.Strings[string](sl.Owners), Size: wire.Resources(sl.Size)})
+	}
+	return m
+}
+
+func readNode(m *storedv1.Node) scheduler.NodeRecord {
+	n := scheduler.NodeRecord{
+		Spec: wire.ReadNodeSpec(m.GetSpec()), Present: m.GetPresent(), Draining: m.GetDraining(), DrainAt: scheduler.Time(m.GetDrainTime()),
+	}
+	for _, sl := range m.GetSlices() {
+		n.Slices = append(n.Slices, scheduler.SliceRecord{
+			ID: scheduler.SliceID(sl.GetId()), Owners: wire.Strings[config.Path](sl.GetOwners()), Size: wire.ReadResources(sl.GetSize()),
+		})
+	}
+	return n
+}

@@ -1,0 +1,130 @@
+// Package web is the dashboard: a read-only page, embedded in the binary, and the data that it
+// polls for.
+//
+// The page is at / and keeps its place in the URL's fragment. All else is under Prefix, which is
+// private to the page and may change in any release. Viewers share what is read from the manager,
+// and the longer a read takes, the longer its answer is kept.
+package web
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/heddle-sched/heddle/internal/server/manager"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Prefix starts the path of everything that the page loads.
+const Prefix = "/_dashboard/"
+
+// contentPolicy lets the page load nothing but its own files and data. Trusted Types with no policy
+// makes the browser refuse every way of turning a string into markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Manager is what the dashboard reads of a *manager.Manager.
+type Manager interface {
+	View(ctx context.Context) (*manager.View, error)
+	LazyView(ctx context.Context) (*manager.View, error)
+	FindApps(ctx context.Context, search manager.AppSearch) ([]*scheduler.AppStatus, error)
+	App(ctx context.Context, id scheduler.AppID) (*scheduler.AppStatus, error)
+	Explain(ctx context.Context, id scheduler.AppID) (scheduler.Explanation, error)
+	AppContainers(ctx context.Context, id scheduler.AppID, limit int) ([]scheduler.ContainerStatus, error)
+	Nodes(ctx context.Context, after scheduler.NodeID) iter.Seq2[scheduler.NodeStatus, error]
+	Node(ctx context.Context, id scheduler.NodeID) (scheduler.NodeStatus, error)
+	NodeContainers(ctx context.Context, id scheduler.NodeID) ([]scheduler.ContainerStatus, error)
+	Reservations(ctx context.Context) ([]scheduler.SliceStatus, error)
+}
+
+// Term is what a server has while it leads.
+type Term struct {
+	Manager Manager
+	Configs Configs
+}
+
+// Role is a server's part in its cluster.
+type Role string
+
+// The roles.
+const (
+	Leading    Role = "leading"
+	Recovering Role = "recovering" // it has won the lead, and is loading the stored state
+	Standby    Role = "standby"
+)
+
+// Standing is a server's role at one moment.
+type Standing struct {
+	Role Role
+	// Leader is the leader's gRPC address, if a standby knows it.
+	Leader string
+	// Term is set while the server is Leading.
+	Term Term
+}
+
+// Options are all required.
+type Options struct {
+	// Standing must answer at once.
+	Standing func() Standing
+	Version  string
+}
+
+// Dashboard serves / and all under Prefix. It checks no credentials: that is for its caller.
+type Dashboard struct {
+	options Options
+	routes  *http.ServeMux
+	history *history
+
+	replies memo[replyKey, *reply]
+	books   memo[Manager, *books]
+	census  memo[Manager, *census]
+	// builders bounds the replies that are being made at once.
+	builders chan struct{}
+}
+
+// New returns a dashboard, whose charts stay empty unless Run is called.
+func New(options Options) *Dashboard {
+	d := &Dashboard{options: options, routes: http.NewServeMux(), history: newHistory(), builders: make(chan struct{}, maxBuilders)}
+	d.routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "index.html") })
+	d.routes.HandleFunc("GET "+Prefix+"static/{file...}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, r.PathValue("file")) })
+	d.routes.HandleFunc("GET "+Prefix+"data/status", d.serveStatus)
+	route(d, "summary", d.summary)
+	route(d, "tree", d.tree)
+	route(d, "queue", d.queue)
+	route(d, "chart", d.chart)
+	route(d, "apps", listApps)
+	route(d, "app", showApp)
+	route(d, "nodes", d.nodes)
+	route(d, "node", showNode)
+	route(d, "versions", listVersions)
+	route(d, "version", showVersion)
+	return d
+}
+
+func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("Cache-Control", "private, no-cache")
+	d.routes.ServeHTTP(w, r)
+}
+
+// Run samples the books for the charts, and frees what viewers have left behind, until ctx ends.
+func (d *Dashboard) Run(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+			return
+		}
+		timer.Reset(d.sample(ctx))
+		d.replies.sweep()
+		d.books.sweep()
+		d.census.sweep()
+	}
+}

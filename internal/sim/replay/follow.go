@@ -1,0 +1,169 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/sim/trace"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+const (
+	minPollGap = 200 * time.Millisecond
+	// restFactor keeps the listing of a long backlog to a tenth of the time.
+	restFactor = 9
+	maxPollGap = 10 * time.Second
+
+	// stuckLimit is how long nodes have to join, or a limit to be raised, before jobs are given up.
+	stuckLimit = 30 * time.Second
+
+	// pageSlack leaves room on the first page for apps that are newer than the replay's latest.
+	pageSlack   = 100
+	maxPageSize = 5000
+)
+
+// waiter is a job with no task running.
+type waiter struct {
+	job *trace.Job
+	app scheduler.AppStatus
+}
+
+// follow lists apps until every job has ended, and gives up on those that can never start.
+func (r *replay) follow(ctx context.Context) error {
+	var stuckSince time.Time
+	for {
+		began := time.Now()
+		running, waiters, err := r.survey(ctx)
+		if err != nil {
+			return err
+		}
+		rest := min(max(restFactor*time.Since(began), minPollGap), maxPollGap)
+		progress := r.ledger.report(running)
+		if progress.Done == progress.Jobs {
+			return nil
+		}
+
+		var stuck []waiter
+		if running == 0 && progress.Done+len(waiters) == progress.Jobs {
+			if stuck, err = r.findStuck(ctx, waiters); err != nil {
+				return err
+			}
+		}
+		switch {
+		case len(stuck) == 0:
+			stuckSince = time.Time{}
+		case stuckSince.IsZero():
+			stuckSince = time.Now()
+			r.ledger.notice(stalled, fmt.Sprintf("nothing that is left can start, and will be killed if that lasts for %v: %s",
+				stuckLimit, stuck[0].describe()))
+		case time.Since(stuckSince) >= stuckLimit:
+			stuckSince = time.Time{}
+			if err := r.abandon(ctx, stuck); err != nil {
+				return err
+			}
+		}
+		if err := sleep(ctx, rest); err != nil {
+			return err
+		}
+	}
+}
+
+// survey lists the manager's apps from the newest back to the oldest job that has not ended.
+func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err error) {
+	unseen := r.ledger.openJobs()
+	if len(unseen) == 0 {
+		return 0, nil, nil
+	}
+	ids := slices.Collect(maps.Keys(unseen))
+	oldest, newest := slices.Min(ids), slices.Max(ids)
+	request := &heddlev1.ListAppsRequest{NewestFirst: true, PageSize: int32(min(newest-oldest+pageSlack, maxPageSize))}
+	for more := true; more; {
+		page, err := remote.Call(ctx, r.retry(), r.manager.ListApps, request)
+		if err != nil {
+			return 0, nil, err
+		}
+		request.PageToken = page.GetNextPageToken()
+		more = request.PageToken != ""
+		for _, listed := range page.GetApps() {
+			app := wire.ReadApp(listed)
+			more = more && app.ID > oldest
+			// A manager that has lost its state gives the same ids to other apps.
+			job := unseen[app.ID]
+			if job == nil || app.Name != job.Name() || app.User != job.Owner().User {
+				continue
+			}
+			delete(unseen, app.ID)
+			switch {
+			case app.State.Finished():
+				r.ledger.finish(job, &app)
+			case app.Running > 0:
+				running++
+			default:
+				waiters = append(waiters, waiter{job: job, app: app})
+			}
+		}
+	}
+	for id, job := range unseen {
+		r.ledger.lose(job, id)
+	}
+	slices.Reverse(waiters)
+	if i := slices.IndexFunc(waiters, waiter.neverFits); i >= 0 {
+		r.ledger.notice(tooWide, "unless more nodes join, some jobs can never fit: "+waiters[i].describe())
+	}
+	return running, waiters, nil
+}
+
+func (w waiter) neverFits() bool { return w.app.Reason == scheduler.NeverFits }
+
+func (w waiter) awaitsNodes() bool {
+	return w.app.Reason == scheduler.NodesUnavailable || w.app.Reason == scheduler.Recovering
+}
+
+func (w waiter) describe() string {
+	return fmt.Sprintf("%s, on line %d: %s", w.job.Name(), w.job.Line, w.app.Message)
+}
+
+// findStuck picks the waiters whose wait no task's end can cure. Those that only stand behind one
+// of them are left out, to have their turn when it has gone.
+func (r *replay) findStuck(ctx context.Context, waiters []waiter) ([]waiter, error) {
+	only := func(keep func(waiter) bool) []waiter {
+		return slices.DeleteFunc(slices.Clone(waiters), func(w waiter) bool { return !keep(w) })
+	}
+	reply, err := remote.Call(ctx, r.retry(), r.manager.ListQueues, &heddlev1.ListQueuesRequest{PageSize: 1})
+	if err != nil {
+		return nil, err
+	}
+	if root := reply.GetQueues(); len(root) == 0 || root[0].GetUsage().GetAllocatedContainers() > 0 {
+		return only(waiter.neverFits), nil
+	}
+	// The whole cluster is idle. Nodes that are away may return, and whatever else binds now always will.
+	if slices.ContainsFunc(waiters, waiter.awaitsNodes) {
+		r.ledger.notice(nodesAway, "waiting for nodes that take no work at present")
+		return only(waiter.neverFits), nil
+	}
+	if heads := only(func(w waiter) bool { return w.app.Reason != scheduler.BehindStrictHead }); len(heads) > 0 {
+		return heads, nil
+	}
+	return waiters, nil
+}
+
+// abandon kills jobs, which would otherwise stay in their queue after the replay has gone.
+func (r *replay) abandon(ctx context.Context, stuck []waiter) error {
+	for _, w := range stuck {
+		request := &heddlev1.KillAppRequest{AppId: w.app.ID.String(), Message: "the replay gave up on it: " + w.app.Message}
+		reply, err := remote.Call(r.withRights(ctx, w.job), r.retry(), r.manager.KillApp, request)
+		if err != nil {
+			return err
+		}
+		final := wire.ReadApp(reply.GetApp())
+		final.Reason = w.app.Reason
+		r.ledger.finish(w.job, &final)
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+// Package replay submits the jobs of a log to a live manager, faster or slower than they came,
+// and follows them to their ends.
+package replay
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/sim/trace"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
+)
+
+// Options describe a replay.
+type Options struct {
+	Log *trace.Log
+	// Queue is the queue that every job asks for. If it is empty, the placement rules decide.
+	Queue string
+	// Speed divides every submit time and run time. It must be above 0.
+	Speed float64
+	// Insecure says that the manager believes whoever a caller claims to be. Otherwise only a
+	// cluster admin can submit as the log's users.
+	Insecure bool
+	// Observer may be nil.
+	Observer Observer
+}
+
+// Observer follows a replay. It is given one call at a time.
+type Observer interface {
+	// Progress is called several times a second, and once more at the end.
+	Progress(Progress)
+	// Notice is given each kind of trouble when it first shows.
+	Notice(message string)
+}
+
+// Progress counts jobs.
+type Progress struct {
+	// Done have ended in any way, or were refused.
+	Jobs, Done, Running, Waiting int
+}
+
+type replay struct {
+	Options
+	manager *remote.Manager
+	ledger  *ledger
+	// keyPrefix keeps this replay's idempotency keys apart from those of another.
+	keyPrefix    string
+	clusterAdmin bool
+}
+
+// Run replays a log. If it has to stop early, the summary comes with the error, and the jobs that
+// were submitted go on.
+func Run(ctx context.Context, manager *remote.Manager, options Options) (*Summary, error) {
+	r := &replay{
+		Options: options, manager: manager,
+		ledger: newLedger(options.Log, options.Observer), keyPrefix: "replay-" + rand.Text() + "-",
+	}
+	info, err := remote.Call(ctx, r.retry(), manager.GetServerInfo, &heddlev1.GetServerInfoRequest{})
+	if err != nil {
+		return nil, err
+	}
+	if r.clusterAdmin = info.GetClusterAdmin(); !r.clusterAdmin && !r.Insecure {
+		return nil, fmt.Errorf("submitting as the log's users takes a cluster admin, which %s is not", info.GetUser())
+	}
+
+	began := time.Now()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return r.submitAll(ctx, began) })
+	group.Go(func() error { return r.follow(ctx) })
+	err = group.Wait()
+	return r.ledger.summarize(time.Since(began)), err
+}
+
+// submitAll submits one job at a time, since age in a queue is the order of admission.
+func (r *replay) submitAll(ctx context.Context, began time.Time) error {
+	for i := range r.Log.Jobs {
+		job := &r.Log.Jobs[i]
+		due := r.scale(job.Submit)
+		if err := sleep(ctx, due-time.Since(began)); err != nil {
+			return err
+		}
+		if err := r.submit(ctx, job); err != nil {
+			return fmt.Errorf("%s, on line %d: %w", job.Name(), job.Line, err)
+		}
+		r.ledger.noteLag(time.Since(began) - due)
+	}
+	return nil
+}
+
+func (r *replay) submit(ctx context.Context, job *trace.Job) error {
+	scaled := *job
+	scaled.Runtime = r.scale(job.Runtime)
+	request := &heddlev1.SubmitAppRequest{
+		Job: wire.Job(scaled.Gang(r.Queue)), IdempotencyKey: r.keyPrefix + strconv.Itoa(job.Line),
+	}
+	if owner := job.Owner(); r.clusterAdmin {
+		request.OnBehalfOf = &heddlev1.Principal{User: string(owner.User), Groups: wire.Strings[string](owner.Groups)}
+	}
+	reply, err := remote.Call(r.withRights(ctx, job), r.retry(), r.manager.SubmitApp, request)
+	if err == nil {
+		r.ledger.admit(job, wire.ReadAdmission(reply).ID)
+		return nil
+	}
+	refusal, refused := wire.ReadStatus(err)
+	// A queue that does not exist would be met by every job of the log, however long that takes.
+	if !refused || refusal.Code == scheduler.NotFound && r.Queue != "" && r.ledger.isEmpty() {
+		return err
+	}
+	r.ledger.refuse(job, refusal)
+	return nil
+}
+
+// withRights returns a context in which the caller may manage a job.
+func (r *replay) withRights(ctx context.Context, job *trace.Job) context.Context {
+	if r.clusterAdmin {
+		return ctx
+	}
+	owner := job.Owner()
+	return dial.As(ctx, owner.User, owner.Groups...)
+}
+
+func (r *replay) scale(d time.Duration) time.Duration {
+	return time.Duration(min(float64(d)/r.Speed, math.MaxInt64/2))
+}
+
+func (r *replay) retry() remote.Retry {
+	return remote.Retry{
+		Patience: remote.Patience,
+		OnOutage: func(error) {
+			r.ledger.notice(outage, fmt.Sprintf("the manager does not answer; trying again for up to %v", remote.Patience))
+		},
+		OnThrottle: func(error) {
+			r.ledger.notice(throttled, "the manager limits the rate of submissions, so some will be late")
+		},
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	return ctx.Err()
+}
