@@ -99,6 +99,7 @@ func queueSettings(q *Queue) []setting {
 		{"maxApps", q.MaxApps},
 		{"maxRunningApps", q.MaxRunningApps},
 		{"maxLifetime", q.MaxLifetime},
+		{"maxPriority", q.MaxPriority},
 		{"maxMasterShare", q.MaxMasterShare},
 		{"users", q.Users},
 		{"acl", q.ACL},

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"math"
 	"strings"
 
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
@@ -52,6 +53,9 @@ func (p *parser) settings(fields yamldoc.Fields, queue *Queue) {
 	queue.MaxApps = readLimit(fields.Get("maxApps"))
 	queue.MaxRunningApps = readLimit(fields.Get("maxRunningApps"))
 	queue.MaxLifetime = fields.Get("maxLifetime").Duration(queue.MaxLifetime)
+	if most := fields.Get("maxPriority").Int(-1, 0, math.MaxInt32); most >= 0 {
+		queue.MaxPriority = new(int32(most))
+	}
 	queue.MaxMasterShare = readPercent(fields.Get("maxMasterShare"), queue.MaxMasterShare)
 	p.users(fields.Get("users"), &queue.Users)
 	queue.ACL = readACL(fields.Get("acl"))

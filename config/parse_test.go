@@ -217,3 +217,29 @@ func BenchmarkWarningsAndDiff10000Queues(b *testing.B) {
 		}
 	}
 }
+
+func TestMaxPriorityIsInherited(t *testing.T) {
+	cfg, err := Parse([]byte(`
+root:
+  queues:
+    free: {}
+    capped:
+      maxPriority: 0
+      autoCreate: {}
+      queues: {heir: {}, urgent: {maxPriority: 10}}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[Path]*int32{"template": cfg.Root.Children[1].AutoCreate.Template.MaxPriority}
+	for queue := range cfg.Queues() {
+		got[queue.Path] = queue.MaxPriority
+	}
+	zero, ten := new(int32(0)), new(int32(10))
+	want := map[Path]*int32{
+		"root": nil, "root.free": nil, "root.capped": zero, "root.capped.heir": zero, "root.capped.urgent": ten, "template": zero,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}

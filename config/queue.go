@@ -82,6 +82,8 @@ type Queue struct {
 	MaxApps, MaxRunningApps *int
 	// MaxLifetime is inherited, and runs from admission; 0 is no limit.
 	MaxLifetime time.Duration
+	// MaxPriority is inherited, and is the highest priority that an app may enter with; nil is no cap.
+	MaxPriority *int32
 	// MaxMasterShare is inherited, and has effect in leaves.
 	MaxMasterShare Percent
 

@@ -51,6 +51,7 @@ func (q *Queue) Heir(path Path) *Queue {
 		Weight:         1,
 		MaxContainer:   q.MaxContainer,
 		MaxLifetime:    q.MaxLifetime,
+		MaxPriority:    q.MaxPriority,
 		MaxMasterShare: q.MaxMasterShare,
 		Users:          Users{MinShare: q.Users.MinShare, Weights: q.Users.Weights},
 		Preemption:     q.Preemption,

@@ -89,7 +89,7 @@ func ownSettings(q, other *config.Queue) mapping {
 
 func isInherited(key string) bool {
 	return strings.HasPrefix(key, "preemption.") || slices.Contains([]string{
-		"policy", "strict", "state", "maxContainer", "maxLifetime", "maxMasterShare", "users.minShare", "users.weights",
+		"policy", "strict", "state", "maxContainer", "maxLifetime", "maxPriority", "maxMasterShare", "users.minShare", "users.weights",
 	}, key)
 }
 

@@ -97,6 +97,7 @@ func settings(q *config.Queue, withWeight bool) (m mapping) {
 	m.set("maxApps", limit(q.MaxApps))
 	m.set("maxRunningApps", limit(q.MaxRunningApps))
 	m.set("maxLifetime", duration(q.MaxLifetime))
+	m.set("maxPriority", limit(q.MaxPriority))
 	m.set("maxMasterShare", percent(q.MaxMasterShare))
 	m.set("users", users(&q.Users))
 	var acl mapping
@@ -154,11 +155,11 @@ func names[Name ~string](all []Name) value {
 	return items
 }
 
-func limit(n *int) value {
+func limit[N int | int32](n *N) value {
 	if n == nil {
 		return nil
 	}
-	return integer(*n)
+	return integer(int(*n))
 }
 
 func size(s config.Size) value {
