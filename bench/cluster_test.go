@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -63,8 +64,8 @@ type cluster struct {
 	*scheduler.Scheduler
 	b       *testing.B
 	made    time.Time
-	apps    []scheduler.AppID
-	running []scheduler.Container
+	apps    []model.AppID
+	running []model.Container
 	// placed, marked and ended count events.
 	placed, marked, ended int
 	longestTurn           time.Duration
@@ -92,23 +93,23 @@ func (c *cluster) must(err error) {
 	}
 }
 
-func standardNode(i int) scheduler.NodeSpec {
-	return scheduler.NodeSpec{ID: scheduler.NodeID(fmt.Sprint("node-", i)), Resources: size(32, 128), Workload: scheduler.Simulated}
+func standardNode(i int) model.NodeSpec {
+	return model.NodeSpec{ID: model.NodeID(fmt.Sprint("node-", i)), Resources: size(32, 128), Workload: model.Simulated}
 }
 
-func (c *cluster) addNodes(count int, spec func(int) scheduler.NodeSpec) {
+func (c *cluster) addNodes(count int, spec func(int) model.NodeSpec) {
 	for i := range count {
 		c.must(c.AddNode(spec(i)))
 	}
 }
 
 // addApps admits driven apps that ask for nothing yet, and returns their ids.
-func (c *cluster) addApps(leaves []string, perLeaf int) []scheduler.AppID {
+func (c *cluster) addApps(leaves []string, perLeaf int) []model.AppID {
 	first := len(c.apps)
 	for _, leaf := range leaves {
 		for range perLeaf {
-			caller := scheduler.Caller{User: config.User(fmt.Sprint("user-", len(c.apps)%users))}
-			admission, err := c.Submit(caller, &scheduler.Job{Queue: leaf, Driven: true})
+			caller := model.Caller{User: config.User(fmt.Sprint("user-", len(c.apps)%users))}
+			admission, err := c.Submit(caller, &model.Job{Queue: leaf, Driven: true})
 			c.must(err)
 			c.apps = append(c.apps, admission.ID)
 		}
@@ -117,15 +118,15 @@ func (c *cluster) addApps(leaves []string, perLeaf int) []scheduler.AppID {
 	return c.apps[first:]
 }
 
-func (c *cluster) ask(app scheduler.AppID, total int, shape scheduler.Shape) {
-	_, err := c.SetAsks(app, []scheduler.Ask{{Name: "work", Total: total, Shape: shape}})
+func (c *cluster) ask(app model.AppID, total int, shape model.Shape) {
+	_, err := c.SetAsks(app, []model.Ask{{Name: "work", Total: total, Shape: shape}})
 	c.must(err)
 }
 
 // release tells the core beforehand, as the loop does of the commands that wait for it.
-func (c *cluster) release(containers []scheduler.Container) {
+func (c *cluster) release(containers []model.Container) {
 	const atOnce = 256
-	ids := make([]scheduler.ContainerID, 0, atOnce)
+	ids := make([]model.ContainerID, 0, atOnce)
 	for some := range slices.Chunk(containers, atOnce) {
 		ids = ids[:0]
 		for i := range some {
@@ -156,7 +157,7 @@ func (c *cluster) turn() (more bool) {
 		default:
 		}
 	}
-	c.Advance(scheduler.Time(time.Since(c.made)))
+	c.Advance(model.Time(time.Since(c.made)))
 	c.longestTurn = max(c.longestTurn, time.Since(began))
 	return more
 }

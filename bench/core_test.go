@@ -10,7 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // A workload sets a cluster up, calls timed for the parts that count, and returns the cluster.
@@ -54,9 +54,9 @@ func measure(b *testing.B, name string, run workload) {
 	})
 }
 
-func standardShape() scheduler.Shape { return scheduler.Shape{Resources: size(1, 2)} }
+func standardShape() model.Shape { return model.Shape{Resources: size(1, 2)} }
 
-func (c *cluster) askEach(apps []scheduler.AppID, total int) {
+func (c *cluster) askEach(apps []model.AppID, total int) {
 	shape := standardShape()
 	for _, app := range apps {
 		c.ask(app, total, shape)
@@ -102,11 +102,11 @@ func blocked(b *testing.B, timed func(*cluster, func())) *cluster {
 
 // turnOver releases a random 1% of the containers and refills, ten times. The apps ask again
 // between rounds, outside the time. Between runs after each turn of the loop.
-func turnOver(c *cluster, timed func(*cluster, func()), totals map[scheduler.AppID]int, between func()) {
+func turnOver(c *cluster, timed func(*cluster, func()), totals map[model.AppID]int, between func()) {
 	random := rand.New(rand.NewPCG(1, 1))
 	c.prepare(len(c.running) / 100)
 	for range 10 {
-		released := make([]scheduler.Container, len(c.running)/100)
+		released := make([]model.Container, len(c.running)/100)
 		for i := range released {
 			at, last := random.IntN(len(c.running)), len(c.running)-1
 			released[i], c.running[at] = c.running[at], c.running[last]
@@ -121,7 +121,7 @@ func turnOver(c *cluster, timed func(*cluster, func()), totals map[scheduler.App
 		})
 		for _, container := range released {
 			totals[container.App]++
-			c.ask(container.App, totals[container.App], scheduler.Shape{})
+			c.ask(container.App, totals[container.App], model.Shape{})
 		}
 		c.settle()
 	}
@@ -133,7 +133,7 @@ func churn(policy config.Policy) workload {
 		apps := c.addApps(leaves, 10)
 		c.askEach(apps, 16)
 		c.askEach(apps, 32)
-		totals := map[scheduler.AppID]int{}
+		totals := map[model.AppID]int{}
 		for _, app := range apps {
 			totals[app] = 32
 		}
@@ -143,9 +143,9 @@ func churn(policy config.Policy) workload {
 	}
 }
 
-func mixedNode(i int) scheduler.NodeSpec {
+func mixedNode(i int) model.NodeSpec {
 	spec := standardNode(i)
-	spec.Labels = scheduler.Labels{"disk": []string{"ssd", "hdd"}[i%2]}
+	spec.Labels = model.Labels{"disk": []string{"ssd", "hdd"}[i%2]}
 	switch i % 5 {
 	case 0:
 		spec.Resources = size(64, 256)
@@ -156,13 +156,13 @@ func mixedNode(i int) scheduler.NodeSpec {
 	return spec
 }
 
-func mixedShape(i int) scheduler.Shape {
-	shape := scheduler.Shape{Resources: size(1+i%3, 1+i%17)}
+func mixedShape(i int) model.Shape {
+	shape := model.Shape{Resources: size(1+i%3, 1+i%17)}
 	if i%10 == 0 {
 		shape.Resources[resource.GPU] = 1
 	}
 	if i%7 == 0 {
-		shape.Selector = scheduler.Labels{"disk": "ssd"}
+		shape.Selector = model.Labels{"disk": "ssd"}
 	}
 	return shape
 }
@@ -180,7 +180,7 @@ func mixed(b *testing.B, timed func(*cluster, func())) *cluster {
 	}.render("root", 0, 0, 100)
 	c := newCluster(b, "root: {"+keys+"}")
 	c.addNodes(5000, mixedNode)
-	totals := map[scheduler.AppID]int{}
+	totals := map[model.AppID]int{}
 	for i, app := range c.addApps(leaves, 10) {
 		totals[app] = 32
 		c.ask(app, 32, mixedShape(i%50))

@@ -3,7 +3,7 @@ package client
 import (
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // AppID names an app, as in app-12.
@@ -85,7 +85,7 @@ type Explanation struct {
 	Remedies []string
 }
 
-func readApp(status *scheduler.AppStatus) App {
+func readApp(status *model.AppStatus) App {
 	app := App{
 		ID: AppID(status.ID.String()), Name: status.Name, User: string(status.User), Queue: string(status.Queue),
 		State: State(status.State), Reason: Reason(status.Reason), Message: status.Message, ExitCode: int(status.ExitCode),
@@ -98,11 +98,11 @@ func readApp(status *scheduler.AppStatus) App {
 	return app
 }
 
-func readCounts(c scheduler.TaskCounts) TaskCounts {
+func readCounts(c model.TaskCounts) TaskCounts {
 	return TaskCounts{Pending: c.Pending, Running: c.Running, Marked: c.Marked, Succeeded: c.Succeeded, Failed: c.Failed, Preempted: c.Preempted}
 }
 
-func readTime(t scheduler.Time) time.Time {
+func readTime(t model.Time) time.Time {
 	if t == 0 {
 		return time.Time{}
 	}

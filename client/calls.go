@@ -9,7 +9,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Submit admits an app, which then survives any crash of the manager. If ctx ends first, the app
@@ -44,7 +44,7 @@ func (c *Client) Watch(ctx context.Context, id AppID) iter.Seq2[App, error] {
 			if err != nil {
 				return err
 			}
-			_, err = manager.Await(ctx, parsed, func(status *scheduler.AppStatus) {
+			_, err = manager.Await(ctx, parsed, func(status *model.AppStatus) {
 				away.end()
 				if wanted = wanted && yield(readApp(status), nil); !wanted {
 					stop()

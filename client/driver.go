@@ -10,7 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Driver runs a driven app. It keeps the app alive, and attached through any outage, until the app
@@ -137,7 +137,7 @@ func (d *Driver) take() Event {
 // SetAsks states how many containers the app wants in all. Asks that it does not list keep their
 // totals. If one is refused, none is changed.
 func (d *Driver) SetAsks(ctx context.Context, asks ...Ask) error {
-	converted := make([]scheduler.Ask, len(asks))
+	converted := make([]model.Ask, len(asks))
 	for i := range asks {
 		converted[i] = asks[i].internal()
 	}
@@ -169,7 +169,7 @@ func (d *Driver) Release(ctx context.Context, containers ...ContainerID) error {
 // includes its master, which may as well just exit. If the app has finished in another way, Finish
 // returns [ErrFinished].
 func (d *Driver) Finish(ctx context.Context, state State, message string) error {
-	finish := &heddlev1.Finish{State: wire.AppStates.Value(scheduler.AppState(state)), Message: wire.Clip(message)}
+	finish := &heddlev1.Finish{State: wire.AppStates.Value(model.AppState(state)), Message: wire.Clip(message)}
 	err := d.request(ctx, &heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_Finish{Finish: finish}})
 	if errors.Is(err, ErrFinished) && d.last.State == state {
 		return nil

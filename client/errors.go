@@ -10,7 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The kinds of error, for [errors.Is].
@@ -81,7 +81,7 @@ func refusal(err error) error {
 	if errors.Is(err, remote.ErrLost) {
 		return &Error{Message: err.Error(), kind: ErrNotFound}
 	}
-	if refused, ok := errors.AsType[*scheduler.Refusal](err); ok {
+	if refused, ok := errors.AsType[*model.Refusal](err); ok {
 		err = wire.Status(refused).Err()
 	}
 	converted := &Error{Message: status.Convert(err).Message()}

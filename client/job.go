@@ -6,7 +6,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Job describes an app to submit. It has Tasks, or a Master, or is Driven with neither.
@@ -98,8 +98,8 @@ type Ask struct {
 	Simulated bool
 }
 
-func (j *Job) internal() *scheduler.Job {
-	job := &scheduler.Job{Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil}
+func (j *Job) internal() *model.Job {
+	job := &model.Job{Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil}
 	for i := range j.Tasks {
 		job.Tasks = append(job.Tasks, j.Tasks[i].internal())
 	}
@@ -109,32 +109,32 @@ func (j *Job) internal() *scheduler.Job {
 	return job
 }
 
-func (g *TaskGroup) internal() scheduler.TaskGroup {
+func (g *TaskGroup) internal() model.TaskGroup {
 	process := Process{Command: g.Command, Env: g.Env, Workdir: g.Workdir, Duration: g.Duration}
-	return scheduler.TaskGroup{
+	return model.TaskGroup{
 		Name: g.Name, Count: cmp.Or(g.Count, 1), Timeout: g.Timeout, Retries: g.Retries,
 		Shape: shape(g.Resources, g.Executor, g.Selector, g.Prefer), Process: process.internal(),
 	}
 }
 
-func (p *Process) internal() scheduler.Process {
-	process := scheduler.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir}
+func (p *Process) internal() model.Process {
+	process := model.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir}
 	if p.Duration != 0 {
 		process.Duration = &p.Duration
 	}
 	return process
 }
 
-func (a *Ask) internal() scheduler.Ask {
-	ask := scheduler.Ask{Name: a.Name, Total: a.Total, Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer), Workload: scheduler.Commands}
+func (a *Ask) internal() model.Ask {
+	ask := model.Ask{Name: a.Name, Total: a.Total, Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer), Workload: model.Commands}
 	if a.Simulated {
-		ask.Workload = scheduler.Simulated
+		ask.Workload = model.Simulated
 	}
 	return ask
 }
 
-func shape(resources, executor resource.List, selector map[string]string, prefer Preference) scheduler.Shape {
-	s := scheduler.Shape{Resources: resources, Executor: executor, Selector: selector}
-	s.Prefer.Nodes, s.Prefer.Racks = wire.Strings[scheduler.NodeID](prefer.Nodes), wire.Strings[scheduler.Rack](prefer.Racks)
+func shape(resources, executor resource.List, selector map[string]string, prefer Preference) model.Shape {
+	s := model.Shape{Resources: resources, Executor: executor, Selector: selector}
+	s.Prefer.Nodes, s.Prefer.Racks = wire.Strings[model.NodeID](prefer.Nodes), wire.Strings[model.Rack](prefer.Racks)
 	return s
 }

@@ -5,15 +5,15 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/metrics"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestFiveReleasesInOneTurnCountAsFive(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=8")
 	r.submit(cpuJob("a", 8, 1))
-	r.complete("a", 5, scheduler.Succeeded)
-	want := scheduler.Usage{
-		Allocated: scheduler.Figures{3}, Available: scheduler.Figures{5}, AllocatedContainers: 3, AppsRunning: 1,
+	r.complete("a", 5, model.Succeeded)
+	want := model.Usage{
+		Allocated: model.Figures{3}, Available: model.Figures{5}, AllocatedContainers: 3, AppsRunning: 1,
 		Counters: metrics.Counters{ContainersAllocated: 8, ContainersReleased: 5, AppsSubmitted: 1},
 	}
 	r.equal("root", r.queue("root").Usage, want)
@@ -33,11 +33,11 @@ func TestAppThatEndsWithAGrantInFlightLeavesNothing(t *testing.T) {
 			}
 			r.do(r.Kill(operator, id, ""))
 			r.equal("late start is taken", r.Started(c.Node, c.ID), false)
-			r.equal("late end is taken", r.Complete(c.Node, c.ID, scheduler.Exit{Outcome: scheduler.Succeeded}), false)
+			r.equal("late end is taken", r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Succeeded}), false)
 			r.equal("node is told to stop it", r.events[len(r.events)-1].Kill, true)
 			r.wait(20 * time.Minute)
-			r.equal("root", r.queue("root").Usage, scheduler.Usage{
-				Available: scheduler.Figures{8},
+			r.equal("root", r.queue("root").Usage, model.Usage{
+				Available: model.Figures{8},
 				Counters:  metrics.Counters{ContainersAllocated: 1, ContainersReleased: 1, AppsSubmitted: 1, AppsKilled: 1},
 			})
 		})
@@ -47,8 +47,8 @@ func TestAppThatEndsWithAGrantInFlightLeavesNothing(t *testing.T) {
 func TestNodeCannotEndAnotherNodesContainer(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=1", "cpu=500m")
 	r.submit(cpuJob("a", 1, 1))
-	r.equal("report is taken", r.Complete("n-2", r.containers("a")[0].ID, scheduler.Exit{Outcome: scheduler.Failed}), false)
-	r.counts("a", scheduler.TaskCounts{Running: 1})
+	r.equal("report is taken", r.Complete("n-2", r.containers("a")[0].ID, model.Exit{Outcome: model.Failed}), false)
+	r.counts("a", model.TaskCounts{Running: 1})
 }
 
 func TestRefusedReloadChangesNothing(t *testing.T) {
@@ -77,12 +77,12 @@ func TestPlacementCostDoesNotDependOnBlockedWork(t *testing.T) {
 		r.turn()
 		for range 50 {
 			c := r.containers("a")[0]
-			r.Complete(c.Node, c.ID, scheduler.Exit{Outcome: scheduler.Succeeded})
+			r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Succeeded})
 			for r.Schedule(1) {
 				steps++
 			}
 		}
-		r.counts("a", scheduler.TaskCounts{Running: 2, Succeeded: 50, Pending: 948})
+		r.counts("a", model.TaskCounts{Running: 2, Succeeded: 50, Pending: 948})
 		return steps
 	}
 	if few, many := steps(2), steps(2000); few != many {

@@ -7,33 +7,34 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // adviseOnRoom says what would help where no setting of the queue file makes room.
-func (s *Scheduler) adviseOnRoom(o obstacle) []Remedy {
+func (s *Scheduler) adviseOnRoom(o obstacle) []model.Remedy {
 	k := o.ask
 	var text string
 	switch o.reason {
-	case NeverFits:
+	case model.NeverFits:
 		text = "add " + s.describeNewNodes(k) + ", or ask for less"
-	case Preempting:
+	case model.Preempting:
 		text = "wait: the room is on its way"
-	case Recovering:
+	case model.Recovering:
 		text = s.adviseOnRecovery()
-	case Reserved:
+	case model.Reserved:
 		text = s.adviseOnReservation(k, o.node)
-	case Held:
+	case model.Held:
 		text = fmt.Sprintf("wait for %s to start", o.node.promisedTo(k.app))
-	case NodesUnavailable:
+	case model.NodesUnavailable:
 		text = adviseOnNode(o.node)
-	case UserShare:
-		return append(s.raiseMinShare(o.limit), Remedy{Text: s.adviseOnNoRoom(k)})
+	case model.UserShare:
+		return append(s.raiseMinShare(o.limit), model.Remedy{Text: s.adviseOnNoRoom(k)})
 	default:
 		if text = "wait a moment"; !o.hasRoom {
 			text = s.adviseOnNoRoom(k)
 		}
 	}
-	return []Remedy{{Text: text}}
+	return []model.Remedy{{Text: text}}
 }
 
 func (s *Scheduler) describeNewNodes(k *ask) string {
@@ -42,7 +43,7 @@ func (s *Scheduler) describeNewNodes(k *ask) string {
 	if need := k.need(); need.tasks > 1 && hardest.alone.feasible {
 		text = fmt.Sprintf("nodes until %d tasks, of up to %s each, fit at once", need.tasks, s.spellAll(&hardest.cost))
 	}
-	if len(hardest.pool.sizes) == 0 && hardest.pool.workload == Commands {
+	if len(hardest.pool.sizes) == 0 && hardest.pool.workload == model.Commands {
 		text += ", able to run commands"
 	}
 	if len(hardest.pool.labels) > 0 {
@@ -76,9 +77,9 @@ func (s *Scheduler) adviseOnRecovery() string {
 
 func adviseOnNode(n *node) string {
 	switch state, problem := n.state(); state {
-	case NodeDraining, NodeDrained:
+	case model.NodeDraining, model.NodeDrained:
 		return fmt.Sprintf("undo the drain of %s", n.spec.ID)
-	case NodeDisconnected:
+	case model.NodeDisconnected:
 		return fmt.Sprintf("bring %s back", n.spec.ID)
 	default:
 		return fmt.Sprintf("repair %s: %s", n.spec.ID, problem)
@@ -86,7 +87,7 @@ func adviseOnNode(n *node) string {
 }
 
 // raiseMinShare returns nothing for a user who holds more than any share could be.
-func (s *Scheduler) raiseMinShare(l limit) []Remedy {
+func (s *Scheduler) raiseMinShare(l limit) []model.Remedy {
 	m, users := l.member, &l.queue.spec.Users
 	var part float64
 	for k, held := range m.books.Allocated {
@@ -99,7 +100,7 @@ func (s *Scheduler) raiseMinShare(l limit) []Remedy {
 		return nil
 	}
 	change := fmt.Sprintf("from %s to %s, so that %s no longer yields", spellPercent(users.MinShare), spellPercent(percent), m.user)
-	return []Remedy{raise(l.queue, SettingUserMinShare, change, spellPercent(percent))}
+	return []model.Remedy{raise(l.queue, model.SettingUserMinShare, change, spellPercent(percent))}
 }
 
 func (s *Scheduler) adviseOnNoRoom(k *ask) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
@@ -16,7 +17,7 @@ type app struct {
 	// Most apps have one ask, which lives here.
 	firstAsk ask
 
-	id     AppID
+	id     model.AppID
 	leaf   *queue
 	member *member
 	// above has the parents of member, as they were when the app entered its leaf. It is only for
@@ -35,16 +36,16 @@ type app struct {
 	waiting ordered.Place
 	account
 
-	job                *Job
+	job                *model.Job
 	user               config.User
-	submitted, started Time
+	submitted, started model.Time
 	// failure describes the first task that ran out of retries, and exitCode is its status.
 	failure  string
 	exitCode int32
-	receipts []Receipt
+	receipts []model.Receipt
 	lifetime *timer
 
-	listed ordered.Entry[AppID, *app]
+	listed ordered.Entry[model.AppID, *app]
 	inLeaf ordered.Place
 
 	// A waiting gang stands in line as one, through its lead ask.
@@ -55,7 +56,7 @@ type app struct {
 	entitlement *portion
 }
 
-func newApp(id AppID, user config.User, job *Job, submitted Time) *app {
+func newApp(id model.AppID, user config.User, job *model.Job, submitted model.Time) *app {
 	a := &app{id: id, job: job, user: user, submitted: submitted, priority: job.Priority, driven: job.Driven, gang: job.Gang, hasMaster: job.Master != nil}
 	a.listed.Value, a.asks = a, a.firstAsks[:0]
 	return a
@@ -66,7 +67,7 @@ type ask struct {
 	app   *app
 	line  *line
 	place ordered.Place
-	group *TaskGroup
+	group *model.TaskGroup
 	*shape
 	index int
 	// managed containers are launched by Heddle, and the others by their app.
@@ -83,16 +84,16 @@ type ask struct {
 	// wanted is the part of pending that counts towards the leaf's demand.
 	wanted int
 	// servedAt is when the ask began to wait, or its latest grant.
-	servedAt Time
+	servedAt model.Time
 	ties
 
 	// allowed is the part of wanted that limits let through; see trimDemand.
 	allowed, marked, preempted int
 	// since is when the ask began to wait.
-	since         Time
+	since         model.Time
 	localityTimer *timer
 	// stated is a driven app's shape as it gave it, before rounding.
-	stated *Shape
+	stated *model.Shape
 }
 
 // task is the identity that a container takes on.
@@ -223,7 +224,7 @@ func (s *Scheduler) limitLifetime(a *app) {
 			s.arm(&a.lifetime, s.now.Add(time.Second), a.lifetime.Value)
 			return
 		}
-		s.finish(a, AppKilled, fmt.Sprintf("it passed the maxLifetime of %s, %s", a.leaf.path(), limit))
+		s.finish(a, model.AppKilled, fmt.Sprintf("it passed the maxLifetime of %s, %s", a.leaf.path(), limit))
 	})
 }
 
@@ -234,18 +235,18 @@ func (a *app) awaitsNodes() bool {
 }
 
 // finish ends an app, and forgets it.
-func (s *Scheduler) finish(a *app, state AppState, message string) {
+func (s *Scheduler) finish(a *app, state model.AppState, message string) {
 	for _, k := range a.asks {
 		for len(k.containers) > 0 {
-			s.retire(k.containers[len(k.containers)-1], Exit{Outcome: Killed, Message: "its app ended"}, true)
+			s.retire(k.containers[len(k.containers)-1], model.Exit{Outcome: model.Killed, Message: "its app ended"}, true)
 		}
 	}
 	s.withdraw(a)
 	s.disarm(a.lifetime)
 	switch state {
-	case AppSucceeded:
+	case model.AppSucceeded:
 		a.count(metrics.Counters{AppsSucceeded: 1})
-	case AppFailed:
+	case model.AppFailed:
 		a.count(metrics.Counters{AppsFailed: 1})
 	default:
 		a.count(metrics.Counters{AppsKilled: 1})
@@ -273,15 +274,15 @@ func (s *Scheduler) withdraw(a *app) {
 	}
 }
 
-func (s *Scheduler) findApp(id AppID) (*app, error) {
+func (s *Scheduler) findApp(id model.AppID) (*app, error) {
 	if a := s.apps[id]; a != nil {
 		return a, nil
 	}
-	return nil, refuse(NotFound, "", "%s does not exist, or has finished", id)
+	return nil, model.Refuse(model.NotFound, "", "%s does not exist, or has finished", id)
 }
 
 // Kill ends an app and all its containers.
-func (s *Scheduler) Kill(caller Caller, id AppID, message string) error {
+func (s *Scheduler) Kill(caller model.Caller, id model.AppID, message string) error {
 	a, err := s.managedApp(caller, id)
 	if err != nil {
 		return err
@@ -289,13 +290,13 @@ func (s *Scheduler) Kill(caller Caller, id AppID, message string) error {
 	if message == "" {
 		message = "killed by " + string(caller.User)
 	}
-	s.finish(a, AppKilled, message)
+	s.finish(a, model.AppKilled, message)
 	return nil
 }
 
 // Move takes an app, with its containers and its gauges, to another leaf, and returns its path.
 // The app keeps its age, and what it added to counters stays behind.
-func (s *Scheduler) Move(caller Caller, id AppID, name string) (config.Path, error) {
+func (s *Scheduler) Move(caller model.Caller, id model.AppID, name string) (config.Path, error) {
 	a, err := s.managedApp(caller, id)
 	if err != nil {
 		return "", err
@@ -335,14 +336,14 @@ func (s *Scheduler) checkMove(a *app, leaf *queue) error {
 		for _, c := range k.containers {
 			for _, d := range c.allDraws() {
 				if !d.slice.owner().contains(leaf) {
-					return refuse(Conflict, "queue", "%s uses capacity on %s that is reserved for %s, which %s may not use",
+					return model.Refuse(model.Conflict, "queue", "%s uses capacity on %s that is reserved for %s, which %s may not use",
 						a.id, c.node.spec.ID, d.slice.owner().path(), leaf.path())
 				}
 			}
 		}
 	}
 	if l := s.limitOnMove(a, leaf); l.binds() {
-		return refuse(Conflict, "queue", "%s cannot move: %s", a.id, s.describeLimit(l))
+		return model.Refuse(model.Conflict, "queue", "%s cannot move: %s", a.id, s.describeLimit(l))
 	}
 	return nil
 }

@@ -1,17 +1,19 @@
 package scheduler
 
+import "github.com/heddle-sched/heddle/scheduler/model"
+
 // arrangement is the order of the lists that have only the order that their past gave them. It
 // breaks ties, such as which of an ask's holds is the first to go.
 type arrangement struct {
 	// containers has each one's slot on its node, app by app and ask by ask.
 	containers         []int32
 	footholds          []footholdSlots
-	heldNodes, special []NodeID
+	heldNodes, special []model.NodeID
 }
 
 type footholdSlots struct {
 	askName
-	node              NodeID
+	node              model.NodeID
 	askSlot, nodeSlot int
 }
 
@@ -52,7 +54,7 @@ func (s *Scheduler) rearrange(r *arrangement) {
 		f.askSlot, k.footholdList[at.askSlot] = at.askSlot, f
 		f.nodeSlot, n.footholds[at.nodeSlot] = at.nodeSlot, f
 	}
-	inOrder := func(ids []NodeID) (nodes roster[*node]) {
+	inOrder := func(ids []model.NodeID) (nodes roster[*node]) {
 		for _, id := range ids {
 			nodes.add(s.nodes[id])
 		}

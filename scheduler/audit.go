@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // mostProblems is how many discrepancies an audit lists.
@@ -13,7 +14,7 @@ const mostProblems = 100
 // ledger, and follows the tree where the ledger follows its own links.
 type auditor struct {
 	*Scheduler
-	report   AuditReport
+	report   model.AuditReport
 	accounts map[*account]*account
 	used     map[*node]vector
 	marked   map[*node]vector
@@ -25,7 +26,7 @@ type auditor struct {
 }
 
 // Audit recounts every gauge, of every queue, user, app and node, from the containers.
-func (s *Scheduler) Audit() AuditReport {
+func (s *Scheduler) Audit() model.AuditReport {
 	s.settle()
 	s.endStreak()
 	au := &auditor{

@@ -2,35 +2,13 @@ package scheduler
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Books returns a copy of every QueueMetrics record, at a cost in proportion to their number.
-func (s *Scheduler) Books() *Books {
-	books := &Books{}
-	s.CopyBooks(books)
-	return books
-}
-
-// Blank returns books with room for a little more than these hold. Getting the memory is most of the
-// cost of a copy, and this way the scheduler need not wait for it.
-func (b *Books) Blank() *Books { return &Books{Queues: roomFor(b.Queues), Users: roomFor(b.Users)} }
-
-func roomFor[T any](like []T) []T {
-	const smallestPage = 4096
-	room := make([]T, len(like)+len(like)/16)
-	// The system provides a page only when it is first written to. Clear would do that too, but nothing
-	// can interrupt it, and the garbage collector would stop the world until it was done.
-	for i := 0; i < len(room); i += max(smallestPage/int(unsafe.Sizeof(room[0])), 1) {
-		room[i] = *new(T)
-	}
-	return room[:0]
-}
-
-// CopyBooks is Books, into ones that are blank.
-func (s *Scheduler) CopyBooks(books *Books) {
+func (s *Scheduler) Books() *model.Books {
 	s.settle()
 	s.updateUserShares() // Half way through a batch of placements, they lag.
 	s.entitle()
@@ -39,14 +17,14 @@ func (s *Scheduler) CopyBooks(books *Books) {
 	for _, q := range queues {
 		records += len(q.byName)
 	}
-	*books = Books{
+	books := &model.Books{
 		At: s.now, Kinds: s.kinds, Warnings: slices.Clone(s.warnings),
-		Queues: slices.Grow(books.Queues[:0], len(queues)), Users: slices.Grow(books.Users[:0], records)[:records],
-		Nodes: map[NodeState]int{NodeReady: s.nodesByID.Len()},
+		Queues: make([]model.QueueStatus, 0, len(queues)), Users: make([]model.UserStatus, records),
+		Nodes: map[model.NodeState]int{model.NodeReady: s.nodesByID.Len()},
 	}
 	for _, n := range s.special.items {
 		state, _ := n.state()
-		books.Nodes[NodeReady]--
+		books.Nodes[model.NodeReady]--
 		books.Nodes[state]++
 	}
 	held, units, users := s.heldByQueue(), s.kinds.units(), books.Users
@@ -63,6 +41,7 @@ func (s *Scheduler) CopyBooks(books *Books) {
 		}
 		books.Queues, users = append(books.Queues, status), users[len(q.byName):]
 	}
+	return books
 }
 
 // heldByQueue returns the idle room that is kept for each queue's waiting work.
@@ -82,9 +61,9 @@ func (s *Scheduler) heldByQueue() map[*queue]vector {
 	return held
 }
 
-func (s *Scheduler) queueStatus(q *queue, held vector, units units) QueueStatus {
+func (s *Scheduler) queueStatus(q *queue, held vector, units units) model.QueueStatus {
 	s.accrue(q)
-	status := QueueStatus{
+	status := model.QueueStatus{
 		Path: q.path(), Policy: q.spec.Policy, State: q.state(), Leaf: q.isLeaf(), AutoCreated: q.autoCreated,
 		Share: units.figures(&q.share), Entitlement: units.figures(&q.entitlement), Max: units.figures(&q.max),
 		Marked: units.whole(&q.marked), Held: units.whole(&held), Reserved: units.whole(&q.reserved),
@@ -97,7 +76,7 @@ func (s *Scheduler) queueStatus(q *queue, held vector, units units) QueueStatus 
 }
 
 // copyUsage fills a blank Usage, in which what is available is what has yet to reach the ceiling.
-func (u units) copyUsage(to *Usage, books *metrics.QueueMetrics, ceiling portion) {
+func (u units) copyUsage(to *model.Usage, books *metrics.QueueMetrics, ceiling portion) {
 	for k, unit := range u {
 		allocated := float64(books.Allocated[k])
 		to.Pending[k], to.Allocated[k] = float64(books.Pending[k])/unit, allocated/unit

@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // An executor under these is likely to be a slip of the unit.
@@ -24,8 +25,8 @@ type request struct {
 	list  string
 	index int
 	// group is a shallow copy of what was given, so that its resources can be rounded.
-	group           *TaskGroup
-	workload        Workload
+	group           *model.TaskGroup
+	workload        model.Workload
 	managed, master bool
 	size, executor  vector
 }
@@ -42,7 +43,7 @@ func (r *request) field() string {
 // blame completes the field of a refusal. Checks name only the part within the request, such as
 // ".name", so that one which passes builds no text.
 func (r *request) blame(err error) error {
-	if refusal, refused := errors.AsType[*Refusal](err); refused {
+	if refusal, refused := errors.AsType[*model.Refusal](err); refused {
 		refusal.Field = r.field() + refusal.Field
 	}
 	return err
@@ -67,7 +68,7 @@ func (s *Scheduler) checkForm(requests []*request) error {
 	named := map[string]*request{}
 	unique := func(r *request) error {
 		if earlier, taken := named[r.group.Name]; taken && r.group.Name != "" {
-			return refuse(Invalid, ".name", "%q is already the name of %s", r.group.Name, earlier.field())
+			return model.Refuse(model.Invalid, ".name", "%q is already the name of %s", r.group.Name, earlier.field())
 		}
 		named[r.group.Name] = r
 		return nil
@@ -89,24 +90,24 @@ func (s *Scheduler) checkForm(requests []*request) error {
 
 func checkText(text, field string) error {
 	switch {
-	case len(text) > MaxTextLength:
-		return refuse(Invalid, field, "is %d bytes long, and the limit is %d", len(text), MaxTextLength)
+	case len(text) > model.MaxTextLength:
+		return model.Refuse(model.Invalid, field, "is %d bytes long, and the limit is %d", len(text), model.MaxTextLength)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return refuse(Invalid, field, "%q is not text", text)
+		return model.Refuse(model.Invalid, field, "%q is not text", text)
 	}
 	return nil
 }
 
 func checkName[T ~string](name T, field string) error {
 	if name == "" {
-		return refuse(Invalid, field, "must not be empty")
+		return model.Refuse(model.Invalid, field, "must not be empty")
 	}
 	return checkText(string(name), field)
 }
 
 func checkNames[T ~string](names []T, most int, field string) error {
 	if len(names) > most {
-		return refuse(Invalid, field, "has %d entries, and the limit is %d", len(names), most)
+		return model.Refuse(model.Invalid, field, "has %d entries, and the limit is %d", len(names), most)
 	}
 	for _, name := range names {
 		if err := checkName(name, field); err != nil {
@@ -116,12 +117,12 @@ func checkNames[T ~string](names []T, most int, field string) error {
 	return nil
 }
 
-func checkLabels(labels Labels, field string) error {
+func checkLabels(labels model.Labels, field string) error {
 	if len(labels) == 0 {
 		return nil
 	}
 	keys := slices.Sorted(maps.Keys(labels))
-	err := checkNames(keys, MaxLabels, field)
+	err := checkNames(keys, model.MaxLabels, field)
 	for i := 0; err == nil && i < len(keys); i++ {
 		err = checkText(labels[keys[i]], field+"."+keys[i])
 	}
@@ -139,8 +140,8 @@ func checkIdentifiers(r *request) error {
 	return firstError(
 		checkText(r.group.Name, ".name"),
 		checkLabels(r.group.Selector, ".selector"),
-		checkNames(r.group.Prefer.Nodes, MaxPreferred, ".prefer.nodes"),
-		checkNames(r.group.Prefer.Racks, MaxPreferred, ".prefer.racks"),
+		checkNames(r.group.Prefer.Nodes, model.MaxPreferred, ".prefer.nodes"),
+		checkNames(r.group.Prefer.Racks, model.MaxPreferred, ".prefer.racks"),
 	)
 }
 
@@ -148,38 +149,38 @@ func checkSettings(r *request) error {
 	g := r.group
 	switch {
 	case !r.managed && g.Count < 0:
-		return refuse(Invalid, ".total", "must not be negative")
+		return model.Refuse(model.Invalid, ".total", "must not be negative")
 	case r.managed && g.Count < 1:
-		return refuse(Invalid, ".count", "must be at least 1")
+		return model.Refuse(model.Invalid, ".count", "must be at least 1")
 	case r.master && g.Count != 1:
-		return refuse(Invalid, ".count", "an app has one master")
+		return model.Refuse(model.Invalid, ".count", "an app has one master")
 	case g.Retries < 0:
-		return refuse(Invalid, ".retries", "must not be negative")
+		return model.Refuse(model.Invalid, ".retries", "must not be negative")
 	case g.Timeout < 0:
-		return refuse(Invalid, ".timeout", "must not be negative")
+		return model.Refuse(model.Invalid, ".timeout", "must not be negative")
 	}
 	return checkProcess(&g.Process, "")
 }
 
-func checkProcess(p *Process, field string) error {
+func checkProcess(p *model.Process, field string) error {
 	hasNUL := func(text string) bool { return strings.ContainsRune(text, 0) }
 	switch {
 	case p.Duration != nil && len(p.Command) > 0:
-		return refuse(Invalid, field+".duration", "is for simulated tasks, so it cannot go with a command; to bound a command, use timeout")
+		return model.Refuse(model.Invalid, field+".duration", "is for simulated tasks, so it cannot go with a command; to bound a command, use timeout")
 	case p.Duration != nil && *p.Duration < 0:
-		return refuse(Invalid, field+".duration", "must not be negative")
+		return model.Refuse(model.Invalid, field+".duration", "must not be negative")
 	case len(p.Command) > 0 && p.Command[0] == "":
-		return refuse(Invalid, field+".command", "must start with the name of a program")
+		return model.Refuse(model.Invalid, field+".command", "must start with the name of a program")
 	case slices.ContainsFunc(p.Command, hasNUL):
-		return refuse(Invalid, field+".command", "holds a NUL character")
+		return model.Refuse(model.Invalid, field+".command", "holds a NUL character")
 	case hasNUL(p.Workdir):
-		return refuse(Invalid, field+".workdir", "holds a NUL character")
+		return model.Refuse(model.Invalid, field+".workdir", "holds a NUL character")
 	case len(p.Env) == 0:
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") || hasNUL(p.Env[name]) {
-			return refuse(Invalid, field+".env", "%.64q cannot be set as an environment variable", name)
+			return model.Refuse(model.Invalid, field+".env", "%.64q cannot be set as an environment variable", name)
 		}
 	}
 	return nil
@@ -193,9 +194,9 @@ func (s *Scheduler) checkAmounts(list resource.List, field string) (vector, erro
 	for _, name := range list.Names() {
 		switch {
 		case !s.kinds.knows(name):
-			return vector{}, refuse(Invalid, field, "no node and no queue has a resource called %.64q; the known ones are %s", name, &s.kinds)
+			return vector{}, model.Refuse(model.Invalid, field, "no node and no queue has a resource called %.64q; the known ones are %s", name, &s.kinds)
 		case list[name] < 0:
-			return vector{}, refuse(Invalid, field+"."+string(name), "must not be negative")
+			return vector{}, model.Refuse(model.Invalid, field+"."+string(name), "must not be negative")
 		}
 	}
 	return s.kinds.vector(list), nil
@@ -205,8 +206,8 @@ func (s *Scheduler) checkAmounts(list resource.List, field string) (vector, erro
 func (s *Scheduler) checkTotal(requests []*request) (total vector, err error) {
 	tasks := 0
 	for _, r := range requests {
-		if r.group.Count > MaxTasksPerApp-tasks {
-			return total, refuse(Invalid, r.field()+".count", "an app may have at most %d tasks", MaxTasksPerApp)
+		if r.group.Count > model.MaxTasksPerApp-tasks {
+			return total, model.Refuse(model.Invalid, r.field()+".count", "an app may have at most %d tasks", model.MaxTasksPerApp)
 		}
 		tasks += r.group.Count
 		for i, each := range []*vector{&r.executor, &r.size} {
@@ -219,7 +220,7 @@ func (s *Scheduler) checkTotal(requests []*request) (total vector, err error) {
 			}
 			if kind >= 0 {
 				field := fmt.Sprintf("%s.%s.%s", r.field(), []string{"executor", "resources"}[i], s.kinds[kind])
-				return total, refuse(Invalid, field, "count x size overflows: an app may ask for at most %s", spell(s.kinds[kind], maxPerApp))
+				return total, model.Refuse(model.Invalid, field, "count x size overflows: an app may ask for at most %s", spell(s.kinds[kind], maxPerApp))
 			}
 		}
 	}
@@ -230,7 +231,7 @@ func (s *Scheduler) checkTotal(requests []*request) (total vector, err error) {
 func (s *Scheduler) checkUsage(requests []*request, leaf *config.Queue) error {
 	err := checkEach(requests, func(r *request) error {
 		if r.size.IsZero() {
-			return refuse(Invalid, ".resources", "asks for nothing: give an amount, such as {cpu: 1, memory: 1Gi}")
+			return model.Refuse(model.Invalid, ".resources", "asks for nothing: give an amount, such as {cpu: 1, memory: 1Gi}")
 		}
 		if err := s.checkSize(&r.size, leaf, ".resources"); err != nil {
 			return err
@@ -251,7 +252,7 @@ func (s *Scheduler) checkUsage(requests []*request, leaf *config.Queue) error {
 func (s *Scheduler) checkLedger(added vector) error {
 	for k := range added {
 		if added[k] > 0 && added[k] > maxInLedger-s.root.books.Pending[k] {
-			return refuse(Exhausted, "", "the total of pending %s would overflow", s.kinds[k])
+			return model.Refuse(model.Exhausted, "", "the total of pending %s would overflow", s.kinds[k])
 		}
 	}
 	return nil
@@ -263,11 +264,11 @@ func (s *Scheduler) checkSize(size *vector, leaf *config.Queue, field string) er
 	}
 	for k, name := range s.kinds {
 		if most, set := leaf.MaxContainer[name]; set && size[k] > most {
-			return refuse(Invalid, field+"."+string(name), "%s is over the maxContainer of %s, which is %s",
+			return model.Refuse(model.Invalid, field+"."+string(name), "%s is over the maxContainer of %s, which is %s",
 				spell(name, size[k]), leaf.Path, spell(name, most))
 		}
 		if most, set := s.config.Allocation.Max[name]; set && size[k] > most {
-			return refuse(Invalid, field+"."+string(name), "%s is over allocation.max, which is %s", spell(name, size[k]), spell(name, most))
+			return model.Refuse(model.Invalid, field+"."+string(name), "%s is over allocation.max, which is %s", spell(name, size[k]), spell(name, most))
 		}
 	}
 	return nil
@@ -298,36 +299,36 @@ func (r *request) tinyExecutor() bool {
 	return cpu > 0 && cpu < tinyExecutorCPU || memory > 0 && memory < tinyExecutorMemory
 }
 
-func checkNode(spec *NodeSpec) error {
+func checkNode(spec *model.NodeSpec) error {
 	if err := firstError(checkName(spec.ID, "name"), checkText(string(spec.Rack), "rack"), checkLabels(spec.Labels, "labels")); err != nil {
 		return err
 	}
-	if spec.Workload&AnyWorkload == 0 {
-		return refuse(Invalid, "workload", "a node must take commands, simulated tasks or both")
+	if spec.Workload&model.AnyWorkload == 0 {
+		return model.Refuse(model.Invalid, "workload", "a node must take commands, simulated tasks or both")
 	}
 	if len(spec.Resources) > resource.MaxKinds {
-		return refuse(Invalid, "resources", "names %d kinds, and the limit is %d", len(spec.Resources), resource.MaxKinds)
+		return model.Refuse(model.Invalid, "resources", "names %d kinds, and the limit is %d", len(spec.Resources), resource.MaxKinds)
 	}
 	empty := true
 	for _, name := range spec.Resources.Names() {
 		parsed, err := resource.ParseName(string(name))
 		switch quantity := spec.Resources[name]; {
 		case err != nil:
-			return refuse(Invalid, "resources", "%v", err)
+			return model.Refuse(model.Invalid, "resources", "%v", err)
 		case parsed != name:
-			return refuse(Invalid, "resources", "%.64q must be written %q", name, parsed)
+			return model.Refuse(model.Invalid, "resources", "%.64q must be written %q", name, parsed)
 		case quantity < 0 || quantity > maxPerNode:
-			return refuse(Invalid, "resources."+string(name), "must be between 0 and %s", spell(name, maxPerNode))
+			return model.Refuse(model.Invalid, "resources."+string(name), "must be between 0 and %s", spell(name, maxPerNode))
 		case quantity > 0:
 			empty = false
 		}
 	}
 	if empty {
-		return refuse(Invalid, "resources", "a node must offer something, such as cpu=4,memory=8Gi")
+		return model.Refuse(model.Invalid, "resources", "a node must offer something, such as cpu=4,memory=8Gi")
 	}
 	return nil
 }
 
-func sameTraits(a, b *NodeSpec) bool {
+func sameTraits(a, b *model.NodeSpec) bool {
 	return a.Rack == b.Rack && a.Workload == b.Workload && maps.Equal(a.Labels, b.Labels)
 }

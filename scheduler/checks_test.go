@@ -7,17 +7,17 @@ import (
 	"testing"
 
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // A job with every fault is refused for each in turn, as they are mended. The faults that come
 // first are in the later group, so that the order is not that of the groups.
 func TestSubmissionChecksComeInOrder(t *testing.T) {
 	r := newRig(t, "{root: {queues: {dev: {maxContainer: {cpu: 4}}}}, allocation: {max: {memory: 1Gi}}}", "cpu=8,memory=8Gi")
-	job := &scheduler.Job{Name: "nul\x00", Queue: "nowhere", Tasks: []scheduler.TaskGroup{
-		{Name: "map", Count: 1, Shape: scheduler.Shape{Resources: resource.List{"cpu": -1}}},
-		{Name: "map", Shape: scheduler.Shape{
-			Resources: resource.List{"gpus": 1}, Executor: resource.List{"memory": -1}, Selector: scheduler.Labels{"": "ssd"},
+	job := &model.Job{Name: "nul\x00", Queue: "nowhere", Tasks: []model.TaskGroup{
+		{Name: "map", Count: 1, Shape: model.Shape{Resources: resource.List{"cpu": -1}}},
+		{Name: "map", Shape: model.Shape{
+			Resources: resource.List{"gpus": 1}, Executor: resource.List{"memory": -1}, Selector: model.Labels{"": "ssd"},
 		}},
 	}}
 	first, second := &job.Tasks[0], &job.Tasks[1]
@@ -39,26 +39,26 @@ func TestSubmissionChecksComeInOrder(t *testing.T) {
 		{"tasks[1].resources.memory", "allocation.max", func() { second.Resources = r.list("cpu=4,memory=1Gi") }},
 	} {
 		_, err := r.Submit(operator, job)
-		code := scheduler.Invalid
+		code := model.Invalid
 		if fault.field == "queue" {
-			code = scheduler.NotFound
+			code = model.NotFound
 		}
 		r.refused(err, code, fault.field, fault.text)
 		fault.mend()
 	}
-	r.equal("id after the refusals", r.admit(operator, job).ID, scheduler.AppID(1))
+	r.equal("id after the refusals", r.admit(operator, job).ID, model.AppID(1))
 }
 
 func TestTwoHugeAsksAreRefusedNamingTheField(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=8")
-	huge := scheduler.Shape{Resources: resource.List{"memory": math.MaxInt64/2 + 1}}
-	_, err := r.Submit(operator, &scheduler.Job{Tasks: []scheduler.TaskGroup{{Count: 1, Shape: huge}, {Count: 1, Shape: huge}}})
-	r.refused(err, scheduler.Invalid, "tasks[0].resources.memory", "overflow")
+	huge := model.Shape{Resources: resource.List{"memory": math.MaxInt64/2 + 1}}
+	_, err := r.Submit(operator, &model.Job{Tasks: []model.TaskGroup{{Count: 1, Shape: huge}, {Count: 1, Shape: huge}}})
+	r.refused(err, model.Invalid, "tasks[0].resources.memory", "overflow")
 
-	id := r.admit(operator, &scheduler.Job{Driven: true}).ID
-	_, err = r.SetAsks(id, []scheduler.Ask{{Name: "w", Total: 2, Shape: huge}})
-	r.refused(err, scheduler.Invalid, "asks[0].resources.memory", "overflow")
-	r.equal("pending", r.queue("root").Pending, scheduler.Figures{})
+	id := r.admit(operator, &model.Job{Driven: true}).ID
+	_, err = r.SetAsks(id, []model.Ask{{Name: "w", Total: 2, Shape: huge}})
+	r.refused(err, model.Invalid, "asks[0].resources.memory", "overflow")
+	r.equal("pending", r.queue("root").Pending, model.Figures{})
 }
 
 func TestJobPastALimitIsRefused(t *testing.T) {
@@ -76,7 +76,7 @@ func TestJobPastALimitIsRefused(t *testing.T) {
 	} {
 		r.admit(r.read(c.job(c.most)))
 		_, err := r.Submit(r.read(c.job(c.most + 1)))
-		r.refused(err, scheduler.Invalid, c.field, fmt.Sprint(c.most))
+		r.refused(err, model.Invalid, c.field, fmt.Sprint(c.most))
 	}
 }
 
@@ -92,12 +92,12 @@ func TestKindsComeOnlyFromNodesAndTheQueueFile(t *testing.T) {
 	r := newRig(t, "root: {max: {licence: 2}}", "cpu=8,fpga=1")
 	for i := range 10 {
 		_, err := r.Submit(r.read(fmt.Sprintf("typo, tasks: [{resources: {fpga%d: 1}}]", i)))
-		r.refused(err, scheduler.Invalid, "tasks[0].resources", "fpga")
+		r.refused(err, model.Invalid, "tasks[0].resources", "fpga")
 	}
 	// With cpu, memory and gpu, these make eight.
 	r.do(r.addNode("n-2", "a=1,b=1,c=1,licence=5"))
-	r.refused(r.addNode("n-3", "cpu=1,d=1"), scheduler.Exhausted, "resources", "8")
+	r.refused(r.addNode("n-3", "cpu=1,d=1"), model.Exhausted, "resources", "8")
 	r.submit("fpga, tasks: [{count: 2, resources: {cpu: 1, fpga: 1}}]", "licence, tasks: [{count: 5, resources: {licence: 1}}]")
-	r.counts("fpga", scheduler.TaskCounts{Running: 1, Pending: 1})
-	r.counts("licence", scheduler.TaskCounts{Running: 2, Pending: 3})
+	r.counts("fpga", model.TaskCounts{Running: 1, Pending: 1})
+	r.counts("licence", model.TaskCounts{Running: 2, Pending: 3})
 }

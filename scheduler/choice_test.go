@@ -10,11 +10,12 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // host is a node as the events alone describe it.
 type host struct {
-	id             scheduler.NodeID
+	id             model.NodeID
 	capacity, idle resource.List
 	// scarcest is the least part of any kind that is idle.
 	scarcest float64
@@ -56,27 +57,27 @@ func TestEveryGrantGoesToTheBestNode(t *testing.T) {
 		random, strategy := rand.New(rand.NewPCG(seed, 0)), []config.Strategy{config.Pack, config.Spread}[seed%2]
 		r := newRig(t, fmt.Sprintf("root: {policy: fair}\nallocation: {strategy: %s}", strategy))
 		var hosts []*host
-		named := map[scheduler.NodeID]*host{}
+		named := map[model.NodeID]*host{}
 		for i := range 300 {
 			size := []string{"cpu=4,memory=8Gi", "cpu=8,memory=8Gi", "cpu=2,memory=8Gi,gpu=2"}[random.IntN(3)]
-			h := &host{scheduler.NodeID(fmt.Sprint("n-", i)), r.list(size), r.list(size), 1}
+			h := &host{model.NodeID(fmt.Sprint("n-", i)), r.list(size), r.list(size), 1}
 			r.must(r.addNode(string(h.id), size))
 			hosts, named[h.id] = append(hosts, h), h
 		}
-		var live []scheduler.Container
+		var live []model.Container
 		for round := range 28 {
-			admission := r.admit(scheduler.Caller{User: "user"}, &scheduler.Job{Driven: true})
-			shape := scheduler.Shape{Resources: r.list(shapes[random.IntN(1+round/4)])}
-			_, err := r.SetAsks(admission.ID, []scheduler.Ask{{Name: "work", Total: 200, Shape: shape}})
+			admission := r.admit(model.Caller{User: "user"}, &model.Job{Driven: true})
+			shape := model.Shape{Resources: r.list(shapes[random.IntN(1+round/4)])}
+			_, err := r.SetAsks(admission.ID, []model.Ask{{Name: "work", Total: 200, Shape: shape}})
 			r.must(err)
 
 			random.Shuffle(len(live), func(i, j int) { live[i], live[j] = live[j], live[i] })
 			ending := live[:len(live)/10]
 			live = slices.Clone(live[len(ending):])
 			// What is anticipated need not come, nor exist.
-			var expected []scheduler.ContainerID
+			var expected []model.ContainerID
 			for _, c := range slices.Concat(ending[len(ending)/8:], live[:len(live)/50]) {
-				expected = append(expected, c.ID, scheduler.ContainerID{Epoch: 1, Serial: random.Uint64N(10_000)})
+				expected = append(expected, c.ID, model.ContainerID{Epoch: 1, Serial: random.Uint64N(10_000)})
 			}
 			r.Anticipate(expected)
 			for _, c := range ending {

@@ -1,15 +1,18 @@
 package scheduler
 
-import "github.com/heddle-sched/heddle/internal/ordered"
+import (
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
 
 // instant is a Time as a key. Things that fall due together keep the order of their arrival.
-type instant Time
+type instant model.Time
 
 func (t instant) Less(other instant) bool { return t < other }
 
 // alarm is an instant with a rank, for timers whose order must not depend on when they were set.
 type alarm struct {
-	at   Time
+	at   model.Time
 	rank uint64
 }
 
@@ -20,12 +23,12 @@ func (a alarm) Less(other alarm) bool {
 type timer = ordered.Entry[alarm, func()]
 
 type clock struct {
-	now    Time
+	now    model.Time
 	timers ordered.Tree[alarm, func()]
 }
 
 // arm sets the timer in a slot, making it if need be.
-func (c *clock) arm(slot **timer, at Time, fire func()) { c.armRanked(slot, alarm{at: at}, fire) }
+func (c *clock) arm(slot **timer, at model.Time, fire func()) { c.armRanked(slot, alarm{at: at}, fire) }
 
 func (c *clock) armRanked(slot **timer, when alarm, fire func()) {
 	if *slot == nil {
@@ -42,18 +45,18 @@ func (c *clock) disarm(t *timer) {
 }
 
 // dueAt returns when a timer fires, or 0 if it is not set.
-func dueAt(t *timer) Time {
+func dueAt(t *timer) model.Time {
 	if t == nil || !t.Linked() {
 		return 0
 	}
 	return t.Key().at
 }
 
-func (c *clock) nextTimer() Time {
+func (c *clock) nextTimer() model.Time {
 	if first := c.timers.First(); first != nil {
 		return first.Key().at
 	}
-	return endOfTime
+	return model.Never
 }
 
 func (c *clock) runTimers() {
@@ -64,9 +67,9 @@ func (c *clock) runTimers() {
 	}
 }
 
-func earliest[V any](tree *ordered.Tree[instant, V]) Time {
+func earliest[V any](tree *ordered.Tree[instant, V]) model.Time {
 	if first := tree.First(); first != nil {
-		return Time(first.Key())
+		return model.Time(first.Key())
 	}
-	return endOfTime
+	return model.Never
 }

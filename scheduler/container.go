@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type container struct {
@@ -14,8 +15,8 @@ type container struct {
 
 	ask     *ask
 	node    *node
-	id      ContainerID
-	granted Time
+	id      model.ContainerID
+	granted model.Time
 	// drawn, if it took anything from reserved slices, says what. A pointer keeps a container to two
 	// cache lines.
 	drawn *[]draw
@@ -29,7 +30,7 @@ type container struct {
 	// mark stays after it is lifted, in case the node had acted on it already.
 	mark    *mark
 	timeout *timer
-	expires Time
+	expires model.Time
 }
 
 // list makes a container known by its id, to its node and to its ask.
@@ -47,8 +48,8 @@ func (s *Scheduler) list(c *container) {
 	s.containers.add(c)
 }
 
-func (s *Scheduler) describe(c *container) Container {
-	return Container{
+func (s *Scheduler) describe(c *container) model.Container {
+	return model.Container{
 		ID: c.id, App: c.ask.app.id, Node: c.node.spec.ID,
 		Group: c.ask.group, Ask: int32(c.ask.index), Index: c.index, Attempt: c.attempt,
 	}
@@ -68,7 +69,7 @@ func (s *Scheduler) grant(seats []*container) {
 	for _, c := range seats {
 		k := c.ask
 		s.lastSerial++
-		c.id, c.granted, c.task, c.launched = ContainerID{s.options.Epoch, s.lastSerial}, s.now, k.nextTask(), k.managed
+		c.id, c.granted, c.task, c.launched = model.ContainerID{Epoch: s.options.Epoch, Serial: s.lastSerial}, s.now, k.nextTask(), k.managed
 		s.list(c)
 		s.awaitStart(c)
 		k.servedAt = s.now
@@ -109,9 +110,9 @@ func (k *ask) nextTask() task {
 }
 
 // retire is the one way in which a container stops counting. Kill tells its node to stop it.
-func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
+func (s *Scheduler) retire(c *container, exit model.Exit, kill bool) {
 	k, n := c.ask, c.node
-	if exit.Outcome == Preempted {
+	if exit.Outcome == model.Preempted {
 		k.app.count(metrics.Counters{ContainersPreempted: 1})
 		s.writeReceipt(c)
 	} else {
@@ -144,10 +145,10 @@ func (s *Scheduler) retire(c *container, exit Exit, kill bool) {
 }
 
 // end retires a container of an app that may go on, and decides what becomes of its task.
-func (s *Scheduler) end(c *container, exit Exit, kill bool) {
+func (s *Scheduler) end(c *container, exit model.Exit, kill bool) {
 	k, a := c.ask, c.ask.app
 	if c.mark != nil && c.mark.signalled {
-		exit.Outcome = Preempted
+		exit.Outcome = model.Preempted
 	}
 	s.retire(c, exit, kill)
 	s.batch.Drip()
@@ -156,12 +157,12 @@ func (s *Scheduler) end(c *container, exit Exit, kill bool) {
 
 	switch {
 	case k.failed > 0 && (k.master || a.gang):
-		s.finish(a, AppFailed, a.failure)
+		s.finish(a, model.AppFailed, a.failure)
 		return
 	case k.succeeded > 0 && k.master:
-		s.finish(a, AppSucceeded, "")
+		s.finish(a, model.AppSucceeded, "")
 		return
-	case a.gang && exit.Outcome != Succeeded:
+	case a.gang && exit.Outcome != model.Succeeded:
 		s.recallGang(a, exit.Outcome)
 	default:
 		s.recount(k)
@@ -174,42 +175,42 @@ func (s *Scheduler) end(c *container, exit Exit, kill bool) {
 			s.progress(k)
 		}
 	case a.failure != "":
-		s.finish(a, AppFailed, a.failure)
+		s.finish(a, model.AppFailed, a.failure)
 	default:
-		s.finish(a, AppSucceeded, "")
+		s.finish(a, model.AppSucceeded, "")
 	}
 }
 
 // settleTask follows retire, and completes its event.
-func (s *Scheduler) settleTask(c *container, exit Exit) {
+func (s *Scheduler) settleTask(c *container, exit model.Exit) {
 	k := c.ask
 	next := task{index: c.index, attempt: c.attempt + 1, failures: c.failures}
 	switch exit.Outcome {
-	case Succeeded:
+	case model.Succeeded:
 		k.succeeded++
 		return
-	case Failed, TimedOut:
+	case model.Failed, model.TimedOut:
 		if next.failures++; int(next.failures) > k.group.Retries {
 			if k.failed++; k.app.failure == "" {
 				k.app.failure, k.app.exitCode = describeFailure(c, exit), exit.Code
 			}
 			return
 		}
-	case Released, Expired:
+	case model.Released, model.Expired:
 		if !k.managed {
 			k.dropped++
 			return
 		}
-	case Preempted:
+	case model.Preempted:
 		k.preempted++
 		next.evictions, next.lull = c.evictionsIn(s.lull)+1, s.lull
-	case Lost, Rejected, Killed:
+	case model.Lost, model.Rejected, model.Killed:
 	}
 	k.again = append(k.again, next)
 	s.output.Events[len(s.output.Events)-1].Again = new(s.taskRecord(next))
 }
 
-func describeFailure(c *container, exit Exit) string {
+func describeFailure(c *container, exit model.Exit) string {
 	text := fmt.Sprintf("task %d of %s failed on %s", c.index, c.ask.name(), c.node.spec.ID)
 	if exit.Code != 0 {
 		text += fmt.Sprintf(" with exit status %d", exit.Code)
@@ -231,12 +232,12 @@ func (k *ask) name() string {
 }
 
 // recallGang sends the rest of a gang back to wait, after one member ended badly.
-func (s *Scheduler) recallGang(a *app, cause Outcome) {
+func (s *Scheduler) recallGang(a *app, cause model.Outcome) {
 	for _, k := range a.asks {
 		for _, c := range slices.Clone(k.containers) {
-			exit := Exit{Outcome: Killed, Message: "its gang lost a member"}
-			if c.mark != nil && (cause == Preempted || c.mark.signalled) {
-				exit.Outcome = Preempted
+			exit := model.Exit{Outcome: model.Killed, Message: "its gang lost a member"}
+			if c.mark != nil && (cause == model.Preempted || c.mark.signalled) {
+				exit.Outcome = model.Preempted
 			}
 			s.retire(c, exit, true)
 			s.settleTask(c, exit)
@@ -245,7 +246,7 @@ func (s *Scheduler) recallGang(a *app, cause Outcome) {
 	}
 }
 
-func (s *Scheduler) containerOn(node NodeID, id ContainerID) *container {
+func (s *Scheduler) containerOn(node model.NodeID, id model.ContainerID) *container {
 	if c := s.findContainer(id); c != nil && c.launched && c.node.spec.ID == node {
 		return c
 	}
@@ -254,7 +255,7 @@ func (s *Scheduler) containerOn(node NodeID, id ContainerID) *container {
 
 // Started notes that a node has started a container. Like the other reports from nodes, it
 // returns false and does nothing if the container has ended or is not that node's.
-func (s *Scheduler) Started(node NodeID, id ContainerID) bool {
+func (s *Scheduler) Started(node model.NodeID, id model.ContainerID) bool {
 	c := s.containerOn(node, id)
 	if c == nil {
 		return false
@@ -274,7 +275,7 @@ func (s *Scheduler) Started(node NodeID, id ContainerID) bool {
 	return true
 }
 
-func (s *Scheduler) timeOutAt(c *container, at Time) {
+func (s *Scheduler) timeOutAt(c *container, at model.Time) {
 	if s.waives(at) {
 		return
 	}
@@ -283,13 +284,13 @@ func (s *Scheduler) timeOutAt(c *container, at Time) {
 		if c.node.missing {
 			return // It may have ended in time. If not, Started sets this again.
 		}
-		s.end(c, Exit{Outcome: TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", c.ask.group.Timeout)}, true)
+		s.end(c, model.Exit{Outcome: model.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", c.ask.group.Timeout)}, true)
 	})
 }
 
 // Signalled notes that a node has told a task of its mark. The mark can no longer be lifted, and
 // the task counts as preempted however it exits.
-func (s *Scheduler) Signalled(node NodeID, id ContainerID) bool {
+func (s *Scheduler) Signalled(node model.NodeID, id model.ContainerID) bool {
 	c := s.containerOn(node, id)
 	if c != nil && c.mark != nil {
 		c.mark.signalled = true
@@ -298,22 +299,22 @@ func (s *Scheduler) Signalled(node NodeID, id ContainerID) bool {
 }
 
 // Complete notes that a container has ended on its node.
-func (s *Scheduler) Complete(node NodeID, id ContainerID, exit Exit) bool {
+func (s *Scheduler) Complete(node model.NodeID, id model.ContainerID, exit model.Exit) bool {
 	s.prefetchEnd(id.Serial)
 	c := s.containerOn(node, id)
 	if c == nil {
 		return false
 	}
 	switch exit.Outcome {
-	case Succeeded, Failed, TimedOut, Lost:
-	case Rejected:
+	case model.Succeeded, model.Failed, model.TimedOut, model.Lost:
+	case model.Rejected:
 		s.backOff(c.node, exit.Message)
-	case Preempted:
+	case model.Preempted:
 		if c.mark == nil {
-			exit.Outcome = Lost
+			exit.Outcome = model.Lost
 		}
 	default:
-		exit.Outcome = Failed
+		exit.Outcome = model.Failed
 	}
 	s.end(c, exit, false)
 	return true

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestAnOpenRoundKeepsOnlyTheEndedContainersThatItHasSeen(t *testing.T) {
@@ -22,15 +23,15 @@ func TestAnOpenRoundKeepsOnlyTheEndedContainersThatItHasSeen(t *testing.T) {
 	s, err := New(cfg, Options{Epoch: 1}, 0)
 	must(s, err)
 	for i := range 10 {
-		must(nil, s.AddNode(NodeSpec{ID: NodeID(fmt.Sprint(i)), Resources: resource.List{resource.CPU: 10 * resource.Core}, Workload: Simulated}))
+		must(nil, s.AddNode(model.NodeSpec{ID: model.NodeID(fmt.Sprint(i)), Resources: resource.List{resource.CPU: 10 * resource.Core}, Workload: model.Simulated}))
 	}
 	submit := func(queue string) {
-		must(s.Submit(Caller{User: "user"}, &Job{Queue: queue, Tasks: []TaskGroup{{Count: 10_000, Shape: Shape{Resources: resource.List{resource.CPU: resource.Core}}}}}))
+		must(s.Submit(model.Caller{User: "user"}, &model.Job{Queue: queue, Tasks: []model.TaskGroup{{Count: 10_000, Shape: model.Shape{Resources: resource.List{resource.CPU: resource.Core}}}}}))
 	}
 	submit("a")
 	s.Schedule(1000)
 	submit("b")
-	s.Advance(Time(time.Second))
+	s.Advance(model.Time(time.Second))
 	s.Schedule(5)
 	if s.round == nil || s.round.newestSeen == 0 {
 		t.Fatal("no round of planning was left open with victims in view")
@@ -39,9 +40,9 @@ func TestAnOpenRoundKeepsOnlyTheEndedContainersThatItHasSeen(t *testing.T) {
 
 	// Placement takes the whole budget, so the round never goes on.
 	for turn := range 200 {
-		n := s.nodes[NodeID(fmt.Sprint(turn%10))]
+		n := s.nodes[model.NodeID(fmt.Sprint(turn%10))]
 		for len(n.containers) > 0 {
-			s.Complete(n.spec.ID, n.containers[0].id, Exit{Outcome: Succeeded})
+			s.Complete(n.spec.ID, n.containers[0].id, model.Exit{Outcome: model.Succeeded})
 		}
 		s.Schedule(10)
 		s.TakeOutput()

@@ -1,5 +1,7 @@
 package scheduler
 
+import "github.com/heddle-sched/heddle/scheduler/model"
+
 const pageSize = 32
 
 // directory finds live containers by serial. Serials only rise, so they go round a ring of pages: a
@@ -90,7 +92,7 @@ func (d *directory) resize(pages int) {
 	}
 }
 
-func (s *Scheduler) findContainer(id ContainerID) (c *container) {
+func (s *Scheduler) findContainer(id model.ContainerID) (c *container) {
 	if l := s.containers.inRing(id.Serial); l != nil {
 		c = l.container
 	} else {

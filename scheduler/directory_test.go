@@ -3,6 +3,8 @@ package scheduler
 import (
 	"math/rand/v2"
 	"testing"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestTheDirectoryFindsContainersOfAnyAge(t *testing.T) {
@@ -14,7 +16,7 @@ func TestTheDirectoryFindsContainersOfAnyAge(t *testing.T) {
 		var live, ended []*container
 		for step := range 30_000 {
 			if grows := step/5000%2 == 0; len(live) == 0 || random.IntN(10) < map[bool]int{true: 6, false: 3}[grows] {
-				c := &container{id: ContainerID{Epoch: 1, Serial: uint64(len(live) + len(ended))}}
+				c := &container{id: model.ContainerID{Epoch: 1, Serial: uint64(len(live) + len(ended))}}
 				if c.id.Serial < uint64(len(serials)) {
 					c.id.Serial = uint64(serials[c.id.Serial])
 				}
@@ -27,7 +29,7 @@ func TestTheDirectoryFindsContainersOfAnyAge(t *testing.T) {
 				swapOut(&live, at)
 			}
 			for i := 0; step%100 == 0 && i < len(live); i++ {
-				if c := live[i]; s.findContainer(c.id) != c || s.findContainer(ContainerID{Epoch: 2, Serial: c.id.Serial}) != nil {
+				if c := live[i]; s.findContainer(c.id) != c || s.findContainer(model.ContainerID{Epoch: 2, Serial: c.id.Serial}) != nil {
 					t.Fatalf("seed %d, step %d: %s is not found, or is found in another epoch", seed, step, c.id)
 				}
 			}

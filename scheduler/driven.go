@@ -2,16 +2,15 @@ package scheduler
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-func (s *Scheduler) drivenApp(id AppID) (*app, error) {
+func (s *Scheduler) drivenApp(id model.AppID) (*app, error) {
 	a, err := s.findApp(id)
 	if err == nil && !a.driven {
-		return nil, refuse(Conflict, "", "%s is a job, which Heddle drives itself", id)
+		return nil, model.Refuse(model.Conflict, "", "%s is a job, which Heddle drives itself", id)
 	}
 	return a, err
 }
@@ -19,14 +18,14 @@ func (s *Scheduler) drivenApp(id AppID) (*app, error) {
 // SetAsks states what a driven app wants in all. Asks that are not listed keep their totals, and
 // one that is known already may leave its shape out. The scheduler keeps the asks, so the caller must
 // not change them.
-func (s *Scheduler) SetAsks(id AppID, asks []Ask) (warnings []string, err error) {
+func (s *Scheduler) SetAsks(id model.AppID, asks []model.Ask) (warnings []string, err error) {
 	a, err := s.drivenApp(id)
 	if err != nil {
 		return nil, err
 	}
 	s.prefetchAccounts(a)
-	if len(asks) > MaxGroupsPerApp {
-		return nil, refuse(Invalid, "asks", "an app may have at most %d", MaxGroupsPerApp)
+	if len(asks) > model.MaxGroupsPerApp {
+		return nil, model.Refuse(model.Invalid, "asks", "an app may have at most %d", model.MaxGroupsPerApp)
 	}
 	known := make(map[string]*ask, len(a.asks))
 	for _, k := range a.asks {
@@ -57,26 +56,26 @@ func (s *Scheduler) SetAsks(id AppID, asks []Ask) (warnings []string, err error)
 }
 
 // checkAsks returns a request for each ask, and those among them that are new.
-func (s *Scheduler) checkAsks(a *app, asks []Ask, known map[string]*ask) (requests, fresh []*request, err error) {
+func (s *Scheduler) checkAsks(a *app, asks []model.Ask, known map[string]*ask) (requests, fresh []*request, err error) {
 	for i, wish := range asks {
 		r := &request{
-			list: "asks", index: i, workload: cmp.Or(wish.Workload&AnyWorkload, AnyWorkload),
-			group: &TaskGroup{Name: wish.Name, Count: wish.Total, Shape: wish.Shape},
+			list: "asks", index: i, workload: cmp.Or(wish.Workload&model.AnyWorkload, model.AnyWorkload),
+			group: &model.TaskGroup{Name: wish.Name, Count: wish.Total, Shape: wish.Shape},
 		}
 		if err := checkName(wish.Name, ".name"); err != nil {
 			return nil, nil, r.blame(err)
 		}
-		if wish.Total > MaxAskTotal {
-			return nil, nil, refuse(Invalid, r.field()+".total", "an ask may come to %d containers in its life: go on under another name", MaxAskTotal)
+		if wish.Total > model.MaxAskTotal {
+			return nil, nil, model.Refuse(model.Invalid, r.field()+".total", "an ask may come to %d containers in its life: go on under another name", model.MaxAskTotal)
 		}
 		requests = append(requests, r)
 		switch k := known[wish.Name]; {
 		case k == nil:
 			fresh = append(fresh, r)
 		case k.master:
-			return nil, nil, refuse(Invalid, r.field()+".name", "%q is the name of the master", wish.Name)
-		case !wish.equal(&Shape{}) && (!wish.equal(k.stated) || r.workload != k.pool.workload):
-			return nil, nil, refuse(Conflict, r.field(), "%q was first stated with another shape; give the new one a name of its own", wish.Name)
+			return nil, nil, model.Refuse(model.Invalid, r.field()+".name", "%q is the name of the master", wish.Name)
+		case !wish.Equal(&model.Shape{}) && (!wish.Equal(k.stated) || r.workload != k.pool.workload):
+			return nil, nil, model.Refuse(model.Conflict, r.field(), "%q was first stated with another shape; give the new one a name of its own", wish.Name)
 		case wish.Total > 0:
 			// The app may have moved, or its queue changed, since the shape passed.
 			if err := s.checkSize(&k.size, a.leaf.spec, ".resources"); err != nil && wish.Total > k.total {
@@ -88,8 +87,8 @@ func (s *Scheduler) checkAsks(a *app, asks []Ask, known map[string]*ask) (reques
 			r.group.Shape = k.group.Shape
 		}
 	}
-	if len(a.asks)+len(fresh) > MaxGroupsPerApp {
-		return nil, nil, refuse(Exhausted, "asks", "an app may have at most %d", MaxGroupsPerApp)
+	if len(a.asks)+len(fresh) > model.MaxGroupsPerApp {
+		return nil, nil, model.Refuse(model.Exhausted, "asks", "an app may have at most %d", model.MaxGroupsPerApp)
 	}
 	if err := s.checkForm(requests); err != nil {
 		return nil, nil, err
@@ -111,7 +110,7 @@ func (s *Scheduler) checkOutstanding(a *app, requests []*request) error {
 	var all []*request
 	for _, k := range a.asks {
 		if !restated[k.group.Name] {
-			all = append(all, &request{list: "asks", index: noIndex, group: &TaskGroup{Count: k.pending + k.running}, size: k.size, executor: k.executor})
+			all = append(all, &request{list: "asks", index: noIndex, group: &model.TaskGroup{Count: k.pending + k.running}, size: k.size, executor: k.executor})
 		}
 	}
 	total, err := s.checkTotal(append(all, requests...))
@@ -121,14 +120,8 @@ func (s *Scheduler) checkOutstanding(a *app, requests []*request) error {
 	return s.checkLedger(minus(total, &a.books.Pending))
 }
 
-func (sh *Shape) equal(other *Shape) bool {
-	return maps.Equal(sh.Resources, other.Resources) && maps.Equal(sh.Executor, other.Executor) &&
-		maps.Equal(sh.Selector, other.Selector) &&
-		slices.Equal(sh.Prefer.Nodes, other.Prefer.Nodes) && slices.Equal(sh.Prefer.Racks, other.Prefer.Racks)
-}
-
 // grantOf returns one of a driven app's live grants, or nil if it has ended.
-func (s *Scheduler) grantOf(id AppID, name ContainerID) (*container, error) {
+func (s *Scheduler) grantOf(id model.AppID, name model.ContainerID) (*container, error) {
 	c := s.findContainer(name)
 	if c != nil && c.ask.app.id == id && !c.ask.managed {
 		return c, nil
@@ -136,27 +129,27 @@ func (s *Scheduler) grantOf(id AppID, name ContainerID) (*container, error) {
 	if _, err := s.drivenApp(id); err != nil || c == nil {
 		return nil, err
 	}
-	return nil, refuse(Denied, "container", "%s is not a grant of %s", name, id)
+	return nil, model.Refuse(model.Denied, "container", "%s is not a grant of %s", name, id)
 }
 
 // Launch notes that a driven app starts a process in its grant. No event follows: the caller
 // sends the process to the node.
-func (s *Scheduler) Launch(id AppID, name ContainerID, process *Process) (Container, error) {
+func (s *Scheduler) Launch(id model.AppID, name model.ContainerID, process *model.Process) (model.Container, error) {
 	c, err := s.grantOf(id, name)
 	switch {
 	case err != nil:
-		return Container{}, err
+		return model.Container{}, err
 	case c == nil:
-		return Container{}, refuse(NotFound, "container", "%s does not exist, or has ended", name)
+		return model.Container{}, model.Refuse(model.NotFound, "container", "%s does not exist, or has ended", name)
 	case c.launched:
-		return Container{}, refuse(Conflict, "container", "%s is launched already", name)
+		return model.Container{}, model.Refuse(model.Conflict, "container", "%s is launched already", name)
 	case c.node.spec.Workload&process.Workload() == 0 && len(process.Command) > 0:
-		return Container{}, refuse(Invalid, "process.command", "%s is on %s, which is simulated and runs no commands", name, c.node.spec.ID)
+		return model.Container{}, model.Refuse(model.Invalid, "process.command", "%s is on %s, which is simulated and runs no commands", name, c.node.spec.ID)
 	case c.node.spec.Workload&process.Workload() == 0:
-		return Container{}, refuse(Invalid, "process.command", "%s is on %s, which is real and needs a command", name, c.node.spec.ID)
+		return model.Container{}, model.Refuse(model.Invalid, "process.command", "%s is on %s, which is real and needs a command", name, c.node.spec.ID)
 	}
 	if err := checkProcess(process, "process"); err != nil {
-		return Container{}, err
+		return model.Container{}, err
 	}
 	c.launched = true
 	s.awaitStart(c)
@@ -164,23 +157,23 @@ func (s *Scheduler) Launch(id AppID, name ContainerID, process *Process) (Contai
 }
 
 // Release gives a container back. One that has ended already is no error.
-func (s *Scheduler) Release(id AppID, name ContainerID) error {
+func (s *Scheduler) Release(id model.AppID, name model.ContainerID) error {
 	s.prefetchEnd(name.Serial)
 	c, err := s.grantOf(id, name)
 	if c != nil {
-		s.end(c, Exit{Outcome: Released}, true)
+		s.end(c, model.Exit{Outcome: model.Released}, true)
 	}
 	return err
 }
 
 // Finish ends a driven app as succeeded or failed.
-func (s *Scheduler) Finish(id AppID, state AppState, message string) error {
+func (s *Scheduler) Finish(id model.AppID, state model.AppState, message string) error {
 	a, err := s.drivenApp(id)
 	if err != nil {
 		return err
 	}
-	if state != AppSucceeded && state != AppFailed {
-		return refuse(Invalid, "state", "an app finishes as %s or %s", AppSucceeded, AppFailed)
+	if state != model.AppSucceeded && state != model.AppFailed {
+		return model.Refuse(model.Invalid, "state", "an app finishes as %s or %s", model.AppSucceeded, model.AppFailed)
 	}
 	s.finish(a, state, message)
 	return nil
@@ -188,7 +181,7 @@ func (s *Scheduler) Finish(id AppID, state AppState, message string) error {
 
 // Headroom returns how much more an app could be granted now, as far as its queues' and its
 // user's limits and the idle part of the cluster allow.
-func (s *Scheduler) Headroom(id AppID) (resource.List, bool) {
+func (s *Scheduler) Headroom(id model.AppID) (resource.List, bool) {
 	a := s.apps[id]
 	if a == nil {
 		return nil, false

@@ -4,19 +4,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // drive admits a driven app called a, with no master.
-func (r *rig) drive(queue string) scheduler.AppID {
+func (r *rig) drive(queue string) model.AppID {
 	r.t.Helper()
-	return r.admit(scheduler.Caller{User: "ana"}, &scheduler.Job{Name: "a", Queue: queue, Driven: true}).ID
+	return r.admit(model.Caller{User: "ana"}, &model.Job{Name: "a", Queue: queue, Driven: true}).ID
 }
 
 // ask states how many 1-cpu containers app a wants in all.
 func (r *rig) ask(total int) {
 	r.t.Helper()
-	_, err := r.SetAsks(r.ids["a"], []scheduler.Ask{{Name: "worker", Total: total, Shape: scheduler.Shape{Resources: r.list("cpu=1")}}})
+	_, err := r.SetAsks(r.ids["a"], []model.Ask{{Name: "worker", Total: total, Shape: model.Shape{Resources: r.list("cpu=1")}}})
 	r.do(err)
 }
 
@@ -25,19 +25,19 @@ func TestTotalCountsEveryContainerButThoseLost(t *testing.T) {
 	id := r.drive("")
 	r.ask(5)
 	r.ask(5)
-	r.counts("a", scheduler.TaskCounts{Running: 3, Pending: 2})
+	r.counts("a", model.TaskCounts{Running: 3, Pending: 2})
 	r.do(r.Release(id, r.containers("a")[0].ID))
 	r.ask(5)
-	r.counts("a", scheduler.TaskCounts{Running: 3, Pending: 1})
+	r.counts("a", model.TaskCounts{Running: 3, Pending: 1})
 	r.ask(0)
-	r.counts("a", scheduler.TaskCounts{Running: 3})
+	r.counts("a", model.TaskCounts{Running: 3})
 	r.ask(4)
 	r.do(r.RemoveNode("n-1"))
-	r.counts("a", scheduler.TaskCounts{Pending: 3})
+	r.counts("a", model.TaskCounts{Pending: 3})
 
-	_, err := r.SetAsks(id, []scheduler.Ask{{Name: "worker", Total: 9, Shape: scheduler.Shape{Resources: r.list("cpu=2")}}})
-	r.refused(err, scheduler.Conflict, "asks[0]", "another shape")
-	r.counts("a", scheduler.TaskCounts{Pending: 3})
+	_, err := r.SetAsks(id, []model.Ask{{Name: "worker", Total: 9, Shape: model.Shape{Resources: r.list("cpu=2")}}})
+	r.refused(err, model.Conflict, "asks[0]", "another shape")
+	r.counts("a", model.TaskCounts{Pending: 3})
 }
 
 func TestGrantIsAllocatedUntilItExpires(t *testing.T) {
@@ -45,36 +45,36 @@ func TestGrantIsAllocatedUntilItExpires(t *testing.T) {
 	id := r.drive("")
 	r.ask(2)
 	grants := r.containers("a")
-	_, err := r.Launch(id, grants[0].ID, &scheduler.Process{})
+	_, err := r.Launch(id, grants[0].ID, &model.Process{})
 	r.must(err)
 	r.Started(grants[0].Node, grants[0].ID)
 	r.wait(10*time.Minute - 1)
 	r.equal("allocated", r.queue("root").AllocatedContainers, 2)
 	r.wait(1)
-	r.counts("a", scheduler.TaskCounts{Running: 1})
-	_, err = r.Launch(id, grants[1].ID, &scheduler.Process{})
-	r.refused(err, scheduler.NotFound, "container")
+	r.counts("a", model.TaskCounts{Running: 1})
+	_, err = r.Launch(id, grants[1].ID, &model.Process{})
+	r.refused(err, model.NotFound, "container")
 }
 
 func TestFinishingGivesBackGrantsThatWereNeverLaunched(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=4")
 	id := r.drive("")
 	r.ask(6)
-	r.do(r.Finish(id, scheduler.AppSucceeded, ""))
+	r.do(r.Finish(id, model.AppSucceeded, ""))
 	root := r.queue("root")
-	r.equal("allocated and pending", []scheduler.Figures{root.Allocated, root.Pending}, []scheduler.Figures{{}, {}})
+	r.equal("allocated and pending", []model.Figures{root.Allocated, root.Pending}, []model.Figures{{}, {}})
 }
 
 func TestAsksWaitForTheMasterAndTheAppEndsWithIt(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=4")
 	r.submit(cpuJob("other", 1, 3), "a, master: {resources: {cpu: 2}}")
 	r.ask(1)
-	r.counts("a", scheduler.TaskCounts{Pending: 2})
-	r.complete("other", 1, scheduler.Succeeded)
-	r.counts("a", scheduler.TaskCounts{Running: 2})
-	r.complete("a", 1, scheduler.Failed)
-	r.equal("state", r.app("a").State, scheduler.AppFailed)
-	r.equal("allocated", r.queue("root").Allocated, scheduler.Figures{})
+	r.counts("a", model.TaskCounts{Pending: 2})
+	r.complete("other", 1, model.Succeeded)
+	r.counts("a", model.TaskCounts{Running: 2})
+	r.complete("a", 1, model.Failed)
+	r.equal("state", r.app("a").State, model.AppFailed)
+	r.equal("allocated", r.queue("root").Allocated, model.Figures{})
 }
 
 func TestHeadroomIsTheTightestLimitAndNeverNegative(t *testing.T) {
@@ -94,7 +94,7 @@ func TestHeadroomIsTheTightestLimitAndNeverNegative(t *testing.T) {
 	headroom(1, 3)
 
 	// The parent's max falls to 5, under the 7 that it holds on the other node.
-	idle := scheduler.NodeID("n-1")
+	idle := model.NodeID("n-1")
 	if r.containers("a")[0].Node == idle {
 		idle = "n-2"
 	}
@@ -105,34 +105,34 @@ func TestHeadroomIsTheTightestLimitAndNeverNegative(t *testing.T) {
 
 func TestMaxContainerIsCheckedAgainWhenATotalGrows(t *testing.T) {
 	r := newRig(t, "root: {queues: {big: {}, small: {maxContainer: {cpu: 1}}}}", "cpu=8")
-	id := r.admit(operator, &scheduler.Job{Queue: "big", Driven: true}).ID
-	ask := scheduler.Ask{Name: "work", Shape: scheduler.Shape{Resources: r.list("cpu=8")}}
-	_, err := r.SetAsks(id, []scheduler.Ask{ask})
+	id := r.admit(operator, &model.Job{Queue: "big", Driven: true}).ID
+	ask := model.Ask{Name: "work", Shape: model.Shape{Resources: r.list("cpu=8")}}
+	_, err := r.SetAsks(id, []model.Ask{ask})
 	r.do(err)
 	_, err = r.Move(operator, id, "small")
 	r.do(err)
 
 	ask.Total = 1
-	_, err = r.SetAsks(id, []scheduler.Ask{ask})
-	r.refused(err, scheduler.Invalid, "asks[0].resources.cpu", "maxContainer", "root.small")
+	_, err = r.SetAsks(id, []model.Ask{ask})
+	r.refused(err, model.Invalid, "asks[0].resources.cpu", "maxContainer", "root.small")
 }
 
 func TestAHoldDoesNotStarveTheAppWhoseMasterItWaitsFor(t *testing.T) {
 	for _, queue := range []string{"a", "b"} {
 		r := newRig(t, "root: {queues: {a: {guarantee: 95%}, b: {guarantee: 5%}}}", "cpu=4", "cpu=4", "cpu=4", "cpu=4")
-		master := &scheduler.TaskGroup{Shape: scheduler.Shape{Resources: r.list("cpu=1")}}
-		id := r.admit(operator, &scheduler.Job{Name: "driven", Queue: queue, Driven: true, Master: master}).ID
+		master := &model.TaskGroup{Shape: model.Shape{Resources: r.list("cpu=1")}}
+		id := r.admit(operator, &model.Job{Name: "driven", Queue: queue, Driven: true, Master: master}).ID
 		r.turn()
 		r.submit(cpuJob("gang, queue: a, gang: true", 16, 1))
 		r.wait(2 * time.Minute)
-		_, err := r.SetAsks(id, []scheduler.Ask{{Name: "work", Total: 1, Shape: master.Shape}})
+		_, err := r.SetAsks(id, []model.Ask{{Name: "work", Total: 1, Shape: master.Shape}})
 		r.do(err)
-		r.equal("reason in "+queue, r.app("driven").Reason, scheduler.Held)
+		r.equal("reason in "+queue, r.app("driven").Reason, model.Held)
 
 		r.wait(time.Minute)
-		r.counts("driven", scheduler.TaskCounts{Running: 2})
-		r.do(r.Finish(id, scheduler.AppSucceeded, ""))
-		r.counts("gang", scheduler.TaskCounts{Running: 16})
+		r.counts("driven", model.TaskCounts{Running: 2})
+		r.do(r.Finish(id, model.AppSucceeded, ""))
+		r.counts("gang", model.TaskCounts{Running: 16})
 	}
 }
 
@@ -140,14 +140,14 @@ func TestAHoldDoesNotStarveTheAppWhoseMasterItWaitsFor(t *testing.T) {
 func TestAnAppThatAGangWaitsForIsServedWhateverStandsBeforeIt(t *testing.T) {
 	for _, file := range []string{"root: {}", "root: {policy: fair}", "root: {strict: true}", "root: {policy: fair, strict: true}"} {
 		r := newRig(t, file, "cpu=4", "cpu=4")
-		one := scheduler.Shape{Resources: r.list("cpu=1")}
-		r.admit(operator, &scheduler.Job{Name: "driven", Driven: true, Master: &scheduler.TaskGroup{Shape: one}})
+		one := model.Shape{Resources: r.list("cpu=1")}
+		r.admit(operator, &model.Job{Name: "driven", Driven: true, Master: &model.TaskGroup{Shape: one}})
 		r.turn()
 		r.submit(cpuJob("gang, gang: true, priority: 1", 8, 1))
 		r.wait(2 * time.Minute)
-		r.admit(operator, &scheduler.Job{Name: "other", Driven: true, Priority: 1})
+		r.admit(operator, &model.Job{Name: "other", Driven: true, Priority: 1})
 		for _, name := range []string{"driven", "other"} {
-			_, err := r.SetAsks(r.ids[name], []scheduler.Ask{{Name: "work", Total: 1, Shape: one}})
+			_, err := r.SetAsks(r.ids[name], []model.Ask{{Name: "work", Total: 1, Shape: one}})
 			r.do(err)
 		}
 

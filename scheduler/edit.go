@@ -10,12 +10,13 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
 // edit is a setting that a remedy changes. The queue is nil for one at the top of the file.
 type edit struct {
-	setting Setting
+	setting model.Setting
 	queue   *queue
 }
 
@@ -23,29 +24,29 @@ type edit struct {
 func editFor(o obstacle) (edit, bool) {
 	l := o.limit
 	switch o.reason {
-	case BehindStrictHead:
-		return edit{SettingStrict, o.ask.app.leaf}, true
-	case LocalityWait:
-		return edit{setting: SettingNodeWait}, true
-	case Held:
-		return edit{setting: SettingHolds}, o.node.claims == 0
-	case MasterLimit:
+	case model.BehindStrictHead:
+		return edit{model.SettingStrict, o.ask.app.leaf}, true
+	case model.LocalityWait:
+		return edit{setting: model.SettingNodeWait}, true
+	case model.Held:
+		return edit{setting: model.SettingHolds}, o.node.claims == 0
+	case model.MasterLimit:
 		return edit{l.setting, l.queue}, float64(l.used+l.wanted) <= l.queue.share[l.kind]
 	default:
-		return edit{l.setting, l.queue}, l.binds() && o.reason != UserShare
+		return edit{l.setting, l.queue}, l.binds() && o.reason != model.UserShare
 	}
 }
 
 // usage returns what counts against the limit now.
 func (l limit) usage() quantity {
 	switch q := l.queue; l.setting {
-	case SettingMax:
+	case model.SettingMax:
 		return q.books.Allocated[l.kind] + q.reserved[l.kind]
-	case SettingUserMax:
+	case model.SettingUserMax:
 		return l.member.books.Allocated[l.kind]
-	case SettingMaxRunningApps:
+	case model.SettingMaxRunningApps:
 		return quantity(q.books.AppsRunning)
-	case SettingUserMaxRunningApps:
+	case model.SettingUserMaxRunningApps:
 		return quantity(l.member.books.AppsRunning)
 	default:
 		return q.masters[l.kind]
@@ -65,9 +66,9 @@ func (s *Scheduler) raised(e edit, kind int, needed quantity) *config.Queue {
 	q := e.queue
 	spec := *q.spec
 	switch users := &spec.Users; e.setting {
-	case SettingMax:
+	case model.SettingMax:
 		spec.Max = s.raisedMax(q, kind, needed)
-	case SettingUserMax:
+	case model.SettingUserMax:
 		if users.MaxMultiple > 0 && q.share[kind] > 0 {
 			users.MaxMultiple = hundredthsUp(float64(needed) / q.share[kind])
 			break
@@ -76,11 +77,11 @@ func (s *Scheduler) raised(e edit, kind int, needed quantity) *config.Queue {
 		users.Max, users.MaxMultiple = resource.List{}, 0
 		maps.Copy(users.Max, q.spec.Users.Max)
 		users.Max[s.kinds[kind]] = needed
-	case SettingMaxRunningApps:
+	case model.SettingMaxRunningApps:
 		spec.MaxRunningApps = new(int(needed))
-	case SettingUserMaxRunningApps:
+	case model.SettingUserMaxRunningApps:
 		users.MaxRunningApps = new(int(needed))
-	case SettingMaxMasterShare:
+	case model.SettingMaxMasterShare:
 		spec.MaxMasterShare = percentUp(needed, q.share[kind])
 	default:
 		spec.Strict = false
@@ -106,31 +107,31 @@ func (s *Scheduler) raisedMax(q *queue, kind int, needed quantity) config.Size {
 }
 
 // describeEdit says how a setting now differs from the spec that was.
-func (s *Scheduler) describeEdit(e edit, was *config.Queue) []Remedy {
+func (s *Scheduler) describeEdit(e edit, was *config.Queue) []model.Remedy {
 	switch e.setting {
-	case SettingHolds:
-		return []Remedy{{Text: "wait for the holder to start, or turn holds off, at the risk of starving large work", Setting: e.setting, Value: "false"}}
-	case SettingNodeWait:
-		return []Remedy{
-			{Text: "wait, or set locality.nodeWait to 0s", Setting: SettingNodeWait, Value: "0s"},
-			{Text: "locality.rackWait to 0s", Setting: SettingRackWait, Value: "0s"},
+	case model.SettingHolds:
+		return []model.Remedy{{Text: "wait for the holder to start, or turn holds off, at the risk of starving large work", Setting: e.setting, Value: "false"}}
+	case model.SettingNodeWait:
+		return []model.Remedy{
+			{Text: "wait, or set locality.nodeWait to 0s", Setting: model.SettingNodeWait, Value: "0s"},
+			{Text: "locality.rackWait to 0s", Setting: model.SettingRackWait, Value: "0s"},
 		}
-	case SettingStrict:
+	case model.SettingStrict:
 		r := remedyIn(e.queue, e.setting, "false")
 		r.Text = fmt.Sprintf("turn %s off in %s, so that it may pass the apps before it", r.Setting, r.Queue) + e.queue.caveat()
-		return []Remedy{r}
+		return []model.Remedy{r}
 	default:
 		before, after := written(was, e.setting), written(e.queue.spec, e.setting)
-		return []Remedy{raise(e.queue, e.setting, after.changeFrom(before), after.String())}
+		return []model.Remedy{raise(e.queue, e.setting, after.changeFrom(before), after.String())}
 	}
 }
 
 // remedyIn says where in the file a queue's setting is written.
-func remedyIn(q *queue, setting Setting, value string) Remedy {
+func remedyIn(q *queue, setting model.Setting, value string) model.Remedy {
 	if q.followsTemplate() {
-		return Remedy{Queue: q.parent.path(), Setting: "autoCreate.template." + setting, Value: value}
+		return model.Remedy{Queue: q.parent.path(), Setting: "autoCreate.template." + setting, Value: value}
 	}
-	return Remedy{Queue: q.path(), Setting: setting, Value: value}
+	return model.Remedy{Queue: q.path(), Setting: setting, Value: value}
 }
 
 func (q *queue) caveat() string {
@@ -140,7 +141,7 @@ func (q *queue) caveat() string {
 	return ""
 }
 
-func raise(q *queue, setting Setting, change, value string) Remedy {
+func raise(q *queue, setting model.Setting, change, value string) model.Remedy {
 	r := remedyIn(q, setting, value)
 	r.Text = fmt.Sprintf("raise %s %s %s", r.Queue, r.Setting, change) + q.caveat()
 	return r
@@ -152,10 +153,10 @@ type settingValue struct {
 	byKind map[resource.Name]string
 }
 
-func written(spec *config.Queue, setting Setting) settingValue {
+func written(spec *config.Queue, setting model.Setting) settingValue {
 	v := settingValue{byKind: map[resource.Name]string{}}
 	switch setting {
-	case SettingMax:
+	case model.SettingMax:
 		if spec.Max.All != nil {
 			v.word = spellPercent(*spec.Max.All)
 		}
@@ -164,16 +165,16 @@ func written(spec *config.Queue, setting Setting) settingValue {
 				v.byKind[name] = spellPercent(amount.Percent)
 			}
 		}
-	case SettingUserMax:
+	case model.SettingUserMax:
 		if spec.Users.MaxMultiple > 0 {
 			v.word = strconv.FormatFloat(spec.Users.MaxMultiple, 'f', -1, 64) + "x"
 		}
 		for name, most := range spec.Users.Max {
 			v.byKind[name] = resource.FormatQuantity(name, most)
 		}
-	case SettingMaxRunningApps:
+	case model.SettingMaxRunningApps:
 		v.word = strconv.Itoa(*spec.MaxRunningApps)
-	case SettingUserMaxRunningApps:
+	case model.SettingUserMaxRunningApps:
 		v.word = strconv.Itoa(*spec.Users.MaxRunningApps)
 	default:
 		v.word = spellPercent(spec.MaxMasterShare)

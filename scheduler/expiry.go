@@ -3,6 +3,8 @@ package scheduler
 import (
 	"fmt"
 	"time"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // expiryList holds the containers that have not started. All get the same time to do so, and so
@@ -49,11 +51,11 @@ func (s *Scheduler) ExtendGrants(by time.Duration) {
 	}
 }
 
-func (s *Scheduler) nextGrantExpiry() Time {
+func (s *Scheduler) nextGrantExpiry() model.Time {
 	if c := s.unstarted.first; c != nil {
 		return c.expires
 	}
-	return endOfTime
+	return model.Never
 }
 
 func (s *Scheduler) expireGrants() {
@@ -67,6 +69,6 @@ func (s *Scheduler) expireGrants() {
 			message = fmt.Sprintf("a container did not start within %s", s.options.GrantExpiry)
 			s.backOff(c.node, message)
 		}
-		s.end(c, Exit{Outcome: Expired, Message: message}, true)
+		s.end(c, model.Exit{Outcome: model.Expired, Message: message}, true)
 	}
 }

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // listedRivals is how many of the apps ahead an explanation names.
 const listedRivals = 5
 
 // Explain says why an app waits, and what would let it go on.
-func (s *Scheduler) Explain(id AppID) (Explanation, error) {
+func (s *Scheduler) Explain(id model.AppID) (model.Explanation, error) {
 	a, err := s.findApp(id)
 	if err != nil {
-		return Explanation{}, err
+		return model.Explanation{}, err
 	}
 	defer s.lookOnly()()
 	e := s.explain(a, s.obstacleOf(a))
@@ -22,10 +24,10 @@ func (s *Scheduler) Explain(id AppID) (Explanation, error) {
 }
 
 // DryRun is Submit and then Explain, with no effect.
-func (s *Scheduler) DryRun(caller Caller, job *Job) (Explanation, error) {
+func (s *Scheduler) DryRun(caller model.Caller, job *model.Job) (model.Explanation, error) {
 	checked, err := s.check(caller, job)
 	if err != nil {
-		return Explanation{}, err
+		return model.Explanation{}, err
 	}
 	defer s.lookOnly()()
 	var strangers []*queue
@@ -63,8 +65,8 @@ func (s *Scheduler) lookOnly() (done func()) {
 	}
 }
 
-func (s *Scheduler) explain(a *app, o obstacle) Explanation {
-	e := Explanation{Queue: a.leaf.path(), Reason: o.reason, Message: s.describeObstacle(o)}
+func (s *Scheduler) explain(a *app, o obstacle) model.Explanation {
+	e := model.Explanation{Queue: a.leaf.path(), Reason: o.reason, Message: s.describeObstacle(o)}
 	k := o.ask
 	if k == nil {
 		return e
@@ -73,26 +75,26 @@ func (s *Scheduler) explain(a *app, o obstacle) Explanation {
 	if l := o.limit; l.binds() {
 		e.Limit = s.reportLimit(l)
 	}
-	if o.reason == QueueMax && k.line != nil {
+	if o.reason == model.QueueMax && k.line != nil {
 		e.Message += s.preemptionOutlook(k)
 	}
 	e.Nodes = s.countNodes(s.hardestOf(k))
 
 	var ahead []*app
 	e.Remedies, ahead = s.prescribe(o)
-	if e.AheadCount = len(ahead); len(ahead) == 0 && !o.limit.binds() && o.reason != NeverFits {
+	if e.AheadCount = len(ahead); len(ahead) == 0 && !o.limit.binds() && o.reason != model.NeverFits {
 		ahead, e.AheadCount = s.aheadOf(k)
 	}
 	for _, rival := range ahead[:min(len(ahead), listedRivals)] {
-		e.Ahead = append(e.Ahead, Rival{
+		e.Ahead = append(e.Ahead, model.Rival{
 			App: rival.id, Name: rival.job.Name, User: rival.user, Queue: rival.leaf.path(), Pending: rival.books.PendingContainers,
 		})
 	}
 	return e
 }
 
-func (s *Scheduler) reportLimit(l limit) *Limit {
-	report := &Limit{Queue: l.queue.path(), Setting: l.setting}
+func (s *Scheduler) reportLimit(l limit) *model.Limit {
+	report := &model.Limit{Queue: l.queue.path(), Setting: l.setting}
 	unit := 1.0
 	if l.kind != countsApps {
 		report.Resource = s.kinds[l.kind]
@@ -114,49 +116,49 @@ func (s *Scheduler) hardestOf(k *ask) *ask {
 	return members[max(slices.IndexFunc(members, func(member *ask) bool { return !member.alone.feasible }), 0)]
 }
 
-func (s *Scheduler) countNodes(k *ask) []NodeCount {
-	counts := map[NodeCount]NodeCount{}
+func (s *Scheduler) countNodes(k *ask) []model.NodeCount {
+	counts := map[model.NodeCount]model.NodeCount{}
 	racks, reach := s.preferredRacks(k), s.reach(k)
 	for n := range s.nodesByID.All() {
 		verdict, short := s.judge(k, n)
-		if verdict == Suits && reach != anywhere && k.nearnessAmong(racks, n) > reach {
-			verdict = NotPreferred
+		if verdict == model.Suits && reach != anywhere && k.nearnessAmong(racks, n) > reach {
+			verdict = model.NotPreferred
 		}
-		key := NodeCount{Verdict: verdict}
+		key := model.NodeCount{Verdict: verdict}
 		for kind, name := range slices.Backward(s.kinds[:]) {
 			if short.has(kind) {
 				key.Resource = name
 			}
 		}
-		count := cmp.Or(counts[key], NodeCount{Verdict: verdict, Resource: key.Resource, Example: n.spec.ID})
+		count := cmp.Or(counts[key], model.NodeCount{Verdict: verdict, Resource: key.Resource, Example: n.spec.ID})
 		count.Count++
 		counts[key] = count
 	}
-	return slices.SortedFunc(maps.Values(counts), func(x, y NodeCount) int {
+	return slices.SortedFunc(maps.Values(counts), func(x, y model.NodeCount) int {
 		return cmp.Or(cmp.Compare(y.Count, x.Count), cmp.Compare(x.Example, y.Example))
 	})
 }
 
 // judge returns the first thing that makes a node unsuitable, and the kinds that it is short of.
-func (s *Scheduler) judge(k *ask, n *node) (NodeVerdict, kindSet) {
+func (s *Scheduler) judge(k *ask, n *node) (model.NodeVerdict, kindSet) {
 	cost, usable := k.costOn(n), n.usable(k.app.leaf.scope)
 	switch {
 	case k.pool.workload&n.spec.Workload == 0:
-		return WrongWorkload, 0
+		return model.WrongWorkload, 0
 	case !k.pool.selects(n):
-		return WrongLabels, 0
+		return model.WrongLabels, 0
 	case lacking(&k.cost, &n.capacity) != 0:
-		return TooSmall, lacking(&k.cost, &n.capacity)
+		return model.TooSmall, lacking(&k.cost, &n.capacity)
 	case !n.ready:
-		return Unavailable, 0
+		return model.Unavailable, 0
 	case lacking(cost, &n.idle) != 0:
-		return TooFull, lacking(cost, &n.idle)
+		return model.TooFull, lacking(cost, &n.idle)
 	case lacking(cost, &usable) != 0:
-		return ReservedAway, 0
+		return model.ReservedAway, 0
 	case !s.fitsOn(k, n):
-		return HeldAway, 0
+		return model.HeldAway, 0
 	}
-	return Suits, 0
+	return model.Suits, 0
 }
 
 // aheadOf returns the first few of the apps that would be offered room before the ask, as things

@@ -7,39 +7,39 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestExplainCountsEveryNodeOnce(t *testing.T) {
 	r := newRig(t, "root: {queues: {dev: {}, prod: {}}}")
-	ssd := scheduler.Labels{"disk": "ssd"}
-	add := func(name scheduler.NodeID, size string, labels scheduler.Labels, workload scheduler.Workload) {
-		r.do(r.AddNode(scheduler.NodeSpec{ID: name, Resources: r.list(size), Labels: labels, Workload: workload}))
+	ssd := model.Labels{"disk": "ssd"}
+	add := func(name model.NodeID, size string, labels model.Labels, workload model.Workload) {
+		r.do(r.AddNode(model.NodeSpec{ID: name, Resources: r.list(size), Labels: labels, Workload: workload}))
 	}
 	const ample = "cpu=4,memory=4Gi"
-	for _, name := range []scheduler.NodeID{"full-1", "full-2", "full-3"} {
-		add(name, ample, ssd, scheduler.Simulated)
+	for _, name := range []model.NodeID{"full-1", "full-2", "full-3"} {
+		add(name, ample, ssd, model.Simulated)
 	}
 	r.submit(cpuJob("filler, queue: prod", 3, 3))
-	add("hdd-1", ample, nil, scheduler.Simulated)
-	add("hdd-2", ample, scheduler.Labels{"disk": "hdd"}, scheduler.Simulated)
-	add("kept", ample, ssd, scheduler.Simulated)
-	add("real", ample, ssd, scheduler.Commands)
-	add("sick", ample, ssd, scheduler.Simulated)
-	add("small", "cpu=4,memory=1Gi", ssd, scheduler.Simulated)
+	add("hdd-1", ample, nil, model.Simulated)
+	add("hdd-2", ample, model.Labels{"disk": "hdd"}, model.Simulated)
+	add("kept", ample, ssd, model.Simulated)
+	add("real", ample, ssd, model.Commands)
+	add("sick", ample, ssd, model.Simulated)
+	add("small", "cpu=4,memory=1Gi", ssd, model.Simulated)
 	r.do(r.reserve(operator, "kept", "cpu=3", "", "prod"))
 	r.do(r.SetHealth("sick", "disk full"))
 
 	r.submit("it, queue: dev, tasks: [{name: map, count: 5, resources: {cpu: 2, memory: 2Gi}, selector: {disk: ssd}}]")
 	r.wait(7 * time.Second)
 	e := r.explain("it")
-	r.equal("nodes", e.Nodes, []scheduler.NodeCount{
-		{Verdict: scheduler.TooFull, Resource: "cpu", Count: 3, Example: "full-1"},
-		{Verdict: scheduler.WrongLabels, Count: 2, Example: "hdd-1"},
-		{Verdict: scheduler.ReservedAway, Count: 1, Example: "kept"},
-		{Verdict: scheduler.WrongWorkload, Count: 1, Example: "real"},
-		{Verdict: scheduler.Unavailable, Count: 1, Example: "sick"},
-		{Verdict: scheduler.TooSmall, Resource: "memory", Count: 1, Example: "small"},
+	r.equal("nodes", e.Nodes, []model.NodeCount{
+		{Verdict: model.TooFull, Resource: "cpu", Count: 3, Example: "full-1"},
+		{Verdict: model.WrongLabels, Count: 2, Example: "hdd-1"},
+		{Verdict: model.ReservedAway, Count: 1, Example: "kept"},
+		{Verdict: model.WrongWorkload, Count: 1, Example: "real"},
+		{Verdict: model.Unavailable, Count: 1, Example: "sick"},
+		{Verdict: model.TooSmall, Resource: "memory", Count: 1, Example: "small"},
 	})
 	r.equal("subject", []any{e.Group, e.Need, e.Waited}, []any{"map", r.list("cpu=2,memory=2Gi"), 7 * time.Second})
 }
@@ -57,27 +57,27 @@ func TestExplainListsWhoIsAheadInOrderOfService(t *testing.T) {
 	for _, rival := range e.Ahead {
 		names = append(names, rival.Name)
 	}
-	r.equal("reason", e.Reason, scheduler.NoRoom)
+	r.equal("reason", e.Reason, model.NoRoom)
 	r.equal("count", e.AheadCount, 6)
 	r.equal("first five", names, []string{"underserved", "urgent", "older-0", "older-1", "older-2"})
-	r.equal("first", e.Ahead[0], scheduler.Rival{App: r.ids["underserved"], Name: "underserved", User: "bo", Queue: "root.prod", Pending: 3})
+	r.equal("first", e.Ahead[0], model.Rival{App: r.ids["underserved"], Name: "underserved", User: "bo", Queue: "root.prod", Pending: 3})
 }
 
 func TestWorkThatCanNeverFitWarnsAtOnce(t *testing.T) {
 	for _, c := range []struct {
 		name, job string
-		reason    scheduler.Reason
+		reason    model.Reason
 		mentions  []string
 	}{
-		{"too large, and over a max too", cpuJob("it", 1, 9), scheduler.NeverFits, []string{"9 cpu", "8 cpu"}},
-		{"each kind on another node", "it, tasks: [{resources: {cpu: 5, memory: 5Gi}}]", scheduler.NeverFits, []string{"5 cpu", "5Gi"}},
-		{"no gpu", "it, tasks: [{resources: {gpu: 1}}]", scheduler.NeverFits, []string{"1 gpu"}},
-		{"with its executor", "it, tasks: [{resources: {cpu: 6}, executor: {cpu: 3}}]", scheduler.NeverFits, []string{"9 cpu"}},
-		{"no such label", "it, tasks: [{resources: {cpu: 1}, selector: {disk: ssd}}]", scheduler.NeverFits, []string{"disk=ssd"}},
-		{"no real node", "it, tasks: [{resources: {cpu: 1}, command: [date]}]", scheduler.NeverFits, []string{"commands"}},
-		{"gang larger than the cluster", cpuJob("it, gang: true", 13, 1), scheduler.NeverFits, []string{"13 cpu", "12 cpu"}},
-		{"gang that does not pack", cpuJob("it, gang: true", 4, 3), scheduler.NeverFits, []string{"4 tasks"}},
-		{"larger than the max", cpuJob("it", 1, 7), scheduler.QueueMax, []string{"7 cpu", "6 cpu"}},
+		{"too large, and over a max too", cpuJob("it", 1, 9), model.NeverFits, []string{"9 cpu", "8 cpu"}},
+		{"each kind on another node", "it, tasks: [{resources: {cpu: 5, memory: 5Gi}}]", model.NeverFits, []string{"5 cpu", "5Gi"}},
+		{"no gpu", "it, tasks: [{resources: {gpu: 1}}]", model.NeverFits, []string{"1 gpu"}},
+		{"with its executor", "it, tasks: [{resources: {cpu: 6}, executor: {cpu: 3}}]", model.NeverFits, []string{"9 cpu"}},
+		{"no such label", "it, tasks: [{resources: {cpu: 1}, selector: {disk: ssd}}]", model.NeverFits, []string{"disk=ssd"}},
+		{"no real node", "it, tasks: [{resources: {cpu: 1}, command: [date]}]", model.NeverFits, []string{"commands"}},
+		{"gang larger than the cluster", cpuJob("it, gang: true", 13, 1), model.NeverFits, []string{"13 cpu", "12 cpu"}},
+		{"gang that does not pack", cpuJob("it, gang: true", 4, 3), model.NeverFits, []string{"4 tasks"}},
+		{"larger than the max", cpuJob("it", 1, 7), model.QueueMax, []string{"7 cpu", "6 cpu"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t, "root: {max: {cpu: 6}}", "cpu=8,memory=4Gi", "cpu=4,memory=8Gi")
@@ -113,10 +113,10 @@ func TestExplainNamesTheNodeThatIsUnavailable(t *testing.T) {
 			r.do(c.disable(r))
 			r.submit(cpuJob("it", 1, 2))
 			e := r.explain("it")
-			r.equal("reason", e.Reason, scheduler.NodesUnavailable)
-			r.equal("remedies", e.Remedies, []scheduler.Remedy{{Text: c.advice}})
+			r.equal("reason", e.Reason, model.NodesUnavailable)
+			r.equal("remedies", e.Remedies, []model.Remedy{{Text: c.advice}})
 			r.do(c.enable(r))
-			r.counts("it", scheduler.TaskCounts{Running: 1})
+			r.counts("it", model.TaskCounts{Running: 1})
 		})
 	}
 }
@@ -128,14 +128,14 @@ func TestExplainFollowsAPreemption(t *testing.T) {
 	r.submit(cpuJob("it, queue: b", 1, 2))
 	r.wait(10 * time.Second)
 	e := r.explain("it")
-	r.equal("reason", e.Reason, scheduler.NoRoom)
+	r.equal("reason", e.Reason, model.NoRoom)
 	r.mentions(e.Remedies[0].Text, "may preempt in 20s")
 	r.wait(25 * time.Second)
 	e = r.explain("it")
-	r.equal("reason", e.Reason, scheduler.Preempting)
+	r.equal("reason", e.Reason, model.Preempting)
 	r.mentions(e.Message, "n-1", "2 containers", "10s")
 	r.wait(10 * time.Second)
-	r.equal("explanation", r.explain("it"), scheduler.Explanation{App: r.ids["it"], Queue: "root.b"})
+	r.equal("explanation", r.explain("it"), model.Explanation{App: r.ids["it"], Queue: "root.b"})
 }
 
 func TestDryRunAnswersAsSubmittingWould(t *testing.T) {
@@ -163,7 +163,7 @@ func TestDryRunRefusesAsSubmittingWould(t *testing.T) {
 	r := newRig(t, "root: {maxContainer: {cpu: 2}}", "cpu=4")
 	_, dry := r.DryRun(r.read(cpuJob("it", 1, 3)))
 	_, submitted := r.Submit(r.read(cpuJob("it", 1, 3)))
-	r.refused(dry, scheduler.Invalid, "tasks[0].resources.cpu", "maxContainer")
+	r.refused(dry, model.Invalid, "tasks[0].resources.cpu", "maxContainer")
 	r.equal("refusal", dry, submitted)
 }
 
@@ -193,7 +193,7 @@ holds: {after: 15s}`
 				for _, r := range []*rig{quiet, asked} {
 					r.events = nil
 					r.submit(job)
-					r.complete(ending, len(r.containers(ending)), scheduler.Succeeded)
+					r.complete(ending, len(r.containers(ending)), model.Succeeded)
 					r.wait(time.Duration(pause) * time.Second)
 				}
 				for _, app := range asked.Apps(0, 100) {
@@ -215,7 +215,7 @@ func TestUsersWhoAllHaveTheirShareWaitForRoom(t *testing.T) {
 	r := newRig(t, "root: {users: {minShare: 25%}}", "cpu=10")
 	r.admit(r.read(cpuJob("a, user: ana", 30, 1)))
 	r.submit(cpuJob("b, user: bo", 30, 1))
-	r.equal("reasons", []scheduler.Reason{r.app("a").Reason, r.app("b").Reason}, []scheduler.Reason{scheduler.NoRoom, scheduler.NoRoom})
+	r.equal("reasons", []model.Reason{r.app("a").Reason, r.app("b").Reason}, []model.Reason{model.NoRoom, model.NoRoom})
 }
 
 func TestDryRunSaysThatPreemptionWillHelp(t *testing.T) {
@@ -242,7 +242,7 @@ func TestQuestionsDoNotUseUpTheWorkOfATurn(t *testing.T) {
 	r.admit(r.read(cpuJob("late, queue: b", 1, 1)))
 	r.explain("a0")
 	r.Schedule(10)
-	r.counts("late", scheduler.TaskCounts{Running: 1})
+	r.counts("late", model.TaskCounts{Running: 1})
 }
 
 func TestWorkThatPlacementHasNotComeToIsNotToldToAddNodes(t *testing.T) {
@@ -251,7 +251,7 @@ func TestWorkThatPlacementHasNotComeToIsNotToldToAddNodes(t *testing.T) {
 	r.Schedule(10)
 	e := r.explain("many")
 	r.mentions(e.Message, "there is room")
-	r.equal("remedies", e.Remedies, []scheduler.Remedy{{Text: "wait a moment"}})
+	r.equal("remedies", e.Remedies, []model.Remedy{{Text: "wait a moment"}})
 }
 
 func TestAQueueMaxSaysWhenPreemptionWillClearIt(t *testing.T) {

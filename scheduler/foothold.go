@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // promise is a kind of right to a node's room.
@@ -52,7 +53,7 @@ type ties struct {
 	// leads are the footholds that may have room, so that the rest need not be looked at.
 	leads ordered.Tree[leadPlace, *foothold]
 	// claimAgainAt follows a revoked claim by a little, so that no fault can make the core spin.
-	claimAgainAt Time
+	claimAgainAt model.Time
 }
 
 // leadPlace puts promised room first: left unused, it would have been kept from others for nothing.

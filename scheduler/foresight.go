@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Successors returns the path that each live queue would have after a reload, and leaves out those
@@ -21,7 +22,7 @@ func (s *Scheduler) Successors(cfg *config.Config) map[config.Path]config.Path {
 }
 
 // LatestReceipts returns the receipts of an app's containers that were preempted at this instant.
-func (s *Scheduler) LatestReceipts(id AppID) []Receipt {
+func (s *Scheduler) LatestReceipts(id model.AppID) []model.Receipt {
 	a := s.apps[id]
 	if a == nil {
 		return nil
@@ -34,4 +35,6 @@ func (s *Scheduler) LatestReceipts(id AppID) []Receipt {
 }
 
 // waives reports whether a deadline for work to end is not to be enforced.
-func (s *Scheduler) waives(deadline Time) bool { return s.options.NoDeadlines && deadline > s.now }
+func (s *Scheduler) waives(deadline model.Time) bool {
+	return s.options.NoDeadlines && deadline > s.now
+}

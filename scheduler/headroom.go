@@ -3,6 +3,8 @@ package scheduler
 import (
 	"cmp"
 	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // A claimant can lack room under a max as well as on a node: a department is at its max, and one
@@ -109,7 +111,7 @@ func (s *Scheduler) clearOverdraft(r *round, p *plan, d overdraft) bool {
 // of the subtree would do.
 const mostCompared = 256
 
-func (s *Scheduler) bestVictimUnder(r *round, p *plan, d overdraft, st stage, avoid []vector) (best *container, bestRule ClaimRule) {
+func (s *Scheduler) bestVictimUnder(r *round, p *plan, d overdraft, st stage, avoid []vector) (best *container, bestRule model.ClaimRule) {
 	q, lacks := d.queue, d.lacks()
 	short := minus(plus(plus(q.expected(), &q.reserved), d.more), &q.limit)
 	compared, most := 0, 0.0

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // nodesPerWork is how many nodes are looked over in one unit of work.
@@ -15,10 +16,10 @@ const nodesPerWork = 8
 // hold is the record of a unit that keeps nodes for itself.
 type hold struct {
 	// The youngest app and container that there were when it was taken.
-	lastApp       AppID
+	lastApp       model.AppID
 	lastContainer uint64
 	// After patience, the holder looks at whether other nodes would have served it better.
-	checked  Time
+	checked  model.Time
 	patience time.Duration
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
@@ -89,17 +90,17 @@ func (t *kindTable) units() (u units) {
 	return u
 }
 
-func (u units) figures(p *portion) (f Figures) {
+func (u units) figures(p *portion) (f model.Figures) {
 	for k, unit := range u {
 		f[k] = p[k] / unit
 	}
 	return f
 }
 
-func (u units) whole(v *vector) Figures { return u.figures(new(policy.PortionOf(v))) }
+func (u units) whole(v *vector) model.Figures { return u.figures(new(policy.PortionOf(v))) }
 
-func (t *kindTable) amounts(p portion) Amounts {
-	return (&Books{Kinds: *t}).Amounts(new(t.units().figures(&p)))
+func (t *kindTable) amounts(p portion) model.Amounts {
+	return (&model.Books{Kinds: *t}).Amounts(new(t.units().figures(&p)))
 }
 
 func (t *kindTable) String() string {
@@ -127,7 +128,7 @@ func (s *Scheduler) withKinds(names, keep []resource.Name, field string) (kindTa
 			}
 		}
 		if k < 0 {
-			return table, refuse(Exhausted, field, "no room for resource %q: a cluster has at most %d kinds, and these are in use: %s",
+			return table, model.Refuse(model.Exhausted, field, "no room for resource %q: a cluster has at most %d kinds, and these are in use: %s",
 				name, resource.MaxKinds, &table)
 		}
 		table[k] = name

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // account is what one app, one user in a queue, or one queue has. All that happens to an admitted app
@@ -47,7 +48,7 @@ type history struct {
 	grants [noPreference + 1]uint64
 	// overdueLeaves counts the starved leaves in the subtree whose wait is over.
 	overdueLeaves            int
-	accruedAt                Time
+	accruedAt                model.Time
 	usedSeconds, lostSeconds portion
 	starvedSeconds           float64
 }

@@ -3,6 +3,8 @@ package scheduler
 import (
 	"fmt"
 	"math"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // limitsSet says which kinds of limit a queue is under.
@@ -53,7 +55,7 @@ func (q *queue) configureLimits() {
 
 // limit is a setting that a grant would pass. The zero value is none.
 type limit struct {
-	setting Setting
+	setting model.Setting
 	queue   *queue
 	// member is set for a limit on a user.
 	member *member
@@ -66,18 +68,18 @@ const countsApps = -1
 
 func (l limit) binds() bool { return l.queue != nil }
 
-func (l limit) reason() Reason {
+func (l limit) reason() model.Reason {
 	switch l.setting {
-	case SettingMax:
-		return QueueMax
-	case SettingUserMax:
-		return UserMax
-	case SettingUserMinShare:
-		return UserShare
-	case SettingMaxMasterShare:
-		return MasterLimit
+	case model.SettingMax:
+		return model.QueueMax
+	case model.SettingUserMax:
+		return model.UserMax
+	case model.SettingUserMinShare:
+		return model.UserShare
+	case model.SettingMaxMasterShare:
+		return model.MasterLimit
 	default:
-		return RunningAppsLimit
+		return model.RunningAppsLimit
 	}
 }
 
@@ -93,7 +95,7 @@ func overshoot(l limit, value, used, wanted *vector) limit {
 }
 
 func (q *queue) overMax(used vector, wanted *vector) limit {
-	return overshoot(limit{setting: SettingMax, queue: q}, &q.limit, &used, wanted)
+	return overshoot(limit{setting: model.SettingMax, queue: q}, &q.limit, &used, wanted)
 }
 
 // overUserMax lets a user's first container past a max that is a multiple, so that a small share
@@ -102,16 +104,16 @@ func (m *member) overUserMax(used vector, wanted *vector, containers int) limit 
 	if containers == 1 && m.queue.spec.Users.MaxMultiple > 0 {
 		return limit{}
 	}
-	return overshoot(limit{setting: SettingUserMax, queue: m.queue, member: m}, &m.queue.userLimit, &used, wanted)
+	return overshoot(limit{setting: model.SettingUserMax, queue: m.queue, member: m}, &m.queue.userLimit, &used, wanted)
 }
 
 func (m *member) overRunningApps(inQueue, ofUser int) limit {
-	l := limit{setting: SettingMaxRunningApps, queue: m.queue, kind: countsApps, wanted: 1}
+	l := limit{setting: model.SettingMaxRunningApps, queue: m.queue, kind: countsApps, wanted: 1}
 	switch {
 	case inQueue >= m.queue.runningApps:
 		l.value, l.used = quantity(m.queue.runningApps), quantity(inQueue)
 	case ofUser >= m.queue.userRunningApps:
-		l.setting, l.member = SettingUserMaxRunningApps, m
+		l.setting, l.member = model.SettingUserMaxRunningApps, m
 		l.value, l.used = quantity(m.queue.userRunningApps), quantity(ofUser)
 	default:
 		return limit{}
@@ -124,7 +126,7 @@ func (q *queue) overMasterShare(wanted *vector) limit {
 	if q.masterCount == 0 {
 		return limit{}
 	}
-	return overshoot(limit{setting: SettingMaxMasterShare, queue: q}, &q.masterLimit, &q.masters, wanted)
+	return overshoot(limit{setting: model.SettingMaxMasterShare, queue: q}, &q.masterLimit, &q.masters, wanted)
 }
 
 // leastCost returns the least that serving the ask could add to what its app holds.
@@ -301,9 +303,9 @@ func (s *Scheduler) describeLimit(l limit) string {
 	}
 	amount := func(q quantity) string { return spell(s.kinds[l.kind], q) }
 	switch {
-	case l.setting == SettingMaxMasterShare:
+	case l.setting == model.SettingMaxMasterShare:
 		holder = "the masters in " + holder + " hold"
-	case l.setting == SettingMax && l.used != l.queue.books.Allocated[l.kind]:
+	case l.setting == model.SettingMax && l.used != l.queue.books.Allocated[l.kind]:
 		holder += " holds or has set aside"
 	default:
 		holder += " holds"

@@ -1,6 +1,10 @@
 package scheduler
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
 
 // nearness is how close a node is to where an ask prefers to be.
 type nearness uint8
@@ -18,9 +22,9 @@ func (s *Scheduler) reach(k *ask) nearness {
 	return reach
 }
 
-func (s *Scheduler) reachUntil(k *ask) (nearness, Time) {
+func (s *Scheduler) reachUntil(k *ask) (nearness, model.Time) {
 	if !k.prefers || k.pending == 0 || s.impatient == k.app {
-		return anywhere, endOfTime
+		return anywhere, model.Never
 	}
 	until := k.since
 	if len(k.group.Prefer.Nodes) > 0 {
@@ -31,7 +35,7 @@ func (s *Scheduler) reachUntil(k *ask) (nearness, Time) {
 	if until = until.Add(s.config.Locality.RackWait); s.now < until {
 		return inRack, until
 	}
-	return anywhere, endOfTime
+	return anywhere, model.Never
 }
 
 // isChoosy reports whether the ask, or any of its gang, still turns nodes down.
@@ -60,21 +64,21 @@ func (s *Scheduler) trackLocality(k *ask) {
 }
 
 // preferredRacks returns the racks that the ask names, then those of the nodes that it names.
-func (s *Scheduler) preferredRacks(k *ask) []Rack {
+func (s *Scheduler) preferredRacks(k *ask) []model.Rack {
 	racks := slices.Clone(k.group.Prefer.Racks)
 	for _, id := range k.group.Prefer.Nodes {
 		if n := s.nodes[id]; n != nil && n.present && !slices.Contains(racks, n.spec.Rack) {
 			racks = append(racks, n.spec.Rack)
 		}
 	}
-	return slices.DeleteFunc(racks, func(rack Rack) bool { return rack == "" || s.racks[rack] == nil })
+	return slices.DeleteFunc(racks, func(rack model.Rack) bool { return rack == "" || s.racks[rack] == nil })
 }
 
 func (s *Scheduler) nearness(k *ask, n *node) nearness {
 	return k.nearnessAmong(s.preferredRacks(k), n)
 }
 
-func (k *ask) nearnessAmong(racks []Rack, n *node) nearness {
+func (k *ask) nearnessAmong(racks []model.Rack, n *node) nearness {
 	switch {
 	case slices.Contains(k.group.Prefer.Nodes, n.spec.ID):
 		return onNode

@@ -5,17 +5,15 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
-
-// KeptReceipts is how many receipts an app keeps.
-const KeptReceipts = 1000
 
 // mark is a decision to preempt a container.
 type mark struct {
 	due ordered.Entry[instant, *container]
 	// receipt is shared by the members of a gang, and completed for each when it ends.
-	receipt   *Receipt
+	receipt   *model.Receipt
 	signalled bool
 	// redeemed says that its claimant has been served on this node, and so has had its worth of it.
 	redeemed bool
@@ -63,7 +61,7 @@ func (s *Scheduler) setAllMarked(containers []*container, marked bool) {
 }
 
 // announceMark starts the grace period of a container that a plan has marked.
-func (s *Scheduler) announceMark(c *container, receipt *Receipt) {
+func (s *Scheduler) announceMark(c *container, receipt *model.Receipt) {
 	deadline := s.now.Add(s.config.Preemption.Grace)
 	c.mark = &mark{receipt: receipt, signalled: c.mark != nil && c.mark.signalled}
 	c.mark.due.Value = c
@@ -110,7 +108,7 @@ func (s *Scheduler) recheckVictims() {
 	s.entitle()
 	for _, c := range slices.Backward(slices.Collect(s.marks.All())) {
 		leaf := c.ask.app.leaf
-		if !c.marked || c.mark.receipt.Rule != ByEntitlement || leaf.spares(&vector{}, &leaf.entitlement, kindsOf(&c.ask.cost)) {
+		if !c.marked || c.mark.receipt.Rule != model.ByEntitlement || leaf.spares(&vector{}, &leaf.entitlement, kindsOf(&c.ask.cost)) {
 			continue
 		}
 		if unit := c.victims(); !slices.ContainsFunc(unit, isSignalled) {
@@ -206,12 +204,12 @@ func (s *Scheduler) killOverdue(budget int) (kills int) {
 	for ; kills < budget && s.marks.Len() > 0 && earliest(&s.marks) <= s.now; kills++ {
 		c := s.marks.First().Value
 		claimant := c.mark.receipt.Claimant
-		s.end(c, Exit{Outcome: Preempted, Message: fmt.Sprintf("preempted for %s in %s", claimant.App, claimant.Queue)}, true)
+		s.end(c, model.Exit{Outcome: model.Preempted, Message: fmt.Sprintf("preempted for %s in %s", claimant.App, claimant.Queue)}, true)
 	}
 	return kills
 }
 
-func (s *Scheduler) receiptFor(c *container, decision *Receipt) (Receipt, portion) {
+func (s *Scheduler) receiptFor(c *container, decision *model.Receipt) (model.Receipt, portion) {
 	size := policy.PortionOf(&c.ask.size)
 	lost := scaled(size, s.now.Sub(c.granted).Seconds())
 	receipt := *decision
@@ -224,7 +222,7 @@ func (s *Scheduler) writeReceipt(c *container) {
 	a := c.ask.app
 	receipt, lost := s.receiptFor(c, c.mark.receipt)
 	receipt.Killed = s.now
-	a.receipts = append(a.receipts[max(len(a.receipts)+1-KeptReceipts, 0):], receipt)
+	a.receipts = append(a.receipts[max(len(a.receipts)+1-model.KeptReceipts, 0):], receipt)
 	s.output.Preempted = append(s.output.Preempted, receipt)
 	for q := range a.leaf.upwards() {
 		q.history.add(&history{lostSeconds: lost})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
@@ -80,7 +81,7 @@ func (s *Scheduler) trackIdleness(m *member) {
 	}
 }
 
-func (s *Scheduler) nextUserExpiry() Time {
+func (s *Scheduler) nextUserExpiry() model.Time {
 	return earliest(&s.idleMembers).Add(s.config.Metrics.UserIdle)
 }
 

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // moment is what is under way: waits that are running, and marks, claims and holds. A restart does
@@ -10,7 +11,7 @@ type moment struct {
 	kinds      kindTable
 	lastSerial uint64
 
-	reviewAt, reviewedAt, windowStart, observeAt Time
+	reviewAt, reviewedAt, windowStart, observeAt model.Time
 	windowMarks                                  int
 
 	// nodes go with the snapshot's, and asks with all those of its apps.
@@ -28,7 +29,7 @@ type moment struct {
 }
 
 type askName struct {
-	app   AppID
+	app   model.AppID
 	index int
 }
 
@@ -40,11 +41,11 @@ type nodeMoment struct {
 	connected, missing     bool
 	problem, lastRejection string
 	rejections             int
-	backoffUntil           Time
+	backoffUntil           model.Time
 }
 
 type askMoment struct {
-	since, servedAt, claimAgainAt Time
+	since, servedAt, claimAgainAt model.Time
 	ceilings                      ceilings
 	hold                          *hold
 	bounded                       [3]bool
@@ -52,23 +53,23 @@ type askMoment struct {
 
 type starvedLeaf struct {
 	path  config.Path
-	since Time
+	since model.Time
 }
 
 type markMoment struct {
-	container           ContainerID
-	deadline            Time
+	container           model.ContainerID
+	deadline            model.Time
 	signalled, redeemed bool
 }
 
 type expiring struct {
-	container ContainerID
-	at        Time
+	container model.ContainerID
+	at        model.Time
 }
 
 type promiseMoment struct {
 	askName
-	node          NodeID
+	node          model.NodeID
 	claims, holds int
 }
 
@@ -101,7 +102,7 @@ func (s *Scheduler) captureMoment(nodes []*node) *moment {
 		m.starved = append(m.starved, starvedLeaf{leaf.path(), leaf.starvedSince})
 	}
 	for c := range s.marks.All() {
-		m.marks = append(m.marks, markMoment{c.id, Time(c.mark.due.Key()), c.mark.signalled, c.mark.redeemed})
+		m.marks = append(m.marks, markMoment{c.id, model.Time(c.mark.due.Key()), c.mark.signalled, c.mark.redeemed})
 	}
 	for c := s.unstarted.first; c != nil; c = c.later {
 		m.unstarted = append(m.unstarted, expiring{c.id, c.expires})

@@ -6,15 +6,16 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type cluster struct {
 	// nodes includes absent ones whose reservations or drain must be remembered.
-	nodes     map[NodeID]*node
-	nodesByID ordered.Tree[NodeID, *node]
+	nodes     map[model.NodeID]*node
+	nodesByID ordered.Tree[model.NodeID, *node]
 	// sorted is nodesByID as a list, which is far quicker to walk, or nil if that has changed.
 	sorted    []*node
-	racks     map[Rack]*roster[*node]
+	racks     map[model.Rack]*roster[*node]
 	lastNode  uint64
 	lastSlice SliceID
 	// missing counts the nodes that have yet to report after a restart.
@@ -52,7 +53,7 @@ type node struct {
 	// Most nodes are in one pool, whose entry lives here.
 	firstIndexed [1]indexEntry
 	serial       uint64
-	spec         NodeSpec
+	spec         model.NodeSpec
 
 	outlook
 	held vector
@@ -66,30 +67,30 @@ type node struct {
 	lastRejection string
 	backoffTimer  *timer
 
-	listed ordered.Entry[NodeID, *node]
+	listed ordered.Entry[model.NodeID, *node]
 }
 
-func (n *node) state() (NodeState, string) {
+func (n *node) state() (model.NodeState, string) {
 	switch {
 	case n.missing:
-		return NodeDisconnected, "it has not reported since the manager started"
+		return model.NodeDisconnected, "it has not reported since the manager started"
 	case !n.connected:
-		return NodeDisconnected, "its stream to the manager is down"
+		return model.NodeDisconnected, "its stream to the manager is down"
 	case n.problem != "":
-		return NodeUnhealthy, n.problem
+		return model.NodeUnhealthy, n.problem
 	case n.draining && len(n.containers) > 0:
-		return NodeDraining, ""
+		return model.NodeDraining, ""
 	case n.draining:
-		return NodeDrained, ""
+		return model.NodeDrained, ""
 	case n.backoffTimer != nil && n.backoffTimer.Linked():
-		return NodeBackingOff, n.lastRejection
+		return model.NodeBackingOff, n.lastRejection
 	}
-	return NodeReady, ""
+	return model.NodeReady, ""
 }
 
 // AddNode registers a node. A known one is connected again, perhaps with another size or other
 // labels, and keeps its containers: the caller squares NodeContainers with what it reports.
-func (s *Scheduler) AddNode(spec NodeSpec) error {
+func (s *Scheduler) AddNode(spec model.NodeSpec) error {
 	if err := checkNode(&spec); err != nil {
 		return err
 	}
@@ -100,7 +101,7 @@ func (s *Scheduler) AddNode(spec NodeSpec) error {
 	capacity := kinds.vector(spec.Resources)
 	for k, name := range kinds {
 		if capacity[k] > maxInLedger-s.registered[k] {
-			return refuse(Exhausted, "resources."+string(name), "the cluster's total would overflow")
+			return model.Refuse(model.Exhausted, "resources."+string(name), "the cluster's total would overflow")
 		}
 	}
 	s.adoptKinds(kinds)
@@ -123,7 +124,7 @@ func (s *Scheduler) AddNode(spec NodeSpec) error {
 	return nil
 }
 
-func (s *Scheduler) newNode(id NodeID) *node {
+func (s *Scheduler) newNode(id model.NodeID) *node {
 	s.lastNode++
 	n := &node{serial: s.lastNode}
 	n.listed.Value, s.nodes[id], n.indexed = n, n, n.firstIndexed[:0]
@@ -166,7 +167,7 @@ func (s *Scheduler) sortedNodes() []*node {
 // updateNode follows a change in whether a node takes work.
 func (s *Scheduler) updateNode(n *node) {
 	state, _ := n.state()
-	n.ready = n.present && state == NodeReady
+	n.ready = n.present && state == model.NodeReady
 	inService := n.present && (len(n.containers) > 0 || !n.draining && n.problem == "")
 	if inService != n.inService {
 		if n.inService, s.clusterMoved = inService, true; inService {
@@ -243,14 +244,14 @@ func (s *Scheduler) future(n *node, scope *queue) vector {
 	return future
 }
 
-func (s *Scheduler) findNodeByID(id NodeID) (*node, error) {
+func (s *Scheduler) findNodeByID(id model.NodeID) (*node, error) {
 	if n := s.nodes[id]; n != nil && n.present {
 		return n, nil
 	}
-	return nil, refuse(NotFound, "node", "no node is registered as %q", id)
+	return nil, model.Refuse(model.NotFound, "node", "no node is registered as %q", id)
 }
 
-func (s *Scheduler) changeNode(id NodeID, change func(*node)) error {
+func (s *Scheduler) changeNode(id model.NodeID, change func(*node)) error {
 	n, err := s.findNodeByID(id)
 	if err == nil {
 		change(n)
@@ -260,7 +261,7 @@ func (s *Scheduler) changeNode(id NodeID, change func(*node)) error {
 }
 
 // RemoveNode gives a node up. Its containers are lost, and their tasks wait again.
-func (s *Scheduler) RemoveNode(id NodeID) error {
+func (s *Scheduler) RemoveNode(id model.NodeID) error {
 	return s.changeNode(id, func(n *node) {
 		s.evacuate(n, "its node was lost", false)
 		s.disarm(n.drainTimer)
@@ -281,7 +282,7 @@ func (s *Scheduler) forgetIfAbsent(n *node) {
 
 func (s *Scheduler) evacuate(n *node, why string, kill bool) {
 	for len(n.containers) > 0 {
-		s.end(n.containers[len(n.containers)-1], Exit{Outcome: Lost, Message: why}, kill)
+		s.end(n.containers[len(n.containers)-1], model.Exit{Outcome: model.Lost, Message: why}, kill)
 	}
 	for len(n.footholds) > 0 {
 		f := n.footholds[0]
@@ -296,21 +297,21 @@ func (s *Scheduler) evacuate(n *node, why string, kill bool) {
 }
 
 // Disconnect stops new grants on a node whose stream broke, until AddNode.
-func (s *Scheduler) Disconnect(id NodeID) error {
+func (s *Scheduler) Disconnect(id model.NodeID) error {
 	return s.changeNode(id, func(n *node) { n.connected = false })
 }
 
 // SetHealth notes a node's problem, or with none that it is healthy. An unhealthy node keeps its
 // containers and takes no more.
-func (s *Scheduler) SetHealth(id NodeID, problem string) error {
+func (s *Scheduler) SetHealth(id model.NodeID, problem string) error {
 	return s.changeNode(id, func(n *node) { n.problem = problem })
 }
 
 // Drain stops new grants on a node. If there is a deadline, the containers still there when it
 // passes are killed, and their tasks wait again.
-func (s *Scheduler) Drain(id NodeID, deadline *time.Duration) error {
+func (s *Scheduler) Drain(id model.NodeID, deadline *time.Duration) error {
 	if deadline != nil && *deadline < 0 {
-		return refuse(Invalid, "deadline", "must not be negative")
+		return model.Refuse(model.Invalid, "deadline", "must not be negative")
 	}
 	return s.changeNode(id, func(n *node) {
 		n.draining = true
@@ -328,7 +329,7 @@ func (s *Scheduler) Drain(id NodeID, deadline *time.Duration) error {
 
 const drainedAway = "its node was drained"
 
-func (s *Scheduler) drainAt(n *node, deadline Time) {
+func (s *Scheduler) drainAt(n *node, deadline model.Time) {
 	if !s.waives(deadline) {
 		s.arm(&n.drainTimer, deadline, func() {
 			s.evacuate(n, drainedAway, true)
@@ -338,7 +339,7 @@ func (s *Scheduler) drainAt(n *node, deadline Time) {
 }
 
 // Undrain lets a node take work again, now or when it returns.
-func (s *Scheduler) Undrain(id NodeID) error {
+func (s *Scheduler) Undrain(id model.NodeID) error {
 	undrain := func(n *node) {
 		n.draining = false
 		s.noteNode(n)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
@@ -32,7 +33,7 @@ type seat struct {
 // pick is one victim, which may be a whole gang.
 type pick struct {
 	containers []*container
-	receipt    *Receipt
+	receipt    *model.Receipt
 }
 
 // claim plans room for one more container of the ask, or for its gang.
@@ -103,10 +104,10 @@ func (s *Scheduler) planSeat(r *round, p *plan, k *ask, h *hunt) bool {
 }
 
 // pick adds a victim to a plan.
-func (s *Scheduler) pick(r *round, p *plan, c *container, rule ClaimRule) {
+func (s *Scheduler) pick(r *round, p *plan, c *container, rule model.ClaimRule) {
 	taken := pick{containers: slices.Clone(c.victims()), receipt: s.decide(p, c, rule)}
 	s.setAllMarked(taken.containers, true)
-	p.marks, p.count, p.bent = append(p.marks, taken), p.count+len(taken.containers), p.bent || rule == ByGuarantee
+	p.marks, p.count, p.bent = append(p.marks, taken), p.count+len(taken.containers), p.bent || rule == model.ByGuarantee
 	p.leader.ceilings |= p.ceilingOf(rule, c)
 	r.noteMarks(s, taken.containers)
 }
@@ -117,11 +118,11 @@ func (s *Scheduler) unpick(r *round, taken pick) {
 	r.noteMarks(s, taken.containers)
 }
 
-func (p *plan) ceilingOf(rule ClaimRule, victim *container) ceilings {
+func (p *plan) ceilingOf(rule model.ClaimRule, victim *container) ceilings {
 	switch {
-	case rule == ByEntitlement || rule == ByGuarantee:
+	case rule == model.ByEntitlement || rule == model.ByGuarantee:
 		return queueEntitlement
-	case rule == ByFairShare:
+	case rule == model.ByFairShare:
 		return appEntitlement
 	case p.grounds.member != nil && p.grounds.member != victim.ask.app.member:
 		return userShare
@@ -181,29 +182,29 @@ func (s *Scheduler) commit(p *plan) {
 }
 
 // decide writes down the numbers on which a container is about to be marked.
-func (s *Scheduler) decide(p *plan, c *container, rule ClaimRule) *Receipt {
-	party := func(a *app, holding func(*account) vector) Party {
+func (s *Scheduler) decide(p *plan, c *container, rule model.ClaimRule) *model.Receipt {
+	party := func(a *app, holding func(*account) vector) model.Party {
 		acc, entitled := s.standard(a, rule)
 		held := holding(acc)
-		return Party{
+		return model.Party{
 			App: a.id, User: a.user, Queue: a.leaf.path(), Priority: a.priority,
 			Held: s.kinds.amounts(policy.PortionOf(&held)), Entitled: s.kinds.amounts(entitled),
 		}
 	}
-	return &Receipt{
+	return &model.Receipt{
 		Rule: rule, Marked: s.now,
 		Victim: party(c.ask.app, (*account).kept), Claimant: party(p.leader.app, (*account).expected),
 	}
 }
 
 // standard returns the account that a rule judges an app by, and what that account is due.
-func (s *Scheduler) standard(a *app, rule ClaimRule) (*account, portion) {
+func (s *Scheduler) standard(a *app, rule model.ClaimRule) (*account, portion) {
 	switch rule {
-	case ByFairShare:
+	case model.ByFairShare:
 		return &a.account, *s.appEntitlement(a)
-	case ByMinShare:
+	case model.ByMinShare:
 		return &a.member.account, a.member.share()
-	case ByPriority:
+	case model.ByPriority:
 		return &a.account, portion{}
 	default:
 		return &a.leaf.account, a.leaf.entitlement

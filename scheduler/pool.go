@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // poolLinger is how long an unused pool is kept, since building one looks at every node.
@@ -18,16 +19,16 @@ const poolLinger = time.Minute
 
 type poolKey struct {
 	selector string
-	workload Workload
+	workload model.Workload
 	// A subpool has only the nodes in one rack, or those with a slice that a scope may use.
-	rack  Rack
+	rack  model.Rack
 	scope *queue
 }
 
 // pool is an index of the nodes that some ask may go on.
 type pool struct {
 	poolKey
-	labels Labels
+	labels model.Labels
 	// shelves hold the nodes that have room, best first: those without GPUs apart from those with,
 	// and each by the kind that it is shortest of. Nodes that are out of cpu and nodes that are out
 	// of memory would together look as if they had both, and no search could skip them.
@@ -203,7 +204,7 @@ func (s *Scheduler) delist(n *node) {
 	n.indexed = n.indexed[:0]
 }
 
-func (s *Scheduler) poolFor(selector Labels, workload Workload) *pool {
+func (s *Scheduler) poolFor(selector model.Labels, workload model.Workload) *pool {
 	key := poolKey{workload: workload}
 	if len(selector) > 0 {
 		for _, label := range slices.Sorted(maps.Keys(selector)) {
@@ -218,7 +219,7 @@ func (s *Scheduler) poolFor(selector Labels, workload Workload) *pool {
 	return p
 }
 
-func (s *Scheduler) subpool(whole *pool, rack Rack, scope *queue) *pool {
+func (s *Scheduler) subpool(whole *pool, rack model.Rack, scope *queue) *pool {
 	key := whole.poolKey
 	key.rack, key.scope = rack, scope
 	p := s.pools[key]
@@ -229,7 +230,7 @@ func (s *Scheduler) subpool(whole *pool, rack Rack, scope *queue) *pool {
 	return p
 }
 
-func (s *Scheduler) buildPool(key poolKey, selector Labels, staples kindSet) *pool {
+func (s *Scheduler) buildPool(key poolKey, selector model.Labels, staples kindSet) *pool {
 	p := &pool{poolKey: key, labels: selector, staples: staples, sizes: map[vector]int{}}
 	s.pools[key] = p
 	s.poolList.add(p)

@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const twoTeams = "root: {queues: {a: {}, b: {}}}\npreemption: {enabled: true, after: 10s, grace: 20s}"
 
-func cores(cpu float64) scheduler.Amounts { return scheduler.Amounts{"cpu": cpu, "memory": 0} }
+func cores(cpu float64) model.Amounts { return model.Amounts{"cpu": cpu, "memory": 0} }
 
-func (r *rig) marked() (marked []scheduler.ContainerStatus) {
+func (r *rig) marked() (marked []model.ContainerStatus) {
 	for _, c := range r.NodeContainers("n-1") {
 		if c.Marked {
 			marked = append(marked, c)
@@ -38,21 +39,21 @@ func contested(t *testing.T) *rig {
 	r.wait(5 * time.Second)
 	r.submit(cpuJob("owner, queue: b, user: bo", 1, 4))
 	r.wait(10 * time.Second)
-	r.counts("hog", scheduler.TaskCounts{Running: 8, Marked: 4, Pending: 4})
+	r.counts("hog", model.TaskCounts{Running: 8, Marked: 4, Pending: 4})
 	return r
 }
 
 func TestFreedSpaceIsHeldForTheClaimantAsVictimsEndOneByOne(t *testing.T) {
 	r := contested(t)
 	for i, c := range r.marked() {
-		r.equal("held for b", r.queue("b").Held, scheduler.Figures{float64(i)})
+		r.equal("held for b", r.queue("b").Held, model.Figures{float64(i)})
 		r.Signalled(c.Node, c.ID)
-		r.Complete(c.Node, c.ID, scheduler.Exit{Outcome: scheduler.Preempted})
+		r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Preempted})
 		r.turn()
-		r.counts("hog", scheduler.TaskCounts{Running: 7 - i, Marked: 3 - i, Pending: 5 + i, Preempted: 1 + i})
+		r.counts("hog", model.TaskCounts{Running: 7 - i, Marked: 3 - i, Pending: 5 + i, Preempted: 1 + i})
 		r.wait(time.Second)
 	}
-	r.counts("owner", scheduler.TaskCounts{Running: 1})
+	r.counts("owner", model.TaskCounts{Running: 1})
 }
 
 func TestPreemptedAndReportedStoppedIsOneRelease(t *testing.T) {
@@ -61,33 +62,33 @@ func TestPreemptedAndReportedStoppedIsOneRelease(t *testing.T) {
 	r.wait(20 * time.Second)
 	before := r.Books()
 	for _, c := range victims {
-		r.equal("report is taken", r.Complete(c.Node, c.ID, scheduler.Exit{Outcome: scheduler.Failed, Code: 137}), false)
+		r.equal("report is taken", r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Failed, Code: 137}), false)
 	}
 	r.turn()
 	r.equal("books", r.Books(), before)
 	a := r.queue("a")
 	r.equal("allocated, released, preempted", []any{a.AllocatedContainers, a.ContainersReleased, a.ContainersPreempted}, []any{4, uint64(4), uint64(4)})
-	r.counts("hog", scheduler.TaskCounts{Running: 4, Pending: 8, Preempted: 4})
+	r.counts("hog", model.TaskCounts{Running: 4, Pending: 8, Preempted: 4})
 }
 
 func TestMarkedTaskThatFinishesUntoldHasSucceeded(t *testing.T) {
 	r := contested(t)
 	c := r.marked()[0]
-	r.Complete(c.Node, c.ID, scheduler.Exit{Outcome: scheduler.Succeeded})
+	r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Succeeded})
 	r.wait(time.Hour)
-	r.counts("hog", scheduler.TaskCounts{Running: 4, Pending: 7, Succeeded: 1, Preempted: 3})
+	r.counts("hog", model.TaskCounts{Running: 4, Pending: 7, Succeeded: 1, Preempted: 3})
 }
 
 func TestRoomThatComesFreeLiftsAMark(t *testing.T) {
 	r := contested(t)
-	r.complete("hog", 1, scheduler.Succeeded)
+	r.complete("hog", 1, model.Succeeded)
 	r.wait(time.Hour)
-	r.counts("hog", scheduler.TaskCounts{Running: 4, Pending: 7, Succeeded: 1, Preempted: 3})
-	r.counts("owner", scheduler.TaskCounts{Running: 1})
+	r.counts("hog", model.TaskCounts{Running: 4, Pending: 7, Succeeded: 1, Preempted: 3})
+	r.counts("owner", model.TaskCounts{Running: 1})
 }
 
 func TestSignalledMarkStandsAndCountsAsPreempted(t *testing.T) {
-	for _, outcome := range []scheduler.Outcome{scheduler.Succeeded, scheduler.Failed} {
+	for _, outcome := range []model.Outcome{model.Succeeded, model.Failed} {
 		r := contested(t)
 		told := r.marked()[:2]
 		for _, c := range told {
@@ -97,22 +98,22 @@ func TestSignalledMarkStandsAndCountsAsPreempted(t *testing.T) {
 		r.wait(time.Second)
 		r.equal("marks that stand", r.marked(), told)
 		r.equal("marks lifted", r.eventCount(scheduler.Unmarked), 2)
-		r.Complete(told[0].Node, told[0].ID, scheduler.Exit{Outcome: outcome})
+		r.Complete(told[0].Node, told[0].ID, model.Exit{Outcome: outcome})
 		r.wait(time.Hour)
-		r.counts("hog", scheduler.TaskCounts{Running: 8, Pending: 4, Preempted: 2})
+		r.counts("hog", model.TaskCounts{Running: 8, Pending: 4, Preempted: 2})
 	}
 }
 
 func TestReceiptsGiveTheNumbersThatWereCompared(t *testing.T) {
 	r := contested(t)
 	r.wait(time.Minute)
-	const second = scheduler.Time(time.Second)
-	var want []scheduler.Receipt
+	const second = model.Time(time.Second)
+	var want []model.Receipt
 	for i := range 4 {
-		want = append(want, scheduler.Receipt{
-			Container: scheduler.ContainerID{Epoch: 1, Serial: uint64(8 - i)}, Node: "n-1", Rule: scheduler.ByEntitlement,
-			Victim:    scheduler.Party{App: 1, User: "ana", Queue: "root.a", Held: cores(float64(8 - i)), Entitled: cores(4)},
-			Claimant:  scheduler.Party{App: 2, User: "bo", Queue: "root.b", Held: cores(0), Entitled: cores(4)},
+		want = append(want, model.Receipt{
+			Container: model.ContainerID{Epoch: 1, Serial: uint64(8 - i)}, Node: "n-1", Rule: model.ByEntitlement,
+			Victim:    model.Party{App: 1, User: "ana", Queue: "root.a", Held: cores(float64(8 - i)), Entitled: cores(4)},
+			Claimant:  model.Party{App: 2, User: "bo", Queue: "root.b", Held: cores(0), Entitled: cores(4)},
 			Resources: cores(1), Marked: 15 * second, Killed: 35 * second, LostSeconds: cores(35),
 		})
 	}
@@ -144,7 +145,7 @@ func TestObserveOnlyReportsEachVictimOnceAndTakesNone(t *testing.T) {
 
 	r.do(r.reload(file + "}"))
 	r.wait(time.Hour)
-	r.counts("hog", scheduler.TaskCounts{Running: 5, Pending: 3, Preempted: 3})
+	r.counts("hog", model.TaskCounts{Running: 5, Pending: 3, Preempted: 3})
 	for i, receipt := range r.app("hog").Receipts {
 		r.equal("victim", receipt.Container, r.observed[i].Container)
 	}
@@ -155,11 +156,11 @@ func TestMastersAreTakenLast(t *testing.T) {
 	r := newRig(t, "root: {queues: {a: {}, b: {guarantee: 100%}}}\npreemption: {enabled: true}", "cpu=4")
 	r.submit(cpuJob("tasks, queue: a", 3, 1), "driven, queue: a, priority: -1, master: {resources: {cpu: 1}}", cpuJob("first, queue: b", 3, 1))
 	r.wait(time.Hour)
-	r.counts("tasks", scheduler.TaskCounts{Pending: 3, Preempted: 3})
-	r.counts("driven", scheduler.TaskCounts{Running: 1})
+	r.counts("tasks", model.TaskCounts{Pending: 3, Preempted: 3})
+	r.counts("driven", model.TaskCounts{Running: 1})
 	r.submit(cpuJob("second, queue: b", 1, 1))
 	r.wait(time.Hour)
-	r.counts("driven", scheduler.TaskCounts{Pending: 1, Preempted: 1})
+	r.counts("driven", model.TaskCounts{Pending: 1, Preempted: 1})
 }
 
 func TestGangThatCannotBeSeatedMarksNothingEvenBriefly(t *testing.T) {
@@ -172,7 +173,7 @@ func TestGangThatCannotBeSeatedMarksNothingEvenBriefly(t *testing.T) {
 
 	r.do(r.SetHealth("n-4", ""))
 	r.wait(time.Hour)
-	r.counts("gang", scheduler.TaskCounts{Running: 2})
+	r.counts("gang", model.TaskCounts{Running: 2})
 	r.equal("marks once the plan works", r.eventCount(scheduler.Marked), 3)
 }
 
@@ -194,7 +195,7 @@ func TestKillsStopWhenAppsLackDifferentResources(t *testing.T) {
 			r.wait(time.Hour)
 			r.equal("marks", r.eventCount(scheduler.Marked), marks)
 			for _, name := range order {
-				r.equal("state of "+string(name), r.app(string(name)).State, scheduler.AppRunning)
+				r.equal("state of "+string(name), r.app(string(name)).State, model.AppRunning)
 			}
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/internal/prefetch"
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // prefetcher fetches records ahead of need. Fairness sends each grant to another queue, app and user
@@ -28,7 +29,7 @@ const (
 	appHead    = unsafe.Offsetof(app{}.account) + toPending
 	memberHead = unsafe.Offsetof(member{}.account) + toPending
 	queueHead  = unsafe.Offsetof(queue{}.max)
-	nodeHead   = unsafe.Offsetof(node{}.spec) + unsafe.Sizeof(NodeID(""))
+	nodeHead   = unsafe.Offsetof(node{}.spec) + unsafe.Sizeof(model.NodeID(""))
 
 	// An end reads less, and a walk through all the users or nodes more.
 	memberAllocated = unsafe.Offsetof(member{}.account) + toAllocated

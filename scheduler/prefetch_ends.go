@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/internal/prefetch"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // endStep is one miss on the way from a container's serial to all that its end changes.
@@ -27,7 +28,7 @@ type anticipation struct {
 
 // Anticipate says that the next commands end these containers, in this order, so that the records
 // of each can be fetched while those before it end. It changes nothing, and may be left out.
-func (s *Scheduler) Anticipate(ids []ContainerID) {
+func (s *Scheduler) Anticipate(ids []model.ContainerID) {
 	s.expected, s.met = emptied(s.expected), 0
 	for _, id := range ids {
 		s.expected = append(s.expected, id.Serial)

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/capacity"
 	"github.com/heddle-sched/heddle/scheduler/fair"
 	"github.com/heddle-sched/heddle/scheduler/fifo"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
@@ -25,7 +26,7 @@ type queueTree struct {
 	// appsWalked counts the apps that working out users' shares has had to look at. In proportion
 	// to that, it rests from userSharesAt until userSharesDue.
 	appsWalked                  int
-	userSharesAt, userSharesDue Time
+	userSharesAt, userSharesDue model.Time
 	lastVersion                 version
 	// warnings come from the last division.
 	warnings []string
@@ -82,14 +83,14 @@ func (q *queue) path() config.Path { return q.spec.Path }
 // isLeaf is false for a former parent until the last of its children has drained.
 func (q *queue) isLeaf() bool { return q.spec.IsLeaf() && len(q.children) == 0 }
 
-func (q *queue) state() QueueState {
+func (q *queue) state() model.QueueState {
 	switch {
 	case q.draining:
-		return QueueDraining
+		return model.QueueDraining
 	case q.spec.Stopped:
-		return QueueStopped
+		return model.QueueStopped
 	}
-	return QueueRunning
+	return model.QueueRunning
 }
 
 // contains reports whether other is q or lies under it.

@@ -5,11 +5,13 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // obstacle is what keeps one ask, or one gang, waiting. The zero value is none.
 type obstacle struct {
-	reason Reason
+	reason model.Reason
 	ask    *ask
 	limit  limit
 	// node is one that would do but for the reason.
@@ -19,10 +21,10 @@ type obstacle struct {
 }
 
 // precedence puts what can never change by itself first, then limits, then the more specific.
-func (r Reason) precedence() int {
-	return slices.Index([]Reason{
-		NeverFits, QueueMax, UserMax, RunningAppsLimit, MasterLimit, BehindStrictHead, Preempting, Recovering,
-		UserShare, LocalityWait, Reserved, Held, NodesUnavailable, NoRoom, "",
+func precedence(r model.Reason) int {
+	return slices.Index([]model.Reason{
+		model.NeverFits, model.QueueMax, model.UserMax, model.RunningAppsLimit, model.MasterLimit, model.BehindStrictHead, model.Preempting, model.Recovering,
+		model.UserShare, model.LocalityWait, model.Reserved, model.Held, model.NodesUnavailable, model.NoRoom, "",
 	}, r)
 }
 
@@ -31,7 +33,7 @@ func (r Reason) precedence() int {
 func (s *Scheduler) obstacleOf(a *app) (foremost obstacle) {
 	for _, k := range a.asks {
 		if k.pending > 0 && k.leader() == k && !k.awaitsMaster() {
-			if o := s.obstacle(k); o.reason.precedence() < foremost.reason.precedence() {
+			if o := s.obstacle(k); precedence(o.reason) < precedence(foremost.reason) {
 				foremost = o
 			}
 		}
@@ -42,7 +44,7 @@ func (s *Scheduler) obstacleOf(a *app) (foremost obstacle) {
 func (s *Scheduler) obstacle(k *ask) obstacle {
 	a := k.app
 	if !k.need().feasible {
-		return obstacle{reason: NeverFits, ask: k}
+		return obstacle{reason: model.NeverFits, ask: k}
 	}
 	l := s.binding(k)
 	if !l.binds() && k.line != nil && k.costVaries() {
@@ -53,18 +55,18 @@ func (s *Scheduler) obstacle(k *ask) obstacle {
 		l = result.limit
 	}
 	switch {
-	case k.claims > 0 && (!l.binds() || l.setting == SettingMax):
-		return obstacle{reason: Preempting, ask: k}
+	case k.claims > 0 && (!l.binds() || l.setting == model.SettingMax):
+		return obstacle{reason: model.Preempting, ask: k}
 	case l.binds():
 		return obstacle{reason: l.reason(), ask: k, limit: l}
 	case k.line == nil:
-		return obstacle{reason: BehindStrictHead, ask: k}
+		return obstacle{reason: model.BehindStrictHead, ask: k}
 	case s.nextLine() != nil && s.fitsNow(k):
-		return obstacle{reason: NoRoom, ask: k, hasRoom: true}
+		return obstacle{reason: model.NoRoom, ask: k, hasRoom: true}
 	case s.missing > 0:
-		return obstacle{reason: Recovering, ask: k}
+		return obstacle{reason: model.Recovering, ask: k}
 	case a.member.yields && s.othersWait(a.member):
-		return obstacle{reason: UserShare, ask: k, limit: s.shareLimit(k)}
+		return obstacle{reason: model.UserShare, ask: k, limit: s.shareLimit(k)}
 	}
 	if s.nodeObstacles == nil || k.line.solo != nil {
 		return s.nodeObstacle(k)
@@ -90,7 +92,7 @@ func (s *Scheduler) othersWait(m *member) bool {
 func (s *Scheduler) shareLimit(k *ask) limit {
 	m := k.app.member
 	share := m.share()
-	l := limit{setting: SettingUserMinShare, queue: m.queue, member: m}
+	l := limit{setting: model.SettingUserMinShare, queue: m.queue, member: m}
 	for kind, held := range slices.Backward(m.books.Allocated[:]) {
 		if held > 0 && float64(held) >= share[kind] {
 			l.kind, l.value, l.used, l.wanted = kind, wholePart(&share, 1)[kind], held, k.need().total[kind]
@@ -104,7 +106,7 @@ func (s *Scheduler) shareLimit(k *ask) limit {
 func (s *Scheduler) nodeObstacle(k *ask) obstacle {
 	need, scope := k.need(), k.app.leaf.scope
 	if s.isChoosy(k) && s.fitsAnywhere(k) {
-		return obstacle{reason: LocalityWait, ask: k}
+		return obstacle{reason: model.LocalityWait, ask: k}
 	}
 	idle := s.idle
 	for _, n := range s.special.items {
@@ -113,13 +115,13 @@ func (s *Scheduler) nodeObstacle(k *ask) obstacle {
 		}
 	}
 	if len(s.special.items) == 0 || !k.leastCost().Fits(&idle) {
-		return obstacle{reason: NoRoom, ask: k}
+		return obstacle{reason: model.NoRoom, ask: k}
 	}
 	nodes := slices.Values(s.special.items)
 	if need.tasks > 1 {
 		nodes = s.nodesByID.All()
 	}
-	steps := []obstacle{{reason: NoRoom}, {reason: Reserved}, {reason: Held}, {reason: NodesUnavailable}}
+	steps := []obstacle{{reason: model.NoRoom}, {reason: model.Reserved}, {reason: model.Held}, {reason: model.NodesUnavailable}}
 	seats := make([][4]int, len(need.parts))
 	for n := range nodes {
 		rooms := [4]vector{s.room(n, scope, k.footholds[n])}
@@ -147,7 +149,7 @@ func (s *Scheduler) nodeObstacle(k *ask) obstacle {
 			return o
 		}
 	}
-	return obstacle{reason: NoRoom, ask: k}
+	return obstacle{reason: model.NoRoom, ask: k}
 }
 
 // fitsAnywhere reports whether the unit could start if it were not waiting for preferred nodes.
@@ -170,33 +172,33 @@ func (s *Scheduler) describeObstacle(o obstacle) string {
 	switch o.reason {
 	case "":
 		return ""
-	case NeverFits:
+	case model.NeverFits:
 		return s.describeMisfit(k)
-	case BehindStrictHead:
+	case model.BehindStrictHead:
 		head := k.app.leaf.head()
 		if head.feasibleAsks == 0 {
 			return fmt.Sprintf("%s is strict, and %s is first in line but can never fit: kill it or move it", k.app.leaf.path(), head.id)
 		}
 		return fmt.Sprintf("%s is strict, and %s is first in line", k.app.leaf.path(), head.id)
-	case Preempting:
+	case model.Preempting:
 		return s.describeClaims(k)
-	case Recovering:
+	case model.Recovering:
 		return fmt.Sprintf("the manager has restarted, and waits for %d of %s to report: until then their room is not used, and nothing is preempted",
 			s.missing, plural(s.nodesByID.Len(), "node"))
-	case UserShare:
+	case model.UserShare:
 		name := s.kinds[o.limit.kind]
 		return fmt.Sprintf("%s holds %s in %s, where their share is %s, so other users go first",
 			k.app.user, spell(name, o.limit.used), k.app.leaf.path(), spell(name, o.limit.value))
-	case LocalityWait:
+	case model.LocalityWait:
 		return fmt.Sprintf("the nodes that it prefers are full, and it waits up to %s more for them", s.localityLeft(k))
-	case Reserved:
+	case model.Reserved:
 		return fmt.Sprintf("the room that is free is reserved for other queues, as on %s", o.node.spec.ID)
-	case Held:
+	case model.Held:
 		return fmt.Sprintf("the room that is free is held for other work, as on %s for %s", o.node.spec.ID, o.node.promisedTo(k.app))
-	case NodesUnavailable:
+	case model.NodesUnavailable:
 		state, _ := o.node.state()
 		return fmt.Sprintf("the nodes with room take no work: %s is %s", o.node.spec.ID, state)
-	case NoRoom:
+	case model.NoRoom:
 		if o.hasRoom {
 			return "there is room for it so far, and placement has yet to come to it"
 		}
@@ -221,8 +223,8 @@ func (s *Scheduler) localityLeft(k *ask) (left time.Duration) {
 
 // promisedTo returns the oldest app with a promise on the node, or 0. It names the given app only
 // if there is no other.
-func (n *node) promisedTo(other *app) AppID {
-	var oldest AppID
+func (n *node) promisedTo(other *app) model.AppID {
+	var oldest model.AppID
 	for _, f := range n.footholds {
 		if a := f.ask.app; f.claims+f.holds > 0 && a != other && (oldest == 0 || a.id < oldest) {
 			oldest = a.id
@@ -262,7 +264,7 @@ func (s *Scheduler) describeClaims(k *ask) string {
 	marked, last := 0, s.now
 	for c := range s.marks.All() {
 		if f := k.footholds[c.node]; c.mark.receipt.Claimant.App == k.app.id || f != nil && f.claims > 0 {
-			marked, last = marked+1, Time(c.mark.due.Key())
+			marked, last = marked+1, model.Time(c.mark.due.Key())
 		}
 	}
 	return fmt.Sprintf("it has claimed room on %s, and %s will be preempted within %s",
@@ -297,9 +299,9 @@ func (s *Scheduler) describeMisfitOf(sh *shape) string {
 		nodes = "node with " + spellLabels(sh.pool.labels)
 	}
 	switch short := lacking(&sh.cost, &largest); {
-	case len(sh.pool.sizes) == 0 && sh.pool.workload == Commands:
+	case len(sh.pool.sizes) == 0 && sh.pool.workload == model.Commands:
 		return fmt.Sprintf("no %s that runs commands is registered", nodes)
-	case len(sh.pool.sizes) == 0 && sh.pool.workload == Simulated && len(sh.pool.labels) == 0:
+	case len(sh.pool.sizes) == 0 && sh.pool.workload == model.Simulated && len(sh.pool.labels) == 0:
 		return "it has no command, and no simulated node is registered"
 	case len(sh.pool.sizes) == 0:
 		return fmt.Sprintf("no %s is registered", nodes)
@@ -309,7 +311,7 @@ func (s *Scheduler) describeMisfitOf(sh *shape) string {
 	return fmt.Sprintf("no one %s has %s", nodes, s.spellAll(&sh.cost))
 }
 
-func spellLabels(labels Labels) string {
+func spellLabels(labels model.Labels) string {
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		pairs = append(pairs, key+"="+labels[key])

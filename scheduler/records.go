@@ -5,6 +5,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Records are the part of the state that must outlive a restart, in pieces that change apart from
@@ -17,15 +18,15 @@ type QueueRecord struct {
 	Spec                  *config.Queue
 	Draining, AutoCreated bool
 
-	idleAt Time
+	idleAt model.Time
 }
 
 // NodeRecord is a node on the roster, or an absent one with a drain or reservations.
 type NodeRecord struct {
-	Spec              NodeSpec
+	Spec              model.NodeSpec
 	Present, Draining bool
 	// DrainAt is when its containers are killed, or 0.
-	DrainAt Time
+	DrainAt model.Time
 	Slices  []SliceRecord
 }
 
@@ -41,21 +42,21 @@ type SliceRecord struct {
 
 // AppRecord is an app that has not finished.
 type AppRecord struct {
-	ID   AppID
+	ID   model.AppID
 	User config.User
 	// Job is as submitted. Its groups are in Asks, as they were admitted.
-	Job       *Job
-	Submitted Time
+	Job       *model.Job
+	Submitted model.Time
 	Standing
 	Asks     []AskRecord
-	Receipts []Receipt
+	Receipts []model.Receipt
 }
 
 // Standing is the part of an app that changes, though seldom.
 type Standing struct {
 	Queue   config.Path
 	HasRun  bool
-	Started Time
+	Started model.Time
 	// Failure describes the first task that ran out of retries, and ExitCode is its status.
 	Failure  string
 	ExitCode int32
@@ -72,11 +73,11 @@ type AskRecord struct {
 
 // AskTerms say what an ask is for.
 type AskTerms struct {
-	Group    *TaskGroup
-	Workload Workload
+	Group    *model.TaskGroup
+	Workload model.Workload
 	Total    int
 	// Stated is a driven app's shape before rounding, and nil for what Heddle launches.
-	Stated *Shape
+	Stated *model.Shape
 }
 
 // Progress counts what has become of an ask's tasks. It changes only when a container ends.
@@ -91,11 +92,11 @@ type TaskRecord struct {
 	Index, Attempt, Failures int32
 	Launched, Started        bool
 	// Container is the zero value while the task waits.
-	Container ContainerID
-	Node      NodeID
-	Granted   Time
+	Container model.ContainerID
+	Node      model.NodeID
+	Granted   model.Time
 	// TimeoutAt is 0 unless it has started, and has a timeout.
-	TimeoutAt Time
+	TimeoutAt model.Time
 	// Extras is nil for most.
 	Extras *TaskExtras
 
@@ -107,7 +108,7 @@ type TaskExtras struct {
 	// Draws is what it took from reserved slices, and ExecutorDraws what its executor did.
 	Draws, ExecutorDraws []DrawRecord
 	// Mark is the latest decision to preempt it. A node may have acted on that, lifted or not.
-	Mark *Receipt
+	Mark *model.Receipt
 }
 
 // DrawRecord is an amount taken from a slice.
@@ -129,7 +130,7 @@ func (q *queue) record() QueueRecord {
 }
 
 // NodeRecord returns the record of a node, if it has one.
-func (s *Scheduler) NodeRecord(id NodeID) (NodeRecord, bool) {
+func (s *Scheduler) NodeRecord(id model.NodeID) (NodeRecord, bool) {
 	if n := s.nodes[id]; n != nil {
 		return s.nodeRecord(n), true
 	}
@@ -145,7 +146,7 @@ func (s *Scheduler) nodeRecord(n *node) NodeRecord {
 }
 
 // AppRecord returns an app that has not finished, without its tasks.
-func (s *Scheduler) AppRecord(id AppID) AppRecord { return s.apps[id].record() }
+func (s *Scheduler) AppRecord(id model.AppID) AppRecord { return s.apps[id].record() }
 
 func (a *app) record() AppRecord {
 	r := AppRecord{
@@ -159,7 +160,7 @@ func (a *app) record() AppRecord {
 }
 
 // Standing returns that of an app, and its number of asks. One that has finished has neither.
-func (s *Scheduler) Standing(id AppID) (standing Standing, asks int) {
+func (s *Scheduler) Standing(id model.AppID) (standing Standing, asks int) {
 	if a := s.apps[id]; a != nil {
 		return a.standing(), len(a.asks)
 	}
@@ -171,7 +172,9 @@ func (a *app) standing() Standing {
 }
 
 // AskRecord returns one of the asks of an app that has not finished, without its tasks.
-func (s *Scheduler) AskRecord(id AppID, ask int) AskRecord { return s.apps[id].asks[ask].record() }
+func (s *Scheduler) AskRecord(id model.AppID, ask int) AskRecord {
+	return s.apps[id].asks[ask].record()
+}
 
 func (k *ask) record() AskRecord {
 	return AskRecord{
@@ -181,11 +184,11 @@ func (k *ask) record() AskRecord {
 }
 
 // TaskRecord returns the record of a live container, and whose it is.
-func (s *Scheduler) TaskRecord(id ContainerID) (Container, TaskRecord, bool) {
+func (s *Scheduler) TaskRecord(id model.ContainerID) (model.Container, TaskRecord, bool) {
 	if c := s.findContainer(id); c != nil {
 		return s.describe(c), s.containerRecord(c), true
 	}
-	return Container{}, TaskRecord{}, false
+	return model.Container{}, TaskRecord{}, false
 }
 
 func (s *Scheduler) taskRecord(t task) TaskRecord {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // blueprint is one queue of the tree that a reload would leave. A reload draws the whole of it,
@@ -110,7 +111,7 @@ func (d *draft) match(root *blueprint) {
 func (d *draft) keepBusy(b *blueprint) error {
 	if q := b.queue; q != nil {
 		if q.apps.Len() > 0 && !b.spec.IsLeaf() {
-			return refuse(Conflict, "", "line %d: %s has %s, so it cannot become a parent: give one of its children `formerly: %s` to take them over",
+			return model.Refuse(model.Conflict, "", "line %d: %s has %s, so it cannot become a parent: give one of its children `formerly: %s` to take them over",
 				b.spec.Line, q.path(), plural(q.apps.Len(), "app"), q.path())
 		}
 		for _, child := range q.children {
@@ -146,7 +147,7 @@ func (d *draft) keepUnlisted(parent *blueprint, q *queue) error {
 	// Only a move can bring two queues to one path.
 	if parent.queue.path() != parent.spec.Path &&
 		slices.ContainsFunc(parent.children, func(other *blueprint) bool { return other.spec.Path == b.spec.Path }) {
-		return refuse(Conflict, "", "line %d: %s would move to %s, which another queue takes", parent.spec.Line, q.path(), b.spec.Path)
+		return model.Refuse(model.Conflict, "", "line %d: %s would move to %s, which another queue takes", parent.spec.Line, q.path(), b.spec.Path)
 	}
 	parent.children, d.heirs[q] = append(parent.children, b), b
 	return nil
@@ -162,10 +163,10 @@ func (d *draft) checkReservations(reserved []*node) error {
 			for i, owner := range sl.owners {
 				heir := d.heirs[owner]
 				if heir == nil || heir.draining {
-					return refuse(Conflict, "", "%s has a reservation on %s: release it first, or carry it along with `formerly`", owner.path(), n.spec.ID)
+					return model.Refuse(model.Conflict, "", "%s has a reservation on %s: release it first, or carry it along with `formerly`", owner.path(), n.spec.ID)
 				}
 				if i > 0 && !d.heirs[sl.owners[i-1]].spec.Path.Contains(heir.spec.Path) {
-					return refuse(Conflict, "", "line %d: %s would leave %s, under which it has a reservation on %s: release that first",
+					return model.Refuse(model.Conflict, "", "line %d: %s would leave %s, under which it has a reservation on %s: release that first",
 						heir.spec.Line, owner.path(), sl.owners[i-1].path(), n.spec.ID)
 				}
 			}
@@ -183,7 +184,7 @@ func (d *draft) checkUsers(n *node, sl *slice) error {
 		leaf := d.heirs[c.ask.app.leaf]
 		if leaf != nil && !d.heirs[sl.owner()].spec.Path.Contains(leaf.spec.Path) &&
 			slices.ContainsFunc(c.allDraws(), func(from draw) bool { return from.slice == sl }) {
-			return refuse(Conflict, "", "line %d: %s would leave %s while it uses capacity reserved for it on %s",
+			return model.Refuse(model.Conflict, "", "line %d: %s would leave %s while it uses capacity reserved for it on %s",
 				leaf.spec.Line, c.ask.app.leaf.path(), sl.owner().path(), n.spec.ID)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -30,7 +31,7 @@ type remedySearch struct {
 
 // prescribe returns the smallest change that it can find which lets the ask go on, and the apps
 // that would be served before it.
-func (s *Scheduler) prescribe(o obstacle) (remedies []Remedy, ahead []*app) {
+func (s *Scheduler) prescribe(o obstacle) (remedies []model.Remedy, ahead []*app) {
 	search := &remedySearch{
 		Scheduler: s, ask: o.ask, pending: o.ask.pending, budget: mostRehearsed,
 		tries: map[edit]int{}, original: s.config, specs: map[*queue]*config.Queue{},
@@ -54,7 +55,7 @@ func (s *Scheduler) prescribe(o obstacle) (remedies []Remedy, ahead []*app) {
 		remedies = append(remedies, s.describeEdit(e, search.specs[e.queue])...)
 	}
 	if r.cutShort {
-		remedies = append(remedies, Remedy{Text: "perhaps more: there is too much work ahead of it to count"})
+		remedies = append(remedies, model.Remedy{Text: "perhaps more: there is too much work ahead of it to count"})
 	} else if !search.served() {
 		remedies = append(remedies, s.adviseOnRoom(o)...)
 	}
@@ -68,7 +69,7 @@ func (s *Scheduler) prescribe(o obstacle) (remedies []Remedy, ahead []*app) {
 // Raising that raises every percentage below it, so it must be settled first.
 func highestMax(o obstacle) limit {
 	l := o.limit
-	for q := l.queue; l.setting == SettingMax && q != nil; q = q.parent {
+	for q := l.queue; l.setting == model.SettingMax && q != nil; q = q.parent {
 		if above := q.overMax(q.books.Allocated, o.ask.leastCost()); above.binds() && q != o.limit.queue {
 			l = above
 		}
@@ -84,7 +85,7 @@ func (rs *remedySearch) ease(e edit, l limit) {
 		rs.edits = append(rs.edits, e)
 	}
 	switch q := e.queue; {
-	case e.setting == SettingHolds:
+	case e.setting == model.SettingHolds:
 		rs.setLending(true)
 		rs.forgetVerdicts()
 	case q == nil:
@@ -151,7 +152,7 @@ func (s *Scheduler) useLocality(cfg *config.Config) {
 func (rs *remedySearch) restore() {
 	for _, e := range rs.edits {
 		switch {
-		case e.setting == SettingHolds:
+		case e.setting == model.SettingHolds:
 			rs.setLending(false)
 			rs.forgetVerdicts()
 		case e.queue == nil:

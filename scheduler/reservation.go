@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // slice is a part of a node that only its last owner's subtree may use.
@@ -164,18 +165,18 @@ func (s *Scheduler) countSlices(n *node, sign int) {
 // Reserve moves idle capacity on a node from one stack of owners to another, in one step. The
 // caller must administer every owner past the two stacks' common ancestor, and the root to take
 // from or give to unreserved capacity.
-func (s *Scheduler) Reserve(caller Caller, r Reservation) error {
+func (s *Scheduler) Reserve(caller model.Caller, r model.Reservation) error {
 	s.settle()
 	n := s.nodes[r.Node]
 	if n == nil {
-		return refuse(NotFound, "node", "no node is registered as %q", r.Node)
+		return model.Refuse(model.NotFound, "node", "no node is registered as %q", r.Node)
 	}
 	amount, err := s.checkAmounts(r.Resources, "resources")
 	if err != nil {
 		return err
 	}
 	if amount.IsZero() {
-		return refuse(Invalid, "resources", "name something to reserve, such as cpu=4")
+		return model.Refuse(model.Invalid, "resources", "name something to reserve, such as cpu=4")
 	}
 	from, err := s.parseStack(r.From, "from")
 	if err != nil {
@@ -186,7 +187,7 @@ func (s *Scheduler) Reserve(caller Caller, r Reservation) error {
 		return err
 	}
 	if slices.Equal(from, to) {
-		return refuse(Invalid, "to", "is the same as from, %s", from)
+		return model.Refuse(model.Invalid, "to", "is the same as from, %s", from)
 	}
 	if err := s.checkReserveRights(caller, from, to); err != nil {
 		return err
@@ -204,11 +205,11 @@ func (s *Scheduler) parseStack(paths []config.Path, field string) (stack, error)
 		q := s.queues[config.Rooted(string(path))]
 		switch {
 		case q == nil:
-			return nil, refuse(NotFound, field, "queue %q does not exist", path)
+			return nil, model.Refuse(model.NotFound, field, "queue %q does not exist", path)
 		case q.draining:
-			return nil, refuse(Conflict, field, "%s is draining", q.path())
+			return nil, model.Refuse(model.Conflict, field, "%s is draining", q.path())
 		case len(st) > 0 && (q == st[len(st)-1] || !st[len(st)-1].contains(q)):
-			return nil, refuse(Invalid, field, "%s is not under %s: each owner must be a descendant of the one before",
+			return nil, model.Refuse(model.Invalid, field, "%s is not under %s: each owner must be a descendant of the one before",
 				q.path(), st[len(st)-1].path())
 		}
 		st = append(st, q)
@@ -216,15 +217,15 @@ func (s *Scheduler) parseStack(paths []config.Path, field string) (stack, error)
 	return st, nil
 }
 
-func (s *Scheduler) checkReserveRights(caller Caller, from, to stack) error {
+func (s *Scheduler) checkReserveRights(caller model.Caller, from, to stack) error {
 	shared := len(commonAncestor(from, to))
 	concerned := slices.Concat(from[shared:], to[shared:])
 	if len(from) == 0 || len(to) == 0 {
 		concerned = append(concerned, s.root)
 	}
 	for _, q := range concerned {
-		if !caller.administers(q) {
-			return refuse(Denied, "", "%s is not an admin of %s", caller.User, q.path())
+		if !administers(caller, q) {
+			return model.Refuse(model.Denied, "", "%s is not an admin of %s", caller.User, q.path())
 		}
 	}
 	return nil
@@ -242,19 +243,19 @@ func (s *Scheduler) checkReserveRoom(n *node, amount *vector, from, to stack) er
 	if len(from) > 0 {
 		source := n.slice(from)
 		if source == nil {
-			return refuse(Conflict, "from", "%s has no %s slice", n.spec.ID, from)
+			return model.Refuse(model.Conflict, "from", "%s has no %s slice", n.spec.ID, from)
 		}
 		idle, where = source.idle, "in "+from.String()
 	}
 	if !amount.Fits(&idle) {
-		return refuse(Conflict, "resources", "%s has only %s idle %s", n.spec.ID, s.spellKinds(&idle, lacking(amount, &idle)), where)
+		return model.Refuse(model.Conflict, "resources", "%s has only %s idle %s", n.spec.ID, s.spellKinds(&idle, lacking(amount, &idle)), where)
 	}
 	if len(to) == 0 {
 		return nil
 	}
 	for q := to[len(to)-1]; q != nil && (len(from) == 0 || !q.contains(from[len(from)-1])); q = q.parent {
 		if l := q.overMax(plus(q.books.Allocated, &q.reserved), amount); l.binds() {
-			return refuse(Conflict, "to", "%s", s.describeLimit(l))
+			return model.Refuse(model.Conflict, "to", "%s", s.describeLimit(l))
 		}
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Each queue's admins are the group of its name.
@@ -24,8 +24,8 @@ root:
     ads: {acl: {admin: {groups: [ads]}}}
     ops: {queues: {x: {}}}`
 
-func adminOf(queues ...string) scheduler.Caller {
-	caller := scheduler.Caller{User: "ana"}
+func adminOf(queues ...string) model.Caller {
+	caller := model.Caller{User: "ana"}
 	for _, name := range queues {
 		caller.Groups = append(caller.Groups, config.Group(name))
 	}
@@ -62,10 +62,10 @@ func TestReserveNeedsRightsOnlyPastTheCommonAncestor(t *testing.T) {
 					r.do(r.reserve(operator, "n-1", "cpu=1", "", from))
 				}
 				needs := strings.Fields(c.needs)
-				r.refused(r.reserve(adminOf(strings.Fields(c.tooLittle)...), "n-1", "cpu=1", from, to), scheduler.Denied, "")
+				r.refused(r.reserve(adminOf(strings.Fields(c.tooLittle)...), "n-1", "cpu=1", from, to), model.Denied, "")
 				for i, missing := range needs {
 					caller := adminOf(slices.Delete(slices.Clone(needs), i, i+1)...)
-					r.refused(r.reserve(caller, "n-1", "cpu=1", from, to), scheduler.Denied, "", missing)
+					r.refused(r.reserve(caller, "n-1", "cpu=1", from, to), model.Denied, "", missing)
 				}
 				r.do(r.reserve(adminOf(needs...), "n-1", "cpu=1", from, to))
 			})
@@ -77,7 +77,7 @@ func TestReserveNeedsRightsOnlyPastTheCommonAncestor(t *testing.T) {
 func TestReserveRefusesAMoveToTheSameStack(t *testing.T) {
 	for _, stack := range []string{"", "eng", "eng eng.ml"} {
 		r := newRig(t, ownersFile, "cpu=12")
-		r.refused(r.reserve(adminOf(), "n-1", "cpu=1", stack, stack), scheduler.Invalid, "to", "same")
+		r.refused(r.reserve(adminOf(), "n-1", "cpu=1", stack, stack), model.Invalid, "to", "same")
 	}
 }
 
@@ -106,8 +106,8 @@ func TestReserveRefinesHandsOverAndReleases(t *testing.T) {
 	r.slicesAre("eng: 6/6", "ads: 2/2")
 	canUse("ops.x", 4)
 
-	r.refused(r.reserve(operator, "n-1", "cpu=1", "", "eng ads"), scheduler.Invalid, "to", "root.ads is not under root.eng")
-	r.refused(r.reserve(operator, "n-1", "cpu=1", "ops", "ops ops.x"), scheduler.Conflict, "from", "no [root.ops] slice")
+	r.refused(r.reserve(operator, "n-1", "cpu=1", "", "eng ads"), model.Invalid, "to", "root.ads is not under root.eng")
+	r.refused(r.reserve(operator, "n-1", "cpu=1", "ops", "ops ops.x"), model.Conflict, "from", "no [root.ops] slice")
 	r.slicesAre("eng: 6/6", "ads: 2/2")
 }
 
@@ -119,10 +119,10 @@ func TestContainersDrawOnTheMostSpecificSliceAndGiveBackToIt(t *testing.T) {
 	r.slicesAre("eng: 4/5", "eng eng.ml: 0/3")
 	r.submit(cpuJob("second, queue: ml", 1, 5))
 	r.slicesAre("eng: 0/5", "eng eng.ml: 0/3")
-	r.complete("first", 1, scheduler.Succeeded)
+	r.complete("first", 1, model.Succeeded)
 	r.slicesAre("eng: 1/5", "eng eng.ml: 3/3")
 	for queue, cpu := range map[string]float64{"eng.ml": 3, "eng.web": 0, "eng": 4, "root": 4} {
-		r.equal("reserved for "+queue, r.queue(queue).Reserved, scheduler.Figures{cpu})
+		r.equal("reserved for "+queue, r.queue(queue).Reserved, model.Figures{cpu})
 	}
 }
 
@@ -134,24 +134,24 @@ func TestRefusedReservationChangesNothing(t *testing.T) {
 	r.do(r.reload("root: {queues: {" + rest + "}}"))
 	before := r.Books()
 	for _, c := range []struct {
-		node           scheduler.NodeID
+		node           model.NodeID
 		size, from, to string
-		code           scheduler.Code
+		code           model.Code
 		field, text    string
 	}{
-		{"n-9", "cpu=1", "", "eng", scheduler.NotFound, "node", "n-9"},
-		{"n-1", "cpu=0", "", "eng", scheduler.Invalid, "resources", "something"},
-		{"n-1", "gpus=1", "", "eng", scheduler.Invalid, "resources", "gpus"},
-		{"n-1", "cpu=1", "", "nowhere", scheduler.NotFound, "to", "nowhere"},
-		{"n-1", "cpu=1", "", "old", scheduler.Conflict, "to", "draining"},
-		{"n-1", "cpu=1", "", "eng.web eng", scheduler.Invalid, "to", "not under"},
-		{"n-1", "cpu=1", "", "eng eng", scheduler.Invalid, "to", "not under"},
-		{"n-1", "cpu=1", "", "eng eng2", scheduler.Invalid, "to", "not under"},
-		{"n-1", "cpu=8", "", "eng2", scheduler.Conflict, "resources", "7 cpu"},
-		{"n-1", "cpu=4", "eng", "", scheduler.Conflict, "resources", "3 cpu"},
-		{"n-1", "cpu=1,memory=1Gi", "eng", "", scheduler.Conflict, "resources", "memory"},
-		{"n-1", "cpu=3", "", "eng.web", scheduler.Conflict, "to", "6 cpu"},
-		{"n-1", "cpu=2", "eng", "eng eng.ml", scheduler.Conflict, "to", "root.eng.ml"},
+		{"n-9", "cpu=1", "", "eng", model.NotFound, "node", "n-9"},
+		{"n-1", "cpu=0", "", "eng", model.Invalid, "resources", "something"},
+		{"n-1", "gpus=1", "", "eng", model.Invalid, "resources", "gpus"},
+		{"n-1", "cpu=1", "", "nowhere", model.NotFound, "to", "nowhere"},
+		{"n-1", "cpu=1", "", "old", model.Conflict, "to", "draining"},
+		{"n-1", "cpu=1", "", "eng.web eng", model.Invalid, "to", "not under"},
+		{"n-1", "cpu=1", "", "eng eng", model.Invalid, "to", "not under"},
+		{"n-1", "cpu=1", "", "eng eng2", model.Invalid, "to", "not under"},
+		{"n-1", "cpu=8", "", "eng2", model.Conflict, "resources", "7 cpu"},
+		{"n-1", "cpu=4", "eng", "", model.Conflict, "resources", "3 cpu"},
+		{"n-1", "cpu=1,memory=1Gi", "eng", "", model.Conflict, "resources", "memory"},
+		{"n-1", "cpu=3", "", "eng.web", model.Conflict, "to", "6 cpu"},
+		{"n-1", "cpu=2", "eng", "eng eng.ml", model.Conflict, "to", "root.eng.ml"},
 	} {
 		r.refused(r.reserve(operator, c.node, c.size, c.from, c.to), c.code, c.field, c.text)
 		r.slicesAre("eng: 3/4")
@@ -177,7 +177,7 @@ func TestReloadCannotRemoveAnOwnerButFormerlyCarriesIt(t *testing.T) {
 	r.do(r.reload("root: {queues: {rnd: {formerly: eng, queues: {ai: {formerly: eng.ml}}}, ads: {}}}"))
 	r.slicesAre("rnd rnd.ai: 8/8")
 	r.submit(cpuJob("other, queue: ads", 20, 1), cpuJob("owner, queue: ai", 20, 1))
-	r.counts("owner", scheduler.TaskCounts{Running: 8, Pending: 12})
+	r.counts("owner", model.TaskCounts{Running: 8, Pending: 12})
 }
 
 func TestReservationOutlivesItsNodesAbsence(t *testing.T) {
@@ -186,11 +186,11 @@ func TestReservationOutlivesItsNodesAbsence(t *testing.T) {
 	r.submit(cpuJob("other, queue: ads", 20, 1), cpuJob("owner, queue: eng", 2, 1))
 	r.do(r.RemoveNode("n-1"))
 	r.slicesAre("eng: 8/8")
-	r.equal("reserved while it is away", r.queue("eng").Reserved, scheduler.Figures{})
+	r.equal("reserved while it is away", r.queue("eng").Reserved, model.Figures{})
 	r.do(r.reserve(operator, "n-1", "cpu=1", "eng", ""))
 	r.do(r.addNode("n-1", "cpu=12"))
 	r.slicesAre("eng: 5/7")
-	r.counts("other", scheduler.TaskCounts{Running: 5, Pending: 15})
+	r.counts("other", model.TaskCounts{Running: 5, Pending: 15})
 }
 
 func TestNodeThatReturnsSmallerThanItsSlicesIsNotOverfilled(t *testing.T) {
@@ -198,6 +198,6 @@ func TestNodeThatReturnsSmallerThanItsSlicesIsNotOverfilled(t *testing.T) {
 	r.do(r.reserve(operator, "n-1", "cpu=8", "", "eng"))
 	r.do(r.addNode("n-1", "cpu=6"))
 	r.submit(cpuJob("other, queue: ads", 20, 1), cpuJob("owner, queue: eng", 20, 1))
-	r.counts("other", scheduler.TaskCounts{Pending: 20})
-	r.counts("owner", scheduler.TaskCounts{Running: 6, Pending: 14})
+	r.counts("other", model.TaskCounts{Pending: 20})
+	r.counts("owner", model.TaskCounts{Running: 6, Pending: 14})
 }

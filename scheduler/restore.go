@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Restore returns a scheduler with the snapshot's state. Containers are taken as they are, whatever
@@ -41,7 +42,7 @@ func Restore(snapshot *Snapshot, options Options) (*Scheduler, error) {
 	var casualties []func()
 	for i := range snapshot.Apps {
 		if a, problem := s.restoreApp(&snapshot.Apps[i]); problem != "" {
-			casualties = append(casualties, func() { s.finish(a, AppFailed, "it could not be restored: "+problem) })
+			casualties = append(casualties, func() { s.finish(a, model.AppFailed, "it could not be restored: "+problem) })
 		}
 	}
 	for n := range s.nodesByID.All() {
@@ -172,7 +173,7 @@ func (s *Scheduler) restoreNode(r *NodeRecord) *node {
 
 // resumeDrain is drainAt, but puts the deadline off while the node is missing: its tasks may have
 // ended in time, and must not run again.
-func (s *Scheduler) resumeDrain(n *node, deadline Time) {
+func (s *Scheduler) resumeDrain(n *node, deadline model.Time) {
 	if s.waives(deadline) {
 		return
 	}
@@ -225,7 +226,7 @@ func (s *Scheduler) restoreAsk(a *app, leaf *queue, r *AskRecord) (k *ask, whole
 		record := &r.Tasks[i]
 		whole = whole && record.Index < k.nextIndex
 		t := task{index: record.Index, attempt: record.Attempt, failures: record.Failures, evictions: record.evictions, lull: s.lull}
-		if record.Container == (ContainerID{}) {
+		if record.Container == (model.ContainerID{}) {
 			k.again = append(k.again, t)
 		} else {
 			s.restoreContainer(&container{ask: k, task: t, near: noPreference}, leaf, record)
@@ -244,7 +245,7 @@ func (s *Scheduler) restoreContainer(c *container, leaf *queue, r *TaskRecord) {
 	k, n := c.ask, s.nodes[r.Node]
 	if n == nil {
 		// It will say how large it is when it returns.
-		n = s.restoreNode(&NodeRecord{Spec: NodeSpec{ID: r.Node}, Present: true})
+		n = s.restoreNode(&NodeRecord{Spec: model.NodeSpec{ID: r.Node}, Present: true})
 	} else if !n.present {
 		s.register(n)
 		s.setMissing(n, true)
@@ -303,7 +304,7 @@ func (s *Scheduler) setMissing(n *node, missing bool) {
 }
 
 // Roster returns the registered nodes, by name.
-func (s *Scheduler) Roster() (roster []NodeID) {
+func (s *Scheduler) Roster() (roster []model.NodeID) {
 	for n := range s.nodesByID.All() {
 		roster = append(roster, n.spec.ID)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // reviewGap is the least time between two reviews. A review looks at all the work that waits, so
@@ -13,7 +14,7 @@ const reviewGap = 200 * time.Millisecond
 
 // reviewer is the state of preemption and holds.
 type reviewer struct {
-	reviewAt, reviewedAt Time
+	reviewAt, reviewedAt model.Time
 	// round is the planning of claims, if it ran out of budget half way.
 	round *round
 
@@ -30,10 +31,10 @@ type reviewer struct {
 	// marksInDoubt says that something away from their nodes may have made marks needless.
 	marksInDoubt bool
 	// The containers marked since windowStart count against preemption.maxKills.
-	windowStart Time
+	windowStart model.Time
 	windowMarks int
 	// observeAt is when observe-only mode next looks.
-	observeAt Time
+	observeAt model.Time
 
 	// holders has the oldest hold first.
 	holders       []*ask
@@ -52,14 +53,14 @@ type starvation struct {
 	// A leaf is starved while it is under its entitlement with work that would fit within it, and
 	// overdue once that has lasted preemption.after.
 	starved, overdue bool
-	starvedSince     Time
+	starvedSince     model.Time
 }
 
 func (s *Scheduler) reviewDue() bool { return s.round != nil || s.reviewAt <= s.now }
 
 func (s *Scheduler) requestReview() { s.reviewBy(s.now) }
 
-func (s *Scheduler) reviewBy(at Time) {
+func (s *Scheduler) reviewBy(at model.Time) {
 	if at > s.reviewedAt {
 		at = max(at, s.reviewedAt.Add(reviewGap))
 	}
@@ -67,7 +68,7 @@ func (s *Scheduler) reviewBy(at Time) {
 }
 
 // matured reports whether a wait is over, and if not, has a review when it is.
-func (s *Scheduler) matured(since Time, wait time.Duration) bool {
+func (s *Scheduler) matured(since model.Time, wait time.Duration) bool {
 	if due := since.Add(wait); due > s.now {
 		s.reviewBy(due)
 		return false
@@ -80,7 +81,7 @@ func (s *Scheduler) matured(since Time, wait time.Duration) bool {
 func (s *Scheduler) review(budget int) (work int) {
 	s.entitle()
 	if s.round == nil {
-		s.reviewedAt, s.reviewAt = s.now, endOfTime
+		s.reviewedAt, s.reviewAt = s.now, model.Never
 		leaves := s.waitingLeaves()
 		work = 1 + len(leaves)
 		s.watchStarvation(leaves)

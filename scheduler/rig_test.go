@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // rig drives a scheduler from outside, for what a scenario cannot say. Its nodes start every
@@ -24,21 +25,21 @@ type rig struct {
 	*scheduler.Scheduler
 	t        *testing.T
 	file     string
-	now      scheduler.Time
-	ids      map[string]scheduler.AppID
-	finished map[scheduler.AppID]scheduler.AppStatus
+	now      model.Time
+	ids      map[string]model.AppID
+	finished map[model.AppID]model.AppStatus
 	events   []scheduler.Event
-	observed []scheduler.Receipt
+	observed []model.Receipt
 	// rejects is a node that fails every launch.
-	rejects scheduler.NodeID
+	rejects model.NodeID
 }
 
-var operator = scheduler.Caller{User: "operator", ClusterAdmin: true}
+var operator = model.Caller{User: "operator", ClusterAdmin: true}
 
 // newRig takes a queue file and the sizes of nodes n-1, n-2 and so on.
 func newRig(t *testing.T, file string, nodes ...string) *rig {
 	t.Helper()
-	r := &rig{t: t, file: file, ids: map[string]scheduler.AppID{}, finished: map[scheduler.AppID]scheduler.AppStatus{}}
+	r := &rig{t: t, file: file, ids: map[string]model.AppID{}, finished: map[model.AppID]model.AppStatus{}}
 	var err error
 	r.Scheduler, err = scheduler.New(r.parse(file), scheduler.Options{Epoch: 1, GrantExpiry: 10 * time.Minute}, 0)
 	r.must(err)
@@ -73,7 +74,7 @@ func (r *rig) turn() {
 		}
 		for _, e := range output.Events {
 			if e.Kind == scheduler.Launched && e.Node == r.rejects {
-				busy = r.Complete(e.Node, e.ID, scheduler.Exit{Outcome: scheduler.Rejected, Message: "disk full"}) || busy
+				busy = r.Complete(e.Node, e.ID, model.Exit{Outcome: model.Rejected, Message: "disk full"}) || busy
 			} else if e.Kind == scheduler.Launched {
 				r.Started(e.Node, e.ID)
 			}
@@ -122,13 +123,13 @@ func (r *rig) list(text string) resource.List {
 
 func (r *rig) addNode(name, size string) error {
 	r.t.Helper()
-	return r.AddNode(scheduler.NodeSpec{ID: scheduler.NodeID(name), Resources: r.list(size), Workload: scheduler.Simulated})
+	return r.AddNode(model.NodeSpec{ID: model.NodeID(name), Resources: r.list(size), Workload: model.Simulated})
 }
 
 // reserve takes each stack as its owners, with spaces between them.
-func (r *rig) reserve(caller scheduler.Caller, node scheduler.NodeID, size, from, to string) error {
+func (r *rig) reserve(caller model.Caller, node model.NodeID, size, from, to string) error {
 	r.t.Helper()
-	return r.Reserve(caller, scheduler.Reservation{Node: node, Resources: r.list(size), From: ownerStack(from), To: ownerStack(to)})
+	return r.Reserve(caller, model.Reservation{Node: node, Resources: r.list(size), From: ownerStack(from), To: ownerStack(to)})
 }
 
 func ownerStack(owners string) (paths []config.Path) {
@@ -144,7 +145,7 @@ func cpuJob(head string, count int, cpu float64) string {
 }
 
 // read takes a job as a scenario has it, from its name on.
-func (r *rig) read(text string) (scheduler.Caller, *scheduler.Job) {
+func (r *rig) read(text string) (model.Caller, *model.Job) {
 	r.t.Helper()
 	node, err := yamldoc.Parse([]byte("{name: " + text + "}"))
 	r.must(err)
@@ -153,7 +154,7 @@ func (r *rig) read(text string) (scheduler.Caller, *scheduler.Job) {
 	return caller, job
 }
 
-func (r *rig) admit(caller scheduler.Caller, job *scheduler.Job) scheduler.Admission {
+func (r *rig) admit(caller model.Caller, job *model.Job) model.Admission {
 	r.t.Helper()
 	admission, err := r.Submit(caller, job)
 	r.must(err)
@@ -171,19 +172,19 @@ func (r *rig) submit(jobs ...string) {
 }
 
 // complete ends an app's oldest containers, all in one turn.
-func (r *rig) complete(name string, count int, outcome scheduler.Outcome) {
+func (r *rig) complete(name string, count int, outcome model.Outcome) {
 	r.t.Helper()
 	for _, c := range r.containers(name)[:count] {
-		r.Complete(c.Node, c.ID, scheduler.Exit{Outcome: outcome})
+		r.Complete(c.Node, c.ID, model.Exit{Outcome: outcome})
 	}
 	r.turn()
 }
 
-func (r *rig) containers(name string) []scheduler.ContainerStatus {
+func (r *rig) containers(name string) []model.ContainerStatus {
 	return r.AppContainers(r.ids[name])
 }
 
-func (r *rig) app(name string) scheduler.AppStatus {
+func (r *rig) app(name string) model.AppStatus {
 	r.t.Helper()
 	status, ok := r.App(r.ids[name])
 	if !ok {
@@ -194,14 +195,14 @@ func (r *rig) app(name string) scheduler.AppStatus {
 	return status
 }
 
-func (r *rig) explain(name string) scheduler.Explanation {
+func (r *rig) explain(name string) model.Explanation {
 	r.t.Helper()
 	e, err := r.Explain(r.ids[name])
 	r.must(err)
 	return e
 }
 
-func (r *rig) queue(name string) scheduler.QueueStatus {
+func (r *rig) queue(name string) model.QueueStatus {
 	r.t.Helper()
 	for _, q := range r.Books().Queues {
 		if q.Path == config.Rooted(name) {
@@ -209,7 +210,7 @@ func (r *rig) queue(name string) scheduler.QueueStatus {
 		}
 	}
 	r.t.Fatalf("no queue is called %s", name)
-	return scheduler.QueueStatus{}
+	return model.QueueStatus{}
 }
 
 func (r *rig) equal(what string, got, want any) {
@@ -222,7 +223,7 @@ func (r *rig) equal(what string, got, want any) {
 	}
 }
 
-func (r *rig) counts(name string, want scheduler.TaskCounts) {
+func (r *rig) counts(name string, want model.TaskCounts) {
 	r.t.Helper()
 	r.equal("tasks of "+name, r.app(name).TaskCounts, want)
 }
@@ -236,9 +237,9 @@ func (r *rig) mentions(text string, parts ...string) {
 	}
 }
 
-func (r *rig) refused(err error, code scheduler.Code, field string, parts ...string) {
+func (r *rig) refused(err error, code model.Code, field string, parts ...string) {
 	r.t.Helper()
-	refusal, ok := errors.AsType[*scheduler.Refusal](err)
+	refusal, ok := errors.AsType[*model.Refusal](err)
 	if !ok || refusal.Code != code || refusal.Field != field {
 		r.t.Fatalf("got %#v, want a refusal of code %d for field %q", err, code, field)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The work that a plan counts for, and the most plans that observe-only mode makes at one look.
@@ -244,10 +245,10 @@ func (r *round) findOwners(s *Scheduler) {
 
 // banding returns the account by which an app's containers are banded, and its excess.
 func (s *Scheduler) banding(a *app) (*account, excess) {
-	rule := ByMinShare
+	rule := model.ByMinShare
 	switch {
 	case a.leaf.appsShare:
-		rule = ByFairShare
+		rule = model.ByFairShare
 	case !a.leaf.sharesUsers:
 		return &a.leaf.account, 0
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // target is the leaf that an app is bound for. It may have yet to be created.
@@ -26,7 +27,7 @@ func (t target) nearest() *queue {
 }
 
 // route finds the leaf for a new app, and checks that it may go there.
-func (s *Scheduler) route(caller Caller, job *Job) (target, error) {
+func (s *Scheduler) route(caller model.Caller, job *model.Job) (target, error) {
 	t, err := s.applyRules(config.Applicant{User: caller.User, Groups: caller.Groups, App: job.Name, Requested: job.Queue})
 	if err != nil {
 		return t, err
@@ -42,7 +43,7 @@ func (s *Scheduler) applyRules(applicant config.Applicant) (target, error) {
 		if s.queues[config.DefaultLeaf] != nil {
 			return s.resolve(string(config.DefaultLeaf))
 		}
-		return target{}, refuse(Invalid, "queue", "name a queue: there is no root.default and no placement rule")
+		return target{}, model.Refuse(model.Invalid, "queue", "name a queue: there is no root.default and no placement rule")
 	}
 	var missing error
 	for i := range s.config.Placement {
@@ -52,18 +53,18 @@ func (s *Scheduler) applyRules(applicant config.Applicant) (target, error) {
 			continue
 		}
 		if rule.Reject {
-			return target{}, refuse(Denied, "queue", "placement rule %d (line %d) rejects this app", i+1, rule.Line)
+			return target{}, model.Refuse(model.Denied, "queue", "placement rule %d (line %d) rejects this app", i+1, rule.Line)
 		}
 		t, err := s.resolve(name)
 		// A rule such as root.{group} is for those whose queue exists, and lets the rest go on.
-		if refusal, refused := errors.AsType[*Refusal](err); refused && refusal.Code == NotFound && rule.Queue != config.RequestedQueue {
+		if refusal, refused := errors.AsType[*model.Refusal](err); refused && refusal.Code == model.NotFound && rule.Queue != config.RequestedQueue {
 			missing = err
 			continue
 		}
 		t.assigned = !strings.HasSuffix(rule.Queue, "}")
 		return t, err
 	}
-	return target{}, firstError(missing, refuse(Denied, "queue", "no placement rule matches this app of %s", applicant.User))
+	return target{}, firstError(missing, model.Refuse(model.Denied, "queue", "no placement rule matches this app of %s", applicant.User))
 }
 
 // resolve reads a queue's name: a path, with or without "root.", or the name of just one leaf.
@@ -77,19 +78,19 @@ func (s *Scheduler) resolve(name string) (target, error) {
 		case 1:
 			q = leaves[0]
 		default:
-			return target{}, refuse(Invalid, "queue", "%q is ambiguous: it could be %s", name, listQueues(leaves))
+			return target{}, model.Refuse(model.Invalid, "queue", "%q is ambiguous: it could be %s", name, listQueues(leaves))
 		}
 	}
 	switch {
 	case q.isLeaf() || q.draining:
 		return target{leaf: q, parent: q.parent, spec: q.spec}, nil
 	case q.spec.IsLeaf():
-		return target{}, refuse(Conflict, "queue", "%s takes apps once its former children have finished draining: %s", q.path(), listQueues(q.children))
+		return target{}, model.Refuse(model.Conflict, "queue", "%s takes apps once its former children have finished draining: %s", q.path(), listQueues(q.children))
 	case len(q.children) == 0:
-		return target{}, refuse(Invalid, "queue", "%s is a parent, and apps go in leaves", q.path())
+		return target{}, model.Refuse(model.Invalid, "queue", "%s is a parent, and apps go in leaves", q.path())
 	}
 	leaves := slices.DeleteFunc(q.subtree(), func(below *queue) bool { return !below.isLeaf() })
-	return target{}, refuse(Invalid, "queue", "%s is a parent, and apps go in leaves, such as %s", q.path(), listQueues(leaves))
+	return target{}, model.Refuse(model.Invalid, "queue", "%s is a parent, and apps go in leaves, such as %s", q.path(), listQueues(leaves))
 }
 
 // leavesNamed prefers the leaves of the file, so that neither a user's name nor a queue on its way
@@ -114,10 +115,10 @@ func (s *Scheduler) leavesNamed(name string) []*queue {
 func (s *Scheduler) resolveNew(name string, path config.Path) (target, error) {
 	parent := s.queues[path.Parent()]
 	if parent == nil || parent.spec.AutoCreate == nil || parent.draining {
-		return target{}, refuse(NotFound, "queue", "queue %.300q does not exist", name)
+		return target{}, model.Refuse(model.NotFound, "queue", "queue %.300q does not exist", name)
 	}
 	if !config.ValidName(path.Name()) {
-		return target{}, refuse(Invalid, "queue", "%.300q cannot be created: a name has 1 to %d letters, digits, - and _", name, config.MaxNameLength)
+		return target{}, model.Refuse(model.Invalid, "queue", "%.300q cannot be created: a name has 1 to %d letters, digits, - and _", name, config.MaxNameLength)
 	}
 	created := 0
 	for _, child := range parent.children {
@@ -126,7 +127,7 @@ func (s *Scheduler) resolveNew(name string, path config.Path) (target, error) {
 		}
 	}
 	if created >= parent.spec.AutoCreate.Limit {
-		return target{}, refuse(Exhausted, "queue", "%s cannot be created: %s has reached its autoCreate.limit of %d", path, parent.path(), created)
+		return target{}, model.Refuse(model.Exhausted, "queue", "%s cannot be created: %s has reached its autoCreate.limit of %d", path, parent.path(), created)
 	}
 	return target{parent: parent, spec: fromTemplate(parent.spec, path.Name())}, nil
 }
@@ -141,21 +142,21 @@ func listQueues(queues []*queue) string {
 
 // checkEntry says whether the caller may put one more app in the target. If it is moving, the
 // queues that it is in already are not counted again.
-func (s *Scheduler) checkEntry(caller Caller, t target, from *queue) error {
+func (s *Scheduler) checkEntry(caller model.Caller, t target, from *queue) error {
 	switch {
 	case t.leaf != nil && t.leaf.draining:
-		return refuse(Conflict, "queue", "%s is draining: it was removed from the queue file, and takes no new apps", t.spec.Path)
+		return model.Refuse(model.Conflict, "queue", "%s is draining: it was removed from the queue file, and takes no new apps", t.spec.Path)
 	case t.spec.Stopped:
-		return refuse(Conflict, "queue", "%s is stopped, and takes no new apps", t.spec.Path)
+		return model.Refuse(model.Conflict, "queue", "%s is stopped, and takes no new apps", t.spec.Path)
 	case t.leaf == nil && t.spec.MaxApps != nil && *t.spec.MaxApps == 0:
-		return refuse(Exhausted, "queue", "the maxApps of %s is 0", t.spec.Path)
+		return model.Refuse(model.Exhausted, "queue", "the maxApps of %s is 0", t.spec.Path)
 	}
 	if err := s.checkAccess(caller, t); err != nil {
 		return err
 	}
 	for q := t.nearest(); q != nil && !q.contains(from); q = q.parent {
 		if most := q.spec.MaxApps; most != nil && q.books.Apps() >= *most {
-			return refuse(Exhausted, "queue", "%s has %s, and maxApps is %d", q.path(), plural(q.books.Apps(), "app"), *most)
+			return model.Refuse(model.Exhausted, "queue", "%s has %s, and maxApps is %d", q.path(), plural(q.books.Apps(), "app"), *most)
 		}
 	}
 	return nil

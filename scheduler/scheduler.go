@@ -21,11 +21,12 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Options are the settings that do not come from the queue file.
 type Options struct {
-	Epoch Epoch
+	Epoch model.Epoch
 	// GrantExpiry ends a container that has not started in time; 0 is never.
 	GrantExpiry time.Duration
 	// NoDeadlines is for a copy that looks ahead: no timeout, lifetime or drain runs out, unless it
@@ -50,9 +51,9 @@ type Scheduler struct {
 	depot
 	prefetcher
 
-	apps     map[AppID]*app
-	appsByID ordered.Tree[AppID, *app]
-	lastApp  AppID
+	apps     map[model.AppID]*app
+	appsByID ordered.Tree[model.AppID, *app]
+	lastApp  model.AppID
 
 	containers directory
 	// lastSerial goes on from one epoch to the next.
@@ -67,7 +68,7 @@ type Scheduler struct {
 }
 
 // New returns a scheduler with no nodes and no apps.
-func New(cfg *config.Config, options Options, now Time) (*Scheduler, error) {
+func New(cfg *config.Config, options Options, now model.Time) (*Scheduler, error) {
 	s := newScheduler(options, now)
 	if _, err := s.Reload(cfg); err != nil {
 		return nil, err
@@ -75,17 +76,17 @@ func New(cfg *config.Config, options Options, now Time) (*Scheduler, error) {
 	return s, nil
 }
 
-func newScheduler(options Options, now Time) *Scheduler {
+func newScheduler(options Options, now model.Time) *Scheduler {
 	return &Scheduler{
 		options:    options,
 		kinds:      kindTable{resource.CPU, resource.Memory, resource.GPU},
 		width:      builtInKinds,
 		clock:      clock{now: now},
-		cluster:    cluster{nodes: map[NodeID]*node{}, racks: map[Rack]*roster[*node]{}, pools: map[poolKey]*pool{}},
+		cluster:    cluster{nodes: map[model.NodeID]*node{}, racks: map[model.Rack]*roster[*node]{}, pools: map[poolKey]*pool{}},
 		catalogue:  newCatalogue(),
 		backlog:    newBacklog(),
-		reviewer:   reviewer{reviewAt: endOfTime, reviewedAt: now},
-		apps:       map[AppID]*app{},
+		reviewer:   reviewer{reviewAt: model.Never, reviewedAt: now},
+		apps:       map[model.AppID]*app{},
 		containers: newDirectory(),
 	}
 }
@@ -94,7 +95,7 @@ func newScheduler(options Options, now Time) *Scheduler {
 func (s *Scheduler) Config() *config.Config { return s.config }
 
 // Advance moves the clock, which never goes back, and does what has fallen due.
-func (s *Scheduler) Advance(now Time) {
+func (s *Scheduler) Advance(now model.Time) {
 	s.now = max(s.now, now)
 	s.runTimers()
 	s.expireGrants()
@@ -102,12 +103,12 @@ func (s *Scheduler) Advance(now Time) {
 }
 
 // NextDeadline returns when Advance or Schedule next has something to do, if ever.
-func (s *Scheduler) NextDeadline() (Time, bool) {
+func (s *Scheduler) NextDeadline() (model.Time, bool) {
 	if s.reviewDue() {
 		return s.now, true
 	}
 	next := min(s.reviewAt, s.nextTimer(), s.nextGrantExpiry(), s.nextUserExpiry())
-	return max(next, s.now), next != endOfTime
+	return max(next, s.now), next != model.Never
 }
 
 // Schedule places waiting work, and once nothing more fits, reviews what still waits for

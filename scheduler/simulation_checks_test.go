@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
@@ -131,11 +132,11 @@ func (sim *simulation) checkReview() bool {
 func (sim *simulation) checkPlan(marked []*container) {
 	s, ref := sim.s, newReference(sim.s)
 	claimant := s.apps[marked[0].mark.receipt.Claimant.App]
-	standard := func(a *app, rule ClaimRule) (group, portion) {
+	standard := func(a *app, rule model.ClaimRule) (group, portion) {
 		switch rule {
-		case ByFairShare:
+		case model.ByFairShare:
 			return only(a), *s.appEntitlement(a)
-		case ByMinShare:
+		case model.ByMinShare:
 			return ofUser(a.leaf, a.user), ref.userShare(a)
 		default:
 			return under(a.leaf), a.leaf.entitlement
@@ -167,22 +168,22 @@ func (sim *simulation) checkPlan(marked []*container) {
 		}
 		var passes bool
 		switch rule {
-		case ByPriority:
+		case model.ByPriority:
 			passes = victim.priority < claimant.priority && victim.leaf.spec.Preemption.ByPriority
-		case ByGuarantee:
+		case model.ByGuarantee:
 			passes = !endsWithin(before, &due, useful)
 		default:
 			passes = useful&^kindsUnder(after, &due) != 0
 		}
 		settings := victim.leaf.spec.Preemption
 		if !passes || settings.Protected || s.now.Sub(c.granted) < settings.MinRuntime || slices.ContainsFunc(unit, unmarked) ||
-			(victim.leaf != claimant.leaf) != (rule == ByEntitlement || rule == ByGuarantee) {
+			(victim.leaf != claimant.leaf) != (rule == model.ByEntitlement || rule == model.ByGuarantee) {
 			sim.failf("%s fails the victim's check under %s: its owner is left %v, and is due %v", c.id, rule, after, due)
 		}
 
 		holder, ceiling := standard(claimant, rule)
 		ends := ref.expected(holder)
-		if rule != ByPriority && !slices.ContainsFunc(asked, func(kinds kindSet) bool { return endsWithin(ends, &ceiling, kinds) }) {
+		if rule != model.ByPriority && !slices.ContainsFunc(asked, func(kinds kindSet) bool { return endsWithin(ends, &ceiling, kinds) }) {
 			sim.failf("%s fails the claimant's check under %s: it ends with %v, and is due %v", claimant.id, rule, ends, ceiling)
 		}
 	}
@@ -276,7 +277,7 @@ func (sim *simulation) checkState() {
 	}
 	books := s.Books()
 	for _, q := range books.Queues {
-		for _, figures := range []Figures{q.Pending, q.Allocated, q.Available, q.Entitlement, q.Marked, q.Held, q.Reserved, q.UsedSeconds} {
+		for _, figures := range []model.Figures{q.Pending, q.Allocated, q.Available, q.Entitlement, q.Marked, q.Held, q.Reserved, q.UsedSeconds} {
 			if slices.ContainsFunc(figures[:], func(x float64) bool { return !(x >= 0) }) {
 				sim.failf("%s has a figure that is negative: %+v", q.Path, q)
 			}

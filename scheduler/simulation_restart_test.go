@@ -4,18 +4,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // holdings is all that a restart must bring back exactly.
 type holdings struct {
 	Queues     map[string]metrics.Gauges
-	Reserved   []SliceStatus
-	Tasks      map[AppID][]GroupStatus
-	Containers map[NodeID][]Container
+	Reserved   []model.SliceStatus
+	Tasks      map[model.AppID][]model.GroupStatus
+	Containers map[model.NodeID][]model.Container
 }
 
 func holdingsOf(s *Scheduler) holdings {
-	h := holdings{map[string]metrics.Gauges{}, s.Reservations(), map[AppID][]GroupStatus{}, map[NodeID][]Container{}}
+	h := holdings{map[string]metrics.Gauges{}, s.Reservations(), map[model.AppID][]model.GroupStatus{}, map[model.NodeID][]model.Container{}}
 	for path, q := range s.queues {
 		for user, m := range q.members {
 			if m.books.Apps() > 0 {
@@ -82,7 +83,7 @@ func (sim *simulation) foresee() (check func()) {
 	start := func() {
 		for _, e := range twin.TakeOutput().Events {
 			if e.Kind == Granted {
-				_, _ = twin.Launch(e.App, e.ID, &Process{}) // It may have ended already.
+				_, _ = twin.Launch(e.App, e.ID, &model.Process{}) // It may have ended already.
 			}
 			if e.Kind == Granted || e.Kind == Launched { // As the original's nodes do.
 				twin.Started(e.Node, e.ID)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 var (
@@ -86,17 +87,17 @@ type simulation struct {
 	seen   map[string]int
 
 	// live is what the events say runs. ended is kept for late and repeated reports.
-	live, ended []Container
-	marked      map[ContainerID]bool
+	live, ended []model.Container
+	marked      map[model.ContainerID]bool
 	counters    map[*queue]metrics.Counters
 }
 
-var operator = Caller{User: "operator", ClusterAdmin: true}
+var operator = model.Caller{User: "operator", ClusterAdmin: true}
 
 func simulate(t *testing.T, seed uint64) *simulation {
 	sim := &simulation{
 		dice: newDice(seed), t: t, seed: seed, digest: sha256.New(),
-		seen: map[string]int{}, marked: map[ContainerID]bool{}, counters: map[*queue]metrics.Counters{},
+		seen: map[string]int{}, marked: map[model.ContainerID]bool{}, counters: map[*queue]metrics.Counters{},
 	}
 	defer func() {
 		if failure := recover(); failure != nil {
@@ -152,7 +153,7 @@ func (sim *simulation) command(what string, run func() error) {
 	}
 	err := run()
 	sim.tell("%s: %v", what, err)
-	if _, refused := errors.AsType[*Refusal](err); err != nil && !refused {
+	if _, refused := errors.AsType[*model.Refusal](err); err != nil && !refused {
 		sim.failf("%s: %v is not a Refusal", what, err)
 	}
 	if err != nil && before != nil && !slices.Equal(before, sim.fingerprint()) {
@@ -185,7 +186,7 @@ func (sim *simulation) someQueue() string {
 	return string(q.path())
 }
 
-func (sim *simulation) someApp() AppID {
+func (sim *simulation) someApp() model.AppID {
 	if ids := slices.Sorted(maps.Keys(sim.s.apps)); len(ids) > 0 {
 		return oneOf(sim.dice, ids...)
 	}
@@ -214,7 +215,7 @@ func (sim *simulation) act() {
 			func() error { return s.Disconnect(node) },
 		}[choice])
 	case d.uses("reserve", 10):
-		r := Reservation{Node: node, Resources: amounts(d.IntN(3), 2*d.IntN(2)), To: d.stack(s.root.subtree())}
+		r := model.Reservation{Node: node, Resources: amounts(d.IntN(3), 2*d.IntN(2)), To: d.stack(s.root.subtree())}
 		if existing := s.Reservations(); len(existing) > 0 && d.IntN(2) == 0 {
 			from := oneOf(d, existing...)
 			r.Node, r.From = from.Node, from.Owners
@@ -226,14 +227,14 @@ func (sim *simulation) act() {
 	case d.IntN(100) < 5:
 		sim.command(fmt.Sprint("kill ", id), func() error { return s.Kill(operator, id, "") })
 	case s.apps[id] != nil && s.apps[id].job.Driven && d.IntN(2) == 0:
-		wish := Ask{Name: oneOf(d, "p", "q"), Total: d.IntN(9)}
+		wish := model.Ask{Name: oneOf(d, "p", "q"), Total: d.IntN(9)}
 		if !slices.ContainsFunc(s.apps[id].asks, func(k *ask) bool { return k.group.Name == wish.Name }) {
 			wish.Shape = d.shape()
 		}
-		sim.command(fmt.Sprintf("%s asks %+v", id, wish), func() error { _, err := s.SetAsks(id, []Ask{wish}); return err })
+		sim.command(fmt.Sprintf("%s asks %+v", id, wish), func() error { _, err := s.SetAsks(id, []model.Ask{wish}); return err })
 	case len(sim.ended) > 0 && d.IntN(100) < 8:
 		c := oneOf(d, sim.ended...)
-		if s.Complete(c.Node, c.ID, Exit{Outcome: Succeeded}) || s.Started(c.Node, c.ID) || s.Signalled(c.Node, c.ID) {
+		if s.Complete(c.Node, c.ID, model.Exit{Outcome: model.Succeeded}) || s.Started(c.Node, c.ID) || s.Signalled(c.Node, c.ID) {
 			sim.failf("a late report of %s was taken", c.ID)
 		}
 	case len(sim.live) > 0 && d.IntN(100) < 55:
@@ -244,7 +245,7 @@ func (sim *simulation) act() {
 }
 
 func (sim *simulation) submit() {
-	caller, job := Caller{User: oneOf[config.User](sim.dice, "u1", "u2", "u3")}, sim.job(sim.someQueue())
+	caller, job := model.Caller{User: oneOf[config.User](sim.dice, "u1", "u2", "u3")}, sim.job(sim.someQueue())
 	if sim.IntN(8) == 0 {
 		sim.checkHarmless("a dry run", func() { _, _ = sim.s.DryRun(caller, job) })
 	}
@@ -252,9 +253,9 @@ func (sim *simulation) submit() {
 	sim.command(fmt.Sprintf("%s submits %s %s", caller.User, sim.s.lastApp+1, text), func() error { _, err := sim.s.Submit(caller, job); return err })
 }
 
-func (sim *simulation) report(c Container) {
+func (sim *simulation) report(c model.Container) {
 	s := sim.s
-	outcome := Succeeded
+	outcome := model.Succeeded
 	switch {
 	case sim.marked[c.ID] && sim.uses("signal", 60):
 		sim.tell("%s is signalled: %v", c.ID, s.Signalled(c.Node, c.ID))
@@ -263,12 +264,12 @@ func (sim *simulation) report(c Container) {
 		sim.command(fmt.Sprint("release ", c.ID), func() error { return s.Release(c.App, c.ID) })
 		return
 	case sim.uses("faults", 30):
-		outcome = oneOf(sim.dice, Failed, Rejected, Lost, Preempted)
+		outcome = oneOf(sim.dice, model.Failed, model.Rejected, model.Lost, model.Preempted)
 	}
-	if s.Complete("elsewhere", c.ID, Exit{Outcome: outcome}) {
+	if s.Complete("elsewhere", c.ID, model.Exit{Outcome: outcome}) {
 		sim.failf("another node ended %s", c.ID)
 	}
-	sim.tell("%s reported %s: %v", c.ID, outcome, s.Complete(c.Node, c.ID, Exit{Outcome: outcome}))
+	sim.tell("%s reported %s: %v", c.ID, outcome, s.Complete(c.Node, c.ID, model.Exit{Outcome: outcome}))
 }
 
 // collect takes the output, checks that it tells a story that can be followed, and acts on it.
@@ -280,7 +281,7 @@ func (sim *simulation) collect() []Event {
 		}
 	}
 	for _, e := range output.Events {
-		at := slices.IndexFunc(sim.live, func(c Container) bool { return c.ID == e.ID })
+		at := slices.IndexFunc(sim.live, func(c model.Container) bool { return c.ID == e.ID })
 		isGrant := e.Kind == Launched || e.Kind == Granted
 		if isGrant != (at < 0) || e.Kind == Marked && sim.marked[e.ID] || e.Kind == Unmarked && !sim.marked[e.ID] {
 			sim.failf("event %+v is out of turn", e)
@@ -297,7 +298,7 @@ func (sim *simulation) collect() []Event {
 		sim.tell("  %s: %s of %s {%s} on %s", what, e.ID, e.App, e.Group.Resources, e.Node)
 		if isGrant && !sim.uses("slow", 5) {
 			if e.Kind == Granted {
-				_, _ = s.Launch(e.App, e.ID, &Process{}) // It may have ended already.
+				_, _ = s.Launch(e.App, e.ID, &model.Process{}) // It may have ended already.
 			}
 			s.Started(e.Node, e.ID)
 		}
@@ -372,7 +373,7 @@ func (sim *simulation) checkThatWorkFinishes() {
 		}
 		for range min(len(sim.live), 1+sim.IntN(6)) {
 			if len(sim.live) > 0 {
-				s.Complete(sim.live[0].Node, sim.live[0].ID, Exit{Outcome: Succeeded})
+				s.Complete(sim.live[0].Node, sim.live[0].ID, model.Exit{Outcome: model.Succeeded})
 				sim.collect()
 			}
 		}
@@ -383,8 +384,10 @@ func (sim *simulation) checkThatWorkFinishes() {
 	}
 	// Apps may wait on each other only if one of them is stuck for a reason of its own.
 	left := s.Apps(0, 100)
-	if len(left) > 0 && !slices.ContainsFunc(left, func(a AppStatus) bool { return a.Reason != RunningAppsLimit && a.Reason != BehindStrictHead }) &&
-		slices.ContainsFunc(left, func(a AppStatus) bool { return a.HasStarted }) {
+	if len(left) > 0 && !slices.ContainsFunc(left, func(a model.AppStatus) bool {
+		return a.Reason != model.RunningAppsLimit && a.Reason != model.BehindStrictHead
+	}) &&
+		slices.ContainsFunc(left, func(a model.AppStatus) bool { return a.HasStarted }) {
 		sim.failf("the cluster is empty, and the %d apps left all wait for each other", len(left))
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.apps)) {

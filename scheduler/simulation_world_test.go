@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // dice makes up configs, nodes and jobs. Each run switches some features off, since a run that has
@@ -91,12 +92,12 @@ func amounts(cpu, memory int) resource.List {
 	}
 }
 
-func (d *dice) nodeID() NodeID { return NodeID(fmt.Sprintf("n%d", d.IntN(6))) }
+func (d *dice) nodeID() model.NodeID { return model.NodeID(fmt.Sprintf("n%d", d.IntN(6))) }
 
-func (d *dice) node() NodeSpec {
-	spec := NodeSpec{
-		ID: d.nodeID(), Resources: amounts(oneOf(d, 4, 6, 8), oneOf(d, 7, 8, 16)), Workload: AnyWorkload,
-		Rack: oneOf[Rack](d, "r1", "r2"), Labels: Labels{"disk": oneOf(d, "ssd", "hdd")},
+func (d *dice) node() model.NodeSpec {
+	spec := model.NodeSpec{
+		ID: d.nodeID(), Resources: amounts(oneOf(d, 4, 6, 8), oneOf(d, 7, 8, 16)), Workload: model.AnyWorkload,
+		Rack: oneOf[model.Rack](d, "r1", "r2"), Labels: model.Labels{"disk": oneOf(d, "ssd", "hdd")},
 	}
 	if d.uses("gpu", 40) {
 		spec.Resources[resource.GPU] = 2
@@ -104,36 +105,36 @@ func (d *dice) node() NodeSpec {
 	return spec
 }
 
-func (d *dice) shape() Shape {
-	shape := Shape{Resources: amounts(oneOf(d, 1, 1, 2, 2, 4), oneOf(d, 0, 1, 1, 2, 4))}
+func (d *dice) shape() model.Shape {
+	shape := model.Shape{Resources: amounts(oneOf(d, 1, 1, 2, 2, 4), oneOf(d, 0, 1, 1, 2, 4))}
 	if d.uses("gpu", 25) {
 		shape.Resources[resource.GPU] = 1
 	}
 	if d.uses("selector", 25) {
-		shape.Selector = Labels{"disk": oneOf(d, "ssd", "hdd")}
+		shape.Selector = model.Labels{"disk": oneOf(d, "ssd", "hdd")}
 	}
 	if d.uses("executor", 35) {
 		shape.Executor = amounts(d.IntN(2), 1)
 	}
 	if d.uses("locality", 30) {
-		shape.Prefer = oneOf(d, Preference{Nodes: []NodeID{d.nodeID()}}, Preference{Racks: []Rack{"r1"}})
+		shape.Prefer = oneOf(d, model.Preference{Nodes: []model.NodeID{d.nodeID()}}, model.Preference{Racks: []model.Rack{"r1"}})
 	}
 	return shape
 }
 
-func (d *dice) job(queue string) *Job {
-	job := &Job{Queue: queue, Gang: d.uses("gang", 35)}
+func (d *dice) job(queue string) *model.Job {
+	job := &model.Job{Queue: queue, Gang: d.uses("gang", 35)}
 	if d.uses("priority", 50) {
 		job.Priority = d.Int32N(3)
 	}
 	if !job.Gang && d.uses("driven", 25) {
 		if job.Driven = true; d.IntN(2) == 0 {
-			job.Master = &TaskGroup{Shape: d.shape(), Retries: 1}
+			job.Master = &model.TaskGroup{Shape: d.shape(), Retries: 1}
 		}
 		return job
 	}
 	for range oneOf(d, 1, 1, 1, 2, 3) {
-		group := TaskGroup{Count: oneOf(d, 1, 2, 3, 8), Shape: d.shape(), Retries: d.IntN(2)}
+		group := model.TaskGroup{Count: oneOf(d, 1, 2, 3, 8), Shape: d.shape(), Retries: d.IntN(2)}
 		if job.Gang {
 			group.Count = 1 + d.IntN(3)
 		}

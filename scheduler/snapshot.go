@@ -6,14 +6,15 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Snapshot is the records of a whole cluster. It shares nothing that changes, so it may be restored
 // on another goroutine, and more than once.
 type Snapshot struct {
 	Config  *config.Config
-	Now     Time
-	LastApp AppID
+	Now     model.Time
+	LastApp model.AppID
 	// Queues has parents before their children. Created leaves may be left out.
 	Queues []QueueRecord
 	// Nodes are in order of arrival, and Apps of admission.

@@ -4,29 +4,30 @@ import (
 	"fmt"
 
 	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const maxGroupsPerUser = 1024
 
 // submission is a job that has passed every check.
 type submission struct {
-	caller   Caller
-	job      *Job
+	caller   model.Caller
+	job      *model.Job
 	requests []*request
 	target   target
 }
 
 // Submit admits an app, or refuses it at the first check that fails: identifiers, uniqueness, the
 // executor, valid resources, the queue, and last whether the queue allows those resources.
-func (s *Scheduler) Submit(caller Caller, job *Job) (Admission, error) {
+func (s *Scheduler) Submit(caller model.Caller, job *model.Job) (model.Admission, error) {
 	checked, err := s.check(caller, job)
 	if err != nil {
-		return Admission{}, err
+		return model.Admission{}, err
 	}
 	a := s.build(checked)
 	s.lull++
 	s.enrol(a)
-	return Admission{ID: a.id, Queue: a.leaf.path(), Warnings: s.warningsFor(a.asks, checked.requests)}, nil
+	return model.Admission{ID: a.id, Queue: a.leaf.path(), Warnings: s.warningsFor(a.asks, checked.requests)}, nil
 }
 
 // enrol makes an app that has entered its leaf known by its id.
@@ -39,7 +40,7 @@ func (s *Scheduler) enrol(a *app) {
 	s.noteChange(a)
 }
 
-func (s *Scheduler) check(caller Caller, job *Job) (*submission, error) {
+func (s *Scheduler) check(caller model.Caller, job *model.Job) (*submission, error) {
 	err := firstError(
 		checkName(caller.User, "user"), checkNames(caller.Groups, maxGroupsPerUser, "groups"),
 		checkText(job.Name, "name"), checkOutline(job),
@@ -60,34 +61,34 @@ func (s *Scheduler) check(caller Caller, job *Job) (*submission, error) {
 	return checked, s.checkUsage(checked.requests, checked.target.spec)
 }
 
-func checkOutline(job *Job) error {
+func checkOutline(job *model.Job) error {
 	switch {
 	case job.Driven && len(job.Tasks) > 0:
-		return refuse(Invalid, "tasks", "a driven app lists no tasks: it asks for containers on its stream")
+		return model.Refuse(model.Invalid, "tasks", "a driven app lists no tasks: it asks for containers on its stream")
 	case job.Driven && job.Gang:
-		return refuse(Invalid, "gang", "only a job can be a gang")
+		return model.Refuse(model.Invalid, "gang", "only a job can be a gang")
 	case !job.Driven && job.Master != nil:
-		return refuse(Invalid, "master", "only a driven app has a master")
+		return model.Refuse(model.Invalid, "master", "only a driven app has a master")
 	case !job.Driven && len(job.Tasks) == 0:
-		return refuse(Invalid, "tasks", "a job needs at least one task")
-	case len(job.Tasks) > MaxGroupsPerApp:
-		return refuse(Invalid, "tasks", "has %d groups, and the limit is %d", len(job.Tasks), MaxGroupsPerApp)
+		return model.Refuse(model.Invalid, "tasks", "a job needs at least one task")
+	case len(job.Tasks) > model.MaxGroupsPerApp:
+		return model.Refuse(model.Invalid, "tasks", "has %d groups, and the limit is %d", len(job.Tasks), model.MaxGroupsPerApp)
 	}
 	return nil
 }
 
-func checkGangSize(job *Job) error {
+func checkGangSize(job *model.Job) error {
 	tasks := 0
 	for i := range job.Tasks {
 		tasks += job.Tasks[i].Count
 	}
-	if job.Gang && tasks > MaxGangSize {
-		return refuse(Invalid, "gang", "has %d tasks, and the limit is %d", tasks, MaxGangSize)
+	if job.Gang && tasks > model.MaxGangSize {
+		return model.Refuse(model.Invalid, "gang", "has %d tasks, and the limit is %d", tasks, model.MaxGangSize)
 	}
 	return nil
 }
 
-func requestsOf(job *Job) []*request {
+func requestsOf(job *model.Job) []*request {
 	if job.Master != nil {
 		master := *job.Master
 		if master.Count == 0 {

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // stage is how far a search for victims is prepared to go. Each is tried on every node before
@@ -65,7 +67,7 @@ func (acc *account) spares(loss *vector, due *portion, kinds kindSet) bool {
 
 // ruleAgainst returns the rule that lets the plan take c, if any. The node lacked some kinds
 // before the plan picked anything there, and still lacks some of them.
-func (s *Scheduler) ruleAgainst(p *plan, c *container, lacked, lacks kindSet, mayBend bool) ClaimRule {
+func (s *Scheduler) ruleAgainst(p *plan, c *container, lacked, lacks kindSet, mayBend bool) model.ClaimRule {
 	g, claimant, victim := &p.grounds, p.leader.app, c.ask.app
 	settings := &victim.leaf.spec.Preemption
 	if c.marked || c.ended || victim == claimant || settings.Protected || c.evictionsIn(s.lull) >= mostEvictions {
@@ -73,33 +75,33 @@ func (s *Scheduler) ruleAgainst(p *plan, c *container, lacked, lacks kindSet, ma
 	}
 	yield, loss := c.yield(claimant.leaf.scope), c.loss()
 	useful := kindsOf(&yield) & lacks
-	passes := func(rule ClaimRule) bool {
+	passes := func(rule model.ClaimRule) bool {
 		acc, due := s.standard(victim, rule)
 		return acc.spares(&loss, &due, useful)
 	}
-	var rule ClaimRule
+	var rule model.ClaimRule
 	switch leaf := victim.leaf; {
 	case useful == 0:
 	case leaf != claimant.leaf:
 		if !g.across || !lacked.within(g.queueUnder) {
 			break
 		}
-		if passes(ByEntitlement) {
-			rule = ByEntitlement
+		if passes(model.ByEntitlement) {
+			rule = model.ByEntitlement
 		} else if mayBend && g.guarantor != nil && !g.guarantor.contains(leaf) && !endsWithin(leaf.kept(), &leaf.entitlement, useful) {
-			rule = ByGuarantee
+			rule = model.ByGuarantee
 		}
 	case g.leaf == nil || leaf.strict && s.wouldOvertake(victim, &loss, p.leader):
 	case leaf.appsShare:
-		if lacked.within(g.appUnder) && passes(ByFairShare) {
-			rule = ByFairShare
+		if lacked.within(g.appUnder) && passes(model.ByFairShare) {
+			rule = model.ByFairShare
 		}
 	case g.member != nil && g.member != victim.member:
-		if g.userUnder && passes(ByMinShare) {
-			rule = ByMinShare
+		if g.userUnder && passes(model.ByMinShare) {
+			rule = model.ByMinShare
 		}
 	case g.byPriority && victim.priority < g.priority:
-		rule = ByPriority
+		rule = model.ByPriority
 	}
 	if rule != "" && !s.matured(c.granted, settings.MinRuntime) {
 		return ""
@@ -248,7 +250,7 @@ func (r *round) sources(s *Scheduler, g *grounds, own *queue) iter.Seq[*owner] {
 // candidate is a container that passes its check, with what makes it a better or worse pick.
 type candidate struct {
 	*container
-	rule ClaimRule
+	rule model.ClaimRule
 	// worth is how much of the shortfall it makes up, for each container that goes.
 	worth float64
 }
@@ -300,7 +302,7 @@ func (s *Scheduler) pickGreedily(p *plan, k *ask, n *node, st stage, beat int, a
 			return picks, false
 		}
 		s.setAllMarked(best.victims(), true)
-		picks, mayBend = append(picks, best.container), mayBend && best.rule != ByGuarantee
+		picks, mayBend = append(picks, best.container), mayBend && best.rule != model.ByGuarantee
 	}
 	// Give back those that later picks made needless. Each that is left then passes its check all
 	// the more, with fewer picked before it.
@@ -362,7 +364,7 @@ func coverage(yield vector, short *vector, lacks kindSet) (total float64) {
 
 func (s *Scheduler) compareCandidates(p *plan, x, y *candidate) int {
 	if order := cmp.Or(
-		compareBools(x.rule == ByGuarantee, y.rule == ByGuarantee),
+		compareBools(x.rule == model.ByGuarantee, y.rule == model.ByGuarantee),
 		compareBools(x.ask.master, y.ask.master),
 		cmp.Compare(y.worth, x.worth),
 	); order != 0 {

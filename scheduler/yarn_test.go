@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // These are the cases from Hadoop's tests that a scenario cannot express. The others are in
@@ -21,8 +22,8 @@ const yarnGi = 1 << 30
 type yarnCluster struct {
 	t        *testing.T
 	core     *scheduler.Scheduler
-	now      scheduler.Time
-	observed []scheduler.Receipt
+	now      model.Time
+	observed []model.Receipt
 }
 
 func yarnMust[T any](value T, err error) T {
@@ -32,8 +33,8 @@ func yarnMust[T any](value T, err error) T {
 	return value
 }
 
-func yarnShape(resources string) scheduler.Shape {
-	return scheduler.Shape{Resources: yarnMust(resource.ParseList(resources))}
+func yarnShape(resources string) model.Shape {
+	return model.Shape{Resources: yarnMust(resource.ParseList(resources))}
 }
 
 // yarnStart makes a cluster with nodes of the given sizes, named n0, n1 and so on.
@@ -41,7 +42,7 @@ func yarnStart(t *testing.T, queues string, nodes ...string) *yarnCluster {
 	t.Helper()
 	c := &yarnCluster{t: t, core: yarnMust(scheduler.New(yarnMust(config.Parse([]byte(queues))), scheduler.Options{}, 0))}
 	for i, size := range nodes {
-		c.addNode(scheduler.NodeID(fmt.Sprintf("n%d", i)), "", size)
+		c.addNode(model.NodeID(fmt.Sprintf("n%d", i)), "", size)
 	}
 	return c
 }
@@ -69,9 +70,9 @@ func (c *yarnCluster) wait(d time.Duration) {
 	}
 }
 
-func (c *yarnCluster) addNode(id scheduler.NodeID, rack scheduler.Rack, size string) {
+func (c *yarnCluster) addNode(id model.NodeID, rack model.Rack, size string) {
 	c.t.Helper()
-	c.settle(c.core.AddNode(scheduler.NodeSpec{ID: id, Rack: rack, Resources: yarnShape(size).Resources, Workload: scheduler.AnyWorkload}))
+	c.settle(c.core.AddNode(model.NodeSpec{ID: id, Rack: rack, Resources: yarnShape(size).Resources, Workload: model.AnyWorkload}))
 }
 
 func (c *yarnCluster) reload(queues string) {
@@ -81,30 +82,30 @@ func (c *yarnCluster) reload(queues string) {
 }
 
 // submit admits a driven app, with a master of the given size unless that is empty.
-func (c *yarnCluster) submit(user config.User, queue, master string) scheduler.AppID {
+func (c *yarnCluster) submit(user config.User, queue, master string) model.AppID {
 	c.t.Helper()
-	job := &scheduler.Job{Queue: queue, Driven: true}
+	job := &model.Job{Queue: queue, Driven: true}
 	if master != "" {
-		job.Master = &scheduler.TaskGroup{Name: "master", Shape: yarnShape(master)}
+		job.Master = &model.TaskGroup{Name: "master", Shape: yarnShape(master)}
 	}
-	admission, err := c.core.Submit(scheduler.Caller{User: user}, job)
+	admission, err := c.core.Submit(model.Caller{User: user}, job)
 	c.settle(err)
 	return admission.ID
 }
 
-func (c *yarnCluster) ask(id scheduler.AppID, total int, size string) scheduler.AppID {
+func (c *yarnCluster) ask(id model.AppID, total int, size string) model.AppID {
 	c.t.Helper()
-	_, err := c.core.SetAsks(id, []scheduler.Ask{{Name: "worker", Total: total, Shape: yarnShape(size)}})
+	_, err := c.core.SetAsks(id, []model.Ask{{Name: "worker", Total: total, Shape: yarnShape(size)}})
 	c.settle(err)
 	return id
 }
 
-func (c *yarnCluster) finish(id scheduler.AppID) {
+func (c *yarnCluster) finish(id model.AppID) {
 	c.t.Helper()
-	c.settle(c.core.Finish(id, scheduler.AppSucceeded, ""))
+	c.settle(c.core.Finish(id, model.AppSucceeded, ""))
 }
 
-func (c *yarnCluster) app(id scheduler.AppID) scheduler.AppStatus {
+func (c *yarnCluster) app(id model.AppID) model.AppStatus {
 	c.t.Helper()
 	status, ok := c.core.App(id)
 	if !ok {
@@ -113,10 +114,10 @@ func (c *yarnCluster) app(id scheduler.AppID) scheduler.AppStatus {
 	return status
 }
 
-func (c *yarnCluster) queue(path config.Path) scheduler.QueueStatus {
+func (c *yarnCluster) queue(path config.Path) model.QueueStatus {
 	c.t.Helper()
 	queues := c.core.Books().Queues
-	i := slices.IndexFunc(queues, func(q scheduler.QueueStatus) bool { return q.Path == path })
+	i := slices.IndexFunc(queues, func(q model.QueueStatus) bool { return q.Path == path })
 	if i < 0 {
 		c.t.Fatalf("there is no %s", path)
 	}
@@ -138,7 +139,7 @@ func (c *yarnCluster) wantGi(what string, bytes, gi float64) {
 	}
 }
 
-func (c *yarnCluster) wantHeadroom(gi float64, ids ...scheduler.AppID) {
+func (c *yarnCluster) wantHeadroom(gi float64, ids ...model.AppID) {
 	c.t.Helper()
 	for _, id := range ids {
 		room, ok := c.core.Headroom(id)
@@ -150,7 +151,7 @@ func (c *yarnCluster) wantHeadroom(gi float64, ids ...scheduler.AppID) {
 }
 
 // wantMarked checks how many of the apps' workers and masters are marked.
-func (c *yarnCluster) wantMarked(ids []scheduler.AppID, workers, masters []int) {
+func (c *yarnCluster) wantMarked(ids []model.AppID, workers, masters []int) {
 	c.t.Helper()
 	got := map[string][]int{}
 	for _, id := range ids {
@@ -199,8 +200,8 @@ func TestYARNMasterLimitFollowsTheShare(t *testing.T) {
 
 			c.submit("u0", "a", "memory=1Gi")
 			why := yarnMust(c.core.Explain(c.submit("u0", "a", fmt.Sprintf("memory=%.0fGi", math.Ceil(test.limitGi)))))
-			if why.Reason != scheduler.MasterLimit || why.Limit == nil {
-				t.Fatalf("the second master: got %q (%s), want %q", why.Reason, why.Message, scheduler.MasterLimit)
+			if why.Reason != model.MasterLimit || why.Limit == nil {
+				t.Fatalf("the second master: got %q (%s), want %q", why.Reason, why.Message, model.MasterLimit)
 			}
 			c.wantGi("the limit", why.Limit.Value, test.limitGi)
 		})
@@ -274,8 +275,8 @@ func TestYARNHeadroomUnderALoweredMax(t *testing.T) {
 	c.ask(second, 0, "memory=1Gi")
 	c.wantHeadroom(0, first, second, other)
 	c.wantGi("what the first app keeps", c.app(first).Resources.Allocated[resource.Memory], 2)
-	if got := c.app(other).Reason; got != scheduler.QueueMax {
-		t.Errorf("u1 waits for %q, want %q", got, scheduler.QueueMax)
+	if got := c.app(other).Reason; got != model.QueueMax {
+		t.Errorf("u1 waits for %q, want %q", got, model.QueueMax)
 	}
 }
 
@@ -297,8 +298,8 @@ func TestYARNHeadroomIsSharedByAUsersApps(t *testing.T) {
 // master, so four apps stand for its first.
 func TestYARNPreemptionChangesNodeToSpareMasters(t *testing.T) {
 	c := yarnStart(t, `{root: {policy: fair, maxMasterShare: 100%, queues: {p1: {}, p2: {}}}, preemption: {enabled: true}}`)
-	var victims []scheduler.AppID
-	for _, node := range []scheduler.NodeID{"n0", "n1"} {
+	var victims []model.AppID
+	for _, node := range []model.NodeID{"n0", "n1"} {
 		c.addNode(node, "", "cpu=12,memory=4Gi")
 		for range 2 {
 			victims = append(victims, c.ask(c.submit("u0", "p1", "cpu=1,memory=1Gi"), 1, "cpu=1,memory=1Gi"))
@@ -328,7 +329,7 @@ func TestYARNPreemptionTakesMastersLast(t *testing.T) {
 			c := yarnStart(t, `root: {queues: {a: {}}}`, "cpu=100")
 			size := fmt.Sprintf("cpu=%d", test.size)
 			workers := 25/test.size - 1
-			var victims []scheduler.AppID
+			var victims []model.AppID
 			for range 4 {
 				victims = append(victims, c.ask(c.submit("u0", "a", size), workers, size))
 				c.wait(time.Second)
@@ -354,7 +355,7 @@ preemption: {enabled: true, observeOnly: true}`, "cpu=100")
 	c.ask(c.submit("u0", "c", ""), 50, "cpu=1")
 	c.wait(5 * time.Minute)
 
-	if got, want := c.app(a).TaskCounts, (scheduler.TaskCounts{Running: 90, Pending: 10}); got != want {
+	if got, want := c.app(a).TaskCounts, (model.TaskCounts{Running: 90, Pending: 10}); got != want {
 		t.Errorf("a has %+v, want %+v", got, want)
 	}
 	claims := map[config.Path]int{}
@@ -375,8 +376,8 @@ func TestYARNGrantsAreCountedByLocality(t *testing.T) {
 	c.addNode("neighbour", "r1", "cpu=1")
 	c.addNode("far", "r2", "cpu=2")
 	shape := yarnShape("cpu=1")
-	shape.Prefer.Nodes = []scheduler.NodeID{"preferred"}
-	_, err := c.core.SetAsks(c.submit("u0", "leaf", ""), []scheduler.Ask{{Name: "worker", Total: 4, Shape: shape}})
+	shape.Prefer.Nodes = []model.NodeID{"preferred"}
+	_, err := c.core.SetAsks(c.submit("u0", "leaf", ""), []model.Ask{{Name: "worker", Total: 4, Shape: shape}})
 	c.settle(err)
 	c.wait(6 * time.Second)
 	for _, path := range []config.Path{"root.leaf", "root"} {

@@ -20,7 +20,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/testing/etcdtest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -142,8 +142,8 @@ func size(cores, gibibytes int) resource.List {
 
 // job has tasks of 1 cpu and 2Gi. With no duration they run for ever.
 func job(name, queue string, tasks int, duration *time.Duration) *heddlev1.SubmitAppRequest {
-	return &heddlev1.SubmitAppRequest{Job: wire.Job(&scheduler.Job{Name: name, Queue: queue, Tasks: []scheduler.TaskGroup{{
-		Count: tasks, Shape: scheduler.Shape{Resources: size(1, 2)}, Process: scheduler.Process{Duration: duration},
+	return &heddlev1.SubmitAppRequest{Job: wire.Job(&model.Job{Name: name, Queue: queue, Tasks: []model.TaskGroup{{
+		Count: tasks, Shape: model.Shape{Resources: size(1, 2)}, Process: model.Process{Duration: duration},
 	}}})}
 }
 
@@ -172,11 +172,11 @@ func (c *cluster) load(tasks int, mean time.Duration) {
 
 // loadBacklog is load with more tasks than the slots can get through in any run.
 func (c *cluster) loadBacklog(slots int, mean, run time.Duration) {
-	c.load(min(2*slots*int(1+(run+patience)/mean), c.apps()*scheduler.MaxTasksPerApp), mean)
+	c.load(min(2*slots*int(1+(run+patience)/mean), c.apps()*model.MaxTasksPerApp), mean)
 }
 
 // usage returns the whole cluster's figures.
-func (c *cluster) usage() scheduler.Usage {
+func (c *cluster) usage() model.Usage {
 	page, err := c.ListQueues(c.tb.Context(), &heddlev1.ListQueuesRequest{PageSize: 1})
 	must(c.tb, err)
 	return wire.ReadBooks(page.GetCluster(), page.GetQueues(), nil).Queues[0].Usage
@@ -189,7 +189,7 @@ func (c *cluster) awaitRunning(containers int) {
 // awaitStored returns once all that the server had decided is on disk. The books run ahead of the
 // store, but changes are stored in order, and a submission is answered only when it is stored.
 func (c *cluster) awaitStored() {
-	_, err := c.SubmitApp(c.tb.Context(), &heddlev1.SubmitAppRequest{Job: wire.Job(&scheduler.Job{Name: "barrier", Queue: c.leaves[0], Driven: true})})
+	_, err := c.SubmitApp(c.tb.Context(), &heddlev1.SubmitAppRequest{Job: wire.Job(&model.Job{Name: "barrier", Queue: c.leaves[0], Driven: true})})
 	must(c.tb, err)
 }
 
@@ -205,7 +205,7 @@ func (c *cluster) succeeded() (tasks int) {
 }
 
 // audit ends every measure.
-func (c *cluster) audit(nodes int) scheduler.AuditReport {
+func (c *cluster) audit(nodes int) model.AuditReport {
 	reply, err := c.Audit(c.tb.Context(), &heddlev1.AuditRequest{})
 	must(c.tb, err)
 	report := wire.ReadAudit(reply)

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // reading is the work that was on disk at an instant, and the CPU seconds that it had taken.
 type reading struct {
-	scheduler.Usage
+	model.Usage
 	at                time.Time
 	serverCPU, simCPU float64
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // nodesPerConnection is as in nm-sim.
@@ -37,7 +37,7 @@ func (c *cluster) startWitness(slots int) *witness {
 			c.tb.Cleanup(func() { _ = conn.Close() })
 			client = heddlev1.NewNodeServiceClient(conn)
 		}
-		spec := scheduler.NodeSpec{ID: scheduler.NodeID(fmt.Sprint("node-", i)), Resources: size(slots, 4*slots), Workload: scheduler.Simulated}
+		spec := model.NodeSpec{ID: model.NodeID(fmt.Sprint("node-", i)), Resources: size(slots, 4*slots), Workload: model.Simulated}
 		node := nodeclient.New(client, nodeclient.Options{Spec: spec, Instance: instance, Runner: w, Observer: w})
 		nodes.Go(func() {
 			if err := node.Run(c.tb.Context()); err != nil {
@@ -65,16 +65,16 @@ func (c *cluster) awaitLaunch(w *witness, app string) time.Time {
 	return at.(time.Time)
 }
 
-func (w *witness) Registered(scheduler.Epoch) { w.registrations.Add(1) }
-func (w *witness) Disconnected(bool, error)   {}
-func (w *witness) Refused(error)              {}
+func (w *witness) Registered(model.Epoch)   { w.registrations.Add(1) }
+func (w *witness) Disconnected(bool, error) {}
+func (w *witness) Refused(error)            {}
 
 func (w *witness) Start(container *nodeclient.Container, launch *heddlev1.Launch, _ *heddlev1.Task) nodeclient.Task {
 	w.launched.Store(launch.GetAppName(), time.Now())
 	w.launches.Add(1)
 	container.Started()
 	if duration := launch.GetProcess().GetDuration(); duration != nil {
-		time.AfterFunc(duration.AsDuration(), func() { container.Ended(scheduler.Exit{Outcome: scheduler.Succeeded}) })
+		time.AfterFunc(duration.AsDuration(), func() { container.Ended(model.Exit{Outcome: model.Succeeded}) })
 	}
 	return task{w, container}
 }
@@ -86,7 +86,7 @@ type task struct {
 
 func (t task) Kill() {
 	t.witness.kills.Add(1)
-	t.container.Ended(scheduler.Exit{Outcome: scheduler.Killed})
+	t.container.Ended(model.Exit{Outcome: model.Killed})
 }
 
 func (task) Mark(time.Duration) {}

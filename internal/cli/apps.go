@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type appsJSON struct {
@@ -29,8 +29,8 @@ func newAppsCommand() *cobra.Command {
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
 	var filter remote.AppFilter
-	states := &statesValue[scheduler.AppState]{allowed: []scheduler.AppState{
-		scheduler.AppPending, scheduler.AppRunning, scheduler.AppSucceeded, scheduler.AppFailed, scheduler.AppKilled,
+	states := &statesValue[model.AppState]{allowed: []model.AppState{
+		model.AppPending, model.AppRunning, model.AppSucceeded, model.AppFailed, model.AppKilled,
 	}}
 	flags := cmd.Flags()
 	flags.StringVar(&filter.Queue, "queue", "", "only apps in or under this `QUEUE`")
@@ -60,7 +60,7 @@ func newAppsCommand() *cobra.Command {
 
 // withApp runs work against the manager, if text is an app's id.
 func (c *connection) withApp(text string, work func(ctx context.Context, manager *remote.Manager, id string) error) error {
-	id, err := scheduler.ParseAppID(text)
+	id, err := model.ParseAppID(text)
 	if err != nil {
 		return err
 	}
@@ -133,16 +133,16 @@ func newKillCommand() *cobra.Command {
 	message := cmd.Flags().String("message", "", "`TEXT` that tells the app's owner why")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// A slip in the list must not leave it half killed.
-		ids := make([]scheduler.AppID, len(args))
+		ids := make([]model.AppID, len(args))
 		for i, text := range args {
 			var err error
-			if ids[i], err = scheduler.ParseAppID(text); err != nil {
+			if ids[i], err = model.ParseAppID(text); err != nil {
 				return err
 			}
 		}
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
 			replies, failure := killEach(ctx, manager, ids, *message)
-			apps := make([]scheduler.AppStatus, len(replies))
+			apps := make([]model.AppStatus, len(replies))
 			for i, reply := range replies {
 				apps[i] = wire.ReadApp(reply.GetApp())
 			}
@@ -162,7 +162,7 @@ func newKillCommand() *cobra.Command {
 }
 
 // killEach goes on past a refusal, but not past a manager that does not answer.
-func killEach(ctx context.Context, manager *remote.Manager, ids []scheduler.AppID, message string) (replies []*heddlev1.KillAppResponse, failures error) {
+func killEach(ctx context.Context, manager *remote.Manager, ids []model.AppID, message string) (replies []*heddlev1.KillAppResponse, failures error) {
 	for _, id := range ids {
 		reply, err := manager.KillApp(ctx, &heddlev1.KillAppRequest{AppId: id.String(), Message: message})
 		if err == nil {

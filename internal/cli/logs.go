@@ -14,7 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func newLogsCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func newLogsCommand() *cobra.Command {
 	raw := flags.Bool("raw", false, "add no labels, and send a terminal control characters as they are")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		id, err := scheduler.ParseAppID(args[0])
+		id, err := model.ParseAppID(args[0])
 		if err != nil {
 			return usageError{err}
 		}

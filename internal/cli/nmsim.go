@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/node/nmsim"
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func newNMSimCommand() *cobra.Command {
@@ -30,7 +30,7 @@ func newNMSimCommand() *cobra.Command {
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd)
 	var options nmsim.Options
-	var labels scheduler.Labels
+	var labels model.Labels
 	plain := nmsim.Shape{Resources: resource.List{resource.CPU: 32 * resource.Core, resource.Memory: 128 * resource.GiB}}
 	flags := cmd.Flags()
 	flags.IntVar(&plain.Count, "nodes", 100, "the `COUNT` of nodes, besides those of --shape")
@@ -51,7 +51,7 @@ func newNMSimCommand() *cobra.Command {
 			options.Shapes = append([]nmsim.Shape{plain}, options.Shapes...)
 		}
 		for i, shape := range options.Shapes {
-			options.Shapes[i].Labels = scheduler.Labels{}
+			options.Shapes[i].Labels = model.Labels{}
 			maps.Copy(options.Shapes[i].Labels, labels)
 			maps.Copy(options.Shapes[i].Labels, shape.Labels)
 		}
@@ -111,7 +111,7 @@ func (v *shapesValue) Set(text string) error {
 }
 
 // labelsValue is a flag that takes "disk=ssd,zone=a", any number of times.
-type labelsValue scheduler.Labels
+type labelsValue model.Labels
 
 func (v *labelsValue) String() string { return "" }
 func (v *labelsValue) Type() string   { return "LABELS" }

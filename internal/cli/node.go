@@ -21,7 +21,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func newNodeCommand() *cobra.Command {
@@ -66,7 +66,7 @@ func newNodeCommand() *cobra.Command {
 }
 
 // nodeNamedBy returns the one node that a credential speaks for, or "".
-func nodeNamedBy(way dial.Options) scheduler.NodeID {
+func nodeNamedBy(way dial.Options) model.NodeID {
 	if way.Source == nil {
 		return ""
 	}
@@ -74,7 +74,7 @@ func nodeNamedBy(way dial.Options) scheduler.NodeID {
 	if err != nil || credential.Kind != auth.Node || credential.Prefix {
 		return ""
 	}
-	return scheduler.NodeID(credential.Name)
+	return model.NodeID(credential.Name)
 }
 
 // agentFlags are those of "heddle node", which "heddle server" has with a prefix.

@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func newNodesCommand() *cobra.Command {
@@ -22,9 +22,9 @@ func newNodesCommand() *cobra.Command {
 		Args:    operands(),
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
-	states := &statesValue[scheduler.NodeState]{allowed: []scheduler.NodeState{
-		scheduler.NodeReady, scheduler.NodeDisconnected, scheduler.NodeUnhealthy,
-		scheduler.NodeBackingOff, scheduler.NodeDraining, scheduler.NodeDrained,
+	states := &statesValue[model.NodeState]{allowed: []model.NodeState{
+		model.NodeReady, model.NodeDisconnected, model.NodeUnhealthy,
+		model.NodeBackingOff, model.NodeDraining, model.NodeDrained,
 	}}
 	cmd.Flags().Var(states, "state", "only nodes in these states: "+states.choices())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

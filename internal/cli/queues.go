@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type queuesJSON struct {
@@ -64,7 +64,7 @@ func newQueuesCommand() *cobra.Command {
 	return cmd
 }
 
-func (v *queuesView) read(ctx context.Context, manager *remote.Manager) (*scheduler.Books, error) {
+func (v *queuesView) read(ctx context.Context, manager *remote.Manager) (*model.Books, error) {
 	books, err := manager.Queues(ctx, v.queue)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (v *queuesView) read(ctx context.Context, manager *remote.Manager) (*schedu
 	return books, err
 }
 
-func newQueuesJSON(books *scheduler.Books) queuesJSON {
+func newQueuesJSON(books *model.Books) queuesJSON {
 	return queuesJSON{report.NewQueues(books), report.List(books.Warnings)}
 }
 

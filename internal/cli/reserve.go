@@ -8,7 +8,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func newReserveCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func newReserveCommand() *cobra.Command {
 		Args: operands("NODE"),
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
-	var change scheduler.Reservation
+	var change model.Reservation
 	flags := cmd.Flags()
 	flags.Var((*resourcesValue)(&change.Resources), "resources", "how much to move, as in cpu=4,memory=8Gi")
 	flags.Var((*ownersValue)(&change.From), "from", "the stack that gives it (default: unreserved)")
@@ -37,7 +37,7 @@ func newReserveCommand() *cobra.Command {
 		case len(change.From) == 0 && len(change.To) == 0:
 			return usagef("missing --to or --from")
 		}
-		change.Node = scheduler.NodeID(args[0])
+		change.Node = model.NodeID(args[0])
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
 			reply, err := manager.Reserve(ctx, wire.Reservation(&change))
 			if err != nil {
@@ -56,7 +56,7 @@ func newReservationsCommand() *cobra.Command {
 	queue := cmd.Flags().String("queue", "", "only those whose last owner is this `QUEUE`, or is under it")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
-			reserved, err := manager.Reservations(ctx, scheduler.NodeID(*node), *queue)
+			reserved, err := manager.Reservations(ctx, model.NodeID(*node), *queue)
 			if err != nil {
 				return err
 			}
@@ -67,7 +67,7 @@ func newReservationsCommand() *cobra.Command {
 }
 
 // printReservations lists slices: with a node, all that are left on it after a change.
-func printReservations(cmd *cobra.Command, out *output, changed scheduler.NodeID, reserved []scheduler.SliceStatus) error {
+func printReservations(cmd *cobra.Command, out *output, changed model.NodeID, reserved []model.SliceStatus) error {
 	form := struct {
 		Reservations []report.Reservation `json:"reservations"`
 	}{report.NewReservations(reserved)}

@@ -29,7 +29,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // What a shell reports for a command that Ctrl-C, or a closed pipe, has ended.
@@ -54,7 +54,7 @@ func newRunCommand() *cobra.Command {
 		Args: operands("COMMAND..."),
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd)
-	job := &scheduler.Job{Tasks: make([]scheduler.TaskGroup, 1)}
+	job := &model.Job{Tasks: make([]model.TaskGroup, 1)}
 	group := &job.Tasks[0]
 	amounts := map[resource.Name]*resource.Quantity{resource.CPU: new(resource.Core), resource.Memory: new(resource.GiB), resource.GPU: new(resource.Quantity)}
 	var others resource.List
@@ -96,11 +96,11 @@ func newRunCommand() *cobra.Command {
 	return cmd
 }
 
-func completeRunJob(job *scheduler.Job) (err error) {
+func completeRunJob(job *model.Job) (err error) {
 	group := &job.Tasks[0]
 	switch {
-	case group.Count < 1 || group.Count > scheduler.MaxTasksPerApp:
-		return usagef("-n must be from 1 to %d", scheduler.MaxTasksPerApp)
+	case group.Count < 1 || group.Count > model.MaxTasksPerApp:
+		return usagef("-n must be from 1 to %d", model.MaxTasksPerApp)
 	case group.Retries < 0:
 		return usagef("--retries cannot be negative")
 	case group.Command[0] == "":
@@ -128,7 +128,7 @@ func completeRunJob(job *scheduler.Job) (err error) {
 type run struct {
 	cmd     *cobra.Command
 	manager *remote.Manager
-	id      scheduler.AppID
+	id      model.AppID
 	// mu keeps the output and the news of the app from mixing on standard error.
 	mu      sync.Mutex
 	printer *logs.Printer
@@ -137,7 +137,7 @@ type run struct {
 	abort  context.CancelFunc
 }
 
-func (r *run) execute(interrupt context.Context, job *scheduler.Job) error {
+func (r *run) execute(interrupt context.Context, job *model.Job) error {
 	// A write to a closed pipe must fail, and not end this process with the app still running.
 	pipes := make(chan os.Signal, 1)
 	signal.Notify(pipes, syscall.SIGPIPE)
@@ -161,7 +161,7 @@ func (r *run) execute(interrupt context.Context, job *scheduler.Job) error {
 	defer abort()
 	r.abort = abort
 
-	var app *scheduler.AppStatus
+	var app *model.AppStatus
 	finished := make(chan struct{})
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() (err error) {
@@ -188,13 +188,13 @@ func (r *run) execute(interrupt context.Context, job *scheduler.Job) error {
 		return exitPipeClosed
 	case r.broken != nil:
 		return r.broken
-	case interrupt.Err() != nil && app.State == scheduler.AppKilled:
+	case interrupt.Err() != nil && app.State == model.AppKilled:
 		return exitInterrupted
 	}
 	return r.conclude(app, job.Tasks[0].Count == 1)
 }
 
-func (r *run) submit(ctx, interrupt context.Context, job *scheduler.Job) error {
+func (r *run) submit(ctx, interrupt context.Context, job *model.Job) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A submission that is on its way gets a moment to come back, so that its app can be killed.
@@ -228,15 +228,15 @@ func (r *run) kill(ctx context.Context, interrupted bool) error {
 }
 
 // conclude says how the app ended, unless the command's own output and status are the whole story.
-func (r *run) conclude(app *scheduler.AppStatus, single bool) error {
-	if app.State == scheduler.AppSucceeded {
+func (r *run) conclude(app *model.AppStatus, single bool) error {
+	if app.State == model.AppSucceeded {
 		return nil
 	}
 	code, told := app.ExitCode, false
 	if end := r.printer.LastEnd; single && end != nil {
 		outcome := wire.Outcomes.Word(end.GetOutcome())
-		told = app.State == scheduler.AppFailed && (outcome == scheduler.Failed || outcome == scheduler.TimedOut)
-		if told || outcome == scheduler.Killed { // The manager does not wait for the status of a task that it kills.
+		told = app.State == model.AppFailed && (outcome == model.Failed || outcome == model.TimedOut)
+		if told || outcome == model.Killed { // The manager does not wait for the status of a task that it kills.
 			code = cmp.Or(code, end.GetExitCode())
 		}
 	}
@@ -250,9 +250,9 @@ func (r *run) conclude(app *scheduler.AppStatus, single bool) error {
 }
 
 // reportWaits says why the app waits whenever that changes, and when it no longer does.
-func (r *run) reportWaits() func(*scheduler.AppStatus) {
-	var told scheduler.Reason
-	return func(app *scheduler.AppStatus) {
+func (r *run) reportWaits() func(*model.AppStatus) {
+	var told model.Reason
+	return func(app *model.AppStatus) {
 		if app.State.Finished() || app.Reason == told {
 			return
 		}

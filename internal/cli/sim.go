@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/sim"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // traceFlags describe the run of a job log.
@@ -111,7 +111,7 @@ func (f *traceFlags) cluster() (*sim.Trace, error) {
 	}
 	return &sim.Trace{
 		Config: config.Default(),
-		Nodes:  sim.Numbered(scheduler.NodeSpec{ID: "node", Resources: resource.List(f.resources)}, f.nodes),
+		Nodes:  sim.Numbered(model.NodeSpec{ID: "node", Resources: resource.List(f.resources)}, f.nodes),
 		Queue:  f.queue,
 	}, nil
 }

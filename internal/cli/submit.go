@@ -17,7 +17,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type submission struct {
@@ -96,7 +96,7 @@ func readInput[T any](cmd *cobra.Command, path string, load func(string) (T, err
 	}
 }
 
-func (s *submission) try(ctx context.Context, manager *remote.Manager, job *scheduler.Job) error {
+func (s *submission) try(ctx context.Context, manager *remote.Manager, job *model.Job) error {
 	reply, err := manager.DryRunApp(ctx, &heddlev1.DryRunAppRequest{Job: wire.Job(job)})
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (s *submission) try(ctx context.Context, manager *remote.Manager, job *sche
 	return printExplanation(s.cmd, s.out, reply.GetExplanation())
 }
 
-func (s *submission) submit(ctx context.Context, manager *remote.Manager, job *scheduler.Job) error {
+func (s *submission) submit(ctx context.Context, manager *remote.Manager, job *model.Job) error {
 	key := cmp.Or(s.key, rand.Text())
 	reportDelays(s.cmd, manager)
 	reply, err := manager.Submit(ctx, job, key)
@@ -147,9 +147,9 @@ func reportDelays(cmd *cobra.Command, manager *remote.Manager) {
 	manager.Retry.OnThrottle = once("%s; waiting")
 }
 
-func (s *submission) await(ctx context.Context, manager *remote.Manager, id scheduler.AppID) error {
-	var told scheduler.AppStatus
-	app, err := manager.Await(ctx, id, func(app *scheduler.AppStatus) {
+func (s *submission) await(ctx context.Context, manager *remote.Manager, id model.AppID) error {
+	var told model.AppStatus
+	app, err := manager.Await(ctx, id, func(app *model.AppStatus) {
 		if !app.State.Finished() && (app.State != told.State || app.Reason != told.Reason) {
 			told = *app
 			remark(s.cmd, func(page *report.Page) { page.Progress(app) })
@@ -161,5 +161,5 @@ func (s *submission) await(ctx context.Context, manager *remote.Manager, id sche
 	if err != nil {
 		return err
 	}
-	return s.out.verdict(s.cmd, app.State == scheduler.AppSucceeded, report.NewApp(app), func(page *report.Page) { page.Progress(app) })
+	return s.out.verdict(s.cmd, app.State == model.AppSucceeded, report.NewApp(app), func(page *report.Page) { page.Progress(app) })
 }

@@ -27,7 +27,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The values that Options take when they are left out.
@@ -44,10 +44,10 @@ type Options struct {
 	Dir, ScratchDir string
 
 	// Name defaults to the machine's. Resources replace, kind by kind, those that are detected.
-	Name      scheduler.NodeID
+	Name      model.NodeID
 	Resources resource.List
-	Rack      scheduler.Rack
-	Labels    scheduler.Labels
+	Rack      model.Rack
+	Labels    model.Labels
 	// Env is given to every task that does not set the same names.
 	Env map[string]string
 
@@ -83,7 +83,7 @@ type Manager struct {
 type Agent struct {
 	options  Options
 	log      *slog.Logger
-	spec     scheduler.NodeSpec
+	spec     model.NodeSpec
 	accounts accounts
 	stock    *stock
 	tasks    catalog
@@ -106,13 +106,13 @@ func Open(ctx context.Context, options Options) (a *Agent, err error) {
 	if a.accounts, err = newAccounts(&options, currentLogin()); err != nil {
 		return nil, err
 	}
-	a.spec = scheduler.NodeSpec{ID: options.Name, Rack: options.Rack, Labels: options.Labels, Workload: scheduler.Commands}
+	a.spec = model.NodeSpec{ID: options.Name, Rack: options.Rack, Labels: options.Labels, Workload: model.Commands}
 	if a.spec.ID == "" {
 		host, err := os.Hostname()
 		if err != nil {
 			return nil, fmt.Errorf("the node needs a name, and the machine has none: %w", err)
 		}
-		a.spec.ID = scheduler.NodeID(host)
+		a.spec.ID = model.NodeID(host)
 	}
 	var gpus []string
 	if a.spec.Resources, gpus, err = detect(ctx, options.Resources, a.log); err != nil {
@@ -126,7 +126,7 @@ func Open(ctx context.Context, options Options) (a *Agent, err error) {
 }
 
 // Name returns the name that the node registers under.
-func (a *Agent) Name() scheduler.NodeID { return a.spec.ID }
+func (a *Agent) Name() model.NodeID { return a.spec.ID }
 
 // Close gives up the directory.
 func (a *Agent) Close() error { return a.lock.Close() }
@@ -203,7 +203,7 @@ type observer struct {
 	lastCause string
 }
 
-func (o *observer) Registered(epoch scheduler.Epoch) {
+func (o *observer) Registered(epoch model.Epoch) {
 	o.lastCause = ""
 	o.log.Info("node registered", "epoch", epoch)
 }

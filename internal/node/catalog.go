@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // appKey names an app. Ids start again in a new cluster, and the node may have served an old one.
@@ -57,8 +57,8 @@ func (c *catalog) add(t *task) (namesake *task) {
 }
 
 func byContainer(a, b *task) int {
-	first, _ := scheduler.ParseContainerID(a.Container) // Both were checked on the way in.
-	second, _ := scheduler.ParseContainerID(b.Container)
+	first, _ := model.ParseContainerID(a.Container) // Both were checked on the way in.
+	second, _ := model.ParseContainerID(b.Container)
 	return cmp.Or(cmp.Compare(first.Epoch, second.Epoch), cmp.Compare(first.Serial, second.Serial))
 }
 

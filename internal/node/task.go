@@ -17,7 +17,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The agent's own files in a task's directory.
@@ -60,7 +60,7 @@ type task struct {
 }
 
 type order struct {
-	outcome scheduler.Outcome
+	outcome model.Outcome
 	grace   time.Duration
 }
 
@@ -75,9 +75,9 @@ func (r runner) Start(container *nodeclient.Container, launch *heddlev1.Launch, 
 	}}}
 	ctx, withdraw := context.WithCancel(r.stopping)
 	t.withdraw = withdraw
-	if _, err := scheduler.ParseContainerID(t.Container); err != nil { // It is about to name a file.
+	if _, err := model.ParseContainerID(t.Container); err != nil { // It is about to name a file.
 		withdraw()
-		container.Ended(scheduler.Exit{Outcome: scheduler.Rejected, Message: err.Error()})
+		container.Ended(model.Exit{Outcome: model.Rejected, Message: err.Error()})
 		return t
 	}
 	t.dir = supervisor.Dir(filepath.Join(r.tasksDir(), t.Container))
@@ -106,7 +106,7 @@ func (t *task) run(ctx context.Context, launch *heddlev1.Launch) {
 		return
 	}
 
-	exit := &supervisor.Exit{Outcome: scheduler.Rejected, Message: err.Error(), Time: time.Now()}
+	exit := &supervisor.Exit{Outcome: model.Rejected, Message: err.Error(), Time: time.Now()}
 	_, isRefused := errors.AsType[refusal](err)
 	switch {
 	case len(early) > 0:
@@ -114,7 +114,7 @@ func (t *task) run(ctx context.Context, launch *heddlev1.Launch) {
 	case ctx.Err() != nil:
 		return // The manager will find that the next agent does not have it.
 	case isRefused:
-		exit.Outcome, exit.Code = scheduler.Failed, supervisor.CodeCannotRun
+		exit.Outcome, exit.Code = model.Failed, supervisor.CodeCannotRun
 	}
 	if err := cmp.Or(t.save(), t.dir.Conclude(exit)); err != nil {
 		t.agent.log.Warn("a task's end could not be recorded", "container", t.Container, "error", err)
@@ -239,14 +239,14 @@ func (t *task) end(exit *supervisor.Exit) {
 	if exit.Private { // It becomes the app's message, which everyone may read.
 		message = "its command could not be started, and its logs say why"
 	}
-	t.container.Ended(scheduler.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: message})
+	t.container.Ended(model.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: message})
 }
 
 // Kill implements nodeclient.Task.
-func (t *task) Kill() { t.stop(order{scheduler.Killed, t.agent.options.KillGrace}) }
+func (t *task) Kill() { t.stop(order{model.Killed, t.agent.options.KillGrace}) }
 
 // Mark implements nodeclient.Task.
-func (t *task) Mark(grace time.Duration) { t.stop(order{scheduler.Preempted, grace}) }
+func (t *task) Mark(grace time.Duration) { t.stop(order{model.Preempted, grace}) }
 
 // Unmark implements nodeclient.Task. It comes too late: the signal is on its way.
 func (t *task) Unmark() {}
@@ -275,7 +275,7 @@ func (a *Agent) adoptAll() error {
 		return err
 	}
 	for _, entry := range entries {
-		if _, err := scheduler.ParseContainerID(entry.Name()); err != nil || !entry.IsDir() {
+		if _, err := model.ParseContainerID(entry.Name()); err != nil || !entry.IsDir() {
 			continue
 		}
 		if err := a.adopt(entry.Name()); err != nil {
@@ -291,7 +291,7 @@ func (a *Agent) adopt(container string) error {
 		// What it holds is not known, so it cannot be left to run beside others.
 		a.log.Warn("a task's record cannot be read, so it is lost", "container", container, "error", err)
 		t.record = record{}
-		t.send(order{outcome: scheduler.Lost})
+		t.send(order{outcome: model.Lost})
 	}
 	t.Container = container
 	a.tasks.add(t)

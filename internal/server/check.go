@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/state"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // CheckState reads records as the start of a term would, and changes nothing. A *store.DamagedError
@@ -18,7 +19,7 @@ func CheckState(ctx context.Context, records *store.Backup) error {
 	cfg, err := reload.InForce(ctx, records)
 	// Apps make sense only in their queues.
 	if cfg != nil {
-		_, err = state.Open(ctx, records, cfg, scheduler.Options{GrantExpiry: DefaultExpiry}, scheduler.Time(time.Now().UnixNano()))
+		_, err = state.Open(ctx, records, cfg, scheduler.Options{GrantExpiry: DefaultExpiry}, model.Time(time.Now().UnixNano()))
 	}
 	credentialsErr := auth.CheckRecords(ctx, records)
 	first, isDamage := errors.AsType[*store.DamagedError](err)

@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/web"
 	"github.com/heddle-sched/heddle/metrics/exporter"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -62,7 +62,7 @@ func (s *Server) newDashboard() *web.Dashboard {
 
 // books falls back on older ones while the loop is held up, which is when metrics matter most.
 // A standby has none.
-func (s *Server) books(ctx context.Context) (*scheduler.Books, config.Metrics, error) {
+func (s *Server) books(ctx context.Context) (*model.Books, config.Metrics, error) {
 	ctx, cancel := context.WithTimeout(ctx, loopPatience)
 	defer cancel()
 	standing, _ := s.office.Standing()

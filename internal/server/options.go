@@ -8,7 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/store"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The values that Options take when they are left out.
@@ -67,7 +67,7 @@ type Options struct {
 	NoWatch bool
 	// Epoch is the least that a term's epoch may be. It defaults to the time in Unix milliseconds,
 	// so that epochs rise even if the state is lost.
-	Epoch scheduler.Epoch
+	Epoch model.Epoch
 
 	// Version and Commit describe the build.
 	Version, Commit string

@@ -18,7 +18,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/internal/server/auth/auditlog"
 	"github.com/heddle-sched/heddle/internal/server/store"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // adminFilePoll is how soon a lost admin credential is replaced, and a new server is added to it.
@@ -151,7 +151,7 @@ func (s *Server) tendSecurity(ctx context.Context) {
 }
 
 // masterCredential lasts as long as any can, since it is the app's end that ends it.
-func (s *Server) masterCredential(app scheduler.AppID, owner config.User) string {
+func (s *Server) masterCredential(app model.AppID, owner config.User) string {
 	if s.authority == nil {
 		return ""
 	}
@@ -160,13 +160,13 @@ func (s *Server) masterCredential(app scheduler.AppID, owner config.User) string
 }
 
 // DialAsNode returns options with which this process can connect as a node.
-func (s *Server) DialAsNode(name scheduler.NodeID) dial.Options {
+func (s *Server) DialAsNode(name model.NodeID) dial.Options {
 	return s.dialAs(auth.Identity{Holder: auth.Holder{Kind: auth.Node, Name: string(name)}})
 }
 
 // DialAsUser returns options with which this process can connect as a user. With --insecure, it
 // is Options.AdminUsers that makes a cluster admin.
-func (s *Server) DialAsUser(user scheduler.Caller) dial.Options {
+func (s *Server) DialAsUser(user model.Caller) dial.Options {
 	options := s.dialAs(auth.Identity{Holder: auth.Holder{Kind: auth.User, Name: string(user.User)}, Groups: user.Groups, ClusterAdmin: user.ClusterAdmin})
 	if options.Insecure {
 		options.User, options.Groups = user.User, user.Groups

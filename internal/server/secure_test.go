@@ -21,7 +21,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestIdentityComesFromTheCredential(t *testing.T) {
@@ -264,7 +264,7 @@ func TestDialling(t *testing.T) {
 		}
 	}
 	for _, running := range []*server.Server{secure, open} {
-		info, err := callerSeen(t.Context(), running.DialAsUser(scheduler.Caller{User: "ann", Groups: []config.Group{"eng"}}))
+		info, err := callerSeen(t.Context(), running.DialAsUser(model.Caller{User: "ann", Groups: []config.Group{"eng"}}))
 		ok(t, err)
 		equal(t, "the caller", []string{"ann", "eng"}, append([]string{info.GetUser()}, info.GetGroups()...))
 	}

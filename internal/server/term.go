@@ -14,7 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -169,7 +169,7 @@ func (s *Server) managerOptions(writer *store.Term) manager.Options {
 	o := &s.options
 	return manager.Options{
 		Store:             writer,
-		Epoch:             cmp.Or(o.Epoch, scheduler.Epoch(time.Now().UnixMilli())),
+		Epoch:             cmp.Or(o.Epoch, model.Epoch(time.Now().UnixMilli())),
 		HeartbeatInterval: o.HeartbeatInterval,
 		NodeExpiry:        o.NodeExpiry,
 		AppExpiry:         o.AppExpiry,

@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/format/jobfile"
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // verb is one of the things that a step can do. Its error is the step's refusal.
@@ -31,13 +31,13 @@ func verbs() []verb {
 		{"addNodes", (*run).addNodeList},
 		{"loseNode", onNode((*run).loseNode)},
 		{"drain", (*run).drain},
-		{"undrain", onNode(func(r *run, id scheduler.NodeID) error { return r.core.Undrain(id) })},
+		{"undrain", onNode(func(r *run, id model.NodeID) error { return r.core.Undrain(id) })},
 		{"reserve", (*run).reserve},
 	}
 }
 
 // operator takes every action but submit.
-func operator() scheduler.Caller { return scheduler.Caller{User: "admin", ClusterAdmin: true} }
+func operator() model.Caller { return model.Caller{User: "admin", ClusterAdmin: true} }
 
 // submitJobs admits each job that it can, as so many submissions would.
 func (r *run) submitJobs(list yamldoc.Node) error {
@@ -106,7 +106,7 @@ func (r *run) move(argument yamldoc.Node) error {
 // fail ends the app's oldest running tasks with an exit status of 1.
 func (r *run) fail(argument yamldoc.Node) error {
 	fields := argument.Fields("app", "count")
-	id, count := r.readLiveApp(fields.Require("app")), fields.Get("count").Int(1, 1, scheduler.MaxTasksPerApp)
+	id, count := r.readLiveApp(fields.Require("app")), fields.Get("count").Int(1, 1, model.MaxTasksPerApp)
 	if err := argument.Err(); err != nil {
 		return err
 	}
@@ -114,9 +114,9 @@ func (r *run) fail(argument yamldoc.Node) error {
 	if count > len(running) {
 		return fmt.Errorf("count: %d cannot fail, because the app has %s", count, report.Count(len(running), "running task"))
 	}
-	slices.SortFunc(running, func(a, b scheduler.ContainerStatus) int { return cmp.Compare(a.ID.Serial, b.ID.Serial) })
+	slices.SortFunc(running, func(a, b model.ContainerStatus) int { return cmp.Compare(a.ID.Serial, b.ID.Serial) })
 	for _, task := range running[:count] {
-		r.core.Complete(task.Node, task.ID, scheduler.Exit{Outcome: scheduler.Failed, Code: 1, Message: "failed by the scenario"})
+		r.core.Complete(task.Node, task.ID, model.Exit{Outcome: model.Failed, Code: 1, Message: "failed by the scenario"})
 	}
 	return nil
 }
@@ -137,9 +137,9 @@ func (r *run) addNodeList(list yamldoc.Node) error {
 	return nil
 }
 
-func onNode(do func(*run, scheduler.NodeID) error) func(*run, yamldoc.Node) error {
+func onNode(do func(*run, model.NodeID) error) func(*run, yamldoc.Node) error {
 	return func(r *run, name yamldoc.Node) error {
-		id := scheduler.NodeID(name.Text(""))
+		id := model.NodeID(name.Text(""))
 		if err := name.Err(); err != nil {
 			return err
 		}
@@ -157,13 +157,13 @@ func (r *run) drain(argument yamldoc.Node) error {
 			deadline = new(given.Duration(0))
 		}
 	}
-	return onNode(func(r *run, id scheduler.NodeID) error { return r.core.Drain(id, deadline) })(r, name)
+	return onNode(func(r *run, id model.NodeID) error { return r.core.Drain(id, deadline) })(r, name)
 }
 
 func (r *run) reserve(argument yamldoc.Node) error {
 	fields := argument.Fields("node", "resources", "from", "to")
-	reservation := scheduler.Reservation{
-		Node:      scheduler.NodeID(fields.Require("node").Text("")),
+	reservation := model.Reservation{
+		Node:      model.NodeID(fields.Require("node").Text("")),
 		Resources: fields.Require("resources").Resources(),
 		From:      readOwners(fields.Get("from")),
 		To:        readOwners(fields.Get("to")),
@@ -183,7 +183,7 @@ func readOwners(list yamldoc.Node) []config.Path {
 }
 
 // readApp returns 0 only once a problem is noted.
-func (r *run) readApp(name yamldoc.Node) scheduler.AppID {
+func (r *run) readApp(name yamldoc.Node) model.AppID {
 	text := name.Text("")
 	if r.ids[text] == 0 && name.Err() == nil {
 		exists(name, "app", text, maps.Keys(r.ids))
@@ -191,7 +191,7 @@ func (r *run) readApp(name yamldoc.Node) scheduler.AppID {
 	return r.ids[text]
 }
 
-func (r *run) readLiveApp(name yamldoc.Node) scheduler.AppID {
+func (r *run) readLiveApp(name yamldoc.Node) model.AppID {
 	id := r.readApp(name)
 	if id != 0 && r.tally.live[id] == nil {
 		name.Fail("the app "+yamldoc.Quote(name.Text(""))+" has finished", "")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -20,21 +21,21 @@ const (
 	scheduleBudget = 100_000
 	// maxRestlessRounds bounds the rounds at one instant in which no task finishes. Past it the
 	// core is going in circles, and a run that fails is more use than one that never returns.
-	maxRestlessRounds = 2 * scheduler.MaxTasksPerApp
+	maxRestlessRounds = 2 * model.MaxTasksPerApp
 )
 
 // cluster is a scheduler, its clock and its nodes.
 type cluster struct {
 	core *scheduler.Scheduler
-	now  scheduler.Time
+	now  model.Time
 	// ends also holds tasks that were killed, whose ends the core ignores.
 	ends  taskEnds
 	tally *tally
 	// onFinish is given the last status of each app, which the core then forgets.
-	onFinish func(*scheduler.AppStatus)
+	onFinish func(*model.AppStatus)
 }
 
-func newCluster(cfg *config.Config, onFinish func(*scheduler.AppStatus)) (*cluster, error) {
+func newCluster(cfg *config.Config, onFinish func(*model.AppStatus)) (*cluster, error) {
 	core, err := scheduler.New(cfg, scheduler.Options{Epoch: 1}, 0)
 	if err != nil {
 		return nil, err
@@ -43,9 +44,9 @@ func newCluster(cfg *config.Config, onFinish func(*scheduler.AppStatus)) (*clust
 }
 
 // addNodes adds nodes, or replaces those of the same name.
-func (c *cluster) addNodes(nodes []scheduler.NodeSpec) error {
+func (c *cluster) addNodes(nodes []model.NodeSpec) error {
 	for _, node := range nodes {
-		node.Workload = scheduler.AnyWorkload
+		node.Workload = model.AnyWorkload
 		old, _ := c.core.Node(node.ID)
 		if err := c.core.AddNode(node); err != nil {
 			return fmt.Errorf("node %q: %w", node.ID, err)
@@ -55,7 +56,7 @@ func (c *cluster) addNodes(nodes []scheduler.NodeSpec) error {
 	return nil
 }
 
-func (c *cluster) loseNode(id scheduler.NodeID) error {
+func (c *cluster) loseNode(id model.NodeID) error {
 	node, _ := c.core.Node(id)
 	if err := c.core.RemoveNode(id); err != nil {
 		return err
@@ -64,7 +65,7 @@ func (c *cluster) loseNode(id scheduler.NodeID) error {
 	return nil
 }
 
-func (c *cluster) submit(owner scheduler.Caller, job *scheduler.Job) (scheduler.AppID, error) {
+func (c *cluster) submit(owner model.Caller, job *model.Job) (model.AppID, error) {
 	admission, err := c.core.Submit(owner, job)
 	if err == nil {
 		c.tally.admit(c.now, admission.ID)
@@ -73,7 +74,7 @@ func (c *cluster) submit(owner scheduler.Caller, job *scheduler.Job) (scheduler.
 }
 
 // liveApps returns the apps that have not finished, oldest first.
-func (c *cluster) liveApps() []scheduler.AppStatus {
+func (c *cluster) liveApps() []model.AppStatus {
 	return c.core.Apps(0, c.tally.unfinished()+1)
 }
 
@@ -85,7 +86,7 @@ func (c *cluster) audit() error {
 }
 
 // next returns when a task next ends or a timer next runs.
-func (c *cluster) next() (scheduler.Time, bool) {
+func (c *cluster) next() (model.Time, bool) {
 	deadline, ok := c.core.NextDeadline()
 	if len(c.ends) > 0 && (!ok || c.ends[0].at < deadline) {
 		return c.ends[0].at, true
@@ -94,7 +95,7 @@ func (c *cluster) next() (scheduler.Time, bool) {
 }
 
 // runUntil lets everything happen that is due up to the given time, that instant included.
-func (c *cluster) runUntil(ctx context.Context, until scheduler.Time) error {
+func (c *cluster) runUntil(ctx context.Context, until model.Time) error {
 	for next, ok := c.next(); ok && next <= until; next, ok = c.next() {
 		c.now = max(c.now, next)
 		if err := c.settle(ctx); err != nil {
@@ -130,7 +131,7 @@ func (c *cluster) settle(ctx context.Context) error {
 func (c *cluster) endTasks() (ended bool) {
 	for len(c.ends) > 0 && c.ends[0].at <= c.now {
 		task := heap.Pop(&c.ends).(taskEnd)
-		ended = c.core.Complete(task.node, task.id, scheduler.Exit{Outcome: scheduler.Succeeded}) || ended
+		ended = c.core.Complete(task.node, task.id, model.Exit{Outcome: model.Succeeded}) || ended
 	}
 	return ended
 }
@@ -159,9 +160,9 @@ func (c *cluster) act(output scheduler.Output) (acted bool) {
 }
 
 type taskEnd struct {
-	at   scheduler.Time
-	node scheduler.NodeID
-	id   scheduler.ContainerID
+	at   model.Time
+	node model.NodeID
+	id   model.ContainerID
 }
 
 // taskEnds is a heap, with the soonest end first and then the oldest container.

@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // lookUp finds an expected key in a map of the state.
@@ -35,8 +35,8 @@ func (c *checker) mayLack(in reflect.Value, key string, want yamldoc.Node) bool 
 	switch in.Interface().(type) {
 	case report.Resources:
 		return exists(want, "resource", resource.Name(key), slices.Values(c.state.books.Kinds[:]))
-	case map[scheduler.NodeID]int:
-		id := scheduler.NodeID(key)
+	case map[model.NodeID]int:
+		id := model.NodeID(key)
 		return c.run.nodes[id] || exists(want, "node", id, maps.Keys(c.run.nodes))
 	case map[string]report.App:
 		return want.IsNull() || exists(want, "app", key, maps.Keys(c.state.Apps))

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Result is what came of a scenario or of a trace.
@@ -28,8 +29,8 @@ type Result struct {
 	Checks   int       `json:"-"`
 	Failures []Failure `json:"-"`
 	// Scheduler is the core as the last step left it, and Apps has the id of each app by name.
-	Scheduler *scheduler.Scheduler       `json:"-"`
-	Apps      map[string]scheduler.AppID `json:"-"`
+	Scheduler *scheduler.Scheduler   `json:"-"`
+	Apps      map[string]model.AppID `json:"-"`
 
 	// waits has the wait of each job of a trace that started, by its line in the log.
 	waits map[int]time.Duration
@@ -45,30 +46,30 @@ type State struct {
 
 	// The same again, in the form that a terminal page is drawn from.
 	action   string
-	books    *scheduler.Books
-	statuses []scheduler.AppStatus
+	books    *model.Books
+	statuses []model.AppStatus
 }
 
 // run is a scenario in progress.
 type run struct {
 	*cluster
 	file     string
-	ids      map[string]scheduler.AppID
-	finished []scheduler.AppStatus
+	ids      map[string]model.AppID
+	finished []model.AppStatus
 	refused  int
 	// Every node and user that the scenario has named, to tell a 0 from a slip of the pen.
-	nodes map[scheduler.NodeID]bool
+	nodes map[model.NodeID]bool
 	users map[config.User]bool
 }
 
 // Run takes the steps, and checks what each expects. An error means that it could not go on.
 func (s *Scenario) Run(ctx context.Context) (*Result, error) {
 	r := &run{
-		file: s.file, ids: map[string]scheduler.AppID{},
-		nodes: map[scheduler.NodeID]bool{}, users: map[config.User]bool{},
+		file: s.file, ids: map[string]model.AppID{},
+		nodes: map[model.NodeID]bool{}, users: map[config.User]bool{},
 	}
 	var err error
-	r.cluster, err = newCluster(s.config, func(app *scheduler.AppStatus) { r.finished = append(r.finished, *app) })
+	r.cluster, err = newCluster(s.config, func(app *model.AppStatus) { r.finished = append(r.finished, *app) })
 	if err != nil {
 		return nil, s.errorAt(0, err)
 	}
@@ -124,7 +125,7 @@ func (r *run) addGroup(group nodeGroup) error {
 // take runs one step. The action meets a cluster that is at rest, so that a step which only looks
 // never changes what the next one does.
 func (r *run) take(ctx context.Context, s *step) (State, error) {
-	if err := r.runUntil(ctx, scheduler.Time(s.at)); err != nil {
+	if err := r.runUntil(ctx, model.Time(s.at)); err != nil {
 		return State{}, err
 	}
 	state := State{At: s.at.Seconds(), action: s.verb.key}
@@ -140,7 +141,7 @@ func (r *run) take(ctx context.Context, s *step) (State, error) {
 	state.books = r.core.Books()
 	state.Queues, state.Users = report.NewQueues(state.books), report.NewUsers(state.books)
 	state.statuses = slices.Concat(r.finished, r.liveApps())
-	slices.SortFunc(state.statuses, func(a, b scheduler.AppStatus) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(state.statuses, func(a, b model.AppStatus) int { return cmp.Compare(a.ID, b.ID) })
 	state.Apps = make(map[string]report.App, len(state.statuses))
 	for i := range state.statuses {
 		app := &state.statuses[i]
@@ -150,7 +151,7 @@ func (r *run) take(ctx context.Context, s *step) (State, error) {
 }
 
 // appKey is what a scenario calls an app.
-func appKey(name string, id scheduler.AppID) string { return cmp.Or(name, id.String()) }
+func appKey(name string, id model.AppID) string { return cmp.Or(name, id.String()) }
 
 // describe leaves the scenario's own path out of a refusal, where a step's `refused` could match it.
 func (r *run) describe(refusal error) string {

@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/sim"
 	"github.com/heddle-sched/heddle/internal/testing/simtest"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestTasksThatEndTogetherAllEndBeforeAnyIsPlaced(t *testing.T) {
@@ -177,7 +177,7 @@ steps:
 func TestTheResultGivesTheScheduler(t *testing.T) {
 	result := simtest.Run(t, busy)
 	explanation, err := result.Scheduler.Explain(result.Apps["job"])
-	if err != nil || explanation.Reason != scheduler.NoRoom {
+	if err != nil || explanation.Reason != model.NoRoom {
 		t.Errorf("got %+v, %v", explanation, err)
 	}
 }

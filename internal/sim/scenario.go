@@ -13,7 +13,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // MaxNodes is the most nodes that one list of a scenario, or the cluster of a trace, may have.
@@ -41,7 +41,7 @@ type step struct {
 // nodeGroup is one entry of a list of nodes.
 type nodeGroup struct {
 	line  int
-	nodes []scheduler.NodeSpec
+	nodes []model.NodeSpec
 }
 
 // Load reads a scenario. The files that it names are looked for beside it.
@@ -146,16 +146,16 @@ func readStep(item yamldoc.Node, previous time.Duration) step {
 
 func readNodes(list yamldoc.Node) []nodeGroup {
 	var groups []nodeGroup
-	named := map[scheduler.NodeID]int{}
+	named := map[model.NodeID]int{}
 	for _, item := range list.Items() {
 		fields := item.Fields("name", "count", "resources", "rack", "labels")
-		spec := scheduler.NodeSpec{
-			ID:        scheduler.NodeID(fields.Require("name").Text("")),
+		spec := model.NodeSpec{
+			ID:        model.NodeID(fields.Require("name").Text("")),
 			Resources: fields.Require("resources").Resources(),
-			Rack:      scheduler.Rack(fields.Get("rack").Text("")),
+			Rack:      model.Rack(fields.Get("rack").Text("")),
 			Labels:    fields.Get("labels").StringMap(),
 		}
-		group := nodeGroup{line: item.Line(), nodes: []scheduler.NodeSpec{spec}}
+		group := nodeGroup{line: item.Line(), nodes: []model.NodeSpec{spec}}
 		if count := fields.Get("count"); count.IsSet() {
 			group.nodes = Numbered(spec, count.Int(0, 0, MaxNodes))
 		}
@@ -176,10 +176,10 @@ func readNodes(list yamldoc.Node) []nodeGroup {
 }
 
 // Numbered returns count nodes like the given one, called NAME-1, NAME-2 and so on.
-func Numbered(like scheduler.NodeSpec, count int) []scheduler.NodeSpec {
-	nodes := slices.Repeat([]scheduler.NodeSpec{like}, count)
+func Numbered(like model.NodeSpec, count int) []model.NodeSpec {
+	nodes := slices.Repeat([]model.NodeSpec{like}, count)
 	for i := range nodes {
-		nodes[i].ID += scheduler.NodeID("-" + strconv.Itoa(i+1))
+		nodes[i].ID += model.NodeID("-" + strconv.Itoa(i+1))
 	}
 	return nodes
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Summary is the outcome of a whole run. Times are in seconds.
@@ -41,7 +41,7 @@ type Totals struct {
 }
 
 // summarize sums up the run so far, given the apps that are still live.
-func (t *tally) summarize(now scheduler.Time, live []scheduler.AppStatus) Summary {
+func (t *tally) summarize(now model.Time, live []model.AppStatus) Summary {
 	end := t.last
 	if t.running > 0 {
 		end = now
@@ -65,7 +65,7 @@ func (t *tally) summarize(now scheduler.Time, live []scheduler.AppStatus) Summar
 	return summary
 }
 
-func total(apps []*appRecord, capacity integral, end scheduler.Time) Totals {
+func total(apps []*appRecord, capacity integral, end model.Time) Totals {
 	var totals Totals
 	var waits []time.Duration
 	used := map[resource.Name]float64{}

@@ -5,26 +5,26 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // tally keeps what the summary needs. The core's books will not do: they forget an app when it
 // ends, and a queue when it is removed or has stood idle.
 type tally struct {
-	live     map[scheduler.AppID]*appRecord
+	live     map[model.AppID]*appRecord
 	finished []*appRecord
 	// running counts live containers.
 	running   int
 	resizings []resizing
 	// first is the first admission, and last the latest start or end of a task.
-	first, last scheduler.Time
+	first, last model.Time
 	// changed is when an app last came or went, or a task started or ended.
-	changed scheduler.Time
+	changed model.Time
 }
 
 type appRecord struct {
 	queue      config.Path
-	submitted  scheduler.Time
+	submitted  model.Time
 	wait       time.Duration
 	containers int
 	preempted  int
@@ -34,12 +34,12 @@ type appRecord struct {
 }
 
 type executor struct {
-	group *scheduler.TaskGroup
-	node  scheduler.NodeID
+	group *model.TaskGroup
+	node  model.NodeID
 }
 
 type resizing struct {
-	at       scheduler.Time
+	at       model.Time
 	from, to resource.List
 }
 
@@ -48,16 +48,16 @@ type integral map[resource.Name]*area
 
 type area struct {
 	level   float64
-	since   scheduler.Time
+	since   model.Time
 	seconds float64
 }
 
-func (a *area) until(end scheduler.Time) float64 {
+func (a *area) until(end model.Time) float64 {
 	return a.seconds + a.level*end.Sub(a.since).Seconds()
 }
 
 // add raises the amounts from the given time on, or with a sign of -1 lowers them.
-func (in integral) add(at scheduler.Time, amounts resource.List, sign float64) {
+func (in integral) add(at model.Time, amounts resource.List, sign float64) {
 	for name, quantity := range amounts {
 		a := in[name]
 		if a == nil {
@@ -69,16 +69,16 @@ func (in integral) add(at scheduler.Time, amounts resource.List, sign float64) {
 }
 
 func newTally() *tally {
-	return &tally{live: map[scheduler.AppID]*appRecord{}}
+	return &tally{live: map[model.AppID]*appRecord{}}
 }
 
 func (t *tally) unfinished() int { return len(t.live) }
 
-func (t *tally) resize(now scheduler.Time, from, to resource.List) {
+func (t *tally) resize(now model.Time, from, to resource.List) {
 	t.resizings = append(t.resizings, resizing{at: now, from: from, to: to})
 }
 
-func (t *tally) admit(now scheduler.Time, id scheduler.AppID) {
+func (t *tally) admit(now model.Time, id model.AppID) {
 	if len(t.live)+len(t.finished) == 0 {
 		t.first, t.last = now, now
 	}
@@ -86,7 +86,7 @@ func (t *tally) admit(now scheduler.Time, id scheduler.AppID) {
 	t.live[id] = &appRecord{submitted: now, used: integral{}}
 }
 
-func (t *tally) start(now scheduler.Time, container *scheduler.Container) {
+func (t *tally) start(now model.Time, container *model.Container) {
 	app := t.live[container.App]
 	if app.containers == 0 {
 		app.wait = now.Sub(app.submitted)
@@ -95,11 +95,11 @@ func (t *tally) start(now scheduler.Time, container *scheduler.Container) {
 	t.charge(now, container, 1)
 }
 
-func (t *tally) end(now scheduler.Time, container *scheduler.Container) {
+func (t *tally) end(now model.Time, container *model.Container) {
 	t.charge(now, container, -1)
 }
 
-func (t *tally) charge(now scheduler.Time, container *scheduler.Container, sign int) {
+func (t *tally) charge(now model.Time, container *model.Container, sign int) {
 	t.running += sign
 	t.last, t.changed = now, now
 	app := t.live[container.App]
@@ -118,20 +118,20 @@ func (t *tally) charge(now scheduler.Time, container *scheduler.Container, sign 
 	}
 }
 
-func (t *tally) finish(now scheduler.Time, status *scheduler.AppStatus) {
+func (t *tally) finish(now model.Time, status *model.AppStatus) {
 	t.changed = now
 	t.finished = append(t.finished, t.update(status))
 	delete(t.live, status.ID)
 }
 
-func (t *tally) update(status *scheduler.AppStatus) *appRecord {
+func (t *tally) update(status *model.AppStatus) *appRecord {
 	app := t.live[status.ID]
 	app.queue, app.preempted = status.Queue, status.Preempted
 	return app
 }
 
 // capacity returns the resource-seconds that the nodes offered between two times.
-func (t *tally) capacity(from, to scheduler.Time) integral {
+func (t *tally) capacity(from, to model.Time) integral {
 	offered := integral{}
 	for _, change := range t.resizings {
 		at := min(max(change.at, from), to)

@@ -8,13 +8,13 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Trace is a job log, and the cluster to run it on.
 type Trace struct {
 	Config *config.Config
-	Nodes  []scheduler.NodeSpec
+	Nodes  []model.NodeSpec
 	Log    *trace.Log
 	// Queue is the queue that every job asks for. If it is empty, the placement rules decide.
 	Queue string
@@ -23,10 +23,10 @@ type Trace struct {
 // Run submits each job at its time, and goes on until nothing more can happen.
 func (t *Trace) Run(ctx context.Context) (*Result, error) {
 	result := &Result{Steps: []State{}, waits: map[int]time.Duration{}}
-	lines := map[scheduler.AppID]int{}
+	lines := map[model.AppID]int{}
 	records := map[int]*appRecord{}
-	noteOutcome := func(app *scheduler.AppStatus) {
-		if app.State != scheduler.AppSucceeded {
+	noteOutcome := func(app *model.AppStatus) {
+		if app.State != model.AppSucceeded {
 			result.Problems = append(result.Problems,
 				trace.Problem{Job: app.Name, Line: lines[app.ID], State: app.State, Reason: app.Reason, Message: app.Message})
 		}
@@ -43,7 +43,7 @@ func (t *Trace) Run(ctx context.Context) (*Result, error) {
 	refused := 0
 	for jobs := t.Log.Jobs; len(jobs) > 0; {
 		arrival := jobs[0].Submit
-		if err := c.runUntil(ctx, scheduler.Time(arrival)); err != nil {
+		if err := c.runUntil(ctx, model.Time(arrival)); err != nil {
 			return nil, err
 		}
 		// Jobs that arrive together are all admitted before any is placed.

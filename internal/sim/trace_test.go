@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/sim"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const strictFIFO = "root: {queues: {batch: {policy: fifo, strict: true}}}"
@@ -27,7 +27,7 @@ func runTrace(t testing.TB, queues, queue string, log *trace.Log, cpus int) *sim
 	if err != nil {
 		t.Fatal(err)
 	}
-	nodes := sim.Numbered(scheduler.NodeSpec{ID: "n", Resources: resource.List{resource.CPU: resource.Core}}, cpus)
+	nodes := sim.Numbered(model.NodeSpec{ID: "n", Resources: resource.List{resource.CPU: resource.Core}}, cpus)
 	result, err := (&sim.Trace{Config: cfg, Nodes: nodes, Log: log, Queue: queue}).Run(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -141,8 +141,8 @@ placement: [{user: u1, queue: root.a}, {group: g2, queue: "root.users.{user}"}, 
 func TestJobsThatCanNeverRunAreReported(t *testing.T) {
 	result := runTrace(t, "root: {queues: {batch: {max: {cpu: 3}}}}\npreemption: {enabled: true}", "batch", gangs(5, 1, 4), 4)
 	wantProblems(t, result,
-		trace.Problem{Job: "job-1", Line: 10, State: scheduler.AppPending, Reason: scheduler.NeverFits},
-		trace.Problem{Job: "job-3", Line: 12, State: scheduler.AppPending, Reason: scheduler.QueueMax})
+		trace.Problem{Job: "job-1", Line: 10, State: model.AppPending, Reason: model.NeverFits},
+		trace.Problem{Job: "job-3", Line: 12, State: model.AppPending, Reason: model.QueueMax})
 	if s := result.Summary; s.Apps != 1 || s.Unfinished != 2 || s.Makespan != 61 {
 		t.Errorf("got %+v", s)
 	}
@@ -152,7 +152,7 @@ func TestATraceWaitsForATimerThatFreesTheQueue(t *testing.T) {
 	log := gangs(4, 1)
 	log.Jobs[1].Submit = time.Hour
 	result := runTrace(t, "root: {queues: {batch: {policy: fifo, strict: true, max: {cpu: 3}, maxLifetime: 30d}}}", "batch", log, 4)
-	wantProblems(t, result, trace.Problem{Job: "job-1", Line: 10, State: scheduler.AppKilled})
+	wantProblems(t, result, trace.Problem{Job: "job-1", Line: 10, State: model.AppKilled})
 	if s := result.Summary; s.Apps != 1 || s.Unfinished != 0 {
 		t.Errorf("got %+v", s)
 	}

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -17,9 +17,9 @@ const (
 )
 
 type (
-	usage   = scheduler.Usage
-	queue   = scheduler.QueueStatus
-	figures = scheduler.Figures
+	usage   = model.Usage
+	queue   = model.QueueStatus
+	figures = model.Figures
 )
 
 // writeBooks writes QueueMetrics, and nodes by state. It keeps nothing between scrapes, so no
@@ -27,11 +27,11 @@ type (
 //
 // A large cluster has hundreds of thousands of samples here. A prometheus.Collector would make
 // objects of each, and check and sort them, at many times the cost.
-func writeBooks(t *text, books *scheduler.Books, settings config.Metrics) {
+func writeBooks(t *text, books *model.Books, settings config.Metrics) {
 	t.family(gauge, namespace+"_nodes", "Registered nodes, by state.")
-	for _, state := range []scheduler.NodeState{
-		scheduler.NodeReady, scheduler.NodeDisconnected, scheduler.NodeUnhealthy,
-		scheduler.NodeBackingOff, scheduler.NodeDraining, scheduler.NodeDrained,
+	for _, state := range []model.NodeState{
+		model.NodeReady, model.NodeDisconnected, model.NodeUnhealthy,
+		model.NodeBackingOff, model.NodeDraining, model.NodeDrained,
 	} {
 		t.sample(float64(books.Nodes[state]), t.label("state", string(state)))
 	}
@@ -74,14 +74,14 @@ func writeUsage(t table[usage], withAvailable []row[usage], availableHelp string
 	t.series(gauge, "pending_containers", "Containers asked for, and not granted.", func(u *usage) float64 { return float64(u.PendingContainers) })
 	t.series(gauge, "allocated_containers", "Live containers.", func(u *usage) float64 { return float64(u.AllocatedContainers) })
 	t.split(gauge, "apps", "Apps that have not finished, by state.", "state", []column[usage]{
-		{string(scheduler.AppPending), func(u *usage) float64 { return float64(u.AppsPending) }},
-		{string(scheduler.AppRunning), func(u *usage) float64 { return float64(u.AppsRunning) }},
+		{string(model.AppPending), func(u *usage) float64 { return float64(u.AppsPending) }},
+		{string(model.AppRunning), func(u *usage) float64 { return float64(u.AppsRunning) }},
 	})
 	t.series(counter, "apps_submitted_total", "Apps admitted.", func(u *usage) float64 { return float64(u.AppsSubmitted) })
 	t.split(counter, "apps_finished_total", "Apps that have finished, by outcome.", "outcome", []column[usage]{
-		{string(scheduler.AppSucceeded), func(u *usage) float64 { return float64(u.AppsSucceeded) }},
-		{string(scheduler.AppFailed), func(u *usage) float64 { return float64(u.AppsFailed) }},
-		{string(scheduler.AppKilled), func(u *usage) float64 { return float64(u.AppsKilled) }},
+		{string(model.AppSucceeded), func(u *usage) float64 { return float64(u.AppsSucceeded) }},
+		{string(model.AppFailed), func(u *usage) float64 { return float64(u.AppsFailed) }},
+		{string(model.AppKilled), func(u *usage) float64 { return float64(u.AppsKilled) }},
 	})
 	t.series(counter, "containers_allocated_total", "Containers granted.", func(u *usage) float64 { return float64(u.ContainersAllocated) })
 	t.series(counter, "containers_released_total", "Containers that have ended.", func(u *usage) float64 { return float64(u.ContainersReleased) })
@@ -112,8 +112,8 @@ func writeQueues(t table[queue]) {
 
 // pickUsers returns no more than most records, and prefers those with work to idle ones. It leaves
 // out a name that is not UTF-8, for which Prometheus would refuse the whole scrape.
-func pickUsers(users []scheduler.UserStatus, most int) []*scheduler.UserStatus {
-	picked := make([]*scheduler.UserStatus, 0, min(len(users), most))
+func pickUsers(users []model.UserStatus, most int) []*model.UserStatus {
+	picked := make([]*model.UserStatus, 0, min(len(users), most))
 	for _, busy := range []bool{true, false} {
 		for i := range users {
 			if user := &users[i]; len(picked) < most && (user.AppsPending+user.AppsRunning > 0) == busy && utf8.ValidString(string(user.User)) {

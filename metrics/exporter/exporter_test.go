@@ -21,45 +21,45 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
+	prommodel "github.com/prometheus/common/model"
 	"google.golang.org/grpc/codes"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 var everyUser = config.Metrics{PerUser: true, MaxUsers: 1_000_000}
 
 // sampleBooks has a different number in every figure, so that a series cannot show another's.
-func sampleBooks() *scheduler.Books {
-	usage := scheduler.Usage{
-		Pending: scheduler.Figures{1.5, 2, 3}, Allocated: scheduler.Figures{4, 5, 6}, Available: scheduler.Figures{7, 8, 9},
+func sampleBooks() *model.Books {
+	usage := model.Usage{
+		Pending: model.Figures{1.5, 2, 3}, Allocated: model.Figures{4, 5, 6}, Available: model.Figures{7, 8, 9},
 		PendingContainers: 10, AllocatedContainers: 11, AppsPending: 12, AppsRunning: 13,
 		Counters: metrics.Counters{
 			ContainersAllocated: 14, ContainersReleased: 15, ContainersPreempted: 16,
 			AppsSubmitted: 17, AppsSucceeded: 18, AppsFailed: 19, AppsKilled: 20,
 		},
 	}
-	leaf := scheduler.QueueStatus{
+	leaf := model.QueueStatus{
 		Path: "root.a", Leaf: true, Usage: usage,
-		Share: scheduler.Figures{21, 22, 23}, Entitlement: scheduler.Figures{24, 25, 26}, Max: scheduler.Figures{27, 28, 29},
-		Marked: scheduler.Figures{30, 31, 32}, Held: scheduler.Figures{33, 34, 35}, Reserved: scheduler.Figures{36, 37, 38},
-		UsedSeconds: scheduler.Figures{39, 40, 41}, LostSeconds: scheduler.Figures{42, 43, 44},
+		Share: model.Figures{21, 22, 23}, Entitlement: model.Figures{24, 25, 26}, Max: model.Figures{27, 28, 29},
+		Marked: model.Figures{30, 31, 32}, Held: model.Figures{33, 34, 35}, Reserved: model.Figures{36, 37, 38},
+		UsedSeconds: model.Figures{39, 40, 41}, LostSeconds: model.Figures{42, 43, 44},
 		ActiveUsers: 45, StarvedSeconds: 46,
 	}
 	leaf.Grants.NodeLocal, leaf.Grants.RackLocal, leaf.Grants.OffRack, leaf.Grants.NoPreference = 47, 48, 49, 50
-	return &scheduler.Books{
+	return &model.Books{
 		Kinds:  [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU},
-		Queues: []scheduler.QueueStatus{leaf},
-		Users:  []scheduler.UserStatus{{Queue: "root.a", User: `o"hara\é`, Usage: usage}},
-		Nodes:  map[scheduler.NodeState]int{scheduler.NodeReady: 51, scheduler.NodeBackingOff: 52},
+		Queues: []model.QueueStatus{leaf},
+		Users:  []model.UserStatus{{Queue: "root.a", User: `o"hara\é`, Usage: usage}},
+		Nodes:  map[model.NodeState]int{model.NodeReady: 51, model.NodeBackingOff: 52},
 	}
 }
 
-func sourceOf(books *scheduler.Books, settings config.Metrics) Source {
-	return func(context.Context) (*scheduler.Books, config.Metrics, error) { return books, settings, nil }
+func sourceOf(books *model.Books, settings config.Metrics) Source {
+	return func(context.Context) (*model.Books, config.Metrics, error) { return books, settings, nil }
 }
 
 func fullRegistry() *prometheus.Registry {
@@ -90,7 +90,7 @@ func scrape(service prometheus.Gatherer, source Source) string {
 	return get(quietHandler(service, source), "").Body.String()
 }
 
-func scrapeBooks(books *scheduler.Books, settings config.Metrics) string {
+func scrapeBooks(books *model.Books, settings config.Metrics) string {
 	return scrape(prometheus.Gatherers{}, sourceOf(books, settings))
 }
 
@@ -106,7 +106,7 @@ func samples(t *testing.T, text string) map[string][]sample {
 	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
 		t.Fatalf("promlint: error %v, problems %v", err, problems)
 	}
-	parser := expfmt.NewTextParser(model.LegacyValidation)
+	parser := expfmt.NewTextParser(prommodel.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
@@ -152,7 +152,7 @@ func TestNamesStayText(t *testing.T) {
 	books := sampleBooks()
 	books.Queues[0].Path, books.Kinds[2], books.Users = "root.\"\\\n", "\"\\\n", nil
 	for _, name := range append([]string{"not\xffutf8"}, names...) {
-		books.Users = append(books.Users, scheduler.UserStatus{Queue: books.Queues[0].Path, User: config.User(name)})
+		books.Users = append(books.Users, model.UserStatus{Queue: books.Queues[0].Path, User: config.User(name)})
 	}
 	all := samples(t, scrape(fullRegistry(), sourceOf(books, everyUser)))
 	var got []string
@@ -198,10 +198,10 @@ func TestUsersHaveAvailableOnlyInLeaves(t *testing.T) {
 
 func TestUserSettings(t *testing.T) {
 	books := sampleBooks()
-	books.Users = []scheduler.UserStatus{
+	books.Users = []model.UserStatus{
 		{Queue: "root.a", User: "idle1"},
 		{Queue: "root.a", User: "idle2"},
-		{Queue: "root.a", User: "working", Usage: scheduler.Usage{AppsPending: 1}},
+		{Queue: "root.a", User: "working", Usage: model.Usage{AppsPending: 1}},
 	}
 	capped := scrapeBooks(books, config.Metrics{PerUser: true, MaxUsers: 2})
 	for text, want := range map[string]bool{"working": true, "idle1": true, "idle2": false, "heddle_metrics_omitted_user_records 1": true} {
@@ -216,7 +216,7 @@ func TestUserSettings(t *testing.T) {
 
 func TestServiceMetricsOutliveTheBooks(t *testing.T) {
 	var log strings.Builder
-	reply := get(NewHandler(fullRegistry(), func(context.Context) (*scheduler.Books, config.Metrics, error) {
+	reply := get(NewHandler(fullRegistry(), func(context.Context) (*model.Books, config.Metrics, error) {
 		return nil, config.Metrics{}, errors.New("held up")
 	}, slog.New(slog.NewTextHandler(&log, nil))), "")
 	if all := samples(t, reply.Body.String()); len(all["heddle_leader"]) != 1 || !strings.Contains(log.String(), "held up") {
@@ -247,7 +247,7 @@ func TestCompression(t *testing.T) {
 func TestScrapesAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answer := make(chan struct{})
-		handler := quietHandler(prometheus.Gatherers{}, func(context.Context) (*scheduler.Books, config.Metrics, error) {
+		handler := quietHandler(prometheus.Gatherers{}, func(context.Context) (*model.Books, config.Metrics, error) {
 			<-answer
 			return nil, config.Metrics{}, nil
 		})

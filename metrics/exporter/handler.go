@@ -15,7 +15,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 
 // Source returns the books to export, which are not changed afterwards, and the settings that
 // were in force with them. A standby has no books.
-type Source func(context.Context) (*scheduler.Books, config.Metrics, error)
+type Source func(context.Context) (*model.Books, config.Metrics, error)
 
 type handler struct {
 	service prometheus.Gatherer

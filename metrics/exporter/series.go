@@ -2,7 +2,7 @@ package exporter
 
 import (
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // row is a queue, or a user in one. Its labels are escaped once, and serve every series.
@@ -51,16 +51,16 @@ func (t table[Record]) split(kind metricType, name, help, by string, columns []c
 	}
 }
 
-func (t table[Record]) amounts(name, help string, read func(*Record) *scheduler.Figures) {
+func (t table[Record]) amounts(name, help string, read func(*Record) *model.Figures) {
 	t.figures(gauge, name+"_cpu_cores", name+"_memory_bytes", name+"_resource", help, read)
 }
 
-func (t table[Record]) amountSeconds(name, help string, read func(*Record) *scheduler.Figures) {
+func (t table[Record]) amountSeconds(name, help string, read func(*Record) *model.Figures) {
 	t.figures(counter, name+"_cpu_core_seconds_total", name+"_memory_byte_seconds_total", name+"_resource_seconds_total", help, read)
 }
 
 // figures writes one figure for every kind of resource, under three names.
-func (t table[Record]) figures(kind metricType, cpu, memory, other, help string, read func(*Record) *scheduler.Figures) {
+func (t table[Record]) figures(kind metricType, cpu, memory, other, help string, read func(*Record) *model.Figures) {
 	var others []column[Record]
 	for k, name := range t.kinds {
 		figure := func(record *Record) float64 { return read(record)[k] }

@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 //go:embed queues.yaml
@@ -81,10 +81,10 @@ func (c *cluster) start(ctx context.Context, options *Options) error {
 }
 
 // reservation keeps room for research's training beside two of the GPUs.
-func reservation() *scheduler.Reservation {
+func reservation() *model.Reservation {
 	slice := size(8, 32)
 	slice[resource.GPU] = 2
-	return &scheduler.Reservation{Node: "node-gpu-1", Resources: slice, To: []config.Path{"root.research"}}
+	return &model.Reservation{Node: "node-gpu-1", Resources: slice, To: []config.Path{"root.research"}}
 }
 
 // claim picks where to listen: the address asked for, else the usual one if it is free, which it
@@ -104,7 +104,7 @@ func shapes() []nmsim.Shape {
 	withGPUs[resource.GPU] = 4
 	return []nmsim.Shape{
 		{Count: 10, Resources: size(16, 64)},
-		{Name: "gpu", Count: 2, Resources: withGPUs, Labels: scheduler.Labels{"accelerator": "gpu"}},
+		{Name: "gpu", Count: 2, Resources: withGPUs, Labels: model.Labels{"accelerator": "gpu"}},
 	}
 }
 

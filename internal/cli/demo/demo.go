@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const tick = 250 * time.Millisecond
@@ -38,8 +38,8 @@ type Options struct {
 // Result is the cluster as it was when the demo stopped.
 type Result struct {
 	Ran   time.Duration
-	Books *scheduler.Books
-	Audit scheduler.AuditReport
+	Books *model.Books
+	Audit model.AuditReport
 }
 
 // Run runs the demo until its time is up or ctx ends, audits the cluster, and leaves nothing
@@ -93,7 +93,7 @@ type demo struct {
 func (d *demo) step(ctx context.Context) error {
 	const refusalShownFor = 5 * time.Second
 	manager := d.cluster.manager
-	live, err := manager.Apps(ctx, remote.AppFilter{States: []scheduler.AppState{scheduler.AppPending, scheduler.AppRunning}})
+	live, err := manager.Apps(ctx, remote.AppFilter{States: []model.AppState{model.AppPending, model.AppRunning}})
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,14 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // frame is the cluster at one moment.
 type frame struct {
 	elapsed time.Duration
-	books   *scheduler.Books
-	live    []scheduler.AppStatus
+	books   *model.Books
+	live    []model.AppStatus
 	file    *heddlev1.ConfigStatus
 	refusal string
 }
@@ -35,7 +35,7 @@ type view struct {
 
 	// These are what the log has covered so far.
 	nextTree time.Duration
-	lastRead scheduler.Time
+	lastRead model.Time
 }
 
 func newView(options *Options, c *cluster) *view {
@@ -110,7 +110,7 @@ func (v *view) drawLog(page *report.Page, now *frame) {
 }
 
 // lastRead is when the queue file came into the state that it is in.
-func lastRead(file *heddlev1.ConfigStatus) scheduler.Time {
+func lastRead(file *heddlev1.ConfigStatus) model.Time {
 	if file.GetRefused() {
 		return wire.ReadTime(file.GetLastRefusal().GetRefuseTime())
 	}
@@ -119,7 +119,7 @@ func lastRead(file *heddlev1.ConfigStatus) scheduler.Time {
 
 // drawReload says what came of the latest edit, and how long ago unless now is 0. Until there is
 // an edit, it says what to watch for.
-func drawReload(page *report.Page, file *heddlev1.ConfigStatus, now scheduler.Time) {
+func drawReload(page *report.Page, file *heddlev1.ConfigStatus, now model.Time) {
 	ago := ""
 	if now != 0 {
 		ago = " " + report.Duration(now.Sub(lastRead(file)).Truncate(time.Second)) + " ago"
@@ -159,8 +159,8 @@ func (v *view) drawHelp(page *report.Page, now *frame) {
 }
 
 // longestWaiting picks the oldest app with work that waits, which is the first until it is freed.
-func longestWaiting(live []scheduler.AppStatus) scheduler.AppID {
-	if i := slices.IndexFunc(live, func(app scheduler.AppStatus) bool { return app.Pending > 0 }); i >= 0 {
+func longestWaiting(live []model.AppStatus) model.AppID {
+	if i := slices.IndexFunc(live, func(app model.AppStatus) bool { return app.Pending > 0 }); i >= 0 {
 		return live[i].ID
 	}
 	return 1

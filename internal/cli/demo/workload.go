@@ -8,7 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // cycle is the length of the teams' day. They are busy in different parts of it, so that one
@@ -65,14 +65,14 @@ func streams() []stream {
 // arrival is a job, and who submits it.
 type arrival struct {
 	user config.User
-	job  *scheduler.Job
+	job  *model.Job
 }
 
 // stuck is the first app, and the one to ask "heddle why" about: it runs until it is killed, and
 // asks for more than the queue file lets one user have.
 func stuck() arrival {
-	return arrival{"developer", &scheduler.Job{Name: "notebooks", Queue: "dev", Tasks: []scheduler.TaskGroup{
-		{Name: "kernel", Count: 8, Shape: scheduler.Shape{Resources: size(4, 8)}},
+	return arrival{"developer", &model.Job{Name: "notebooks", Queue: "dev", Tasks: []model.TaskGroup{
+		{Name: "kernel", Count: 8, Shape: model.Shape{Resources: size(4, 8)}},
 	}}}
 }
 
@@ -97,7 +97,7 @@ func newWorkload(seed uint64) *workload {
 }
 
 // due returns the jobs whose time has come, but for those whose stream has enough among live.
-func (w *workload) due(elapsed time.Duration, live []scheduler.AppStatus) []arrival {
+func (w *workload) due(elapsed time.Duration, live []model.AppStatus) []arrival {
 	var arrivals []arrival
 	for i := range w.sources {
 		source := &w.sources[i]
@@ -123,12 +123,12 @@ func (s *source) take() arrival {
 	if hour := s.next % cycle; hour >= s.until {
 		s.next += cycle - hour + s.from
 	}
-	return arrival{s.users[s.count%len(s.users)], &scheduler.Job{
+	return arrival{s.users[s.count%len(s.users)], &model.Job{
 		Name: fmt.Sprintf("%s-%d", s.name, s.count), Queue: s.queue, Gang: s.gang,
-		Tasks: []scheduler.TaskGroup{{
+		Tasks: []model.TaskGroup{{
 			Name: s.name, Count: s.tasks.draw(s.random), Timeout: s.timeout,
-			Shape:   scheduler.Shape{Resources: s.size},
-			Process: scheduler.Process{Duration: new(time.Duration(s.seconds.draw(s.random)) * time.Second)},
+			Shape:   model.Shape{Resources: s.size},
+			Process: model.Process{Duration: new(time.Duration(s.seconds.draw(s.random)) * time.Second)},
 		}},
 	}}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/format/jobfile"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestFilesAreClean(t *testing.T) {
@@ -28,8 +28,8 @@ func TestFilesAreClean(t *testing.T) {
 	}
 }
 
-func offered(seed uint64) []scheduler.Job {
-	var jobs []scheduler.Job
+func offered(seed uint64) []model.Job {
+	var jobs []model.Job
 	w := newWorkload(seed)
 	for now := time.Duration(0); now < 2*cycle; now += tick {
 		for _, next := range w.due(now, nil) {
@@ -53,11 +53,11 @@ func TestBacklogIsBoundedEvenIfNothingFinishes(t *testing.T) {
 	for _, stream := range streams() {
 		want += stream.limit
 	}
-	var live []scheduler.AppStatus
+	var live []model.AppStatus
 	w := newWorkload(1)
 	for now := time.Duration(0); now < time.Hour; now += time.Minute {
 		for _, next := range w.due(now, live) {
-			live = append(live, scheduler.AppStatus{Name: next.job.Name})
+			live = append(live, model.AppStatus{Name: next.job.Name})
 		}
 	}
 	if len(live) != want {

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Apps adds a table of apps. Their ages are counted up to now.
-func (p *Page) Apps(apps []scheduler.AppStatus, now scheduler.Time) {
+func (p *Page) Apps(apps []model.AppStatus, now model.Time) {
 	if len(apps) == 0 {
 		p.Linef("No apps.")
 		return
@@ -36,22 +36,22 @@ func (p *Page) Apps(apps []scheduler.AppStatus, now scheduler.Time) {
 	p.Table(&table)
 }
 
-func stateText(state scheduler.AppState) Text {
+func stateText(state model.AppState) Text {
 	style := Plain
 	switch state {
-	case scheduler.AppPending:
+	case model.AppPending:
 		style = Accent
-	case scheduler.AppRunning:
+	case model.AppRunning:
 		style = Good
-	case scheduler.AppFailed, scheduler.AppKilled:
+	case model.AppFailed, model.AppKilled:
 		style = Bad
-	case scheduler.AppSucceeded:
+	case model.AppSucceeded:
 	}
 	return style.Text(string(state))
 }
 
 // Progress adds one line on where an app stands, and why if it waits or has ended badly.
-func (p *Page) Progress(app *scheduler.AppStatus) {
+func (p *Page) Progress(app *model.AppStatus) {
 	line := stateText(app.State)
 	if app.HasStarted {
 		line = Join(line, Plain.Text(": "+taskSummary(app.TaskCounts)))
@@ -65,7 +65,7 @@ func (p *Page) Progress(app *scheduler.AppStatus) {
 	p.Hanging(Bold.Text(app.ID.String()+" "), line)
 }
 
-func taskSummary(tasks scheduler.TaskCounts) string {
+func taskSummary(tasks model.TaskCounts) string {
 	var parts []string
 	add := func(count int, what string) {
 		if count > 0 && len(parts) == 0 {
@@ -84,7 +84,7 @@ func taskSummary(tasks scheduler.TaskCounts) string {
 }
 
 // App adds everything about one app: its groups, its nodes, and up to so many of its latest receipts.
-func (p *Page) App(app *scheduler.AppStatus, now scheduler.Time, receipts int) {
+func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 	p.Hanging(Bold.Textf("%-*s", fieldWidth, app.ID.String()+" "), Bold.Text(app.Name))
 	p.field("State", stateText(app.State))
 	switch {
@@ -115,7 +115,7 @@ func (p *Page) App(app *scheduler.AppStatus, now scheduler.Time, receipts int) {
 	p.receipts(app, now, receipts)
 }
 
-func (p *Page) amounts(label string, amounts scheduler.Amounts) {
+func (p *Page) amounts(label string, amounts model.Amounts) {
 	for _, value := range amounts {
 		if value != 0 {
 			p.field(label, Plain.Text(NewResources(amounts).String()))
@@ -124,7 +124,7 @@ func (p *Page) amounts(label string, amounts scheduler.Amounts) {
 	}
 }
 
-func timeline(app *scheduler.AppStatus, now scheduler.Time) string {
+func timeline(app *model.AppStatus, now model.Time) string {
 	submitted := "submitted " + Duration(now.Sub(app.Submitted)) + " ago"
 	waited := ", waited " + Duration(app.Started.Sub(app.Submitted))
 	switch finished := app.State.Finished(); {
@@ -139,9 +139,9 @@ func timeline(app *scheduler.AppStatus, now scheduler.Time) string {
 }
 
 // nodeSummary names the nodes with the most tasks.
-func nodeSummary(tasks map[scheduler.NodeID]int) string {
+func nodeSummary(tasks map[model.NodeID]int) string {
 	var items []string
-	for _, node := range slices.SortedFunc(maps.Keys(tasks), func(a, b scheduler.NodeID) int {
+	for _, node := range slices.SortedFunc(maps.Keys(tasks), func(a, b model.NodeID) int {
 		return cmp.Or(tasks[b]-tasks[a], CompareNumbered(a, b))
 	}) {
 		items = append(items, fmt.Sprintf("%s (%d)", node, tasks[node]))
@@ -149,7 +149,7 @@ func nodeSummary(tasks map[scheduler.NodeID]int) string {
 	return some(items, 12)
 }
 
-func (p *Page) groups(groups []scheduler.GroupStatus) {
+func (p *Page) groups(groups []model.GroupStatus) {
 	table := Table{Columns: []Column{
 		{Title: "GROUP", Shrink: 6}, {Title: "EACH"}, {Title: "TASKS", Right: true},
 		{Title: "WAIT", Right: true}, {Title: "RUN", Right: true}, {Title: "MARKED", Right: true},
@@ -164,7 +164,7 @@ func (p *Page) groups(groups []scheduler.GroupStatus) {
 	p.Table(&table)
 }
 
-func (p *Page) receipts(app *scheduler.AppStatus, now scheduler.Time, limit int) {
+func (p *Page) receipts(app *model.AppStatus, now model.Time, limit int) {
 	latest := app.Receipts[max(len(app.Receipts)-limit, 0):]
 	if len(latest) == 0 {
 		return
@@ -186,7 +186,7 @@ func (p *Page) receipts(app *scheduler.AppStatus, now scheduler.Time, limit int)
 	}
 }
 
-func (p *Page) receipt(receipt *scheduler.Receipt, now scheduler.Time) {
+func (p *Page) receipt(receipt *model.Receipt, now model.Time) {
 	claimant := &receipt.Claimant
 	p.Hanging(nil, Plain.Textf("%s on %s (%s), ", receipt.Container, receipt.Node, NewResources(receipt.Resources)),
 		Plain.Textf("ended %s ago, %s after its mark", Duration(now.Sub(receipt.Killed)), Duration(receipt.Killed.Sub(receipt.Marked))))
@@ -206,14 +206,14 @@ func (p *Page) receipt(receipt *scheduler.Receipt, now scheduler.Time) {
 }
 
 // standing gives the numbers that a rule compared, for one side.
-func standing(receipt *scheduler.Receipt, party *scheduler.Party, verb string) Text {
+func standing(receipt *model.Receipt, party *model.Party, verb string) Text {
 	var who string
 	switch receipt.Rule {
-	case scheduler.ByPriority:
+	case model.ByPriority:
 		return Plain.Textf("%s had priority %d", party.App, party.Priority)
-	case scheduler.ByFairShare:
+	case model.ByFairShare:
 		who = party.App.String()
-	case scheduler.ByMinShare:
+	case model.ByMinShare:
 		who = string(party.User)
 	default:
 		who = string(party.Queue)

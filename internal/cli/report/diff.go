@@ -10,7 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/queuefile/effective"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Rows is how many items of each list a page shows; 0 is all of them.
@@ -140,7 +140,7 @@ func (p *Page) settings(indent int, all []effective.Difference, fresh bool) {
 }
 
 // History adds a table of versions, newest first.
-func (p *Page) History(versions []Version, now scheduler.Time) {
+func (p *Page) History(versions []Version, now model.Time) {
 	table := Table{Columns: []Column{
 		{Title: "VERSION", Right: true}, {Title: "AGE", Right: true}, {Title: "HOW"}, {Title: "WHO", Shrink: 8}, {Title: "FROM", Shrink: 12},
 		{Title: "CHANGES", Shrink: 20}, {Title: "MESSAGE", Optional: true, Shrink: 12},

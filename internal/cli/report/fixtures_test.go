@@ -5,33 +5,33 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const gib = 1 << 30
 
-func at(seconds int) scheduler.Time { return scheduler.Time(time.Duration(seconds) * time.Second) }
+func at(seconds int) model.Time { return model.Time(time.Duration(seconds) * time.Second) }
 
 // cores gives each core 2Gi.
-func cores(cpu float64) scheduler.Figures { return scheduler.Figures{cpu, 2 * gib * cpu} }
+func cores(cpu float64) model.Figures { return model.Figures{cpu, 2 * gib * cpu} }
 
-func amountsOf(cpu float64) scheduler.Amounts {
-	return scheduler.Amounts{resource.CPU: cpu, resource.Memory: 2 * gib * cpu}
+func amountsOf(cpu float64) model.Amounts {
+	return model.Amounts{resource.CPU: cpu, resource.Memory: 2 * gib * cpu}
 }
 
 // The samples take their users' text as an argument, so that a test can make all of it awkward.
 
-func sampleBooks(text string) *scheduler.Books {
-	queue := func(path config.Path, policy config.Policy, leaf bool, used, share, limit, pending, marked float64) scheduler.QueueStatus {
-		return scheduler.QueueStatus{
-			Path: path, Policy: policy, State: scheduler.QueueRunning, Leaf: leaf,
-			Usage: scheduler.Usage{Allocated: cores(used), Pending: cores(pending), AppsRunning: int(used) / 10, AppsPending: int(pending) / 10},
+func sampleBooks(text string) *model.Books {
+	queue := func(path config.Path, policy config.Policy, leaf bool, used, share, limit, pending, marked float64) model.QueueStatus {
+		return model.QueueStatus{
+			Path: path, Policy: policy, State: model.QueueRunning, Leaf: leaf,
+			Usage: model.Usage{Allocated: cores(used), Pending: cores(pending), AppsRunning: int(used) / 10, AppsPending: int(pending) / 10},
 			Share: cores(share), Max: cores(limit), Marked: cores(marked),
 		}
 	}
-	books := &scheduler.Books{
+	books := &model.Books{
 		Kinds: [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU},
-		Queues: []scheduler.QueueStatus{
+		Queues: []model.QueueStatus{
 			queue("root", config.Capacity, false, 100, 100, 100, 52.5, 20),
 			queue("root.prod", config.Fair, false, 30, 60, 100, 20, 0),
 			queue("root.prod.etl", config.Fair, true, 10, 40, 100, 20, 0),
@@ -39,28 +39,28 @@ func sampleBooks(text string) *scheduler.Books {
 			queue("root.dev", config.Capacity, true, 69.5, 40, 80, 32.5, 20),
 			queue("root.old", config.FIFO, true, 0.5, 0, 100, 0, 0),
 		},
-		Nodes:    map[scheduler.NodeState]int{scheduler.NodeReady: 9, scheduler.NodeDraining: 1},
+		Nodes:    map[model.NodeState]int{model.NodeReady: 9, model.NodeDraining: 1},
 		Warnings: []string{"a warning about " + text},
 	}
-	books.Queues[5].State = scheduler.QueueDraining
+	books.Queues[5].State = model.QueueDraining
 	for _, i := range []int{0, 4} {
-		books.Users = append(books.Users, scheduler.UserStatus{Queue: books.Queues[i].Path, User: config.User(text), Usage: books.Queues[4].Usage})
+		books.Users = append(books.Users, model.UserStatus{Queue: books.Queues[i].Path, User: config.User(text), Usage: books.Queues[4].Usage})
 	}
 	return books
 }
 
-func sampleApp(text string) scheduler.AppStatus {
-	tasks := scheduler.TaskCounts{Pending: 2, Running: 5, Marked: 1, Succeeded: 3, Preempted: 1}
-	app := scheduler.AppStatus{
-		ID: 12, Name: text, User: config.User(text), Queue: "root.dev", State: scheduler.AppRunning,
-		Reason: scheduler.QueueMax, Message: "root.dev holds 40 of its max of 40 cpu, says " + text,
+func sampleApp(text string) model.AppStatus {
+	tasks := model.TaskCounts{Pending: 2, Running: 5, Marked: 1, Succeeded: 3, Preempted: 1}
+	app := model.AppStatus{
+		ID: 12, Name: text, User: config.User(text), Queue: "root.dev", State: model.AppRunning,
+		Reason: model.QueueMax, Message: "root.dev holds 40 of its max of 40 cpu, says " + text,
 		Submitted: at(10), Started: at(15), HasStarted: true, TaskCounts: tasks,
-		Nodes:  map[scheduler.NodeID]int{"n-10": 1, "n-2": 1, scheduler.NodeID(text): 3},
-		Groups: []scheduler.GroupStatus{{Name: text, Count: 10, Resources: amountsOf(2), TaskCounts: tasks}},
-		Receipts: []scheduler.Receipt{{
-			Container: scheduler.ContainerID{Epoch: 1, Serial: 40}, Node: "n-2", Rule: scheduler.ByEntitlement,
-			Victim:    scheduler.Party{App: 12, Queue: "root.dev", Held: amountsOf(70), Entitled: amountsOf(50)},
-			Claimant:  scheduler.Party{App: 14, User: config.User(text), Queue: "root.prod.etl", Held: amountsOf(10), Entitled: amountsOf(30)},
+		Nodes:  map[model.NodeID]int{"n-10": 1, "n-2": 1, model.NodeID(text): 3},
+		Groups: []model.GroupStatus{{Name: text, Count: 10, Resources: amountsOf(2), TaskCounts: tasks}},
+		Receipts: []model.Receipt{{
+			Container: model.ContainerID{Epoch: 1, Serial: 40}, Node: "n-2", Rule: model.ByEntitlement,
+			Victim:    model.Party{App: 12, Queue: "root.dev", Held: amountsOf(70), Entitled: amountsOf(50)},
+			Claimant:  model.Party{App: 14, User: config.User(text), Queue: "root.prod.etl", Held: amountsOf(10), Entitled: amountsOf(30)},
 			Resources: amountsOf(2), Marked: at(60), Killed: at(75), LostSeconds: amountsOf(120),
 		}},
 	}
@@ -68,55 +68,55 @@ func sampleApp(text string) scheduler.AppStatus {
 	return app
 }
 
-func sampleExplanation(text string) *scheduler.Explanation {
-	return &scheduler.Explanation{
-		App: 12, Queue: "root.dev", Reason: scheduler.UserMax, Message: text + " holds 38 of the 40 cpu that one user may",
+func sampleExplanation(text string) *model.Explanation {
+	return &model.Explanation{
+		App: 12, Queue: "root.dev", Reason: model.UserMax, Message: text + " holds 38 of the 40 cpu that one user may",
 		Group: text, Need: resource.List{resource.CPU: 6 * resource.Core, resource.Memory: 1536 * resource.MiB}, Waited: 95 * time.Second,
-		Limit: &scheduler.Limit{
-			Queue: "root.dev", User: config.User(text), Setting: scheduler.SettingUserMax, Resource: resource.CPU,
+		Limit: &model.Limit{
+			Queue: "root.dev", User: config.User(text), Setting: model.SettingUserMax, Resource: resource.CPU,
 			Value: 40, Used: 38, Wanted: 6,
 		},
-		Nodes: []scheduler.NodeCount{
-			{Verdict: scheduler.WrongLabels, Count: 1, Example: scheduler.NodeID(text)},
-			{Verdict: scheduler.TooFull, Resource: resource.Memory, Count: 12, Example: "n-1"},
-			{Verdict: scheduler.Suits, Count: 3, Example: "n-7"},
+		Nodes: []model.NodeCount{
+			{Verdict: model.WrongLabels, Count: 1, Example: model.NodeID(text)},
+			{Verdict: model.TooFull, Resource: resource.Memory, Count: 12, Example: "n-1"},
+			{Verdict: model.Suits, Count: 3, Example: "n-7"},
 		},
-		Ahead: []scheduler.Rival{{App: 9, Name: text, User: config.User(text), Queue: "root.dev", Pending: 4}}, AheadCount: 3,
-		Remedies: []scheduler.Remedy{
-			{Text: "raise root.dev users.max from 40 to 44 cpu", Queue: "root.dev", Setting: scheduler.SettingUserMax, Value: "{cpu: 44}"},
+		Ahead: []model.Rival{{App: 9, Name: text, User: config.User(text), Queue: "root.dev", Pending: 4}}, AheadCount: 3,
+		Remedies: []model.Remedy{
+			{Text: "raise root.dev users.max from 40 to 44 cpu", Queue: "root.dev", Setting: model.SettingUserMax, Value: "{cpu: 44}"},
 			{Text: "undrain " + text},
 		},
 	}
 }
 
-func sampleNodes(text string) []scheduler.NodeStatus {
+func sampleNodes(text string) []model.NodeStatus {
 	size := resource.List{resource.CPU: 16 * resource.Core, resource.Memory: 64 * resource.GiB}
 	half := resource.List{resource.CPU: 8 * resource.Core, resource.Memory: 4 * resource.GiB}
-	return []scheduler.NodeStatus{
-		{NodeSpec: scheduler.NodeSpec{ID: "n-10", Resources: size, Rack: scheduler.Rack(text)}, State: scheduler.NodeUnhealthy, Message: text},
+	return []model.NodeStatus{
+		{NodeSpec: model.NodeSpec{ID: "n-10", Resources: size, Rack: model.Rack(text)}, State: model.NodeUnhealthy, Message: text},
 		{
-			NodeSpec: scheduler.NodeSpec{ID: "n-2", Resources: size, Labels: scheduler.Labels{"owner": text}},
-			State:    scheduler.NodeReady, Allocated: half, Containers: 4, HeldFor: 12,
-			Slices: []scheduler.SliceStatus{{Node: scheduler.NodeID(text), Owners: []config.Path{"root.prod", "root.prod.etl"}, Size: half}},
+			NodeSpec: model.NodeSpec{ID: "n-2", Resources: size, Labels: model.Labels{"owner": text}},
+			State:    model.NodeReady, Allocated: half, Containers: 4, HeldFor: 12,
+			Slices: []model.SliceStatus{{Node: model.NodeID(text), Owners: []config.Path{"root.prod", "root.prod.etl"}, Size: half}},
 		},
-		{NodeSpec: scheduler.NodeSpec{ID: "n-11", Resources: size}, State: scheduler.NodeUnhealthy, Message: text},
+		{NodeSpec: model.NodeSpec{ID: "n-11", Resources: size}, State: model.NodeUnhealthy, Message: text},
 	}
 }
 
 func samplePages(text string) map[string]func(*Page) {
 	app, nodes := sampleApp(text), sampleNodes(text)
-	waiting := scheduler.AppStatus{ID: 113, Name: "日本語", User: "zoë", Queue: "root.prod.研究", State: scheduler.AppPending}
+	waiting := model.AppStatus{ID: 113, Name: "日本語", User: "zoë", Queue: "root.prod.研究", State: model.AppPending}
 	return map[string]func(*Page){
 		"queues":       func(p *Page) { p.Queues(sampleBooks(text)) },
 		"users":        func(p *Page) { p.Users(sampleBooks(text)) },
-		"apps":         func(p *Page) { p.Apps([]scheduler.AppStatus{app, waiting}, at(200)) },
+		"apps":         func(p *Page) { p.Apps([]model.AppStatus{app, waiting}, at(200)) },
 		"app":          func(p *Page) { p.App(&app, at(200), 1) },
 		"progress":     func(p *Page) { p.Progress(&app) },
 		"why":          func(p *Page) { p.Explanation(sampleExplanation(text)) },
 		"nodes":        func(p *Page) { p.Nodes(nodes) },
 		"reservations": func(p *Page) { p.Reservations(nodes[1].Slices) },
 		"audit": func(p *Page) {
-			p.Audit(&scheduler.AuditReport{Queues: 6, Nodes: 1, Problems: []string{text + " is off by 1"}})
+			p.Audit(&model.AuditReport{Queues: 6, Nodes: 1, Problems: []string{text + " is off by 1"}})
 		},
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // WriteJSON writes one indented value and a newline.
@@ -27,7 +27,7 @@ func WriteJSON(w io.Writer, value any) error {
 type Resources map[resource.Name]float64
 
 // NewResources copies amounts, and adds cpu and memory if they are left out.
-func NewResources(amounts scheduler.Amounts) Resources {
+func NewResources(amounts model.Amounts) Resources {
 	resources := Resources{resource.CPU: 0, resource.Memory: 0}
 	maps.Copy(resources, amounts)
 	return resources
@@ -43,7 +43,7 @@ func ListResources(list resource.List) Resources {
 }
 
 // Seconds is an instant as JSON has it.
-func Seconds(t scheduler.Time) float64 { return time.Duration(t).Seconds() }
+func Seconds(t model.Time) float64 { return time.Duration(t).Seconds() }
 
 // convert maps a slice. The result is never nil, so that JSON has [] and not null.
 func convert[From, To any](items []From, one func(*From) To) []To {

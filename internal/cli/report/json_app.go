@@ -4,21 +4,21 @@ import (
 	"maps"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // App is the JSON form of an app.
 type App struct {
-	ID       string             `json:"id"`
-	Name     string             `json:"name"`
-	User     config.User        `json:"user"`
-	Queue    config.Path        `json:"queue"`
-	Priority int32              `json:"priority"`
-	Gang     bool               `json:"gang"`
-	Driven   bool               `json:"driven"`
-	State    scheduler.AppState `json:"state"`
-	Reason   scheduler.Reason   `json:"reason,omitempty"`
-	Message  string             `json:"message,omitempty"`
+	ID       string         `json:"id"`
+	Name     string         `json:"name"`
+	User     config.User    `json:"user"`
+	Queue    config.Path    `json:"queue"`
+	Priority int32          `json:"priority"`
+	Gang     bool           `json:"gang"`
+	Driven   bool           `json:"driven"`
+	State    model.AppState `json:"state"`
+	Reason   model.Reason   `json:"reason,omitempty"`
+	Message  string         `json:"message,omitempty"`
 
 	SubmittedAt float64  `json:"submittedAt"`
 	StartedAt   *float64 `json:"startedAt,omitempty"`
@@ -27,9 +27,9 @@ type App struct {
 	TaskCounts
 	Resources AppResources `json:"resources"`
 	// Nodes counts running tasks.
-	Nodes    map[scheduler.NodeID]int `json:"nodes"`
-	Groups   []Group                  `json:"groups"`
-	Receipts []Receipt                `json:"receipts"`
+	Nodes    map[model.NodeID]int `json:"nodes"`
+	Groups   []Group              `json:"groups"`
+	Receipts []Receipt            `json:"receipts"`
 }
 
 // TaskCounts count the tasks of an app or a group.
@@ -59,14 +59,14 @@ type Group struct {
 
 // Receipt accounts for one preempted container.
 type Receipt struct {
-	Container string              `json:"container"`
-	Node      scheduler.NodeID    `json:"node"`
-	Rule      scheduler.ClaimRule `json:"rule"`
-	Victim    Party               `json:"victim"`
-	Claimant  Party               `json:"claimant"`
-	Resources Resources           `json:"resources"`
-	MarkedAt  float64             `json:"markedAt"`
-	KilledAt  float64             `json:"killedAt,omitempty"`
+	Container string          `json:"container"`
+	Node      model.NodeID    `json:"node"`
+	Rule      model.ClaimRule `json:"rule"`
+	Victim    Party           `json:"victim"`
+	Claimant  Party           `json:"claimant"`
+	Resources Resources       `json:"resources"`
+	MarkedAt  float64         `json:"markedAt"`
+	KilledAt  float64         `json:"killedAt,omitempty"`
 	// LostSeconds is in resource-seconds.
 	LostSeconds Resources `json:"lostSeconds"`
 }
@@ -82,7 +82,7 @@ type Party struct {
 }
 
 // NewApp returns an app's JSON form.
-func NewApp(status *scheduler.AppStatus) App {
+func NewApp(status *model.AppStatus) App {
 	app := App{
 		ID: status.ID.String(), Name: status.Name, User: status.User, Queue: status.Queue,
 		Priority: status.Priority, Gang: status.Gang, Driven: status.Driven,
@@ -94,7 +94,7 @@ func NewApp(status *scheduler.AppStatus) App {
 			Pending:   NewResources(status.Resources.Pending),
 			Marked:    NewResources(status.Resources.Marked),
 		},
-		Nodes:    make(map[scheduler.NodeID]int, len(status.Nodes)),
+		Nodes:    make(map[model.NodeID]int, len(status.Nodes)),
 		Groups:   convert(status.Groups, newGroup),
 		Receipts: convert(status.Receipts, NewReceipt),
 	}
@@ -109,9 +109,9 @@ func NewApp(status *scheduler.AppStatus) App {
 }
 
 // NewApps returns the JSON form of each app.
-func NewApps(statuses []scheduler.AppStatus) []App { return convert(statuses, NewApp) }
+func NewApps(statuses []model.AppStatus) []App { return convert(statuses, NewApp) }
 
-func newGroup(status *scheduler.GroupStatus) Group {
+func newGroup(status *model.GroupStatus) Group {
 	return Group{
 		Name: status.Name, Count: status.Count,
 		Resources: NewResources(status.Resources), TaskCounts: TaskCounts(status.TaskCounts),
@@ -119,7 +119,7 @@ func newGroup(status *scheduler.GroupStatus) Group {
 }
 
 // NewReceipt returns a receipt's JSON form.
-func NewReceipt(receipt *scheduler.Receipt) Receipt {
+func NewReceipt(receipt *model.Receipt) Receipt {
 	return Receipt{
 		Container: receipt.Container.String(), Node: receipt.Node, Rule: receipt.Rule,
 		Victim: newParty(&receipt.Victim), Claimant: newParty(&receipt.Claimant),
@@ -129,7 +129,7 @@ func NewReceipt(receipt *scheduler.Receipt) Receipt {
 	}
 }
 
-func newParty(party *scheduler.Party) Party {
+func newParty(party *model.Party) Party {
 	return Party{
 		App: party.App.String(), User: party.User, Queue: party.Queue, Priority: party.Priority,
 		Held: NewResources(party.Held), Entitled: NewResources(party.Entitled),

@@ -4,27 +4,27 @@ import (
 	"maps"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Node is the JSON form of a node.
 type Node struct {
-	Name         scheduler.NodeID    `json:"name"`
-	State        scheduler.NodeState `json:"state"`
-	Message      string              `json:"message,omitempty"`
-	Rack         scheduler.Rack      `json:"rack,omitempty"`
-	Labels       scheduler.Labels    `json:"labels"`
-	Resources    Resources           `json:"resources"`
-	Allocated    Resources           `json:"allocated"`
-	Containers   int                 `json:"containers"`
-	HeldFor      string              `json:"heldFor,omitempty"`
-	Reservations []Reservation       `json:"reservations"`
+	Name         model.NodeID    `json:"name"`
+	State        model.NodeState `json:"state"`
+	Message      string          `json:"message,omitempty"`
+	Rack         model.Rack      `json:"rack,omitempty"`
+	Labels       model.Labels    `json:"labels"`
+	Resources    Resources       `json:"resources"`
+	Allocated    Resources       `json:"allocated"`
+	Containers   int             `json:"containers"`
+	HeldFor      string          `json:"heldFor,omitempty"`
+	Reservations []Reservation   `json:"reservations"`
 }
 
 // NewNode returns a node's JSON form.
-func NewNode(status *scheduler.NodeStatus) Node {
+func NewNode(status *model.NodeStatus) Node {
 	node := Node{
-		Name: status.ID, State: status.State, Message: status.Message, Rack: status.Rack, Labels: scheduler.Labels{},
+		Name: status.ID, State: status.State, Message: status.Message, Rack: status.Rack, Labels: model.Labels{},
 		Resources: ListResources(status.Resources), Allocated: ListResources(status.Allocated),
 		Containers: status.Containers, Reservations: NewReservations(status.Slices),
 	}
@@ -36,19 +36,19 @@ func NewNode(status *scheduler.NodeStatus) Node {
 }
 
 // NewNodes returns the JSON form of each node.
-func NewNodes(statuses []scheduler.NodeStatus) []Node { return convert(statuses, NewNode) }
+func NewNodes(statuses []model.NodeStatus) []Node { return convert(statuses, NewNode) }
 
 // Reservation is the JSON form of a reserved slice of a node.
 type Reservation struct {
-	Node   scheduler.NodeID `json:"node"`
-	Owners []config.Path    `json:"owners"`
-	Size   Resources        `json:"size"`
-	Idle   Resources        `json:"idle"`
+	Node   model.NodeID  `json:"node"`
+	Owners []config.Path `json:"owners"`
+	Size   Resources     `json:"size"`
+	Idle   Resources     `json:"idle"`
 }
 
 // NewReservations returns the JSON form of each slice.
-func NewReservations(statuses []scheduler.SliceStatus) []Reservation {
-	return convert(statuses, func(slice *scheduler.SliceStatus) Reservation {
+func NewReservations(statuses []model.SliceStatus) []Reservation {
+	return convert(statuses, func(slice *model.SliceStatus) Reservation {
 		return Reservation{
 			Node: slice.Node, Owners: List(slice.Owners), Size: ListResources(slice.Size), Idle: ListResources(slice.Idle),
 		}
@@ -67,7 +67,7 @@ type Audit struct {
 }
 
 // NewAudit returns a recount's JSON form.
-func NewAudit(audit *scheduler.AuditReport) Audit {
+func NewAudit(audit *model.AuditReport) Audit {
 	return Audit{
 		Clean: len(audit.Problems) == 0, Problems: List(audit.Problems),
 		Queues: audit.Queues, Users: audit.Users, Apps: audit.Apps, Nodes: audit.Nodes, Containers: audit.Containers,

@@ -5,7 +5,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/queuefile/effective"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Assumption is what every plan rests on.
@@ -57,33 +57,33 @@ type QueueFigures struct {
 
 // AppEffect is an app in a plan.
 type AppEffect struct {
-	ID            string           `json:"id"`
-	Name          string           `json:"name"`
-	User          config.User      `json:"user"`
-	Queue         config.Path      `json:"queue"`
-	Change        wire.AppChange   `json:"change"`
-	RunningBefore int              `json:"runningBefore"`
-	RunningAfter  int              `json:"runningAfter"`
-	StartDelay    *float64         `json:"startDelay,omitempty"`
-	Reason        scheduler.Reason `json:"reason,omitempty"`
-	Message       string           `json:"message,omitempty"`
+	ID            string         `json:"id"`
+	Name          string         `json:"name"`
+	User          config.User    `json:"user"`
+	Queue         config.Path    `json:"queue"`
+	Change        wire.AppChange `json:"change"`
+	RunningBefore int            `json:"runningBefore"`
+	RunningAfter  int            `json:"runningAfter"`
+	StartDelay    *float64       `json:"startDelay,omitempty"`
+	Reason        model.Reason   `json:"reason,omitempty"`
+	Message       string         `json:"message,omitempty"`
 }
 
 // Preemption is a container that a plan foresees being taken.
 type Preemption struct {
-	Container     string              `json:"container,omitempty"`
-	Node          scheduler.NodeID    `json:"node"`
-	Resources     Resources           `json:"resources"`
-	App           string              `json:"app"`
-	Name          string              `json:"name"`
-	User          config.User         `json:"user"`
-	Queue         config.Path         `json:"queue"`
-	Claimant      string              `json:"claimant,omitempty"`
-	ClaimantQueue config.Path         `json:"claimantQueue,omitempty"`
-	Rule          scheduler.ClaimRule `json:"rule,omitempty"`
-	Delay         float64             `json:"delay"`
-	Before        bool                `json:"before"`
-	After         bool                `json:"after"`
+	Container     string          `json:"container,omitempty"`
+	Node          model.NodeID    `json:"node"`
+	Resources     Resources       `json:"resources"`
+	App           string          `json:"app"`
+	Name          string          `json:"name"`
+	User          config.User     `json:"user"`
+	Queue         config.Path     `json:"queue"`
+	Claimant      string          `json:"claimant,omitempty"`
+	ClaimantQueue config.Path     `json:"claimantQueue,omitempty"`
+	Rule          model.ClaimRule `json:"rule,omitempty"`
+	Delay         float64         `json:"delay"`
+	Before        bool            `json:"before"`
+	After         bool            `json:"after"`
 }
 
 // AccessLoss is a right that a user or a group would lose.
@@ -177,7 +177,7 @@ func newAppEffect(m *heddlev1.AppEffect) AppEffect {
 
 func newPreemption(m *heddlev1.PreemptionEffect) Preemption {
 	return Preemption{
-		Container: m.GetContainer(), Node: scheduler.NodeID(m.GetNode()), Resources: resourcesOf(m.GetResources()),
+		Container: m.GetContainer(), Node: model.NodeID(m.GetNode()), Resources: resourcesOf(m.GetResources()),
 		App: m.GetApp(), Name: m.GetName(), User: config.User(m.GetUser()), Queue: config.Path(m.GetQueue()),
 		Claimant: m.GetClaimant(), ClaimantQueue: config.Path(m.GetClaimantQueue()), Rule: wire.ClaimRules.Word(m.GetRule()),
 		Delay: m.GetDelay().AsDuration().Seconds(), Before: m.GetBefore(), After: m.GetAfter(),

@@ -2,7 +2,7 @@ package report
 
 import (
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Usage is the JSON form of the QueueMetrics of a queue, or of a user in it.
@@ -25,10 +25,10 @@ type Usage struct {
 
 // Queue is the JSON form of a queue.
 type Queue struct {
-	Policy      config.Policy        `json:"policy"`
-	State       scheduler.QueueState `json:"state"`
-	Leaf        bool                 `json:"leaf"`
-	AutoCreated bool                 `json:"autoCreated"`
+	Policy      config.Policy    `json:"policy"`
+	State       model.QueueState `json:"state"`
+	Leaf        bool             `json:"leaf"`
+	AutoCreated bool             `json:"autoCreated"`
 	Usage
 	Share       Resources `json:"share"`
 	Entitlement Resources `json:"entitlement"`
@@ -53,7 +53,7 @@ type Grants struct {
 }
 
 // NewQueues returns every queue's JSON form, by path.
-func NewQueues(books *scheduler.Books) map[config.Path]Queue {
+func NewQueues(books *model.Books) map[config.Path]Queue {
 	queues := make(map[config.Path]Queue, len(books.Queues))
 	for i := range books.Queues {
 		queues[books.Queues[i].Path] = NewQueue(books, &books.Queues[i])
@@ -62,7 +62,7 @@ func NewQueues(books *scheduler.Books) map[config.Path]Queue {
 }
 
 // NewUsers returns every user's usage in every queue, by "PATH/USER".
-func NewUsers(books *scheduler.Books) map[string]Usage {
+func NewUsers(books *model.Books) map[string]Usage {
 	users := make(map[string]Usage, len(books.Users))
 	for i := range books.Users {
 		user := &books.Users[i]
@@ -72,7 +72,7 @@ func NewUsers(books *scheduler.Books) map[string]Usage {
 }
 
 // NewQueue returns the JSON form of one queue of the books.
-func NewQueue(books *scheduler.Books, queue *scheduler.QueueStatus) Queue {
+func NewQueue(books *model.Books, queue *model.QueueStatus) Queue {
 	return Queue{
 		Policy: queue.Policy, State: queue.State, Leaf: queue.Leaf, AutoCreated: queue.AutoCreated,
 		Usage:          NewUsage(books, &queue.Usage),
@@ -91,7 +91,7 @@ func NewQueue(books *scheduler.Books, queue *scheduler.QueueStatus) Queue {
 }
 
 // NewUsage returns the JSON form of one record of the books.
-func NewUsage(books *scheduler.Books, usage *scheduler.Usage) Usage {
+func NewUsage(books *model.Books, usage *model.Usage) Usage {
 	return Usage{
 		Pending:             named(books, &usage.Pending),
 		Allocated:           named(books, &usage.Allocated),
@@ -110,6 +110,6 @@ func NewUsage(books *scheduler.Books, usage *scheduler.Usage) Usage {
 	}
 }
 
-func named(books *scheduler.Books, figures *scheduler.Figures) Resources {
+func named(books *model.Books, figures *model.Figures) Resources {
 	return NewResources(books.Amounts(figures))
 }

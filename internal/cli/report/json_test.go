@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func decoded(t *testing.T, value any) map[string]any {
@@ -51,22 +51,22 @@ func TestAppJSON(t *testing.T) {
 			"marked": {"cpu": 2, "memory": 4294967296}}}`)
 
 	// In a simulation, 0 is a time like any other.
-	instant := scheduler.AppStatus{ID: 1, State: scheduler.AppSucceeded, HasStarted: true}
+	instant := model.AppStatus{ID: 1, State: model.AppSucceeded, HasStarted: true}
 	wantFields(t, decoded(t, NewApp(&instant)), `{"reason": null, "startedAt": 0, "endedAt": 0, "nodes": {}, "groups": [],
 		"resources": {"allocated": {"cpu": 0, "memory": 0}, "pending": {"cpu": 0, "memory": 0}, "marked": {"cpu": 0, "memory": 0}}}`)
 }
 
 func TestQueueAndUserJSON(t *testing.T) {
 	books := sampleBooks("ana")
-	usage := scheduler.Usage{
-		Pending: scheduler.Figures{0.5}, Allocated: scheduler.Figures{1, 2, 3}, Available: scheduler.Figures{4},
+	usage := model.Usage{
+		Pending: model.Figures{0.5}, Allocated: model.Figures{1, 2, 3}, Available: model.Figures{4},
 		PendingContainers: 5, AllocatedContainers: 6, AppsPending: 7, AppsRunning: 8,
 	}
 	usage.AppsSubmitted, usage.AppsSucceeded, usage.AppsFailed, usage.AppsKilled = 9, 10, 11, 12
 	usage.ContainersAllocated, usage.ContainersReleased, usage.ContainersPreempted = 13, 14, 15
 	dev := &books.Queues[4]
 	dev.Usage, books.Users[1].Usage = usage, usage
-	dev.Entitlement, dev.Reserved = scheduler.Figures{16}, scheduler.Figures{17}
+	dev.Entitlement, dev.Reserved = model.Figures{16}, model.Figures{17}
 
 	const wantUsage = `{"pending": {"cpu": 0.5, "memory": 0}, "allocated": {"cpu": 1, "memory": 2, "gpu": 3},
 		"available": {"cpu": 4, "memory": 0}, "pendingContainers": 5, "allocatedContainers": 6, "appsPending": 7, "appsRunning": 8,
@@ -84,10 +84,10 @@ func TestExplanationJSON(t *testing.T) {
 	wantFields(t, decoded(t, NewExplanation(sampleExplanation("ana"))), `{"app": "app-12", "reason": "user-max", "waited": 95,
 		"need": {"cpu": 6, "memory": 1610612736}, "aheadCount": 3,
 		"limit": {"queue": "root.dev", "user": "ana", "setting": "users.max", "resource": "cpu", "value": 40, "used": 38, "wanted": 6}}`)
-	wantFields(t, decoded(t, NewExplanation(&scheduler.Explanation{})), `{"app": null, "reason": null, "limit": null, "remedies": []}`)
+	wantFields(t, decoded(t, NewExplanation(&model.Explanation{})), `{"app": null, "reason": null, "limit": null, "remedies": []}`)
 }
 
 func TestEmptyFormsHaveNoNulls(t *testing.T) {
-	wantFields(t, decoded(t, NewNode(&scheduler.NodeStatus{})), `{"labels": {}, "reservations": [], "heldFor": null}`)
-	wantFields(t, decoded(t, NewAudit(&scheduler.AuditReport{})), `{"clean": true, "problems": []}`)
+	wantFields(t, decoded(t, NewNode(&model.NodeStatus{})), `{"labels": {}, "reservations": [], "heldFor": null}`)
+	wantFields(t, decoded(t, NewAudit(&model.AuditReport{})), `{"clean": true, "problems": []}`)
 }

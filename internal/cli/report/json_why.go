@@ -3,44 +3,44 @@ package report
 import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Explanation is the JSON form of the answer to "why is my app waiting?".
 type Explanation struct {
 	// App is absent in a dry run.
-	App        string           `json:"app,omitempty"`
-	Queue      config.Path      `json:"queue"`
-	Reason     scheduler.Reason `json:"reason,omitempty"`
-	Message    string           `json:"message,omitempty"`
-	Group      string           `json:"group,omitempty"`
-	Need       Resources        `json:"need"`
-	Waited     float64          `json:"waited"`
-	Limit      *Limit           `json:"limit,omitempty"`
-	Nodes      []NodeCount      `json:"nodes"`
-	Ahead      []Rival          `json:"ahead"`
-	AheadCount int              `json:"aheadCount"`
-	Remedies   []Remedy         `json:"remedies"`
-	Warnings   []string         `json:"warnings"`
+	App        string       `json:"app,omitempty"`
+	Queue      config.Path  `json:"queue"`
+	Reason     model.Reason `json:"reason,omitempty"`
+	Message    string       `json:"message,omitempty"`
+	Group      string       `json:"group,omitempty"`
+	Need       Resources    `json:"need"`
+	Waited     float64      `json:"waited"`
+	Limit      *Limit       `json:"limit,omitempty"`
+	Nodes      []NodeCount  `json:"nodes"`
+	Ahead      []Rival      `json:"ahead"`
+	AheadCount int          `json:"aheadCount"`
+	Remedies   []Remedy     `json:"remedies"`
+	Warnings   []string     `json:"warnings"`
 }
 
 // Limit is a setting that holds work back. With no resource it counts apps.
 type Limit struct {
-	Queue    config.Path       `json:"queue,omitempty"`
-	User     config.User       `json:"user,omitempty"`
-	Setting  scheduler.Setting `json:"setting"`
-	Resource resource.Name     `json:"resource,omitempty"`
-	Value    float64           `json:"value"`
-	Used     float64           `json:"used"`
-	Wanted   float64           `json:"wanted"`
+	Queue    config.Path   `json:"queue,omitempty"`
+	User     config.User   `json:"user,omitempty"`
+	Setting  model.Setting `json:"setting"`
+	Resource resource.Name `json:"resource,omitempty"`
+	Value    float64       `json:"value"`
+	Used     float64       `json:"used"`
+	Wanted   float64       `json:"wanted"`
 }
 
 // NodeCount is the number of nodes with one verdict.
 type NodeCount struct {
-	Verdict  scheduler.NodeVerdict `json:"verdict"`
-	Resource resource.Name         `json:"resource,omitempty"`
-	Count    int                   `json:"count"`
-	Example  scheduler.NodeID      `json:"example"`
+	Verdict  model.NodeVerdict `json:"verdict"`
+	Resource resource.Name     `json:"resource,omitempty"`
+	Count    int               `json:"count"`
+	Example  model.NodeID      `json:"example"`
 }
 
 // Rival is a waiting app that comes first.
@@ -54,24 +54,24 @@ type Rival struct {
 
 // Remedy is one change that helps. Its value is YAML for the queue file.
 type Remedy struct {
-	Text    string            `json:"text"`
-	Queue   config.Path       `json:"queue,omitempty"`
-	Setting scheduler.Setting `json:"setting,omitempty"`
-	Value   string            `json:"value,omitempty"`
+	Text    string        `json:"text"`
+	Queue   config.Path   `json:"queue,omitempty"`
+	Setting model.Setting `json:"setting,omitempty"`
+	Value   string        `json:"value,omitempty"`
 }
 
 // NewExplanation returns an explanation's JSON form.
-func NewExplanation(e *scheduler.Explanation) Explanation {
+func NewExplanation(e *model.Explanation) Explanation {
 	form := Explanation{
 		Queue: e.Queue, Reason: e.Reason, Message: e.Message, Group: e.Group,
 		Need: ListResources(e.Need), Waited: e.Waited.Seconds(), AheadCount: e.AheadCount, Warnings: List(e.Warnings),
-		Nodes: convert(e.Nodes, func(n *scheduler.NodeCount) NodeCount {
+		Nodes: convert(e.Nodes, func(n *model.NodeCount) NodeCount {
 			return NodeCount{Verdict: n.Verdict, Resource: n.Resource, Count: n.Count, Example: n.Example}
 		}),
-		Ahead: convert(e.Ahead, func(r *scheduler.Rival) Rival {
+		Ahead: convert(e.Ahead, func(r *model.Rival) Rival {
 			return Rival{App: r.App.String(), Name: r.Name, User: r.User, Queue: r.Queue, Pending: r.Pending}
 		}),
-		Remedies: convert(e.Remedies, func(r *scheduler.Remedy) Remedy {
+		Remedies: convert(e.Remedies, func(r *model.Remedy) Remedy {
 			return Remedy{Text: r.Text, Queue: r.Queue, Setting: r.Setting, Value: r.Value}
 		}),
 	}

@@ -8,17 +8,17 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Nodes adds a table of nodes, then lines on those that are in trouble or partly reserved.
-func (p *Page) Nodes(nodes []scheduler.NodeStatus) {
+func (p *Page) Nodes(nodes []model.NodeStatus) {
 	if len(nodes) == 0 {
 		p.Linef("No nodes.")
 		return
 	}
 	nodes = slices.Clone(nodes)
-	slices.SortFunc(nodes, func(a, b scheduler.NodeStatus) int { return CompareNumbered(a.ID, b.ID) })
+	slices.SortFunc(nodes, func(a, b model.NodeStatus) int { return CompareNumbered(a.ID, b.ID) })
 	present := resource.List{}
 	for i := range nodes {
 		maps.Copy(present, nodes[i].Resources)
@@ -49,7 +49,7 @@ func (p *Page) Nodes(nodes []scheduler.NodeStatus) {
 }
 
 // troubles gives each message once, since a lost rack or a stopped nm-sim has the same for all.
-func (p *Page) troubles(nodes []scheduler.NodeStatus) {
+func (p *Page) troubles(nodes []model.NodeStatus) {
 	var messages []string
 	affected := map[string][]string{}
 	for i := range nodes {
@@ -65,7 +65,7 @@ func (p *Page) troubles(nodes []scheduler.NodeStatus) {
 	}
 }
 
-func nodeRow(node *scheduler.NodeStatus, kinds []resource.Name) []Text {
+func nodeRow(node *model.NodeStatus, kinds []resource.Name) []Text {
 	size, used := ListResources(node.Resources), ListResources(node.Allocated)
 	var amounts []Text
 	dominant := 0.0
@@ -78,7 +78,7 @@ func nodeRow(node *scheduler.NodeStatus, kinds []resource.Name) []Text {
 		amounts = append(amounts, Plain.Textf("%s/%s", Amount(name, used[name]), Amount(name, size[name])))
 	}
 	state := Notice
-	if node.State == scheduler.NodeReady {
+	if node.State == model.NodeReady {
 		state = Plain
 	}
 	var heldFor Text
@@ -104,7 +104,7 @@ func CompareNumbered[Name ~string](a, b Name) int {
 }
 
 // Reservations adds a table of reserved slices.
-func (p *Page) Reservations(reserved []scheduler.SliceStatus) {
+func (p *Page) Reservations(reserved []model.SliceStatus) {
 	if len(reserved) == 0 {
 		p.Linef("No reservations.")
 		return
@@ -127,7 +127,7 @@ func Owners(stack []config.Path) string {
 }
 
 // Audit adds the result of a recount.
-func (p *Page) Audit(audit *scheduler.AuditReport) {
+func (p *Page) Audit(audit *model.AuditReport) {
 	counted := strings.Join([]string{
 		Count(audit.Queues, "queue"), Count(audit.Users, "user record"), Count(audit.Apps, "app"),
 		Count(audit.Nodes, "node"), Count(audit.Containers, "container"),

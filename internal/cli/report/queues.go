@@ -10,15 +10,15 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Queues adds the queue tree, measured in the resource that is most in demand.
-func (p *Page) Queues(books *scheduler.Books) { p.QueuesIn(books, "") }
+func (p *Page) Queues(books *model.Books) { p.QueuesIn(books, "") }
 
 // QueuesIn adds the queue tree, measured in one of the books' resources; with no name, the one
 // that is most in demand.
-func (p *Page) QueuesIn(books *scheduler.Books, name resource.Name) {
+func (p *Page) QueuesIn(books *model.Books, name resource.Name) {
 	if len(books.Queues) == 0 {
 		p.Linef("No queues.")
 		return
@@ -35,13 +35,13 @@ func (p *Page) QueuesIn(books *scheduler.Books, name resource.Name) {
 		Good.Text(usedCell), Faint.Text(" used  "), Bad.Text(markedCell), Faint.Text(" marked for preemption  "),
 		Accent.Text(pendingCell), Faint.Text(" pending  "), Plain.Text(limitMark), Faint.Text(" the queue's share"))
 	p.hiddenLimits(books, kind)
-	p.keptIdle(books, "Reserved and idle: ", func(queue *scheduler.QueueStatus) *scheduler.Figures { return &queue.Reserved })
-	p.keptIdle(books, "Held for waiting work: ", func(queue *scheduler.QueueStatus) *scheduler.Figures { return &queue.Held })
+	p.keptIdle(books, "Reserved and idle: ", func(queue *model.QueueStatus) *model.Figures { return &queue.Reserved })
+	p.keptIdle(books, "Held for waiting work: ", func(queue *model.QueueStatus) *model.Figures { return &queue.Held })
 	p.Warnings(books.Warnings)
 }
 
 // scarcest returns the kind of which the largest part of a queue's max is used or asked for.
-func scarcest(top *scheduler.QueueStatus) int {
+func scarcest(top *model.QueueStatus) int {
 	kind, highest := 0, 0.0
 	for k, size := range top.Max {
 		if demand := top.Allocated[k] + top.Pending[k]; size > 0 && demand/size > highest {
@@ -52,12 +52,12 @@ func scarcest(top *scheduler.QueueStatus) int {
 }
 
 // cluster adds one line on the nodes, and on how much of each resource is used.
-func (p *Page) cluster(books *scheduler.Books) {
+func (p *Page) cluster(books *model.Books) {
 	total := 0
 	var troubled []string
 	for _, state := range slices.Sorted(maps.Keys(books.Nodes)) {
 		total += books.Nodes[state]
-		if state != scheduler.NodeReady && books.Nodes[state] > 0 {
+		if state != model.NodeReady && books.Nodes[state] > 0 {
 			troubled = append(troubled, strconv.Itoa(books.Nodes[state])+" "+string(state))
 		}
 	}
@@ -80,7 +80,7 @@ func (p *Page) cluster(books *scheduler.Books) {
 	p.Hanging(nil, line)
 }
 
-func (p *Page) tree(books *scheduler.Books, kind int) {
+func (p *Page) tree(books *model.Books, kind int) {
 	const (
 		pipeWidth        = 110
 		widthForApps     = 100
@@ -119,14 +119,14 @@ func (p *Page) tree(books *scheduler.Books, kind int) {
 	p.Table(&table)
 }
 
-func treeNames(queues []scheduler.QueueStatus) []Text {
+func treeNames(queues []model.QueueStatus) []Text {
 	paths := make([]config.Path, len(queues))
 	for i := range queues {
 		paths[i] = queues[i].Path
 	}
 	names := branches(paths)
 	for i := range queues {
-		if queues[i].State != scheduler.QueueRunning {
+		if queues[i].State != model.QueueRunning {
 			names[i] = Join(names[i], Notice.Textf(" (%s)", queues[i].State))
 		}
 	}
@@ -163,7 +163,7 @@ func branches(paths []config.Path) []Text {
 
 // hiddenLimits names the queues that seem to have room only because the tree shows another
 // resource than the one that stops them.
-func (p *Page) hiddenLimits(books *scheduler.Books, shown int) {
+func (p *Page) hiddenLimits(books *model.Books, shown int) {
 	for k, name := range books.Kinds {
 		var full []string
 		for i := range books.Queues {
@@ -180,9 +180,9 @@ func (p *Page) hiddenLimits(books *scheduler.Books, shown int) {
 
 // keptIdle says for whom room is kept, without which work would seem to wait beside an idle
 // cluster. The figures roll up the tree, so each queue is given what its children do not explain.
-func (p *Page) keptIdle(books *scheduler.Books, label string, kept func(*scheduler.QueueStatus) *scheduler.Figures) {
+func (p *Page) keptIdle(books *model.Books, label string, kept func(*model.QueueStatus) *model.Figures) {
 	const roundingError = 1e-6
-	below := map[config.Path]scheduler.Figures{}
+	below := map[config.Path]model.Figures{}
 	for i := range books.Queues {
 		parent := books.Queues[i].Path.Parent()
 		sum := below[parent]

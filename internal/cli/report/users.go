@@ -2,12 +2,12 @@ package report
 
 import (
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Users adds a table of what each user has in each leaf queue, with a row for every resource that
 // they hold or wait for.
-func (p *Page) Users(books *scheduler.Books) {
+func (p *Page) Users(books *model.Books) {
 	if len(books.Users) == 0 {
 		p.Linef("No users.")
 		return

@@ -5,12 +5,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Explanation adds the answer to "why is my app waiting?": the reason first, the evidence next,
 // and the remedy last, where the eye rests.
-func (p *Page) Explanation(e *scheduler.Explanation) {
+func (p *Page) Explanation(e *model.Explanation) {
 	subject := Bold.Text(e.App.String())
 	switch {
 	case e.App == 0 && e.Reason == "":
@@ -41,7 +41,7 @@ func (p *Page) Explanation(e *scheduler.Explanation) {
 	p.remedies(e.Remedies)
 }
 
-func (p *Page) need(e *scheduler.Explanation) {
+func (p *Page) need(e *model.Explanation) {
 	if len(e.Need) == 0 {
 		return
 	}
@@ -52,7 +52,7 @@ func (p *Page) need(e *scheduler.Explanation) {
 	p.field("Needs", line)
 }
 
-func (p *Page) limit(limit *scheduler.Limit) {
+func (p *Page) limit(limit *model.Limit) {
 	owner := Plain.Text(" of " + string(limit.Queue))
 	switch {
 	case limit.Queue == "":
@@ -75,7 +75,7 @@ func (p *Page) limit(limit *scheduler.Limit) {
 		Plain.Textf("  %s used + %s wanted, of %s", amount(limit.Used), amount(limit.Wanted), allowed))
 }
 
-func (p *Page) verdicts(counts []scheduler.NodeCount) {
+func (p *Page) verdicts(counts []model.NodeCount) {
 	if len(counts) == 0 {
 		p.field("Nodes", Plain.Text("none has registered"))
 		return
@@ -83,7 +83,7 @@ func (p *Page) verdicts(counts []scheduler.NodeCount) {
 	table := Table{Columns: []Column{{Right: true}, {Shrink: 24}, {Shrink: 10}}}
 	for _, count := range counts {
 		style, example := Plain, string(count.Example)
-		if count.Verdict == scheduler.Suits {
+		if count.Verdict == model.Suits {
 			style = Good
 		}
 		if count.Count > 1 && example != "" {
@@ -95,32 +95,32 @@ func (p *Page) verdicts(counts []scheduler.NodeCount) {
 }
 
 // verdictWords reads well after any number.
-func verdictWords(count scheduler.NodeCount) string {
+func verdictWords(count model.NodeCount) string {
 	kind := cmp.Or(string(count.Resource), "capacity")
 	switch count.Verdict {
-	case scheduler.WrongWorkload:
+	case model.WrongWorkload:
 		return "of the wrong kind (real or simulated)"
-	case scheduler.WrongLabels:
+	case model.WrongLabels:
 		return "without the labels asked for"
-	case scheduler.TooSmall:
+	case model.TooSmall:
 		return "with too little " + kind + ", even when empty"
-	case scheduler.Unavailable:
+	case model.Unavailable:
 		return "draining, unhealthy or out of touch"
-	case scheduler.TooFull:
+	case model.TooFull:
 		return "with too little free " + kind
-	case scheduler.ReservedAway:
+	case model.ReservedAway:
 		return "reserved for other queues"
-	case scheduler.HeldAway:
+	case model.HeldAway:
 		return "held for other work"
-	case scheduler.NotPreferred:
+	case model.NotPreferred:
 		return "with room, but not preferred"
-	case scheduler.Suits:
+	case model.Suits:
 		return "with room"
 	}
 	return string(count.Verdict)
 }
 
-func (p *Page) rivals(e *scheduler.Explanation) {
+func (p *Page) rivals(e *model.Explanation) {
 	if len(e.Ahead) == 0 {
 		p.field("Ahead", Plain.Text("no waiting app"))
 		return
@@ -136,7 +136,7 @@ func (p *Page) rivals(e *scheduler.Explanation) {
 	}
 }
 
-func (p *Page) remedies(remedies []scheduler.Remedy) {
+func (p *Page) remedies(remedies []model.Remedy) {
 	label := "To start"
 	for i, remedy := range remedies {
 		words := remedy.Text
@@ -158,10 +158,10 @@ func (p *Page) remedies(remedies []scheduler.Remedy) {
 }
 
 // yamlEntry spells a dotted setting as the file does: users.max becomes users: {max: VALUE}.
-func yamlEntry(setting scheduler.Setting, value string) string {
+func yamlEntry(setting model.Setting, value string) string {
 	key, rest, nested := strings.Cut(string(setting), ".")
 	if nested {
-		value = "{" + yamlEntry(scheduler.Setting(rest), value) + "}"
+		value = "{" + yamlEntry(model.Setting(rest), value) + "}"
 	}
 	return key + ": " + value
 }

@@ -10,24 +10,24 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Anonymous submits a scenario's job that names no user.
 const Anonymous config.User = "anon"
 
 // Parse reads the content of a job file. Its error is a yamldoc.Problems.
-func Parse(data []byte) (*scheduler.Job, error) {
+func Parse(data []byte) (*model.Job, error) {
 	return fromDocument(yamldoc.Parse(data))
 }
 
 // Load reads a job file. Its error is a yamldoc.Problems that names the file, unless the file
 // could not be read at all.
-func Load(path string) (*scheduler.Job, error) {
+func Load(path string) (*model.Job, error) {
 	return fromDocument(yamldoc.Load(path))
 }
 
-func fromDocument(document yamldoc.Node, err error) (*scheduler.Job, error) {
+func fromDocument(document yamldoc.Node, err error) (*model.Job, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -40,16 +40,16 @@ func fromDocument(document yamldoc.Node, err error) (*scheduler.Job, error) {
 
 // FromNode reads a job in a scenario, where the keys user and groups say who submits it. It adds
 // no problems to the scenario's document.
-func FromNode(node yamldoc.Node) (*scheduler.Job, scheduler.Caller, error) {
+func FromNode(node yamldoc.Node) (*model.Job, model.Caller, error) {
 	node = node.Detach()
 	fields := jobFields(node, "user", "groups")
 	job := readJob(node, fields)
-	caller := scheduler.Caller{User: Anonymous, Groups: names[config.Group](fields.Get("groups"))}
+	caller := model.Caller{User: Anonymous, Groups: names[config.Group](fields.Get("groups"))}
 	if name, ok := fields.Get("user").Name(); ok {
 		caller.User = config.User(name)
 	}
 	if err := node.Err(); err != nil {
-		return nil, scheduler.Caller{}, err
+		return nil, model.Caller{}, err
 	}
 	return job, caller, nil
 }
@@ -58,8 +58,8 @@ func jobFields(node yamldoc.Node, extra ...string) yamldoc.Fields {
 	return node.Fields(append([]string{"name", "queue", "priority", "gang", "tasks", "master"}, extra...)...)
 }
 
-func readJob(node yamldoc.Node, fields yamldoc.Fields) *scheduler.Job {
-	job := &scheduler.Job{
+func readJob(node yamldoc.Node, fields yamldoc.Fields) *model.Job {
+	job := &model.Job{
 		Name:     fields.Get("name").Text(""),
 		Queue:    strings.TrimSpace(fields.Get("queue").Text("")),
 		Priority: int32(fields.Get("priority").Int(0, math.MinInt32, math.MaxInt32)),
@@ -81,19 +81,19 @@ func readJob(node yamldoc.Node, fields yamldoc.Fields) *scheduler.Job {
 	return job
 }
 
-func readGroup(node yamldoc.Node, extra ...string) scheduler.TaskGroup {
+func readGroup(node yamldoc.Node, extra ...string) model.TaskGroup {
 	fields := node.Fields(append(extra,
 		"name", "resources", "command", "env", "workdir", "duration", "timeout", "retries", "selector", "prefer", "executor")...)
 	prefer := fields.Get("prefer").Fields("nodes", "racks")
-	return scheduler.TaskGroup{
+	return model.TaskGroup{
 		Name:  fields.Get("name").Text(""),
-		Count: fields.Get("count").Int(1, 1, scheduler.MaxTasksPerApp),
-		Shape: scheduler.Shape{
+		Count: fields.Get("count").Int(1, 1, model.MaxTasksPerApp),
+		Shape: model.Shape{
 			Resources: fields.Get("resources").Resources(),
 			Selector:  fields.Get("selector").StringMap(),
-			Prefer: scheduler.Preference{
-				Nodes: names[scheduler.NodeID](prefer.Get("nodes")),
-				Racks: names[scheduler.Rack](prefer.Get("racks")),
+			Prefer: model.Preference{
+				Nodes: names[model.NodeID](prefer.Get("nodes")),
+				Racks: names[model.Rack](prefer.Get("racks")),
 			},
 			Executor: fields.Get("executor").Resources(),
 		},
@@ -103,8 +103,8 @@ func readGroup(node yamldoc.Node, extra ...string) scheduler.TaskGroup {
 	}
 }
 
-func readProcess(fields yamldoc.Fields) scheduler.Process {
-	process := scheduler.Process{
+func readProcess(fields yamldoc.Fields) model.Process {
+	process := model.Process{
 		Command: readCommand(fields.Get("command")),
 		Env:     fields.Get("env").StringMap(),
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const everyKey = `
@@ -39,26 +39,26 @@ tasks:
 `
 
 func TestEveryKey(t *testing.T) {
-	small := scheduler.Shape{Resources: resource.List{"cpu": 500}}
-	want := &scheduler.Job{
+	small := model.Shape{Resources: resource.List{"cpu": 500}}
+	want := &model.Job{
 		Name: "2024", Queue: "root.prod.etl", Priority: -3, Gang: true,
-		Tasks: []scheduler.TaskGroup{
+		Tasks: []model.TaskGroup{
 			{
 				Name: "map", Count: 10, Timeout: 90 * time.Minute, Retries: 2,
-				Shape: scheduler.Shape{
+				Shape: model.Shape{
 					Resources: resource.List{"cpu": 1000, "memory": 2 << 30},
-					Selector:  scheduler.Labels{"ssd": "yes", "generation": "07"},
-					Prefer:    scheduler.Preference{Nodes: []scheduler.NodeID{"n-1", "42"}, Racks: []scheduler.Rack{"r1"}},
+					Selector:  model.Labels{"ssd": "yes", "generation": "07"},
+					Prefer:    model.Preference{Nodes: []model.NodeID{"n-1", "42"}, Racks: []model.Rack{"r1"}},
 					Executor:  resource.List{"memory": 1 << 30},
 				},
-				Process: scheduler.Process{
+				Process: model.Process{
 					Command: []string{"run", "010", "1.10", "no", "null", "~", "", "1e3"},
 					Env:     map[string]string{"DEBUG": "True", "VERSION": "3.10", "EMPTY": ""},
 					Workdir: "/srv",
 				},
 			},
 			{Count: 1, Shape: small},
-			{Count: 1, Shape: small, Process: scheduler.Process{Duration: new(time.Duration(0))}},
+			{Count: 1, Shape: small, Process: model.Process{Duration: new(time.Duration(0))}},
 		},
 	}
 	got, err := Parse([]byte(everyKey))
@@ -69,10 +69,10 @@ func TestEveryKey(t *testing.T) {
 
 func TestMasterMakesADrivenApp(t *testing.T) {
 	got, err := Parse([]byte("master: {resources: {cpu: 1}, command: [driver], retries: 3}"))
-	want := &scheduler.Job{Driven: true, Master: &scheduler.TaskGroup{
+	want := &model.Job{Driven: true, Master: &model.TaskGroup{
 		Count: 1, Retries: 3,
-		Shape:   scheduler.Shape{Resources: resource.List{"cpu": 1000}},
-		Process: scheduler.Process{Command: []string{"driver"}},
+		Shape:   model.Shape{Resources: resource.List{"cpu": 1000}},
+		Process: model.Process{Command: []string{"driver"}},
 	}}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("error %v, difference:\n%s", err, diff)
@@ -135,7 +135,7 @@ func TestJobsInAScenario(t *testing.T) {
 		t.Fatal(err)
 	}
 	items := doc.Items()
-	for i, want := range []scheduler.Caller{{User: "ana", Groups: []config.Group{"eng", "100"}}, {User: "anon"}} {
+	for i, want := range []model.Caller{{User: "ana", Groups: []config.Group{"eng", "100"}}, {User: "anon"}} {
 		job, caller, err := FromNode(items[i])
 		if err != nil || job.Tasks[0].Count != 4 || !cmp.Equal(caller, want) {
 			t.Errorf("job %d: got %+v from %+v, %v", i, job, caller, err)

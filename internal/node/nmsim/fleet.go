@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // fleet speaks for all the nodes, so that an outage is two lines in the log and not two a node.
@@ -35,13 +35,13 @@ func newFleet(options *Options, size int) *fleet {
 // member is one node's place in the fleet, and its nodeclient.Observer.
 type member struct {
 	fleet *fleet
-	id    scheduler.NodeID
+	id    model.NodeID
 	// known is set once the node has registered. A node that has crashed is away on purpose, and
 	// so is not absent.
 	known, absent bool
 }
 
-func (m *member) Registered(epoch scheduler.Epoch) {
+func (m *member) Registered(epoch model.Epoch) {
 	f := m.fleet
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -18,7 +18,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -55,7 +55,7 @@ type Shape struct {
 	Name      string
 	Count     int
 	Resources resource.List
-	Labels    scheduler.Labels
+	Labels    model.Labels
 }
 
 // Run runs the nodes until ctx ends, and then returns nil. It waits for a manager that is not
@@ -111,25 +111,25 @@ func (o *Options) Check() error {
 	return o.Faults.check()
 }
 
-func (o *Options) nodes() ([]scheduler.NodeSpec, error) {
+func (o *Options) nodes() ([]model.NodeSpec, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
 	}
-	var specs []scheduler.NodeSpec
+	var specs []model.NodeSpec
 	for _, shape := range o.Shapes {
 		stem := cmp.Or(o.Prefix, DefaultPrefix) + "-"
 		if shape.Name != "" {
 			stem += shape.Name + "-"
 		}
 		for i := range shape.Count {
-			spec := scheduler.NodeSpec{
-				ID:        scheduler.NodeID(stem + strconv.Itoa(i+1)),
+			spec := model.NodeSpec{
+				ID:        model.NodeID(stem + strconv.Itoa(i+1)),
 				Resources: shape.Resources,
 				Labels:    shape.Labels,
-				Workload:  scheduler.Simulated,
+				Workload:  model.Simulated,
 			}
 			if o.Racks > 0 {
-				spec.Rack = scheduler.Rack("rack-" + strconv.Itoa(len(specs)%o.Racks+1))
+				spec.Rack = model.Rack("rack-" + strconv.Itoa(len(specs)%o.Racks+1))
 			}
 			specs = append(specs, spec)
 		}

@@ -22,7 +22,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/testing/clustertest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const oneQueue = "root: {}"
@@ -59,7 +59,7 @@ func onRig(t *testing.T, options nmsim.Options, test func(*testing.T, *rig)) {
 	})
 }
 
-func (r *rig) submit(tasks string) scheduler.AppID {
+func (r *rig) submit(tasks string) model.AppID {
 	r.t.Helper()
 	job, err := jobfile.Parse([]byte("{name: job, tasks: [" + tasks + "]}"))
 	if err != nil {
@@ -72,7 +72,7 @@ func (r *rig) submit(tasks string) scheduler.AppID {
 	return wire.ReadAdmission(reply).ID
 }
 
-func (r *rig) appAfter(wait time.Duration, id scheduler.AppID) scheduler.AppStatus {
+func (r *rig) appAfter(wait time.Duration, id model.AppID) model.AppStatus {
 	r.t.Helper()
 	time.Sleep(wait)
 	synctest.Wait()
@@ -98,7 +98,7 @@ func (r *rig) nodes() (lines []string) {
 func TestNodesHaveTheirShapesAndStayAlive(t *testing.T) {
 	options := nmsim.Options{Prefix: "lab", Racks: 2, Shapes: []nmsim.Shape{
 		{Count: 3, Resources: cpus(4)},
-		{Name: "gpu", Count: 1, Resources: resource.List{resource.GPU: 8}, Labels: scheduler.Labels{"model": "x"}},
+		{Name: "gpu", Count: 1, Resources: resource.List{resource.GPU: 8}, Labels: model.Labels{"model": "x"}},
 	}}
 	onRig(t, options, func(t *testing.T, r *rig) {
 		time.Sleep(5 * time.Minute)
@@ -137,10 +137,10 @@ func TestTasksRunForTheirDurationOrUntilKilled(t *testing.T) {
 		if app := r.appAfter(19*time.Minute, endless); app.Running != 1 {
 			t.Errorf("got %+v, want it running", app)
 		}
-		if app := r.appAfter(2*time.Minute, endless); app.State != scheduler.AppFailed {
+		if app := r.appAfter(2*time.Minute, endless); app.State != model.AppFailed {
 			t.Errorf("got %+v, want it timed out", app)
 		}
-		if app := r.appAfter(time.Second, r.submit("{resources: {cpu: 1}, command: [date]}")); app.Reason != scheduler.NeverFits {
+		if app := r.appAfter(time.Second, r.submit("{resources: {cpu: 1}, command: [date]}")); app.Reason != model.NeverFits {
 			t.Errorf("got %+v, want a command kept from simulated nodes", app)
 		}
 	})
@@ -221,7 +221,7 @@ func TestARunEndsIfItsNamesAreTakenOrRefused(t *testing.T) {
 			t.Errorf("the first run ended with %v", err)
 		}
 		tooLong := plain(1, 1)
-		tooLong.Prefix = strings.Repeat("n", scheduler.MaxTextLength)
+		tooLong.Prefix = strings.Repeat("n", model.MaxTextLength)
 		if err := <-r.RunNodes(tooLong); err == nil || !strings.Contains(err.Error(), "was refused") {
 			t.Errorf("got %v", err)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -70,7 +70,7 @@ type fate struct {
 	delay time.Duration
 	// runtime is negative for a task that runs until it is killed.
 	runtime time.Duration
-	exit    scheduler.Exit
+	exit    model.Exit
 }
 
 func (d *dice) fate(process *heddlev1.Process) fate {
@@ -80,7 +80,7 @@ func (d *dice) fate(process *heddlev1.Process) fate {
 	fails := d.launches.Float64() < d.faults.TaskFailureRate
 	part := d.launches.Float64()
 
-	f := fate{runtime: -1, exit: scheduler.Exit{Outcome: scheduler.Succeeded}}
+	f := fate{runtime: -1, exit: model.Exit{Outcome: model.Succeeded}}
 	span := endlessFailsWithin
 	if duration := process.GetDuration(); duration != nil {
 		f.runtime = min(max(duration.AsDuration(), 0), longest)
@@ -91,12 +91,12 @@ func (d *dice) fate(process *heddlev1.Process) fate {
 	}
 	switch {
 	case len(process.GetCommand()) > 0:
-		f = fate{exit: scheduler.Exit{Outcome: scheduler.Rejected, Message: "a simulated node runs no commands"}}
+		f = fate{exit: model.Exit{Outcome: model.Rejected, Message: "a simulated node runs no commands"}}
 	case rejected:
-		f.runtime, f.exit = 0, scheduler.Exit{Outcome: scheduler.Rejected, Message: "simulated fault: the launch was rejected"}
+		f.runtime, f.exit = 0, model.Exit{Outcome: model.Rejected, Message: "simulated fault: the launch was rejected"}
 	case fails:
 		f.runtime = time.Duration(part * float64(span))
-		f.exit = scheduler.Exit{Outcome: scheduler.Failed, Code: 1, Message: "simulated fault: the task failed"}
+		f.exit = model.Exit{Outcome: model.Failed, Code: 1, Message: "simulated fault: the task failed"}
 	}
 	return f
 }
@@ -104,7 +104,7 @@ func (d *dice) fate(process *heddlev1.Process) fate {
 // Start implements nodeclient.Runner.
 func (d *dice) Start(container *nodeclient.Container, launch *heddlev1.Launch, _ *heddlev1.Task) nodeclient.Task {
 	f, t := d.fate(launch.GetProcess()), &task{container: container}
-	if f.exit.Outcome != scheduler.Rejected {
+	if f.exit.Outcome != model.Rejected {
 		t.start = after(f.delay, container.Started)
 	}
 	if f.runtime >= 0 {
@@ -134,7 +134,7 @@ func (t *task) Kill() {
 			timer.Stop()
 		}
 	}
-	t.container.Ended(scheduler.Exit{Outcome: scheduler.Killed})
+	t.container.Ended(model.Exit{Outcome: model.Killed})
 }
 
 func (t *task) Mark(time.Duration) {}

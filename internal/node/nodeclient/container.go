@@ -7,7 +7,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Runner runs containers. A node calls it, and its tasks, from one goroutine, which they must not
@@ -19,7 +19,7 @@ type Runner interface {
 
 // Task is what runs in a container. It may have ended by the time that a method is called.
 type Task interface {
-	// Kill stops the task, which then ends as scheduler.Killed.
+	// Kill stops the task, which then ends as model.Killed.
 	Kill()
 	// Mark warns that Kill will follow after the grace. Unmark takes the warning back.
 	Mark(grace time.Duration)
@@ -62,11 +62,11 @@ func (c *Container) Signalled() {
 }
 
 // Ended reports the end of the task. Only the first report counts.
-func (c *Container) Ended(exit scheduler.Exit) {
+func (c *Container) Ended(exit model.Exit) {
 	c.whileLive(func() {
 		// The manager may never hear of the signal, if the stream breaks first.
-		if c.signalled && exit.Outcome != scheduler.Killed {
-			exit.Outcome = scheduler.Preempted
+		if c.signalled && exit.Outcome != model.Killed {
+			exit.Outcome = model.Preempted
 		}
 		completion := &heddlev1.Completion{
 			ContainerId: c.id, Outcome: wire.Outcomes.Value(exit.Outcome), ExitCode: exit.Code, Message: wire.Clip(exit.Message),

@@ -20,7 +20,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The wait before another stream is random, up to a bound that doubles with each failure. With
@@ -48,7 +48,7 @@ func NewInstance() *Instance { return &Instance{id: rand.Text()} }
 
 // Options describe a node.
 type Options struct {
-	Spec   scheduler.NodeSpec
+	Spec   model.NodeSpec
 	Runner Runner
 	// Instance defaults to a new one.
 	Instance *Instance
@@ -61,7 +61,7 @@ type Options struct {
 // Observer is told how a node's streams fare. Its methods are called from Run, and must not block.
 type Observer interface {
 	// Registered says that the manager has accepted a stream.
-	Registered(epoch scheduler.Epoch)
+	Registered(epoch model.Epoch)
 	// Disconnected says that a stream has ended, or could not be opened. Another will be tried.
 	Disconnected(wasRegistered bool, cause error)
 	// Refused says that the manager could make no sense of something that the node sent.
@@ -73,7 +73,7 @@ type Node struct {
 	client  heddlev1.NodeServiceClient
 	options Options
 	// epoch is the highest that a manager has announced. Only Run touches it.
-	epoch scheduler.Epoch
+	epoch model.Epoch
 
 	mu   sync.Mutex
 	live map[string]*Container
@@ -153,6 +153,6 @@ func (n *Node) KillAll() {
 
 type unobserved struct{}
 
-func (unobserved) Registered(scheduler.Epoch) {}
-func (unobserved) Disconnected(bool, error)   {}
-func (unobserved) Refused(error)              {}
+func (unobserved) Registered(model.Epoch)   {}
+func (unobserved) Disconnected(bool, error) {}
+func (unobserved) Refused(error)            {}

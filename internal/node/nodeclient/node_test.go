@@ -23,14 +23,14 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const interval = 7 * time.Second
 
 var (
 	errDown   = status.Error(codes.Unavailable, "down")
-	succeeded = scheduler.Exit{Outcome: scheduler.Succeeded}
+	succeeded = model.Exit{Outcome: model.Succeeded}
 )
 
 // link is one stream, with the test at the manager's end. Nothing on it is buffered.
@@ -138,14 +138,14 @@ func (r *recordedTask) Unmark()                  { r.record("unmark") }
 
 func (r *recordedTask) Kill() {
 	r.record("kill")
-	r.container.Ended(scheduler.Exit{Outcome: scheduler.Killed})
+	r.container.Ended(model.Exit{Outcome: model.Killed})
 }
 
 func onBench(t *testing.T, test func(*testing.T, *bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{links: make(chan *link), ended: make(chan error, 1), started: map[string]*Container{}}
 		b.Node = New(b, Options{
-			Spec:   scheduler.NodeSpec{ID: "n-1", Resources: resource.List{resource.CPU: resource.Core}, Workload: scheduler.Simulated},
+			Spec:   model.NodeSpec{ID: "n-1", Resources: resource.List{resource.CPU: resource.Core}, Workload: model.Simulated},
 			Runner: b,
 		})
 		go func() { b.ended <- b.Run(t.Context()) }()
@@ -239,7 +239,7 @@ func TestStartsAndEndsGatherWhileAnEndIsUnacknowledged(t *testing.T) {
 		end := func(ids ...string) []*heddlev1.Completion {
 			for _, id := range ids {
 				synctest.Wait()
-				b.container(id).Ended(scheduler.Exit{Outcome: scheduler.Succeeded})
+				b.container(id).Ended(model.Exit{Outcome: model.Succeeded})
 			}
 			synctest.Wait()
 			return completions(heddlev1.Outcome_OUTCOME_SUCCEEDED, ids...)
@@ -266,7 +266,7 @@ func TestWhatChangesDuringASendGoesInBatchesThatTheManagerAccepts(t *testing.T) 
 		time.Sleep(2 * interval) // A heartbeat is now waiting for the manager to read it.
 		for _, id := range ids {
 			b.container(id).Started()
-			b.container(id).Ended(scheduler.Exit{Outcome: scheduler.Failed, Message: strings.Repeat("x", 5000)})
+			b.container(id).Ended(model.Exit{Outcome: model.Failed, Message: strings.Repeat("x", 5000)})
 		}
 		l.heartbeat()
 		var got []string
@@ -463,7 +463,7 @@ func TestWhateverATaskLeavesBehindCanBeRegistered(t *testing.T) {
 			l.end(errDown)
 			b.SetHealth(test.health)
 			for _, id := range ids {
-				b.container(id).Ended(scheduler.Exit{Outcome: scheduler.Failed, Code: 3, Message: test.message})
+				b.container(id).Ended(model.Exit{Outcome: model.Failed, Code: 3, Message: test.message})
 			}
 			_, register := b.accept(1)
 			encoded, err := proto.Marshal(&heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: register}})

@@ -13,7 +13,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -121,7 +121,7 @@ func (n *Node) register(ctx context.Context) (stream, []*heddlev1.NodeCommand, e
 		return nil, nil, errors.New("the manager sent commands before it accepted the node")
 	}
 	answer := commands[0].GetRegistered()
-	epoch := scheduler.Epoch(answer.GetEpoch())
+	epoch := model.Epoch(answer.GetEpoch())
 	if epoch < n.epoch {
 		return nil, nil, fmt.Errorf("the manager's epoch is %d, and the node has served the later %d", epoch, n.epoch)
 	}

@@ -13,14 +13,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // order asks for SIGTERM now, and SIGKILL after the grace.
 type order struct {
 	// Outcome is what the task then ends as, unless it was already being stopped.
-	Outcome scheduler.Outcome `json:"outcome"`
-	Grace   time.Duration     `json:"grace"`
+	Outcome model.Outcome `json:"outcome"`
+	Grace   time.Duration `json:"grace"`
 }
 
 // Link is an agent's hold on a supervisor. Dropping it does nothing to the task.
@@ -93,7 +93,7 @@ func (l *Link) Close() {
 
 // Stop has the supervisor send SIGTERM, and SIGKILL after the grace. A later order can only bring
 // SIGKILL forward. With no supervisor it does nothing.
-func (d Dir) Stop(outcome scheduler.Outcome, grace time.Duration) error {
+func (d Dir) Stop(outcome model.Outcome, grace time.Duration) error {
 	pipe, err := os.OpenFile(d.Path(ordersPipe), os.O_WRONLY|syscall.O_NONBLOCK, 0)
 	if err == nil {
 		defer pipe.Close()
@@ -113,7 +113,7 @@ func (d Dir) Settle() (*Exit, error) {
 	if state.Exit != nil {
 		return state.Exit, nil
 	}
-	exit := &Exit{Outcome: scheduler.Lost, Time: time.Now()}
+	exit := &Exit{Outcome: model.Lost, Time: time.Now()}
 	switch {
 	case err != nil:
 		exit.Message = "its record cannot be read: " + err.Error()

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // What a supervisor inherits.
@@ -80,7 +80,7 @@ func supervise(dir Dir) error {
 	}
 	go s.sendNews()
 	if launched, err := s.launch(); err != nil {
-		s.state.Exit = &Exit{Outcome: scheduler.Rejected, Message: err.Error()}
+		s.state.Exit = &Exit{Outcome: model.Rejected, Message: err.Error()}
 	} else {
 		s.watch(launched, signals)
 		s.state.Exit = s.verdict()
@@ -204,7 +204,7 @@ func (s *supervision) watch(launched <-chan string, signals <-chan os.Signal) {
 		case order := <-orders:
 			s.stop(Exit{Outcome: order.Outcome}, order.Grace)
 		case <-timeout:
-			s.stop(Exit{Outcome: scheduler.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", s.spec.Timeout)}, s.spec.Grace)
+			s.stop(Exit{Outcome: model.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", s.spec.Timeout)}, s.spec.Grace)
 		case s.received = <-signals:
 			s.stop(s.shutdown(), s.spec.Grace)
 		case <-s.nextLook.C:
@@ -225,7 +225,7 @@ func (s *supervision) watch(launched <-chan string, signals <-chan os.Signal) {
 }
 
 func (s *supervision) shutdown() Exit {
-	return Exit{Outcome: scheduler.Lost, Message: "its supervisor got " + unix.SignalName(s.received.(syscall.Signal))}
+	return Exit{Outcome: model.Lost, Message: "its supervisor got " + unix.SignalName(s.received.(syscall.Signal))}
 }
 
 // stop sends SIGTERM, once, and sees to it that SIGKILL follows within the grace.
@@ -238,7 +238,7 @@ func (s *supervision) stop(cause Exit, grace time.Duration) {
 		if grace > 0 {
 			s.tree.signal(syscall.SIGTERM, syscall.SIGCONT) // A stopped process could not handle it.
 		}
-		if s.cause != nil && cause.Outcome == scheduler.Preempted {
+		if s.cause != nil && cause.Outcome == model.Preempted {
 			s.state.Signalled = true
 			s.publish()
 		}
@@ -271,7 +271,7 @@ func (s *supervision) look() (gone bool) {
 	}
 	s.checkMemory(members)
 	if isAbandoned() {
-		s.stop(Exit{Outcome: scheduler.Lost}, s.spec.Grace)
+		s.stop(Exit{Outcome: model.Lost}, s.spec.Grace)
 	}
 	return !keepsOrphans && s.status != nil && len(members) == 0
 }
@@ -286,7 +286,7 @@ func (s *supervision) checkMemory(members []member) {
 	over := used > s.spec.Memory
 	switch {
 	case over && s.wasOver:
-		s.stop(Exit{Outcome: scheduler.Failed, Message: fmt.Sprintf("it was killed for using %s of memory, over its limit of %s",
+		s.stop(Exit{Outcome: model.Failed, Message: fmt.Sprintf("it was killed for using %s of memory, over its limit of %s",
 			mebibytes(used), resource.FormatQuantity(resource.Memory, resource.Quantity(s.spec.Memory)))}, 0)
 	case over:
 		s.nextLook.Reset(killInterval)
@@ -299,7 +299,7 @@ func mebibytes(bytes int64) string {
 }
 
 func (s *supervision) verdict() *Exit {
-	exit := &Exit{Outcome: scheduler.Failed, Code: int32(s.status.ExitStatus()), Message: s.failure, Private: s.failure != ""}
+	exit := &Exit{Outcome: model.Failed, Code: int32(s.status.ExitStatus()), Message: s.failure, Private: s.failure != ""}
 	if s.status.Signaled() {
 		exit.Code = codeSignal + int32(s.status.Signal())
 		exit.Message = fmt.Sprintf("it was ended by signal %d (%s)", s.status.Signal(), s.status.Signal())
@@ -307,7 +307,7 @@ func (s *supervision) verdict() *Exit {
 	if s.cause != nil {
 		exit.Outcome, exit.Message = s.cause.Outcome, s.cause.Message
 	} else if exit.Code == 0 {
-		exit.Outcome = scheduler.Succeeded
+		exit.Outcome = model.Succeeded
 	}
 	return exit
 }

@@ -25,7 +25,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Command is the first argument that turns the program into one of this package's processes.
@@ -122,9 +122,9 @@ type State struct {
 
 // Exit is the end of a task.
 type Exit struct {
-	Outcome scheduler.Outcome `json:"outcome"`
-	Code    int32             `json:"code"`
-	Message string            `json:"message,omitempty"`
+	Outcome model.Outcome `json:"outcome"`
+	Code    int32         `json:"code"`
+	Message string        `json:"message,omitempty"`
 	// Private means that the message quotes the command, its directory or its environment.
 	Private bool      `json:"private,omitempty"`
 	Time    time.Time `json:"time"`

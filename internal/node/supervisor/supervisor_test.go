@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // forever is longer than any test.
@@ -59,7 +59,7 @@ func begin(t *testing.T, spec *Spec) *running {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		r.stop(scheduler.Killed, 0)
+		r.stop(model.Killed, 0)
 		r.wait()
 		r.link.Close()
 	})
@@ -75,7 +75,7 @@ func (r *running) wait() {
 }
 
 // expect waits for the end, and checks it.
-func (r *running) expect(outcome scheduler.Outcome, code int32, message string) {
+func (r *running) expect(outcome model.Outcome, code int32, message string) {
 	r.t.Helper()
 	r.wait()
 	exit, err := r.dir.Settle()
@@ -87,7 +87,7 @@ func (r *running) expect(outcome scheduler.Outcome, code int32, message string) 
 	}
 }
 
-func (r *running) stop(outcome scheduler.Outcome, grace time.Duration) {
+func (r *running) stop(outcome model.Outcome, grace time.Duration) {
 	if err := r.dir.Stop(outcome, grace); err != nil {
 		r.t.Fatal(err)
 	}
@@ -153,23 +153,23 @@ func TestEnds(t *testing.T) {
 	in := func(command string) *Spec { return &Spec{Command: []string{command}, Workdir: files} }
 	for name, c := range map[string]struct {
 		spec    *Spec
-		outcome scheduler.Outcome
+		outcome model.Outcome
 		code    int32
 		message string
 	}{
-		"success":         {shell("true"), scheduler.Succeeded, 0, ""},
-		"status":          {shell("exit 3"), scheduler.Failed, 3, ""},
-		"signal":          {shell("kill -USR1 $$"), scheduler.Failed, 128 + int32(syscall.SIGUSR1), "ended by signal"},
-		"relative":        {in("./good"), scheduler.Failed, 9, ""},
-		"own PATH":        {&Spec{Command: []string{"good"}, Env: map[string]string{"PATH": files}}, scheduler.Failed, 9, ""},
-		"not in PATH":     {in("good"), scheduler.Failed, 127, `command "good" not found in PATH /usr/bin:/bin`},
-		"no such file":    {in("./absent"), scheduler.Failed, 127, `command "./absent" not found`},
-		"a shell's words": {in("echo hi"), scheduler.Failed, 127, "use sh -c"},
-		"no interpreter":  {in("./crlf"), scheduler.Failed, 127, "line endings"},
-		"not executable":  {in("./plain"), scheduler.Failed, 126, "permission denied"},
-		"no #! line":      {in("./bare"), scheduler.Failed, 126, "#! line"},
-		"no workdir":      {&Spec{Command: []string{"true"}, Workdir: files + "/absent"}, scheduler.Failed, 126, "cannot enter the working directory"},
-		"timeout":         {&Spec{Command: []string{"sleep", "3600"}, Timeout: time.Millisecond}, scheduler.TimedOut, 143, "timeout of 1ms"},
+		"success":         {shell("true"), model.Succeeded, 0, ""},
+		"status":          {shell("exit 3"), model.Failed, 3, ""},
+		"signal":          {shell("kill -USR1 $$"), model.Failed, 128 + int32(syscall.SIGUSR1), "ended by signal"},
+		"relative":        {in("./good"), model.Failed, 9, ""},
+		"own PATH":        {&Spec{Command: []string{"good"}, Env: map[string]string{"PATH": files}}, model.Failed, 9, ""},
+		"not in PATH":     {in("good"), model.Failed, 127, `command "good" not found in PATH /usr/bin:/bin`},
+		"no such file":    {in("./absent"), model.Failed, 127, `command "./absent" not found`},
+		"a shell's words": {in("echo hi"), model.Failed, 127, "use sh -c"},
+		"no interpreter":  {in("./crlf"), model.Failed, 127, "line endings"},
+		"not executable":  {in("./plain"), model.Failed, 126, "permission denied"},
+		"no #! line":      {in("./bare"), model.Failed, 126, "#! line"},
+		"no workdir":      {&Spec{Command: []string{"true"}, Workdir: files + "/absent"}, model.Failed, 126, "cannot enter the working directory"},
+		"timeout":         {&Spec{Command: []string{"sleep", "3600"}, Timeout: time.Millisecond}, model.TimedOut, 143, "timeout of 1ms"},
 	} {
 		t.Run(name, func(t *testing.T) { begin(t, c.spec).expect(c.outcome, c.code, c.message) })
 	}
@@ -178,19 +178,19 @@ func TestEnds(t *testing.T) {
 func TestTaskGetsOnlyWhatItIsGiven(t *testing.T) {
 	t.Setenv("SECRET", "the agent's")
 	r := begin(t, &Spec{Command: []string{"/usr/bin/env"}, Env: map[string]string{"A": "1 $B", "B": ""}})
-	r.expect(scheduler.Succeeded, 0, "")
+	r.expect(model.Succeeded, 0, "")
 	if got := r.output(Stdout); got != "A=1 $B\nB=\n" {
 		t.Errorf("its environment is %q", got)
 	}
 
 	r = begin(t, &Spec{Command: []string{"printf", "[%s]", "a b", "", "$HOME; *"}})
-	r.expect(scheduler.Succeeded, 0, "")
+	r.expect(model.Succeeded, 0, "")
 	if got := r.output(Stdout); got != "[a b][][$HOME; *]" {
 		t.Errorf("its arguments are %q", got)
 	}
 
 	r = begin(t, shell(`cat; for fd in 3 4 5 6 7 8 9; do (eval ": >&$fd") 2>/dev/null && echo "$fd is open"; done; echo done >&2`))
-	r.expect(scheduler.Succeeded, 0, "")
+	r.expect(model.Succeeded, 0, "")
 	if out, err := r.output(Stdout), r.output(Stderr); out != "" || err != "done\n" {
 		t.Errorf("it wrote %q and %q", out, err)
 	}
@@ -203,7 +203,7 @@ func TestOutputIsWholeOrElseItsEnd(t *testing.T) {
 	}
 	for _, limit := range []int{1 << 30, 80_000} {
 		r := begin(t, &Spec{Command: []string{"seq", "200000"}, LogLimit: int64(limit)})
-		r.expect(scheduler.Succeeded, 0, "")
+		r.expect(model.Succeeded, 0, "")
 		got, next := "", int64(0)
 		if err := r.dir.ReadOutput(Stdout, 7, make([]byte, 1<<16), func(offset int64, data []byte) error {
 			if string(data) != want.String()[offset:][:len(data)] || got != "" && offset != next {
@@ -230,7 +230,7 @@ func TestBackgroundChildrenDieWithTheTask(t *testing.T) {
 	spec := shell(script + "exit 5")
 	spec.Grace = 50 * time.Millisecond
 	r := begin(t, spec)
-	r.expect(scheduler.Failed, 5, "")
+	r.expect(model.Failed, 5, "")
 	pids := pidsIn(r.output(Stdout))
 	if len(pids) != children {
 		t.Fatalf("it started %v", pids)
@@ -247,14 +247,14 @@ func TestEveryProcessHasTheGrace(t *testing.T) {
 	// The outer shell dies at once, and the inner one saves its work when it is let.
 	r := begin(t, shell(`sh -c 'trap "echo told; until [ -e go ]; do sleep 0.01; done; echo saved; exit" TERM; echo ready; while :; do sleep 0.01; done'; true`))
 	r.await("ready")
-	r.stop(scheduler.Preempted, forever)
+	r.stop(model.Preempted, forever)
 	r.await("told")
 	eventually(t, "the signal's record", func() bool { return r.state().Signalled })
 	eventually(t, "the leader's end", func() bool { return !isAlive(r.state().Group) })
 	if err := os.WriteFile(filepath.Join(r.workdir, "go"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	r.expect(scheduler.Preempted, 143, "")
+	r.expect(model.Preempted, 143, "")
 	r.await("saved")
 }
 
@@ -262,11 +262,11 @@ func TestLaterOrderBringsTheKillForward(t *testing.T) {
 	t.Parallel()
 	r := begin(t, shell(`trap 'echo told' TERM; echo ready; while :; do sleep 0.01; done`))
 	r.await("ready")
-	r.stop(scheduler.Preempted, forever)
+	r.stop(model.Preempted, forever)
 	r.await("told")
-	r.stop(scheduler.Killed, 50*time.Millisecond)
-	r.stop(scheduler.Killed, forever)
-	r.expect(scheduler.Preempted, 137, "")
+	r.stop(model.Killed, 50*time.Millisecond)
+	r.stop(model.Killed, forever)
+	r.expect(model.Preempted, 137, "")
 	if told := strings.Count(r.output(Stdout), "told"); told != 1 {
 		t.Errorf("it got SIGTERM %d times", told)
 	}
@@ -281,7 +281,7 @@ func TestMemoryIsThatOfTheWholeTree(t *testing.T) {
 	t.Parallel()
 	spec := shell(`for i in 1 2 3 4 5 6; do (` + hold(6) + `sleep 3600; :) & done; wait`)
 	spec.Memory = 30 << 20
-	begin(t, spec).expect(scheduler.Failed, 137, "of memory, over its limit of 30Mi")
+	begin(t, spec).expect(model.Failed, 137, "of memory, over its limit of 30Mi")
 }
 
 func TestSharedMemoryCountsOnce(t *testing.T) {
@@ -307,7 +307,7 @@ func TestRemainsOfAKilledSupervisorAreKilled(t *testing.T) {
 	if err := syscall.Kill(pids[0], syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	r.expect(scheduler.Lost, 0, "its supervisor was killed")
+	r.expect(model.Lost, 0, "its supervisor was killed")
 	if isAlive(pids[1]) || isAlive(pids[2]) {
 		t.Errorf("one of %v is an orphan", pids[1:])
 	}
@@ -326,7 +326,7 @@ func TestShutdownIsNotTheTasksFailure(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	r.expect(scheduler.Lost, 143, "its supervisor got SIGTERM")
+	r.expect(model.Lost, 143, "its supervisor got SIGTERM")
 }
 
 func TestAnotherProcessWithTheSameIDIsLeftAlone(t *testing.T) {
@@ -355,7 +355,7 @@ func TestAnotherProcessWithTheSameIDIsLeftAlone(t *testing.T) {
 			t.Fatal(err)
 		}
 		exit, err := dir.Settle()
-		if err != nil || exit.Outcome != scheduler.Lost || exit.Message != c.message || isAlive(now.PID) != c.alive {
+		if err != nil || exit.Outcome != model.Lost || exit.Message != c.message || isAlive(now.PID) != c.alive {
 			t.Errorf("from %+v: %+v, %v, and alive is %t", c.state, exit, err, isAlive(now.PID))
 		}
 	}
@@ -384,5 +384,5 @@ func TestATaskGetsNoFileThatTheAgentWasStartedWith(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer syscall.Close(inherited)
-	begin(t, shell(fmt.Sprintf("test -e /dev/fd/1 && test ! -e /dev/fd/%d", inherited))).expect(scheduler.Succeeded, 0, "")
+	begin(t, shell(fmt.Sprintf("test -e /dev/fd/1 && test ! -e /dev/fd/%d", inherited))).expect(model.Succeeded, 0, "")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // comparison sets two futures of one snapshot side by side.
@@ -24,7 +25,7 @@ type comparison struct {
 // figures are a queue in one future.
 type figures struct {
 	path                  config.Path
-	share, max, allocated scheduler.Amounts
+	share, max, allocated model.Amounts
 	apps                  int
 	draining              bool
 }
@@ -34,7 +35,7 @@ func (f *future) figures() (inOrder []*figures, byPath map[config.Path]*figures)
 	for i := range f.start.Queues {
 		q := &f.start.Queues[i]
 		inOrder = append(inOrder, &figures{
-			path: q.Path, share: f.start.Amounts(&q.Share), max: f.start.Amounts(&q.Max), draining: q.State == scheduler.QueueDraining,
+			path: q.Path, share: f.start.Amounts(&q.Share), max: f.start.Amounts(&q.Max), draining: q.State == model.QueueDraining,
 		})
 		byPath[q.Path] = inOrder[i]
 	}
@@ -78,7 +79,7 @@ func (f *figures) message() *heddlev1.QueueFigures {
 }
 
 func (f *figures) equal(other *figures) bool {
-	same := func(a, b scheduler.Amounts) bool { return maps.EqualFunc(a, b, near) }
+	same := func(a, b model.Amounts) bool { return maps.EqualFunc(a, b, near) }
 	return f.draining == other.draining && same(f.share, other.share) && same(f.max, other.max) && same(f.allocated, other.allocated)
 }
 
@@ -86,7 +87,7 @@ func (f *figures) equal(other *figures) bool {
 func near(a, b float64) bool { return math.Abs(a-b) <= 1e-12*max(a, b) }
 
 func (f *figures) overMax() *heddlev1.Amounts {
-	over := scheduler.Amounts{}
+	over := model.Amounts{}
 	for kind, held := range f.allocated {
 		if most := f.max[kind]; held > most && !near(held, most) {
 			over[kind] = held - most
@@ -137,9 +138,9 @@ func changeOf(was, is fate) heddlev1.AppChange {
 func (c *comparison) preemptions() (effects []*heddlev1.PreemptionEffect) {
 	// Each copy numbers the containers that it grants for itself, so an id alone would pair strangers.
 	type identity struct {
-		id   scheduler.ContainerID
-		app  scheduler.AppID
-		node scheduler.NodeID
+		id   model.ContainerID
+		app  model.AppID
+		node model.NodeID
 	}
 	withChange := map[identity]*heddlev1.PreemptionEffect{}
 	for _, victim := range c.after.preempted {
@@ -163,7 +164,7 @@ func (c *comparison) preemptions() (effects []*heddlev1.PreemptionEffect) {
 
 func (c *comparison) preemption(victim *casualty) *heddlev1.PreemptionEffect {
 	app := c.app(victim.App)
-	size := scheduler.Amounts{}
+	size := model.Amounts{}
 	for kind, quantity := range victim.Group.Resources {
 		size[kind] = float64(quantity) / float64(kind.Unit())
 	}
@@ -184,8 +185,8 @@ func (c *comparison) preemption(victim *casualty) *heddlev1.PreemptionEffect {
 }
 
 // app returns nil for one that had finished before the snapshot.
-func (c *comparison) app(id scheduler.AppID) *scheduler.AppRecord {
-	i, found := slices.BinarySearchFunc(c.snapshot.Apps, id, func(app scheduler.AppRecord, id scheduler.AppID) int { return cmp.Compare(app.ID, id) })
+func (c *comparison) app(id model.AppID) *scheduler.AppRecord {
+	i, found := slices.BinarySearchFunc(c.snapshot.Apps, id, func(app scheduler.AppRecord, id model.AppID) int { return cmp.Compare(app.ID, id) })
 	if !found {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -21,12 +22,12 @@ const (
 // future is what became of one copy of the cluster.
 type future struct {
 	// start is the books before anything was placed, and end when all was done.
-	start, end *scheduler.Books
-	apps       map[scheduler.AppID]fate
+	start, end *model.Books
+	apps       map[model.AppID]fate
 	preempted  []casualty
 	// observed counts the containers that only observe-only mode spared.
 	observed  int
-	lastEvent scheduler.Time
+	lastEvent model.Time
 	// cut says that it was stopped before it came to rest.
 	cut bool
 }
@@ -35,23 +36,23 @@ type future struct {
 type fate struct {
 	running        int
 	started, ended bool
-	startedAt      scheduler.Time
-	reason         scheduler.Reason
+	startedAt      model.Time
+	reason         model.Reason
 	message        string
 }
 
 // casualty is a container that was preempted.
 type casualty struct {
-	scheduler.Container
-	at scheduler.Time
+	model.Container
+	at model.Time
 	// receipt is nil if so many of the app's went at once that it has not kept them all.
-	receipt *scheduler.Receipt
+	receipt *model.Receipt
 }
 
 // foresee runs a core until nothing more would happen, with nodes that start every container at
 // once and never finish one.
-func foresee(ctx context.Context, core *scheduler.Scheduler, r *Request, until scheduler.Time) (*future, error) {
-	f := &future{start: core.Books(), apps: map[scheduler.AppID]fate{}}
+func foresee(ctx context.Context, core *scheduler.Scheduler, r *Request, until model.Time) (*future, error) {
+	f := &future{start: core.Books(), apps: map[model.AppID]fate{}}
 	now, began := f.start.At, time.Now()
 	// Observe-only mode looks again for ever, so there it takes a long silence to show the end.
 	silence := []time.Duration{math.MaxInt64}
@@ -111,26 +112,26 @@ func longestWaits(cfg *config.Config, snapshot *scheduler.Snapshot) []time.Durat
 	}
 }
 
-func pastAll(t scheduler.Time, waits []time.Duration) scheduler.Time {
+func pastAll(t model.Time, waits []time.Duration) model.Time {
 	for _, wait := range waits {
 		t = t.Add(wait)
 	}
 	return t
 }
 
-func (f *future) absorb(core *scheduler.Scheduler, now scheduler.Time) {
+func (f *future) absorb(core *scheduler.Scheduler, now model.Time) {
 	output := core.TakeOutput()
 	f.observed += len(output.Observed)
 	for i := range output.Finished {
 		f.note(&output.Finished[i])
 	}
-	receipts, asked := map[scheduler.ContainerID]*scheduler.Receipt{}, map[scheduler.AppID]bool{}
+	receipts, asked := map[model.ContainerID]*model.Receipt{}, map[model.AppID]bool{}
 	for _, event := range output.Events {
 		f.lastEvent = now
 		switch {
 		case event.Kind == scheduler.Launched:
 			core.Started(event.Node, event.ID)
-		case event.Kind == scheduler.Ended && event.Exit.Outcome == scheduler.Preempted:
+		case event.Kind == scheduler.Ended && event.Exit.Outcome == model.Preempted:
 			if !asked[event.App] {
 				asked[event.App] = true
 				for _, receipt := range core.LatestReceipts(event.App) {
@@ -142,7 +143,7 @@ func (f *future) absorb(core *scheduler.Scheduler, now scheduler.Time) {
 	}
 }
 
-func (f *future) note(app *scheduler.AppStatus) {
+func (f *future) note(app *model.AppStatus) {
 	f.apps[app.ID] = fate{
 		running: app.Running, started: app.HasStarted, ended: app.State.Finished(), startedAt: app.Started,
 		reason: app.Reason, message: app.Message,

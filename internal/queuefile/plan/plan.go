@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The bounds on a plan's size.
@@ -30,12 +31,12 @@ type Request struct {
 	Snapshot *scheduler.Snapshot
 	Config   *config.Config
 	// Caller is warned if they would lock themselves out.
-	Caller scheduler.Caller
+	Caller model.Caller
 	// Patience bounds the real time for which each copy runs; 0 is no bound.
 	Patience time.Duration
 }
 
-// Make returns the plan, or the *scheduler.Refusal that a reload would meet.
+// Make returns the plan, or the *model.Refusal that a reload would meet.
 func Make(ctx context.Context, r Request) (*heddlev1.ConfigPlan, error) {
 	old := r.Snapshot.Config
 	changes := config.Diff(old, r.Config)
@@ -84,7 +85,7 @@ func restore(snapshot *scheduler.Snapshot) (*scheduler.Scheduler, error) {
 }
 
 // futureEpoch tells the containers that a copy grants from those that exist.
-const futureEpoch scheduler.Epoch = math.MaxUint64
+const futureEpoch model.Epoch = math.MaxUint64
 
 func withChange(ctx context.Context, r *Request, plan *heddlev1.ConfigPlan) (*future, map[config.Path]config.Path, error) {
 	core, err := restore(r.Snapshot)
@@ -114,7 +115,7 @@ func withoutChange(ctx context.Context, r *Request, after *future) (*future, err
 		return nil, err
 	}
 	// If the other copy was cut short, going further would show differences that are only of time.
-	until := scheduler.Time(math.MaxInt64)
+	until := model.Time(math.MaxInt64)
 	if after.cut {
 		until = after.end.At
 	}

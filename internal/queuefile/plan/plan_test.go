@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // cluster is a core with nodes of 8 cpu.
@@ -34,14 +35,14 @@ func parse(text string) *config.Config { return must(config.Parse([]byte(text)))
 func newCluster(t testing.TB, queues string, nodes int) *cluster {
 	c := &cluster{must(scheduler.New(parse(queues), scheduler.Options{Epoch: 1, GrantExpiry: time.Minute}, 1)), t}
 	for i := range nodes {
-		must(0, c.AddNode(scheduler.NodeSpec{ID: scheduler.NodeID(fmt.Sprint("n", i)), Resources: size(8, 8), Workload: scheduler.AnyWorkload}))
+		must(0, c.AddNode(model.NodeSpec{ID: model.NodeID(fmt.Sprint("n", i)), Resources: size(8, 8), Workload: model.AnyWorkload}))
 	}
 	return c
 }
 
 func (c *cluster) submit(user config.User, queue string, tasks int, timeout time.Duration) {
-	group := scheduler.TaskGroup{Count: tasks, Shape: scheduler.Shape{Resources: size(1, 1)}, Timeout: timeout}
-	must(c.Submit(scheduler.Caller{User: user, ClusterAdmin: true}, &scheduler.Job{Queue: queue, Tasks: []scheduler.TaskGroup{group}}))
+	group := model.TaskGroup{Count: tasks, Shape: model.Shape{Resources: size(1, 1)}, Timeout: timeout}
+	must(c.Submit(model.Caller{User: user, ClusterAdmin: true}, &model.Job{Queue: queue, Tasks: []model.TaskGroup{group}}))
 	for c.Schedule(turnBudget) {
 	}
 }
@@ -63,7 +64,7 @@ func TestNothingEndsByTheClockInAPlan(t *testing.T) {
 		c.Started(event.Node, event.ID)
 	}
 	c.submit("bo", "b", 8, 10*time.Second)
-	must(0, c.AddNode(scheduler.NodeSpec{ID: "leaving", Resources: size(2, 2), Workload: scheduler.AnyWorkload}))
+	must(0, c.AddNode(model.NodeSpec{ID: "leaving", Resources: size(2, 2), Workload: model.AnyWorkload}))
 	c.Schedule(turnBudget)
 	must(0, c.Drain("leaving", new(time.Minute)))
 
@@ -97,7 +98,7 @@ func TestWarnings(t *testing.T) {
 	c.submit("bo", "b", 8, 0)
 	must(c.Reload(parse("root: {acl: {admin: {users: [cy]}}, queues: {b: {}, c: {}}}")))
 	next := parse("root: {queues: {a: {formerly: c}, b: {guarantee: {cpu: 100}}}}\npreemption: {enabled: true, observeOnly: true}")
-	plan := must(Make(t.Context(), Request{Snapshot: c.Snapshot(), Config: next, Caller: scheduler.Caller{User: "cy"}}))
+	plan := must(Make(t.Context(), Request{Snapshot: c.Snapshot(), Config: next, Caller: model.Caller{User: "cy"}}))
 	for _, want := range []string{"you (cy) would no longer be an admin", "root.c would not move to root.a", "would otherwise mark 8", "100"} {
 		if all := strings.Join(plan.GetWarnings(), "\n"); !strings.Contains(all, want) || plan.GetPartial() {
 			t.Errorf("%q is not in\n%s", want, all)

@@ -16,6 +16,7 @@ import (
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 var (
@@ -25,22 +26,22 @@ var (
 
 // sequel is what a real core went on to do, as seen from outside.
 type sequel struct {
-	start, end *scheduler.Books
-	apps       map[scheduler.AppID]scheduler.AppStatus
+	start, end *model.Books
+	apps       map[model.AppID]model.AppStatus
 	// killed has when each preempted container was, by its id, app and node.
 	killed    map[victim]time.Duration
 	lastEvent time.Duration
 }
 
 type victim struct {
-	id   scheduler.ContainerID
-	app  scheduler.AppID
-	node scheduler.NodeID
+	id   model.ContainerID
+	app  model.AppID
+	node model.NodeID
 }
 
 // goOn runs the world itself for far longer than any wait, with its deadlines in force.
 func (w *world) goOn() *sequel {
-	s := &sequel{start: w.core.Books(), apps: map[scheduler.AppID]scheduler.AppStatus{}, killed: map[victim]time.Duration{}}
+	s := &sequel{start: w.core.Books(), apps: map[model.AppID]model.AppStatus{}, killed: map[victim]time.Duration{}}
 	began := w.now
 	for _, c := range w.containers() {
 		w.start(c)
@@ -50,7 +51,7 @@ func (w *world) goOn() *sequel {
 			s.lastEvent = w.now.Sub(began)
 			if event.Kind == scheduler.Launched || event.Kind == scheduler.Granted {
 				w.start(event.Container)
-			} else if event.Kind == scheduler.Ended && event.Exit.Outcome == scheduler.Preempted {
+			} else if event.Kind == scheduler.Ended && event.Exit.Outcome == model.Preempted {
 				s.killed[victim{event.ID, event.App, event.Node}] = s.lastEvent
 			}
 		}
@@ -65,12 +66,12 @@ func (w *world) goOn() *sequel {
 	return s
 }
 
-func amountsText(amounts scheduler.Amounts) string {
+func amountsText(amounts model.Amounts) string {
 	return fmt.Sprintf("%.6f/%.0f", amounts[resource.CPU], amounts[resource.Memory]/1024)
 }
 
 // facts puts the difference between two sequels in words. Existing has the containers at the fork.
-func facts(before, after *sequel, existing map[scheduler.ContainerID]scheduler.Container) (lines []string) {
+func facts(before, after *sequel, existing map[model.ContainerID]model.Container) (lines []string) {
 	for id, is := range after.apps {
 		was := before.apps[id]
 		if was.Running == is.Running && was.HasStarted == is.HasStarted && was.State.Finished() == is.State.Finished() {
@@ -126,12 +127,12 @@ func claims(plan *heddlev1.ConfigPlan) (lines []string) {
 }
 
 func (s *sequel) queues() map[config.Path]string {
-	held, all := map[config.Path]scheduler.Amounts{}, map[config.Path]string{}
+	held, all := map[config.Path]model.Amounts{}, map[config.Path]string{}
 	for _, q := range s.end.Queues {
 		held[q.Path] = s.end.Amounts(&q.Allocated)
 	}
 	for _, q := range s.start.Queues {
-		all[q.Path] = queueText(s.start.Amounts(&q.Share), s.start.Amounts(&q.Max), held[q.Path], q.State == scheduler.QueueDraining)
+		all[q.Path] = queueText(s.start.Amounts(&q.Share), s.start.Amounts(&q.Max), held[q.Path], q.State == model.QueueDraining)
 		for kind, most := range s.start.Amounts(&q.Max) {
 			if held[q.Path][kind] > most+1e-6 && !strings.HasSuffix(all[q.Path], " over") {
 				all[q.Path] += " over"
@@ -141,7 +142,7 @@ func (s *sequel) queues() map[config.Path]string {
 	return all
 }
 
-func queueText(share, most, held scheduler.Amounts, draining bool) string {
+func queueText(share, most, held model.Amounts, draining bool) string {
 	return fmt.Sprintln(amountsText(share), amountsText(most), amountsText(held), draining)
 }
 
@@ -177,8 +178,8 @@ func TestAPlanIsWhatApplyingThenDoes(t *testing.T) {
 		w := newWorld(seed)
 		_, cfg, text := w.draft(true)
 		existing, now := maps.Clone(w.live), w.core.Books()
-		count("marks in flight", now.Queues[0].Marked != scheduler.Figures{})
-		count("holds in flight", now.Queues[0].Held != scheduler.Figures{})
+		count("marks in flight", now.Queues[0].Marked != model.Figures{})
+		count("holds in flight", now.Queues[0].Held != model.Figures{})
 
 		plan, predicted := Make(t.Context(), Request{Snapshot: w.core.Snapshot(), Config: cfg, Caller: admin})
 		successors := w.core.Successors(cfg)

@@ -11,12 +11,13 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // distant is a deadline that no test reaches, so that nothing finishes in a real core either.
 const distant = 1000 * time.Hour
 
-var admin = scheduler.Caller{User: "ops", ClusterAdmin: true}
+var admin = model.Caller{User: "ops", ClusterAdmin: true}
 
 // world is a real core with a past that is made up from a seed. The same seed gives the same world.
 type world struct {
@@ -24,8 +25,8 @@ type world struct {
 	// off has the features that this world does without: one that has them all seldom goes deep.
 	off  map[string]bool
 	core *scheduler.Scheduler
-	now  scheduler.Time
-	live map[scheduler.ContainerID]scheduler.Container
+	now  model.Time
+	live map[model.ContainerID]model.Container
 	// tree is the file in force.
 	tree *branch
 }
@@ -128,25 +129,25 @@ func size(cpu, memory int) resource.List {
 	return resource.List{resource.CPU: resource.Quantity(cpu) * resource.Core, resource.Memory: resource.Quantity(memory) * resource.GiB}
 }
 
-func (w *world) nodeID() scheduler.NodeID { return scheduler.NodeID(fmt.Sprint("n", w.IntN(6))) }
+func (w *world) nodeID() model.NodeID { return model.NodeID(fmt.Sprint("n", w.IntN(6))) }
 
 func (w *world) addNode() {
-	_ = w.core.AddNode(scheduler.NodeSpec{
-		ID: w.nodeID(), Resources: size(oneOf(w, 4, 6, 8), oneOf(w, 8, 16)), Workload: scheduler.AnyWorkload,
-		Rack: oneOf[scheduler.Rack](w, "r1", "r2"), Labels: scheduler.Labels{"disk": oneOf(w, "ssd", "hdd")},
+	_ = w.core.AddNode(model.NodeSpec{
+		ID: w.nodeID(), Resources: size(oneOf(w, 4, 6, 8), oneOf(w, 8, 16)), Workload: model.AnyWorkload,
+		Rack: oneOf[model.Rack](w, "r1", "r2"), Labels: model.Labels{"disk": oneOf(w, "ssd", "hdd")},
 	})
 }
 
-func (w *world) shape() scheduler.Shape {
-	shape := scheduler.Shape{Resources: size(oneOf(w, 1, 1, 2, 2, 4), oneOf(w, 1, 1, 2, 4))}
+func (w *world) shape() model.Shape {
+	shape := model.Shape{Resources: size(oneOf(w, 1, 1, 2, 2, 4), oneOf(w, 1, 1, 2, 4))}
 	if w.uses("selector", 25) {
-		shape.Selector = scheduler.Labels{"disk": oneOf(w, "ssd", "hdd")}
+		shape.Selector = model.Labels{"disk": oneOf(w, "ssd", "hdd")}
 	}
 	if w.uses("executor", 30) {
 		shape.Executor = size(w.IntN(2), 1)
 	}
 	if w.uses("locality", 30) {
-		shape.Prefer = oneOf(w, scheduler.Preference{Nodes: []scheduler.NodeID{w.nodeID()}}, scheduler.Preference{Racks: []scheduler.Rack{"r1"}})
+		shape.Prefer = oneOf(w, model.Preference{Nodes: []model.NodeID{w.nodeID()}}, model.Preference{Racks: []model.Rack{"r1"}})
 	}
 	return shape
 }
@@ -164,28 +165,28 @@ func (w *world) leaf() config.Path {
 }
 
 func (w *world) submit() {
-	job := &scheduler.Job{Name: "job", Queue: string(w.leaf()), Gang: w.uses("gang", 35)}
+	job := &model.Job{Name: "job", Queue: string(w.leaf()), Gang: w.uses("gang", 35)}
 	if w.uses("priority", 50) {
 		job.Priority = w.Int32N(3)
 	}
 	if job.Driven = !job.Gang && w.uses("driven", 25); job.Driven && w.IntN(2) == 0 {
-		job.Master = &scheduler.TaskGroup{Shape: w.shape(), Retries: 1}
+		job.Master = &model.TaskGroup{Shape: w.shape(), Retries: 1}
 	}
 	for i := oneOf(w, 1, 1, 2); i > 0 && !job.Driven; i-- {
-		group := scheduler.TaskGroup{Count: oneOf(w, 1, 2, 3, 8), Shape: w.shape(), Retries: 1, Timeout: oneOf(w, 0, distant)}
+		group := model.TaskGroup{Count: oneOf(w, 1, 2, 3, 8), Shape: w.shape(), Retries: 1, Timeout: oneOf(w, 0, distant)}
 		if job.Gang {
 			group.Count = 1 + w.IntN(3)
 		}
 		job.Tasks = append(job.Tasks, group)
 	}
-	admitted, err := w.core.Submit(scheduler.Caller{User: oneOf[config.User](w, "u1", "u2", "u3")}, job)
+	admitted, err := w.core.Submit(model.Caller{User: oneOf[config.User](w, "u1", "u2", "u3")}, job)
 	if err == nil && job.Driven {
-		_, _ = w.core.SetAsks(admitted.ID, []scheduler.Ask{{Name: "work", Total: 1 + w.IntN(6), Shape: w.shape(), Workload: scheduler.Simulated}})
+		_, _ = w.core.SetAsks(admitted.ID, []model.Ask{{Name: "work", Total: 1 + w.IntN(6), Shape: w.shape(), Workload: model.Simulated}})
 	}
 }
 
-func (w *world) containers() []scheduler.Container {
-	return slices.SortedFunc(maps.Values(w.live), func(a, b scheduler.Container) int { return int(a.ID.Serial) - int(b.ID.Serial) })
+func (w *world) containers() []model.Container {
+	return slices.SortedFunc(maps.Values(w.live), func(a, b model.Container) int { return int(a.ID.Serial) - int(b.ID.Serial) })
 }
 
 // act does one thing that a user, a node or an operator might. The core may refuse it.
@@ -195,7 +196,7 @@ func (w *world) act() {
 		w.submit()
 	case roll < 72 && len(w.live) > 0:
 		c := oneOf(w, w.containers()...)
-		w.core.Complete(c.Node, c.ID, scheduler.Exit{Outcome: oneOf(w, scheduler.Succeeded, scheduler.Succeeded, scheduler.Failed, scheduler.Rejected)})
+		w.core.Complete(c.Node, c.ID, model.Exit{Outcome: oneOf(w, model.Succeeded, model.Succeeded, model.Failed, model.Rejected)})
 	case roll < 78:
 		w.addNode()
 	case roll < 84:
@@ -203,11 +204,11 @@ func (w *world) act() {
 			w.tree = tree
 		}
 	case roll < 88 && w.uses("faults", 100):
-		_ = oneOf(w, w.core.RemoveNode, w.core.Disconnect, func(id scheduler.NodeID) error { return w.core.Drain(id, new(distant)) })(w.nodeID())
+		_ = oneOf(w, w.core.RemoveNode, w.core.Disconnect, func(id model.NodeID) error { return w.core.Drain(id, new(distant)) })(w.nodeID())
 	case roll < 92 && w.uses("reservations", 100):
-		_ = w.core.Reserve(admin, scheduler.Reservation{Node: w.nodeID(), Resources: size(2, 2), To: []config.Path{w.leaf()}})
+		_ = w.core.Reserve(admin, model.Reservation{Node: w.nodeID(), Resources: size(2, 2), To: []config.Path{w.leaf()}})
 	case roll < 96:
-		_, _ = w.core.Move(admin, scheduler.AppID(1+w.IntN(10)), string(w.leaf()))
+		_, _ = w.core.Move(admin, model.AppID(1+w.IntN(10)), string(w.leaf()))
 	}
 }
 
@@ -217,13 +218,13 @@ func (w *world) reload(cfg *config.Config) error {
 }
 
 // start does what a driven app and a node do with a new container.
-func (w *world) start(c scheduler.Container) {
-	_, _ = w.core.Launch(c.App, c.ID, &scheduler.Process{}) // Heddle has launched a job's already.
+func (w *world) start(c model.Container) {
+	_, _ = w.core.Launch(c.App, c.ID, &model.Process{}) // Heddle has launched a job's already.
 	w.core.Started(c.Node, c.ID)
 }
 
 // runUntil takes the turns of a manager's loop, and shows each output to see.
-func (w *world) runUntil(end scheduler.Time, see func(*scheduler.Output)) {
+func (w *world) runUntil(end model.Time, see func(*scheduler.Output)) {
 	for {
 		for more := true; more; {
 			more = w.core.Schedule(turnBudget)
@@ -250,8 +251,8 @@ func (w *world) runUntil(end scheduler.Time, see func(*scheduler.Output)) {
 
 // newWorld stops at any moment: grants may be unstarted, and marks, claims and holds in flight.
 func newWorld(seed uint64) *world {
-	w := &world{Rand: rand.New(rand.NewPCG(seed, 8)), off: map[string]bool{}, live: map[scheduler.ContainerID]scheduler.Container{}}
-	w.now = scheduler.Time(time.Hour)
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 8)), off: map[string]bool{}, live: map[model.ContainerID]model.Container{}}
+	w.now = model.Time(time.Hour)
 	tree, cfg, _ := w.draft(false)
 	w.tree = tree
 	w.core, _ = scheduler.New(cfg, scheduler.Options{Epoch: 7, GrantExpiry: 5 * time.Minute}, w.now)

@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The bounds on the history. The version in force and the one before are kept whatever their size.
@@ -92,7 +92,7 @@ func (h history) find(version uint64) (int, error) {
 		return cmp.Compare(c.GetVersion().GetVersion(), version)
 	})
 	if !found {
-		return 0, &scheduler.Refusal{Code: scheduler.NotFound, Message: fmt.Sprintf("there is no version %d: the history runs from %d to %d",
+		return 0, &model.Refusal{Code: model.NotFound, Message: fmt.Sprintf("there is no version %d: the history runs from %d to %d",
 			version, h[0].GetVersion().GetVersion(), h[len(h)-1].GetVersion().GetVersion())}
 	}
 	return i, nil

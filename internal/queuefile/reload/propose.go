@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // ErrOutdated says that the config has changed since a proposal was planned.
@@ -77,7 +77,7 @@ func (r *Reloader) Apply(ctx context.Context, request *heddlev1.ApplyConfigReque
 		taken = r.decided.content()
 	}
 	err = r.enact(ctx, p.Config, p.text, origin, taken)
-	if _, refused := errors.AsType[*scheduler.Refusal](err); refused {
+	if _, refused := errors.AsType[*model.Refusal](err); refused {
 		return nil, refusal(origin.GetSource(), problemsOf(asked.GetFile(), err))
 	} else if err != nil {
 		return nil, err

@@ -23,12 +23,12 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Target is what runs on a config.
 type Target interface {
-	// Reload applies all of cfg and stores what record returns, or returns a *scheduler.Refusal.
+	// Reload applies all of cfg and stores what record returns, or returns a *model.Refusal.
 	Reload(ctx context.Context, cfg *config.Config, record func(warnings []string) []store.Change) (warnings []string, err error)
 }
 
@@ -108,7 +108,7 @@ func (r *Reloader) decide(ctx context.Context, next *reading, source heddlev1.Co
 		return r.pass(ctx, next, source)
 	}
 	err := r.enact(ctx, next.config, next.Data, r.fromFile(source, user), next.content())
-	if _, refused := errors.AsType[*scheduler.Refusal](err); refused {
+	if _, refused := errors.AsType[*model.Refusal](err); refused {
 		return r.refuse(next, source, problemsOf(r.Path, err))
 	} else if err != nil {
 		return err

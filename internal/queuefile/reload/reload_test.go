@@ -18,7 +18,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -265,7 +265,7 @@ func TestAFileLeftOpenIsReportedAndAppliedWhenClosed(t *testing.T) {
 
 func TestTheTargetMayRefuseAndBeAskedAgain(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		r.change(func() { r.refusal = &scheduler.Refusal{Code: scheduler.Conflict, Message: "root.dev is busy"} })
+		r.change(func() { r.refusal = &model.Refusal{Code: model.Conflict, Message: "root.dev is busy"} })
 		r.save(whole + "      queues: {a: {}}\n")
 		r.after(time.Second, 0, "root.dev is busy")
 		_, err := r.Reload(t.Context(), asked, "ops")

@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // edition returns a queue file that can be told from others by its number.
@@ -97,7 +97,7 @@ func TestABadFileAtStartUpLeavesTheLastGoodOne(t *testing.T) {
 		"still open":     func(r *rig) { r.leaveOpen("root: {queues: {a: {}}}\n") },
 		"is busy": func(r *rig) {
 			r.save(edition(2))
-			r.refusal = &scheduler.Refusal{Code: scheduler.Conflict, Message: "root.dev is busy"}
+			r.refusal = &model.Refusal{Code: model.Conflict, Message: "root.dev is busy"}
 		},
 	} {
 		withServer(t, func(t *testing.T, r *rig) {
@@ -149,7 +149,7 @@ func TestAnAppliedConfigStandsUntilTheFileChanges(t *testing.T) {
 
 func TestAFileThatWasRefusedDoesNotComeBackOverAnAppliedConfig(t *testing.T) {
 	withServer(t, func(_ *testing.T, r *rig) {
-		r.change(func() { r.refusal = &scheduler.Refusal{Code: scheduler.Conflict, Message: "root.dev is busy"} })
+		r.change(func() { r.refusal = &model.Refusal{Code: model.Conflict, Message: "root.dev is busy"} })
 		r.edit(edition(2))
 		r.expect(1, "refused")
 		r.change(func() { r.refusal = nil })

@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // maxLineBytes is where a line with no end is broken, so that it cannot fill the memory.
@@ -85,9 +85,9 @@ type lineJSON struct {
 
 type endJSON struct {
 	aboutJSON
-	Outcome  scheduler.Outcome `json:"outcome"`
-	ExitCode int32             `json:"exitCode"`
-	Message  string            `json:"message"`
+	Outcome  model.Outcome `json:"outcome"`
+	ExitCode int32         `json:"exitCode"`
+	Message  string        `json:"message"`
 }
 
 // NewPrinter returns a printer that tells note what a person should know beside the output. The
@@ -176,9 +176,9 @@ func (p *Printer) end(about aboutJSON, end *heddlev1.Completion) error {
 		return encode(p.out, endJSON{about, outcome, end.GetExitCode(), end.GetMessage()})
 	case end.GetMessage() != "":
 		p.note(fmt.Sprintf("task %s on %s: %s", about.name(), about.Node, end.GetMessage()))
-	case outcome == scheduler.Preempted:
+	case outcome == model.Preempted:
 		p.note(fmt.Sprintf("task %s on %s was preempted", about.name(), about.Node))
-	case outcome == scheduler.Failed && p.format.Label:
+	case outcome == model.Failed && p.format.Label:
 		p.note(fmt.Sprintf("task %s on %s exited with status %d", about.name(), about.Node, end.GetExitCode()))
 	}
 	return nil

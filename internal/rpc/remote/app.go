@@ -12,7 +12,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // ErrLost says that the manager no longer knows an app that it knew.
@@ -20,17 +20,17 @@ var ErrLost = errors.New("the manager has lost")
 
 // Submit sends a job until the manager admits or refuses it. The key makes that safe: the manager
 // admits one app for it, however often it hears it.
-func (m *Manager) Submit(ctx context.Context, job *scheduler.Job, key string) (*heddlev1.SubmitAppResponse, error) {
+func (m *Manager) Submit(ctx context.Context, job *model.Job, key string) (*heddlev1.SubmitAppResponse, error) {
 	return Call(ctx, m.Retry, m.SubmitApp, &heddlev1.SubmitAppRequest{Job: wire.Job(job), IdempotencyKey: key})
 }
 
 // Await tells seen of an app's states until it finishes, and returns the last. It watches again
 // when the connection breaks, and gives up when its patience runs out.
-func (m *Manager) Await(ctx context.Context, id scheduler.AppID, seen func(*scheduler.AppStatus)) (*scheduler.AppStatus, error) {
-	var last *scheduler.AppStatus
+func (m *Manager) Await(ctx context.Context, id model.AppID, seen func(*model.AppStatus)) (*model.AppStatus, error) {
+	var last *model.AppStatus
 	for lost := time.Now(); ; {
 		before := last
-		err := m.watch(ctx, id, func(app *scheduler.AppStatus) error {
+		err := m.watch(ctx, id, func(app *model.AppStatus) error {
 			if last != nil && app.Submitted != last.Submitted {
 				return fmt.Errorf("%w %s, and given its id to another app", ErrLost, id)
 			}
@@ -62,7 +62,7 @@ func (m *Manager) Await(ctx context.Context, id scheduler.AppID, seen func(*sche
 }
 
 // watch returns why the stream ended, which is never nil.
-func (m *Manager) watch(ctx context.Context, id scheduler.AppID, seen func(*scheduler.AppStatus) error) error {
+func (m *Manager) watch(ctx context.Context, id model.AppID, seen func(*model.AppStatus) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := m.WatchApp(ctx, &heddlev1.WatchAppRequest{AppId: id.String()})

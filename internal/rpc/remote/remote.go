@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // pageSize is the most that a manager puts on a page.
@@ -33,13 +33,13 @@ func New(conn grpc.ClientConnInterface) *Manager {
 }
 
 // Now reads the manager's clock, on which ages must be counted: the caller's may differ.
-func (m *Manager) Now(ctx context.Context) (scheduler.Time, error) {
+func (m *Manager) Now(ctx context.Context) (model.Time, error) {
 	info, err := m.GetServerInfo(ctx, &heddlev1.GetServerInfoRequest{})
 	return wire.ReadTime(info.GetCurrentTime()), err
 }
 
 // Queues returns the books of a subtree, without its users; with no name, of the whole tree.
-func (m *Manager) Queues(ctx context.Context, queue string) (*scheduler.Books, error) {
+func (m *Manager) Queues(ctx context.Context, queue string) (*model.Books, error) {
 	var cluster *heddlev1.Cluster
 	queues, err := collect(0, func(token string) ([]*heddlev1.Queue, string, error) {
 		page, err := m.ListQueues(ctx, &heddlev1.ListQueuesRequest{PageSize: pageSize, PageToken: token, Queue: queue})
@@ -53,7 +53,7 @@ func (m *Manager) Queues(ctx context.Context, queue string) (*scheduler.Books, e
 }
 
 // Users returns books that hold only users' records. An empty queue or user matches all.
-func (m *Manager) Users(ctx context.Context, queue string, user config.User) (*scheduler.Books, error) {
+func (m *Manager) Users(ctx context.Context, queue string, user config.User) (*model.Books, error) {
 	var cluster *heddlev1.Cluster
 	users, err := collect(0, func(token string) ([]*heddlev1.UserUsage, string, error) {
 		page, err := m.ListUsers(ctx, &heddlev1.ListUsersRequest{PageSize: pageSize, PageToken: token, Queue: queue, User: string(user)})
@@ -70,20 +70,20 @@ func (m *Manager) Users(ctx context.Context, queue string, user config.User) (*s
 type AppFilter struct {
 	Queue  string
 	User   config.User
-	States []scheduler.AppState
+	States []model.AppState
 	// Newest, unless 0, keeps only so many of the latest.
 	Newest int
 }
 
 // Apps returns the apps that pass a filter, oldest first.
-func (m *Manager) Apps(ctx context.Context, filter AppFilter) ([]scheduler.AppStatus, error) {
+func (m *Manager) Apps(ctx context.Context, filter AppFilter) ([]model.AppStatus, error) {
 	request := &heddlev1.ListAppsRequest{
 		PageSize: pageSize, Queue: filter.Queue, User: string(filter.User), States: each(filter.States, wire.AppStates.Value),
 	}
 	if filter.Newest > 0 {
 		request.NewestFirst, request.PageSize = true, int32(min(filter.Newest, pageSize))
 	}
-	apps, err := collect(filter.Newest, func(token string) ([]scheduler.AppStatus, string, error) {
+	apps, err := collect(filter.Newest, func(token string) ([]model.AppStatus, string, error) {
 		request.PageToken = token
 		page, err := m.ListApps(ctx, request)
 		return each(page.GetApps(), wire.ReadApp), page.GetNextPageToken(), err
@@ -95,16 +95,16 @@ func (m *Manager) Apps(ctx context.Context, filter AppFilter) ([]scheduler.AppSt
 }
 
 // Nodes returns the nodes in any of the states; with none, all of them.
-func (m *Manager) Nodes(ctx context.Context, states ...scheduler.NodeState) ([]scheduler.NodeStatus, error) {
-	return collect(0, func(token string) ([]scheduler.NodeStatus, string, error) {
+func (m *Manager) Nodes(ctx context.Context, states ...model.NodeState) ([]model.NodeStatus, error) {
+	return collect(0, func(token string) ([]model.NodeStatus, string, error) {
 		page, err := m.ListNodes(ctx, &heddlev1.ListNodesRequest{PageSize: pageSize, PageToken: token, States: each(states, wire.NodeStates.Value)})
 		return each(page.GetNodes(), wire.ReadNode), page.GetNextPageToken(), err
 	})
 }
 
 // Reservations returns reserved slices. An empty node or queue matches all.
-func (m *Manager) Reservations(ctx context.Context, node scheduler.NodeID, queue string) ([]scheduler.SliceStatus, error) {
-	return collect(0, func(token string) ([]scheduler.SliceStatus, string, error) {
+func (m *Manager) Reservations(ctx context.Context, node model.NodeID, queue string) ([]model.SliceStatus, error) {
+	return collect(0, func(token string) ([]model.SliceStatus, string, error) {
 		page, err := m.ListReservations(ctx, &heddlev1.ListReservationsRequest{PageSize: pageSize, PageToken: token, Node: string(node), Queue: queue})
 		return wire.ReadSlices(page.GetReservations()), page.GetNextPageToken(), err
 	})

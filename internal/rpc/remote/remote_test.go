@@ -17,7 +17,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 var errAway = status.Error(codes.Unavailable, "away")
@@ -54,8 +54,8 @@ func (s *stub) WatchApp(context.Context, *heddlev1.WatchAppRequest, ...grpc.Call
 // stream sends its states, is quiet for an hour, and then fails.
 type stream struct {
 	grpc.ClientStream
-	submitted scheduler.Time
-	states    []scheduler.AppState
+	submitted model.Time
+	states    []model.AppState
 	end       error
 }
 
@@ -64,7 +64,7 @@ func (s *stream) Recv() (*heddlev1.WatchAppResponse, error) {
 		time.Sleep(time.Hour)
 		return nil, s.end
 	}
-	app := wire.App(&scheduler.AppStatus{ID: 1, Submitted: s.submitted, State: s.states[0]})
+	app := wire.App(&model.AppStatus{ID: 1, Submitted: s.submitted, State: s.states[0]})
 	s.states = s.states[1:]
 	return &heddlev1.WatchAppResponse{App: app}, nil
 }
@@ -80,9 +80,9 @@ func TestAppsFollowsPages(t *testing.T) {
 		}
 		page := &heddlev1.ListAppsResponse{}
 		for i := from; i < min(from+perPage, total); i++ {
-			id := scheduler.AppID(i + 1)
+			id := model.AppID(i + 1)
 			if r.GetNewestFirst() {
-				id = scheduler.AppID(total - i)
+				id = model.AppID(total - i)
 			}
 			page.Apps = append(page.Apps, &heddlev1.App{Id: id.String()})
 		}
@@ -92,14 +92,14 @@ func TestAppsFollowsPages(t *testing.T) {
 		return page, nil
 	}}).manager()
 
-	all := []scheduler.AppID{1, 2, 3, 4, 5, 6, 7}
+	all := []model.AppID{1, 2, 3, 4, 5, 6, 7}
 	for _, test := range []struct {
 		newest, aborts int
-		want           []scheduler.AppID
+		want           []model.AppID
 	}{{0, 0, all}, {0, 2, all}, {3, 0, all[4:]}, {99, 0, all}, {0, 1000, nil}} {
 		aborts = test.aborts
 		apps, err := manager.Apps(t.Context(), AppFilter{Newest: test.newest})
-		got := each(apps, func(app scheduler.AppStatus) scheduler.AppID { return app.ID })
+		got := each(apps, func(app model.AppStatus) model.AppID { return app.ID })
 		if !slices.Equal(got, test.want) || (err != nil) != (test.want == nil) {
 			t.Errorf("%+v: got %v, %v", test, got, err)
 		}
@@ -133,7 +133,7 @@ func TestSubmitRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 			}}).manager()
 			began, due := time.Now(), time.Duration(0)
 			manager.Retry.OnThrottle = func(error) { due += Patience }
-			_, err := manager.Submit(t.Context(), &scheduler.Job{}, "key")
+			_, err := manager.Submit(t.Context(), &model.Job{}, "key")
 			if took := time.Since(began); took < due {
 				t.Errorf("%s: told to wait for %v, it took %v", name, due, took)
 			}
@@ -145,12 +145,12 @@ func TestSubmitRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 }
 
 func TestAwait(t *testing.T) {
-	type states = []scheduler.AppState
+	type states = []model.AppState
 	running := func(end error) *stream {
-		return &stream{submitted: 1, states: states{scheduler.AppPending, scheduler.AppRunning}, end: end}
+		return &stream{submitted: 1, states: states{model.AppPending, model.AppRunning}, end: end}
 	}
-	succeeded := func(submitted scheduler.Time) *stream {
-		return &stream{submitted: submitted, states: states{scheduler.AppSucceeded}, end: errAway}
+	succeeded := func(submitted model.Time) *stream {
+		return &stream{submitted: submitted, states: states{model.AppSucceeded}, end: errAway}
 	}
 	for name, test := range map[string]struct {
 		streams []*stream
@@ -164,14 +164,14 @@ func TestAwait(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var seen states
-			app, err := (&stub{streams: test.streams}).manager().Await(t.Context(), 1, func(app *scheduler.AppStatus) {
+			app, err := (&stub{streams: test.streams}).manager().Await(t.Context(), 1, func(app *model.AppStatus) {
 				seen = append(seen, app.State)
 			})
-			if test.wantErr == "" && (err != nil || app.State != scheduler.AppSucceeded) ||
+			if test.wantErr == "" && (err != nil || app.State != model.AppSucceeded) ||
 				test.wantErr != "" && (err == nil || !strings.Contains(err.Error(), test.wantErr)) {
 				t.Errorf("%s: got %+v, %v", name, app, err)
 			}
-			if slices.Contains(seen, scheduler.AppSucceeded) != (test.wantErr == "") || !slices.Contains(seen, scheduler.AppRunning) {
+			if slices.Contains(seen, model.AppSucceeded) != (test.wantErr == "") || !slices.Contains(seen, model.AppRunning) {
 				t.Errorf("%s: saw %v", name, seen)
 			}
 		})

@@ -3,11 +3,11 @@ package wire
 import (
 	"github.com/heddle-sched/heddle/config"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // App converts an app's status.
-func App(app *scheduler.AppStatus) *heddlev1.App {
+func App(app *model.AppStatus) *heddlev1.App {
 	m := &heddlev1.App{
 		Id:         AppID(app.ID),
 		Name:       app.Name,
@@ -40,8 +40,8 @@ func App(app *scheduler.AppStatus) *heddlev1.App {
 }
 
 // ReadApp is the inverse of App.
-func ReadApp(m *heddlev1.App) scheduler.AppStatus {
-	app := scheduler.AppStatus{
+func ReadApp(m *heddlev1.App) model.AppStatus {
+	app := model.AppStatus{
 		ID:         readAppID(m.GetId()),
 		Name:       m.GetName(),
 		User:       config.User(m.GetUser()),
@@ -58,7 +58,7 @@ func ReadApp(m *heddlev1.App) scheduler.AppStatus {
 		Ended:      ReadTime(m.GetEndTime()),
 		HasStarted: m.GetStartTime() != nil,
 		TaskCounts: readTaskCounts(m.GetTasks()),
-		Nodes:      make(map[scheduler.NodeID]int, len(m.GetNodes())),
+		Nodes:      make(map[model.NodeID]int, len(m.GetNodes())),
 		Groups:     readEach(m.GetGroups(), readGroupStatus),
 		Receipts:   readEach(m.GetReceipts(), ReadReceipt),
 	}
@@ -66,12 +66,12 @@ func ReadApp(m *heddlev1.App) scheduler.AppStatus {
 	app.Resources.Pending = ReadAmounts(m.GetPending())
 	app.Resources.Marked = ReadAmounts(m.GetMarked())
 	for node, tasks := range m.GetNodes() {
-		app.Nodes[scheduler.NodeID(node)] = int(tasks)
+		app.Nodes[model.NodeID(node)] = int(tasks)
 	}
 	return app
 }
 
-func taskCounts(c *scheduler.TaskCounts) *heddlev1.TaskCounts {
+func taskCounts(c *model.TaskCounts) *heddlev1.TaskCounts {
 	return &heddlev1.TaskCounts{
 		Pending:   int64(c.Pending),
 		Running:   int64(c.Running),
@@ -82,8 +82,8 @@ func taskCounts(c *scheduler.TaskCounts) *heddlev1.TaskCounts {
 	}
 }
 
-func readTaskCounts(m *heddlev1.TaskCounts) scheduler.TaskCounts {
-	return scheduler.TaskCounts{
+func readTaskCounts(m *heddlev1.TaskCounts) model.TaskCounts {
+	return model.TaskCounts{
 		Pending:   int(m.GetPending()),
 		Running:   int(m.GetRunning()),
 		Marked:    int(m.GetMarked()),
@@ -93,7 +93,7 @@ func readTaskCounts(m *heddlev1.TaskCounts) scheduler.TaskCounts {
 	}
 }
 
-func groupStatus(g *scheduler.GroupStatus) *heddlev1.GroupStatus {
+func groupStatus(g *model.GroupStatus) *heddlev1.GroupStatus {
 	return &heddlev1.GroupStatus{
 		Name:      g.Name,
 		Count:     int64(g.Count),
@@ -103,8 +103,8 @@ func groupStatus(g *scheduler.GroupStatus) *heddlev1.GroupStatus {
 	}
 }
 
-func readGroupStatus(m *heddlev1.GroupStatus) scheduler.GroupStatus {
-	return scheduler.GroupStatus{
+func readGroupStatus(m *heddlev1.GroupStatus) model.GroupStatus {
+	return model.GroupStatus{
 		Name:       m.GetName(),
 		Count:      int(m.GetCount()),
 		Spent:      int(m.GetSpent()),
@@ -114,7 +114,7 @@ func readGroupStatus(m *heddlev1.GroupStatus) scheduler.GroupStatus {
 }
 
 // Receipt converts the account of a preemption.
-func Receipt(r *scheduler.Receipt) *heddlev1.Receipt {
+func Receipt(r *model.Receipt) *heddlev1.Receipt {
 	return &heddlev1.Receipt{
 		ContainerId: r.Container.String(),
 		Node:        string(r.Node),
@@ -129,11 +129,11 @@ func Receipt(r *scheduler.Receipt) *heddlev1.Receipt {
 }
 
 // ReadReceipt is the inverse of Receipt.
-func ReadReceipt(m *heddlev1.Receipt) scheduler.Receipt {
-	container, _ := scheduler.ParseContainerID(m.GetContainerId()) // The rest is of use without it.
-	return scheduler.Receipt{
+func ReadReceipt(m *heddlev1.Receipt) model.Receipt {
+	container, _ := model.ParseContainerID(m.GetContainerId()) // The rest is of use without it.
+	return model.Receipt{
 		Container:   container,
-		Node:        scheduler.NodeID(m.GetNode()),
+		Node:        model.NodeID(m.GetNode()),
 		Rule:        ClaimRules.Word(m.GetRule()),
 		Victim:      readParty(m.GetVictim()),
 		Claimant:    readParty(m.GetClaimant()),
@@ -144,7 +144,7 @@ func ReadReceipt(m *heddlev1.Receipt) scheduler.Receipt {
 	}
 }
 
-func party(p *scheduler.Party) *heddlev1.Party {
+func party(p *model.Party) *heddlev1.Party {
 	return &heddlev1.Party{
 		AppId:    AppID(p.App),
 		User:     string(p.User),
@@ -155,8 +155,8 @@ func party(p *scheduler.Party) *heddlev1.Party {
 	}
 }
 
-func readParty(m *heddlev1.Party) scheduler.Party {
-	return scheduler.Party{
+func readParty(m *heddlev1.Party) model.Party {
+	return model.Party{
 		App:      readAppID(m.GetAppId()),
 		User:     config.User(m.GetUser()),
 		Queue:    config.Path(m.GetQueue()),
@@ -167,11 +167,11 @@ func readParty(m *heddlev1.Party) scheduler.Party {
 }
 
 // Admission makes the answer to a submission.
-func Admission(a *scheduler.Admission) *heddlev1.SubmitAppResponse {
+func Admission(a *model.Admission) *heddlev1.SubmitAppResponse {
 	return &heddlev1.SubmitAppResponse{AppId: AppID(a.ID), Queue: string(a.Queue), Warnings: a.Warnings}
 }
 
 // ReadAdmission is the inverse of Admission.
-func ReadAdmission(m *heddlev1.SubmitAppResponse) scheduler.Admission {
-	return scheduler.Admission{ID: readAppID(m.GetAppId()), Queue: config.Path(m.GetQueue()), Warnings: m.GetWarnings()}
+func ReadAdmission(m *heddlev1.SubmitAppResponse) model.Admission {
+	return model.Admission{ID: readAppID(m.GetAppId()), Queue: config.Path(m.GetQueue()), Warnings: m.GetWarnings()}
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/heddle-sched/heddle/metrics"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Cluster converts all of the books but their queues and users.
-func Cluster(books *scheduler.Books) *heddlev1.Cluster {
+func Cluster(books *model.Books) *heddlev1.Cluster {
 	m := &heddlev1.Cluster{ReadTime: Time(books.At), Warnings: books.Warnings}
 	for _, kind := range books.Kinds {
 		if kind != "" {
@@ -27,7 +27,7 @@ func Cluster(books *scheduler.Books) *heddlev1.Cluster {
 }
 
 // Queue converts one of the books' queues.
-func Queue(books *scheduler.Books, q *scheduler.QueueStatus) *heddlev1.Queue {
+func Queue(books *model.Books, q *model.QueueStatus) *heddlev1.Queue {
 	return &heddlev1.Queue{
 		Path:        string(q.Path),
 		Policy:      Policies.Value(q.Policy),
@@ -55,25 +55,25 @@ func Queue(books *scheduler.Books, q *scheduler.QueueStatus) *heddlev1.Queue {
 }
 
 // User converts one of the books' user records.
-func User(books *scheduler.Books, u *scheduler.UserStatus) *heddlev1.UserUsage {
+func User(books *model.Books, u *model.UserStatus) *heddlev1.UserUsage {
 	return &heddlev1.UserUsage{Queue: string(u.Queue), User: string(u.User), Usage: usage(books, &u.Usage)}
 }
 
 // ReadBooks puts the pages of ListQueues, of ListUsers or of both together again. Give it the
 // cluster of the last page, which knows the most kinds.
-func ReadBooks(cluster *heddlev1.Cluster, queues []*heddlev1.Queue, users []*heddlev1.UserUsage) *scheduler.Books {
-	books := &scheduler.Books{
+func ReadBooks(cluster *heddlev1.Cluster, queues []*heddlev1.Queue, users []*heddlev1.UserUsage) *model.Books {
+	books := &model.Books{
 		At:       ReadTime(cluster.GetReadTime()),
-		Nodes:    map[scheduler.NodeState]int{},
+		Nodes:    map[model.NodeState]int{},
 		Warnings: cluster.GetWarnings(),
 	}
 	copy(books.Kinds[:], Strings[resource.Name](cluster.GetResourceKinds()))
 	for _, nodes := range cluster.GetNodes() {
 		books.Nodes[NodeStates.Word(nodes.GetState())] += int(nodes.GetCount())
 	}
-	books.Queues = readEach(queues, func(m *heddlev1.Queue) scheduler.QueueStatus { return readQueue(books, m) })
-	books.Users = readEach(users, func(m *heddlev1.UserUsage) scheduler.UserStatus {
-		return scheduler.UserStatus{
+	books.Queues = readEach(queues, func(m *heddlev1.Queue) model.QueueStatus { return readQueue(books, m) })
+	books.Users = readEach(users, func(m *heddlev1.UserUsage) model.UserStatus {
+		return model.UserStatus{
 			Queue: config.Path(m.GetQueue()),
 			User:  config.User(m.GetUser()),
 			Usage: readUsage(books, m.GetUsage()),
@@ -82,8 +82,8 @@ func ReadBooks(cluster *heddlev1.Cluster, queues []*heddlev1.Queue, users []*hed
 	return books
 }
 
-func readQueue(books *scheduler.Books, m *heddlev1.Queue) scheduler.QueueStatus {
-	q := scheduler.QueueStatus{
+func readQueue(books *model.Books, m *heddlev1.Queue) model.QueueStatus {
+	q := model.QueueStatus{
 		Path:           config.Path(m.GetPath()),
 		Policy:         Policies.Word(m.GetPolicy()),
 		State:          QueueStates.Word(m.GetState()),
@@ -108,7 +108,7 @@ func readQueue(books *scheduler.Books, m *heddlev1.Queue) scheduler.QueueStatus 
 	return q
 }
 
-func usage(books *scheduler.Books, u *scheduler.Usage) *heddlev1.Usage {
+func usage(books *model.Books, u *model.Usage) *heddlev1.Usage {
 	return &heddlev1.Usage{
 		Pending:             figures(books, &u.Pending),
 		Allocated:           figures(books, &u.Allocated),
@@ -127,8 +127,8 @@ func usage(books *scheduler.Books, u *scheduler.Usage) *heddlev1.Usage {
 	}
 }
 
-func readUsage(books *scheduler.Books, m *heddlev1.Usage) scheduler.Usage {
-	return scheduler.Usage{
+func readUsage(books *model.Books, m *heddlev1.Usage) model.Usage {
+	return model.Usage{
 		Pending:             readFigures(books, m.GetPending()),
 		Allocated:           readFigures(books, m.GetAllocated()),
 		Available:           readFigures(books, m.GetAvailable()),
@@ -148,11 +148,11 @@ func readUsage(books *scheduler.Books, m *heddlev1.Usage) scheduler.Usage {
 	}
 }
 
-func figures(books *scheduler.Books, f *scheduler.Figures) *heddlev1.Amounts {
+func figures(books *model.Books, f *model.Figures) *heddlev1.Amounts {
 	return Amounts(books.Amounts(f))
 }
 
-func readFigures(books *scheduler.Books, m *heddlev1.Amounts) (f scheduler.Figures) {
+func readFigures(books *model.Books, m *heddlev1.Amounts) (f model.Figures) {
 	amounts := ReadAmounts(m)
 	for k, kind := range books.Kinds {
 		f[k] = amounts[kind]
@@ -161,7 +161,7 @@ func readFigures(books *scheduler.Books, m *heddlev1.Amounts) (f scheduler.Figur
 }
 
 // Audit converts the result of an audit.
-func Audit(r *scheduler.AuditReport) *heddlev1.AuditResponse {
+func Audit(r *model.AuditReport) *heddlev1.AuditResponse {
 	return &heddlev1.AuditResponse{
 		Queues:     int64(r.Queues),
 		Users:      int64(r.Users),
@@ -173,8 +173,8 @@ func Audit(r *scheduler.AuditReport) *heddlev1.AuditResponse {
 }
 
 // ReadAudit is the inverse of Audit.
-func ReadAudit(m *heddlev1.AuditResponse) scheduler.AuditReport {
-	return scheduler.AuditReport{
+func ReadAudit(m *heddlev1.AuditResponse) model.AuditReport {
+	return model.AuditReport{
 		Queues:     int(m.GetQueues()),
 		Users:      int(m.GetUsers()),
 		Apps:       int(m.GetApps()),

@@ -7,7 +7,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type protoEnum interface {
@@ -28,15 +28,15 @@ type Enum[Word ~string, Value protoEnum] struct {
 var (
 	AccessRights  = newEnum[AccessRight, heddlev1.AccessRight]()
 	AppChanges    = newEnum[AppChange, heddlev1.AppChange]()
-	AppStates     = newEnum[scheduler.AppState, heddlev1.AppState]()
-	ClaimRules    = newEnum[scheduler.ClaimRule, heddlev1.ClaimRule]()
+	AppStates     = newEnum[model.AppState, heddlev1.AppState]()
+	ClaimRules    = newEnum[model.ClaimRule, heddlev1.ClaimRule]()
 	ConfigSources = newEnum[string, heddlev1.ConfigSource]()
-	NodeStates    = newEnum[scheduler.NodeState, heddlev1.NodeState]()
-	NodeVerdicts  = newEnum[scheduler.NodeVerdict, heddlev1.NodeVerdict]()
-	Outcomes      = newEnum[scheduler.Outcome, heddlev1.Outcome]()
+	NodeStates    = newEnum[model.NodeState, heddlev1.NodeState]()
+	NodeVerdicts  = newEnum[model.NodeVerdict, heddlev1.NodeVerdict]()
+	Outcomes      = newEnum[model.Outcome, heddlev1.Outcome]()
 	Policies      = newEnum[config.Policy, heddlev1.Policy]()
-	QueueStates   = newEnum[scheduler.QueueState, heddlev1.QueueState]()
-	Reasons       = newEnum[scheduler.Reason, heddlev1.Reason]()
+	QueueStates   = newEnum[model.QueueState, heddlev1.QueueState]()
+	Reasons       = newEnum[model.Reason, heddlev1.Reason]()
 )
 
 func newEnum[Word ~string, Value protoEnum]() Enum[Word, Value] {
@@ -72,27 +72,27 @@ func (e Enum[Word, Value]) ParseAll(field string, values []Value) ([]Word, error
 }
 
 // Workload converts a set of kinds of process.
-func Workload(w scheduler.Workload) heddlev1.Workload {
+func Workload(w model.Workload) heddlev1.Workload {
 	switch w {
-	case scheduler.Commands:
+	case model.Commands:
 		return heddlev1.Workload_WORKLOAD_COMMANDS
-	case scheduler.Simulated:
+	case model.Simulated:
 		return heddlev1.Workload_WORKLOAD_SIMULATED
-	case scheduler.AnyWorkload:
+	case model.AnyWorkload:
 		return heddlev1.Workload_WORKLOAD_ANY
 	}
 	return heddlev1.Workload_WORKLOAD_UNSPECIFIED
 }
 
 // ReadWorkload is the inverse of Workload.
-func ReadWorkload(w heddlev1.Workload) scheduler.Workload {
+func ReadWorkload(w heddlev1.Workload) model.Workload {
 	switch w {
 	case heddlev1.Workload_WORKLOAD_COMMANDS:
-		return scheduler.Commands
+		return model.Commands
 	case heddlev1.Workload_WORKLOAD_SIMULATED:
-		return scheduler.Simulated
+		return model.Simulated
 	case heddlev1.Workload_WORKLOAD_ANY:
-		return scheduler.AnyWorkload
+		return model.AnyWorkload
 	default:
 		return 0
 	}

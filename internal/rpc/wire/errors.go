@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // classes lists how each class of refusal is sent: as a status, and on a stream that stays open.
@@ -18,16 +18,16 @@ var classes = [...]struct {
 	status   codes.Code
 	inStream heddlev1.RefusalCode
 }{
-	0:                   {codes.Internal, heddlev1.RefusalCode_REFUSAL_CODE_UNSPECIFIED},
-	scheduler.Invalid:   {codes.InvalidArgument, heddlev1.RefusalCode_REFUSAL_CODE_INVALID_ARGUMENT},
-	scheduler.NotFound:  {codes.NotFound, heddlev1.RefusalCode_REFUSAL_CODE_NOT_FOUND},
-	scheduler.Denied:    {codes.PermissionDenied, heddlev1.RefusalCode_REFUSAL_CODE_PERMISSION_DENIED},
-	scheduler.Conflict:  {codes.FailedPrecondition, heddlev1.RefusalCode_REFUSAL_CODE_FAILED_PRECONDITION},
-	scheduler.Exhausted: {codes.ResourceExhausted, heddlev1.RefusalCode_REFUSAL_CODE_RESOURCE_EXHAUSTED},
+	0:               {codes.Internal, heddlev1.RefusalCode_REFUSAL_CODE_UNSPECIFIED},
+	model.Invalid:   {codes.InvalidArgument, heddlev1.RefusalCode_REFUSAL_CODE_INVALID_ARGUMENT},
+	model.NotFound:  {codes.NotFound, heddlev1.RefusalCode_REFUSAL_CODE_NOT_FOUND},
+	model.Denied:    {codes.PermissionDenied, heddlev1.RefusalCode_REFUSAL_CODE_PERMISSION_DENIED},
+	model.Conflict:  {codes.FailedPrecondition, heddlev1.RefusalCode_REFUSAL_CODE_FAILED_PRECONDITION},
+	model.Exhausted: {codes.ResourceExhausted, heddlev1.RefusalCode_REFUSAL_CODE_RESOURCE_EXHAUSTED},
 }
 
 // Status converts a refusal that ends a call. Its field, if it has one, is in a BadRequest detail.
-func Status(refusal *scheduler.Refusal) *status.Status {
+func Status(refusal *model.Refusal) *status.Status {
 	plain := status.New(classes[refusal.Code].status, Clip(refusal.Error()))
 	if refusal.Field == "" {
 		return plain
@@ -42,19 +42,19 @@ func Status(refusal *scheduler.Refusal) *status.Status {
 }
 
 // ReadStatus returns the refusal that a call's error carries, if its code is that of one.
-func ReadStatus(err error) (*scheduler.Refusal, bool) {
+func ReadStatus(err error) (*model.Refusal, bool) {
 	s, _ := status.FromError(err)
-	for code := scheduler.Invalid; int(code) < len(classes); code++ {
+	for code := model.Invalid; int(code) < len(classes); code++ {
 		if classes[code].status != s.Code() {
 			continue
 		}
 		for _, detail := range s.Details() {
 			if bad, ok := detail.(*errdetails.BadRequest); ok && len(bad.GetFieldViolations()) > 0 {
 				first := bad.GetFieldViolations()[0]
-				return &scheduler.Refusal{Code: code, Field: first.GetField(), Message: first.GetDescription()}, true
+				return &model.Refusal{Code: code, Field: first.GetField(), Message: first.GetDescription()}, true
 			}
 		}
-		return &scheduler.Refusal{Code: code, Message: s.Message()}, true
+		return &model.Refusal{Code: code, Message: s.Message()}, true
 	}
 	return nil, false
 }
@@ -64,9 +64,9 @@ func Refusal(err error) *heddlev1.Refusal {
 	if err == nil {
 		return nil
 	}
-	refusal, ok := errors.AsType[*scheduler.Refusal](err)
+	refusal, ok := errors.AsType[*model.Refusal](err)
 	if !ok {
-		refusal = &scheduler.Refusal{Message: err.Error()}
+		refusal = &model.Refusal{Message: err.Error()}
 	}
 	return &heddlev1.Refusal{
 		Code:    classes[refusal.Code].inStream,
@@ -80,8 +80,8 @@ func ReadRefusal(m *heddlev1.Refusal) error {
 	if m == nil {
 		return nil
 	}
-	refusal := &scheduler.Refusal{Field: m.GetField(), Message: m.GetMessage()}
-	for code := scheduler.Invalid; int(code) < len(classes); code++ {
+	refusal := &model.Refusal{Field: m.GetField(), Message: m.GetMessage()}
+	for code := model.Invalid; int(code) < len(classes); code++ {
 		if classes[code].inStream == m.GetCode() {
 			refusal.Code = code
 		}

@@ -4,11 +4,11 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Explanation converts the answer to "why is my app waiting?".
-func Explanation(e *scheduler.Explanation) *heddlev1.Explanation {
+func Explanation(e *model.Explanation) *heddlev1.Explanation {
 	return &heddlev1.Explanation{
 		AppId:      AppID(e.App),
 		Queue:      string(e.Queue),
@@ -27,8 +27,8 @@ func Explanation(e *scheduler.Explanation) *heddlev1.Explanation {
 }
 
 // ReadExplanation is the inverse of Explanation.
-func ReadExplanation(m *heddlev1.Explanation) scheduler.Explanation {
-	return scheduler.Explanation{
+func ReadExplanation(m *heddlev1.Explanation) model.Explanation {
+	return model.Explanation{
 		App:        readAppID(m.GetAppId()),
 		Queue:      config.Path(m.GetQueue()),
 		Reason:     Reasons.Word(m.GetReason()),
@@ -45,7 +45,7 @@ func ReadExplanation(m *heddlev1.Explanation) scheduler.Explanation {
 	}
 }
 
-func limit(l *scheduler.Limit) *heddlev1.Limit {
+func limit(l *model.Limit) *heddlev1.Limit {
 	if l == nil {
 		return nil
 	}
@@ -60,14 +60,14 @@ func limit(l *scheduler.Limit) *heddlev1.Limit {
 	}
 }
 
-func readLimit(m *heddlev1.Limit) *scheduler.Limit {
+func readLimit(m *heddlev1.Limit) *model.Limit {
 	if m == nil {
 		return nil
 	}
-	return &scheduler.Limit{
+	return &model.Limit{
 		Queue:    config.Path(m.GetQueue()),
 		User:     config.User(m.GetUser()),
-		Setting:  scheduler.Setting(m.GetSetting()),
+		Setting:  model.Setting(m.GetSetting()),
 		Resource: resource.Name(m.GetResource()),
 		Value:    m.GetValue(),
 		Used:     m.GetUsed(),
@@ -75,7 +75,7 @@ func readLimit(m *heddlev1.Limit) *scheduler.Limit {
 	}
 }
 
-func nodeCount(c *scheduler.NodeCount) *heddlev1.NodeCount {
+func nodeCount(c *model.NodeCount) *heddlev1.NodeCount {
 	return &heddlev1.NodeCount{
 		Verdict:  NodeVerdicts.Value(c.Verdict),
 		Resource: string(c.Resource),
@@ -84,16 +84,16 @@ func nodeCount(c *scheduler.NodeCount) *heddlev1.NodeCount {
 	}
 }
 
-func readNodeCount(m *heddlev1.NodeCount) scheduler.NodeCount {
-	return scheduler.NodeCount{
+func readNodeCount(m *heddlev1.NodeCount) model.NodeCount {
+	return model.NodeCount{
 		Verdict:  NodeVerdicts.Word(m.GetVerdict()),
 		Resource: resource.Name(m.GetResource()),
 		Count:    int(m.GetCount()),
-		Example:  scheduler.NodeID(m.GetExample()),
+		Example:  model.NodeID(m.GetExample()),
 	}
 }
 
-func rival(r *scheduler.Rival) *heddlev1.Rival {
+func rival(r *model.Rival) *heddlev1.Rival {
 	return &heddlev1.Rival{
 		AppId:   AppID(r.App),
 		Name:    r.Name,
@@ -103,8 +103,8 @@ func rival(r *scheduler.Rival) *heddlev1.Rival {
 	}
 }
 
-func readRival(m *heddlev1.Rival) scheduler.Rival {
-	return scheduler.Rival{
+func readRival(m *heddlev1.Rival) model.Rival {
+	return model.Rival{
 		App:     readAppID(m.GetAppId()),
 		Name:    m.GetName(),
 		User:    config.User(m.GetUser()),
@@ -113,15 +113,15 @@ func readRival(m *heddlev1.Rival) scheduler.Rival {
 	}
 }
 
-func remedy(r *scheduler.Remedy) *heddlev1.Remedy {
+func remedy(r *model.Remedy) *heddlev1.Remedy {
 	return &heddlev1.Remedy{Text: r.Text, Queue: string(r.Queue), Setting: string(r.Setting), Value: r.Value}
 }
 
-func readRemedy(m *heddlev1.Remedy) scheduler.Remedy {
-	return scheduler.Remedy{
+func readRemedy(m *heddlev1.Remedy) model.Remedy {
+	return model.Remedy{
 		Text:    m.GetText(),
 		Queue:   config.Path(m.GetQueue()),
-		Setting: scheduler.Setting(m.GetSetting()),
+		Setting: model.Setting(m.GetSetting()),
 		Value:   m.GetValue(),
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Job shares the job's commands, environments and selectors.
-func Job(job *scheduler.Job) *heddlev1.Job {
+func Job(job *model.Job) *heddlev1.Job {
 	m := &heddlev1.Job{
 		Name:     job.Name,
 		Queue:    job.Queue,
@@ -25,18 +25,18 @@ func Job(job *scheduler.Job) *heddlev1.Job {
 }
 
 // ParseJob names fields as a job file does, such as tasks[0].resources, like the scheduler.
-func ParseJob(m *heddlev1.Job) (*scheduler.Job, error) {
+func ParseJob(m *heddlev1.Job) (*model.Job, error) {
 	if m == nil {
 		return nil, Invalid("job", "is missing")
 	}
-	if len(m.GetTasks()) > scheduler.MaxGroupsPerApp {
-		return nil, Invalid("tasks", "there are %d groups, and an app may have %d", len(m.GetTasks()), scheduler.MaxGroupsPerApp)
+	if len(m.GetTasks()) > model.MaxGroupsPerApp {
+		return nil, Invalid("tasks", "there are %d groups, and an app may have %d", len(m.GetTasks()), model.MaxGroupsPerApp)
 	}
 	tasks, err := parseEach("tasks", m.GetTasks(), parseTaskGroup)
 	if err != nil {
 		return nil, err
 	}
-	job := &scheduler.Job{
+	job := &model.Job{
 		Name:     m.GetName(),
 		Queue:    m.GetQueue(),
 		Priority: m.GetPriority(),
@@ -54,7 +54,7 @@ func ParseJob(m *heddlev1.Job) (*scheduler.Job, error) {
 	return job, nil
 }
 
-func taskGroup(group *scheduler.TaskGroup) *heddlev1.TaskGroup {
+func taskGroup(group *model.TaskGroup) *heddlev1.TaskGroup {
 	return &heddlev1.TaskGroup{
 		Name:    group.Name,
 		Count:   new(narrow(group.Count)),
@@ -65,8 +65,8 @@ func taskGroup(group *scheduler.TaskGroup) *heddlev1.TaskGroup {
 	}
 }
 
-func parseTaskGroup(m *heddlev1.TaskGroup) (group scheduler.TaskGroup, err error) {
-	group = scheduler.TaskGroup{Name: m.GetName(), Count: 1, Retries: int(m.GetRetries())}
+func parseTaskGroup(m *heddlev1.TaskGroup) (group model.TaskGroup, err error) {
+	group = model.TaskGroup{Name: m.GetName(), Count: 1, Retries: int(m.GetRetries())}
 	if m != nil && m.Count != nil {
 		group.Count = int(m.GetCount())
 	}
@@ -84,7 +84,7 @@ func parseTaskGroup(m *heddlev1.TaskGroup) (group scheduler.TaskGroup, err error
 }
 
 // Shape shares the selector.
-func Shape(s *scheduler.Shape) *heddlev1.Shape {
+func Shape(s *model.Shape) *heddlev1.Shape {
 	m := &heddlev1.Shape{Resources: Resources(s.Resources), Selector: s.Selector, Executor: Resources(s.Executor)}
 	if len(s.Prefer.Nodes)+len(s.Prefer.Racks) > 0 {
 		m.Prefer = &heddlev1.Preference{Nodes: Strings[string](s.Prefer.Nodes), Racks: Strings[string](s.Prefer.Racks)}
@@ -93,10 +93,10 @@ func Shape(s *scheduler.Shape) *heddlev1.Shape {
 }
 
 // ParseShape is the inverse of Shape.
-func ParseShape(m *heddlev1.Shape) (s scheduler.Shape, err error) {
+func ParseShape(m *heddlev1.Shape) (s model.Shape, err error) {
 	s.Selector = m.GetSelector()
-	s.Prefer.Nodes = Strings[scheduler.NodeID](m.GetPrefer().GetNodes())
-	s.Prefer.Racks = Strings[scheduler.Rack](m.GetPrefer().GetRacks())
+	s.Prefer.Nodes = Strings[model.NodeID](m.GetPrefer().GetNodes())
+	s.Prefer.Racks = Strings[model.Rack](m.GetPrefer().GetRacks())
 	if s.Executor, err = ParseResources("executor", m.GetExecutor()); err != nil {
 		return s, err
 	}
@@ -105,7 +105,7 @@ func ParseShape(m *heddlev1.Shape) (s scheduler.Shape, err error) {
 }
 
 // Process shares the command and the environment.
-func Process(p *scheduler.Process) *heddlev1.Process {
+func Process(p *model.Process) *heddlev1.Process {
 	m := &heddlev1.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir}
 	if p.Duration != nil {
 		m.Duration = durationpb.New(*p.Duration)
@@ -114,8 +114,8 @@ func Process(p *scheduler.Process) *heddlev1.Process {
 }
 
 // ParseProcess reads nil as a simulated task that runs until it is killed.
-func ParseProcess(m *heddlev1.Process) (p scheduler.Process, err error) {
-	p = scheduler.Process{Command: m.GetCommand(), Env: m.GetEnv(), Workdir: m.GetWorkdir()}
+func ParseProcess(m *heddlev1.Process) (p model.Process, err error) {
+	p = model.Process{Command: m.GetCommand(), Env: m.GetEnv(), Workdir: m.GetWorkdir()}
 	p.Duration, err = ParseDuration("duration", m.GetDuration())
 	// It is measured as it will be stored, or it might pass now and fail when it is loaded.
 	if size := proto.Size(Process(&p)); size > MaxProcessBytes {
@@ -125,19 +125,19 @@ func ParseProcess(m *heddlev1.Process) (p scheduler.Process, err error) {
 }
 
 // Asks makes the message that states totals.
-func Asks(asks []scheduler.Ask) *heddlev1.SetAsks {
-	return &heddlev1.SetAsks{Asks: each(asks, func(ask *scheduler.Ask) *heddlev1.Ask {
+func Asks(asks []model.Ask) *heddlev1.SetAsks {
+	return &heddlev1.SetAsks{Asks: each(asks, func(ask *model.Ask) *heddlev1.Ask {
 		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: Shape(&ask.Shape), Workload: Workload(ask.Workload)}
 	})}
 }
 
 // ParseAsks reads an unspecified workload as any.
-func ParseAsks(m *heddlev1.SetAsks) ([]scheduler.Ask, error) {
-	if len(m.GetAsks()) > scheduler.MaxGroupsPerApp {
-		return nil, Invalid("asks", "there are %d, and an app may have %d", len(m.GetAsks()), scheduler.MaxGroupsPerApp)
+func ParseAsks(m *heddlev1.SetAsks) ([]model.Ask, error) {
+	if len(m.GetAsks()) > model.MaxGroupsPerApp {
+		return nil, Invalid("asks", "there are %d, and an app may have %d", len(m.GetAsks()), model.MaxGroupsPerApp)
 	}
-	return parseEach("asks", m.GetAsks(), func(m *heddlev1.Ask) (ask scheduler.Ask, err error) {
-		ask = scheduler.Ask{Name: m.GetName(), Total: int(m.GetTotal()), Workload: scheduler.AnyWorkload}
+	return parseEach("asks", m.GetAsks(), func(m *heddlev1.Ask) (ask model.Ask, err error) {
+		ask = model.Ask{Name: m.GetName(), Total: int(m.GetTotal()), Workload: model.AnyWorkload}
 		if m.GetWorkload() != heddlev1.Workload_WORKLOAD_UNSPECIFIED {
 			if ask.Workload = ReadWorkload(m.GetWorkload()); ask.Workload == 0 {
 				return ask, Invalid("workload", "%d is not a known Workload", m.GetWorkload())

@@ -3,11 +3,11 @@ package wire
 import (
 	"github.com/heddle-sched/heddle/config"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // NodeSpec shares the spec's labels.
-func NodeSpec(spec *scheduler.NodeSpec) *heddlev1.NodeSpec {
+func NodeSpec(spec *model.NodeSpec) *heddlev1.NodeSpec {
 	return &heddlev1.NodeSpec{
 		Name:      string(spec.ID),
 		Resources: Resources(spec.Resources),
@@ -18,7 +18,7 @@ func NodeSpec(spec *scheduler.NodeSpec) *heddlev1.NodeSpec {
 }
 
 // ParseNodeSpec reads what a node says of itself.
-func ParseNodeSpec(m *heddlev1.NodeSpec) (spec scheduler.NodeSpec, err error) {
+func ParseNodeSpec(m *heddlev1.NodeSpec) (spec model.NodeSpec, err error) {
 	if m == nil {
 		return spec, Invalid("", "is missing")
 	}
@@ -30,18 +30,18 @@ func ParseNodeSpec(m *heddlev1.NodeSpec) (spec scheduler.NodeSpec, err error) {
 }
 
 // ReadNodeSpec is the inverse of NodeSpec.
-func ReadNodeSpec(m *heddlev1.NodeSpec) scheduler.NodeSpec {
-	return scheduler.NodeSpec{
-		ID:        scheduler.NodeID(m.GetName()),
+func ReadNodeSpec(m *heddlev1.NodeSpec) model.NodeSpec {
+	return model.NodeSpec{
+		ID:        model.NodeID(m.GetName()),
 		Resources: ReadResources(m.GetResources()),
-		Rack:      scheduler.Rack(m.GetRack()),
+		Rack:      model.Rack(m.GetRack()),
 		Labels:    m.GetLabels(),
 		Workload:  ReadWorkload(m.GetWorkload()),
 	}
 }
 
 // Node converts a node's status.
-func Node(node *scheduler.NodeStatus) *heddlev1.Node {
+func Node(node *model.NodeStatus) *heddlev1.Node {
 	return &heddlev1.Node{
 		Spec:         NodeSpec(&node.NodeSpec),
 		State:        NodeStates.Value(node.State),
@@ -54,8 +54,8 @@ func Node(node *scheduler.NodeStatus) *heddlev1.Node {
 }
 
 // ReadNode is the inverse of Node.
-func ReadNode(m *heddlev1.Node) scheduler.NodeStatus {
-	return scheduler.NodeStatus{
+func ReadNode(m *heddlev1.Node) model.NodeStatus {
+	return model.NodeStatus{
 		NodeSpec:   ReadNodeSpec(m.GetSpec()),
 		State:      NodeStates.Word(m.GetState()),
 		Message:    m.GetMessage(),
@@ -67,7 +67,7 @@ func ReadNode(m *heddlev1.Node) scheduler.NodeStatus {
 }
 
 // Slice converts a reserved slice.
-func Slice(slice *scheduler.SliceStatus) *heddlev1.Reservation {
+func Slice(slice *model.SliceStatus) *heddlev1.Reservation {
 	return &heddlev1.Reservation{
 		Node:   string(slice.Node),
 		Owners: Strings[string](slice.Owners),
@@ -77,13 +77,13 @@ func Slice(slice *scheduler.SliceStatus) *heddlev1.Reservation {
 }
 
 // Slices is Slice for many.
-func Slices(slices []scheduler.SliceStatus) []*heddlev1.Reservation { return each(slices, Slice) }
+func Slices(slices []model.SliceStatus) []*heddlev1.Reservation { return each(slices, Slice) }
 
 // ReadSlices is the inverse of Slices.
-func ReadSlices(reservations []*heddlev1.Reservation) []scheduler.SliceStatus {
-	return readEach(reservations, func(m *heddlev1.Reservation) scheduler.SliceStatus {
-		return scheduler.SliceStatus{
-			Node:   scheduler.NodeID(m.GetNode()),
+func ReadSlices(reservations []*heddlev1.Reservation) []model.SliceStatus {
+	return readEach(reservations, func(m *heddlev1.Reservation) model.SliceStatus {
+		return model.SliceStatus{
+			Node:   model.NodeID(m.GetNode()),
 			Owners: Strings[config.Path](m.GetOwners()),
 			Size:   ReadResources(m.GetSize()),
 			Idle:   ReadResources(m.GetIdle()),
@@ -92,7 +92,7 @@ func ReadSlices(reservations []*heddlev1.Reservation) []scheduler.SliceStatus {
 }
 
 // Reservation makes the request that moves capacity between stacks.
-func Reservation(r *scheduler.Reservation) *heddlev1.ReserveRequest {
+func Reservation(r *model.Reservation) *heddlev1.ReserveRequest {
 	return &heddlev1.ReserveRequest{
 		Node:      string(r.Node),
 		Resources: Resources(r.Resources),
@@ -102,10 +102,10 @@ func Reservation(r *scheduler.Reservation) *heddlev1.ReserveRequest {
 }
 
 // ParseReservation adds "root." to the owners that lack it.
-func ParseReservation(m *heddlev1.ReserveRequest) (scheduler.Reservation, error) {
+func ParseReservation(m *heddlev1.ReserveRequest) (model.Reservation, error) {
 	resources, err := ParseResources("resources", m.GetResources())
-	return scheduler.Reservation{
-		Node:      scheduler.NodeID(m.GetNode()),
+	return model.Reservation{
+		Node:      model.NodeID(m.GetNode()),
 		Resources: resources,
 		From:      readEach(m.GetFrom(), config.Rooted),
 		To:        readEach(m.GetTo(), config.Rooted),
@@ -113,7 +113,7 @@ func ParseReservation(m *heddlev1.ReserveRequest) (scheduler.Reservation, error)
 }
 
 // Completion converts the end of a container.
-func Completion(id scheduler.ContainerID, exit *scheduler.Exit) *heddlev1.Completion {
+func Completion(id model.ContainerID, exit *model.Exit) *heddlev1.Completion {
 	return &heddlev1.Completion{
 		ContainerId: id.String(),
 		Outcome:     Outcomes.Value(exit.Outcome),
@@ -123,11 +123,11 @@ func Completion(id scheduler.ContainerID, exit *scheduler.Exit) *heddlev1.Comple
 }
 
 // ParseCompletion clips the message.
-func ParseCompletion(m *heddlev1.Completion) (id scheduler.ContainerID, exit scheduler.Exit, err error) {
+func ParseCompletion(m *heddlev1.Completion) (id model.ContainerID, exit model.Exit, err error) {
 	if id, err = ParseContainerID("container_id", m.GetContainerId()); err != nil {
 		return id, exit, err
 	}
-	exit = scheduler.Exit{Code: m.GetExitCode(), Message: Clip(m.GetMessage())}
+	exit = model.Exit{Code: m.GetExitCode(), Message: Clip(m.GetMessage())}
 	exit.Outcome, err = Outcomes.Parse("outcome", m.GetOutcome())
 	return id, exit, err
 }

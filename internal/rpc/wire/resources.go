@@ -6,7 +6,7 @@ import (
 
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // maxNamedKinds is far more than a cluster can have, so that the scheduler gets to say which
@@ -74,7 +74,7 @@ func cpuAndMemory(m *heddlev1.Resources) resource.List {
 }
 
 // Amounts returns nil for nil.
-func Amounts(amounts scheduler.Amounts) *heddlev1.Amounts {
+func Amounts(amounts model.Amounts) *heddlev1.Amounts {
 	if amounts == nil {
 		return nil
 	}
@@ -86,11 +86,11 @@ func Amounts(amounts scheduler.Amounts) *heddlev1.Amounts {
 }
 
 // ReadAmounts always has cpu and memory, unless m is nil.
-func ReadAmounts(m *heddlev1.Amounts) scheduler.Amounts {
+func ReadAmounts(m *heddlev1.Amounts) model.Amounts {
 	if m == nil {
 		return nil
 	}
-	amounts := scheduler.Amounts{resource.CPU: m.GetCpuCores(), resource.Memory: m.GetMemoryBytes()}
+	amounts := model.Amounts{resource.CPU: m.GetCpuCores(), resource.Memory: m.GetMemoryBytes()}
 	for name, amount := range m.GetOther() {
 		amounts[resource.Name(name)] = amount
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // filled returns a value in which every field is set, and no two numbers or names are alike. A
@@ -30,18 +30,18 @@ func (f *filler) special(of any) any {
 	switch of.(type) {
 	case resource.List:
 		return resource.List{resource.CPU: resource.Quantity(f.next()), resource.Memory: resource.Quantity(f.next()), "gpu": resource.Quantity(f.next())}
-	case scheduler.Amounts:
-		return scheduler.Amounts{resource.CPU: float64(f.next()) + .5, resource.Memory: float64(f.next()), "gpu": float64(f.next()) + .25}
-	case scheduler.Figures:
-		return scheduler.Figures{float64(f.next()) + .5, float64(f.next()), float64(f.next())}
+	case model.Amounts:
+		return model.Amounts{resource.CPU: float64(f.next()) + .5, resource.Memory: float64(f.next()), "gpu": float64(f.next()) + .25}
+	case model.Figures:
+		return model.Figures{float64(f.next()) + .5, float64(f.next()), float64(f.next())}
 	case [resource.MaxKinds]resource.Name:
 		return [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}
 	case config.Path:
 		return config.Root.Child(fmt.Sprint("q", f.next()))
 	}
 	for _, word := range []any{
-		scheduler.AppRunning, scheduler.BehindStrictHead, scheduler.ByMinShare, scheduler.NodeBackingOff, scheduler.ReservedAway,
-		scheduler.QueueDraining, scheduler.TimedOut, scheduler.Simulated, config.FIFO,
+		model.AppRunning, model.BehindStrictHead, model.ByMinShare, model.NodeBackingOff, model.ReservedAway,
+		model.QueueDraining, model.TimedOut, model.Simulated, config.FIFO,
 	} {
 		if reflect.TypeOf(word) == reflect.TypeOf(of) {
 			return word
@@ -130,14 +130,14 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 	t.Run("changes", replyTrip(Changes, ReadChanges))
 	t.Run("node spec", requestTrip(NodeSpec, ParseNodeSpec))
 	t.Run("reservation", requestTrip(Reservation, ParseReservation))
-	t.Run("asks", requestTrip(func(asks *[]scheduler.Ask) *heddlev1.SetAsks { return Asks(*asks) }, ParseAsks))
+	t.Run("asks", requestTrip(func(asks *[]model.Ask) *heddlev1.SetAsks { return Asks(*asks) }, ParseAsks))
 	t.Run("job", func(t *testing.T) {
-		got, err := ParseJob(sent(t, Job(filled[scheduler.Job]())))
+		got, err := ParseJob(sent(t, Job(filled[model.Job]())))
 		same(t, nil, err)
-		same(t, filled[scheduler.Job](), got)
+		same(t, filled[model.Job](), got)
 	})
 	t.Run("completion", func(t *testing.T) {
-		wantID, wantExit := filled[scheduler.ContainerID](), filled[scheduler.Exit]()
+		wantID, wantExit := filled[model.ContainerID](), filled[model.Exit]()
 		id, exit, err := ParseCompletion(sent(t, Completion(*wantID, wantExit)))
 		same(t, nil, err)
 		same(t, *wantID, id)
@@ -148,9 +148,9 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 		same(t, want, ReadProblems(sent(t, &heddlev1.ConfigRefusal{Problems: Problems(want)}).GetProblems()))
 	})
 	t.Run("books", func(t *testing.T) {
-		books := filled[scheduler.Books]()
-		queues := each(books.Queues, func(q *scheduler.QueueStatus) *heddlev1.Queue { return sent(t, Queue(books, q)) })
-		users := each(books.Users, func(u *scheduler.UserStatus) *heddlev1.UserUsage { return sent(t, User(books, u)) })
+		books := filled[model.Books]()
+		queues := each(books.Queues, func(q *model.QueueStatus) *heddlev1.Queue { return sent(t, Queue(books, q)) })
+		users := each(books.Users, func(u *model.UserStatus) *heddlev1.UserUsage { return sent(t, User(books, u)) })
 		same(t, books, ReadBooks(sent(t, Cluster(books)), queues, users))
 	})
 }

@@ -1,7 +1,7 @@
 // Package wire converts between the messages of the API and the scheduler's types.
 //
 // X makes a message from the scheduler's X. ParseX reads a message that anyone may have sent, and
-// refuses a malformed one with a *scheduler.Refusal that names the field; whether it is allowed
+// refuses a malformed one with a *model.Refusal that names the field; whether it is allowed
 // is for the scheduler to say. ReadX reads a reply from the server, and leaves out what it does
 // not understand, since that may come from a newer release.
 package wire
@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Limits on what the server accepts, in bytes.
@@ -31,12 +31,12 @@ const (
 
 // Invalid refuses a malformed field.
 func Invalid(field, format string, args ...any) error {
-	return &scheduler.Refusal{Code: scheduler.Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
+	return &model.Refusal{Code: model.Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
 // Within puts a refusal's field under a parent. It passes on nil, and other errors.
 func Within(parent string, err error) error {
-	refusal, ok := errors.AsType[*scheduler.Refusal](err)
+	refusal, ok := errors.AsType[*model.Refusal](err)
 	if !ok {
 		return err
 	}
@@ -55,7 +55,7 @@ func Clip(text string) string {
 }
 
 // Time returns nil for 0, which on a server's clock means never.
-func Time(t scheduler.Time) *timestamppb.Timestamp {
+func Time(t model.Time) *timestamppb.Timestamp {
 	if t == 0 {
 		return nil
 	}
@@ -63,8 +63,8 @@ func Time(t scheduler.Time) *timestamppb.Timestamp {
 }
 
 // ReadTime returns 0 for nil.
-func ReadTime(t *timestamppb.Timestamp) scheduler.Time {
-	return scheduler.Time(t.GetSeconds()*int64(time.Second) + int64(t.GetNanos()))
+func ReadTime(t *timestamppb.Timestamp) model.Time {
+	return model.Time(t.GetSeconds()*int64(time.Second) + int64(t.GetNanos()))
 }
 
 // Duration returns nil for 0.
@@ -89,7 +89,7 @@ func ParseDuration(field string, m *durationpb.Duration) (*time.Duration, error)
 }
 
 // AppID returns an empty string for 0.
-func AppID(id scheduler.AppID) string {
+func AppID(id model.AppID) string {
 	if id == 0 {
 		return ""
 	}
@@ -97,8 +97,8 @@ func AppID(id scheduler.AppID) string {
 }
 
 // ParseAppID reads the id in a field.
-func ParseAppID(field, text string) (scheduler.AppID, error) {
-	id, err := scheduler.ParseAppID(text)
+func ParseAppID(field, text string) (model.AppID, error) {
+	id, err := model.ParseAppID(text)
 	if err != nil {
 		return 0, Invalid(field, "%v", err)
 	}
@@ -106,8 +106,8 @@ func ParseAppID(field, text string) (scheduler.AppID, error) {
 }
 
 // ParseContainerID reads the id in a field.
-func ParseContainerID(field, text string) (scheduler.ContainerID, error) {
-	id, err := scheduler.ParseContainerID(text)
+func ParseContainerID(field, text string) (model.ContainerID, error) {
+	id, err := model.ParseContainerID(text)
 	if err != nil {
 		return id, Invalid(field, "%v", err)
 	}
@@ -115,12 +115,12 @@ func ParseContainerID(field, text string) (scheduler.ContainerID, error) {
 }
 
 // ParseContainerIDs reads the ids in a repeated field.
-func ParseContainerIDs(field string, texts []string) ([]scheduler.ContainerID, error) {
-	return parseEach(field, texts, func(text string) (scheduler.ContainerID, error) { return ParseContainerID("", text) })
+func ParseContainerIDs(field string, texts []string) ([]model.ContainerID, error) {
+	return parseEach(field, texts, func(text string) (model.ContainerID, error) { return ParseContainerID("", text) })
 }
 
-func readAppID(text string) scheduler.AppID {
-	id, _ := scheduler.ParseAppID(text) // No app is 0.
+func readAppID(text string) model.AppID {
+	id, _ := model.ParseAppID(text) // No app is 0.
 	return id
 }
 

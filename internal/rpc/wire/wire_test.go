@@ -19,7 +19,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // declaredWords reads the typed string constants of a package from its source, since a list
@@ -60,7 +60,7 @@ func covers[Word ~string, Value protoEnum](t *testing.T, enum Enum[Word, Value],
 }
 
 func TestEveryWordHasAValue(t *testing.T) {
-	words := declaredWords(t, "../../../scheduler")
+	words := declaredWords(t, "../../../scheduler/model")
 	covers(t, AppStates, words["AppState"])
 	covers(t, ClaimRules, words["ClaimRule"])
 	covers(t, NodeStates, words["NodeState"])
@@ -69,7 +69,7 @@ func TestEveryWordHasAValue(t *testing.T) {
 	covers(t, QueueStates, words["QueueState"])
 	covers(t, Reasons, words["Reason"])
 	covers(t, Policies, declaredWords(t, "../../../config")["Policy"])
-	same(t, heddlev1.Reason_REASON_NEVER_FITS, Reasons.Value(scheduler.NeverFits))
+	same(t, heddlev1.Reason_REASON_NEVER_FITS, Reasons.Value(model.NeverFits))
 	same(t, config.Policy(""), Policies.Word(99))
 }
 
@@ -79,15 +79,15 @@ func TestLeftOutIsNotZero(t *testing.T) {
 		{Count: new(int32(0)), Process: &heddlev1.Process{Duration: durationpb.New(0)}},
 	}})
 	same(t, nil, err)
-	same(t, []scheduler.TaskGroup{{Count: 1}, {Process: scheduler.Process{Duration: new(time.Duration(0))}}}, job.Tasks)
+	same(t, []model.TaskGroup{{Count: 1}, {Process: model.Process{Duration: new(time.Duration(0))}}}, job.Tasks)
 
-	app := ReadApp(App(&scheduler.AppStatus{Submitted: 5}))
+	app := ReadApp(App(&model.AppStatus{Submitted: 5}))
 	same(t, false, app.HasStarted)
-	same(t, scheduler.Time(0), app.Ended)
+	same(t, model.Time(0), app.Ended)
 }
 
 func TestAHugeCountStaysHuge(t *testing.T) {
-	m := Job(&scheduler.Job{Tasks: []scheduler.TaskGroup{{Count: 1<<32 + 1}}})
+	m := Job(&model.Job{Tasks: []model.TaskGroup{{Count: 1<<32 + 1}}})
 	same(t, int32(math.MaxInt32), m.GetTasks()[0].GetCount())
 }
 
@@ -113,27 +113,27 @@ func TestMalformedJobsNameTheField(t *testing.T) {
 		{&heddlev1.TaskGroup{Process: &heddlev1.Process{Env: map[string]string{"A": strings.Repeat("a", MaxProcessBytes)}}}, "command", "limit is 1048576"},
 	} {
 		_, err := ParseJob(&heddlev1.Job{Tasks: []*heddlev1.TaskGroup{{}, test.group}})
-		refusal, ok := errors.AsType[*scheduler.Refusal](err)
-		if !ok || refusal.Code != scheduler.Invalid || refusal.Field != "tasks[1]."+test.field || !strings.Contains(refusal.Message, test.says) {
+		refusal, ok := errors.AsType[*model.Refusal](err)
+		if !ok || refusal.Code != model.Invalid || refusal.Field != "tasks[1]."+test.field || !strings.Contains(refusal.Message, test.says) {
 			t.Errorf("got %v, want a refusal of %s that says %q", err, test.field, test.says)
 		}
 	}
 }
 
 func TestRefusalsMakeTheRoundTrip(t *testing.T) {
-	for code, want := range map[scheduler.Code]codes.Code{
-		scheduler.Invalid:   codes.InvalidArgument,
-		scheduler.NotFound:  codes.NotFound,
-		scheduler.Denied:    codes.PermissionDenied,
-		scheduler.Conflict:  codes.FailedPrecondition,
-		scheduler.Exhausted: codes.ResourceExhausted,
+	for code, want := range map[model.Code]codes.Code{
+		model.Invalid:   codes.InvalidArgument,
+		model.NotFound:  codes.NotFound,
+		model.Denied:    codes.PermissionDenied,
+		model.Conflict:  codes.FailedPrecondition,
+		model.Exhausted: codes.ResourceExhausted,
 	} {
 		for _, field := range []string{"", "tasks[0].count"} {
-			refusal := &scheduler.Refusal{Code: code, Field: field, Message: "no"}
+			refusal := &model.Refusal{Code: code, Field: field, Message: "no"}
 			same(t, want, Status(refusal).Code())
 			read, _ := ReadStatus(Status(refusal).Err())
 			same(t, refusal, read)
-			read, _ = errors.AsType[*scheduler.Refusal](ReadRefusal(sent(t, Refusal(refusal))))
+			read, _ = errors.AsType[*model.Refusal](ReadRefusal(sent(t, Refusal(refusal))))
 			same(t, refusal, read)
 		}
 	}

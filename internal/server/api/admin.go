@@ -8,7 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type admin struct {
@@ -45,7 +45,7 @@ func (a *admin) ListNodes(ctx context.Context, request *heddlev1.ListNodesReques
 	if err != nil {
 		return nil, err
 	}
-	for node, err := range managerOf(ctx).Nodes(ctx, scheduler.NodeID(page.after)) {
+	for node, err := range managerOf(ctx).Nodes(ctx, model.NodeID(page.after)) {
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +57,7 @@ func (a *admin) ListNodes(ctx context.Context, request *heddlev1.ListNodesReques
 }
 
 func (a *admin) GetNode(ctx context.Context, request *heddlev1.GetNodeRequest) (*heddlev1.GetNodeResponse, error) {
-	node, err := managerOf(ctx).Node(ctx, scheduler.NodeID(request.GetNode()))
+	node, err := managerOf(ctx).Node(ctx, model.NodeID(request.GetNode()))
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (a *admin) DrainNode(ctx context.Context, request *heddlev1.DrainNodeReques
 	if err != nil {
 		return nil, err
 	}
-	node, err := managerOf(ctx).Drain(ctx, callerOf(ctx), scheduler.NodeID(request.GetNode()), deadline)
+	node, err := managerOf(ctx).Drain(ctx, callerOf(ctx), model.NodeID(request.GetNode()), deadline)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (a *admin) DrainNode(ctx context.Context, request *heddlev1.DrainNodeReques
 }
 
 func (a *admin) UndrainNode(ctx context.Context, request *heddlev1.UndrainNodeRequest) (*heddlev1.UndrainNodeResponse, error) {
-	node, err := managerOf(ctx).Undrain(ctx, callerOf(ctx), scheduler.NodeID(request.GetNode()))
+	node, err := managerOf(ctx).Undrain(ctx, callerOf(ctx), model.NodeID(request.GetNode()))
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (a *admin) ListReservations(ctx context.Context, request *heddlev1.ListRese
 	if err != nil {
 		return nil, err
 	}
-	wanted := map[string]*scheduler.SliceStatus{}
+	wanted := map[string]*model.SliceStatus{}
 	for i, slice := range all {
 		key := string(slice.Node) + "\x00" + strings.Join(wire.Strings[string](slice.Owners), "\x00")
 		onNode := request.GetNode() == "" || request.GetNode() == string(slice.Node)

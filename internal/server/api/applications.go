@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // watcherPatience is how long a watcher may leave its stream full.
@@ -30,8 +30,8 @@ func (a *applications) SubmitApp(ctx context.Context, request *heddlev1.SubmitAp
 		return nil, err
 	}
 	submission := manager.Submission{Owner: owner, Key: request.GetIdempotencyKey()}
-	if len(submission.Key) > scheduler.MaxTextLength {
-		return nil, wire.Invalid("idempotency_key", "is longer than %d bytes", scheduler.MaxTextLength)
+	if len(submission.Key) > model.MaxTextLength {
+		return nil, wire.Invalid("idempotency_key", "is longer than %d bytes", model.MaxTextLength)
 	}
 	if submission.Job, err = wire.ParseJob(request.GetJob()); err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func (a *applications) ListApps(ctx context.Context, request *heddlev1.ListAppsR
 	if err != nil {
 		return nil, err
 	}
-	after, err := scheduler.ParseAppID(page.after)
+	after, err := model.ParseAppID(page.after)
 	if err != nil && page.after != "" {
 		return nil, errPageToken()
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The forms of dial.UserKey and dial.GroupsKey that are easy to type. Groups may share a value,
@@ -77,23 +77,23 @@ func identityOf(ctx context.Context) auth.Identity {
 	return ctx.Value(callerKey{}).(*auth.Credential).Identity // The gate puts it in every context.
 }
 
-func callerOf(ctx context.Context) scheduler.Caller { return identityOf(ctx).Caller() }
+func callerOf(ctx context.Context) model.Caller { return identityOf(ctx).Caller() }
 
 // ownerOf returns whose app a submission is: the caller's, unless a cluster admin names another.
-func ownerOf(ctx context.Context, onBehalfOf *heddlev1.Principal) (scheduler.Caller, error) {
+func ownerOf(ctx context.Context, onBehalfOf *heddlev1.Principal) (model.Caller, error) {
 	caller := callerOf(ctx)
 	switch {
 	case onBehalfOf == nil:
 		return caller, nil
 	case !caller.ClusterAdmin:
-		return caller, &scheduler.Refusal{Code: scheduler.Denied, Field: "on_behalf_of",
+		return caller, &model.Refusal{Code: model.Denied, Field: "on_behalf_of",
 			Message: "only a cluster admin may submit as someone else, and " + identityOf(ctx).String() + " is not one"}
 	}
 	return newCaller("on_behalf_of.user", onBehalfOf.GetUser(), "on_behalf_of.groups", onBehalfOf.GetGroups())
 }
 
-func newCaller(userField, user, groupsField string, groups []string) (scheduler.Caller, error) {
-	caller := scheduler.Caller{User: config.User(user), Groups: wire.Strings[config.Group](groups)}
+func newCaller(userField, user, groupsField string, groups []string) (model.Caller, error) {
+	caller := model.Caller{User: config.User(user), Groups: wire.Strings[config.Group](groups)}
 	if err := auth.CheckName(userField, user); err != nil {
 		return caller, err
 	}

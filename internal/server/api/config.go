@@ -18,6 +18,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -66,7 +67,7 @@ func (a *admin) PlanConfig(ctx context.Context, request *heddlev1.PlanConfigRequ
 		return nil, err
 	}
 	made, err := plan.Make(ctx, plan.Request{Snapshot: snapshot, Config: proposal.Config, Caller: callerOf(ctx), Patience: planPatience})
-	if refusal, refused := errors.AsType[*scheduler.Refusal](err); refused {
+	if refusal, refused := errors.AsType[*model.Refusal](err); refused {
 		return refusedPlan(base, config.Problems{{File: request.GetProposal().GetFile(), Message: refusal.Error()}}), nil
 	} else if err != nil {
 		return nil, err

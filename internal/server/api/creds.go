@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type creds struct {
@@ -115,7 +115,7 @@ func (c *creds) RevokeCredentials(ctx context.Context, request *heddlev1.RevokeC
 	}
 	if holder.Kind == auth.Node {
 		for _, record := range registry.Records() {
-			if record.Valid(time.Now()) && record.SpeaksFor(scheduler.NodeID(holder.Name)) {
+			if record.Valid(time.Now()) && record.SpeaksFor(model.NodeID(holder.Name)) {
 				response.Remaining = append(response.Remaining, record.Message())
 			}
 		}

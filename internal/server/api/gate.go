@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // gate applies the access table to every call, and keeps the audit log.
@@ -95,7 +95,7 @@ func checkMasterLives(ctx context.Context, who *auth.Credential) error {
 		return nil
 	}
 	app, err := managerOf(ctx).App(ctx, who.App)
-	if _, forgotten := errors.AsType[*scheduler.Refusal](err); err != nil && !forgotten {
+	if _, forgotten := errors.AsType[*model.Refusal](err); err != nil && !forgotten {
 		return err
 	}
 	// After a restore from a backup, the id may be that of someone else's app.
@@ -112,9 +112,9 @@ func (c *call) inspect(ctx context.Context, request any) error {
 	}
 	c.request = request
 	// A malformed id is no app's, and the handler has the words for it.
-	id, _ := scheduler.ParseAppID(appNamed(request))
+	id, _ := model.ParseAppID(appNamed(request))
 	switch node := nodeNamed(request); {
-	case c.who.Kind == auth.Node && !c.rule.admits.has(anyNode) && !c.who.SpeaksFor(scheduler.NodeID(node)):
+	case c.who.Kind == auth.Node && !c.rule.admits.has(anyNode) && !c.who.SpeaksFor(model.NodeID(node)):
 		return denied("the credential of %s does not speak for node %.253q", c.who.Identity, node)
 	case c.who.Kind == auth.App && !c.rule.admits.has(anyMaster) && id != c.who.App:
 		return denied("%s may act only on its own app", c.who.Identity)
@@ -131,7 +131,7 @@ func (c *call) inspect(ctx context.Context, request any) error {
 }
 
 func denied(format string, args ...any) error {
-	return &scheduler.Refusal{Code: scheduler.Denied, Message: fmt.Sprintf(format, args...)}
+	return &model.Refusal{Code: model.Denied, Message: fmt.Sprintf(format, args...)}
 }
 
 // guardedStream passes messages only for as long as the caller's credential lasts.

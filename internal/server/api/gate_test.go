@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestAMethodWithNoRuleIsDeniedEvenToAClusterAdmin(t *testing.T) {
@@ -14,7 +14,7 @@ func TestAMethodWithNoRuleIsDeniedEvenToAClusterAdmin(t *testing.T) {
 		t.Fatalf("with a rule: %v", err)
 	}
 	_, err := (&call{gate: g, method: "/new.Service/Method"}).admit(t.Context())
-	if refusal, ok := errors.AsType[*scheduler.Refusal](err); !ok || refusal.Code != scheduler.Denied {
+	if refusal, ok := errors.AsType[*model.Refusal](err); !ok || refusal.Code != model.Denied {
 		t.Errorf("with none: %v", err)
 	}
 }

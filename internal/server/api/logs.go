@@ -9,7 +9,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/logrelay"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func (a *applications) ReadLogs(request *heddlev1.ReadLogsRequest, stream heddlev1.ApplicationService_ReadLogsServer) error {
@@ -25,7 +25,7 @@ func (a *applications) ReadLogs(request *heddlev1.ReadLogsRequest, stream heddle
 }
 
 // logSources checks the caller's right to the logs again at each change of the app.
-func logSources(ctx context.Context, id scheduler.AppID) iter.Seq2[logrelay.Sources, error] {
+func logSources(ctx context.Context, id model.AppID) iter.Seq2[logrelay.Sources, error] {
 	m := managerOf(ctx)
 	return func(yield func(logrelay.Sources, error) bool) {
 		for app, err := range m.Watch(ctx, id) {
@@ -42,11 +42,11 @@ func logSources(ctx context.Context, id scheduler.AppID) iter.Seq2[logrelay.Sour
 }
 
 func (n *nodes) WatchLogReads(request *heddlev1.WatchLogReadsRequest, stream heddlev1.NodeService_WatchLogReadsServer) error {
-	if name := request.GetNode(); name == "" || len(name) > scheduler.MaxTextLength {
-		return wire.Invalid("node", "a name must have 1 to %d bytes", scheduler.MaxTextLength)
+	if name := request.GetNode(); name == "" || len(name) > model.MaxTextLength {
+		return wire.Invalid("node", "a name must have 1 to %d bytes", model.MaxTextLength)
 	}
 	return withRelay(stream.Context(), func(ctx context.Context, relay *logrelay.Relay) error {
-		return relay.Listen(ctx, scheduler.NodeID(request.GetNode()), stream.Send)
+		return relay.Listen(ctx, model.NodeID(request.GetNode()), stream.Send)
 	})
 }
 
@@ -56,7 +56,7 @@ func (n *nodes) SendLogs(stream heddlev1.NodeService_SendLogsServer) error {
 		return err
 	}
 	return withRelay(stream.Context(), func(ctx context.Context, relay *logrelay.Relay) error {
-		return relay.Deliver(ctx, scheduler.NodeID(first.GetNode()), first.GetReadId(), stream)
+		return relay.Deliver(ctx, model.NodeID(first.GetNode()), first.GetReadId(), stream)
 	})
 }
 

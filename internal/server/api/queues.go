@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func (a *admin) ListQueues(ctx context.Context, request *heddlev1.ListQueuesRequest) (*heddlev1.ListQueuesResponse, error) {
@@ -61,7 +61,7 @@ func (a *admin) ListUsers(ctx context.Context, request *heddlev1.ListUsersReques
 
 // booksListing is where a page of queues, or of users, is read from.
 type booksListing struct {
-	*scheduler.Books
+	*model.Books
 	subtree config.Path
 	// last is the place of the queue at which the page before ended, or -1.
 	last int
@@ -85,7 +85,7 @@ func (a *admin) openBooks(ctx context.Context, subtree string, last config.Path)
 	return listing, err
 }
 
-func placeOf(books *scheduler.Books, path config.Path) int {
+func placeOf(books *model.Books, path config.Path) int {
 	for i := range books.Queues {
 		if books.Queues[i].Path == path {
 			return i
@@ -111,7 +111,7 @@ func findQueue(ctx context.Context, m *manager.Manager, name string) (config.Pat
 
 // resolveQueue reads a filter: a path, with or without "root.", a unique leaf name, or nothing
 // for the whole tree.
-func resolveQueue(books *scheduler.Books, name string) (config.Path, error) {
+func resolveQueue(books *model.Books, name string) (config.Path, error) {
 	const mostListed = 10
 	if name == "" {
 		return config.Root, nil
@@ -127,7 +127,7 @@ func resolveQueue(books *scheduler.Books, name string) (config.Path, error) {
 	}
 	switch {
 	case len(leaves) == 0:
-		return "", &scheduler.Refusal{Code: scheduler.NotFound, Field: "queue", Message: fmt.Sprintf("there is no queue %.300q", name)}
+		return "", &model.Refusal{Code: model.NotFound, Field: "queue", Message: fmt.Sprintf("there is no queue %.300q", name)}
 	case len(leaves) == 1:
 		return config.Path(leaves[0]), nil
 	case len(leaves) > mostListed:

@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // maxDetailBytes keeps a status within the 8 KiB of headers that many clients accept.
@@ -23,7 +23,7 @@ const maxDetailBytes = 4 << 10
 
 // statusOf gives an error its gRPC status.
 func statusOf(err error) error {
-	if refusal, ok := errors.AsType[*scheduler.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*model.Refusal](err); ok {
 		return wire.Status(refusal).Err()
 	}
 	if refused, ok := errors.AsType[*reload.RefusedError](err); ok {

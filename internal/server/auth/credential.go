@@ -14,7 +14,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -64,7 +64,7 @@ func (h Holder) String() string {
 }
 
 // SpeaksFor reports whether the holder is, or covers, a node.
-func (h Holder) SpeaksFor(node scheduler.NodeID) bool {
+func (h Holder) SpeaksFor(node model.NodeID) bool {
 	return h.Kind == Node && (h.Name == string(node) || h.Prefix && strings.HasPrefix(string(node), h.Name))
 }
 
@@ -90,7 +90,7 @@ type Identity struct {
 	Groups       []config.Group
 	ClusterAdmin bool
 	// App is a master's.
-	App scheduler.AppID
+	App model.AppID
 }
 
 func (i Identity) String() string {
@@ -105,11 +105,11 @@ func (i Identity) String() string {
 
 // Caller returns the identity as access lists see it. A node or a reader is no user, even if one
 // has its name.
-func (i Identity) Caller() scheduler.Caller {
+func (i Identity) Caller() model.Caller {
 	if i.Kind != User && i.Kind != App {
-		return scheduler.Caller{}
+		return model.Caller{}
 	}
-	return scheduler.Caller{User: config.User(i.Name), Groups: i.Groups, ClusterAdmin: i.ClusterAdmin}
+	return model.Caller{User: config.User(i.Name), Groups: i.Groups, ClusterAdmin: i.ClusterAdmin}
 }
 
 func (i Identity) check() error {
@@ -135,8 +135,8 @@ func (c *Credential) String() string { return fmt.Sprintf("credential %s of %s",
 // metrics, and one such name would make every list and scrape fail.
 func CheckName(field, name string) error {
 	switch {
-	case name == "" || len(name) > scheduler.MaxTextLength:
-		return wire.Invalid(field, "a name must have 1 to %d bytes", scheduler.MaxTextLength)
+	case name == "" || len(name) > model.MaxTextLength:
+		return wire.Invalid(field, "a name must have 1 to %d bytes", model.MaxTextLength)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
 		return wire.Invalid(field, "%q is not plain UTF-8 text", name)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/store"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // keepExpired is how long a record outlives its credential.
@@ -116,7 +116,7 @@ func (r *Registry) Revoke(ctx context.Context, id ID) ([]Record, error) {
 	defer r.writing.Unlock()
 	record, ok := r.ledger.records[id]
 	if !ok {
-		return nil, &scheduler.Refusal{Code: scheduler.NotFound, Field: "id", Message: fmt.Sprintf("there is no credential %.64q", id)}
+		return nil, &model.Refusal{Code: model.NotFound, Field: "id", Message: fmt.Sprintf("there is no credential %.64q", id)}
 	}
 	return r.revoke(ctx, []Record{record}, nil)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // maxTokenBytes bounds the work that a stranger's token can cause.
@@ -34,11 +34,11 @@ func revoked(c *Credential) error { return fmt.Errorf("%s %w; %s", c, ErrRevoked
 // claims are a token's content. The issuer is the cluster's id.
 type claims struct {
 	jwt.RegisteredClaims
-	Kind         Kind            `json:"kind"`
-	Prefix       bool            `json:"prefix,omitempty"`
-	Groups       []config.Group  `json:"groups,omitempty"`
-	ClusterAdmin bool            `json:"admin,omitempty"`
-	App          scheduler.AppID `json:"app,omitempty"`
+	Kind         Kind           `json:"kind"`
+	Prefix       bool           `json:"prefix,omitempty"`
+	Groups       []config.Group `json:"groups,omitempty"`
+	ClusterAdmin bool           `json:"admin,omitempty"`
+	App          model.AppID    `json:"app,omitempty"`
 	// IssuedMicros stands in for iat, whose whole seconds could not tell a credential issued just
 	// before a revocation from its replacement.
 	IssuedMicros int64 `json:"issued"`

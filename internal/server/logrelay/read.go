@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -28,8 +28,8 @@ var errSilent = errors.New("its agent cannot be reached")
 
 // Sources say where an app has run commands so far.
 type Sources struct {
-	Submitted scheduler.Time
-	Nodes     []scheduler.NodeID
+	Submitted model.Time
+	Nodes     []model.NodeID
 	Finished  bool
 }
 
@@ -40,13 +40,13 @@ func (r *Relay) Read(ctx context.Context, request *heddlev1.ReadLogsRequest, sou
 ) error {
 	group, ctx := errgroup.WithContext(ctx)
 	rd := &read{relay: r, request: request, send: send, began: time.Now(), closing: make(chan struct{})}
-	rd.resumed = map[scheduler.NodeID][]*heddlev1.LogPosition{}
+	rd.resumed = map[model.NodeID][]*heddlev1.LogPosition{}
 	for _, position := range request.GetPositions() {
-		node := scheduler.NodeID(position.GetNode())
+		node := model.NodeID(position.GetNode())
 		rd.resumed[node] = append(rd.resumed[node], position)
 	}
 	group.Go(func() error {
-		asked := map[scheduler.NodeID]bool{}
+		asked := map[model.NodeID]bool{}
 		accepted := sync.OnceValue(func() error { return send(&heddlev1.ReadLogsResponse{}) })
 		for now, err := range sources(ctx) {
 			if err == nil {
@@ -79,7 +79,7 @@ type read struct {
 	relay   *Relay
 	request *heddlev1.ReadLogsRequest
 	// resumed has the request's positions, so that each node is sent only its own.
-	resumed map[scheduler.NodeID][]*heddlev1.LogPosition
+	resumed map[model.NodeID][]*heddlev1.LogPosition
 	began   time.Time
 	// closing is closed once no more tasks will start that the reader wants.
 	closing chan struct{}
@@ -101,7 +101,7 @@ func (rd *read) inTurn(ctx context.Context, sources Sources) error {
 
 // pump passes on one node's part, asking again for the rest whenever its answer breaks. It returns
 // an error only if the reader has gone.
-func (rd *read) pump(ctx context.Context, node scheduler.NodeID, submitted scheduler.Time, awaitedSince time.Time) error {
+func (rd *read) pump(ctx context.Context, node model.NodeID, submitted model.Time, awaitedSince time.Time) error {
 	positions := logs.NewPositions(rd.resumed[node])
 	for {
 		request := &heddlev1.ReadLogsRequest{
@@ -133,7 +133,7 @@ func (rd *read) pump(ctx context.Context, node scheduler.NodeID, submitted sched
 
 // ask returns a node's answer, or nothing if the node left before it gave one. While the app runs,
 // it waits for as long as that takes.
-func (rd *read) ask(ctx context.Context, node scheduler.NodeID, question *heddlev1.WatchLogReadsResponse, answered <-chan Answer,
+func (rd *read) ask(ctx context.Context, node model.NodeID, question *heddlev1.WatchLogReadsResponse, answered <-chan Answer,
 	awaitedSince time.Time,
 ) (Answer, error) {
 	var (
@@ -167,7 +167,7 @@ func (rd *read) ask(ctx context.Context, node scheduler.NodeID, question *heddle
 }
 
 // pass copies an answer to the reader, hangs up, and reports whether the node had sent all.
-func (rd *read) pass(ctx context.Context, node scheduler.NodeID, answer Answer, hangUp func(), positions logs.Positions) (complete bool, err error) {
+func (rd *read) pass(ctx context.Context, node model.NodeID, answer Answer, hangUp func(), positions logs.Positions) (complete bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
@@ -196,7 +196,7 @@ func (rd *read) pass(ctx context.Context, node scheduler.NodeID, answer Answer, 
 	}
 }
 
-func (rd *read) complain(node scheduler.NodeID, problem string) error {
+func (rd *read) complain(node model.NodeID, problem string) error {
 	return rd.tell(&heddlev1.ReadLogsResponse{Node: string(node), Event: &heddlev1.ReadLogsResponse_Problem{Problem: wire.Clip(problem)}})
 }
 

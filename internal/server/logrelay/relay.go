@@ -14,13 +14,13 @@ import (
 	"google.golang.org/grpc/status"
 
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Relay introduces readers to nodes. Its zero value is ready for use.
 type Relay struct {
 	mu    sync.Mutex
-	nodes map[scheduler.NodeID]*listener
+	nodes map[model.NodeID]*listener
 	// arrived is closed when a node starts to listen. It is nil while nobody waits for that.
 	arrived chan struct{}
 	// calls are the reads that nodes have been asked for, and have not answered.
@@ -43,14 +43,14 @@ type Answer interface {
 
 // call is one read's wait for one node.
 type call struct {
-	node     scheduler.NodeID
+	node     model.NodeID
 	answered chan Answer
 	// over is closed when the reader has no more use for the answer.
 	over chan struct{}
 }
 
 // Listen passes a node each read that is for it, until ctx ends or another listens in its name.
-func (r *Relay) Listen(ctx context.Context, node scheduler.NodeID, send func(*heddlev1.WatchLogReadsResponse) error) error {
+func (r *Relay) Listen(ctx context.Context, node model.NodeID, send func(*heddlev1.WatchLogReadsResponse) error) error {
 	l := &listener{reads: make(chan *heddlev1.WatchLogReadsResponse)}
 	l.gone, l.cancel = context.WithCancel(ctx)
 	r.enter(node, l)
@@ -70,11 +70,11 @@ func (r *Relay) Listen(ctx context.Context, node scheduler.NodeID, send func(*he
 	}
 }
 
-func (r *Relay) enter(node scheduler.NodeID, l *listener) {
+func (r *Relay) enter(node model.NodeID, l *listener) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.nodes == nil {
-		r.nodes = map[scheduler.NodeID]*listener{}
+		r.nodes = map[model.NodeID]*listener{}
 	}
 	if old := r.nodes[node]; old != nil {
 		old.cancel()
@@ -86,7 +86,7 @@ func (r *Relay) enter(node scheduler.NodeID, l *listener) {
 	}
 }
 
-func (r *Relay) leave(node scheduler.NodeID, l *listener) {
+func (r *Relay) leave(node model.NodeID, l *listener) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	l.cancel()
@@ -96,7 +96,7 @@ func (r *Relay) leave(node scheduler.NodeID, l *listener) {
 }
 
 // find returns a node's listener, or else a channel that says when to look again.
-func (r *Relay) find(node scheduler.NodeID) (*listener, <-chan struct{}) {
+func (r *Relay) find(node model.NodeID) (*listener, <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if l := r.nodes[node]; l != nil {
@@ -109,7 +109,7 @@ func (r *Relay) find(node scheduler.NodeID) (*listener, <-chan struct{}) {
 }
 
 // Deliver hands a node's answer to its reader, and returns when the reader is done with it.
-func (r *Relay) Deliver(ctx context.Context, node scheduler.NodeID, readID string, answer Answer) error {
+func (r *Relay) Deliver(ctx context.Context, node model.NodeID, readID string, answer Answer) error {
 	r.mu.Lock()
 	c := r.calls[readID]
 	if c != nil && c.node == node {
@@ -129,7 +129,7 @@ func (r *Relay) Deliver(ctx context.Context, node scheduler.NodeID, readID strin
 }
 
 // open makes a call that a node can answer, until hangUp.
-func (r *Relay) open(node scheduler.NodeID) (readID string, answered <-chan Answer, hangUp func()) {
+func (r *Relay) open(node model.NodeID) (readID string, answered <-chan Answer, hangUp func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.calls == nil {

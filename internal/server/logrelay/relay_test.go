@@ -15,7 +15,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // answer sends a text one byte at a time, and breaks after two bytes of it.
@@ -55,7 +55,7 @@ func (a *answer) Recv() (*heddlev1.SendLogsRequest, error) {
 }
 
 // serve has a node with one task answer reads, from some time on.
-func serve(t *testing.T, relay *Relay, after time.Duration, node scheduler.NodeID, text string) {
+func serve(t *testing.T, relay *Relay, after time.Duration, node model.NodeID, text string) {
 	time.AfterFunc(after, func() {
 		_ = relay.Listen(t.Context(), node, func(read *heddlev1.WatchLogReadsResponse) error {
 			ctx, cancel := context.WithCancel(t.Context())
@@ -97,10 +97,10 @@ func readAll(ctx context.Context, relay *Relay, follow bool, states ...Sources) 
 	return fmt.Sprint(got.String(), " ", err, " ", time.Since(began).Round(5*time.Second))
 }
 
-func on(nodes ...scheduler.NodeID) Sources { return Sources{Nodes: nodes} }
+func on(nodes ...model.NodeID) Sources { return Sources{Nodes: nodes} }
 
 func TestRead(t *testing.T) {
-	finished := Sources{Nodes: []scheduler.NodeID{"gone", "late", "n1", "n2"}, Finished: true}
+	finished := Sources{Nodes: []model.NodeID{"gone", "late", "n1", "n2"}, Finished: true}
 	for name, c := range map[string]struct {
 		follow bool
 		states []Sources

@@ -7,11 +7,11 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/store"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // AuthorizeAdmin refuses a caller who does not administer root.
-func (m *Manager) AuthorizeAdmin(ctx context.Context, caller scheduler.Caller) error {
+func (m *Manager) AuthorizeAdmin(ctx context.Context, caller model.Caller) error {
 	_, err := query(ctx, m, func() (struct{}, error) { return struct{}{}, m.core.AuthorizeAdmin(caller) })
 	return err
 }
@@ -29,10 +29,10 @@ func (m *Manager) Reload(ctx context.Context, cfg *config.Config, record func(wa
 }
 
 // Audit recounts the books from the containers.
-func (m *Manager) Audit(ctx context.Context, caller scheduler.Caller) (scheduler.AuditReport, error) {
-	report, err := query(ctx, m, func() (scheduler.AuditReport, error) {
+func (m *Manager) Audit(ctx context.Context, caller model.Caller) (model.AuditReport, error) {
+	report, err := query(ctx, m, func() (model.AuditReport, error) {
 		if err := m.core.AuthorizeAdmin(caller); err != nil {
-			return scheduler.AuditReport{}, err
+			return model.AuditReport{}, err
 		}
 		return m.core.Audit(), nil
 	})
@@ -47,21 +47,21 @@ func (m *Manager) Audit(ctx context.Context, caller scheduler.Caller) (scheduler
 }
 
 // Node returns a node's status.
-func (m *Manager) Node(ctx context.Context, id scheduler.NodeID) (scheduler.NodeStatus, error) {
-	return query(ctx, m, func() (scheduler.NodeStatus, error) { return m.nodeStatus(id) })
+func (m *Manager) Node(ctx context.Context, id model.NodeID) (model.NodeStatus, error) {
+	return query(ctx, m, func() (model.NodeStatus, error) { return m.nodeStatus(id) })
 }
 
-func (m *Manager) nodeStatus(id scheduler.NodeID) (scheduler.NodeStatus, error) {
+func (m *Manager) nodeStatus(id model.NodeID) (model.NodeStatus, error) {
 	status, ok := m.core.Node(id)
 	if !ok {
-		return status, refuse(scheduler.NotFound, "node", "there is no node %.253q", id)
+		return status, refuse(model.NotFound, "node", "there is no node %.253q", id)
 	}
 	return status, nil
 }
 
 // Nodes yields the nodes whose names come after one. It reads a few at a time.
-func (m *Manager) Nodes(ctx context.Context, after scheduler.NodeID) iter.Seq2[scheduler.NodeStatus, error] {
-	return stepwise(ctx, m, after, func(after scheduler.NodeID) (s step[scheduler.NodeStatus, scheduler.NodeID]) {
+func (m *Manager) Nodes(ctx context.Context, after model.NodeID) iter.Seq2[model.NodeStatus, error] {
+	return stepwise(ctx, m, after, func(after model.NodeID) (s step[model.NodeStatus, model.NodeID]) {
 		s.items = m.core.Nodes(after, copiesPerStep)
 		if s.more = len(s.items) == copiesPerStep; s.more {
 			s.last = s.items[len(s.items)-1].ID
@@ -71,22 +71,22 @@ func (m *Manager) Nodes(ctx context.Context, after scheduler.NodeID) iter.Seq2[s
 }
 
 // Drain stops new grants on a node. After the deadline, unless it is nil, the rest is killed.
-func (m *Manager) Drain(ctx context.Context, caller scheduler.Caller, id scheduler.NodeID, deadline *time.Duration) (scheduler.NodeStatus, error) {
+func (m *Manager) Drain(ctx context.Context, caller model.Caller, id model.NodeID, deadline *time.Duration) (model.NodeStatus, error) {
 	return m.changeNode(ctx, caller, id, func() error { return m.core.Drain(id, deadline) })
 }
 
 // Undrain lets a node take work again.
-func (m *Manager) Undrain(ctx context.Context, caller scheduler.Caller, id scheduler.NodeID) (scheduler.NodeStatus, error) {
+func (m *Manager) Undrain(ctx context.Context, caller model.Caller, id model.NodeID) (model.NodeStatus, error) {
 	return m.changeNode(ctx, caller, id, func() error { return m.core.Undrain(id) })
 }
 
-func (m *Manager) changeNode(ctx context.Context, caller scheduler.Caller, id scheduler.NodeID, change func() error) (scheduler.NodeStatus, error) {
-	return command(ctx, m, func() (scheduler.NodeStatus, error) {
+func (m *Manager) changeNode(ctx context.Context, caller model.Caller, id model.NodeID, change func() error) (model.NodeStatus, error) {
+	return command(ctx, m, func() (model.NodeStatus, error) {
 		if err := m.core.AuthorizeAdmin(caller); err != nil {
-			return scheduler.NodeStatus{}, err
+			return model.NodeStatus{}, err
 		}
 		if err := change(); err != nil {
-			return scheduler.NodeStatus{}, err
+			return model.NodeStatus{}, err
 		}
 		status, _ := m.core.Node(id) // One that is absent has none.
 		return status, nil
@@ -94,8 +94,8 @@ func (m *Manager) changeNode(ctx context.Context, caller scheduler.Caller, id sc
 }
 
 // Reserve moves idle capacity between stacks of owners, and returns the node's slices.
-func (m *Manager) Reserve(ctx context.Context, caller scheduler.Caller, r scheduler.Reservation) ([]scheduler.SliceStatus, error) {
-	return command(ctx, m, func() (slices []scheduler.SliceStatus, err error) {
+func (m *Manager) Reserve(ctx context.Context, caller model.Caller, r model.Reservation) ([]model.SliceStatus, error) {
+	return command(ctx, m, func() (slices []model.SliceStatus, err error) {
 		if err := m.core.Reserve(caller, r); err != nil {
 			return nil, err
 		}
@@ -112,6 +112,6 @@ func (m *Manager) Reserve(ctx context.Context, caller scheduler.Caller, r schedu
 }
 
 // Reservations returns every reserved slice.
-func (m *Manager) Reservations(ctx context.Context) ([]scheduler.SliceStatus, error) {
-	return query(ctx, m, func() ([]scheduler.SliceStatus, error) { return m.core.Reservations(), nil })
+func (m *Manager) Reservations(ctx context.Context) ([]model.SliceStatus, error) {
+	return query(ctx, m, func() ([]model.SliceStatus, error) { return m.core.Reservations(), nil })
 }

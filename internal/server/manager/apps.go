@@ -10,7 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/state"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -26,18 +26,18 @@ const (
 )
 
 // costOf returns what a status costs the loop to make, in copies of a small app's.
-func costOf(status *scheduler.AppStatus) int {
+func costOf(status *model.AppStatus) int {
 	return 1 + (len(status.Nodes)+len(status.Groups)+len(status.Receipts))/100 + status.Running/1000
 }
 
-func refuse(code scheduler.Code, field, format string, args ...any) error {
-	return &scheduler.Refusal{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
+func refuse(code model.Code, field, format string, args ...any) error {
+	return &model.Refusal{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
 // Submission is a job, and whose it is.
 type Submission struct {
-	Owner scheduler.Caller
-	Job   *scheduler.Job
+	Owner model.Caller
+	Job   *model.Job
 	// Key, unless it is empty, makes the submission safe to repeat. Digest tells one job from another.
 	Key    string
 	Digest [sha256.Size]byte
@@ -45,7 +45,7 @@ type Submission struct {
 
 // Admitted is the answer to a submission.
 type Admitted struct {
-	scheduler.Admission
+	model.Admission
 	// Duplicate means that an earlier submission with the key admitted the app.
 	Duplicate bool
 }
@@ -79,7 +79,7 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 	})
 }
 
-func (m *Manager) admit(stored *state.App, owner config.User, job *scheduler.Job) *app {
+func (m *Manager) admit(stored *state.App, owner config.User, job *model.Job) *app {
 	a := &app{App: stored, name: job.Name, user: owner}
 	for i := 0; job.Gang && i < len(job.Tasks); i++ {
 		a.gangSize += int32(job.Tasks[i].Count)
@@ -92,18 +92,18 @@ func (m *Manager) admit(stored *state.App, owner config.User, job *scheduler.Job
 }
 
 // DryRun says what would become of a job.
-func (m *Manager) DryRun(ctx context.Context, owner scheduler.Caller, job *scheduler.Job) (scheduler.Explanation, error) {
-	return query(ctx, m, func() (scheduler.Explanation, error) { return m.core.DryRun(owner, job) })
+func (m *Manager) DryRun(ctx context.Context, owner model.Caller, job *model.Job) (model.Explanation, error) {
+	return query(ctx, m, func() (model.Explanation, error) { return m.core.DryRun(owner, job) })
 }
 
 // Killed is the answer to a kill.
 type Killed struct {
-	Final           *scheduler.AppStatus
+	Final           *model.AppStatus
 	AlreadyFinished bool
 }
 
 // Kill ends an app, unless it has finished.
-func (m *Manager) Kill(ctx context.Context, caller scheduler.Caller, id scheduler.AppID, message string) (Killed, error) {
+func (m *Manager) Kill(ctx context.Context, caller model.Caller, id model.AppID, message string) (Killed, error) {
 	return command(ctx, m, func() (Killed, error) {
 		a, err := m.apps.find(id)
 		if err != nil {
@@ -121,25 +121,25 @@ func (m *Manager) Kill(ctx context.Context, caller scheduler.Caller, id schedule
 }
 
 // Move takes an app to another leaf, and returns that leaf's path.
-func (m *Manager) Move(ctx context.Context, caller scheduler.Caller, id scheduler.AppID, queue string) (config.Path, error) {
+func (m *Manager) Move(ctx context.Context, caller model.Caller, id model.AppID, queue string) (config.Path, error) {
 	return command(ctx, m, func() (config.Path, error) {
 		a, err := m.apps.find(id)
 		if err != nil {
 			return "", err
 		}
 		if a.Final != nil {
-			return "", refuse(scheduler.Conflict, "", "%s has finished", id)
+			return "", refuse(model.Conflict, "", "%s has finished", id)
 		}
 		return m.core.Move(caller, id, queue)
 	})
 }
 
 // Explain says why an app waits, or how it ended.
-func (m *Manager) Explain(ctx context.Context, id scheduler.AppID) (scheduler.Explanation, error) {
-	return query(ctx, m, func() (scheduler.Explanation, error) {
+func (m *Manager) Explain(ctx context.Context, id model.AppID) (model.Explanation, error) {
+	return query(ctx, m, func() (model.Explanation, error) {
 		a, err := m.apps.find(id)
 		if err != nil {
-			return scheduler.Explanation{}, err
+			return model.Explanation{}, err
 		}
 		if a.Final == nil {
 			return m.core.Explain(id)
@@ -148,13 +148,13 @@ func (m *Manager) Explain(ctx context.Context, id scheduler.AppID) (scheduler.Ex
 		if a.Final.Message != "" {
 			message += ": " + a.Final.Message
 		}
-		return scheduler.Explanation{App: id, Queue: a.Final.Queue, Message: message}, nil
+		return model.Explanation{App: id, Queue: a.Final.Queue, Message: message}, nil
 	})
 }
 
 // App returns an app's status. Like every status from the manager, it must not be changed.
-func (m *Manager) App(ctx context.Context, id scheduler.AppID) (*scheduler.AppStatus, error) {
-	return storedQuery(ctx, m, func() (*scheduler.AppStatus, error) {
+func (m *Manager) App(ctx context.Context, id model.AppID) (*model.AppStatus, error) {
+	return storedQuery(ctx, m, func() (*model.AppStatus, error) {
 		a, err := m.apps.find(id)
 		if err != nil {
 			return nil, err
@@ -163,7 +163,7 @@ func (m *Manager) App(ctx context.Context, id scheduler.AppID) (*scheduler.AppSt
 	})
 }
 
-func (m *Manager) status(a *app) *scheduler.AppStatus {
+func (m *Manager) status(a *app) *model.AppStatus {
 	if a.Final != nil {
 		return a.Final
 	}
@@ -176,19 +176,19 @@ type AppFilter struct {
 	// Queue stands for its whole subtree.
 	Queue       config.Path
 	User        config.User
-	States      []scheduler.AppState
+	States      []model.AppState
 	NewestFirst bool
 }
 
-func (f *AppFilter) wants(state scheduler.AppState) bool {
+func (f *AppFilter) wants(state model.AppState) bool {
 	return len(f.States) == 0 || slices.Contains(f.States, state)
 }
 
 // Apps yields the apps that come after one, or all after 0. It reads a few at a time, between
 // which the loop goes on.
-func (m *Manager) Apps(ctx context.Context, filter AppFilter, after scheduler.AppID) iter.Seq2[*scheduler.AppStatus, error] {
-	return stepwise(ctx, m, after, func(after scheduler.AppID) (s step[*scheduler.AppStatus, scheduler.AppID]) {
-		wantsLive := filter.wants(scheduler.AppPending) || filter.wants(scheduler.AppRunning)
+func (m *Manager) Apps(ctx context.Context, filter AppFilter, after model.AppID) iter.Seq2[*model.AppStatus, error] {
+	return stepwise(ctx, m, after, func(after model.AppID) (s step[*model.AppStatus, model.AppID]) {
+		wantsLive := filter.wants(model.AppPending) || filter.wants(model.AppRunning)
 		records, copies := 0, 0
 		for _, id := range m.apps.after(after, filter.NewestFirst) {
 			if s.more = records == recordsPerStep || copies >= copiesPerStep; s.more {
@@ -241,13 +241,13 @@ func stepwise[Item, Key any](ctx context.Context, m *Manager, after Key, read fu
 
 // Watch yields an app's status now, and whenever it may have changed, up to the final one. It
 // reads the next only when the last has been taken, so a slow watcher costs the loop nothing.
-func (m *Manager) Watch(ctx context.Context, id scheduler.AppID) iter.Seq2[*scheduler.AppStatus, error] {
+func (m *Manager) Watch(ctx context.Context, id model.AppID) iter.Seq2[*model.AppStatus, error] {
 	type look struct {
 		app     *app
-		status  *scheduler.AppStatus
+		status  *model.AppStatus
 		changed <-chan struct{}
 	}
-	return func(yield func(*scheduler.AppStatus, error) bool) {
+	return func(yield func(*model.AppStatus, error) bool) {
 		var watched *app // It is held on to, so that forgetting the app cannot lose its last state.
 		for {
 			seen, err := storedQuery(ctx, m, func() (seen look, err error) {
@@ -274,7 +274,7 @@ func (m *Manager) Watch(ctx context.Context, id scheduler.AppID) iter.Seq2[*sche
 	}
 }
 
-func (m *Manager) awaitChange(ctx context.Context, changed <-chan struct{}, last *scheduler.AppStatus) error {
+func (m *Manager) awaitChange(ctx context.Context, changed <-chan struct{}, last *model.AppStatus) error {
 	gap := min(watchGap*time.Duration(costOf(last)), longestGap)
 	if err := m.sleep(ctx, gap); err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // LazyView is View, except that it lets an idle loop rest. While nothing changes, the counters that
@@ -25,16 +25,16 @@ type AppSearch struct {
 	// any letter case.
 	Text string
 	// After is the app that the page follows, or 0.
-	After scheduler.AppID
+	After model.AppID
 	Limit int
 }
 
 // FindApps returns a page of apps. It looks at a few thousand at a time, between which the loop
 // goes on, and asks the core for the status of only those that it returns.
-func (m *Manager) FindApps(ctx context.Context, search AppSearch) ([]*scheduler.AppStatus, error) {
+func (m *Manager) FindApps(ctx context.Context, search AppSearch) ([]*model.AppStatus, error) {
 	terms, wanted := searchTerms(search.Text), search.Limit
-	var found []*scheduler.AppStatus
-	for status, err := range stepwise(ctx, m, search.After, func(after scheduler.AppID) (s step[*scheduler.AppStatus, scheduler.AppID]) {
+	var found []*model.AppStatus
+	for status, err := range stepwise(ctx, m, search.After, func(after model.AppID) (s step[*model.AppStatus, model.AppID]) {
 		records, copies := 0, 0
 		for _, id := range m.apps.after(after, search.NewestFirst) {
 			if s.more = records >= recordsPerStep || copies >= copiesPerStep; s.more || wanted == 0 {
@@ -60,12 +60,12 @@ func (m *Manager) FindApps(ctx context.Context, search AppSearch) ([]*scheduler.
 // searchTerm is a word in lower case, and the app that it names, if it reads as an id.
 type searchTerm struct {
 	word string
-	id   scheduler.AppID
+	id   model.AppID
 }
 
 func searchTerms(text string) (terms []searchTerm) {
 	for word := range strings.FieldsSeq(strings.ToLower(text)) {
-		id, _ := scheduler.ParseAppID(word) // It is 0, which no app has, for any other word.
+		id, _ := model.ParseAppID(word) // It is 0, which no app has, for any other word.
 		terms = append(terms, searchTerm{word, id})
 	}
 	return terms
@@ -86,23 +86,23 @@ func (m *Manager) matches(a *app, filter *AppFilter, terms []searchTerm) bool {
 }
 
 // locate works out no reason, unlike status, so a search can afford it for every app.
-func (m *Manager) locate(a *app) (config.Path, scheduler.AppState) {
+func (m *Manager) locate(a *app) (config.Path, model.AppState) {
 	if a.Final != nil {
 		return a.Final.Queue, a.Final.State
 	}
 	standing, _ := m.core.Standing(a.ID)
 	if standing.HasRun {
-		return standing.Queue, scheduler.AppRunning
+		return standing.Queue, model.AppRunning
 	}
-	return standing.Queue, scheduler.AppPending
+	return standing.Queue, model.AppPending
 }
 
 // AppContainers returns up to limit of an app's live containers, oldest first.
-func (m *Manager) AppContainers(ctx context.Context, id scheduler.AppID, limit int) ([]scheduler.ContainerStatus, error) {
-	return query(ctx, m, func() ([]scheduler.ContainerStatus, error) { return m.core.SomeContainers(id, limit), nil })
+func (m *Manager) AppContainers(ctx context.Context, id model.AppID, limit int) ([]model.ContainerStatus, error) {
+	return query(ctx, m, func() ([]model.ContainerStatus, error) { return m.core.SomeContainers(id, limit), nil })
 }
 
 // NodeContainers returns a node's live containers, oldest first.
-func (m *Manager) NodeContainers(ctx context.Context, id scheduler.NodeID) ([]scheduler.ContainerStatus, error) {
-	return query(ctx, m, func() ([]scheduler.ContainerStatus, error) { return m.core.NodeContainers(id), nil })
+func (m *Manager) NodeContainers(ctx context.Context, id model.NodeID) ([]model.ContainerStatus, error) {
+	return query(ctx, m, func() ([]model.ContainerStatus, error) { return m.core.NodeContainers(id), nil })
 }

@@ -6,20 +6,20 @@ import (
 	"testing"
 
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-func submitTasks(t *testing.T, m *Manager, owner scheduler.Caller, name string, count int) {
+func submitTasks(t *testing.T, m *Manager, owner model.Caller, name string, count int) {
 	t.Helper()
-	_, err := m.Submit(t.Context(), Submission{Owner: owner, Job: &scheduler.Job{Name: name, Tasks: []scheduler.TaskGroup{
-		{Count: count, Shape: scheduler.Shape{Resources: resource.List{resource.CPU: resource.Core / 10}}},
+	_, err := m.Submit(t.Context(), Submission{Owner: owner, Job: &model.Job{Name: name, Tasks: []model.TaskGroup{
+		{Count: count, Shape: model.Shape{Resources: resource.List{resource.CPU: resource.Core / 10}}},
 	}}})
 	must(t, err)
 }
 
 func TestFindApps(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
-		ann, bob := scheduler.Caller{User: "ann"}, scheduler.Caller{User: "bob"}
+		ann, bob := model.Caller{User: "ann"}, model.Caller{User: "bob"}
 		connect(t, m)
 		submitTasks(t, m, ann, "Nightly ETL", 10)
 		submitTasks(t, m, bob, "nightly backup", 1)
@@ -29,30 +29,30 @@ func TestFindApps(t *testing.T) {
 		// A search must go on past a step that finds nothing.
 		var filling sync.WaitGroup
 		for range recordsPerStep {
-			filling.Go(func() { submitTasks(t, m, scheduler.Caller{User: "crowd"}, "filler", 1) })
+			filling.Go(func() { submitTasks(t, m, model.Caller{User: "crowd"}, "filler", 1) })
 		}
 		filling.Wait()
 
 		newest := AppFilter{NewestFirst: true}
-		in := func(state scheduler.AppState) AppFilter { return AppFilter{States: []scheduler.AppState{state}} }
+		in := func(state model.AppState) AppFilter { return AppFilter{States: []model.AppState{state}} }
 		for i, c := range []struct {
 			search AppSearch
-			want   []scheduler.AppID
+			want   []model.AppID
 		}{
-			{AppSearch{AppFilter: newest, Text: "NIGHTLY", Limit: 9}, []scheduler.AppID{2, 1}},
-			{AppSearch{Text: " ann  etl ", Limit: 9}, []scheduler.AppID{1}},
-			{AppSearch{Text: "app-3", Limit: 9}, []scheduler.AppID{3}},
-			{AppSearch{Text: "root.default", After: 1, Limit: 2}, []scheduler.AppID{2, 3}},
-			{AppSearch{AppFilter: newest, After: 3, Limit: 1}, []scheduler.AppID{2}},
-			{AppSearch{AppFilter: AppFilter{User: "ann"}, Limit: 9}, []scheduler.AppID{1, 3}},
-			{AppSearch{AppFilter: in(scheduler.AppRunning), Limit: 9}, []scheduler.AppID{1}},
-			{AppSearch{AppFilter: in(scheduler.AppPending), Limit: 2}, []scheduler.AppID{2, 4}},
-			{AppSearch{AppFilter: in(scheduler.AppKilled), Limit: 9}, []scheduler.AppID{3}},
+			{AppSearch{AppFilter: newest, Text: "NIGHTLY", Limit: 9}, []model.AppID{2, 1}},
+			{AppSearch{Text: " ann  etl ", Limit: 9}, []model.AppID{1}},
+			{AppSearch{Text: "app-3", Limit: 9}, []model.AppID{3}},
+			{AppSearch{Text: "root.default", After: 1, Limit: 2}, []model.AppID{2, 3}},
+			{AppSearch{AppFilter: newest, After: 3, Limit: 1}, []model.AppID{2}},
+			{AppSearch{AppFilter: AppFilter{User: "ann"}, Limit: 9}, []model.AppID{1, 3}},
+			{AppSearch{AppFilter: in(model.AppRunning), Limit: 9}, []model.AppID{1}},
+			{AppSearch{AppFilter: in(model.AppPending), Limit: 2}, []model.AppID{2, 4}},
+			{AppSearch{AppFilter: in(model.AppKilled), Limit: 9}, []model.AppID{3}},
 			{AppSearch{AppFilter: AppFilter{Queue: "root.def"}, Limit: 9}, nil},
 		} {
 			found, err := m.FindApps(t.Context(), c.search)
 			must(t, err)
-			var ids []scheduler.AppID
+			var ids []model.AppID
 			for _, app := range found {
 				ids = append(ids, app.ID)
 			}

@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // clock is the wall time at start-up plus the monotonic time since. Setting the system's clock
@@ -15,7 +15,7 @@ type clock struct {
 	stalled atomic.Int64
 }
 
-func (c *clock) now() scheduler.Time { return scheduler.Time(c.start.UnixNano()).Add(c.elapsed()) }
+func (c *clock) now() model.Time { return model.Time(c.start.UnixNano()).Add(c.elapsed()) }
 
 func (c *clock) elapsed() time.Duration { return time.Since(c.start) }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/testing/statetest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // gate holds up each commit until it is given that commit's result.
@@ -26,9 +26,9 @@ func submitAll(t *testing.T, m *Manager, count int, command ...string) (admitted
 	admitted, refused = new(atomic.Int32), new(atomic.Int32)
 	for range count {
 		go func() {
-			group := scheduler.TaskGroup{Count: 1, Shape: scheduler.Shape{Resources: resource.List{resource.CPU: 1}}}
+			group := model.TaskGroup{Count: 1, Shape: model.Shape{Resources: resource.List{resource.CPU: 1}}}
 			group.Command = command
-			if _, err := m.Submit(t.Context(), Submission{Owner: scheduler.Caller{User: "ann"}, Job: &scheduler.Job{Tasks: []scheduler.TaskGroup{group}}}); err == nil {
+			if _, err := m.Submit(t.Context(), Submission{Owner: model.Caller{User: "ann"}, Job: &model.Job{Tasks: []model.TaskGroup{group}}}); err == nil {
 				admitted.Add(1)
 			} else {
 				refused.Add(1)

@@ -6,6 +6,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -50,7 +51,7 @@ func (m *Manager) dispatch() {
 // describeGangs notes where gangs were placed. A gang is placed whole, so all its launches are in
 // one output.
 func (m *Manager) describeGangs(events []scheduler.Event) {
-	var placed map[*app]map[scheduler.NodeID]bool
+	var placed map[*app]map[model.NodeID]bool
 	for i := range events {
 		event := &events[i]
 		if event.Kind != scheduler.Launched {
@@ -61,11 +62,11 @@ func (m *Manager) describeGangs(events []scheduler.Event) {
 			continue
 		}
 		if placed == nil {
-			placed = map[*app]map[scheduler.NodeID]bool{}
+			placed = map[*app]map[model.NodeID]bool{}
 		}
 		hosts := placed[a]
 		if hosts == nil {
-			hosts = map[scheduler.NodeID]bool{}
+			hosts = map[model.NodeID]bool{}
 			placed[a], a.gang = hosts, &heddlev1.Gang{Size: a.gangSize}
 		}
 		if !hosts[event.Node] {
@@ -103,7 +104,7 @@ func (m *Manager) tellNode(a *app, event *scheduler.Event) {
 }
 
 // launch starts the group's process, or else the one that a driven app gave.
-func (s *NodeSession) launch(a *app, c *scheduler.Container, process *heddlev1.Process) {
+func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Process) {
 	task := &heddlev1.Task{ContainerId: c.ID.String(), Index: c.Index, Attempt: c.Attempt}
 	if process == nil {
 		if items := s.parcel().items; len(items) > 0 && s.lastGroup == c.Group {
@@ -137,11 +138,11 @@ func (s *NodeSession) launch(a *app, c *scheduler.Container, process *heddlev1.P
 	}}})
 }
 
-func (s *NodeSession) mark(id scheduler.ContainerID, deadline scheduler.Time) {
+func (s *NodeSession) mark(id model.ContainerID, deadline model.Time) {
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Mark{Mark: s.manager.mark(id, deadline)}})
 }
 
-func (s *NodeSession) kill(id scheduler.ContainerID, exit *scheduler.Exit) {
+func (s *NodeSession) kill(id model.ContainerID, exit *model.Exit) {
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Kill{Kill: &heddlev1.Kill{
 		ContainerId: id.String(),
 		Outcome:     wire.Outcomes.Value(exit.Outcome),
@@ -149,15 +150,15 @@ func (s *NodeSession) kill(id scheduler.ContainerID, exit *scheduler.Exit) {
 	}}})
 }
 
-func (m *Manager) mark(id scheduler.ContainerID, deadline scheduler.Time) *heddlev1.Mark {
+func (m *Manager) mark(id model.ContainerID, deadline model.Time) *heddlev1.Mark {
 	return &heddlev1.Mark{ContainerId: id.String(), KillTime: wire.Time(deadline), Grace: durationpb.New(max(deadline.Sub(m.now), 0))}
 }
 
-func unmark(id scheduler.ContainerID) *heddlev1.Unmark {
+func unmark(id model.ContainerID) *heddlev1.Unmark {
 	return &heddlev1.Unmark{ContainerId: id.String()}
 }
 
-func (m *Manager) observe(r *scheduler.Receipt) {
+func (m *Manager) observe(r *model.Receipt) {
 	m.options.Metrics.PreemptionObserved()
 	m.log.Info("would preempt, but only observing", "container", r.Container.String(), "node", r.Node, "rule", r.Rule,
 		"victim", r.Victim.App.String(), "victim_queue", r.Victim.Queue, "claimant", r.Claimant.App.String(), "claimant_queue", r.Claimant.Queue)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // AppSession is one stream of a driven app.
@@ -26,7 +26,7 @@ type action func(a *app) (warnings []string, err error)
 
 // AttachApp opens a driven app's stream. The caller sends the app what Next returns, passes what
 // it says to Receive, and calls Close.
-func (m *Manager) AttachApp(ctx context.Context, caller scheduler.Caller, first *heddlev1.DriveAppRequest) (*AppSession, error) {
+func (m *Manager) AttachApp(ctx context.Context, caller model.Caller, first *heddlev1.DriveAppRequest) (*AppSession, error) {
 	if first.GetAttach() == nil {
 		return nil, wire.Invalid("attach", "must be the first message of the stream")
 	}
@@ -42,18 +42,18 @@ func (m *Manager) AttachApp(ctx context.Context, caller scheduler.Caller, first 
 	return s, nil
 }
 
-func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.AppID, request *heddlev1.Attach) error {
+func (m *Manager) attach(s *AppSession, caller model.Caller, id model.AppID, request *heddlev1.Attach) error {
 	a, err := m.apps.find(id)
 	if err != nil {
 		return err
 	}
 	// To drive an app is to run commands as its owner, which being a queue's admin does not allow.
 	if caller.User != a.user && !caller.ClusterAdmin {
-		return refuse(scheduler.Denied, "", "%s belongs to %s, and %s is not a cluster admin", id, a.user, caller.User)
+		return refuse(model.Denied, "", "%s belongs to %s, and %s is not a cluster admin", id, a.user, caller.User)
 	}
 	status := m.status(a)
 	if !status.Driven {
-		return refuse(scheduler.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
+		return refuse(model.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
 	}
 	attached := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Attached{Attached: &heddlev1.Attached{
 		Epoch:             uint64(m.Epoch()),
@@ -70,7 +70,7 @@ func (m *Manager) attach(s *AppSession, caller scheduler.Caller, id scheduler.Ap
 		return nil
 	}
 	master := request.GetMasterContainerId()
-	isThatMaster := func(c scheduler.ContainerStatus) bool { return a.IsMaster(&c.Container) && c.ID.String() == master }
+	isThatMaster := func(c model.ContainerStatus) bool { return a.IsMaster(&c.Container) && c.ID.String() == master }
 	if master != "" && !slices.ContainsFunc(m.core.AppContainers(id), isThatMaster) {
 		return fmt.Errorf("%w: %.64q is not the master of %s, or no longer", ErrReplaced, master, id)
 	}
@@ -97,7 +97,7 @@ func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequ
 	}
 	m := s.manager
 	s.pulse.beat(&m.clock)
-	var ending []scheduler.ContainerID
+	var ending []model.ContainerID
 	act, malformed := m.parseAction(message, &ending)
 	return m.postFrom(ctx, s.pulse, ending, func() {
 		if !s.isCurrent() {
@@ -136,7 +136,7 @@ func (s *AppSession) isCurrent() bool {
 
 // parseAction reads a message on the app's goroutine. A heartbeat, like an error, has no action.
 // The containers that it would end are left in ending.
-func (m *Manager) parseAction(message *heddlev1.DriveAppRequest, ending *[]scheduler.ContainerID) (action, error) {
+func (m *Manager) parseAction(message *heddlev1.DriveAppRequest, ending *[]model.ContainerID) (action, error) {
 	switch body := message.GetMessage().(type) {
 	case *heddlev1.DriveAppRequest_SetAsks:
 		return m.setAsks(body.SetAsks)
@@ -164,7 +164,7 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 	}
 	return func(a *app) ([]string, error) {
 		if kept := len(a.Unacknowledged); kept >= maxUnacknowledged {
-			return nil, refuse(scheduler.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
+			return nil, refuse(model.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
 		}
 		if err := m.checkRoom(); err != nil && m.addsAsk(a, asks) {
 			return nil, err
@@ -174,12 +174,12 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 }
 
 // addsAsk reports whether any of the asks is new to the app.
-func (m *Manager) addsAsk(a *app, asks []scheduler.Ask) bool {
+func (m *Manager) addsAsk(a *app, asks []model.Ask) bool {
 	known := map[string]bool{}
 	for _, k := range m.core.AppRecord(a.ID).Asks {
 		known[k.Group.Name] = true
 	}
-	return slices.ContainsFunc(asks, func(k scheduler.Ask) bool { return !known[k.Name] })
+	return slices.ContainsFunc(asks, func(k model.Ask) bool { return !known[k.Name] })
 }
 
 func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error) {
@@ -207,7 +207,7 @@ func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error)
 	}, nil
 }
 
-func (m *Manager) releaseGrants(message *heddlev1.Release, ending *[]scheduler.ContainerID) (action, error) {
+func (m *Manager) releaseGrants(message *heddlev1.Release, ending *[]model.ContainerID) (action, error) {
 	ids, err := wire.ParseContainerIDs("container_ids", message.GetContainerIds())
 	if err != nil {
 		return nil, err
@@ -239,7 +239,7 @@ func (m *Manager) acknowledge(message *heddlev1.Acknowledge) (action, error) {
 
 func (m *Manager) finish(message *heddlev1.Finish) (action, error) {
 	state := wire.AppStates.Word(message.GetState())
-	if state != scheduler.AppSucceeded && state != scheduler.AppFailed {
+	if state != model.AppSucceeded && state != model.AppFailed {
 		return nil, wire.Invalid("state", "must be succeeded or failed")
 	}
 	return func(a *app) ([]string, error) {

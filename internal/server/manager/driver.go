@@ -11,6 +11,7 @@ import (
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // An app may leave so many events unread, and so many more for each container that it has not
@@ -32,8 +33,8 @@ type driver struct {
 	// app has the completions that are not yet acknowledged.
 	app *app
 	// grants has the live ones. The master is not among them.
-	grants map[scheduler.ContainerID]bool
-	marks  map[scheduler.ContainerID]scheduler.Time
+	grants map[model.ContainerID]bool
+	marks  map[model.ContainerID]model.Time
 	// headroom is what the session was last told, or nil.
 	headroom resource.List
 	stirred  bool
@@ -41,8 +42,8 @@ type driver struct {
 
 func (m *Manager) startDriver(a *app, hasMaster bool) {
 	d := &driver{
-		grants: map[scheduler.ContainerID]bool{},
-		marks:  map[scheduler.ContainerID]scheduler.Time{},
+		grants: map[model.ContainerID]bool{},
+		marks:  map[model.ContainerID]model.Time{},
 		app:    a,
 	}
 	d.expiry, d.expire = m.options.AppExpiry, func() { m.expireDriver(a) }
@@ -59,7 +60,7 @@ func (m *Manager) expireDriver(a *app) {
 	}
 	m.log.Warn("driven app expired", "app", a.ID.String(), "silent_for", a.driver.expiry.String())
 	m.options.Metrics.AppExpired()
-	m.must(m.core.Finish(a.ID, scheduler.AppFailed, fmt.Sprintf("it was silent for %s", a.driver.expiry)))
+	m.must(m.core.Finish(a.ID, model.AppFailed, fmt.Sprintf("it was silent for %s", a.driver.expiry)))
 }
 
 func (m *Manager) stopDriver(a *app) {
@@ -71,7 +72,7 @@ func (m *Manager) stopDriver(a *app) {
 
 // takeClaim gives a new driver a claim, and lets one return unless a later one has come. Claims are
 // times, so that they keep their order through a restart without being stored.
-func (d *driver) takeClaim(held uint64, now scheduler.Time) bool {
+func (d *driver) takeClaim(held uint64, now model.Time) bool {
 	if held != 0 && held < d.claim {
 		return false
 	}
@@ -100,7 +101,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 		m.liveness.track(&d.pulse, &m.clock)
 	case scheduler.Granted:
 		d.grants[event.ID] = true
-		d.sendGrant(&scheduler.ContainerStatus{Container: event.Container, Expires: m.now.Add(m.options.GrantExpiry)})
+		d.sendGrant(&model.ContainerStatus{Container: event.Container, Expires: m.now.Add(m.options.GrantExpiry)})
 	case scheduler.Marked:
 		d.marks[event.ID] = event.Deadline
 		m.sendMark(d, event.ID)
@@ -118,7 +119,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 	}
 }
 
-func (d *driver) sendGrant(c *scheduler.ContainerStatus) {
+func (d *driver) sendGrant(c *model.ContainerStatus) {
 	grant := &heddlev1.Grant{
 		ContainerId: c.ID.String(),
 		Ask:         c.Group.Name,
@@ -132,11 +133,11 @@ func (d *driver) sendGrant(c *scheduler.ContainerStatus) {
 	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Grant{Grant: grant}})
 }
 
-func (m *Manager) sendMark(d *driver, id scheduler.ContainerID) {
+func (m *Manager) sendMark(d *driver, id model.ContainerID) {
 	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Mark{Mark: m.mark(id, d.marks[id])}})
 }
 
-func (d *driver) sendCompletion(id scheduler.ContainerID) {
+func (d *driver) sendCompletion(id model.ContainerID) {
 	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Completion{Completion: d.app.Unacknowledged[id]}})
 }
 
@@ -158,7 +159,7 @@ func (m *Manager) restate(a *app) {
 	m.stir(a)
 }
 
-func compareIDs(a, b scheduler.ContainerID) int {
+func compareIDs(a, b model.ContainerID) int {
 	return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.Serial, b.Serial))
 }
 

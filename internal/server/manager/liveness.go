@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // pulse is the sign of life of a node or a driven app. Its streams keep it up to date themselves,
@@ -23,7 +23,7 @@ type pulse struct {
 func (p *pulse) beat(c *clock) { p.heard.Store(int64(c.awake())) }
 
 // postFrom is post for a peer's message, which may end some containers.
-func (m *Manager) postFrom(ctx context.Context, p *pulse, ending []scheduler.ContainerID, run func()) error {
+func (m *Manager) postFrom(ctx context.Context, p *pulse, ending []model.ContainerID, run func()) error {
 	p.queued.Add(1)
 	defer p.queued.Add(-1)
 	defer p.beat(&m.clock)

@@ -4,19 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // LogSources says where an app's output is.
 type LogSources struct {
 	// Nodes are those on which the app has run commands.
-	Nodes []scheduler.NodeID
+	Nodes []model.NodeID
 	// Finished means that there will be no more.
 	Finished bool
 }
 
 // LogSources answers an app's owner, and the admins of its queue.
-func (m *Manager) LogSources(ctx context.Context, caller scheduler.Caller, id scheduler.AppID) (LogSources, error) {
+func (m *Manager) LogSources(ctx context.Context, caller model.Caller, id model.AppID) (LogSources, error) {
 	return storedQuery(ctx, m, func() (LogSources, error) {
 		a, err := m.apps.find(id)
 		if err != nil {
@@ -27,7 +27,7 @@ func (m *Manager) LogSources(ctx context.Context, caller scheduler.Caller, id sc
 			standing.Queue = a.Final.Queue
 		}
 		if caller.User != a.user && !m.core.Administers(caller, standing.Queue) {
-			return LogSources{}, refuse(scheduler.Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, standing.Queue)
+			return LogSources{}, refuse(model.Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, standing.Queue)
 		}
 		return LogSources{Nodes: slices.Clone(a.Hosts), Finished: a.Final != nil}, nil
 	})

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The bounds on one turn. Together they keep it to some milliseconds.
@@ -170,7 +170,7 @@ func (m *Manager) nextCommand() (request, bool) {
 }
 
 func (m *Manager) takeAhead(r request) {
-	var ending []scheduler.ContainerID
+	var ending []model.ContainerID
 	for more := true; more; {
 		m.taken, ending = append(m.taken, r), append(ending, r.ending...)
 		if more = len(r.ending) > 0 && len(ending) < endsAtOnce; more {

@@ -22,6 +22,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Errors other than the scheduler's refusals.
@@ -49,7 +50,7 @@ type Store interface {
 type Options struct {
 	Store Store
 	// Epoch is the least that the manager's may be.
-	Epoch                              scheduler.Epoch
+	Epoch                              model.Epoch
 	HeartbeatInterval                  time.Duration
 	NodeExpiry, AppExpiry, GrantExpiry time.Duration
 	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
@@ -59,7 +60,7 @@ type Options struct {
 	SubmitRate float64
 
 	// MasterCredential, which is optional, returns the credential file for an app's master.
-	MasterCredential func(scheduler.AppID, config.User) string
+	MasterCredential func(model.AppID, config.User) string
 
 	Logger  *slog.Logger
 	Metrics *exporter.Service
@@ -79,9 +80,9 @@ type Manager struct {
 	// The rest belongs to the loop.
 	core     *scheduler.Scheduler
 	recorder *state.Recorder
-	now      scheduler.Time
+	now      model.Time
 	apps     registry
-	nodes    map[scheduler.NodeID]*node
+	nodes    map[model.NodeID]*node
 	liveness liveness
 	effects  effects
 	// taken has commands that have left the queue, and have yet to run.
@@ -114,7 +115,7 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, er
 		publisher: publisher{building: make(chan struct{}, 1)},
 		apps:      newRegistry(),
 		room:      maxLiveBytes,
-		nodes:     map[scheduler.NodeID]*node{},
+		nodes:     map[model.NodeID]*node{},
 		liveness:  newLiveness(min(options.NodeExpiry, options.AppExpiry)),
 		throttle:  throttle{users: map[config.User]*rate.Limiter{}},
 	}
@@ -129,13 +130,13 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, er
 func (m *Manager) Options() Options { return m.options }
 
 // Epoch tells this manager from every earlier one on the same store.
-func (m *Manager) Epoch() scheduler.Epoch { return m.recorder.Epoch() }
+func (m *Manager) Epoch() model.Epoch { return m.recorder.Epoch() }
 
 // Started returns when the manager was made.
-func (m *Manager) Started() scheduler.Time { return scheduler.Time(m.clock.start.UnixNano()) }
+func (m *Manager) Started() model.Time { return model.Time(m.clock.start.UnixNano()) }
 
 // Now returns the time on the manager's clock.
-func (m *Manager) Now() scheduler.Time { return m.clock.now() }
+func (m *Manager) Now() model.Time { return m.clock.now() }
 
 // request is a function for the loop to run.
 type request struct {
@@ -144,7 +145,7 @@ type request struct {
 	done   chan struct{}
 	prompt bool
 	// ending has the containers that run will end, for the core to anticipate.
-	ending []scheduler.ContainerID
+	ending []model.ContainerID
 }
 
 // command runs a function that may change the state, and waits for its effects to be released. If

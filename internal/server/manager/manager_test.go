@@ -16,7 +16,7 @@ import (
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // These are the tests that need to reach inside the loop. Package server has the rest.
@@ -66,9 +66,9 @@ func connect(t *testing.T, m *Manager) *NodeSession {
 	return s
 }
 
-func submitDriven(t *testing.T, m *Manager) scheduler.AppID {
+func submitDriven(t *testing.T, m *Manager) model.AppID {
 	t.Helper()
-	admitted, err := m.Submit(t.Context(), Submission{Owner: scheduler.Caller{User: "ann"}, Job: &scheduler.Job{Driven: true}})
+	admitted, err := m.Submit(t.Context(), Submission{Owner: model.Caller{User: "ann"}, Job: &model.Job{Driven: true}})
 	must(t, err)
 	return admitted.ID
 }
@@ -76,7 +76,7 @@ func submitDriven(t *testing.T, m *Manager) scheduler.AppID {
 // attach returns the stream of a new driven app, with nothing left to read on it.
 func attach(t *testing.T, m *Manager) *AppSession {
 	t.Helper()
-	s, err := m.AttachApp(t.Context(), scheduler.Caller{User: "ann"}, &heddlev1.DriveAppRequest{
+	s, err := m.AttachApp(t.Context(), model.Caller{User: "ann"}, &heddlev1.DriveAppRequest{
 		Message: &heddlev1.DriveAppRequest_Attach{Attach: &heddlev1.Attach{AppId: submitDriven(t, m).String()}},
 	})
 	must(t, err)
@@ -103,7 +103,7 @@ func TestAnAppThatNeverAcknowledgesIsGrantedNoMore(t *testing.T) {
 		s := attach(t, m)
 		must(t, m.post(t.Context(), func() {
 			for serial := range uint64(maxUnacknowledged) {
-				s.app.Unacknowledged[scheduler.ContainerID{Epoch: 9, Serial: serial}] = nil
+				s.app.Unacknowledged[model.ContainerID{Epoch: 9, Serial: serial}] = nil
 			}
 		}))
 		if event := askForOne(t, s); event.GetReply().GetRefusal().GetCode() != heddlev1.RefusalCode_REFUSAL_CODE_RESOURCE_EXHAUSTED {
@@ -192,7 +192,7 @@ func TestNothingLeavesBeforeTheTurnIsReleased(t *testing.T) {
 		must(t, err)
 		proceed := make(chan struct{})
 		must(t, m.post(t.Context(), func() {
-			s.kill(scheduler.ContainerID{Epoch: 1, Serial: 1}, &scheduler.Exit{Outcome: scheduler.Killed})
+			s.kill(model.ContainerID{Epoch: 1, Serial: 1}, &model.Exit{Outcome: model.Killed})
 			<-proceed
 		}))
 		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -233,7 +233,7 @@ func TestAPanicInACommandStopsTheLoopAndTellsNobody(t *testing.T) {
 		_, err := s.Next(t.Context())
 		must(t, err)
 		_, err = command(t.Context(), m, func() (int, error) {
-			s.kill(scheduler.ContainerID{Epoch: 1, Serial: 1}, &scheduler.Exit{Outcome: scheduler.Killed})
+			s.kill(model.ContainerID{Epoch: 1, Serial: 1}, &model.Exit{Outcome: model.Killed})
 			panic("fault")
 		})
 		if !errors.Is(err, ErrStopped) {
@@ -307,9 +307,9 @@ func TestReadersShareViews(t *testing.T) {
 func TestAnAppOfManyTasksIsLookedAtLessOften(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		connect(t, m)
-		ann := scheduler.Caller{User: "ann"}
-		tasks := []scheduler.TaskGroup{{Count: 1000, Shape: scheduler.Shape{Resources: resource.List{resource.CPU: 1}}}}
-		admitted, err := m.Submit(t.Context(), Submission{Owner: ann, Job: &scheduler.Job{Tasks: tasks}})
+		ann := model.Caller{User: "ann"}
+		tasks := []model.TaskGroup{{Count: 1000, Shape: model.Shape{Resources: resource.List{resource.CPU: 1}}}}
+		admitted, err := m.Submit(t.Context(), Submission{Owner: ann, Job: &model.Job{Tasks: tasks}})
 		must(t, err)
 		synctest.Wait()
 		began := time.Now()

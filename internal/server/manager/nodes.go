@@ -10,7 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // node is what the manager keeps of a node beside the core.
 type node struct {
-	id scheduler.NodeID
+	id model.NodeID
 	pulse
 	// instance is the process that holds the name, and displaced those that held it before.
 	instance  string
@@ -40,7 +40,7 @@ type NodeSession struct {
 	// node is set when the registration is accepted.
 	node *node
 	// lastGroup is that of the latest launch, which more of its tasks may join.
-	lastGroup *scheduler.TaskGroup
+	lastGroup *model.TaskGroup
 }
 
 // ConnectNode registers a node. The caller sends it what Next returns, passes what it says to
@@ -104,7 +104,7 @@ func (n *node) hangUp(cause error) {
 	}
 }
 
-func (m *Manager) nodeSession(id scheduler.NodeID) *NodeSession {
+func (m *Manager) nodeSession(id model.NodeID) *NodeSession {
 	if n := m.nodes[id]; n != nil {
 		return n.session
 	}
@@ -143,7 +143,7 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 	return nil
 }
 
-func (m *Manager) newNode(id scheduler.NodeID) *node {
+func (m *Manager) newNode(id model.NodeID) *node {
 	n := &node{id: id}
 	n.expiry, n.expire = m.options.NodeExpiry, func() { m.expireNode(n) }
 	m.nodes[id] = n
@@ -165,7 +165,7 @@ func (m *Manager) handOver(n *node, instance string) {
 	n.displaced, n.instance = n.displaced[max(len(n.displaced)-maxDisplaced, 0):], instance
 }
 
-func errNameTaken(id scheduler.NodeID) error {
+func errNameTaken(id model.NodeID) error {
 	return fmt.Errorf("%w: a newer process is connected as node %q", ErrReplaced, id)
 }
 
@@ -173,7 +173,7 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 	id := s.node.id
 	for _, container := range r.started {
 		if !m.core.Started(id, container) {
-			s.kill(container, &scheduler.Exit{Outcome: scheduler.Killed, Message: "the server does not count this container"})
+			s.kill(container, &model.Exit{Outcome: model.Killed, Message: "the server does not count this container"})
 		}
 	}
 	for _, container := range r.signalled {
@@ -196,15 +196,15 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 }
 
 // resync makes up for what a node missed, or lost, while it had no stream.
-func (m *Manager) resync(s *NodeSession, running []scheduler.ContainerID) {
+func (m *Manager) resync(s *NodeSession, running []model.ContainerID) {
 	id := s.node.id
-	has := make(map[scheduler.ContainerID]bool, len(running))
+	has := make(map[model.ContainerID]bool, len(running))
 	for _, container := range running {
 		has[container] = true
 	}
 	for _, c := range m.core.NodeContainers(id) {
 		if c.Started && !has[c.ID] {
-			m.core.Complete(id, c.ID, scheduler.Exit{Outcome: scheduler.Lost, Message: "its node came back without it"})
+			m.core.Complete(id, c.ID, model.Exit{Outcome: model.Lost, Message: "its node came back without it"})
 		}
 	}
 	// A loss may have ended other containers here, with their gang or their app.

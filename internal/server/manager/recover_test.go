@@ -15,7 +15,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/internal/testing/statetest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // during runs one manager on the records, and stops it.
@@ -44,7 +44,7 @@ func TestADeposedManagerTellsAReturningNodeNothing(t *testing.T) {
 		records.Before(func() error { return store.ErrDeposed })
 		s, err := m.ConnectNode(t.Context(), returning(
 			[]*heddlev1.RunningContainer{{ContainerId: "c-2-1"}},
-			&heddlev1.Completion{ContainerId: "c-2-2", Outcome: wire.Outcomes.Value(scheduler.Succeeded)},
+			&heddlev1.Completion{ContainerId: "c-2-2", Outcome: wire.Outcomes.Value(model.Succeeded)},
 		))
 		if err == nil {
 			commands, _ := s.Next(t.Context())
@@ -67,7 +67,7 @@ func TestTheLargestProcessThatIsAcceptedCanBeLoaded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		records := &statetest.Memory{}
 		during(t, records, func(m *Manager) {
-			_, err := m.Submit(t.Context(), Submission{Owner: scheduler.Caller{User: "ann"}, Job: job})
+			_, err := m.Submit(t.Context(), Submission{Owner: model.Caller{User: "ann"}, Job: job})
 			must(t, err)
 		})
 		during(t, records, func(m *Manager) {
@@ -82,13 +82,13 @@ func TestADrainDeadlineWaitsForItsNodeToReport(t *testing.T) {
 	const container = "c-1-1"
 	for name, test := range map[string]struct {
 		report *heddlev1.ConnectNodeRequest
-		want   scheduler.TaskCounts
+		want   model.TaskCounts
 	}{
 		"the task ended in time": {
-			returning(nil, &heddlev1.Completion{ContainerId: container, Outcome: wire.Outcomes.Value(scheduler.Succeeded)}),
-			scheduler.TaskCounts{Succeeded: 1},
+			returning(nil, &heddlev1.Completion{ContainerId: container, Outcome: wire.Outcomes.Value(model.Succeeded)}),
+			model.TaskCounts{Succeeded: 1},
 		},
-		"it still runs": {returning([]*heddlev1.RunningContainer{{ContainerId: container}}), scheduler.TaskCounts{Pending: 1}},
+		"it still runs": {returning([]*heddlev1.RunningContainer{{ContainerId: container}}), model.TaskCounts{Pending: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -96,7 +96,7 @@ func TestADrainDeadlineWaitsForItsNodeToReport(t *testing.T) {
 				during(t, records, func(m *Manager) {
 					connect(t, m)
 					submitAll(t, m, 1)
-					_, err := m.Drain(t.Context(), scheduler.Caller{ClusterAdmin: true}, "n1", new(time.Minute))
+					_, err := m.Drain(t.Context(), model.Caller{ClusterAdmin: true}, "n1", new(time.Minute))
 					must(t, err)
 				})
 				time.Sleep(time.Hour)

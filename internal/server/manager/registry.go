@@ -7,7 +7,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // These keep the state well within etcd's default quota of 2 GiB.
@@ -37,16 +37,16 @@ type ticketKey struct {
 
 // registry holds every app that is live or remembered.
 type registry struct {
-	byID  map[scheduler.AppID]*app
+	byID  map[model.AppID]*app
 	byKey map[ticketKey]*state.Ticket
 	// order rises, and may still hold the ids of forgotten apps.
-	order []scheduler.AppID
+	order []model.AppID
 	// finished is in the order of finishing.
 	finished []*app
 }
 
 func newRegistry() registry {
-	return registry{byID: map[scheduler.AppID]*app{}, byKey: map[ticketKey]*state.Ticket{}}
+	return registry{byID: map[model.AppID]*app{}, byKey: map[ticketKey]*state.Ticket{}}
 }
 
 func (r *registry) add(a *app) {
@@ -57,11 +57,11 @@ func (r *registry) add(a *app) {
 	}
 }
 
-func (r *registry) find(id scheduler.AppID) (*app, error) {
+func (r *registry) find(id model.AppID) (*app, error) {
 	if a := r.byID[id]; a != nil {
 		return a, nil
 	}
-	return nil, refuse(scheduler.NotFound, "", "there is no %s, or it finished too long ago", id)
+	return nil, refuse(model.NotFound, "", "there is no %s, or it finished too long ago", id)
 }
 
 func (r *registry) finish(a *app) {
@@ -74,11 +74,11 @@ func (m *Manager) checkRoom() error {
 	if m.recorder.LiveBytes() < m.room {
 		return nil
 	}
-	return refuse(scheduler.Exhausted, "", "the jobs and asks of unfinished apps take up %d MiB, which is all that the server keeps", m.room>>20)
+	return refuse(model.Exhausted, "", "the jobs and asks of unfinished apps take up %d MiB, which is all that the server keeps", m.room>>20)
 }
 
 // nextForgetting returns when the app that finished first is to be forgotten.
-func (m *Manager) nextForgetting() (scheduler.Time, bool) {
+func (m *Manager) nextForgetting() (model.Time, bool) {
 	switch finished := m.apps.finished; {
 	case len(finished) == 0:
 		return 0, false
@@ -105,12 +105,12 @@ func (m *Manager) forget() {
 		}
 	}
 	if len(r.order) > 2*len(r.byID) {
-		r.order = slices.DeleteFunc(r.order, func(id scheduler.AppID) bool { return r.byID[id] == nil })
+		r.order = slices.DeleteFunc(r.order, func(id model.AppID) bool { return r.byID[id] == nil })
 	}
 }
 
 // after yields the ids that come after one, or all of them after 0. Some may be forgotten.
-func (r *registry) after(id scheduler.AppID, newestFirst bool) iter.Seq2[int, scheduler.AppID] {
+func (r *registry) after(id model.AppID, newestFirst bool) iter.Seq2[int, model.AppID] {
 	place, found := slices.BinarySearch(r.order, id)
 	switch {
 	case newestFirst && id == 0:

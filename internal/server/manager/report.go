@@ -6,12 +6,12 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // report is what a node says has changed. It is read on the node's goroutine, not in the loop.
 type report struct {
-	started, signalled []scheduler.ContainerID
+	started, signalled []model.ContainerID
 	completed          []completion
 	health             *heddlev1.Health
 	// refusal is about the first entry that made no sense. Such entries are left out.
@@ -19,15 +19,15 @@ type report struct {
 }
 
 type completion struct {
-	id scheduler.ContainerID
+	id model.ContainerID
 	// text is the id as the node wrote it.
 	text string
-	exit scheduler.Exit
+	exit model.Exit
 }
 
 // registration is a report of everything that a node has.
 type registration struct {
-	spec     scheduler.NodeSpec
+	spec     model.NodeSpec
 	instance string
 	sequence uint64
 	report
@@ -42,8 +42,8 @@ func parseRegistration(m *heddlev1.Register) (*registration, error) {
 		return nil, wire.Within("node", err)
 	}
 	r := &registration{spec: spec, instance: m.GetInstance(), sequence: m.GetSequence()}
-	if r.instance == "" || len(r.instance) > scheduler.MaxTextLength {
-		return nil, wire.Invalid("instance", "must have 1 to %d bytes", scheduler.MaxTextLength)
+	if r.instance == "" || len(r.instance) > model.MaxTextLength {
+		return nil, wire.Invalid("instance", "must have 1 to %d bytes", model.MaxTextLength)
 	}
 	for i, running := range m.GetRunning() {
 		id, err := wire.ParseContainerID("container_id", running.GetContainerId())
@@ -73,7 +73,7 @@ func parseHeartbeat(message *heddlev1.ConnectNodeRequest) *report {
 	return r
 }
 
-func (r *report) parseIDs(field string, texts []string) (ids []scheduler.ContainerID) {
+func (r *report) parseIDs(field string, texts []string) (ids []model.ContainerID) {
 	for i, text := range texts {
 		if id, err := wire.ParseContainerID("", text); r.accept(field, i, err) {
 			ids = append(ids, id)
@@ -86,12 +86,12 @@ func (r *report) addCompletions(completed []*heddlev1.Completion) {
 	for i, m := range completed {
 		id, exit, err := wire.ParseCompletion(m)
 		switch exit.Outcome {
-		case scheduler.Expired, scheduler.Released:
+		case model.Expired, model.Released:
 			err = wire.Invalid("outcome", "%q is not for a node to say", exit.Outcome)
-		case scheduler.Killed:
+		case model.Killed:
 			// What the server had killed has ended already. If this one is live, the node
 			// stopped it of its own accord, which is not the task's fault.
-			exit.Outcome = scheduler.Lost
+			exit.Outcome = model.Lost
 		default:
 		}
 		if r.accept("completed", i, err) {
@@ -107,8 +107,8 @@ func (r *report) accept(field string, index int, err error) bool {
 	return err == nil
 }
 
-func (r *report) ending() []scheduler.ContainerID {
-	ids := make([]scheduler.ContainerID, len(r.completed))
+func (r *report) ending() []model.ContainerID {
+	ids := make([]model.ContainerID, len(r.completed))
 	for i := range ids {
 		ids[i] = r.completed[i].id
 	}

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestCommandsThatAreTakenAheadKeepTheirOrderAndTheBoundOnATurn(t *testing.T) {
@@ -17,9 +17,9 @@ func TestCommandsThatAreTakenAheadKeepTheirOrderAndTheBoundOnATurn(t *testing.T)
 		var order []int
 		perTurn := map[uint64]int{}
 		for i := range 600 {
-			var ending []scheduler.ContainerID
+			var ending []model.ContainerID
 			if i%400 != 399 {
-				ending = []scheduler.ContainerID{{Epoch: 1, Serial: uint64(i)}}
+				ending = []model.ContainerID{{Epoch: 1, Serial: uint64(i)}}
 			}
 			must(t, m.postFrom(t.Context(), &pulse{}, ending, func() {
 				order = append(order, i)

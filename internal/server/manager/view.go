@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // View is the books and the config at one instant. It is shared, and never changes.
 type View struct {
-	Books  *scheduler.Books
+	Books  *model.Books
 	Config *config.Config
 
 	version     uint64
@@ -55,16 +55,14 @@ func (m *Manager) View(ctx context.Context) (*View, error) {
 	if suits(last) {
 		return last, nil
 	}
-	books := &scheduler.Books{}
 	if last != nil {
-		books = last.Books.Blank()
 		if err := m.sleep(ctx, time.Until(last.next)); err != nil {
 			return nil, err
 		}
 	}
 	view, err := query(ctx, m, func() (*View, error) {
-		view := &View{Books: books, Config: m.core.Config(), version: p.version.Load(), built: time.Now()}
-		m.core.CopyBooks(books)
+		view := &View{Config: m.core.Config(), version: p.version.Load(), built: time.Now()}
+		view.Books = m.core.Books()
 		view.next = time.Now().Add(max(minViewGap, viewCostFactor*time.Since(view.built)))
 		return view, nil
 	})

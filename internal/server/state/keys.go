@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/heddle-sched/heddle/internal/server/store"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -35,7 +35,7 @@ const (
 	finalPart    part = "final"
 )
 
-func appKey(id scheduler.AppID, p part, numbers ...int32) store.Key {
+func appKey(id model.AppID, p part, numbers ...int32) store.Key {
 	key := append(make([]byte, 0, 64), appPrefix...)
 	key = append(append(strconv.AppendUint(key, uint64(id), 10), '/'), p...)
 	for _, number := range numbers {
@@ -44,6 +44,6 @@ func appKey(id scheduler.AppID, p part, numbers ...int32) store.Key {
 	return store.Key(key)
 }
 
-func namedKey(id scheduler.AppID, p part, name string) store.Key {
+func namedKey(id model.AppID, p part, name string) store.Key {
 	return appKey(id, p) + "/" + store.Key(name)
 }

@@ -13,15 +13,16 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 var errKey = errors.New("no record has such a key")
 
 // loader decodes records, each by itself.
 type loader struct {
-	epoch    scheduler.Epoch
+	epoch    model.Epoch
 	snapshot scheduler.Snapshot
-	apps     map[scheduler.AppID]*loadedApp
+	apps     map[model.AppID]*loadedApp
 }
 
 type loadedApp struct {
@@ -37,10 +38,10 @@ type loadedApp struct {
 	asks      map[int32]scheduler.AskTerms
 	progress  map[int32]scheduler.Progress
 	tasks     map[int32][]scheduler.TaskRecord
-	processes map[scheduler.ContainerID]*heddlev1.Process
-	ended     map[scheduler.ContainerID]*heddlev1.Completion
-	receipts  []scheduler.Receipt
-	hosts     []scheduler.NodeID
+	processes map[model.ContainerID]*heddlev1.Process
+	ended     map[model.ContainerID]*heddlev1.Completion
+	receipts  []model.Receipt
+	hosts     []model.NodeID
 }
 
 type piece struct {
@@ -75,7 +76,7 @@ func (l *loader) load(ctx context.Context, source Source) error {
 
 func (l *loader) readCluster(_ store.Key, _ string, value []byte) error {
 	m, err := decode[storedv1.Cluster](value)
-	l.epoch, l.snapshot.LastApp = scheduler.Epoch(m.GetEpoch()), scheduler.AppID(m.GetLastApp())
+	l.epoch, l.snapshot.LastApp = model.Epoch(m.GetEpoch()), model.AppID(m.GetLastApp())
 	return err
 }
 
@@ -99,7 +100,7 @@ func (l *loader) readNode(_ store.Key, name string, value []byte) error {
 
 func (l *loader) readApp(key store.Key, name string, value []byte) error {
 	number, name, _ := strings.Cut(name, "/")
-	id, err := scheduler.ParseAppID(number)
+	id, err := model.ParseAppID(number)
 	if err != nil {
 		return errKey
 	}
@@ -126,11 +127,11 @@ func (l *loader) readApp(key store.Key, name string, value []byte) error {
 	}
 }
 
-func (a *loadedApp) readFinal(id scheduler.AppID, value []byte) error {
+func (a *loadedApp) readFinal(id model.AppID, value []byte) error {
 	m, err := decode[storedv1.Final](value)
 	a.final = &App{
 		ID: id, Final: new(wire.ReadApp(m.GetApp())), Ticket: readTicket(id, m.GetTicket()),
-		Hosts: wire.Strings[scheduler.NodeID](m.GetHosts()), size: len(value) + bytesPerApp,
+		Hosts: wire.Strings[model.NodeID](m.GetHosts()), size: len(value) + bytesPerApp,
 	}
 	a.final.Submitted = a.final.Final.Submitted
 	if err == nil && (a.final.Final.ID != id || !a.final.Final.State.Finished()) {
@@ -150,11 +151,11 @@ func (a *loadedApp) readPiece(p *piece, kind part, name string, value []byte) er
 		a.receipts = append(a.receipts, wire.ReadReceipt(m))
 		return err
 	case hostPart:
-		a.hosts = append(a.hosts, scheduler.NodeID(name))
+		a.hosts = append(a.hosts, model.NodeID(name))
 		return nil
 	case endedPart:
 		m, err := decode[heddlev1.Completion](value)
-		id, idError := scheduler.ParseContainerID(name)
+		id, idError := model.ParseContainerID(name)
 		set(&a.ended, id, m)
 		return cmp.Or(err, idError)
 	default:

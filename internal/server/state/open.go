@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Source is where records are read from, in order of key.
@@ -30,7 +31,7 @@ type Opened struct {
 	// Records has those that are not finished, in the same order.
 	Records []scheduler.AppRecord
 	// Roster lists the nodes that are expected to report.
-	Roster []scheduler.NodeID
+	Roster []model.NodeID
 	// Strays are records whose app or ask has none of its own any more. They are deleted.
 	Strays []store.Key
 }
@@ -38,14 +39,14 @@ type Opened struct {
 // Open reads the state, and restores a core that runs on cfg, which must be the config that was in
 // force. Its epoch is above the last one, and at least that of the options. If any record makes no
 // sense, a *store.DamagedError names all that do.
-func Open(ctx context.Context, source Source, cfg *config.Config, options scheduler.Options, now scheduler.Time) (*Opened, error) {
-	l := &loader{snapshot: scheduler.Snapshot{Config: cfg, Now: now}, apps: map[scheduler.AppID]*loadedApp{}}
+func Open(ctx context.Context, source Source, cfg *config.Config, options scheduler.Options, now model.Time) (*Opened, error) {
+	l := &loader{snapshot: scheduler.Snapshot{Config: cfg, Now: now}, apps: map[model.AppID]*loadedApp{}}
 	if err := l.load(ctx, source); err != nil {
 		return nil, err
 	}
 	r := &Recorder{
-		epoch: max(options.Epoch, l.epoch+1), live: map[scheduler.AppID]*App{}, processes: map[scheduler.ContainerID]*heddlev1.Process{},
-		staleNodes: map[scheduler.NodeID]bool{}, staleQueues: map[config.Path]bool{},
+		epoch: max(options.Epoch, l.epoch+1), live: map[model.AppID]*App{}, processes: map[model.ContainerID]*heddlev1.Process{},
+		staleNodes: map[model.NodeID]bool{}, staleQueues: map[config.Path]bool{},
 	}
 	opened := &Opened{Recorder: r}
 	for _, id := range slices.Sorted(maps.Keys(l.apps)) {
@@ -104,7 +105,7 @@ func (o *Opened) add(l *loadedApp) {
 		a.receipts += k.Preempted
 	}
 	record.Receipts = l.receipts
-	slices.SortFunc(record.Receipts, func(x, y scheduler.Receipt) int {
+	slices.SortFunc(record.Receipts, func(x, y model.Receipt) int {
 		return cmp.Or(cmp.Compare(x.Killed, y.Killed), cmp.Compare(x.Container.Serial, y.Container.Serial))
 	})
 	if a.driven {

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // bytesPerApp is what any app counts for, beside its job or its last state.
@@ -22,22 +23,22 @@ const bytesPerApp = 1024
 type Ticket struct {
 	Key       string
 	Digest    [sha256.Size]byte
-	Admission scheduler.Admission
+	Admission model.Admission
 }
 
 // App is what is stored of an app beside the core's records. Only the Recorder changes it.
 type App struct {
-	ID        scheduler.AppID
-	Submitted scheduler.Time
+	ID        model.AppID
+	Submitted model.Time
 	// Ticket is set if it was submitted with an idempotency key.
 	Ticket *Ticket
 	// Hosts are the nodes on which it has run commands.
-	Hosts []scheduler.NodeID
+	Hosts []model.NodeID
 	// Final is set once it has finished, and never changes.
-	Final *scheduler.AppStatus
+	Final *model.AppStatus
 	// Unacknowledged has the completions that a driven app is still to be told of. It is not stored
 	// once the app has finished.
-	Unacknowledged map[scheduler.ContainerID]*heddlev1.Completion
+	Unacknowledged map[model.ContainerID]*heddlev1.Completion
 
 	size              int
 	driven, hasMaster bool
@@ -56,12 +57,12 @@ type App struct {
 // to whoever drives the core.
 type Recorder struct {
 	core  *scheduler.Scheduler
-	epoch scheduler.Epoch
+	epoch model.Epoch
 	// lastApp is the highest id that has been given out.
-	lastApp scheduler.AppID
-	live    map[scheduler.AppID]*App
+	lastApp model.AppID
+	live    map[model.AppID]*App
 	// processes has what driven apps have launched and nodes not yet started.
-	processes map[scheduler.ContainerID]*heddlev1.Process
+	processes map[model.ContainerID]*heddlev1.Process
 
 	liveBytes, finishedBytes int
 
@@ -70,13 +71,13 @@ type Recorder struct {
 	// These are written when the changes are taken, and so once however often they changed.
 	staleCluster    bool
 	staleApps       []*App
-	staleContainers []scheduler.ContainerID
-	staleNodes      map[scheduler.NodeID]bool
+	staleContainers []model.ContainerID
+	staleNodes      map[model.NodeID]bool
 	staleQueues     map[config.Path]bool
 }
 
 // Epoch tells this run of the core from every earlier one on the store.
-func (r *Recorder) Epoch() scheduler.Epoch { return r.epoch }
+func (r *Recorder) Epoch() model.Epoch { return r.epoch }
 
 // LiveBytes returns about how much the jobs and asks of unfinished apps take up.
 func (r *Recorder) LiveBytes() int { return r.liveBytes }
@@ -119,7 +120,7 @@ func (r *Recorder) drop(a *App, key store.Key) {
 }
 
 // Admitted records an app that the core has just admitted.
-func (r *Recorder) Admitted(id scheduler.AppID, ticket *Ticket) *App {
+func (r *Recorder) Admitted(id model.AppID, ticket *Ticket) *App {
 	record := r.core.AppRecord(id)
 	a := newApp(&record)
 	a.Ticket, r.lastApp, r.staleCluster = ticket, id, true
@@ -133,7 +134,7 @@ func newApp(record *scheduler.AppRecord) *App {
 		keys: map[store.Key]struct{}{}, standing: record.Standing,
 	}
 	if a.driven {
-		a.Unacknowledged = map[scheduler.ContainerID]*heddlev1.Completion{}
+		a.Unacknowledged = map[model.ContainerID]*heddlev1.Completion{}
 		for _, k := range record.Asks {
 			a.totals = append(a.totals, k.Total)
 		}
@@ -155,7 +156,7 @@ func (r *Recorder) countAsk(a *App, k *scheduler.AskTerms) {
 }
 
 // IsMaster reports whether one of the app's containers is its master.
-func (a *App) IsMaster(c *scheduler.Container) bool { return a.hasMaster && c.Ask == 0 }
+func (a *App) IsMaster(c *model.Container) bool { return a.hasMaster && c.Ask == 0 }
 
 // Note records all that the core has put out.
 func (r *Recorder) Note(output *scheduler.Output) {
@@ -169,7 +170,7 @@ func (r *Recorder) Note(output *scheduler.Output) {
 	for i := range output.Preempted {
 		receipt := &output.Preempted[i]
 		a := r.live[receipt.Victim.App]
-		r.keep(a, appKey(a.ID, receiptPart, int32(a.receipts%scheduler.KeptReceipts)), wire.Receipt(receipt))
+		r.keep(a, appKey(a.ID, receiptPart, int32(a.receipts%model.KeptReceipts)), wire.Receipt(receipt))
 		a.receipts++
 	}
 	for _, id := range output.Changed {
@@ -215,7 +216,7 @@ func (r *Recorder) noteEvent(e *scheduler.Event) {
 	}
 }
 
-func (r *Recorder) noteHost(c *scheduler.Container) {
+func (r *Recorder) noteHost(c *model.Container) {
 	a, key := r.live[c.App], namedKey(c.App, hostPart, string(c.Node))
 	if _, known := a.keys[key]; !known {
 		a.Hosts, a.keys[key] = append(a.Hosts, c.Node), struct{}{}
@@ -224,7 +225,7 @@ func (r *Recorder) noteHost(c *scheduler.Container) {
 }
 
 // Launched records what a driven app has started in a grant.
-func (r *Recorder) Launched(c *scheduler.Container, process *heddlev1.Process) {
+func (r *Recorder) Launched(c *model.Container, process *heddlev1.Process) {
 	r.processes[c.ID], r.staleContainers = process, append(r.staleContainers, c.ID)
 	if r.bytes += proto.Size(process); len(process.GetCommand()) > 0 {
 		r.noteHost(c)
@@ -232,17 +233,17 @@ func (r *Recorder) Launched(c *scheduler.Container, process *heddlev1.Process) {
 }
 
 // Process returns what a driven app launched in a container that has not started, or else nil.
-func (r *Recorder) Process(id scheduler.ContainerID) *heddlev1.Process { return r.processes[id] }
+func (r *Recorder) Process(id model.ContainerID) *heddlev1.Process { return r.processes[id] }
 
 // Acknowledged forgets a completion that a driven app has had.
-func (r *Recorder) Acknowledged(a *App, id scheduler.ContainerID) {
+func (r *Recorder) Acknowledged(a *App, id model.ContainerID) {
 	if _, kept := a.Unacknowledged[id]; kept {
 		delete(a.Unacknowledged, id)
 		r.drop(a, namedKey(a.ID, endedPart, id.String()))
 	}
 }
 
-func (r *Recorder) finish(status *scheduler.AppStatus) {
+func (r *Recorder) finish(status *model.AppStatus) {
 	a := r.live[status.ID]
 	delete(r.live, a.ID)
 	for key := range a.keys {
@@ -326,5 +327,5 @@ func (r *Recorder) refreshCluster() {
 			r.delete(queuePrefix + store.Key(path))
 		}
 	}
-	r.staleNodes, r.staleQueues = map[scheduler.NodeID]bool{}, map[config.Path]bool{}
+	r.staleNodes, r.staleQueues = map[model.NodeID]bool{}, map[config.Path]bool{}
 }

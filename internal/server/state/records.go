@@ -6,6 +6,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func admission(a *scheduler.AppRecord, t *Ticket) *storedv1.Admission {
@@ -21,14 +22,14 @@ func admission(a *scheduler.AppRecord, t *Ticket) *storedv1.Admission {
 	}
 }
 
-func readAdmission(id scheduler.AppID, m *storedv1.Admission) (scheduler.AppRecord, error) {
+func readAdmission(id model.AppID, m *storedv1.Admission) (scheduler.AppRecord, error) {
 	job, err := wire.ParseJob(m.GetJob())
 	if err != nil {
 		return scheduler.AppRecord{}, err
 	}
-	a := scheduler.AppRecord{ID: id, User: config.User(m.GetUser()), Job: job, Submitted: scheduler.Time(m.GetSubmitTime())}
+	a := scheduler.AppRecord{ID: id, User: config.User(m.GetUser()), Job: job, Submitted: model.Time(m.GetSubmitTime())}
 	a.Queue = config.Path(m.GetQueue())
-	add := func(group *scheduler.TaskGroup) {
+	add := func(group *model.TaskGroup) {
 		a.Asks = append(a.Asks, scheduler.AskRecord{AskTerms: scheduler.AskTerms{Group: group, Workload: group.Workload(), Total: group.Count}})
 	}
 	if job.Master != nil {
@@ -47,11 +48,11 @@ func ticket(t *Ticket) *storedv1.Ticket {
 	return &storedv1.Ticket{Key: t.Key, Digest: t.Digest[:], Queue: string(t.Admission.Queue), Warnings: t.Admission.Warnings}
 }
 
-func readTicket(id scheduler.AppID, m *storedv1.Ticket) *Ticket {
+func readTicket(id model.AppID, m *storedv1.Ticket) *Ticket {
 	if m == nil {
 		return nil
 	}
-	t := &Ticket{Key: m.GetKey(), Admission: scheduler.Admission{ID: id, Queue: config.Path(m.GetQueue()), Warnings: m.GetWarnings()}}
+	t := &Ticket{Key: m.GetKey(), Admission: model.Admission{ID: id, Queue: config.Path(m.GetQueue()), Warnings: m.GetWarnings()}}
 	copy(t.Digest[:], m.GetDigest())
 	return t
 }
@@ -62,7 +63,7 @@ func standing(s *scheduler.Standing) *storedv1.Standing {
 
 func readStanding(m *storedv1.Standing) scheduler.Standing {
 	return scheduler.Standing{
-		Queue: config.Path(m.GetQueue()), HasRun: m.GetStartTime() != 0, Started: scheduler.Time(m.GetStartTime()),
+		Queue: config.Path(m.GetQueue()), HasRun: m.GetStartTime() != 0, Started: model.Time(m.GetStartTime()),
 		Failure: m.GetFailure(), ExitCode: m.GetExitCode(),
 	}
 }
@@ -76,7 +77,7 @@ func ask(k *scheduler.AskTerms) *storedv1.Ask {
 
 func readAsk(m *storedv1.Ask) (scheduler.AskTerms, error) {
 	stated, err := wire.ParseShape(m.GetStated())
-	group := &scheduler.TaskGroup{Name: m.GetName(), Shape: stated}
+	group := &model.TaskGroup{Name: m.GetName(), Shape: stated}
 	group.Resources = wire.ReadResources(m.GetResources())
 	return scheduler.AskTerms{Group: group, Workload: wire.ReadWorkload(m.GetWorkload()), Total: int(m.GetTotal()), Stated: &stated}, err
 }
@@ -112,9 +113,9 @@ func task(t *scheduler.TaskRecord, process *heddlev1.Process) *storedv1.Task {
 func readTask(index int32, m *storedv1.Task) scheduler.TaskRecord {
 	t := scheduler.TaskRecord{
 		Index: index, Attempt: m.GetAttempt(), Failures: m.GetFailures(),
-		Container: scheduler.ContainerID{Epoch: scheduler.Epoch(m.GetEpoch()), Serial: m.GetSerial()},
-		Node:      scheduler.NodeID(m.GetNode()), Granted: scheduler.Time(m.GetGrantTime()),
-		Launched: m.GetLaunched(), Started: m.GetStarted(), TimeoutAt: scheduler.Time(m.GetTimeoutTime()),
+		Container: model.ContainerID{Epoch: model.Epoch(m.GetEpoch()), Serial: m.GetSerial()},
+		Node:      model.NodeID(m.GetNode()), Granted: model.Time(m.GetGrantTime()),
+		Launched: m.GetLaunched(), Started: m.GetStarted(), TimeoutAt: model.Time(m.GetTimeoutTime()),
 	}
 	if m.GetMark() != nil || len(m.GetDraws())+len(m.GetExecutorDraws()) > 0 {
 		t.Extras = &scheduler.TaskExtras{Draws: readDraws(m.GetDraws()), ExecutorDraws: readDraws(m.GetExecutorDraws())}
@@ -149,7 +150,7 @@ func node(n *scheduler.NodeRecord) *storedv1.Node {
 
 func readNode(m *storedv1.Node) scheduler.NodeRecord {
 	n := scheduler.NodeRecord{
-		Spec: wire.ReadNodeSpec(m.GetSpec()), Present: m.GetPresent(), Draining: m.GetDraining(), DrainAt: scheduler.Time(m.GetDrainTime()),
+		Spec: wire.ReadNodeSpec(m.GetSpec()), Present: m.GetPresent(), Draining: m.GetDraining(), DrainAt: model.Time(m.GetDrainTime()),
 	}
 	for _, sl := range m.GetSlices() {
 		n.Slices = append(n.Slices, scheduler.SliceRecord{

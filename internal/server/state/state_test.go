@@ -19,6 +19,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/testing/statetest"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 var seeds = flag.Uint64("seeds", 12, "how many random histories are recorded")
@@ -28,14 +29,14 @@ type durable struct {
 	Snapshot  *scheduler.Snapshot
 	Draining  map[config.Path]*config.Queue
 	Apps      []*state.App
-	Processes map[scheduler.ContainerID]string
+	Processes map[model.ContainerID]string
 	Bytes     [2]int
 }
 
 func durableOf(opened *state.Opened, apps []*state.App) durable {
 	d := durable{
 		Snapshot: opened.Core.Snapshot(), Draining: map[config.Path]*config.Queue{}, Apps: apps,
-		Processes: map[scheduler.ContainerID]string{}, Bytes: [2]int{opened.Recorder.LiveBytes(), opened.Recorder.FinishedBytes()},
+		Processes: map[model.ContainerID]string{}, Bytes: [2]int{opened.Recorder.LiveBytes(), opened.Recorder.FinishedBytes()},
 	}
 	for _, q := range d.Snapshot.Queues {
 		if spec := *q.Spec; q.Draining {
@@ -60,8 +61,8 @@ var alike = cmp.Options{
 	cmpopts.IgnoreUnexported(scheduler.Snapshot{}, scheduler.TaskRecord{}, state.App{}),
 	cmpopts.IgnoreFields(scheduler.Snapshot{}, "Config", "Queues"),
 	// The groups are compared as they were admitted, in Asks.
-	cmpopts.IgnoreFields(scheduler.Job{}, "Tasks", "Master"),
-	cmp.FilterValues(func(x, y *scheduler.TaskGroup) bool { return x != nil && y != nil && x.Name != "" }, cmp.Comparer(func(x, y *scheduler.TaskGroup) bool {
+	cmpopts.IgnoreFields(model.Job{}, "Tasks", "Master"),
+	cmp.FilterValues(func(x, y *model.TaskGroup) bool { return x != nil && y != nil && x.Name != "" }, cmp.Comparer(func(x, y *model.TaskGroup) bool {
 		return x.Name == y.Name && maps.Equal(x.Resources, y.Resources)
 	})),
 	cmpopts.AcyclicTransformer("extras", func(e *scheduler.TaskExtras) scheduler.TaskExtras {
@@ -70,8 +71,8 @@ var alike = cmp.Options{
 	cmpopts.IgnoreMapEntries(func(_ resource.Name, amount resource.Quantity) bool { return amount == 0 }),
 	cmpopts.SortSlices(func(x, y scheduler.TaskRecord) bool { return x.Index < y.Index }),
 	cmpopts.SortSlices(func(x, y scheduler.NodeRecord) bool { return x.Spec.ID < y.Spec.ID }),
-	cmpopts.SortSlices(func(x, y scheduler.NodeID) bool { return x < y }),
-	cmpopts.SortSlices(func(x, y scheduler.Receipt) bool { return x.Container.Serial < y.Container.Serial }),
+	cmpopts.SortSlices(func(x, y model.NodeID) bool { return x < y }),
+	cmpopts.SortSlices(func(x, y model.Receipt) bool { return x.Container.Serial < y.Container.Serial }),
 }
 
 func TestWhatIsOpenedIsWhatWasRecorded(t *testing.T) {

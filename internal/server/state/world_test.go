@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/testing/statetest"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const preempting = "\npreemption: {enabled: true, after: 1s, grace: 2s}\n"
@@ -29,7 +30,7 @@ var queueFiles = []string{
 	"root: {queues: {a: {formerly: root.z}, b: {formerly: root.p.b, guarantee: 60%}}}" + preempting,
 }
 
-var operator = scheduler.Caller{User: "operator", ClusterAdmin: true}
+var operator = model.Caller{User: "operator", ClusterAdmin: true}
 
 // world drives a core at random, as a manager would, and records it.
 type world struct {
@@ -38,9 +39,9 @@ type world struct {
 	t      *testing.T
 	store  *statetest.Memory
 	config *config.Config
-	now    scheduler.Time
+	now    model.Time
 	apps   []*state.App
-	live   []scheduler.Container
+	live   []model.Container
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
@@ -95,18 +96,18 @@ func size(cpu, memory int) resource.List {
 	return resource.List{resource.CPU: resource.Quantity(cpu) * resource.Core, resource.Memory: resource.Quantity(memory) * resource.GiB}
 }
 
-func (w *world) shape() scheduler.Shape {
-	return scheduler.Shape{Resources: size(1+w.IntN(2), 1+w.IntN(2)), Executor: pick(w, nil, nil, size(1, 1))}
+func (w *world) shape() model.Shape {
+	return model.Shape{Resources: size(1+w.IntN(2), 1+w.IntN(2)), Executor: pick(w, nil, nil, size(1, 1))}
 }
 
 func (w *world) queue() string { return pick(w, "a", "b", "c", "z", "made.x", "made.y") }
 
 // act does one thing. The core refuses many of them, which is as it should be.
 func (w *world) act() {
-	core, node := w.Core, scheduler.NodeID(fmt.Sprint("n/", w.IntN(3)))
+	core, node := w.Core, model.NodeID(fmt.Sprint("n/", w.IntN(3)))
 	switch roll := w.IntN(100); {
 	case roll < 15:
-		_ = core.AddNode(scheduler.NodeSpec{ID: node, Resources: size(pick(w, 6, 6, 8), 16), Workload: scheduler.AnyWorkload, Rack: "r"})
+		_ = core.AddNode(model.NodeSpec{ID: node, Resources: size(pick(w, 6, 6, 8), 16), Workload: model.AnyWorkload, Rack: "r"})
 	case roll < 16:
 		_ = core.RemoveNode(node)
 	case roll < 18:
@@ -116,7 +117,7 @@ func (w *world) act() {
 	case roll < 25:
 		stacks := [][]config.Path{nil, {pick[config.Path](w, "a", "z", "made.x")}}
 		from := w.IntN(2)
-		_ = core.Reserve(operator, scheduler.Reservation{Node: node, Resources: size(2, 1), From: stacks[from], To: stacks[1-from]})
+		_ = core.Reserve(operator, model.Reservation{Node: node, Resources: size(2, 1), From: stacks[from], To: stacks[1-from]})
 	case roll < 29:
 		cfg := w.parse(pick(w, queueFiles...))
 		if _, err := core.Reload(cfg); err == nil {
@@ -139,22 +140,22 @@ func (w *world) act() {
 }
 
 func (w *world) submit() {
-	job := &scheduler.Job{Name: "job", Queue: w.queue(), Priority: w.Int32N(2)}
-	group := func() scheduler.TaskGroup {
-		return scheduler.TaskGroup{
+	job := &model.Job{Name: "job", Queue: w.queue(), Priority: w.Int32N(2)}
+	group := func() model.TaskGroup {
+		return model.TaskGroup{
 			Count: 1 + w.IntN(4), Shape: w.shape(), Retries: w.IntN(2), Timeout: pick(w, 0, 20*time.Second),
-			Process: pick(w, scheduler.Process{}, scheduler.Process{Command: []string{"true"}, Env: map[string]string{"K": "v"}}),
+			Process: pick(w, model.Process{}, model.Process{Command: []string{"true"}, Env: map[string]string{"K": "v"}}),
 		}
 	}
 	switch w.IntN(5) {
 	case 0:
 		job.Driven = true
 	case 1:
-		job.Driven, job.Master = true, &scheduler.TaskGroup{Shape: w.shape(), Retries: 1}
+		job.Driven, job.Master = true, &model.TaskGroup{Shape: w.shape(), Retries: 1}
 	default:
-		job.Gang, job.Tasks = w.IntN(3) == 0, []scheduler.TaskGroup{group(), group()}[w.IntN(2):]
+		job.Gang, job.Tasks = w.IntN(3) == 0, []model.TaskGroup{group(), group()}[w.IntN(2):]
 	}
-	if admission, err := w.Core.Submit(scheduler.Caller{User: pick[config.User](w, "ann", "bob")}, job); err == nil {
+	if admission, err := w.Core.Submit(model.Caller{User: pick[config.User](w, "ann", "bob")}, job); err == nil {
 		w.apps = append(w.apps, w.Recorder.Admitted(admission.ID, pick(w, nil, &state.Ticket{Key: "k", Digest: [32]byte{7}, Admission: admission})))
 	}
 }
@@ -173,17 +174,17 @@ func (w *world) manage(i int) {
 			w.Recorder.Acknowledged(a, id)
 		}
 	default:
-		_, _ = w.Core.SetAsks(a.ID, []scheduler.Ask{{Name: pick(w, "p", "q"), Total: w.IntN(6), Shape: scheduler.Shape{Resources: size(1, 1)}}})
+		_, _ = w.Core.SetAsks(a.ID, []model.Ask{{Name: pick(w, "p", "q"), Total: w.IntN(6), Shape: model.Shape{Resources: size(1, 1)}}})
 	}
 }
 
-func (w *world) report(c scheduler.Container) {
-	process := &scheduler.Process{Command: []string{"work"}}
+func (w *world) report(c model.Container) {
+	process := &model.Process{Command: []string{"work"}}
 	if _, err := w.Core.Launch(c.App, c.ID, process); err == nil {
 		w.Recorder.Launched(&c, wire.Process(process))
 	} else if w.IntN(2) == 0 {
 		w.Core.Started(c.Node, c.ID)
 	} else {
-		w.Core.Complete(c.Node, c.ID, scheduler.Exit{Outcome: pick(w, scheduler.Succeeded, scheduler.Succeeded, scheduler.Failed, scheduler.Lost), Code: 3})
+		w.Core.Complete(c.Node, c.ID, model.Exit{Outcome: pick(w, model.Succeeded, model.Succeeded, model.Failed, model.Lost), Code: 3})
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/server/manager"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -19,20 +19,20 @@ const (
 )
 
 type appRow struct {
-	ID        string             `json:"id"`
-	Name      string             `json:"name"`
-	User      config.User        `json:"user"`
-	Queue     config.Path        `json:"queue"`
-	State     scheduler.AppState `json:"state"`
-	Reason    scheduler.Reason   `json:"reason,omitempty"`
-	Submitted float64            `json:"submitted"`
-	Started   float64            `json:"started,omitempty"`
-	Ended     float64            `json:"ended,omitempty"`
-	Allocated report.Resources   `json:"allocated"`
+	ID        string           `json:"id"`
+	Name      string           `json:"name"`
+	User      config.User      `json:"user"`
+	Queue     config.Path      `json:"queue"`
+	State     model.AppState   `json:"state"`
+	Reason    model.Reason     `json:"reason,omitempty"`
+	Submitted float64          `json:"submitted"`
+	Started   float64          `json:"started,omitempty"`
+	Ended     float64          `json:"ended,omitempty"`
+	Allocated report.Resources `json:"allocated"`
 	report.TaskCounts
 }
 
-func newAppRow(app *scheduler.AppStatus) appRow {
+func newAppRow(app *model.AppStatus) appRow {
 	row := appRow{
 		ID: app.ID.String(), Name: app.Name, User: app.User, Queue: app.Queue, State: app.State, Reason: app.Reason,
 		Submitted: report.Seconds(app.Submitted), Allocated: report.NewResources(app.Resources.Allocated), TaskCounts: report.TaskCounts(app.TaskCounts),
@@ -53,8 +53,8 @@ type appsForm struct {
 	Older bool     `json:"older"`
 }
 
-func (r request) appID(name string) (scheduler.AppID, error) {
-	id, err := scheduler.ParseAppID(r.Get(name))
+func (r request) appID(name string) (model.AppID, error) {
+	id, err := model.ParseAppID(r.Get(name))
 	if err != nil {
 		return 0, invalid("%v", err)
 	}
@@ -67,12 +67,12 @@ func (r request) appSearch() (manager.AppSearch, error) {
 	if queue := r.Get("queue"); queue != "" {
 		search.Queue = config.Rooted(queue)
 	}
-	switch state := scheduler.AppState(r.Get("state")); state {
+	switch state := model.AppState(r.Get("state")); state {
 	case "":
 	case "active":
-		search.States = []scheduler.AppState{scheduler.AppPending, scheduler.AppRunning}
-	case scheduler.AppPending, scheduler.AppRunning, scheduler.AppSucceeded, scheduler.AppFailed, scheduler.AppKilled:
-		search.States = []scheduler.AppState{state}
+		search.States = []model.AppState{model.AppPending, model.AppRunning}
+	case model.AppPending, model.AppRunning, model.AppSucceeded, model.AppFailed, model.AppKilled:
+		search.States = []model.AppState{state}
 	default:
 		return search, invalid("%.64q is not a state of an app", state)
 	}
@@ -127,7 +127,7 @@ type appDetail struct {
 type taskForm struct {
 	ID        string           `json:"id"`
 	App       string           `json:"app"`
-	Node      scheduler.NodeID `json:"node"`
+	Node      model.NodeID     `json:"node"`
 	Group     string           `json:"group"`
 	Index     int32            `json:"index"`
 	Attempt   int32            `json:"attempt"`
@@ -139,7 +139,7 @@ type taskForm struct {
 	Deadline float64 `json:"deadline,omitempty"`
 }
 
-func newTaskForm(c scheduler.ContainerStatus) taskForm {
+func newTaskForm(c model.ContainerStatus) taskForm {
 	return taskForm{
 		ID: c.ID.String(), App: c.App.String(), Node: c.Node, Group: c.Group.Name, Index: c.Index, Attempt: c.Attempt,
 		Resources: report.ListResources(c.Group.Resources), Granted: report.Seconds(c.Granted),
@@ -166,7 +166,7 @@ func showApp(ctx context.Context, r request) (*appDetail, error) {
 		appRow: newAppRow(app), Priority: app.Priority, Gang: app.Gang, Driven: app.Driven, ExitCode: app.ExitCode, Wanted: full.Resources.Pending,
 		Groups: firstOf(full.Groups, groupsShown), Tasks: firstAs(containers, tasksShown, newTaskForm), Receipts: full.Receipts,
 	}
-	if app.State == scheduler.AppKilled {
+	if app.State == model.AppKilled {
 		detail.Message = app.Message
 	}
 	if len(containers) == tasksShown {
@@ -183,7 +183,7 @@ func showApp(ctx context.Context, r request) (*appDetail, error) {
 }
 
 // newWhy returns nil if the app has ceased to wait.
-func newWhy(why *scheduler.Explanation) *report.Explanation {
+func newWhy(why *model.Explanation) *report.Explanation {
 	if why.Reason == "" {
 		return nil
 	}

@@ -7,12 +7,12 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // books is a view with its queues linked into a tree. It is shared, and never changes.
 type books struct {
-	*scheduler.Books
+	*model.Books
 	config *config.Config
 	root   *branch
 	byPath map[config.Path]*branch
@@ -22,7 +22,7 @@ type books struct {
 }
 
 type branch struct {
-	*scheduler.QueueStatus
+	*model.QueueStatus
 	children []*branch
 }
 
@@ -70,7 +70,7 @@ func (b *books) find(path string) (*branch, error) {
 // figures are amounts in the order of a reply's kinds.
 type figures []float64
 
-func (b *books) figures(all *scheduler.Figures) figures {
+func (b *books) figures(all *model.Figures) figures {
 	shown := make(figures, len(b.positions))
 	for i, k := range b.positions {
 		shown[i] = rounded(all[k])
@@ -82,7 +82,7 @@ func (b *books) figures(all *scheduler.Figures) figures {
 func rounded(amount float64) float64 { return math.Round(amount*1000) / 1000 }
 
 // dominant returns the largest part of the cluster that some figures come to.
-func (b *books) dominant(amounts *scheduler.Figures) (part float64) {
+func (b *books) dominant(amounts *model.Figures) (part float64) {
 	for _, k := range b.positions {
 		if whole := b.root.Share[k]; whole > 0 {
 			part = max(part, amounts[k]/whole)
@@ -99,16 +99,16 @@ type usageForm struct {
 	AppsPending int     `json:"appsPending"`
 }
 
-func (b *books) usageForm(usage *scheduler.Usage) usageForm {
+func (b *books) usageForm(usage *model.Usage) usageForm {
 	return usageForm{b.figures(&usage.Allocated), b.figures(&usage.Pending), usage.AppsRunning, usage.AppsPending}
 }
 
 // queueForm is what it takes to draw a queue's bars.
 type queueForm struct {
-	Path     config.Path          `json:"path"`
-	Policy   config.Policy        `json:"policy"`
-	State    scheduler.QueueState `json:"state"`
-	Children int                  `json:"children"`
+	Path     config.Path      `json:"path"`
+	Policy   config.Policy    `json:"policy"`
+	State    model.QueueState `json:"state"`
+	Children int              `json:"children"`
 	usageForm
 	Marked      figures `json:"marked"`
 	Share       figures `json:"share"`
@@ -124,13 +124,13 @@ func (b *books) queueForm(queue *branch) queueForm {
 }
 
 type summaryForm struct {
-	Kinds    []resource.Name             `json:"kinds"`
-	Root     queueForm                   `json:"root"`
-	Queues   int                         `json:"queues"`
-	Nodes    map[scheduler.NodeState]int `json:"nodes"`
-	Tasks    int                         `json:"tasks"`
-	Waiting  int                         `json:"waiting"`
-	Warnings listed[string]              `json:"warnings"`
+	Kinds    []resource.Name         `json:"kinds"`
+	Root     queueForm               `json:"root"`
+	Queues   int                     `json:"queues"`
+	Nodes    map[model.NodeState]int `json:"nodes"`
+	Tasks    int                     `json:"tasks"`
+	Waiting  int                     `json:"waiting"`
+	Warnings listed[string]          `json:"warnings"`
 }
 
 func (d *Dashboard) summary(ctx context.Context, r request) (*summaryForm, error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/heddle-sched/heddle/internal/server/web"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // TestInBrowser's parts take turns in one tab, since a page that is out of sight does not poll.
@@ -40,13 +40,13 @@ func followJob(t *testing.T, browser chromium) {
 	b.click(`a[href="#/apps/app-1"]`)
 	b.see(`[aria-label="Why it waits"]`, "never-fits")
 
-	c.addNode(scheduler.NodeSpec{ID: "n-1"})
+	c.addNode(model.NodeSpec{ID: "n-1"})
 	b.see(".heading .state", "running")
 	b.see(`[aria-label="Containers"]`, "n-1")
 	b.await(`!one('[aria-label="Why it waits"]')`)
 
-	c.nextTask().Ended(scheduler.Exit{Outcome: scheduler.Succeeded})
-	c.nextTask().Ended(scheduler.Exit{Outcome: scheduler.Succeeded})
+	c.nextTask().Ended(model.Exit{Outcome: model.Succeeded})
+	c.nextTask().Ended(model.Exit{Outcome: model.Succeeded})
 	b.see(".heading .state", "succeeded")
 	b.see(`[aria-label="Tasks"]`, "2 of 2 done")
 	b.run("history.back()")
@@ -55,7 +55,7 @@ func followJob(t *testing.T, browser chromium) {
 
 func followPreemption(t *testing.T, browser chromium) {
 	c := newCluster(t)
-	c.addNode(scheduler.NodeSpec{ID: "n-1"})
+	c.addNode(model.NodeSpec{ID: "n-1"})
 	c.submit("ann", "borrower", "dev", 4)
 	b := openTab(t, browser, c.url)
 	// Half of the bar is the share, and dev has borrowed all the rest.
@@ -94,7 +94,7 @@ func showHostileNames(t *testing.T, browser chromium) {
 	const markup = `"'><img/src=x/onerror=alert(1)><u>&amp;#?%`
 	long := markup + strings.Repeat("W", 150)
 	c := newCluster(t)
-	c.addNode(scheduler.NodeSpec{ID: markup, Rack: markup, Labels: scheduler.Labels{"k": markup}})
+	c.addNode(model.NodeSpec{ID: markup, Rack: markup, Labels: model.Labels{"k": markup}})
 	c.submit(markup, long+"\u202egpj.exe", "dev", 5)
 	c.writeQueues(strings.Replace(queues, "etl: {}", fmt.Sprintf("etl: {%q: 1}", markup), 1))
 	b := openTab(t, browser, c.url+"/#/apps")
@@ -124,8 +124,8 @@ func showHostileNames(t *testing.T, browser chromium) {
 
 func useKeyboard(t *testing.T, browser chromium) {
 	c := newCluster(t)
-	c.addNode(scheduler.NodeSpec{ID: "n-1"})
-	c.addNode(scheduler.NodeSpec{ID: "n-2"})
+	c.addNode(model.NodeSpec{ID: "n-1"})
+	c.addNode(model.NodeSpec{ID: "n-2"})
 	b := openTab(t, browser, c.url+"/#/queues?sort=busy")
 	b.see(".tile", "0 of 8")
 	focusIsOn := func(queue string) {

@@ -21,7 +21,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/web"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // patience is only ever used up by a test that fails.
@@ -89,21 +89,21 @@ func cores(count resource.Quantity) resource.List {
 // submit sends a job with one group of one-core tasks, named as the job is.
 func (c *cluster) submit(user config.User, name, queue string, tasks int) {
 	c.t.Helper()
-	conn, err := dial.New(c.server.DialAsUser(scheduler.Caller{User: user}))
+	conn, err := dial.New(c.server.DialAsUser(model.Caller{User: user}))
 	must(c.t, err)
 	defer conn.Close()
-	_, err = remote.New(conn).SubmitApp(c.t.Context(), &heddlev1.SubmitAppRequest{Job: wire.Job(&scheduler.Job{
-		Name: name, Queue: queue, Tasks: []scheduler.TaskGroup{{
-			Name: name, Count: tasks, Shape: scheduler.Shape{Resources: cores(1)},
-			Process: scheduler.Process{Command: []string{"login", secret}, Env: map[string]string{"PASSWORD": secret}, Workdir: "/" + secret},
+	_, err = remote.New(conn).SubmitApp(c.t.Context(), &heddlev1.SubmitAppRequest{Job: wire.Job(&model.Job{
+		Name: name, Queue: queue, Tasks: []model.TaskGroup{{
+			Name: name, Count: tasks, Shape: model.Shape{Resources: cores(1)},
+			Process: model.Process{Command: []string{"login", secret}, Env: map[string]string{"PASSWORD": secret}, Workdir: "/" + secret},
 		}},
 	})})
 	must(c.t, err)
 }
 
 // addNode starts a node of four cores.
-func (c *cluster) addNode(spec scheduler.NodeSpec) {
-	spec.Resources, spec.Workload = cores(4), scheduler.Commands
+func (c *cluster) addNode(spec model.NodeSpec) {
+	spec.Resources, spec.Workload = cores(4), model.Commands
 	conn, err := dial.New(c.server.DialAsNode(spec.ID))
 	must(c.t, err)
 	var running sync.WaitGroup
@@ -124,7 +124,7 @@ func (c *cluster) Start(container *nodeclient.Container, _ *heddlev1.Launch, _ *
 
 type task struct{ *nodeclient.Container }
 
-func (t task) Kill()            { t.Ended(scheduler.Exit{Outcome: scheduler.Killed}) }
+func (t task) Kill()            { t.Ended(model.Exit{Outcome: model.Killed}) }
 func (task) Mark(time.Duration) {}
 func (task) Unmark()            {}
 
@@ -170,9 +170,9 @@ func (c *cluster) await(path, text string) string {
 func TestDataHoldsNoSecrets(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	c.addNode(scheduler.NodeSpec{ID: "n-1"})
+	c.addNode(model.NodeSpec{ID: "n-1"})
 	c.submit("ann", "fails", "dev", 1)
-	c.nextTask().Ended(scheduler.Exit{Outcome: scheduler.Failed, Code: 127, Message: "command " + secret + " not found"})
+	c.nextTask().Ended(model.Exit{Outcome: model.Failed, Code: 127, Message: "command " + secret + " not found"})
 	c.submit("ann", "runs", "dev", 5)
 	c.writeQueues("# " + secret + "\n" + strings.Replace(queues, "dev: {", "dev: {acl: {admin: {users: ["+secret+"]}}, ", 1))
 	for _, step := range [][2]string{

@@ -10,7 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const reservationsShown = 100
@@ -28,14 +28,14 @@ const lacksKind = 255
 type census struct {
 	kinds        []resource.Name
 	cells        []cell
-	reservations []scheduler.SliceStatus
+	reservations []model.SliceStatus
 }
 
 type cell struct {
-	name   scheduler.NodeID
-	rack   scheduler.Rack
-	labels scheduler.Labels
-	state  scheduler.NodeState
+	name   model.NodeID
+	rack   model.Rack
+	labels model.Labels
+	state  model.NodeState
 	marks  byte
 	// used is in percent, in the order of the census's kinds.
 	used [resource.MaxKinds]byte
@@ -65,7 +65,7 @@ func (d *Dashboard) readCensus(ctx context.Context, from Manager) (*census, erro
 	})
 }
 
-func newCell(node *scheduler.NodeStatus, kinds []resource.Name) cell {
+func newCell(node *model.NodeStatus, kinds []resource.Name) cell {
 	c := cell{name: node.ID, rack: node.Rack, labels: node.Labels, state: node.State}
 	if len(node.Slices) > 0 {
 		c.marks |= markReserved
@@ -110,13 +110,13 @@ func (c *cell) words() string {
 // nodesForm is the heat map, by columns. Each []byte has one byte for each of Names, and is sent
 // in base64.
 type nodesForm struct {
-	Kinds []resource.Name    `json:"kinds"`
-	Total int                `json:"total"`
-	Names []scheduler.NodeID `json:"names"`
+	Kinds []resource.Name `json:"kinds"`
+	Total int             `json:"total"`
+	Names []model.NodeID  `json:"names"`
 	// Racks divide Names into runs.
 	Racks []rackRun `json:"racks"`
 	// States holds positions in StateNames.
-	StateNames   []scheduler.NodeState      `json:"stateNames"`
+	StateNames   []model.NodeState          `json:"stateNames"`
 	States       []byte                     `json:"states"`
 	Marks        []byte                     `json:"marks"`
 	Used         [][]byte                   `json:"used"`
@@ -124,8 +124,8 @@ type nodesForm struct {
 }
 
 type rackRun struct {
-	Name  scheduler.Rack `json:"name"`
-	Count int            `json:"count"`
+	Name  model.Rack `json:"name"`
+	Count int        `json:"count"`
 }
 
 func (d *Dashboard) nodes(ctx context.Context, r request) (*nodesForm, error) {
@@ -138,10 +138,10 @@ func (d *Dashboard) nodes(ctx context.Context, r request) (*nodesForm, error) {
 		return nil, err
 	}
 	form := &nodesForm{
-		Kinds: all.kinds, Total: len(all.cells), Names: []scheduler.NodeID{}, Racks: []rackRun{},
-		StateNames: []scheduler.NodeState{scheduler.NodeReady}, States: []byte{}, Marks: []byte{}, Used: slices.Repeat([][]byte{{}}, len(all.kinds)),
+		Kinds: all.kinds, Total: len(all.cells), Names: []model.NodeID{}, Racks: []rackRun{},
+		StateNames: []model.NodeState{model.NodeReady}, States: []byte{}, Marks: []byte{}, Used: slices.Repeat([][]byte{{}}, len(all.kinds)),
 	}
-	found := map[scheduler.NodeID]bool{}
+	found := map[model.NodeID]bool{}
 	for i := range all.cells {
 		if c := &all.cells[i]; text == "" || containsWords(c.words(), text) {
 			form.add(c)
@@ -150,7 +150,7 @@ func (d *Dashboard) nodes(ctx context.Context, r request) (*nodesForm, error) {
 			}
 		}
 	}
-	reservations := slices.DeleteFunc(slices.Clone(all.reservations), func(slice scheduler.SliceStatus) bool { return text != "" && !found[slice.Node] })
+	reservations := slices.DeleteFunc(slices.Clone(all.reservations), func(slice model.SliceStatus) bool { return text != "" && !found[slice.Node] })
 	form.Reservations = listed[report.Reservation]{report.NewReservations(reservations[:min(len(reservations), reservationsShown)]), len(reservations)}
 	return form, nil
 }
@@ -183,7 +183,7 @@ type tenant struct {
 
 func showNode(ctx context.Context, r request) (*nodeDetail, error) {
 	const appsShown = 30
-	node, err := r.Manager.Node(ctx, scheduler.NodeID(r.Get("name")))
+	node, err := r.Manager.Node(ctx, model.NodeID(r.Get("name")))
 	if err != nil {
 		return nil, err
 	}
@@ -191,10 +191,10 @@ func showNode(ctx context.Context, r request) (*nodeDetail, error) {
 	if err != nil {
 		return nil, err
 	}
-	if node.State == scheduler.NodeBackingOff {
+	if node.State == model.NodeBackingOff {
 		node.Message = "it could not start tasks" // Its own words may quote one.
 	}
-	tenants := map[scheduler.AppID]tenant{}
+	tenants := map[model.AppID]tenant{}
 	for _, c := range containers {
 		t := cmp.Or(tenants[c.App], tenant{App: c.App.String()})
 		t.Tasks++
@@ -203,6 +203,6 @@ func showNode(ctx context.Context, r request) (*nodeDetail, error) {
 		}
 		tenants[c.App] = t
 	}
-	apps := firstAs(slices.Sorted(maps.Keys(tenants)), appsShown, func(id scheduler.AppID) tenant { return tenants[id] })
+	apps := firstAs(slices.Sorted(maps.Keys(tenants)), appsShown, func(id model.AppID) tenant { return tenants[id] })
 	return &nodeDetail{report.NewNode(&node), apps}, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const usersShown = 25
@@ -63,18 +63,18 @@ func (d *Dashboard) queue(ctx context.Context, r request) (*queueDetail, error) 
 
 // usersOf lists a queue's users by name, or if they are many, those who hold most.
 func (b *books) usersOf(queue *branch) listed[userForm] {
-	var users []*scheduler.UserStatus
+	var users []*model.UserStatus
 	for i := range b.Users {
 		if b.Users[i].Queue == queue.Path {
 			users = append(users, &b.Users[i])
 		}
 	}
 	if len(users) > usersShown {
-		slices.SortStableFunc(users, func(x, y *scheduler.UserStatus) int {
+		slices.SortStableFunc(users, func(x, y *model.UserStatus) int {
 			return cmp.Compare(b.dominant(&y.Allocated), b.dominant(&x.Allocated))
 		})
 	}
-	return firstAs(users, usersShown, func(user *scheduler.UserStatus) userForm {
+	return firstAs(users, usersShown, func(user *model.UserStatus) userForm {
 		return userForm{user.User, b.usageForm(&user.Usage)}
 	})
 }

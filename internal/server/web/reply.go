@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -53,11 +53,11 @@ func (r request) number(name string, otherwise int) (int, error) {
 }
 
 func invalid(format string, args ...any) error {
-	return &scheduler.Refusal{Code: scheduler.Invalid, Message: fmt.Sprintf(format, args...)}
+	return &model.Refusal{Code: model.Invalid, Message: fmt.Sprintf(format, args...)}
 }
 
 func notFound(format string, args ...any) error {
-	return &scheduler.Refusal{Code: scheduler.NotFound, Message: fmt.Sprintf(format, args...)}
+	return &model.Refusal{Code: model.NotFound, Message: fmt.Sprintf(format, args...)}
 }
 
 type replyKey struct {
@@ -156,9 +156,9 @@ func unchanged(w http.ResponseWriter, r *http.Request, tag string) bool {
 }
 
 func fail(w http.ResponseWriter, err error) {
-	refusal, refused := errors.AsType[*scheduler.Refusal](err)
+	refusal, refused := errors.AsType[*model.Refusal](err)
 	switch {
-	case refused && refusal.Code == scheduler.NotFound:
+	case refused && refusal.Code == model.NotFound:
 		http.Error(w, refusal.Message, http.StatusNotFound)
 	case refused:
 		http.Error(w, refusal.Message, http.StatusBadRequest)

@@ -19,7 +19,7 @@ import (
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // largeCluster returns a running manager with 10,000 leaves, 50,000 nodes and 100,000 live apps.
@@ -51,8 +51,8 @@ func largeCluster(tb testing.TB) *manager.Manager {
 
 	must(inBulk(ctx, 50_000, func(ctx context.Context, i int) error {
 		_, err := m.ConnectNode(ctx, &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: &heddlev1.Register{
-			Instance: "i", Node: wire.NodeSpec(&scheduler.NodeSpec{
-				ID: scheduler.NodeID(fmt.Sprint("node-", i)), Rack: scheduler.Rack(fmt.Sprint("rack-", i/40)), Workload: scheduler.Simulated,
+			Instance: "i", Node: wire.NodeSpec(&model.NodeSpec{
+				ID: model.NodeID(fmt.Sprint("node-", i)), Rack: model.Rack(fmt.Sprint("rack-", i/40)), Workload: model.Simulated,
 				Resources: resource.List{resource.CPU: 32 * resource.Core, resource.Memory: 128 * resource.GiB},
 			}),
 		}}})
@@ -60,9 +60,9 @@ func largeCluster(tb testing.TB) *manager.Manager {
 	}))
 	must(inBulk(ctx, 100_000, func(ctx context.Context, i int) error {
 		size := resource.List{resource.CPU: resource.Quantity(1+i%19) * resource.Core, resource.Memory: resource.Quantity(1+i%47) * resource.GiB}
-		_, err := m.Submit(ctx, manager.Submission{Owner: scheduler.Caller{User: config.User(fmt.Sprint("user-", i%97))}, Job: &scheduler.Job{
+		_, err := m.Submit(ctx, manager.Submission{Owner: model.Caller{User: config.User(fmt.Sprint("user-", i%97))}, Job: &model.Job{
 			Name: fmt.Sprint("job-", i), Queue: fmt.Sprintf("team-%d.project-%d", i%97, i/97%100),
-			Tasks: []scheduler.TaskGroup{{Count: 1, Shape: scheduler.Shape{Resources: size}}},
+			Tasks: []model.TaskGroup{{Count: 1, Shape: model.Shape{Resources: size}}},
 		}})
 		return err
 	}))

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/server/manager"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Prefix starts the path of everything that the page loads.
@@ -28,14 +28,14 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type Manager interface {
 	View(ctx context.Context) (*manager.View, error)
 	LazyView(ctx context.Context) (*manager.View, error)
-	FindApps(ctx context.Context, search manager.AppSearch) ([]*scheduler.AppStatus, error)
-	App(ctx context.Context, id scheduler.AppID) (*scheduler.AppStatus, error)
-	Explain(ctx context.Context, id scheduler.AppID) (scheduler.Explanation, error)
-	AppContainers(ctx context.Context, id scheduler.AppID, limit int) ([]scheduler.ContainerStatus, error)
-	Nodes(ctx context.Context, after scheduler.NodeID) iter.Seq2[scheduler.NodeStatus, error]
-	Node(ctx context.Context, id scheduler.NodeID) (scheduler.NodeStatus, error)
-	NodeContainers(ctx context.Context, id scheduler.NodeID) ([]scheduler.ContainerStatus, error)
-	Reservations(ctx context.Context) ([]scheduler.SliceStatus, error)
+	FindApps(ctx context.Context, search manager.AppSearch) ([]*model.AppStatus, error)
+	App(ctx context.Context, id model.AppID) (*model.AppStatus, error)
+	Explain(ctx context.Context, id model.AppID) (model.Explanation, error)
+	AppContainers(ctx context.Context, id model.AppID, limit int) ([]model.ContainerStatus, error)
+	Nodes(ctx context.Context, after model.NodeID) iter.Seq2[model.NodeStatus, error]
+	Node(ctx context.Context, id model.NodeID) (model.NodeStatus, error)
+	NodeContainers(ctx context.Context, id model.NodeID) ([]model.ContainerStatus, error)
+	Reservations(ctx context.Context) ([]model.SliceStatus, error)
 }
 
 // Term is what a server has while it leads.

@@ -22,14 +22,14 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // stub is a manager with made-up books, nodes and apps, that counts its views.
 type stub struct {
 	Manager
-	books *scheduler.Books
-	nodes []scheduler.NodeStatus
+	books *model.Books
+	nodes []model.NodeStatus
 	apps  int
 	delay time.Duration
 	views atomic.Int32
@@ -43,8 +43,8 @@ func (s *stub) View(context.Context) (*manager.View, error) {
 
 func (s *stub) LazyView(ctx context.Context) (*manager.View, error) { return s.View(ctx) }
 
-func (s *stub) Nodes(context.Context, scheduler.NodeID) iter.Seq2[scheduler.NodeStatus, error] {
-	return func(yield func(scheduler.NodeStatus, error) bool) {
+func (s *stub) Nodes(context.Context, model.NodeID) iter.Seq2[model.NodeStatus, error] {
+	return func(yield func(model.NodeStatus, error) bool) {
 		for _, node := range s.nodes {
 			if !yield(node, nil) {
 				return
@@ -53,32 +53,32 @@ func (s *stub) Nodes(context.Context, scheduler.NodeID) iter.Seq2[scheduler.Node
 	}
 }
 
-func (s *stub) Reservations(context.Context) (all []scheduler.SliceStatus, _ error) {
+func (s *stub) Reservations(context.Context) (all []model.SliceStatus, _ error) {
 	for _, node := range s.nodes {
 		all = append(all, node.Slices...)
 	}
 	return all, nil
 }
 
-func (s *stub) FindApps(_ context.Context, search manager.AppSearch) (found []*scheduler.AppStatus, _ error) {
+func (s *stub) FindApps(_ context.Context, search manager.AppSearch) (found []*model.AppStatus, _ error) {
 	for i := range s.apps {
-		id := scheduler.AppID(i + 1)
+		id := model.AppID(i + 1)
 		if search.NewestFirst {
-			id = scheduler.AppID(s.apps - i)
+			id = model.AppID(s.apps - i)
 		}
 		if follows := id != search.After && id < search.After == search.NewestFirst; len(found) < search.Limit && (search.After == 0 || follows) {
-			found = append(found, &scheduler.AppStatus{ID: id})
+			found = append(found, &model.AppStatus{ID: id})
 		}
 	}
 	return found, nil
 }
 
 // teams returns books in which root has some teams, and each team some leaves. Team i holds i cores.
-func teams(count, leaves int) *scheduler.Books {
-	books := &scheduler.Books{Kinds: [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}}
+func teams(count, leaves int) *model.Books {
+	books := &model.Books{Kinds: [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}}
 	add := func(path config.Path, cores int) {
-		books.Queues = append(books.Queues, scheduler.QueueStatus{
-			Path: path, Share: scheduler.Figures{1e4, 1 << 40}, Usage: scheduler.Usage{Allocated: scheduler.Figures{float64(cores)}},
+		books.Queues = append(books.Queues, model.QueueStatus{
+			Path: path, Share: model.Figures{1e4, 1 << 40}, Usage: model.Usage{Allocated: model.Figures{float64(cores)}},
 		})
 	}
 	add(config.Root, count*(count-1)/2)
@@ -161,22 +161,22 @@ func TestPagingMissesNoApp(t *testing.T) {
 }
 
 func TestHeatMap(t *testing.T) {
-	node := func(name scheduler.NodeID, rack scheduler.Rack, used resource.Quantity) scheduler.NodeStatus {
-		return scheduler.NodeStatus{
-			NodeSpec: scheduler.NodeSpec{ID: name, Rack: rack, Resources: resource.List{resource.CPU: 1000}},
-			State:    scheduler.NodeReady, Allocated: resource.List{resource.CPU: used},
+	node := func(name model.NodeID, rack model.Rack, used resource.Quantity) model.NodeStatus {
+		return model.NodeStatus{
+			NodeSpec: model.NodeSpec{ID: name, Rack: rack, Resources: resource.List{resource.CPU: 1000}},
+			State:    model.NodeReady, Allocated: resource.List{resource.CPU: used},
 		}
 	}
-	nodes := []scheduler.NodeStatus{node("n-1", "r-10", 0), node("n-10", "r-2", 999), node("n-2", "r-2", 1), node("n-3", "r-10", 1000)}
-	nodes[0].State, nodes[1].Labels, nodes[3].Slices = scheduler.NodeDrained, scheduler.Labels{"disk": "SSD"}, []scheduler.SliceStatus{{Node: "n-3"}}
+	nodes := []model.NodeStatus{node("n-1", "r-10", 0), node("n-10", "r-2", 999), node("n-2", "r-2", 1), node("n-3", "r-10", 1000)}
+	nodes[0].State, nodes[1].Labels, nodes[3].Slices = model.NodeDrained, model.Labels{"disk": "SSD"}, []model.SliceStatus{{Node: "n-3"}}
 	d := leading(&stub{books: teams(1, 0), nodes: nodes})
 
 	all := get[nodesForm](t, d, "nodes")
-	same(t, "names", all.Names, []scheduler.NodeID{"n-2", "n-10", "n-1", "n-3"})
+	same(t, "names", all.Names, []model.NodeID{"n-2", "n-10", "n-1", "n-3"})
 	same(t, "racks", all.Racks, []rackRun{{"r-2", 2}, {"r-10", 2}})
 	same(t, "use", all.Used, [][]byte{{1, 99, 0, 100}, slices.Repeat([]byte{lacksKind}, 4)})
 	same(t, "marks", all.Marks, []byte{0, 0, 0, markReserved})
-	same(t, "the state of n-1", all.StateNames[all.States[2]], scheduler.NodeDrained)
+	same(t, "the state of n-1", all.StateNames[all.States[2]], model.NodeDrained)
 	for query, want := range map[string]string{"disk%3Dssd": "[n-10] 0", "drained": "[n-1] 0", "reserved+r-10": "[n-3] 1", "nothing": "[] 0"} {
 		found := get[nodesForm](t, d, "nodes?q="+query)
 		same(t, query, fmt.Sprint(found.Names, found.Reservations.Total), want)

@@ -11,7 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // waiter is a job with no task running.
 type waiter struct {
 	job *trace.Job
-	app scheduler.AppStatus
+	app model.AppStatus
 }
 
 // follow lists apps until every job has ended, and gives up on those that can never start.
@@ -119,10 +119,10 @@ func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err
 	return running, waiters, nil
 }
 
-func (w waiter) neverFits() bool { return w.app.Reason == scheduler.NeverFits }
+func (w waiter) neverFits() bool { return w.app.Reason == model.NeverFits }
 
 func (w waiter) awaitsNodes() bool {
-	return w.app.Reason == scheduler.NodesUnavailable || w.app.Reason == scheduler.Recovering
+	return w.app.Reason == model.NodesUnavailable || w.app.Reason == model.Recovering
 }
 
 func (w waiter) describe() string {
@@ -147,7 +147,7 @@ func (r *replay) findStuck(ctx context.Context, waiters []waiter) ([]waiter, err
 		r.ledger.notice(nodesAway, "waiting for nodes that take no work at present")
 		return only(waiter.neverFits), nil
 	}
-	if heads := only(func(w waiter) bool { return w.app.Reason != scheduler.BehindStrictHead }); len(heads) > 0 {
+	if heads := only(func(w waiter) bool { return w.app.Reason != model.BehindStrictHead }); len(heads) > 0 {
 		return heads, nil
 	}
 	return waiters, nil

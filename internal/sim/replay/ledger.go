@@ -10,11 +10,11 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // lost is the state of a job whose app the manager no longer knows.
-const lost scheduler.AppState = "lost"
+const lost model.AppState = "lost"
 
 // Summary is the outcome of a replay. Times are in seconds as they passed, not as the log has them.
 type Summary struct {
@@ -83,7 +83,7 @@ type ledger struct {
 	observer Observer
 	noticed  map[trouble]bool
 	// open holds the jobs that were admitted, and have not been seen to end.
-	open    map[scheduler.AppID]*trace.Job
+	open    map[model.AppID]*trace.Job
 	summary Summary
 	// started counts the waits that waited adds up.
 	started int
@@ -92,7 +92,7 @@ type ledger struct {
 
 func newLedger(log *trace.Log, observer Observer) *ledger {
 	l := &ledger{
-		observer: observer, noticed: map[trouble]bool{}, open: map[scheduler.AppID]*trace.Job{},
+		observer: observer, noticed: map[trouble]bool{}, open: map[model.AppID]*trace.Job{},
 		summary: Summary{Jobs: len(log.Jobs), Unfinished: len(log.Jobs), Skipped: log.Skipped, Problems: []trace.Problem{}},
 	}
 	for _, job := range log.Jobs {
@@ -101,7 +101,7 @@ func newLedger(log *trace.Log, observer Observer) *ledger {
 	return l
 }
 
-func (l *ledger) admit(job *trace.Job, id scheduler.AppID) {
+func (l *ledger) admit(job *trace.Job, id model.AppID) {
 	l.mu.Lock()
 	earlier := l.open[id]
 	l.mu.Unlock()
@@ -117,17 +117,17 @@ func (l *ledger) refuse(job *trace.Job, refusal error) {
 	l.notice(refusals, fmt.Sprintf("%s, on line %d, was refused, and the summary will list any others: %v", job.Name(), job.Line, refusal))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.count(job, &scheduler.AppStatus{State: trace.Refused, Message: refusal.Error()})
+	l.count(job, &model.AppStatus{State: trace.Refused, Message: refusal.Error()})
 }
 
-func (l *ledger) lose(job *trace.Job, id scheduler.AppID) {
-	if l.finish(job, &scheduler.AppStatus{ID: id, State: lost, Message: "the manager no longer knows " + id.String()}) {
+func (l *ledger) lose(job *trace.Job, id model.AppID) {
+	if l.finish(job, &model.AppStatus{ID: id, State: lost, Message: "the manager no longer knows " + id.String()}) {
 		l.notice(forgotten, "the manager no longer knows some of the jobs, which count as lost")
 	}
 }
 
 // finish notes the end of a job, and reports whether that was news.
-func (l *ledger) finish(job *trace.Job, app *scheduler.AppStatus) bool {
+func (l *ledger) finish(job *trace.Job, app *model.AppStatus) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.open[app.ID] != job {
@@ -138,7 +138,7 @@ func (l *ledger) finish(job *trace.Job, app *scheduler.AppStatus) bool {
 	return true
 }
 
-func (l *ledger) count(job *trace.Job, app *scheduler.AppStatus) {
+func (l *ledger) count(job *trace.Job, app *model.AppStatus) {
 	s := &l.summary
 	s.Unfinished--
 	s.Preempted += app.Preempted
@@ -147,10 +147,10 @@ func (l *ledger) count(job *trace.Job, app *scheduler.AppStatus) {
 		l.started, l.waited, s.MaxWait = l.started+1, l.waited+wait, max(s.MaxWait, wait)
 	}
 	switch app.State {
-	case scheduler.AppSucceeded:
+	case model.AppSucceeded:
 		s.Succeeded++
 		return
-	case scheduler.AppKilled:
+	case model.AppKilled:
 		s.Killed++
 	case trace.Refused:
 		s.Refused++
@@ -175,7 +175,7 @@ func (l *ledger) isEmpty() bool {
 	return len(l.open) == 0 && l.summary.Unfinished == l.summary.Jobs
 }
 
-func (l *ledger) openJobs() map[scheduler.AppID]*trace.Job {
+func (l *ledger) openJobs() map[model.AppID]*trace.Job {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return maps.Clone(l.open)

@@ -17,7 +17,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Options describe a replay.
@@ -112,7 +112,7 @@ func (r *replay) submit(ctx context.Context, job *trace.Job) error {
 	}
 	refusal, refused := wire.ReadStatus(err)
 	// A queue that does not exist would be met by every job of the log, however long that takes.
-	if !refused || refusal.Code == scheduler.NotFound && r.Queue != "" && r.ledger.isEmpty() {
+	if !refused || refusal.Code == model.NotFound && r.Queue != "" && r.ledger.isEmpty() {
 		return err
 	}
 	r.ledger.refuse(job, refusal)

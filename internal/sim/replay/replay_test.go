@@ -24,7 +24,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/testing/clustertest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -71,7 +71,7 @@ func (r *rig) replay(options replay.Options) *replay.Summary {
 	return summary
 }
 
-func (r *rig) apps() []scheduler.AppStatus {
+func (r *rig) apps() []model.AppStatus {
 	r.t.Helper()
 	apps, err := r.manager.Apps(r.t.Context(), remote.AppFilter{})
 	if err != nil {
@@ -275,7 +275,7 @@ func TestJobsThatAManagerForgetsAreLostNotDone(t *testing.T) {
 func TestFailedJobsAreListed(t *testing.T) {
 	onRig(t, strictFIFO, func(_ *testing.T, r *rig) {
 		r.addNodes(nmsim.Faults{TaskFailureRate: 1})
-		r.wantProblems(r.replay(r.options(gangs(2))), trace.Problem{Job: "job-1", Line: 1, State: scheduler.AppFailed})
+		r.wantProblems(r.replay(r.options(gangs(2))), trace.Problem{Job: "job-1", Line: 1, State: model.AppFailed})
 	})
 }
 
@@ -284,8 +284,8 @@ func TestJobsThatCanNeverStartAreNamedAndTakenAway(t *testing.T) {
 		r.addNodes(nmsim.Faults{})
 		r.manager = r.Client("someone")
 		r.wantProblems(r.replay(r.options(gangs(1, cpus+1, 2, 5, 3))),
-			trace.Problem{Job: "job-2", Line: 2, State: scheduler.AppKilled, Reason: scheduler.NeverFits},
-			trace.Problem{Job: "job-4", Line: 4, State: scheduler.AppKilled, Reason: scheduler.QueueMax})
+			trace.Problem{Job: "job-2", Line: 2, State: model.AppKilled, Reason: model.NeverFits},
+			trace.Problem{Job: "job-4", Line: 4, State: model.AppKilled, Reason: model.QueueMax})
 		r.wantNotices("can never fit: job-2, on line 2", "will be killed")
 	})
 }

@@ -4,11 +4,11 @@ import (
 	"strconv"
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Refused is the State of a Problem whose job never became an app.
-const Refused scheduler.AppState = "refused"
+const Refused model.AppState = "refused"
 
 // problemsShown is how many problems a page lists. JSON has them all.
 const problemsShown = 10
@@ -18,9 +18,9 @@ type Problem struct {
 	Job  string `json:"job"`
 	Line int    `json:"line"`
 	// State is Refused, or the state that the job's app was left in.
-	State   scheduler.AppState `json:"state"`
-	Reason  scheduler.Reason   `json:"reason,omitempty"`
-	Message string             `json:"message"`
+	State   model.AppState `json:"state"`
+	Reason  model.Reason   `json:"reason,omitempty"`
+	Message string         `json:"message"`
 }
 
 // DrawProblems lists the first problems on a page, if there are any.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const clean = `; MaxProcs: 8
@@ -137,7 +137,7 @@ func TestLoadNamesTheFile(t *testing.T) {
 
 func TestAJobIsAGangOfItsUser(t *testing.T) {
 	job := Job{Number: 15, Runtime: time.Hour, Tasks: 4, User: 12, Group: 3}
-	if diff := cmp.Diff(scheduler.Caller{User: "u12", Groups: []config.Group{"g3"}}, job.Owner()); diff != "" {
+	if diff := cmp.Diff(model.Caller{User: "u12", Groups: []config.Group{"g3"}}, job.Owner()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	gang := job.Gang("root.batch")

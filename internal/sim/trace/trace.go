@@ -8,7 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Log is the jobs of one file.
@@ -35,23 +35,23 @@ type Job struct {
 func (j *Job) Name() string { return "job-" + strconv.FormatInt(j.Number, 10) }
 
 // Owner returns who submits the job.
-func (j *Job) Owner() scheduler.Caller {
-	return scheduler.Caller{
+func (j *Job) Owner() model.Caller {
+	return model.Caller{
 		User:   config.User("u" + strconv.FormatInt(j.User, 10)),
 		Groups: []config.Group{config.Group("g" + strconv.FormatInt(j.Group, 10))},
 	}
 }
 
 // Gang returns the job as it is submitted. An empty queue leaves it to the placement rules.
-func (j *Job) Gang(queue string) *scheduler.Job {
-	return &scheduler.Job{
+func (j *Job) Gang(queue string) *model.Job {
+	return &model.Job{
 		Name:  j.Name(),
 		Queue: queue,
 		Gang:  true,
-		Tasks: []scheduler.TaskGroup{{
+		Tasks: []model.TaskGroup{{
 			Count:   j.Tasks,
-			Shape:   scheduler.Shape{Resources: resource.List{resource.CPU: resource.Core}},
-			Process: scheduler.Process{Duration: new(j.Runtime)},
+			Shape:   model.Shape{Resources: resource.List{resource.CPU: resource.Core}},
+			Process: model.Process{Duration: new(j.Runtime)},
 		}},
 	}
 }

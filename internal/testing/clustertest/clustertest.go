@@ -21,7 +21,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/server"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Admin is the cluster admin.
@@ -33,7 +33,7 @@ const bufferSize = 1 << 20
 type Cluster struct {
 	t      *testing.T
 	server *server.Server
-	epoch  scheduler.Epoch
+	epoch  model.Epoch
 
 	mu       sync.Mutex
 	listener *bufconn.Listener
@@ -142,7 +142,7 @@ func (c *Cluster) RunNodes(options nmsim.Options) <-chan error {
 }
 
 // Root returns the books of the whole cluster, which must pass an audit.
-func (c *Cluster) Root() scheduler.QueueStatus {
+func (c *Cluster) Root() model.QueueStatus {
 	c.t.Helper()
 	manager := c.Client(Admin)
 	audit, err := manager.Audit(c.t.Context(), &heddlev1.AuditRequest{})

@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // A cluster is servers that can be killed and started again on their addresses.
@@ -73,7 +73,7 @@ func (c *cluster) addresses() string {
 }
 
 // leader waits for a server to answer as the leader of an epoch after the given one.
-func (c *cluster) leader(after scheduler.Epoch) (leader *member, epoch scheduler.Epoch) {
+func (c *cluster) leader(after model.Epoch) (leader *member, epoch model.Epoch) {
 	c.t.Helper()
 	eventually(c.t, "a leader", func() bool {
 		for _, leader = range c.servers {
@@ -87,11 +87,11 @@ func (c *cluster) leader(after scheduler.Epoch) (leader *member, epoch scheduler
 }
 
 // epoch is 0 unless the server answers as the leader.
-func (m *member) epoch() scheduler.Epoch {
+func (m *member) epoch() model.Epoch {
 	ctx, cancel := context.WithTimeout(m.t.Context(), time.Second)
 	defer cancel()
 	info, _ := remote.New(m.direct).GetServerInfo(ctx, &heddlev1.GetServerInfoRequest{})
-	return scheduler.Epoch(info.GetEpoch())
+	return model.Epoch(info.GetEpoch())
 }
 
 func (m *member) launch() {

@@ -12,7 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // A task's environment tells the witness how to play it.
@@ -34,7 +34,7 @@ type witness struct {
 	tasks      map[taskID]*run // the latest of each
 	succeeded  map[string]int  // by app
 	// firstGrant is when a container of each epoch first started.
-	firstGrant   map[scheduler.Epoch]time.Time
+	firstGrant   map[model.Epoch]time.Time
 	acknowledged int
 }
 
@@ -48,14 +48,14 @@ type run struct {
 	task         taskID
 	attempt      int32
 	container    *nodeclient.Container
-	outcome      scheduler.Outcome
+	outcome      model.Outcome
 	ended, acked bool
 }
 
 func newWitness(t *testing.T) *witness {
 	return &witness{
 		t: t, containers: map[string]*run{}, tasks: map[taskID]*run{}, succeeded: map[string]int{},
-		firstGrant: map[scheduler.Epoch]time.Time{},
+		firstGrant: map[model.Epoch]time.Time{},
 	}
 }
 
@@ -64,7 +64,7 @@ func (w *witness) join(conn grpc.ClientConnInterface, name, pool string) {
 	size, err := resource.ParseList("cpu=16,memory=64Gi")
 	must(w.t, err)
 	node := nodeclient.New(heddlev1.NewNodeServiceClient(tappedConn{conn, w}), nodeclient.Options{
-		Spec:   scheduler.NodeSpec{ID: scheduler.NodeID(name), Resources: size, Labels: scheduler.Labels{"pool": pool}, Workload: scheduler.Simulated},
+		Spec:   model.NodeSpec{ID: model.NodeID(name), Resources: size, Labels: model.Labels{"pool": pool}, Workload: model.Simulated},
 		Runner: w,
 	})
 	background(w.t, func(ctx context.Context) {
@@ -87,17 +87,17 @@ func (w *witness) Start(container *nodeclient.Container, launch *heddlev1.Launch
 		w.t.Errorf("the container %s of %v was started twice", id, r.task)
 	case last == nil && r.attempt != 0, last != nil && r.attempt != last.attempt+1:
 		w.t.Errorf("%v began attempt %d after %+v", r.task, r.attempt, last)
-	case last != nil && (!last.ended || last.outcome != scheduler.Failed):
+	case last != nil && (!last.ended || last.outcome != model.Failed):
 		w.t.Errorf("%v ran again in %s, after %+v", r.task, id, last)
 	}
 	w.containers[id], w.tasks[r.task] = r, r
-	if parsed, err := scheduler.ParseContainerID(id); err == nil && w.firstGrant[parsed.Epoch].IsZero() {
+	if parsed, err := model.ParseContainerID(id); err == nil && w.firstGrant[parsed.Epoch].IsZero() {
 		w.firstGrant[parsed.Epoch] = time.Now()
 	}
 
 	container.Started()
-	if r.outcome = scheduler.Succeeded; int(r.attempt) < len(process.GetEnv()[failuresVariable]) {
-		r.outcome = scheduler.Failed
+	if r.outcome = model.Succeeded; int(r.attempt) < len(process.GetEnv()[failuresVariable]) {
+		r.outcome = model.Failed
 	}
 	if process.GetDuration() != nil {
 		time.AfterFunc(process.GetDuration().AsDuration(), func() { w.end(r) })
@@ -108,10 +108,10 @@ func (w *witness) Start(container *nodeclient.Container, launch *heddlev1.Launch
 func (w *witness) end(r *run) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if r.ended = true; r.outcome == scheduler.Succeeded {
+	if r.ended = true; r.outcome == model.Succeeded {
 		w.succeeded[r.task.app]++
 	}
-	r.container.Ended(scheduler.Exit{Outcome: r.outcome})
+	r.container.Ended(model.Exit{Outcome: r.outcome})
 }
 
 // running returns an app's containers that have not ended.
@@ -133,7 +133,7 @@ func (w *witness) successes(app string) int {
 }
 
 // grantAfter waits for a container of a later epoch to start, and returns when the first one did.
-func (w *witness) grantAfter(epoch scheduler.Epoch) (first time.Time) {
+func (w *witness) grantAfter(epoch model.Epoch) (first time.Time) {
 	w.t.Helper()
 	eventually(w.t, fmt.Sprint("a grant after epoch ", epoch), func() bool {
 		w.mu.Lock()

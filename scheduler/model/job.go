@@ -1,6 +1,8 @@
-package scheduler
+package model
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -65,6 +67,13 @@ type Shape struct {
 	Executor resource.List
 }
 
+// Equal reports whether two shapes ask for the same.
+func (sh *Shape) Equal(other *Shape) bool {
+	return maps.Equal(sh.Resources, other.Resources) && maps.Equal(sh.Executor, other.Executor) &&
+		maps.Equal(sh.Selector, other.Selector) &&
+		slices.Equal(sh.Prefer.Nodes, other.Prefer.Nodes) && slices.Equal(sh.Prefer.Racks, other.Prefer.Racks)
+}
+
 // Preference lists the nodes, and the racks, that a container is worth waiting for.
 type Preference struct {
 	Nodes []NodeID
@@ -107,21 +116,4 @@ type Ask struct {
 	Total int
 	Shape
 	Workload Workload
-}
-
-// NodeSpec is what a node says of itself.
-type NodeSpec struct {
-	ID        NodeID
-	Resources resource.List
-	Rack      Rack
-	Labels    Labels
-	Workload  Workload
-}
-
-// Reservation moves idle capacity on a node from one stack of owners to another. An empty stack
-// is unreserved capacity.
-type Reservation struct {
-	Node      NodeID
-	Resources resource.List
-	From, To  []config.Path
 }

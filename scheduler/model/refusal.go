@@ -1,4 +1,4 @@
-package scheduler
+package model
 
 import "fmt"
 
@@ -29,6 +29,7 @@ func (r *Refusal) Error() string {
 	return r.Field + ": " + r.Message
 }
 
-func refuse(code Code, field, format string, args ...any) error {
+// Refuse returns a *Refusal.
+func Refuse(code Code, field, format string, args ...any) error {
 	return &Refusal{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
 }

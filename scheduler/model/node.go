@@ -1,0 +1,56 @@
+package model
+
+import (
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/resource"
+)
+
+// NodeSpec is what a node says of itself.
+type NodeSpec struct {
+	ID        NodeID
+	Resources resource.List
+	Rack      Rack
+	Labels    Labels
+	Workload  Workload
+}
+
+// Reservation moves idle capacity on a node from one stack of owners to another. An empty stack
+// is unreserved capacity.
+type Reservation struct {
+	Node      NodeID
+	Resources resource.List
+	From, To  []config.Path
+}
+
+// NodeState says whether a node takes new containers. Only a ready one does.
+type NodeState string
+
+// The states.
+const (
+	NodeReady        NodeState = "ready"
+	NodeDisconnected NodeState = "disconnected" // its containers stand until it returns or is removed
+	NodeUnhealthy    NodeState = "unhealthy"
+	NodeBackingOff   NodeState = "backing-off" // it rejected launches
+	NodeDraining     NodeState = "draining"
+	NodeDrained      NodeState = "drained"
+)
+
+// NodeStatus is a copy of a node's state.
+type NodeStatus struct {
+	NodeSpec
+	State NodeState
+	// Message says why the node is not ready.
+	Message    string
+	Allocated  resource.List
+	Containers int
+	// HeldFor is the app that the node is emptying for, or 0.
+	HeldFor AppID
+	Slices  []SliceStatus
+}
+
+// SliceStatus is a reserved part of a node.
+type SliceStatus struct {
+	Node       NodeID
+	Owners     []config.Path
+	Size, Idle resource.List
+}
