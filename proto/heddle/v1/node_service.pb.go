@@ -128,7 +128,12 @@ type Register struct {
 	Health *Health `protobuf:"bytes,5,opt,name=health,proto3" json:"health,omitempty"`
 	// Higher on each stream that the instance opens. A registration that was held up on its way, and
 	// arrives after one with a higher number, is out of date and gets ABORTED.
-	Sequence      uint64 `protobuf:"varint,6,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Sequence uint64 `protobuf:"varint,6,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// The latest position that the node has been sent, which it keeps across its own restarts. A server
+	// of another cluster, or whose state lacks that position, changes nothing and answers ABORTED. A node
+	// joins another cluster on purpose by giving its id alone. If this is left out, the server goes by
+	// the containers that are listed, and answers ABORTED if its state cannot have granted one of them.
+	LastSeen      *StatePosition `protobuf:"bytes,10,opt,name=last_seen,json=lastSeen,proto3" json:"last_seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,6 +210,77 @@ func (x *Register) GetSequence() uint64 {
 	return 0
 }
 
+func (x *Register) GetLastSeen() *StatePosition {
+	if x != nil {
+		return x.LastSeen
+	}
+	return nil
+}
+
+// StatePosition is a point in the history of one cluster's state.
+type StatePosition struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's id, which is made with its state and is kept in backups.
+	ClusterId string `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	// The epoch of the server that stored it.
+	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// Rises with each change that is stored.
+	Revision      uint64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StatePosition) Reset() {
+	*x = StatePosition{}
+	mi := &file_heddle_v1_node_service_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StatePosition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StatePosition) ProtoMessage() {}
+
+func (x *StatePosition) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_node_service_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StatePosition.ProtoReflect.Descriptor instead.
+func (*StatePosition) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *StatePosition) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+func (x *StatePosition) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *StatePosition) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // RunningContainer is a container that a node has when it registers.
 type RunningContainer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -218,7 +294,7 @@ type RunningContainer struct {
 
 func (x *RunningContainer) Reset() {
 	*x = RunningContainer{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[2]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -230,7 +306,7 @@ func (x *RunningContainer) String() string {
 func (*RunningContainer) ProtoMessage() {}
 
 func (x *RunningContainer) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[2]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -243,7 +319,7 @@ func (x *RunningContainer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningContainer.ProtoReflect.Descriptor instead.
 func (*RunningContainer) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RunningContainer) GetContainerId() string {
@@ -271,7 +347,7 @@ type Health struct {
 
 func (x *Health) Reset() {
 	*x = Health{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[3]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -283,7 +359,7 @@ func (x *Health) String() string {
 func (*Health) ProtoMessage() {}
 
 func (x *Health) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[3]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -296,7 +372,7 @@ func (x *Health) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Health.ProtoReflect.Descriptor instead.
 func (*Health) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Health) GetProblem() string {
@@ -324,7 +400,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[4]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -336,7 +412,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[4]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -349,7 +425,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Heartbeat) GetStarted() []string {
@@ -384,14 +460,16 @@ func (x *Heartbeat) GetHealth() *Health {
 type ConnectNodeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// To be carried out in order. A node skips a command of a kind that it does not know.
-	Commands      []*NodeCommand `protobuf:"bytes,1,rep,name=commands,proto3" json:"commands,omitempty"`
+	Commands []*NodeCommand `protobuf:"bytes,1,rep,name=commands,proto3" json:"commands,omitempty"`
+	// Where the server's state stands, with all that the commands depend on. See Register.last_seen.
+	Position      *StatePosition `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ConnectNodeResponse) Reset() {
 	*x = ConnectNodeResponse{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[5]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -403,7 +481,7 @@ func (x *ConnectNodeResponse) String() string {
 func (*ConnectNodeResponse) ProtoMessage() {}
 
 func (x *ConnectNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[5]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,12 +494,19 @@ func (x *ConnectNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectNodeResponse.ProtoReflect.Descriptor instead.
 func (*ConnectNodeResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{5}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ConnectNodeResponse) GetCommands() []*NodeCommand {
 	if x != nil {
 		return x.Commands
+	}
+	return nil
+}
+
+func (x *ConnectNodeResponse) GetPosition() *StatePosition {
+	if x != nil {
+		return x.Position
 	}
 	return nil
 }
@@ -447,7 +532,7 @@ type NodeCommand struct {
 
 func (x *NodeCommand) Reset() {
 	*x = NodeCommand{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[6]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +544,7 @@ func (x *NodeCommand) String() string {
 func (*NodeCommand) ProtoMessage() {}
 
 func (x *NodeCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[6]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +557,7 @@ func (x *NodeCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeCommand.ProtoReflect.Descriptor instead.
 func (*NodeCommand) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{6}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NodeCommand) GetCommand() isNodeCommand_Command {
@@ -611,7 +696,7 @@ type Registered struct {
 
 func (x *Registered) Reset() {
 	*x = Registered{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[7]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +708,7 @@ func (x *Registered) String() string {
 func (*Registered) ProtoMessage() {}
 
 func (x *Registered) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[7]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +721,7 @@ func (x *Registered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Registered.ProtoReflect.Descriptor instead.
 func (*Registered) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{7}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Registered) GetEpoch() uint64 {
@@ -689,7 +774,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[8]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +786,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[8]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +799,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{8}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Launch) GetAppId() string {
@@ -816,7 +901,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -828,7 +913,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -841,7 +926,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{9}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Task) GetContainerId() string {
@@ -881,7 +966,7 @@ type Gang struct {
 
 func (x *Gang) Reset() {
 	*x = Gang{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +978,7 @@ func (x *Gang) String() string {
 func (*Gang) ProtoMessage() {}
 
 func (x *Gang) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +991,7 @@ func (x *Gang) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gang.ProtoReflect.Descriptor instead.
 func (*Gang) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{10}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Gang) GetSize() int32 {
@@ -946,7 +1031,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1043,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1056,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{11}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Kill) GetContainerId() string {
@@ -1003,14 +1088,21 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x12ConnectNodeRequest\x121\n" +
 	"\bregister\x18\x01 \x01(\v2\x13.heddle.v1.RegisterH\x00R\bregister\x124\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x14.heddle.v1.HeartbeatH\x00R\theartbeatB\t\n" +
-	"\amessage\"\x82\x02\n" +
+	"\amessage\"\xb9\x02\n" +
 	"\bRegister\x12'\n" +
 	"\x04node\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04node\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x125\n" +
 	"\arunning\x18\x03 \x03(\v2\x1b.heddle.v1.RunningContainerR\arunning\x123\n" +
 	"\tcompleted\x18\x04 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\x12)\n" +
 	"\x06health\x18\x05 \x01(\v2\x11.heddle.v1.HealthR\x06health\x12\x1a\n" +
-	"\bsequence\x18\x06 \x01(\x04R\bsequence\"S\n" +
+	"\bsequence\x18\x06 \x01(\x04R\bsequence\x125\n" +
+	"\tlast_seen\x18\n" +
+	" \x01(\v2\x18.heddle.v1.StatePositionR\blastSeen\"`\n" +
+	"\rStatePosition\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x04R\brevision\"S\n" +
 	"\x10RunningContainer\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x1c\n" +
 	"\tsignalled\x18\x02 \x01(\bR\tsignalled\"\"\n" +
@@ -1020,9 +1112,10 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\astarted\x18\x01 \x03(\tR\astarted\x12\x1c\n" +
 	"\tsignalled\x18\x02 \x03(\tR\tsignalled\x123\n" +
 	"\tcompleted\x18\x03 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\x12)\n" +
-	"\x06health\x18\x04 \x01(\v2\x11.heddle.v1.HealthR\x06health\"I\n" +
+	"\x06health\x18\x04 \x01(\v2\x11.heddle.v1.HealthR\x06health\"\x7f\n" +
 	"\x13ConnectNodeResponse\x122\n" +
-	"\bcommands\x18\x01 \x03(\v2\x16.heddle.v1.NodeCommandR\bcommands\"\xe5\x02\n" +
+	"\bcommands\x18\x01 \x03(\v2\x16.heddle.v1.NodeCommandR\bcommands\x124\n" +
+	"\bposition\x18\x02 \x01(\v2\x18.heddle.v1.StatePositionR\bposition\"\xe5\x02\n" +
 	"\vNodeCommand\x127\n" +
 	"\n" +
 	"registered\x18\x01 \x01(\v2\x15.heddle.v1.RegisteredH\x00R\n" +
@@ -1084,72 +1177,75 @@ func file_heddle_v1_node_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_node_service_proto_rawDescData
 }
 
-var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_heddle_v1_node_service_proto_goTypes = []any{
 	(*ConnectNodeRequest)(nil),    // 0: heddle.v1.ConnectNodeRequest
 	(*Register)(nil),              // 1: heddle.v1.Register
-	(*RunningContainer)(nil),      // 2: heddle.v1.RunningContainer
-	(*Health)(nil),                // 3: heddle.v1.Health
-	(*Heartbeat)(nil),             // 4: heddle.v1.Heartbeat
-	(*ConnectNodeResponse)(nil),   // 5: heddle.v1.ConnectNodeResponse
-	(*NodeCommand)(nil),           // 6: heddle.v1.NodeCommand
-	(*Registered)(nil),            // 7: heddle.v1.Registered
-	(*Launch)(nil),                // 8: heddle.v1.Launch
-	(*Task)(nil),                  // 9: heddle.v1.Task
-	(*Gang)(nil),                  // 10: heddle.v1.Gang
-	(*Kill)(nil),                  // 11: heddle.v1.Kill
-	(*NodeSpec)(nil),              // 12: heddle.v1.NodeSpec
-	(*Completion)(nil),            // 13: heddle.v1.Completion
-	(*Mark)(nil),                  // 14: heddle.v1.Mark
-	(*Unmark)(nil),                // 15: heddle.v1.Unmark
-	(*Acknowledge)(nil),           // 16: heddle.v1.Acknowledge
-	(*Refusal)(nil),               // 17: heddle.v1.Refusal
-	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
-	(*Resources)(nil),             // 19: heddle.v1.Resources
-	(*Process)(nil),               // 20: heddle.v1.Process
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(Outcome)(0),                  // 22: heddle.v1.Outcome
-	(*WatchLogReadsRequest)(nil),  // 23: heddle.v1.WatchLogReadsRequest
-	(*SendLogsRequest)(nil),       // 24: heddle.v1.SendLogsRequest
-	(*WatchLogReadsResponse)(nil), // 25: heddle.v1.WatchLogReadsResponse
-	(*SendLogsResponse)(nil),      // 26: heddle.v1.SendLogsResponse
+	(*StatePosition)(nil),         // 2: heddle.v1.StatePosition
+	(*RunningContainer)(nil),      // 3: heddle.v1.RunningContainer
+	(*Health)(nil),                // 4: heddle.v1.Health
+	(*Heartbeat)(nil),             // 5: heddle.v1.Heartbeat
+	(*ConnectNodeResponse)(nil),   // 6: heddle.v1.ConnectNodeResponse
+	(*NodeCommand)(nil),           // 7: heddle.v1.NodeCommand
+	(*Registered)(nil),            // 8: heddle.v1.Registered
+	(*Launch)(nil),                // 9: heddle.v1.Launch
+	(*Task)(nil),                  // 10: heddle.v1.Task
+	(*Gang)(nil),                  // 11: heddle.v1.Gang
+	(*Kill)(nil),                  // 12: heddle.v1.Kill
+	(*NodeSpec)(nil),              // 13: heddle.v1.NodeSpec
+	(*Completion)(nil),            // 14: heddle.v1.Completion
+	(*Mark)(nil),                  // 15: heddle.v1.Mark
+	(*Unmark)(nil),                // 16: heddle.v1.Unmark
+	(*Acknowledge)(nil),           // 17: heddle.v1.Acknowledge
+	(*Refusal)(nil),               // 18: heddle.v1.Refusal
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*Resources)(nil),             // 20: heddle.v1.Resources
+	(*Process)(nil),               // 21: heddle.v1.Process
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(Outcome)(0),                  // 23: heddle.v1.Outcome
+	(*WatchLogReadsRequest)(nil),  // 24: heddle.v1.WatchLogReadsRequest
+	(*SendLogsRequest)(nil),       // 25: heddle.v1.SendLogsRequest
+	(*WatchLogReadsResponse)(nil), // 26: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),      // 27: heddle.v1.SendLogsResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	1,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
-	4,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
-	12, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
-	2,  // 3: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
-	13, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
-	3,  // 5: heddle.v1.Register.health:type_name -> heddle.v1.Health
-	13, // 6: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
-	3,  // 7: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
-	6,  // 8: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
-	7,  // 9: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
-	8,  // 10: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
-	11, // 11: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
-	14, // 12: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
-	15, // 13: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
-	16, // 14: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
-	17, // 15: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
-	18, // 16: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
-	19, // 17: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
-	20, // 18: heddle.v1.Launch.process:type_name -> heddle.v1.Process
-	18, // 19: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
-	10, // 20: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
-	9,  // 21: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
-	21, // 22: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
-	22, // 23: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
-	0,  // 24: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
-	23, // 25: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
-	24, // 26: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
-	5,  // 27: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	25, // 28: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
-	26, // 29: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
-	27, // [27:30] is the sub-list for method output_type
-	24, // [24:27] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	5,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
+	13, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
+	3,  // 3: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
+	14, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
+	4,  // 5: heddle.v1.Register.health:type_name -> heddle.v1.Health
+	2,  // 6: heddle.v1.Register.last_seen:type_name -> heddle.v1.StatePosition
+	14, // 7: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
+	4,  // 8: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
+	7,  // 9: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
+	2,  // 10: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
+	8,  // 11: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
+	9,  // 12: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
+	12, // 13: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
+	15, // 14: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
+	16, // 15: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
+	17, // 16: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
+	18, // 17: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
+	19, // 18: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
+	20, // 19: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
+	21, // 20: heddle.v1.Launch.process:type_name -> heddle.v1.Process
+	19, // 21: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
+	11, // 22: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
+	10, // 23: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
+	22, // 24: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
+	23, // 25: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
+	0,  // 26: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
+	24, // 27: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
+	25, // 28: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
+	6,  // 29: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	26, // 30: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	27, // 31: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	29, // [29:32] is the sub-list for method output_type
+	26, // [26:29] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_service_proto_init() }
@@ -1167,7 +1263,7 @@ func file_heddle_v1_node_service_proto_init() {
 		(*ConnectNodeRequest_Register)(nil),
 		(*ConnectNodeRequest_Heartbeat)(nil),
 	}
-	file_heddle_v1_node_service_proto_msgTypes[6].OneofWrappers = []any{
+	file_heddle_v1_node_service_proto_msgTypes[7].OneofWrappers = []any{
 		(*NodeCommand_Registered)(nil),
 		(*NodeCommand_Launch)(nil),
 		(*NodeCommand_Kill)(nil),
@@ -1182,7 +1278,7 @@ func file_heddle_v1_node_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_node_service_proto_rawDesc), len(file_heddle_v1_node_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

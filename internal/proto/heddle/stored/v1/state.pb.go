@@ -28,7 +28,9 @@ type Cluster struct {
 	// The epoch of the latest term.
 	Epoch uint64 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// The number of the latest app.
-	LastApp       uint64 `protobuf:"varint,2,opt,name=last_app,json=lastApp,proto3" json:"last_app,omitempty"`
+	LastApp uint64 `protobuf:"varint,2,opt,name=last_app,json=lastApp,proto3" json:"last_app,omitempty"`
+	// The serial of the latest container that was granted in the epoch.
+	LastContainer uint64 `protobuf:"varint,3,opt,name=last_container,json=lastContainer,proto3" json:"last_container,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -73,6 +75,13 @@ func (x *Cluster) GetEpoch() uint64 {
 func (x *Cluster) GetLastApp() uint64 {
 	if x != nil {
 		return x.LastApp
+	}
+	return 0
+}
+
+func (x *Cluster) GetLastContainer() uint64 {
+	if x != nil {
+		return x.LastContainer
 	}
 	return 0
 }
@@ -1146,10 +1155,11 @@ var File_heddle_stored_v1_state_proto protoreflect.FileDescriptor
 
 const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1cheddle/stored/v1/state.proto\x12\x10heddle.stored.v1\x1a\x13heddle/v1/app.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/node.proto\x1a\x19heddle/v1/resources.proto\":\n" +
+	"\x1cheddle/stored/v1/state.proto\x12\x10heddle.stored.v1\x1a\x13heddle/v1/app.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/node.proto\x1a\x19heddle/v1/resources.proto\"a\n" +
 	"\aCluster\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x19\n" +
-	"\blast_app\x18\x02 \x01(\x04R\alastApp\"\xb5\x01\n" +
+	"\blast_app\x18\x02 \x01(\x04R\alastApp\x12%\n" +
+	"\x0elast_container\x18\x03 \x01(\x04R\rlastContainer\"\xb5\x01\n" +
 	"\x04Node\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04spec\x12\x18\n" +
 	"\apresent\x18\x02 \x01(\bR\apresent\x12\x1a\n" +
