@@ -18,10 +18,7 @@ func Write(path string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	defer draft.Discard()
-	if _, err := draft.Write(content); err != nil {
-		return err
-	}
-	return draft.Commit()
+	return draft.Replace(content)
 }
 
 // Draft is a file's next content, under a hidden name beside it.
@@ -48,6 +45,14 @@ func New(path string, mode fs.FileMode) (*Draft, error) {
 		return nil, err
 	}
 	return &Draft{File: file, path: path}, nil
+}
+
+// Replace writes the content and commits it.
+func (d *Draft) Replace(content []byte) error {
+	if _, err := d.Write(content); err != nil {
+		return err
+	}
+	return d.Commit()
 }
 
 // Commit puts the draft in place, so that it outlasts a loss of power.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/heddle-sched/heddle/internal/atomicfile"
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
@@ -95,9 +96,9 @@ func newCredsIssueCommand() *cobra.Command {
 			request.Ttl = durationpb.New(ttl)
 		}
 		request.Holder = given[0].Message()
-		var draft *credfile.Draft
+		var draft *atomicfile.Draft
 		if *path != "" && *path != "-" {
-			if draft, err = credfile.NewDraft(*path); err != nil {
+			if draft, err = atomicfile.New(*path, credfile.SecretMode); err != nil {
 				return err
 			}
 			defer draft.Discard()
@@ -114,7 +115,7 @@ func newCredsIssueCommand() *cobra.Command {
 }
 
 // deliverCredential puts a new credential in the draft or, with none, on standard output.
-func deliverCredential(cmd *cobra.Command, out *output, reply *heddlev1.IssueCredentialResponse, draft *credfile.Draft, path string) error {
+func deliverCredential(cmd *cobra.Command, out *output, reply *heddlev1.IssueCredentialResponse, draft *atomicfile.Draft, path string) error {
 	record := auth.ReadRecord(reply.GetCredential())
 	form := struct {
 		credentialForm
@@ -124,7 +125,7 @@ func deliverCredential(cmd *cobra.Command, out *output, reply *heddlev1.IssueCre
 	summary := fmt.Sprintf("Issued %s, until %s", &record.Credential, localTime(record.Expires))
 	switch {
 	case draft != nil:
-		if err := draft.Commit(reply.GetFile()); err != nil {
+		if err := draft.Replace([]byte(reply.GetFile())); err != nil {
 			return fmt.Errorf("%s was issued, but could not be written: %w", &record.Credential, err)
 		}
 		form.Path = path

@@ -102,6 +102,7 @@ func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 	flags.Var(&quantityValue{resource.Memory, &o.TotalLogLimit}, prefix+"total-output-limit", "keep this much output of all ended tasks together")
 	flags.Var((*durationValue)(&o.Retention), prefix+"retention", "keep an ended task's output and fresh directory for this long")
 	flags.StringVar(&o.ScratchDir, prefix+"scratch-dir", "", "make fresh working directories in this `DIR` (default: in the state directory)")
+	flags.StringVar((*string)(&o.JoinCluster), prefix+"join-cluster", "", "serve the cluster with this `ID`, even if the node has belonged to another, whose tasks are then killed")
 	cmd.Flags().AddFlagSet(flags)
 	return f
 }
@@ -111,6 +112,8 @@ func (f *agentFlags) check() error {
 	switch o := &f.options; {
 	case o.Name == "" && f.flags.Changed(f.prefix+"name"):
 		return usagef("--%sname is empty: give it a value, or leave it out", f.prefix)
+	case o.JoinCluster != "" && o.JoinCluster.Check() != nil:
+		return usagef("--%sjoin-cluster: %w", f.prefix, o.JoinCluster.Check())
 	case o.KillGrace <= 0:
 		return usagef("--%skill-grace must be more than 0", f.prefix)
 	case o.Retention <= 0:

@@ -3,6 +3,7 @@
 // its directory, so another agent can take over at any moment:
 //
 //	lock              held by the one agent that uses the directory
+//	last-seen         the node's cluster, and how far its state had come
 //	tasks/CONTAINER/  a supervisor's files, the task's record, and a note of its acknowledgement
 //	work/             by default, the fresh working directories
 package node
@@ -25,6 +26,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
+	"github.com/heddle-sched/heddle/internal/rpc/position"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -50,6 +52,9 @@ type Options struct {
 	Labels    model.Labels
 	// Env is given to every task that does not set the same names.
 	Env map[string]string
+
+	// JoinCluster is the cluster to serve, even if the node has belonged to another.
+	JoinCluster position.ClusterID
 
 	// Starter is a user whose tasks run as the agent does, even if that is root.
 	Starter config.User
@@ -177,8 +182,14 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 	defer a.workers.Wait()
 	defer stop()
 	a.manager, a.client, a.stopping = manager, heddlev1.NewNodeServiceClient(manager.Conn), ctx
+	seen, err := position.Open(a.options.Dir, a.log)
+	if err != nil {
+		return err
+	}
+	defer seen.Close()
 	a.node = nodeclient.New(a.client, nodeclient.Options{
 		Spec: a.spec, Runner: runner{a}, Observer: &observer{log: a.log}, Acknowledged: a.acknowledge,
+		Membership: membership{seen, a.options.JoinCluster},
 	})
 	if err := a.adoptAll(); err != nil {
 		return err
@@ -188,7 +199,7 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 	a.workers.Go(func() { a.serveLogs(ctx) })
 	a.workers.Go(func() { a.keepHouse(ctx) })
 
-	err := a.node.Run(ctx)
+	err = a.node.Run(ctx)
 	if errors.Is(err, nodeclient.ErrReplaced) {
 		a.node.KillAll() // The manager has counted them as lost, and runs them elsewhere.
 	} else if live := a.tasks.live(); live > 0 {

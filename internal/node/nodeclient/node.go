@@ -56,6 +56,8 @@ type Options struct {
 	Observer Observer
 	// Acknowledged, if set, is told from Run of the containers whose ends the manager has recorded.
 	Acknowledged func(containers []string)
+	// Membership defaults to one that lasts as long as the Node.
+	Membership Membership
 }
 
 // Observer is told how a node's streams fare. Its methods are called from Run, and must not block.
@@ -88,6 +90,9 @@ type Node struct {
 func New(client heddlev1.NodeServiceClient, options Options) *Node {
 	if options.Instance == nil {
 		options.Instance = NewInstance()
+	}
+	if options.Membership == nil {
+		options.Membership = &inMemory{}
 	}
 	if options.Observer == nil {
 		options.Observer = unobserved{}

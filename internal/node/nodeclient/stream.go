@@ -97,6 +97,7 @@ func (n *Node) serve(ctx context.Context) (registered bool, err error) {
 		if err != nil {
 			return true, err
 		}
+		n.options.Membership.Saw(response.GetPosition())
 		commands = response.GetCommands()
 	}
 }
@@ -126,6 +127,7 @@ func (n *Node) register(ctx context.Context) (stream, []*heddlev1.NodeCommand, e
 		return nil, nil, fmt.Errorf("the manager's epoch is %d, and the node has served the later %d", epoch, n.epoch)
 	}
 	n.epoch = epoch
+	n.options.Membership.Saw(response.GetPosition())
 	for _, container := range n.containers() {
 		container.unmark() // The marks that still stand are about to come again.
 	}
@@ -145,6 +147,7 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 		Sequence:  n.options.Instance.streams.Add(1),
 		Completed: slices.Collect(maps.Values(n.completed)),
 		Health:    &heddlev1.Health{Problem: n.problem},
+		LastSeen:  n.options.Membership.LastSeen(),
 	}
 	for id, container := range n.live {
 		register.Running = append(register.Running, &heddlev1.RunningContainer{ContainerId: id, Signalled: container.signalled})

@@ -25,6 +25,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/heddle-sched/heddle/internal/atomicfile"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -162,17 +163,18 @@ func (d Dir) Load(name string, value any) error {
 // Store replaces a JSON file of the directory in one step. Unless it is to be durable, a loss of
 // power may leave it damaged.
 func (d Dir) Store(name string, value any, durable bool) error {
-	draft, err := os.OpenFile(d.Path(name+".new"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	draft, err := atomicfile.New(d.Path(name), 0o600)
 	if err != nil {
 		return err
 	}
-	if err = json.NewEncoder(draft).Encode(value); err == nil && durable {
-		err = draft.Sync()
-	}
-	if err = errors.Join(err, draft.Close()); err != nil {
+	defer draft.Discard()
+	if err := json.NewEncoder(draft).Encode(value); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), d.Path(name))
+	if durable {
+		return draft.Commit()
+	}
+	return draft.CommitUnsynced()
 }
 
 // assume gives up root's rights, for good, for those of the account.
