@@ -75,10 +75,12 @@ func newServerCommand() *cobra.Command {
 		if flags.Changed("admin-users") {
 			options.AdminUsers = userNames(*admins)
 		}
-		if options.Logger, err = newServerLog(cmd.ErrOrStderr(), *logLevel, *logFormat); err != nil {
+		options.Logger, err = newServerLog(cmd.ErrOrStderr(), *logLevel, *logFormat)
+		if err != nil {
 			return err
 		}
-		if options.StateDir, options.Etcd, err = place.read(); err != nil {
+		options.StateDir, options.Etcd, err = place.read()
+		if err != nil {
 			return err
 		}
 		stopProfiles, err := serveProfiles(*profiles, options.Logger)

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// loopPatience is how long a scrape or a probe waits for the loop.
-	loopPatience = 3 * time.Second
+	// loopTimeout is how long a scrape or a probe waits for the loop.
+	loopTimeout = 3 * time.Second
 )
 
 func (s *Server) newWebServer(ctx context.Context, dashboard http.Handler) *http.Server {
@@ -26,15 +26,15 @@ func (s *Server) newWebServer(ctx context.Context, dashboard http.Handler) *http
 	routes := http.NewServeMux()
 	routes.Handle("GET /{$}", dashboard)
 	routes.Handle("GET "+web.Prefix, dashboard)
-	routes.Handle("GET /metrics", exporter.NewHandler(s.registry, s.books, s.options.Logger))
+	routes.Handle("GET /metrics", exporter.NewHandler(s.registry, s.queueMetrics, s.options.Logger))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), loopPatience)
+		ctx, cancel := context.WithTimeout(r.Context(), loopTimeout)
 		defer cancel()
-		if standing, _ := s.office.Standing(); standing.Term == nil {
-			http.Error(w, "this server "+standing.Why, http.StatusServiceUnavailable)
+		if leadership, _ := s.leaderState.Get(); leadership.Term == nil {
+			http.Error(w, "this server "+leadership.Why, http.StatusServiceUnavailable)
 		} else {
-			answerProbe(w, standing.Term.Manager.Ping(ctx))
+			answerProbe(w, leadership.Term.Manager.Ping(ctx))
 		}
 	})
 	return &http.Server{
@@ -49,29 +49,29 @@ func (s *Server) newWebServer(ctx context.Context, dashboard http.Handler) *http
 
 func (s *Server) newDashboard() *web.Dashboard {
 	return web.New(web.Options{Version: s.options.Version, Standing: func() web.Standing {
-		switch standing, _ := s.office.Standing(); {
-		case standing.Term != nil:
-			return web.Standing{Role: web.Leading, Term: web.Term{Manager: standing.Term.Manager, Configs: standing.Term.Reloader}}
-		case standing.Loading:
+		switch leadership, _ := s.leaderState.Get(); {
+		case leadership.Term != nil:
+			return web.Standing{Role: web.Leading, Term: web.Term{Manager: leadership.Term.Manager, Configs: leadership.Term.Reloader}}
+		case leadership.Loading:
 			return web.Standing{Role: web.Recovering}
 		default:
-			return web.Standing{Role: web.Standby, Leader: standing.Leader}
+			return web.Standing{Role: web.Standby, Leader: leadership.Leader}
 		}
 	}})
 }
 
-// books falls back on older ones while the loop is held up, which is when metrics matter most.
+// queueMetrics falls back on older ones while the loop is held up, which is when metrics matter most.
 // A standby has none.
-func (s *Server) books(ctx context.Context) (*model.Books, config.Metrics, error) {
-	ctx, cancel := context.WithTimeout(ctx, loopPatience)
+func (s *Server) queueMetrics(ctx context.Context) (*model.Books, config.Metrics, error) {
+	ctx, cancel := context.WithTimeout(ctx, loopTimeout)
 	defer cancel()
-	standing, _ := s.office.Standing()
-	if standing.Term == nil {
+	leadership, _ := s.leaderState.Get()
+	if leadership.Term == nil {
 		return nil, config.Metrics{}, nil
 	}
-	view, err := standing.Term.Manager.View(ctx)
+	view, err := leadership.Term.Manager.View(ctx)
 	if err != nil {
-		view, err = standing.Term.Manager.RecentView(ctx)
+		view, err = leadership.Term.Manager.RecentView(ctx)
 	}
 	if err != nil {
 		return nil, config.Metrics{}, err

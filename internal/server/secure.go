@@ -26,8 +26,8 @@ const adminFilePoll = 5 * time.Second
 
 // security is a server's means of telling who calls, and of showing who it is.
 type security struct {
-	audit  *auditlog.Log
-	roster roster
+	audit   *auditlog.Log
+	servers serverList
 	// The rest is unset with --insecure.
 	authority *auth.Authority
 	tls       *tls.Config
@@ -73,7 +73,7 @@ func (s *Server) loadCredentials(ctx context.Context, writer *store.Term) (*auth
 // securePorts comes once they are bound, since certificates and credentials name the addresses.
 func (s *Server) securePorts(ctx context.Context) (err error) {
 	o := &s.options
-	if err := s.roster.join(ctx, o, s.store); err != nil || o.Insecure {
+	if err := s.servers.join(ctx, o, s.store); err != nil || o.Insecure {
 		return err
 	}
 	s.tls, err = s.authority.ServerTLS(auth.TLSOptions{Hosts: o.hosts(), CertFile: o.TLSCert, KeyFile: o.TLSKey, Logger: o.Logger})
@@ -90,14 +90,14 @@ func (s *Server) securePorts(ctx context.Context) (err error) {
 		return err
 	}
 	s.adminFile = auth.AdminFile{Authority: s.authority, Path: path, User: dial.ProcessUser()}
-	_, err = s.adminFile.Refresh(ctx, s.roster.fromHere(), s.credentials())
+	_, err = s.adminFile.Refresh(ctx, s.servers.fromHere(), s.credentials())
 	return err
 }
 
 // credentials returns the present term's registry, if there is one.
 func (s *Server) credentials() *auth.Registry {
-	if standing, _ := s.office.Standing(); standing.Term != nil {
-		return standing.Term.Credentials
+	if leadership, _ := s.leaderState.Get(); leadership.Term != nil {
+		return leadership.Term.Credentials
 	}
 	return nil
 }
@@ -116,22 +116,22 @@ func (s *Server) announceSecurity() {
 	o.Logger.Info(message, "credentials", s.adminFile.Path, "admin", s.adminFile.User)
 }
 
-// tendSecurity keeps the roster and the admin credential current until ctx ends.
-func (s *Server) tendSecurity(ctx context.Context) {
+// maintainSecurity keeps the list of servers and the admin credential current until ctx ends.
+func (s *Server) maintainSecurity(ctx context.Context) {
 	if s.options.Insecure {
 		return
 	}
 	poll := time.NewTicker(adminFilePoll)
 	defer poll.Stop()
 	for failing := false; ctx.Err() == nil; {
-		standing, changed := s.office.Standing()
+		leadership, changed := s.leaderState.Get()
 		var registry *auth.Registry
 		var revoked <-chan struct{}
-		if standing.Term != nil {
-			registry = standing.Term.Credentials
+		if leadership.Term != nil {
+			registry = leadership.Term.Credentials
 			revoked = registry.Revoked()
 		}
-		renewed, err := s.adminFile.Refresh(ctx, s.roster.fromHere(), registry)
+		renewed, err := s.adminFile.Refresh(ctx, s.servers.fromHere(), registry)
 		if renewed {
 			s.options.Logger.Info("wrote a new admin credential", "credentials", s.adminFile.Path)
 		}
@@ -141,9 +141,9 @@ func (s *Server) tendSecurity(ctx context.Context) {
 		failing = err != nil
 		select {
 		case <-poll.C:
-			s.roster.refresh(ctx)
+			s.servers.refresh(ctx)
 		case <-changed:
-			s.roster.refresh(ctx)
+			s.servers.refresh(ctx)
 		case <-revoked:
 		case <-ctx.Done():
 		}
@@ -156,7 +156,7 @@ func (s *Server) masterCredential(app model.AppID, owner config.User) string {
 		return ""
 	}
 	master := auth.Identity{Holder: auth.Holder{Kind: auth.App, Name: string(owner)}, App: app}
-	return s.authority.Sign(master, auth.MaxTTL, s.roster.fromElsewhere()).Text()
+	return s.authority.Sign(master, auth.MaxTTL, s.servers.fromElsewhere()).Text()
 }
 
 // DialAsNode returns options with which this process can connect as a node.
@@ -176,7 +176,7 @@ func (s *Server) DialAsUser(user model.Caller) dial.Options {
 
 // dialAs signs a credential that is never written down, and so ends with the process.
 func (s *Server) dialAs(who auth.Identity) dial.Options {
-	options := dial.Options{Server: strings.Join(s.roster.fromHere(), ","), Insecure: s.options.Insecure}
+	options := dial.Options{Server: strings.Join(s.servers.fromHere(), ","), Insecure: s.options.Insecure}
 	if !options.Insecure {
 		options.Source = credfile.Fixed(s.authority.Sign(who, auth.MaxTTL, nil).File)
 	}

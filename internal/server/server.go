@@ -1,6 +1,6 @@
 // Package server puts a whole manager together: the store, the loop, the queue file's watcher, and
 // the gRPC and HTTP ports. The store and the ports last as long as the process. The rest belongs to
-// a term, which is one spell of leadership.
+// a term, which is one period of leadership.
 package server
 
 import (
@@ -30,13 +30,13 @@ const shutdownGrace = 2 * time.Second
 
 // Server is a running manager.
 type Server struct {
-	options  Options
-	registry *prometheus.Registry
-	metrics  *exporter.Service
-	file     *watch.File
-	store    *store.Store
-	office   *api.Office
-	health   *health.Server
+	options     Options
+	registry    *prometheus.Registry
+	metrics     *exporter.Service
+	file        *watch.File
+	store       *store.Store
+	leaderState *api.LeaderState
+	health      *health.Server
 	// queueFile is what each term makes its reloader from.
 	queueFile reload.Options
 	security
@@ -82,8 +82,8 @@ func (s *Server) ConfigPath() string { return s.options.ConfigPath }
 // ConfigStatus says which config is in force, and what was last refused. It must not be changed,
 // and is nil unless the server leads.
 func (s *Server) ConfigStatus() *heddlev1.ConfigStatus {
-	if standing, _ := s.office.Standing(); standing.Term != nil {
-		return standing.Term.Reloader.Status()
+	if leadership, _ := s.leaderState.Get(); leadership.Term != nil {
+		return leadership.Term.Reloader.Status()
 	}
 	return nil
 }
@@ -123,8 +123,9 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		Host: host, Path: o.ConfigPath, File: s.file, Shared: len(o.Etcd.Endpoints) > 0, Placeholder: []byte(defaultQueueFile),
 		Logger: o.Logger, Metrics: s.metrics,
 	}
-	s.office = api.NewOffice()
-	if s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Logger: o.Logger}); err != nil {
+	s.leaderState = api.NewLeaderState()
+	s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Logger: o.Logger})
+	if err != nil {
 		return err
 	}
 	// After the store's lock, which says better than a busy port that a server is here already.
@@ -185,13 +186,13 @@ func (s *Server) run(ctx context.Context) error {
 
 	var rpc *grpc.Server
 	rpc, s.health = api.NewServer(api.Options{
-		Office:      s.office,
+		LeaderState: s.leaderState,
 		State:       s.store,
 		Stopping:    ctx.Done(),
 		Authority:   s.authority,
 		TLS:         s.tls,
 		Audit:       s.audit,
-		Servers:     s.roster.current,
+		Servers:     s.servers.current,
 		AdminUsers:  o.AdminUsers,
 		Version:     o.Version,
 		HTTPAddress: s.HTTPAddr(),
@@ -205,7 +206,7 @@ func (s *Server) run(ctx context.Context) error {
 	web.Handler = s.guardHTTP(web.Handler)
 
 	group.Go(func() error { return s.lead(ctx) })
-	spawn(func() { s.tendSecurity(ctx) })
+	spawn(func() { s.maintainSecurity(ctx) })
 	if !o.NoWatch {
 		spawn(func() {
 			s.file.Run(ctx, s.fileChanged, func(err error) { o.Logger.Warn("polling the queue file, which cannot be watched", "error", err) })

@@ -99,7 +99,8 @@ func (o *Options) listen() error {
 // locateConfig makes ConfigPath absolute.
 func (o *Options) locateConfig() (err error) {
 	if o.StateDir == "" {
-		if o.StateDir, err = credfile.DefaultStateDir(); err != nil {
+		o.StateDir, err = credfile.DefaultStateDir()
+		if err != nil {
 			return fmt.Errorf("%w: pass --state-dir", err)
 		}
 	}

@@ -19,14 +19,14 @@ import (
 
 const (
 	// The pause before another campaign doubles while terms keep failing. A term that has served
-	// for soundTerm ends such a run.
+	// for stableTerm ends such a run.
 	firstPause, longestPause = 500 * time.Millisecond, 4 * time.Second
-	soundTerm                = 10 * time.Second
+	stableTerm               = 10 * time.Second
 	// leaderPoll is how often a standby looks up who leads, which it only tells to people.
 	leaderPoll = time.Second
 )
 
-// term is one spell of leadership, with all that runs during it.
+// term is one period of leadership, with all that runs during it.
 type term struct {
 	api.Term
 	// ctx ends when any of the workers does.
@@ -42,7 +42,8 @@ func (s *Server) lead(ctx context.Context) error {
 		var err error
 		var served time.Duration
 		t := s.first
-		if s.first = nil; t == nil {
+		s.first = nil
+		if t == nil {
 			t, err = s.campaign(ctx)
 		}
 		if err == nil {
@@ -60,7 +61,7 @@ func (s *Server) lead(ctx context.Context) error {
 		s.metrics.StoreError()
 		pause = nextPause(pause, served)
 		s.options.Logger.Error("not leading, and about to try again", "error", err, "pause", pause.String())
-		s.office.Set(api.Standing{Why: "has ceased to lead: " + err.Error()})
+		s.leaderState.Set(api.Leadership{Why: "has ceased to lead: " + err.Error()})
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -70,7 +71,7 @@ func (s *Server) lead(ctx context.Context) error {
 }
 
 func nextPause(last, served time.Duration) time.Duration {
-	if served >= soundTerm {
+	if served >= stableTerm {
 		return firstPause
 	}
 	return min(max(2*last, firstPause), longestPause)
@@ -93,7 +94,7 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 		return nil, err
 	}
 	began := time.Now()
-	s.office.Set(api.Standing{Why: "is loading its state", Loading: true})
+	s.leaderState.Set(api.Leadership{Why: "is loading its state", Loading: true})
 	t := &term{Term: api.Term{Store: writer}}
 	t.ctx, t.stop = context.WithCancel(ctx)
 	t.workers, t.ctx = errgroup.WithContext(t.ctx)
@@ -105,7 +106,8 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 			return nil
 		}
 	})
-	if t.Credentials, err = s.loadCredentials(t.ctx, writer); err != nil {
+	t.Credentials, err = s.loadCredentials(t.ctx, writer)
+	if err != nil {
 		return nil, cmp.Or(t.end(), err)
 	}
 	if s.lacksQueueFile() {
@@ -117,7 +119,8 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 	// The reloader takes every failure to start for one of the queue file's.
 	var loadError error
 	start := func(cfg *config.Config) (reload.Target, error) {
-		if t.Manager, loadError = manager.New(t.ctx, cfg, s.managerOptions(writer)); loadError != nil {
+		t.Manager, loadError = manager.New(t.ctx, cfg, s.managerOptions(writer))
+		if loadError != nil {
 			return nil, loadError
 		}
 		t.workers.Go(func() error { return t.Manager.Run(t.ctx) })
@@ -128,7 +131,7 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 		return nil, cmp.Or(t.end(), loadError, err)
 	}
 	s.metrics.Lead(uint64(t.Manager.Epoch()))
-	s.office.Set(api.Standing{Term: &t.Term, Leader: s.advertised()})
+	s.leaderState.Set(api.Leadership{Term: &t.Term, Leader: s.advertised()})
 	o.Logger.Info("leading", "epoch", t.Manager.Epoch(), "loaded_in", time.Since(began).Round(time.Millisecond).String())
 	return t, nil
 }
@@ -139,14 +142,14 @@ func (s *Server) standBy(ctx context.Context) (*store.Term, error) {
 		return s.store.Lead(ctx, s.advertised())
 	}
 	const why = "is a standby"
-	s.office.Set(api.Standing{Why: why})
+	s.leaderState.Set(api.Leadership{Why: why})
 	s.options.Logger.Info("standing by to lead")
 	waiting, elected := context.WithCancel(ctx)
 	var poller errgroup.Group
 	poller.Go(func() error {
 		for waiting.Err() == nil {
 			if leader, err := s.store.Leader(waiting); err == nil && leader != s.advertised() {
-				s.office.Set(api.Standing{Why: why, Leader: leader})
+				s.leaderState.Set(api.Leadership{Why: why, Leader: leader})
 			}
 			select {
 			case <-time.After(leaderPoll):
@@ -196,7 +199,7 @@ func (s *Server) serve(ctx context.Context, t *term) error {
 		case <-t.ctx.Done():
 		}
 	}
-	s.office.Set(api.Standing{Why: "has ceased to lead"})
+	s.leaderState.Set(api.Leadership{Why: "has ceased to lead"})
 	api.SetHealth(s.health, false)
 	s.metrics.StandBy()
 	return cmp.Or(t.end(), manager.ErrStopped)

@@ -30,13 +30,13 @@ func onLoopback(dir string) Options {
 	return Options{StateDir: dir, Insecure: true, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", NoWatch: true}
 }
 
-// awaitStanding starts a server, and waits until it knows who leads.
-func awaitStanding(t *testing.T, options Options) *Server {
+// awaitLeader starts a server, and waits until it knows who leads.
+func awaitLeader(t *testing.T, options Options) *Server {
 	t.Helper()
 	s, err := Start(t.Context(), options)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
-	for standing, changed := s.office.Standing(); standing.Leader == ""; standing, changed = s.office.Standing() {
+	for leadership, changed := s.leaderState.Get(); leadership.Leader == ""; leadership, changed = s.leaderState.Get() {
 		select {
 		case <-changed:
 		case <-s.done:
@@ -63,10 +63,10 @@ func TestARestartWithoutAQueueFileWritesTheStoredOne(t *testing.T) {
 	for _, beganOnDefault := range []bool{false, true} {
 		options := onLoopback(t.TempDir())
 		if beganOnDefault {
-			must(t, awaitStanding(t, options).Close())
+			must(t, awaitLeader(t, options).Close())
 		}
-		must(t, awaitStanding(t, withOwnQueues(t, options)).Close())
-		s := awaitStanding(t, options)
+		must(t, awaitLeader(t, withOwnQueues(t, options)).Close())
+		s := awaitLeader(t, options)
 		wantQueueFile(t, s, ownQueues)
 		if status := s.ConfigStatus(); status.GetSuperseded() || status.GetRefused() {
 			t.Errorf("the file is not in force: %v", status)
@@ -76,15 +76,15 @@ func TestARestartWithoutAQueueFileWritesTheStoredOne(t *testing.T) {
 
 func TestServersAfterAMoveToEtcd(t *testing.T) {
 	alone := onLoopback(t.TempDir())
-	must(t, awaitStanding(t, alone).Close())
+	must(t, awaitLeader(t, alone).Close())
 	moved, second := withOwnQueues(t, alone), onLoopback(t.TempDir())
 	moved.Etcd = store.EtcdOptions{Endpoints: []string{etcdtest.Start(t).Endpoint}, Lease: time.Hour}
 	second.Etcd = moved.Etcd
-	leader := awaitStanding(t, moved)
-	standby := awaitStanding(t, second)
+	leader := awaitLeader(t, moved)
+	standby := awaitLeader(t, second)
 	wantQueueFile(t, standby, ownQueues)
-	if standing, _ := standby.office.Standing(); !strings.Contains(standing.Err().Error(), leader.Addr()+": add that address") {
-		t.Errorf("the standby says: %v", standing.Err())
+	if leadership, _ := standby.leaderState.Get(); !strings.Contains(leadership.Err().Error(), leader.Addr()+": add that address") {
+		t.Errorf("the standby says: %v", leadership.Err())
 	}
 	backup, err := leader.store.Backup(t.Context())
 	must(t, err)
@@ -97,7 +97,7 @@ func TestServersAfterAMoveToEtcd(t *testing.T) {
 		state, err := store.Open(t.Context(), store.Options{Dir: dir, ToRestore: true})
 		must(t, err)
 		must(t, errors.Join(state.Restore(t.Context(), backup, true), state.Close()))
-		wantQueueFile(t, awaitStanding(t, onLoopback(dir)), ownQueues)
+		wantQueueFile(t, awaitLeader(t, onLoopback(dir)), ownQueues)
 	}
 }
 
@@ -114,7 +114,7 @@ func TestABusyPortIsNoticedBeforeTheServerLeads(t *testing.T) {
 }
 
 func TestACallThatAFailedWriteEndsIsToldTheCause(t *testing.T) {
-	s := awaitStanding(t, onLoopback(t.TempDir()))
+	s := awaitLeader(t, onLoopback(t.TempDir()))
 	conn, err := dial.Connect(t.Context(), dial.Options{Server: s.Addr(), Insecure: true})
 	must(t, err)
 	defer conn.Close()
@@ -127,15 +127,16 @@ func TestACallThatAFailedWriteEndsIsToldTheCause(t *testing.T) {
 	_, err = watch.Recv()
 	must(t, err)
 
-	standing, _ := s.office.Standing()
-	cause := standing.Term.Store.Commit(t.Context(), []store.Change{{Key: ""}})
+	leadership, _ := s.leaderState.Get()
+	cause := leadership.Term.Store.Commit(t.Context(), []store.Change{{Key: ""}})
 	for err == nil {
 		_, err = watch.Recv()
 	}
 	if !strings.Contains(err.Error(), cause.Error()) {
 		t.Errorf("got %v, want the cause: %v", err, cause)
 	}
-	if must(t, s.Close()); s.first != nil {
+	must(t, s.Close())
+	if s.first != nil {
 		t.Error("the first term is still held")
 	}
 }

@@ -20,7 +20,7 @@ func newMemory() *memory {
 	return &memory{records: map[store.Key][]byte{}, settled: map[store.Key][]byte{}}
 }
 
-func (m *memory) Settle(_ context.Context, key store.Key, value []byte) ([]byte, error) {
+func (m *memory) PutOnce(_ context.Context, key store.Key, value []byte) ([]byte, error) {
 	if m.settled[key] == nil {
 		m.settled[key] = value
 	}

@@ -16,7 +16,7 @@ import (
 
 // Registry is the store's write-once records, which take no leadership.
 type Registry interface {
-	Settle(ctx context.Context, key store.Key, value []byte) ([]byte, error)
+	PutOnce(ctx context.Context, key store.Key, value []byte) ([]byte, error)
 }
 
 // Introduce notes what the file holds, unless this server has been here before. A server calls it
@@ -26,7 +26,7 @@ func (o *Options) Introduce(ctx context.Context, registry Registry) error {
 		return nil
 	}
 	o.awaitClosed(ctx)
-	value, err := registry.Settle(ctx, o.lookKey(), o.lookRecord(o.read().content(), 0).Value)
+	value, err := registry.PutOnce(ctx, o.lookKey(), o.lookRecord(o.read().content(), 0).Value)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,8 @@ func Addresses(servers string) ([]string, error) {
 	}
 	var addresses []string
 	for server := range strings.SplitSeq(servers, ",") {
-		if server = strings.TrimSpace(server); server == "" {
+		server = strings.TrimSpace(server)
+		if server == "" {
 			continue
 		}
 		address, err := complete(server)

@@ -36,8 +36,8 @@ type Options struct {
 // interrupts end with UNAVAILABLE.
 type Conn struct {
 	route
-	// patient connections repeat a call that went unanswered, where that is safe.
-	patient bool
+	// retries says to repeat a call that went unanswered, where that is safe.
+	retries bool
 }
 
 // route is the way to the manager: a link to its one server, or a follower of several.
@@ -63,7 +63,8 @@ func New(options Options, extra ...grpc.DialOption) (*Conn, error) {
 	}
 	links := make([]*link, len(addresses))
 	for i, address := range addresses {
-		if links[i], err = newLink(address, newSecurity(options), extra); err != nil {
+		links[i], err = newLink(address, newSecurity(options), extra)
+		if err != nil {
 			for _, made := range links[:i] {
 				_ = made.Close() // It carried nothing.
 			}
@@ -87,6 +88,6 @@ func Connect(ctx context.Context, options Options, extra ...grpc.DialOption) (*C
 		_ = conn.Close() // It carried nothing.
 		return nil, err
 	}
-	conn.patient = true
+	conn.retries = true
 	return conn, nil
 }

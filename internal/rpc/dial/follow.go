@@ -20,27 +20,27 @@ const refusedInterval = 5 * time.Second
 
 // follower watches several servers, and sends calls to the one that leads in the highest epoch.
 type follower struct {
-	members  []*member
+	servers  []*watchedServer
 	closed   context.Context
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 
 	mu sync.Mutex
-	// reign is the latest leader's. It outlasts that leader's claim, so that the calls which a
+	// conn is the latest leader's. It outlasts that leader's claim, so that the calls which a
 	// leader answers as it resigns are not cut short.
-	reign *reign
+	conn *leaderConn
 	// leader is nil while no server claims to lead.
-	leader *member
+	leader *watchedServer
 	// changed is closed, and replaced, at any news.
 	changed chan struct{}
 }
 
-// member is one server, and the last word from it. The follower's lock guards that.
-type member struct {
+// watchedServer is one server, and its latest answer. The follower's lock guards that.
+type watchedServer struct {
 	*link
 	// At most one of these is set, and neither until the server has answered or failed to.
-	claim   *heddlev1.WatchLeadershipResponse
-	failure error
+	leadership *heddlev1.WatchLeadershipResponse
+	failure    error
 	// rewatch ends the present watch.
 	rewatch context.CancelFunc
 }
@@ -49,9 +49,9 @@ func follow(links []*link) *follower {
 	f := &follower{changed: make(chan struct{})}
 	f.closed, f.stop = context.WithCancel(context.Background())
 	for _, l := range links {
-		f.members = append(f.members, &member{link: l})
+		f.servers = append(f.servers, &watchedServer{link: l})
 	}
-	for _, m := range f.members {
+	for _, m := range f.servers {
 		f.watching.Go(func() { f.keepWatching(m) })
 	}
 	return f
@@ -61,13 +61,13 @@ func (f *follower) Close() error {
 	f.stop()
 	f.watching.Wait()
 	var errs []error
-	for _, m := range f.members {
+	for _, m := range f.servers {
 		errs = append(errs, m.Close())
 	}
 	return errors.Join(errs...)
 }
 
-func (f *follower) keepWatching(m *member) {
+func (f *follower) keepWatching(m *watchedServer) {
 	for {
 		interval := retryInterval
 		if refused(f.watch(m)) {
@@ -84,7 +84,7 @@ func refused(err error) bool {
 	return status.Code(err) == codes.Unauthenticated || status.Code(err) == codes.PermissionDenied
 }
 
-func (f *follower) watch(m *member) error {
+func (f *follower) watch(m *watchedServer) error {
 	ctx, cancel := context.WithCancel(f.closed)
 	defer cancel()
 	f.mu.Lock()
@@ -93,63 +93,64 @@ func (f *follower) watch(m *member) error {
 
 	stream, err := heddlev1.NewAdminServiceClient(m).WatchLeadership(ctx, &heddlev1.WatchLeadershipRequest{})
 	for err == nil {
-		var claim *heddlev1.WatchLeadershipResponse
-		if claim, err = stream.Recv(); err == nil {
-			f.hear(ctx, m, claim, nil)
+		var leadership *heddlev1.WatchLeadershipResponse
+		leadership, err = stream.Recv()
+		if err == nil {
+			f.update(ctx, m, leadership, nil)
 		}
 	}
-	f.hear(ctx, m, nil, err)
+	f.update(ctx, m, nil, err)
 	return err
 }
 
-// hear notes what a watch brought, and chooses the leader again.
-func (f *follower) hear(watch context.Context, from *member, claim *heddlev1.WatchLeadershipResponse, failure error) {
+// update notes what a watch brought, and chooses the leader again.
+func (f *follower) update(watch context.Context, from *watchedServer, leadership *heddlev1.WatchLeadershipResponse, failure error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if watch.Err() != nil {
 		return
 	}
-	if from == f.leader && claim.GetEpoch() < from.claim.GetEpoch() {
-		f.doubtRivals()
+	if from == f.leader && leadership.GetEpoch() < from.leadership.GetEpoch() {
+		f.recheckOthers()
 	}
-	from.claim, from.failure = claim, failure
+	from.leadership, from.failure = leadership, failure
 
-	if f.leader != nil && !f.leader.claim.GetLeading() {
+	if f.leader != nil && !f.leader.leadership.GetLeading() {
 		f.leader = nil
 	}
-	for _, m := range f.members {
-		if m.claim.GetLeading() && (f.leader == nil || m.claim.GetEpoch() > f.leader.claim.GetEpoch()) {
+	for _, m := range f.servers {
+		if m.leadership.GetLeading() && (f.leader == nil || m.leadership.GetEpoch() > f.leader.leadership.GetEpoch()) {
 			f.leader = m
 		}
 	}
-	if f.leader != nil && (f.reign == nil || f.reign.link != f.leader.link) {
-		if f.reign != nil {
-			f.reign.end(status.Errorf(codes.Unavailable, "%s has taken over from %s", f.leader.address, f.reign.address))
+	if f.leader != nil && (f.conn == nil || f.conn.link != f.leader.link) {
+		if f.conn != nil {
+			f.conn.end(status.Errorf(codes.Unavailable, "%s has taken over from %s", f.leader.address, f.conn.address))
 		}
-		f.reign = newReign(f.leader.link)
+		f.conn = newLeaderConn(f.leader.link)
 	}
 	close(f.changed)
 	f.changed = make(chan struct{})
 }
 
-// doubtRivals makes the servers whose claims the leader outranked state them again, now that it
+// recheckOthers makes the servers whose claims the leader outranked state them again, now that it
 // has gone. One that is frozen will not.
-func (f *follower) doubtRivals() {
-	for _, m := range f.members {
-		if m != f.leader && m.claim.GetLeading() {
-			m.claim = nil
+func (f *follower) recheckOthers() {
+	for _, m := range f.servers {
+		if m != f.leader && m.leadership.GetLeading() {
+			m.leadership = nil
 			m.rewatch()
 		}
 	}
 }
 
-// await returns the present reign. It waits for one as long as some server might yet lead.
-func (f *follower) await(ctx context.Context) (*reign, error) {
+// await returns the present leaderConn. It waits for one as long as some server might yet lead.
+func (f *follower) await(ctx context.Context) (*leaderConn, error) {
 	var timeout <-chan time.Time
 	for {
-		reign, changed, err := f.survey()
-		if reign != nil || err != nil {
-			return reign, err
+		conn, changed, err := f.current()
+		if conn != nil || err != nil {
+			return conn, err
 		}
 		if timeout == nil {
 			timeout = time.After(leaderWait)
@@ -166,19 +167,19 @@ func (f *follower) await(ctx context.Context) (*reign, error) {
 	}
 }
 
-// survey returns the reign, or else a channel to wait on, or else why there is no use in waiting.
-func (f *follower) survey() (*reign, <-chan struct{}, error) {
+// current returns the leaderConn, or else a channel to wait on, or else why there is no use in waiting.
+func (f *follower) current() (*leaderConn, <-chan struct{}, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.leader != nil {
-		return f.reign, nil, nil
+		return f.conn, nil, nil
 	}
-	for _, m := range f.members {
+	for _, m := range f.servers {
 		if m.failure == nil {
 			return nil, f.changed, nil
 		}
 	}
-	return nil, nil, f.lastWords()
+	return nil, nil, f.unreachable()
 }
 
 func (f *follower) reach(ctx context.Context) error {
@@ -189,30 +190,30 @@ func (f *follower) reach(ctx context.Context) error {
 func (f *follower) explain(error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.lastWords()
+	return f.unreachable()
 }
 
-// lastWords says what was last heard from each server.
-func (f *follower) lastWords() error {
+// unreachable says what was last heard from each server.
+func (f *follower) unreachable() error {
 	unreachable := &UnreachableError{}
-	for _, m := range f.members {
-		attempt := Attempt{Address: m.address, Answered: m.claim != nil, Passing: m.claim != nil}
+	for _, m := range f.servers {
+		attempt := Attempt{Address: m.address, Answered: m.leadership != nil, Passing: m.leadership != nil}
 		switch {
 		case refused(m.failure):
 			return m.failure
 		case m.failure != nil:
 			attempt = m.attempt(m.failure)
-		case m.claim == nil:
+		case m.leadership == nil:
 			attempt.Cause = "no answer"
-		case m.claim.GetLeading():
+		case m.leadership.GetLeading():
 			attempt.Cause = "it says that it leads, but takes no calls"
-		case m.claim.GetLeaderAddress() == "":
+		case m.leadership.GetLeaderAddress() == "":
 			attempt.Cause = "it does not lead, and knows of no leader"
-		case !slices.ContainsFunc(f.members, func(other *member) bool { return other.address == m.claim.GetLeaderAddress() }):
-			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected: %s", m.claim.GetLeaderAddress(), wire.AddTheLeader)
+		case !slices.ContainsFunc(f.servers, func(other *watchedServer) bool { return other.address == m.leadership.GetLeaderAddress() }):
+			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected: %s", m.leadership.GetLeaderAddress(), wire.AddTheLeader)
 			attempt.Passing = false
 		default:
-			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected", m.claim.GetLeaderAddress())
+			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected", m.leadership.GetLeaderAddress())
 		}
 		unreachable.Attempts = append(unreachable.Attempts, attempt)
 	}

@@ -20,7 +20,7 @@ import (
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
-// fake is a server whose standing the test sets. It gives its name as its version.
+// fake is a server whose leadership the test sets. It gives its name as its version.
 type fake struct {
 	heddlev1.UnimplementedAdminServiceServer
 	heddlev1.UnimplementedApplicationServiceServer
@@ -68,7 +68,7 @@ func (f *fake) freeze() (thaw func()) {
 	return sync.OnceFunc(func() { close(thawed) })
 }
 
-func (f *fake) standing() (uint64, <-chan struct{}, error) {
+func (f *fake) leadership() (uint64, <-chan struct{}, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.epoch, f.changed, f.refusal
@@ -77,7 +77,7 @@ func (f *fake) standing() (uint64, <-chan struct{}, error) {
 func (f *fake) WatchLeadership(_ *heddlev1.WatchLeadershipRequest, stream heddlev1.AdminService_WatchLeadershipServer) error {
 	f.watches.Add(1)
 	for {
-		epoch, changed, err := f.standing()
+		epoch, changed, err := f.leadership()
 		if err != nil {
 			return err
 		}
@@ -93,14 +93,14 @@ func (f *fake) WatchLeadership(_ *heddlev1.WatchLeadershipRequest, stream heddle
 }
 
 func (f *fake) GetServerInfo(context.Context, *heddlev1.GetServerInfoRequest) (*heddlev1.GetServerInfoResponse, error) {
-	if epoch, _, _ := f.standing(); epoch == 0 {
+	if epoch, _, _ := f.leadership(); epoch == 0 {
 		return nil, wire.NotLeading("this server is loading")
 	}
 	return &heddlev1.GetServerInfoResponse{Version: f.name}, nil
 }
 
 func (f *fake) Reserve(context.Context, *heddlev1.ReserveRequest) (*heddlev1.ReserveResponse, error) {
-	if epoch, _, _ := f.standing(); epoch == 0 {
+	if epoch, _, _ := f.leadership(); epoch == 0 {
 		return nil, wire.NotLeading("this server is loading")
 	}
 	f.reserves.Add(1)
@@ -232,7 +232,8 @@ func TestANewLeaderEndsWhatIsOpenOnAFrozenOne(t *testing.T) {
 
 		elected := time.Now()
 		s.c.lead(2)
-		if open.Wait(); time.Since(elected) > retryInterval || s.c.reserves.Load() > 0 {
+		open.Wait()
+		if time.Since(elected) > retryInterval || s.c.reserves.Load() > 0 {
 			t.Errorf("it took %v, and %d calls were repeated", time.Since(elected), s.c.reserves.Load())
 		}
 		thaw()
@@ -274,7 +275,7 @@ func TestAServerIsFoundSoonAfterALongOutage(t *testing.T) {
 		s.b.lead(2)
 		s.b.start()
 		time.Sleep(time.Second)
-		conn.patient = false
+		conn.retries = false
 		s.wantLeader(conn, "b")
 	})
 }
@@ -326,11 +327,11 @@ func TestOneServerIsNotWatchedButIsWaitedFor(t *testing.T) {
 
 func TestOnlyAFailoverIsWorthWaitingFor(t *testing.T) {
 	for leader, passing := range map[string]bool{"": true, "b:8032": true, "c:8032": false} {
-		f := &follower{members: []*member{
-			{link: &link{address: "a:8032"}, claim: &heddlev1.WatchLeadershipResponse{LeaderAddress: leader}},
+		f := &follower{servers: []*watchedServer{
+			{link: &link{address: "a:8032"}, leadership: &heddlev1.WatchLeadershipResponse{LeaderAddress: leader}},
 			{link: &link{address: "b:8032"}},
 		}}
-		err, _ := errors.AsType[*UnreachableError](f.lastWords())
+		err, _ := errors.AsType[*UnreachableError](f.unreachable())
 		if err.Passing() != passing || strings.Contains(err.Error(), wire.AddTheLeader) == passing {
 			t.Errorf("with the leader %q, passing is %t: %v", leader, err.Passing(), err)
 		}

@@ -24,7 +24,7 @@ const (
 	firstRedial, maxRedial = 100 * time.Millisecond, 500 * time.Millisecond
 	// A stream that only listens would otherwise never learn that the server's machine has gone.
 	pingAfter, pingTimeout = 20 * time.Second, 20 * time.Second
-	// The books of ten thousand queues come in one reply, which is past gRPC's default of 4 MiB.
+	// The metrics of ten thousand queues come in one reply, which is past gRPC's default of 4 MiB.
 	maxReplyBytes = 256 << 20
 )
 
@@ -116,7 +116,7 @@ type Attempt struct {
 	Address, Cause string
 	// Answered means that a server is there, though it did not take the call.
 	Answered bool
-	// Passing means that it is one of several, which have yet to settle on a leader.
+	// Passing means that it is one of several, which have yet to elect a leader.
 	Passing bool
 }
 

@@ -36,7 +36,8 @@ func Resolve(options Options) (_ Options, err error) {
 			return options, errors.New("a user and groups can be named only on an insecure connection: otherwise the credential says who calls")
 		}
 		if options.Source == nil {
-			if options.Source, err = OpenCredentials(options.Credentials); err != nil {
+			options.Source, err = OpenCredentials(options.Credentials)
+			if err != nil {
 				return options, err
 			}
 		}

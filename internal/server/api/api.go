@@ -42,7 +42,7 @@ const (
 
 // Options are all required, but for those that --insecure leaves out.
 type Options struct {
-	Office *Office
+	LeaderState *LeaderState
 	// State is read for backups.
 	State *store.Store
 	// Stopping is closed when the server shuts down.

@@ -50,7 +50,7 @@ func (c *call) admit(ctx context.Context) (_ context.Context, err error) {
 		return ctx, nil
 	}
 	// The term comes first, so that the credential is checked against that term's revocations.
-	inTerm, unavailable := c.Office.enter(ctx, c.method)
+	inTerm, unavailable := c.LeaderState.enter(ctx, c.method)
 	if c.who, err = c.identify(ctx); err != nil {
 		return nil, err
 	}

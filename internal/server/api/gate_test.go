@@ -9,7 +9,7 @@ import (
 )
 
 func TestAMethodWithNoRuleIsDeniedEvenToAClusterAdmin(t *testing.T) {
-	g := &gate{Options: &Options{Office: NewOffice(), AdminUsers: []config.User{anonymous}}}
+	g := &gate{Options: &Options{LeaderState: NewLeaderState(), AdminUsers: []config.User{anonymous}}}
 	if _, err := (&call{gate: g, method: "/new.Service/Method", rule: rule{admits: clusterAdmins}}).admit(t.Context()); err != nil {
 		t.Fatalf("with a rule: %v", err)
 	}

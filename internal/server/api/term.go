@@ -19,7 +19,7 @@ import (
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
-// Term is what a server serves during one spell of leadership.
+// Term is what a server serves during one period of leadership.
 type Term struct {
 	Manager  *manager.Manager
 	Reloader *reload.Reloader
@@ -41,8 +41,8 @@ func (t *Term) explain(err error) error {
 	return status.Errorf(codes.Unavailable, "this server has ceased to lead: %v", cause)
 }
 
-// Standing says whether a server leads.
-type Standing struct {
+// Leadership says whether a server leads.
+type Leadership struct {
 	// Term is nil unless it does. Why then completes the sentence "this server ...".
 	Term *Term
 	Why  string
@@ -53,7 +53,7 @@ type Standing struct {
 }
 
 // Err returns UNAVAILABLE, which tells callers to try again or elsewhere, unless the server leads.
-func (s Standing) Err() error {
+func (s Leadership) Err() error {
 	switch {
 	case s.Term != nil:
 		return nil
@@ -63,44 +63,44 @@ func (s Standing) Err() error {
 	return wire.NotLeading("this server " + s.Why)
 }
 
-// Office holds a server's standing as terms come and go. It is safe for concurrent use.
-type Office struct {
-	mu       sync.RWMutex
-	standing Standing
-	changed  chan struct{}
+// LeaderState holds a server's leadership as terms come and go. It is safe for concurrent use.
+type LeaderState struct {
+	mu         sync.RWMutex
+	leadership Leadership
+	changed    chan struct{}
 }
 
-// NewOffice returns the office of a server that has yet to lead.
-func NewOffice() *Office {
-	return &Office{standing: Standing{Why: "is starting"}, changed: make(chan struct{})}
+// NewLeaderState returns the state of a server that has yet to lead.
+func NewLeaderState() *LeaderState {
+	return &LeaderState{leadership: Leadership{Why: "is starting"}, changed: make(chan struct{})}
 }
 
-// Standing returns the standing now, and a channel that is closed when it changes.
-func (o *Office) Standing() (Standing, <-chan struct{}) {
+// Get returns the leadership now, and a channel that is closed when it changes.
+func (o *LeaderState) Get() (Leadership, <-chan struct{}) {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
-	return o.standing, o.changed
+	return o.leadership, o.changed
 }
 
-// Set changes the standing.
-func (o *Office) Set(standing Standing) {
+// Set changes the leadership.
+func (o *LeaderState) Set(leadership Leadership) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if standing != o.standing {
+	if leadership != o.leadership {
 		close(o.changed)
-		o.standing, o.changed = standing, make(chan struct{})
+		o.leadership, o.changed = leadership, make(chan struct{})
 	}
 }
 
 type termKey struct{}
 
 // enter ties a call to the present term, so that it never sees two.
-func (o *Office) enter(ctx context.Context, method string) (context.Context, error) {
-	standing, _ := o.Standing()
-	if standing.Term == nil && needsTerm(method) {
-		return nil, standing.Err()
+func (o *LeaderState) enter(ctx context.Context, method string) (context.Context, error) {
+	leadership, _ := o.Get()
+	if leadership.Term == nil && needsTerm(method) {
+		return nil, leadership.Err()
 	}
-	return context.WithValue(ctx, termKey{}, standing.Term), nil
+	return context.WithValue(ctx, termKey{}, leadership.Term), nil
 }
 
 func needsTerm(method string) bool {
@@ -115,10 +115,10 @@ func managerOf(ctx context.Context) *manager.Manager { return termOf(ctx).Manage
 
 func (a *admin) WatchLeadership(_ *heddlev1.WatchLeadershipRequest, stream grpc.ServerStreamingServer[heddlev1.WatchLeadershipResponse]) error {
 	for {
-		standing, changed := a.Office.Standing()
-		news := &heddlev1.WatchLeadershipResponse{Leading: standing.Term != nil, LeaderAddress: standing.Leader}
-		if standing.Term != nil {
-			news.Epoch = uint64(standing.Term.Manager.Epoch())
+		leadership, changed := a.LeaderState.Get()
+		news := &heddlev1.WatchLeadershipResponse{Leading: leadership.Term != nil, LeaderAddress: leadership.Leader}
+		if leadership.Term != nil {
+			news.Epoch = uint64(leadership.Term.Manager.Epoch())
 		}
 		if err := stream.Send(news); err != nil {
 			return err

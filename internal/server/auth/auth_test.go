@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 // memory is a store, and a term on it.
 type memory map[store.Key][]byte
 
-func (m memory) Settle(_ context.Context, key store.Key, value []byte) ([]byte, error) {
+func (m memory) PutOnce(_ context.Context, key store.Key, value []byte) ([]byte, error) {
 	if m[key] == nil {
 		m[key] = value
 	}

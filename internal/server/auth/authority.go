@@ -28,7 +28,7 @@ type lease struct {
 
 // Open returns the authority of the cluster whose store it is given, and makes its keys if this
 // is the first start.
-func Open(ctx context.Context, db Settler) (*Authority, error) {
+func Open(ctx context.Context, db OnceStore) (*Authority, error) {
 	k, err := settleKeys(ctx, db)
 	if err != nil {
 		return nil, err

@@ -28,9 +28,9 @@ const (
 	backdate = day
 )
 
-// Settler keeps the first value that is offered for a key, as a store.Store does.
-type Settler interface {
-	Settle(ctx context.Context, key store.Key, value []byte) ([]byte, error)
+// OnceStore keeps the first value that is offered for a key, as a store.Store does.
+type OnceStore interface {
+	PutOnce(ctx context.Context, key store.Key, value []byte) ([]byte, error)
 }
 
 // keys are a cluster's secrets.
@@ -44,12 +44,12 @@ type keys struct {
 }
 
 // settleKeys offers new keys, and returns those that stand. Of servers that start at once, one wins.
-func settleKeys(ctx context.Context, db Settler) (*keys, error) {
+func settleKeys(ctx context.Context, db OnceStore) (*keys, error) {
 	offer, err := generateKeys()
 	if err != nil {
 		return nil, fmt.Errorf("make the cluster's keys: %w", err)
 	}
-	standing, err := db.Settle(ctx, keysKey, offer)
+	standing, err := db.PutOnce(ctx, keysKey, offer)
 	if err != nil {
 		return nil, fmt.Errorf("store the cluster's keys: %w", err)
 	}

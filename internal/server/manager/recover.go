@@ -19,7 +19,7 @@ func (m *Manager) recover(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	m.core, m.recorder = opened.Core, opened.Recorder
-	for _, id := range opened.Roster {
+	for _, id := range opened.ExpectedNodes {
 		m.liveness.track(&m.newNode(id).pulse, &m.clock)
 	}
 	records := opened.Records
@@ -35,7 +35,7 @@ func (m *Manager) recover(ctx context.Context, cfg *config.Config) error {
 	}
 	slices.SortStableFunc(m.apps.finished, func(a, b *app) int { return cmp.Compare(a.Final.Ended, b.Final.Ended) })
 	m.dispatch()
-	for _, key := range opened.Strays {
+	for _, key := range opened.Orphans {
 		m.log.Warn("dropping a record whose app or ask has none of its own", "key", key)
 	}
 	if m.missing = m.core.Missing(); len(opened.Apps)+m.missing > 0 {

@@ -1,7 +1,7 @@
 // Package state keeps the scheduler's state in the store: a Recorder turns what the core does into
 // changes, and Open puts a core together again from what they left.
 //
-// A container is stored before its node hears of it, so the books are exact the moment that they
+// A container is stored before its node hears of it, so usage is exact as soon as the records
 // are loaded. Each record is small and changes by itself, so a commit costs what happened, whatever
 // the size of the app. The records are described in state.proto.
 package state

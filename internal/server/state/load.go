@@ -165,7 +165,8 @@ func (a *loadedApp) readPiece(p *piece, kind part, name string, value []byte) er
 
 func (a *loadedApp) readOfAsk(p *piece, kind part, name string, value []byte) (err error) {
 	number, name, _ := strings.Cut(name, "/")
-	if p.ask, err = parseIndex(number); err != nil {
+	p.ask, err = parseIndex(number)
+	if err != nil {
 		return err
 	}
 	switch kind {
@@ -183,7 +184,8 @@ func (a *loadedApp) readOfAsk(p *piece, kind part, name string, value []byte) (e
 		index, indexError := parseIndex(name)
 		t := readTask(index, m)
 		set(&a.tasks, p.ask, append(a.tasks[p.ask], t))
-		if p.lasts = t.Node == ""; m.GetProcess() != nil {
+		p.lasts = t.Node == ""
+		if m.GetProcess() != nil {
 			set(&a.processes, t.Container, m.GetProcess())
 		}
 		return cmp.Or(err, indexError)

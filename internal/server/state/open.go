@@ -30,10 +30,10 @@ type Opened struct {
 	Apps []*App
 	// Records has those that are not finished, in the same order.
 	Records []scheduler.AppRecord
-	// Roster lists the nodes that are expected to report.
-	Roster []model.NodeID
-	// Strays are records whose app or ask has none of its own any more. They are deleted.
-	Strays []store.Key
+	// ExpectedNodes lists the nodes that are expected to report.
+	ExpectedNodes []model.NodeID
+	// Orphans are records whose app or ask has none of its own any more. They are deleted.
+	Orphans []store.Key
 }
 
 // Open reads the state, and restores a core that runs on cfg, which must be the config that was in
@@ -53,15 +53,16 @@ func Open(ctx context.Context, source Source, cfg *config.Config, options schedu
 		l.snapshot.LastApp = max(l.snapshot.LastApp, id)
 		opened.add(l.apps[id])
 	}
-	for _, key := range opened.Strays {
+	for _, key := range opened.Orphans {
 		r.delete(key)
 	}
 	l.snapshot.Apps, options.Epoch = opened.Records, r.epoch
 	var err error
-	if r.core, err = scheduler.Restore(&l.snapshot, options); err != nil {
+	r.core, err = scheduler.Restore(&l.snapshot, options)
+	if err != nil {
 		return nil, err
 	}
-	opened.Core, opened.Roster = r.core, r.core.Roster()
+	opened.Core, opened.ExpectedNodes = r.core, r.core.Roster()
 	r.lastApp, r.staleCluster = l.snapshot.LastApp, true
 	return opened, nil
 }
@@ -71,7 +72,7 @@ func (o *Opened) add(l *loadedApp) {
 	r := o.Recorder
 	if l.record.Job == nil {
 		for _, piece := range l.pieces {
-			o.Strays = append(o.Strays, piece.key)
+			o.Orphans = append(o.Orphans, piece.key)
 		}
 		if l.final != nil {
 			o.Apps, r.finishedBytes = append(o.Apps, l.final), r.finishedBytes+l.final.size
@@ -91,7 +92,7 @@ func (o *Opened) add(l *loadedApp) {
 	for _, piece := range l.pieces {
 		switch {
 		case int(piece.ask) >= len(record.Asks):
-			o.Strays = append(o.Strays, piece.key)
+			o.Orphans = append(o.Orphans, piece.key)
 		case piece.lasts:
 			a.keys[piece.key] = struct{}{}
 		}

@@ -227,7 +227,8 @@ func (r *Recorder) noteHost(c *model.Container) {
 // Launched records what a driven app has started in a grant.
 func (r *Recorder) Launched(c *model.Container, process *heddlev1.Process) {
 	r.processes[c.ID], r.staleContainers = process, append(r.staleContainers, c.ID)
-	if r.bytes += proto.Size(process); len(process.GetCommand()) > 0 {
+	r.bytes += proto.Size(process)
+	if len(process.GetCommand()) > 0 {
 		r.noteHost(c)
 	}
 }
@@ -276,7 +277,8 @@ func (r *Recorder) Take() []store.Change {
 		}
 	}
 	for _, a := range r.staleApps {
-		if a.stale = false; a.Final == nil {
+		a.stale = false
+		if a.Final == nil {
 			r.refresh(a)
 		}
 	}

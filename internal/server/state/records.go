@@ -11,7 +11,8 @@ import (
 
 func admission(a *scheduler.AppRecord, t *Ticket) *storedv1.Admission {
 	job := *a.Job
-	if job.Tasks = nil; job.Master != nil {
+	job.Tasks = nil
+	if job.Master != nil {
 		job.Master = a.Asks[0].Group
 	}
 	for i := range a.Job.Tasks {

@@ -80,7 +80,8 @@ func TestWhatIsOpenedIsWhatWasRecorded(t *testing.T) {
 	for seed := range *seeds {
 		w := newWorld(t, seed)
 		for step := range 200 {
-			if w.act(); w.IntN(3) == 0 {
+			w.act()
+			if w.IntN(3) == 0 {
 				w.commit()
 			}
 			if step%25 != 24 {
@@ -97,11 +98,12 @@ func TestWhatIsOpenedIsWhatWasRecorded(t *testing.T) {
 			before, epoch := durableOf(w.Opened, w.apps), w.Recorder.Epoch()
 			reopened, err := w.open(w.store)
 			w.must(err)
-			if diff := cmp.Diff(before, durableOf(reopened, reopened.Apps), alike); diff != "" || len(reopened.Strays) > 0 {
-				t.Fatalf("seed %d, step %d: strays %v, and (-recorded +opened):\n%s", seed, step, reopened.Strays, diff)
+			if diff := cmp.Diff(before, durableOf(reopened, reopened.Apps), alike); diff != "" || len(reopened.Orphans) > 0 {
+				t.Fatalf("seed %d, step %d: strays %v, and (-recorded +opened):\n%s", seed, step, reopened.Orphans, diff)
 			}
 			if w.IntN(2) == 0 {
-				if w.restart(); w.Recorder.Epoch() <= epoch {
+				w.restart()
+				if w.Recorder.Epoch() <= epoch {
 					t.Fatalf("epoch %d follows %d", w.Recorder.Epoch(), epoch)
 				}
 			}

@@ -14,7 +14,7 @@ type backend interface {
 	read(ctx context.Context, rows span, each func(row string, value []byte) error) error
 	// verify checks what the rows do not show: the structure that holds them.
 	verify() error
-	// create stores the row unless it exists, and returns the value that stands.
+	// create stores the row unless it exists, and returns the value that is stored.
 	create(ctx context.Context, row string, value []byte) ([]byte, error)
 	// lead waits until there is no other writer.
 	lead(ctx context.Context, address string) (writer, error)
@@ -27,8 +27,8 @@ type writer interface {
 	// write applies all of the ops or none, durably, and only while this is the leader. They must
 	// be within the back end's limits and must not overlap. After an error, either may be so.
 	write(ctx context.Context, ops []op) error
-	// mend makes every row reachable by its name again, which damage to a name can prevent.
-	mend(ctx context.Context) error
+	// rebuild makes every row reachable by its name again, which damage to a name can prevent.
+	rebuild(ctx context.Context) error
 	// deposed is closed when leadership may have passed to another.
 	deposed() <-chan struct{}
 	release()
@@ -62,7 +62,8 @@ func (o op) size() int { return len(o.row) + len(o.value) + len(o.end) }
 func (l limits) fit(ops []op, spare int) int {
 	bytes := 0
 	for i, o := range ops {
-		if bytes += o.size(); i > 0 && (bytes > l.bytes || i+spare >= l.ops) {
+		bytes += o.size()
+		if i > 0 && (bytes > l.bytes || i+spare >= l.ops) {
 			return i
 		}
 	}

@@ -40,7 +40,7 @@ type Summary struct {
 func (s *Store) Backup(ctx context.Context) (*Backup, error) {
 	m, err := readImage(ctx, s.backend)
 	if err == nil && m.restoring {
-		err = ErrHalfRestored
+		err = errHalfRestored
 	}
 	if err == nil {
 		err = m.damaged()
@@ -197,12 +197,12 @@ func ReadBackup(r io.Reader) (*Backup, error) {
 // with ErrNotEmpty if there is state, unless forced. If it stops half way, the store refuses all but
 // another restore.
 func (s *Store) Restore(ctx context.Context, backup *Backup, force bool) error {
-	return s.alone(ctx, func(w writer, m *image) error {
+	return s.exclusively(ctx, func(w writer, m *image) error {
 		empty := len(m.records)+len(m.journal)+len(m.kept)+len(m.damage) == 0
 		if !empty && !m.restoring && !force {
 			return ErrNotEmpty
 		}
-		if err := w.mend(ctx); err != nil {
+		if err := w.rebuild(ctx); err != nil {
 			return err
 		}
 		l := s.backend.limits()

@@ -21,7 +21,7 @@ func encodedBackup(t testing.TB, s *Store) []byte {
 func sampleBackup(t *testing.T, options Options, size int) ([]byte, model) {
 	t.Helper()
 	s := mustOpen(t, options)
-	_, err := s.Settle(t.Context(), "auth/ca", []byte("authority"))
+	_, err := s.PutOnce(t.Context(), "auth/ca", []byte("authority"))
 	check(t, err)
 	term := mustLead(t, s)
 	folded := []Change{{"a", []byte("1")}, {"b", []byte("2")}, {"empty", []byte{}}, {"large", noise(1, size)}}
@@ -41,7 +41,7 @@ func TestABackupMovesStateBetweenBackEnds(t *testing.T) {
 			s := mustOpen(t, target)
 			check(t, s.Restore(t.Context(), backup, false))
 			wantState(t, mustLead(t, s), want)
-			if ca, err := s.Settle(t.Context(), "auth/ca", []byte("another")); string(ca) != "authority" {
+			if ca, err := s.PutOnce(t.Context(), "auth/ca", []byte("another")); string(ca) != "authority" {
 				t.Errorf("%s has the write-once record %q, %v", s, ca, err)
 			}
 			if !bytes.Equal(encodedBackup(t, s), file) {
@@ -57,7 +57,7 @@ func TestRestoreRefusesToReplaceUnasked(t *testing.T) {
 		backup, err := ReadBackup(bytes.NewReader(file))
 		check(t, err)
 		s := mustOpen(t, options)
-		_, err = s.Settle(t.Context(), "auth/other", []byte("old"))
+		_, err = s.PutOnce(t.Context(), "auth/other", []byte("old"))
 		check(t, err)
 		term := mustLead(t, s)
 		check(t, term.Commit(t.Context(), []Change{{"old", []byte("1")}}))
@@ -90,10 +90,10 @@ func TestAnInterruptedRestoreIsNeverTakenForState(t *testing.T) {
 			}
 			wantError(t, err, errInjected)
 			_, leadErr := s.Lead(t.Context(), "leader:1")
-			_, settleErr := s.Settle(t.Context(), "auth/ca", []byte("another"))
+			_, putErr := s.PutOnce(t.Context(), "auth/ca", []byte("another"))
 			_, backupErr := s.Backup(t.Context())
-			for _, err := range []error{leadErr, settleErr, backupErr} {
-				wantError(t, err, ErrHalfRestored)
+			for _, err := range []error{leadErr, putErr, backupErr} {
+				wantError(t, err, errHalfRestored)
 			}
 		}
 		back.failAt(0, false)
@@ -129,7 +129,7 @@ func FuzzReadBackup(f *testing.F) {
 		s := mustOpen(t, Options{Dir: t.TempDir()})
 		if err := s.Restore(t.Context(), backup, false); err == nil {
 			_, err = s.Check(t.Context())
-			if _, damaged := errors.AsType[*DamagedError](err); damaged || errors.Is(err, ErrNewerFormat) {
+			if _, damaged := errors.AsType[*DamagedError](err); damaged || errors.Is(err, errNewerFormat) {
 				t.Fatalf("a backup that was accepted gave: %v", err)
 			}
 		}

@@ -33,7 +33,8 @@ func openBolt(dir string, mustExist bool) (*boltBackend, error) {
 	if mustExist && errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w", b, ErrNoState)
 	}
-	if b.db, err = openStateFile(dir); err != nil {
+	b.db, err = openStateFile(dir)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b, err)
 	}
 	return b, nil
@@ -72,23 +73,24 @@ func (b *boltBackend) verify() error {
 	})
 }
 
-func (b *boltBackend) create(ctx context.Context, row string, value []byte) (stands []byte, err error) {
+func (b *boltBackend) create(ctx context.Context, row string, value []byte) (stored []byte, err error) {
 	// Look first: a full disk must not stop a read.
 	err = b.read(ctx, span{row, row + "\x00"}, func(_ string, found []byte) error {
-		stands = append([]byte{}, found...)
+		stored = append([]byte{}, found...)
 		return nil
 	})
-	if err != nil || stands != nil {
-		return stands, err
+	if err != nil || stored != nil {
+		return stored, err
 	}
 	err = inBucket(b.db.Update, func(bucket *bbolt.Bucket) error {
-		if stands = bytes.Clone(bucket.Get([]byte(row))); stands != nil {
+		stored = bytes.Clone(bucket.Get([]byte(row)))
+		if stored != nil {
 			return nil
 		}
-		stands = value
+		stored = value
 		return bucket.Put([]byte(row), value)
 	})
-	return stands, err
+	return stored, err
 }
 
 func (b *boltBackend) lead(ctx context.Context, address string) (writer, error) {
@@ -140,12 +142,12 @@ func applyToBucket(bucket *bbolt.Bucket, o op) error {
 	return nil
 }
 
-// mend copies the rows to a new file: a damaged name is out of order, where no search finds it.
-func (b *boltBackend) mend(ctx context.Context) error {
+// rebuild copies the rows to a new file: a damaged name is out of order, where no search finds it.
+func (b *boltBackend) rebuild(ctx context.Context) error {
 	rows := map[string][]byte{}
 	err := b.read(ctx, span{}, func(row string, value []byte) error {
-		// A damaged name may now be that of a sound row.
-		if _, sound := unseal(row, rows[row]); !sound && row != "" {
+		// A damaged name may now be that of a valid row.
+		if _, valid := unseal(row, rows[row]); !valid && row != "" {
 			rows[row] = append([]byte{}, value...)
 		}
 		return nil
@@ -153,12 +155,12 @@ func (b *boltBackend) mend(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	mended, err := replaceStateFile(b.dir, rows)
+	rebuilt, err := replaceStateFile(b.dir, rows)
 	if err != nil {
 		return err
 	}
-	b.db, mended = mended, b.db
-	return mended.Close()
+	b.db, rebuilt = rebuilt, b.db
+	return rebuilt.Close()
 }
 
 func (b *boltBackend) deposed() <-chan struct{} { return nil }

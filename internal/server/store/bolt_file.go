@@ -128,7 +128,7 @@ func openBoltFile(path string) (db *bbolt.DB, err error) {
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, fmt.Errorf("%w: is a server already running on it?", ErrInUse)
-	case err != nil && !errors.As(err, &errno) && !errors.Is(err, ErrDamagedFile):
+	case err != nil && !errors.As(err, &errno) && !errors.Is(err, errDamagedFile):
 		return nil, damagedFile(err)
 	}
 	return db, err
@@ -175,5 +175,5 @@ func guarded(work func() error) (err error) {
 
 func damagedFile(cause any) error {
 	return fmt.Errorf("%s: %w (%.200s): move it away, and run 'heddle state restore' with a backup",
-		stateFile, ErrDamagedFile, fmt.Sprint(cause))
+		stateFile, errDamagedFile, fmt.Sprint(cause))
 }

@@ -54,7 +54,8 @@ func (w *pageWalk) visit(id uint64) error {
 		return malformedPage(id)
 	}
 	for more := range uint64(binary.NativeEndian.Uint32(page[12:])) {
-		if page, err = w.read(page, id+1+more); err != nil {
+		page, err = w.read(page, id+1+more)
+		if err != nil {
 			return err
 		}
 	}
@@ -119,7 +120,8 @@ func checkPages(tx *bbolt.Tx) error {
 			return err
 		}
 		if page.Type != "free" {
-			if id += page.OverflowCount; id >= pages {
+			id += page.OverflowCount
+			if id >= pages {
 				return damagedFile(fmt.Sprintf("page %d runs past the end", page.ID))
 			}
 		}

@@ -93,7 +93,8 @@ func TestADamagedFileGivesAnErrorOrTheWholeState(t *testing.T) {
 		s, err := Open(t.Context(), dirWith(t, content))
 		if err == nil {
 			var term *Term
-			if term, err = s.Lead(t.Context(), ""); err == nil {
+			term, err = s.Lead(t.Context(), "")
+			if err == nil {
 				err = term.Load(t.Context(), "", func(key Key, value []byte) error {
 					found[key] = value
 					return nil
@@ -114,7 +115,7 @@ func TestADamagedFileGivesAnErrorOrTheWholeState(t *testing.T) {
 
 func TestADamagedKeyCanBeSetAside(t *testing.T) {
 	file, all := closedFile(t)
-	// Out of order, where no search finds it; and the same as a sound key.
+	// Out of order, where no search finds it; and the same as a valid key.
 	for _, becomes := range []Key{"app/950", "app/151"} {
 		s := mustOpen(t, dirWith(t, bytes.ReplaceAll(file, []byte("record/app/150"), []byte("record/"+becomes))))
 		wantDamage(t, s, becomes)
@@ -127,7 +128,7 @@ func TestAFileThatIsCutShortIsCalledSo(t *testing.T) {
 	file, _ := closedFile(t)
 	for _, pages := range []int{2, 3, 4} {
 		_, err := Open(t.Context(), dirWith(t, file[:pages*os.Getpagesize()]))
-		wantError(t, err, ErrDamagedFile)
+		wantError(t, err, errDamagedFile)
 		wantMessage(t, err, "cut short")
 	}
 }
@@ -137,7 +138,7 @@ func TestTheFileStopsGrowingUnderSteadyTurnover(t *testing.T) {
 	t.Parallel()
 	const alive, rounds = 10_000, 120
 	s := mustOpen(t, Options{Dir: t.TempDir()})
-	s.pace = pace{bytes: math.MaxInt, entries: math.MaxInt, every: time.Hour}
+	s.checkpointPolicy = checkpointPolicy{bytes: math.MaxInt, entries: math.MaxInt, every: time.Hour}
 	db := s.backend.(*boltBackend).db
 	db.NoSync = true
 	term, value, random := mustLead(t, s), noise(1, 40), rand.New(rand.NewPCG(1, 1))

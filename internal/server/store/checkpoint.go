@@ -6,20 +6,23 @@ import (
 	"time"
 )
 
-// pace says when to fold the journal. The longer it grows, the more keys come and go without ever
+// checkpointPolicy says when to fold the journal. The longer it grows, the more keys come and go without ever
 // being written as records, and the more the next term has to replay.
-type pace struct {
+type checkpointPolicy struct {
 	bytes, entries int
 	every          time.Duration
 }
 
-func defaultPace() pace { return pace{bytes: 24 << 20, entries: 16384, every: time.Minute} }
+func defaultCheckpointPolicy() checkpointPolicy {
+	return checkpointPolicy{bytes: 24 << 20, entries: 16384, every: time.Minute}
+}
 
-// young counts the newest entries that fit in half of the bounds.
-func (p pace) young(journal []entry) (count int) {
+// recent counts the newest entries that fit in half of the bounds.
+func (p checkpointPolicy) recent(journal []entry) (count int) {
 	size := 0
 	for _, e := range slices.Backward(journal) {
-		if size += len(e); size > p.bytes/2 || count == p.entries/2 {
+		size += len(e)
+		if size > p.bytes/2 || count == p.entries/2 {
 			break
 		}
 		count++
@@ -29,11 +32,11 @@ func (p pace) young(journal []entry) (count int) {
 
 // overdue needs t.mu.
 func (t *Term) overdue() bool {
-	return t.journalBytes >= t.pace.bytes || len(t.contents.journal) >= t.pace.entries
+	return t.journalBytes >= t.checkpointPolicy.bytes || len(t.contents.journal) >= t.checkpointPolicy.entries
 }
 
-func (t *Term) keepFolding(stop <-chan struct{}) {
-	timer := time.NewTimer(t.pace.every)
+func (t *Term) keepCheckpointing(stop <-chan struct{}) {
+	timer := time.NewTimer(t.checkpointPolicy.every)
 	defer timer.Stop()
 	for {
 		var err error
@@ -50,15 +53,15 @@ func (t *Term) keepFolding(stop <-chan struct{}) {
 			if !overdue {
 				continue
 			}
-			// Under load the young entries stay, so that a task that runs for a few seconds is never
+			// Under load the recent entries stay, so that a task that runs for a few seconds is never
 			// written as a record, not even if it is running now.
 			now := t.snapshot()
-			err = t.foldOldest(now, len(now.journal)-t.pace.young(now.journal))
+			err = t.foldOldest(now, len(now.journal)-t.checkpointPolicy.recent(now.journal))
 		}
 		if err != nil {
 			return
 		}
-		timer.Reset(t.pace.every)
+		timer.Reset(t.checkpointPolicy.every)
 	}
 }
 
@@ -74,9 +77,9 @@ func (t *Term) foldOldest(old contents, entries int) error {
 	if entries == 0 || t.damage != nil {
 		return nil
 	}
-	young := old.journal[entries:]
+	recent := old.journal[entries:]
 	old.journal = old.journal[:entries]
-	changes := old.fold(young, "")
+	changes := old.fold(recent, "")
 	batch := markedBatch{term: t, mark: mark{old.trimmed, uint64(len(old.records))}}
 	records := make([]record, 0, len(old.records))
 	for r, change := range join(old.records, changes) {

@@ -62,7 +62,8 @@ func (f *flaky) write(_ context.Context, ops []op) error {
 		return fmt.Errorf("a transaction has %d ops", len(ops))
 	}
 	f.written = append(f.written, ops...)
-	if f.fuse--; f.fuse == 0 && !f.takeHold {
+	f.fuse--
+	if f.fuse == 0 && !f.takeHold {
 		return errInjected
 	}
 	err := f.writer.write(context.Background(), ops)
@@ -91,7 +92,7 @@ func TestACrashAtAnyWriteLosesNothing(t *testing.T) {
 		// The state is as acknowledged, or has all of the one commit that failed as well.
 		acknowledged, doubtful := model{}, model{}
 		for crash := range *crashes {
-			s.pace.entries = 1 + random.IntN(6)
+			s.checkpointPolicy.entries = 1 + random.IntN(6)
 			back.failAt(1+random.IntN(25), random.IntN(2) == 0)
 			term, err := s.Lead(t.Context(), "leader:1")
 			if errors.Is(err, errInjected) {
@@ -137,7 +138,7 @@ func TestKeysThatComeAndGoAreNeverRecords(t *testing.T) {
 func TestACheckpointUnderLoadSkipsKeysThatHaveChangedSince(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, options Options) {
 		s := mustOpen(t, options)
-		s.pace.entries = 2
+		s.checkpointPolicy.entries = 2
 		term := mustLead(t, s)
 		check(t, term.Commit(t.Context(), []Change{{"brief", []byte("1")}, {"lasting", []byte("1")}}))
 		check(t, term.Commit(t.Context(), []Change{{"brief", nil}}))
@@ -153,7 +154,7 @@ func TestACheckpointUnderLoadSkipsKeysThatHaveChangedSince(t *testing.T) {
 func TestTheJournalIsTrimmedInTheBackground(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, options Options) {
 		s := mustOpen(t, options)
-		s.pace.bytes = 1000
+		s.checkpointPolicy.bytes = 1000
 		check(t, mustLead(t, s).Commit(t.Context(), []Change{{"a", noise(1, 1000)}}))
 		eventually(t, "a checkpoint", func() bool {
 			rows := rowsOf(t, s.backend)

@@ -16,18 +16,18 @@ var (
 	ErrOnEtcd = errors.New("its last server kept the state in etcd")
 	// ErrNotEmpty means that a restore would replace state.
 	ErrNotEmpty = errors.New("there is state here already")
-	// ErrNewerFormat means that a later version of Heddle wrote the state or the backup.
-	ErrNewerFormat = errors.New("written by a newer version of Heddle")
-	// ErrHalfRestored means that a restore began and has not finished.
-	ErrHalfRestored = errors.New("a restore began here and has not finished: if none is running, run 'heddle state restore' again")
-	// ErrDamagedFile means that the bbolt file's own structure is broken, so no record can be named.
-	ErrDamagedFile = errors.New("the file is damaged")
+	// errNewerFormat means that a later version of Heddle wrote the state or the backup.
+	errNewerFormat = errors.New("written by a newer version of Heddle")
+	// errHalfRestored means that a restore began and has not finished.
+	errHalfRestored = errors.New("a restore began here and has not finished: if none is running, run 'heddle state restore' again")
+	// errDamagedFile means that the bbolt file's own structure is broken, so no record can be named.
+	errDamagedFile = errors.New("the file is damaged")
 	// ErrDeposed ends a term whose leadership has run out or passed to another.
 	ErrDeposed = errors.New("leadership was lost")
 	// ErrResigned ends a term that was given up by Resign or Close.
 	ErrResigned = errors.New("leadership was given up")
-	// ErrClosed is returned by Lead after Close.
-	ErrClosed = errors.New("the store is closed")
+	// errClosed is returned by Lead after Close.
+	errClosed = errors.New("the store is closed")
 
 	errOvertaken = errors.New("etcd compacted its history during the read")
 	errNoFormat  = errors.New("the format version is not a number")
@@ -38,8 +38,8 @@ var (
 // would fail in the same way.
 func NeedsOperator(err error) bool {
 	_, damaged := errors.AsType[*DamagedError](err)
-	return damaged || errors.Is(err, ErrDamagedFile) || errors.Is(err, ErrNewerFormat) ||
-		errors.Is(err, ErrHalfRestored) || errors.Is(err, ErrNoState) || errors.Is(err, errNoFormat)
+	return damaged || errors.Is(err, errDamagedFile) || errors.Is(err, errNewerFormat) ||
+		errors.Is(err, errHalfRestored) || errors.Is(err, ErrNoState) || errors.Is(err, errNoFormat)
 }
 
 // A DamagedError names records that cannot be read. A reader of records also returns one for a

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// etcdPatience is how long a request is tried before etcd counts as unreachable.
-	etcdPatience = 10 * time.Second
+	// etcdTimeout is how long a request is tried before etcd counts as unreachable.
+	etcdTimeout = 10 * time.Second
 	// etcdAttempt bounds a first try, so that the next can go to another member if one hangs. Each
 	// try that runs out of time gives the next twice as long.
 	etcdAttempt = time.Second
@@ -46,13 +46,14 @@ func openEtcd(ctx context.Context, options EtcdOptions, log *slog.Logger) (*etcd
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
 	if err := reach(ctx, config); err != nil {
 		return nil, fmt.Errorf("%s: %w", b, err)
 	}
-	config.DialTimeout = etcdPatience
-	if b.client, err = clientv3.New(config); err != nil {
+	config.DialTimeout = etcdTimeout
+	b.client, err = clientv3.New(config)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b, err)
 	}
 	return b, nil
@@ -77,7 +78,7 @@ func reach(ctx context.Context, config clientv3.Config) error {
 		if status.Code(err) == codes.Unavailable {
 			cause = status.Convert(err).Message()
 		}
-		// Waiting mends no certificate, though another endpoint may have a good one.
+		// Waiting fixes no certificate, though another endpoint may have a good one.
 		if len(config.Endpoints) == 1 && strings.Contains(cause, "tls: ") {
 			break
 		}
@@ -102,7 +103,7 @@ func (b *etcdBackend) read(ctx context.Context, rows span, each func(string, []b
 	}
 	for revision := int64(0); ; {
 		var page *clientv3.GetResponse
-		err := b.retryFrom(ctx, etcdPatience/2, func(ctx context.Context) (err error) {
+		err := b.retryFrom(ctx, etcdTimeout/2, func(ctx context.Context) (err error) {
 			page, err = b.client.Get(ctx, from, clientv3.WithRange(to), clientv3.WithRev(revision), clientv3.WithLimit(etcdPage))
 			return err
 		})
@@ -126,7 +127,7 @@ func (b *etcdBackend) read(ctx context.Context, rows span, each func(string, []b
 
 func (b *etcdBackend) verify() error { return nil }
 
-func (b *etcdBackend) create(ctx context.Context, row string, value []byte) (stands []byte, err error) {
+func (b *etcdBackend) create(ctx context.Context, row string, value []byte) (stored []byte, err error) {
 	key := b.rows + row
 	err = b.retry(ctx, func(ctx context.Context) error {
 		// Look first: etcd over its quota refuses a transaction that might write.
@@ -135,17 +136,18 @@ func (b *etcdBackend) create(ctx context.Context, row string, value []byte) (sta
 			return err
 		}
 		if len(found.Kvs) > 0 {
-			stands = found.Kvs[0].Value
+			stored = found.Kvs[0].Value
 			return nil
 		}
 		reply, err := b.client.Txn(ctx).If(clientv3.Compare(clientv3.CreateRevision(key), "=", 0)).
 			Then(clientv3.OpPut(key, string(value))).Else(clientv3.OpGet(key)).Commit()
-		if stands = value; err == nil && !reply.Succeeded {
-			stands = reply.Responses[0].GetResponseRange().Kvs[0].Value
+		stored = value
+		if err == nil && !reply.Succeeded {
+			stored = reply.Responses[0].GetResponseRange().Kvs[0].Value
 		}
 		return err
 	})
-	return stands, err
+	return stored, err
 }
 
 func (b *etcdBackend) close() error { return b.client.Close() }
@@ -156,12 +158,12 @@ func (b *etcdBackend) retry(ctx context.Context, request func(context.Context) e
 }
 
 func (b *etcdBackend) retryFrom(ctx context.Context, limit time.Duration, request func(context.Context) error) error {
-	deadline := time.Now().Add(max(etcdPatience, b.options.Lease))
+	deadline := time.Now().Add(max(etcdTimeout, b.options.Lease))
 	for {
 		attempt, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), limit)
 		err := request(attempt)
 		if attempt.Err() != nil {
-			limit = min(2*limit, etcdPatience)
+			limit = min(2*limit, etcdTimeout)
 		}
 		cancel()
 		switch {

@@ -11,8 +11,8 @@ import (
 	"go.etcd.io/etcd/client/v3/concurrency"
 )
 
-// revokePatience bounds a shutdown while etcd is away. The lease then runs out by itself.
-const revokePatience = 2 * time.Second
+// revokeTimeout bounds a shutdown while etcd is away. The lease then runs out by itself.
+const revokeTimeout = 2 * time.Second
 
 func (b *etcdBackend) election() string { return b.options.prefix() + "election" }
 
@@ -88,7 +88,7 @@ func (b *etcdBackend) campaign(ctx context.Context, address string) (_ *etcdWrit
 
 	election := concurrency.NewElection(session, b.election())
 	for err = rpctypes.ErrCompacted; errors.Is(err, rpctypes.ErrCompacted); {
-		// Campaigning again on one session keeps our place in the line.
+		// Campaigning again on one session keeps our place in the election.
 		err = election.Campaign(clientv3.WithRequireLeader(w.ctx), address)
 	}
 	if w.ctx.Err() != nil {
@@ -98,7 +98,7 @@ func (b *etcdBackend) campaign(ctx context.Context, address string) (_ *etcdWrit
 		return nil, err
 	}
 	w.key, w.elected = election.Key(), election.Rev()
-	if err := w.claim(); err != nil {
+	if err := w.confirm(); err != nil {
 		return nil, err
 	}
 	w.background.Go(w.watchKey)
@@ -128,7 +128,7 @@ func (w *etcdWriter) watchKey() {
 
 func (w *etcdWriter) deposed() <-chan struct{} { return w.ctx.Done() }
 
-// release revokes the lease, which deletes the leader key and so wakes the next in line.
+// release revokes the lease, which deletes the leader key and so wakes the next candidate.
 func (w *etcdWriter) release() {
 	w.depose(ErrDeposed)
 	w.backend.revoke(w.lease)
@@ -136,7 +136,7 @@ func (w *etcdWriter) release() {
 }
 
 func (b *etcdBackend) revoke(lease clientv3.LeaseID) {
-	ctx, cancel := context.WithTimeout(context.Background(), revokePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), revokeTimeout)
 	defer cancel()
 	err := b.retry(ctx, func(ctx context.Context) error {
 		_, err := b.client.Revoke(ctx, lease)

@@ -86,7 +86,7 @@ func (o EtcdOptions) clientConfig() (clientv3.Config, error) {
 	// gRPC's own back-off would outlast the lease.
 	reconnect := grpc.ConnectParams{
 		Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 250 * time.Millisecond},
-		MinConnectTimeout: etcdPatience,
+		MinConnectTimeout: etcdTimeout,
 	}
 	return clientv3.Config{
 		Endpoints: o.Endpoints, TLS: secure, Username: o.User, Password: o.Password,

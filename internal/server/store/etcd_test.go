@@ -98,18 +98,18 @@ func TestARepeatedWriteTakesEffectOnce(t *testing.T) {
 func TestEtcdRestarts(t *testing.T) {
 	t.Parallel()
 	server := etcdtest.Start(t)
-	patient, hasty := etcdOptions(server), etcdOptions(server)
-	hasty.Etcd.Lease = DefaultEtcdLease
-	patientStore, hastyStore := mustOpen(t, patient), mustOpen(t, hasty)
-	outlasts, runsOut := mustLead(t, patientStore), mustLead(t, hastyStore)
-	standby := leadLater(t, mustOpen(t, patient), "standby:1")
+	longLease, shortLease := etcdOptions(server), etcdOptions(server)
+	shortLease.Etcd.Lease = DefaultEtcdLease
+	longStore, shortStore := mustOpen(t, longLease), mustOpen(t, shortLease)
+	outlasts, runsOut := mustLead(t, longStore), mustLead(t, shortStore)
+	standby := leadLater(t, mustOpen(t, longLease), "standby:1")
 	check(t, outlasts.Commit(t.Context(), []Change{{"before", []byte("1")}}))
 
 	server.Kill()
 	committed := make(chan error)
 	go func() { committed <- outlasts.Commit(t.Context(), []Change{{"during", []byte("2")}}) }()
 	wantError(t, runsOut.Commit(t.Context(), []Change{{"during", []byte("2")}}), ErrDeposed)
-	again := leadLater(t, hastyStore, "again:1")
+	again := leadLater(t, shortStore, "again:1")
 	check(t, server.Restart())
 
 	check(t, <-committed)

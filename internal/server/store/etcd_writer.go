@@ -45,8 +45,8 @@ func (w *etcdWriter) leading() clientv3.Cmp {
 	return clientv3.Compare(clientv3.CreateRevision(w.key), "=", w.elected)
 }
 
-// claim checks that the lease outlived the campaign, and finds where the last leader stopped.
-func (w *etcdWriter) claim() error {
+// confirm checks that the lease outlived the campaign, and finds where the last leader stopped.
+func (w *etcdWriter) confirm() error {
 	return w.backend.retry(w.ctx, func(ctx context.Context) error {
 		reply, err := w.backend.client.Txn(ctx).If(w.leading()).Then(clientv3.OpGet(w.turnKey())).Commit()
 		if err != nil {
@@ -133,7 +133,7 @@ func (w *etcdWriter) request(o op) clientv3.Op {
 	}
 }
 
-func (w *etcdWriter) mend(context.Context) error { return nil }
+func (w *etcdWriter) rebuild(context.Context) error { return nil }
 
 func (w *etcdWriter) keepCompacting() {
 	ticker := time.NewTicker(compactEvery)
@@ -147,7 +147,8 @@ func (w *etcdWriter) keepCompacting() {
 			ticker.Reset(compactEvery)
 		}
 		upTo := next
-		if next = w.written.Load(); upTo <= compacted {
+		next = w.written.Load()
+		if upTo <= compacted {
 			continue
 		}
 		err := w.backend.retry(w.ctx, func(ctx context.Context) error {

@@ -22,7 +22,7 @@ type image struct {
 	damage    []damage
 }
 
-// A damage is a row that is unsound, or missing where one must be.
+// A damage is a row that is invalid, or missing where one must be.
 type damage struct {
 	row   string
 	found []byte
@@ -80,20 +80,20 @@ func assemble(items []item) *image {
 	m := &image{}
 	m.records = make([]record, 0, len(items))
 	var marked mark
-	var journal, unsound []item
+	var journal, invalid []item
 	markLost := false
 	for _, it := range items {
-		value, sound := unseal(it.row, it.sealed)
+		value, valid := unseal(it.row, it.sealed)
 		var cause error
 		switch {
 		case strings.HasPrefix(it.row, recordSpace):
 			m.records = append(m.records, record{Key(it.row[len(recordSpace):]), value, it.long})
-			if !sound {
-				unsound = append(unsound, it)
+			if !valid {
+				invalid = append(invalid, it)
 			}
 		case strings.HasPrefix(it.row, journalSpace):
 			journal = append(journal, it)
-		case !sound:
+		case !valid:
 			cause = errChecksum
 		case it.row == checkpointRow:
 			marked, cause = decodeMark(value)
@@ -111,7 +111,7 @@ func assemble(items []item) *image {
 	}
 	m.trimmed = marked.trimmed
 	m.addJournal(journal, markLost || marked == mark{})
-	m.addUnsound(unsound)
+	m.addInvalid(invalid)
 	if held := uint64(len(m.records)); !markLost && held != marked.records {
 		cause := fmt.Errorf("the checkpoint counts %d records, and there are %d", marked.records, held)
 		m.damage = append(m.damage, damage{row: checkpointRow, cause: cause})
@@ -126,12 +126,12 @@ func (m *image) addJournal(items []item, unmarked bool) {
 	var headless []item
 	for _, it := range items {
 		sequence, err := strconv.ParseUint(it.row[len(journalSpace):], 10, 64)
-		value, sound := unseal(it.row, it.sealed)
+		value, valid := unseal(it.row, it.sealed)
 		switch {
 		case it.headless:
 			headless = append(headless, it)
 			continue
-		case !sound:
+		case !valid:
 			err = errChecksum
 		case err == nil && sequence <= m.trimmed:
 			err = errors.New("a journal entry is older than the checkpoint")
@@ -170,9 +170,9 @@ func (m *image) addJournal(items []item, unmarked bool) {
 	}
 }
 
-// addUnsound counts unsound records as damage, except where the journal overrides them: a
+// addInvalid counts invalid records as damage, except where the journal overrides them: a
 // checkpoint that is cut short leaves a long value half written.
-func (m *image) addUnsound(items []item) {
+func (m *image) addInvalid(items []item) {
 	if len(items) == 0 {
 		return
 	}

@@ -91,7 +91,7 @@ func (c contents) hasRecord(key []byte) bool {
 // A record is what the back end holds for a key.
 type record struct {
 	key Key
-	// value is nil if the rows do not make a sound value.
+	// value is nil if the rows do not make a valid value.
 	value []byte
 	// long says that there may be pieces.
 	long bool

@@ -30,7 +30,7 @@ func checkFormat(format string) error {
 		return nil
 	}
 	if version, err := strconv.ParseUint(format, 10, 32); err == nil && version > 0 {
-		return fmt.Errorf("%w: it has format %d, and this version reads format %s", ErrNewerFormat, version, currentFormat)
+		return fmt.Errorf("%w: it has format %d, and this version reads format %s", errNewerFormat, version, currentFormat)
 	}
 	return fmt.Errorf("%w: it reads %.20q, so this is damaged, or not Heddle's", errNoFormat, format)
 }
@@ -63,7 +63,7 @@ func seal(row string, value []byte) []byte {
 	return binary.BigEndian.AppendUint32(sealed, checksum(row, value))
 }
 
-func unseal(row string, sealed []byte) (value []byte, sound bool) {
+func unseal(row string, sealed []byte) (value []byte, valid bool) {
 	n := len(sealed) - checksumSize
 	if n < 0 || binary.BigEndian.Uint32(sealed[n:]) != checksum(row, sealed[:n]) {
 		return nil, false

@@ -49,7 +49,8 @@ func (m model) with(changes []Change) model {
 	next := model{}
 	maps.Copy(next, m)
 	for _, c := range changes {
-		if next[c.Key] = c.Value; c.Value == nil {
+		next[c.Key] = c.Value
+		if c.Value == nil {
 			delete(next, c.Key)
 		}
 	}

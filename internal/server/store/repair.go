@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// alone runs work as the one writer, and refuses to wait for a leader to go.
-func (s *Store) alone(ctx context.Context, work func(writer, *image) error) (err error) {
+// exclusively runs work as the one writer, and refuses to wait for a leader to go.
+func (s *Store) exclusively(ctx context.Context, work func(writer, *image) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s: %w", s, err)
@@ -24,7 +24,7 @@ func (s *Store) alone(ctx context.Context, work func(writer, *image) error) (err
 	if leader != "" {
 		return fmt.Errorf("%w: %q leads; stop every server first", ErrInUse, leader)
 	}
-	wait, cancel := context.WithTimeout(ctx, etcdPatience)
+	wait, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
 	w, err := s.backend.lead(wait, "")
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
@@ -45,15 +45,15 @@ func (s *Store) alone(ctx context.Context, work func(writer, *image) error) (err
 // name is one that a DamagedError gave, a key, or a prefix of keys that ends in "/". If a name
 // matches nothing, nothing is changed. It refuses with ErrInUse if there is a leader.
 func (s *Store) SetAside(ctx context.Context, names []Key) (taken []Key, err error) {
-	err = s.alone(ctx, func(w writer, m *image) error {
+	err = s.exclusively(ctx, func(w writer, m *image) error {
 		if m.restoring {
-			return ErrHalfRestored
+			return errHalfRestored
 		}
 		r := repair{limits: s.backend.limits(), image: m, stamp: time.Now().UTC().Format("20060102T150405.000000Z")}
 		if err := r.choose(names); err != nil {
 			return err
 		}
-		if err := w.mend(ctx); err != nil {
+		if err := w.rebuild(ctx); err != nil {
 			return err
 		}
 		// The copies first, so that nothing is lost wherever this stops.
@@ -74,7 +74,7 @@ type repair struct {
 
 	taken  map[Key]bool
 	copies []op
-	// rows are damaged. keys and once delete sound records, and sound write-once records.
+	// rows are damaged. keys and once delete valid records, and valid write-once records.
 	rows map[string]bool
 	keys []Change
 	once []op
@@ -139,7 +139,7 @@ func (r *repair) keep(row string, found []byte) {
 
 func (r *repair) remove(ctx context.Context, w writer, b backend) error {
 	m := r.image
-	// Mending may have dropped a damaged row already, in favour of a sound one of the same name.
+	// The rebuild may have dropped a damaged row already, in favour of a valid one of the same name.
 	now, err := readImage(ctx, b)
 	if err != nil {
 		return err

@@ -123,9 +123,9 @@ func TestAWriteOnceRecordIsSetAsideOnlyByName(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, options Options) {
 		s := mustOpen(t, options)
 		for _, name := range []Key{"auth/keys", "@once/auth/keys"} {
-			stands, err := s.Settle(t.Context(), "auth/keys", []byte(name))
-			if err != nil || Key(stands) != name {
-				t.Fatalf("%q stands, %v", stands, err)
+			stored, err := s.PutOnce(t.Context(), "auth/keys", []byte(name))
+			if err != nil || Key(stored) != name {
+				t.Fatalf("%q stored, %v", stored, err)
 			}
 			_, err = s.SetAside(t.Context(), []Key{"auth/"})
 			wantMessage(t, err, "there is no record auth/")

@@ -44,9 +44,9 @@ type Options struct {
 
 // A Store is an open back end. Reading and writing records takes a Term.
 type Store struct {
-	backend backend
-	log     *slog.Logger
-	pace    pace
+	backend          backend
+	log              *slog.Logger
+	checkpointPolicy checkpointPolicy
 
 	closing context.Context
 	close   context.CancelFunc
@@ -92,7 +92,7 @@ func open(ctx context.Context, b backend, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", b, err), b.close())
 	}
-	s := &Store{backend: b, log: log, pace: defaultPace()}
+	s := &Store{backend: b, log: log, checkpointPolicy: defaultCheckpointPolicy()}
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -113,16 +113,16 @@ func (s *Store) Close() error {
 	return s.backend.close()
 }
 
-// Settle stores the value if the key has none, and returns the value that stands. It needs no
+// PutOnce stores the value if the key has none, and returns the value that is stored. It needs no
 // leadership. These write-once records are apart from those that a Term loads and commits.
-func (s *Store) Settle(ctx context.Context, key Key, value []byte) ([]byte, error) {
+func (s *Store) PutOnce(ctx context.Context, key Key, value []byte) ([]byte, error) {
 	if err := key.check(); err != nil {
 		return nil, err
 	}
 	if limit := s.backend.limits().piece - checksumSize; len(value) > limit {
 		return nil, fmt.Errorf("the write-once record %q has %d bytes, and the limit is %d", key, len(value), limit)
 	}
-	err := s.backend.read(ctx, rowSpan(restoringRow), func(string, []byte) error { return ErrHalfRestored })
+	err := s.backend.read(ctx, rowSpan(restoringRow), func(string, []byte) error { return errHalfRestored })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
 	}
@@ -131,20 +131,20 @@ func (s *Store) Settle(ctx context.Context, key Key, value []byte) ([]byte, erro
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
 	}
-	stands, sound := unseal(row, sealed)
-	if !sound {
+	stored, valid := unseal(row, sealed)
+	if !valid {
 		return nil, &DamagedError{Keys: []Key{nameOf(row)}, Cause: errChecksum}
 	}
-	return stands, nil
+	return stored, nil
 }
 
-// Settled returns the write-once records under a prefix. It needs no leadership.
-func (s *Store) Settled(ctx context.Context, prefix Key) (map[Key][]byte, error) {
+// ListOnce returns the write-once records under a prefix. It needs no leadership.
+func (s *Store) ListOnce(ctx context.Context, prefix Key) (map[Key][]byte, error) {
 	records := map[Key][]byte{}
 	from := onceSpace + string(prefix)
 	err := s.backend.read(ctx, span{from, from + "\xff"}, func(row string, sealed []byte) error {
-		value, sound := unseal(row, bytes.Clone(sealed))
-		if !sound {
+		value, valid := unseal(row, bytes.Clone(sealed))
+		if !valid {
 			return &DamagedError{Keys: []Key{nameOf(row)}, Cause: errChecksum}
 		}
 		records[Key(row[len(onceSpace):])] = value
@@ -159,7 +159,7 @@ func (s *Store) Lead(ctx context.Context, address string) (*Term, error) {
 	s.mu.Lock()
 	if s.closing.Err() != nil {
 		s.mu.Unlock()
-		return nil, ErrClosed
+		return nil, errClosed
 	}
 	s.terms.Add(1)
 	s.mu.Unlock()
@@ -179,7 +179,7 @@ func (s *Store) Lead(ctx context.Context, address string) (*Term, error) {
 		if ctx.Err() != nil || !errors.Is(err, ErrDeposed) {
 			s.terms.Done()
 			if s.closing.Err() != nil {
-				return nil, ErrClosed
+				return nil, errClosed
 			}
 			return nil, fmt.Errorf("%s: %w", s, err)
 		}

@@ -59,7 +59,7 @@ func TestTheLongestQueuePathFitsInAKey(t *testing.T) {
 func TestConcurrentCommitsSurviveCheckpoints(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, options Options) {
 		s := mustOpen(t, options)
-		s.pace.entries = 5
+		s.checkpointPolicy.entries = 5
 		term := mustLead(t, s)
 		want := model{}
 		var writers errgroup.Group
@@ -102,7 +102,7 @@ func TestOneLeaderAtATime(t *testing.T) {
 		check(t, s.Close())
 		wantError(t, second.Err(), ErrResigned)
 		_, err = s.Lead(t.Context(), "late:1")
-		wantError(t, err, ErrClosed)
+		wantError(t, err, errClosed)
 	})
 }
 
@@ -122,9 +122,9 @@ func TestSettleKeepsTheFirstValue(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, options Options) {
 		for _, offered := range []string{"first", "second"} {
 			s := mustOpen(t, options)
-			stands, err := s.Settle(t.Context(), "auth/ca", []byte(offered))
-			if err != nil || string(stands) != "first" {
-				t.Fatalf("offering %q gave %q, %v", offered, stands, err)
+			stored, err := s.PutOnce(t.Context(), "auth/ca", []byte(offered))
+			if err != nil || string(stored) != "first" {
+				t.Fatalf("offering %q gave %q, %v", offered, stored, err)
 			}
 			check(t, s.Close())
 		}
@@ -136,10 +136,10 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		s := mustOpen(t, options)
 		tamper(t, s, op{row: formatRow, value: []byte("2")})
 		_, err := s.Lead(t.Context(), "leader:1")
-		wantError(t, err, ErrNewerFormat)
+		wantError(t, err, errNewerFormat)
 		check(t, s.Close())
 		_, err = Open(t.Context(), options)
-		wantError(t, err, ErrNewerFormat)
+		wantError(t, err, errNewerFormat)
 		wantMessage(t, err, "it has format 2, and this version reads format 1")
 	})
 }

@@ -7,13 +7,13 @@ import (
 	"sync"
 )
 
-// A Term is one spell of leadership. Since nothing else writes meanwhile, it keeps a copy of the
+// A Term is one period of leadership. Since nothing else writes meanwhile, it keeps a copy of the
 // back end's contents, and never reads them again.
 type Term struct {
-	writer writer
-	limits limits
-	pace   pace
-	damage error
+	writer           writer
+	limits           limits
+	checkpointPolicy checkpointPolicy
+	damage           error
 
 	ctx      context.Context // its cause is why the term ended
 	end      context.CancelCauseFunc
@@ -42,7 +42,7 @@ func (s *Store) begin(ctx context.Context, address string) (*Term, error) {
 		return nil, err
 	}
 	t := &Term{
-		writer: w, limits: s.backend.limits(), pace: s.pace, damage: m.damaged(), contents: m.contents,
+		writer: w, limits: s.backend.limits(), checkpointPolicy: s.checkpointPolicy, damage: m.damaged(), contents: m.contents,
 		due: make(chan struct{}, 1), committing: make(chan struct{}, 1), writing: make(chan struct{}, 1),
 		resigned: make(chan struct{}), released: make(chan struct{}),
 	}
@@ -68,7 +68,7 @@ func (s *Store) readAsLeader(ctx context.Context, w writer) (*image, error) {
 	}()
 	m, err := readImage(ctx, s.backend)
 	if err == nil && m.restoring {
-		return nil, ErrHalfRestored
+		return nil, errHalfRestored
 	}
 	if err == nil && len(m.damage) == 0 {
 		err = s.backend.verify()
@@ -87,7 +87,7 @@ func (t *Term) run(closing <-chan struct{}) {
 	defer close(t.released)
 	stop := make(chan struct{})
 	var checkpoints sync.WaitGroup
-	checkpoints.Go(func() { t.keepFolding(stop) })
+	checkpoints.Go(func() { t.keepCheckpointing(stop) })
 	select {
 	case <-t.writer.deposed():
 		t.end(ErrDeposed)
@@ -102,7 +102,7 @@ func (t *Term) run(closing <-chan struct{}) {
 	checkpoints.Wait()
 	t.committing <- struct{}{}
 	if t.Err() == nil {
-		// Nobody is waiting to lead, so leave no journal. If this fails, the journal still stands.
+		// Nobody is waiting to lead, so leave no journal. If this fails, the journal is still there.
 		t.end(orResigned(t.checkpoint()))
 	}
 	t.writer.release()

@@ -17,15 +17,15 @@ import (
 )
 
 const (
-	rosterPrefix store.Key = "auth/server/"
-	// maxPeers leaves out the oldest addresses, since the roster forgets none.
-	maxPeers      = 8
-	rosterTimeout = 2 * time.Second
+	serverPrefix store.Key = "auth/server/"
+	// maxPeers leaves out the oldest addresses, since the store forgets none.
+	maxPeers          = 8
+	serverListTimeout = 2 * time.Second
 )
 
-// roster knows the addresses of the servers that share a store, so that credential files can name
+// serverList knows the addresses of the servers that share a store, so that credential files can name
 // them all and go on working after a failover. It is safe for concurrent use.
-type roster struct {
+type serverList struct {
 	mu sync.Mutex
 	// shared is nil for a server that has its store to itself.
 	shared *store.Store
@@ -46,11 +46,11 @@ func (o *Options) addresses() (local, public string) {
 	return local, cmp.Or(o.Advertise, public)
 }
 
-func (r *roster) join(ctx context.Context, o *Options, db *store.Store) error {
+func (r *serverList) join(ctx context.Context, o *Options, db *store.Store) error {
 	local, public := o.addresses()
 	if len(o.Etcd.Endpoints) == 0 {
 		db = nil
-	} else if _, err := db.Settle(ctx, rosterPrefix+store.Key(public), []byte(time.Now().UTC().Format(time.RFC3339))); err != nil {
+	} else if _, err := db.PutOnce(ctx, serverPrefix+store.Key(public), []byte(time.Now().UTC().Format(time.RFC3339))); err != nil {
 		return fmt.Errorf("store this server's address: %w", err)
 	}
 	r.mu.Lock()
@@ -61,23 +61,23 @@ func (r *roster) join(ctx context.Context, o *Options, db *store.Store) error {
 }
 
 // refresh keeps what it knew if the store does not answer, which the term reports.
-func (r *roster) refresh(ctx context.Context) {
+func (r *serverList) refresh(ctx context.Context) {
 	if r.shared == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, rosterTimeout)
+	ctx, cancel := context.WithTimeout(ctx, serverListTimeout)
 	defer cancel()
-	joined, err := r.shared.Settled(ctx, rosterPrefix)
+	joined, err := r.shared.ListOnce(ctx, serverPrefix)
 	if err != nil {
 		return
 	}
-	delete(joined, rosterPrefix+store.Key(r.public))
+	delete(joined, serverPrefix+store.Key(r.public))
 	newestFirst := slices.SortedFunc(maps.Keys(joined), func(a, b store.Key) int {
 		return cmp.Or(slices.Compare(joined[b], joined[a]), cmp.Compare(a, b))
 	})
 	var peers []string
 	for _, key := range newestFirst[:min(len(newestFirst), maxPeers)] {
-		peers = append(peers, strings.TrimPrefix(string(key), string(rosterPrefix)))
+		peers = append(peers, strings.TrimPrefix(string(key), string(serverPrefix)))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -85,21 +85,21 @@ func (r *roster) refresh(ctx context.Context) {
 }
 
 // fromHere returns the servers as this machine reaches them.
-func (r *roster) fromHere() []string {
+func (r *serverList) fromHere() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return append([]string{r.local}, r.peers...)
 }
 
 // fromElsewhere returns the servers as other machines reach them.
-func (r *roster) fromElsewhere() []string {
+func (r *serverList) fromElsewhere() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return append([]string{r.public}, r.peers...)
 }
 
 // current is fromElsewhere with a server that joined a moment ago.
-func (r *roster) current(ctx context.Context) []string {
+func (r *serverList) current(ctx context.Context) []string {
 	r.refresh(ctx)
 	return r.fromElsewhere()
 }

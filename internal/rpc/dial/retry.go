@@ -21,7 +21,7 @@ const retryInterval = 100 * time.Millisecond
 func (c *Conn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
 	for began := time.Now(); ; {
 		err := c.route.Invoke(ctx, method, request, reply, options...)
-		if !c.patient || status.Code(err) != codes.Unavailable || !wire.IsNotLeading(err) && !repeatable(method) {
+		if !c.retries || status.Code(err) != codes.Unavailable || !wire.IsNotLeading(err) && !repeatable(method) {
 			return err
 		}
 		if time.Since(began) >= leaderWait || !pause(ctx, retryInterval) {
