@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/heddle-sched/heddle/internal/format/textfile"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/server/store"
 )
@@ -69,11 +70,11 @@ func (f *storeFlags) read() (dir string, etcd store.EtcdOptions, err error) {
 		etcd.Endpoints[i] = strings.TrimSpace(endpoint)
 	}
 	if f.passwordFile != "" {
-		text, err := os.ReadFile(f.passwordFile)
+		text, err := textfile.Read(f.passwordFile)
 		if err != nil {
 			return "", etcd, fmt.Errorf("--etcd-password-file: %w", err)
 		}
-		etcd.Password = strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n")
+		etcd.Password = strings.TrimRight(string(text), "\r\n")
 	} else if etcd.User != "" {
 		etcd.Password = os.Getenv(etcdPasswordVariable)
 	}

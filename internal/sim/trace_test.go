@@ -1,10 +1,9 @@
 package sim_test
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"math"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/sim"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
+	"github.com/heddle-sched/heddle/internal/testing/publicdata"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -76,6 +76,7 @@ func TestStrictFIFOIsFirstComeFirstServed(t *testing.T) {
 
 // The logs are from the Parallel Workloads Archive, and the figures from a separate model.
 func TestArchiveLogs(t *testing.T) {
+	folder := publicdata.Folder(t, "traces")
 	for _, log := range []struct {
 		file           string
 		cpus, decimals int
@@ -86,19 +87,26 @@ func TestArchiveLogs(t *testing.T) {
 	} {
 		t.Run(log.file, func(t *testing.T) {
 			t.Parallel()
-			jobs, err := trace.Load("../../../shared/data/traces/" + log.file)
-			if errors.Is(err, fs.ErrNotExist) {
-				t.Skip("the archive's logs are not in ../shared/data/traces")
-			} else if err != nil {
-				t.Fatal(err)
-			}
-			s := runTrace(t, strictFIFO, "root.batch", jobs, log.cpus).Summary
-			got := fmt.Sprintf("%d jobs, %d skipped, %d tasks, mean %.*f, max %.0f, makespan %.0f",
-				s.Apps, s.Skipped, s.Containers, log.decimals, s.MeanWait, s.MaxWait, s.Makespan)
-			if got != log.want {
-				t.Errorf("\n got %s\nwant %s", got, log.want)
-			}
+			checkFigures(t, filepath.Join(folder, log.file), log.cpus, log.decimals, log.want)
 		})
+	}
+}
+
+func TestASmallLog(t *testing.T) {
+	checkFigures(t, "trace/testdata/small.swf", 4, 1, "4 jobs, 1 skipped, 10 tasks, mean 82.5, max 130, makespan 210")
+}
+
+func checkFigures(t *testing.T, path string, cpus, decimals int, want string) {
+	t.Helper()
+	log, err := trace.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := runTrace(t, strictFIFO, "root.batch", log, cpus).Summary
+	got := fmt.Sprintf("%d jobs, %d skipped, %d tasks, mean %.*f, max %.0f, makespan %.0f",
+		s.Apps, s.Skipped, s.Containers, decimals, s.MeanWait, s.MaxWait, s.Makespan)
+	if got != want {
+		t.Errorf("\n got %s\nwant %s", got, want)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package yamldoc reads YAML as people save it, and is the only package that does.
+// Package yamldoc reads YAML and JSON as people save them, with the line of every value.
 //
 // Parse and Load return the top Node of a document. A node's readers never stop at a fault: they
 // note a Problem and return a fallback, so that one pass finds everything that is wrong.
@@ -18,6 +18,7 @@ package yamldoc
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,16 +26,16 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
+
+	"github.com/heddle-sched/heddle/internal/format/textfile"
 )
 
 // notText stands in for bytes that are not UTF-8. It does no harm in a comment.
 const notText = "\uFFFD"
 
 // version12 finds a directive that the parser refuses, though it changes nothing that is read here.
-var version12 = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n)*%YAML +1\.)2\b`)
+var version12 = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\r?\n)*%YAML +1\.)2\b`)
 
 // ReadFile reads a file for Parse. It stops just past MaxSize, which Parse then refuses.
 func ReadFile(path string) ([]byte, error) {
@@ -84,16 +85,17 @@ func parse(data []byte) (*yaml.Node, *Problem) {
 			Remedy:  "check that it is the right file, or shorten it",
 		}
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, &Problem{Message: "the file is not text: " + err.Error(), Remedy: "save it as UTF-8"}
-	}
-	text = bytes.ReplaceAll(bytes.ToValidUTF8(text, []byte(notText)), []byte("\r\n"), []byte("\n"))
+	text := textfile.Decode(data)
 	if markup.Match(text) {
 		return nil, &Problem{Line: 1, Message: "the file is XML, and not YAML", Remedy: "'heddle config import' makes a queue file from one of YARN's"}
 	}
 	if fault := checkSeparators(text); fault != nil {
 		return nil, fault
+	}
+	if json.Valid(text) {
+		if top := readJSON(text); !isNull(top) {
+			return top, checkExpansion(top)
+		}
 	}
 	text = version12.ReplaceAll(text, []byte("${1}1"))
 	documents, err := decode(text)

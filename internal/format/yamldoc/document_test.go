@@ -82,6 +82,9 @@ func TestDocumentsRead(t *testing.T) {
 		{"odd keys", "{null: a, true: b, 1.0: c, 010: d}", "null@1=a true@1=b 1.0@1=c 010@1=d"},
 		{"standard tag", "a: !!str 1", "a@1=1"},
 		{"version directive", "# c\n%YAML 1.2\n---\na: 1", "a@4=1"},
+		{"version directive and CRLF", "# c\r\n\r\n%YAML 1.2\r\n---\r\n# d\r\n# e\r\na: 1 # f\r\n# g\r\n\r\nb: 2", "a@7=1 b@10=2"},
+		{"JSON's escapes", `{"a\/b": "\/bin\/sh \ud83d\ude00 \\/"}`, `a/b@1=/bin/sh 😀 \/`},
+		{"JSON's layout", "\t{\"a\"\r\n: 1.10,\r\n\"<<\": [true,\nnull]}", "a@1=1.10 <<[0]@3=true <<[1]@4=null"},
 		{"JSON", "{\n\t\"a\": [1]\n}", "a[0]@2=1"},
 	} {
 		doc := mustParse(t, c.text)
@@ -109,6 +112,8 @@ func TestDocumentsRefused(t *testing.T) {
 		{"comments", "---\n# soon\n", 1, "only comments"},
 		{"two documents", "a: 1\n---\nb: 2\n", 2, "second YAML document"},
 		{"repeated key", "a: 1\nb: 2\n'a': 3\n", 3, `"a" is repeated from line 1`},
+		{"repeated key in JSON", "{\"a\": 1,\n\"a\": 2}", 2, `"a" is repeated from line 1`},
+		{"UTF-16 with no mark", "a\x00:\x00 \x001\x00", 1, "save the file as UTF-8"},
 		{"repeated key in a merge", "<<:\n  a: 1\n  a: 2\n", 3, "repeated from line 2"},
 		{"two merge keys", "<<: {a: 1}\n<<: {b: 1}\n", 2, "<<: [*first, *second]"},
 		{"merge of a scalar", "a: 1\n<<: b\n", 2, "a mapping to merge"},

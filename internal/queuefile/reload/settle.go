@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/format/textfile"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -115,13 +116,13 @@ func (r *Reloader) cutShort(next *reading) config.Problems {
 	if next.config == nil || r.isTaken(next) {
 		return nil
 	}
-	rest, isPrefix := bytes.CutPrefix(r.taken.data, next.Data)
+	rest, isPrefix := bytes.CutPrefix(textfile.Decode(r.taken.data), textfile.Decode(next.Data))
 	changes := config.Diff(r.inForce, next.config)
 	var sign string
 	switch {
 	case changes.IsEmpty():
 		return nil
-	case isPrefix && !endsLine(next.Data) && rest[0] != '\n' && rest[0] != '\r':
+	case isPrefix && !endsLine(next.Data) && bytes.IndexAny(rest, "\r\n") != 0:
 		sign = "it is the start of the file in force, and stops in the middle of a line"
 	case isPrefix && removesEveryLeaf(r.inForce, changes):
 		sign = "it is the start of the file in force, and has none of its leaf queues"
@@ -137,10 +138,7 @@ func (r *Reloader) cutShort(next *reading) config.Problems {
 	}}
 }
 
-// endsLine allows for the second byte of a line break in UTF-16.
-func endsLine(data []byte) bool {
-	return bytes.HasSuffix(bytes.TrimSuffix(data, []byte{0}), []byte("\n"))
-}
+func endsLine(data []byte) bool { return bytes.HasSuffix(textfile.Decode(data), []byte("\n")) }
 
 func removesEveryLeaf(cfg *config.Config, changes config.Changes) bool {
 	removed := make(map[config.Path]bool, len(changes.Removed))

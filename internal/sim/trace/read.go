@@ -10,10 +10,8 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/heddle-sched/heddle/internal/format/textfile"
 )
 
 // Limits on a log.
@@ -49,14 +47,15 @@ func Read(source io.Reader) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := bufio.NewScanner(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(textfile.NewReader(unpacked))
 	lines.Buffer(nil, MaxLineLength)
 	lines.Split(splitLines)
 
-	log, number := &Log{}, 0
+	log, number := &builder{titles: map[string]bool{}, parts: map[int64]Job{}}, 0
 	// After a failed read the scanner still hands over the half line that it holds.
 	for lines.Scan() && lines.Err() == nil {
-		if number++; number > MaxLines {
+		number++
+		if number > MaxLines {
 			return nil, fmt.Errorf("the log has more than %d lines", MaxLines)
 		}
 		if err := log.add(lines.Text(), number); err != nil {
@@ -70,34 +69,8 @@ func Read(source io.Reader) (*Log, error) {
 		return nil, fmt.Errorf("the gzip data is cut short after line %d", number)
 	case err != nil:
 		return nil, err
-	case len(log.Jobs)+log.Skipped == 0:
-		return nil, errors.New("the log has no jobs")
 	}
-	log.order()
-	return log, nil
-}
-
-func (l *Log) add(line string, number int) error {
-	line, _, _ = strings.Cut(line, ";")
-	if strings.ContainsRune(line, 0) {
-		return errors.New("this is not text: a log is UTF-8, or UTF-16 with a byte-order mark, and may be gzipped")
-	}
-	// Logs that were joined end to end have a byte-order mark at each seam.
-	fields := strings.Fields(strings.TrimPrefix(line, "\ufeff"))
-	if len(fields) == 0 {
-		return nil
-	}
-	job, usable, err := parseRecord(fields)
-	switch {
-	case err != nil:
-		return err
-	case usable:
-		job.Line = number
-		l.Jobs = append(l.Jobs, job)
-	default:
-		l.Skipped++
-	}
-	return nil
+	return log.finish()
 }
 
 // order sorts the jobs by submit time, and starts the clock at the first.
@@ -134,7 +107,8 @@ func unpack(source io.Reader) (io.Reader, error) {
 	}
 	var plain io.Reader = buffered
 	if string(magic) == gzipMagic {
-		if plain, err = gzip.NewReader(buffered); err != nil {
+		plain, err = gzip.NewReader(buffered)
+		if err != nil {
 			return nil, fmt.Errorf("the gzip data is damaged: %w", err)
 		}
 	}

@@ -57,7 +57,7 @@ func TestHoweverItWasSavedALogReadsTheSame(t *testing.T) {
 		"CRLF":             crlf,
 		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
 		"BOM":              "\ufeff" + clean,
-		"BOM at a seam":    strings.Replace(clean, "  2 130", "\ufeff  2 130", 1),
+		"titles":           strings.Replace(clean, "; MaxProcs: 8\n\n", "Jobs of May 2024\njob submit wait run procs\n", 1) + "job submit wait run procs\n",
 		"UTF-16LE":         utf16(crlf, unicode.LittleEndian),
 		"gzip of UTF-16BE": gzipped(utf16(clean, unicode.BigEndian)),
 		"Latin-1 comment":  "; Universit\xe4t" + clean,
@@ -99,6 +99,42 @@ func TestJobsAreInOrderOfSubmissionThenOfTheFile(t *testing.T) {
 	}
 }
 
+func TestATitleRowIsNoJob(t *testing.T) {
+	got, err := Load("testdata/title-row.swf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(&Log{Jobs: []Job{{Number: 1, Line: 2, Runtime: time.Minute, Tasks: 2, User: 1, Group: 1}}}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestACheckpointedJobCountsOnce(t *testing.T) {
+	got, err := Read(strings.NewReader(`; Jobs 1 and 2 have a summary line, 3 has only parts, and the summary of 4 has no run time.
+1  0 0 60 2 -1 -1 2 -1 -1 1 1 1 -1 -1 -1 -1 -1
+1  0 0 20 2 -1 -1 2 -1 -1 2 1 1 -1 -1 -1 -1 -1
+1 -1 5 40 2 -1 -1 2 -1 -1 3 1 1 -1 -1 -1 -1 -1
+2 10 0 10 1 -1 -1 1 -1 -1 2 1 1 -1 -1 -1 -1 -1
+2 10 5 20 1 -1 -1 1 -1 -1 4 1 1 -1 -1 -1 -1 -1
+2 10 0 30 1 -1 -1 1 -1 -1 0 1 1 -1 -1 -1 -1 -1
+3 20 0  7 4 -1 -1 4 -1 -1 2 1 1 -1 -1 -1 -1 -1
+4 30 0 -1 1 -1 -1 1 -1 -1 0 1 1 -1 -1 -1 -1 -1
+4 30 0 -1 1 -1 -1 1 -1 -1 4 1 1 -1 -1 -1 -1 -1
+3 -1 9  8 4 -1 -1 4 -1 -1 3 1 1 -1 -1 -1 -1 -1
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := &Log{Skipped: 1, Jobs: []Job{
+		{Number: 1, Line: 2, Runtime: time.Minute, Tasks: 2, User: 1, Group: 1},
+		{Number: 2, Line: 7, Submit: 10 * time.Second, Runtime: 30 * time.Second, Tasks: 1, User: 1, Group: 1},
+		{Number: 3, Line: 8, Submit: 20 * time.Second, Runtime: 15 * time.Second, Tasks: 4, User: 1, Group: 1},
+	}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestErrorsNameTheCause(t *testing.T) {
 	good := line("0", "1", "1")
 	long := gzipped(Generate(1, 2000, 64).Format())
@@ -112,6 +148,11 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{line("0", "1", "2.5"), `field 5 (processors allocated): "2.5" is not a whole number`},
 		{line("0", "1", "1e12"), `field 5 (processors allocated): "1e12" is too large`},
 		{line("1700000000000", "1", "1"), `field 2 (submit time): "1700000000000" is too large for a time in seconds`},
+		{good + "job submit wait\n", `line 2: a job is 18 numbers`},
+		{"x" + good + good, `line 1: field 1 (job number): "x1" is not a number`},
+		{"job,submit\n" + strings.ReplaceAll(good, " ", ","), "line 2: a job is 18 numbers with white space between them"},
+		{"root:\n", "the log has no jobs: line 1: a job is 18 numbers"},
+		{good + "\ufeff" + good, "line 2: a byte-order mark is inside the log"},
 		{"PK\x03\x04\x00\x00", "line 1: this is not text"},
 		{good + strings.Repeat("1", MaxLineLength+1), "line 2 is longer than"},
 		{long[:len(long)/2], "the gzip data is cut short"},

@@ -17,6 +17,7 @@ const (
 	runTime             field = 4
 	processorsAllocated field = 5
 	processorsRequested field = 8
+	status              field = 11
 	userNumber          field = 12
 	groupNumber         field = 13
 
@@ -46,9 +47,9 @@ type record struct {
 	err    error
 }
 
-// parseRecord reads the fields of a line. The job is not usable if the log does not know its
-// size or its times.
-func parseRecord(fields []string) (job Job, usable bool, err error) {
+// parseRecord reads the fields of a line. What the log does not know is negative. A partial record
+// is one run of a job that was checkpointed or swapped out.
+func parseRecord(fields []string) (job Job, partial bool, err error) {
 	if len(fields) < fieldCount {
 		return Job{}, false, fmt.Errorf("a job is %d numbers with white space between them, but %.60q has %d",
 			fieldCount, strings.Join(fields, " "), len(fields))
@@ -68,7 +69,7 @@ func parseRecord(fields []string) (job Job, usable bool, err error) {
 	if job.Tasks <= 0 {
 		job.Tasks = int(r.whole(processorsRequested, math.MaxInt32))
 	}
-	return job, job.Tasks > 0 && job.Submit >= 0 && job.Runtime >= 0, r.err
+	return job, r.values[status-1] >= 2 && r.values[status-1] <= 4, r.err
 }
 
 func (r *record) parse(f field) {

@@ -15,7 +15,7 @@ import (
 type Log struct {
 	// Jobs are in order of submission, and in the order of the file where that ties.
 	Jobs []Job
-	// Skipped counts the records whose size, submit time or run time is not known.
+	// Skipped counts the jobs whose size, submit time or run time is not known.
 	Skipped int
 }
 
