@@ -188,7 +188,7 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 	}
 	defer seen.Close()
 	a.node = nodeclient.New(a.client, nodeclient.Options{
-		Spec: a.spec, Runner: runner{a}, Observer: &observer{log: a.log}, Acknowledged: a.acknowledge,
+		Spec: a.spec, Runner: runner{a}, TakesInput: true, Observer: &observer{log: a.log}, Acknowledged: a.acknowledge,
 		Membership: membership{seen, a.options.JoinCluster},
 	})
 	if err := a.adoptAll(); err != nil {

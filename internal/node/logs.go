@@ -26,7 +26,7 @@ const (
 	maxBackoff   = time.Second
 )
 
-// serveLogs answers readers until ctx ends. Each has its own stream and its own goroutine.
+// serveLogs answers readers, and writers of input, until ctx ends. Each has its own stream and its own goroutine.
 func (a *Agent) serveLogs(ctx context.Context) {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		reads, err := a.client.WatchLogReads(ctx, &heddlev1.WatchLogReadsRequest{Node: string(a.spec.ID)})
@@ -34,8 +34,12 @@ func (a *Agent) serveLogs(ctx context.Context) {
 			var read *heddlev1.WatchLogReadsResponse
 			if read, err = reads.Recv(); err == nil {
 				a.workers.Go(func() {
-					if err := a.answer(ctx, read); err != nil {
-						a.log.Debug("a read of logs broke off", "app", read.GetRequest().GetAppId(), "error", err)
+					answer := a.answer
+					if read.GetInputContainerId() != "" {
+						answer = a.receiveInput
+					}
+					if err := answer(ctx, read); err != nil {
+						a.log.Debug("a stream of output or input broke off", "app", read.GetRequest().GetAppId(), "error", err)
 					}
 				})
 			}
@@ -77,6 +81,10 @@ func (a *Agent) answer(ctx context.Context, read *heddlev1.WatchLogReadsResponse
 		request: request, send: stream.Send, positions: logs.NewPositions(request.GetPositions()),
 		versions: map[string]uint64{}, buffer: make([]byte, chunkBytes),
 	}
+	if request.GetPace() {
+		r.marks = newReadMarks(int64(a.options.LogLimit))
+		a.workers.Go(func() { r.marks.renew(ctx) })
+	}
 	if err := r.run(ctx, &a.tasks, newAppKey(request.GetAppId(), read.GetAppSubmitTime()), appFinished); err != nil {
 		return err
 	}
@@ -95,6 +103,8 @@ type reading struct {
 	// versions are those at which the tasks were last read.
 	versions map[string]uint64
 	buffer   []byte
+	// marks is nil unless tasks wait for this reader.
+	marks *readMarks
 }
 
 func (r *reading) run(ctx context.Context, catalog *catalog, app appKey, appFinished <-chan struct{}) error {
@@ -107,6 +117,12 @@ func (r *reading) run(ctx context.Context, catalog *catalog, app appKey, appFini
 				continue
 			}
 			live = live || t.exit == nil
+			r.mark(t)
+		}
+		for _, t := range tasks {
+			if !r.wants(t) {
+				continue
+			}
 			if err := r.catchUp(t); err != nil {
 				return err
 			}
@@ -132,6 +148,17 @@ func (r *reading) wants(t glimpse) bool {
 	return (group == "" || group == t.Group) && (r.request.Index == nil || r.request.GetIndex() == t.Index)
 }
 
+// mark tells a task that waits for this reader how far it has got.
+func (r *reading) mark(t glimpse) {
+	switch {
+	case r.marks == nil:
+	case t.exit != nil:
+		r.marks.forget(t.dir)
+	default:
+		r.marks.advance(t.dir, r.positions[t.Container].GetStdoutOffset())
+	}
+}
+
 // catchUp sends what is new of a task. The glimpse is older than the read, so an end in it comes
 // after all the output.
 func (r *reading) catchUp(t glimpse) error {
@@ -150,7 +177,9 @@ func (r *reading) catchUp(t glimpse) error {
 			entry.Content = &heddlev1.LogEntry_Chunk{Chunk: &heddlev1.LogChunk{
 				Stream: stream.named, Offset: piece.Offset, Data: slices.Clone(piece.Data), UnwrittenBytes: piece.Unwritten,
 			}}
-			sendErr = r.sendEntry(entry)
+			if sendErr = r.sendEntry(entry); sendErr == nil {
+				r.mark(t)
+			}
 			return sendErr
 		})
 		if err != nil && sendErr == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.EOF) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -52,6 +53,8 @@ type task struct {
 	record
 	container *nodeclient.Container
 	progress  progress
+	// stdin says that its launch asks for a standard input.
+	stdin bool
 
 	mu sync.Mutex
 	// withdraw is set until there is a supervisor, and early holds the orders that come meanwhile.
@@ -68,7 +71,7 @@ type runner struct{ *Agent }
 
 // Start implements nodeclient.Runner.
 func (r runner) Start(container *nodeclient.Container, launch *heddlev1.Launch, which *heddlev1.Task) nodeclient.Task {
-	t := &task{agent: r.Agent, container: container, record: record{identity: identity{
+	t := &task{agent: r.Agent, container: container, stdin: which.GetStdin(), record: record{identity: identity{
 		Container: which.GetContainerId(),
 		App:       newAppKey(launch.GetAppId(), launch.GetAppSubmitTime()),
 		Group:     launch.GetGroup(), Index: which.GetIndex(), Attempt: which.GetAttempt(),
@@ -170,6 +173,10 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 		Timeout:  launch.GetTimeout().AsDuration(),
 		Grace:    a.options.KillGrace,
 		LogLimit: int64(a.options.LogLimit),
+
+		Stdin:       t.stdin,
+		PacedStdout: launch.GetPacedStdout(),
+		Umask:       (*fs.FileMode)(launch.Umask),
 	})
 }
 

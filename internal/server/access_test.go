@@ -83,9 +83,11 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"MoveApp":    row(managers, &pb.MoveAppRequest{AppId: app, Queue: "dev"}),
 		"DriveApp":   row(owner|clusterAdmin|theMaster, attachTo(app)),
 		"ReadLogs":   row(managers|theMaster, &pb.ReadLogsRequest{AppId: app}),
+		"WriteInput": {owner, &pb.WriteInputRequest{AppId: app}, codes.InvalidArgument},
 
 		"ConnectNode":   row(theNode|clusterAdmin, register),
 		"WatchLogReads": row(theNode|clusterAdmin, &pb.WatchLogReadsRequest{Node: "node-1"}),
+		"ReceiveInput":  {theNode | clusterAdmin, &pb.ReceiveInputRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
 		"SendLogs":      {theNode | clusterAdmin, &pb.SendLogsRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
 
 		"GetServerInfo":    row(viewers|theMaster|otherMaster, &pb.GetServerInfoRequest{}),

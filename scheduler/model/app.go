@@ -65,6 +65,8 @@ type AppStatus struct {
 	Groups []GroupStatus
 	// Receipts are those of the latest preemptions, oldest first.
 	Receipts []Receipt
+	// Restarts are the latest, oldest first. The manager keeps them, and not the scheduler.
+	Restarts []Restart
 }
 
 // GroupStatus is the state of one task group, or of one ask of a driven app.

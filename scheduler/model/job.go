@@ -1,6 +1,7 @@
 package model
 
 import (
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -43,7 +44,23 @@ type Job struct {
 	Driven bool
 	// Master, for a driven app, is one task that starts before any other. The app ends with it.
 	Master *TaskGroup
+
+	// The rest is for the nodes. Stdin is that of task 0 of the first group, or of the master.
+	Stdin Stdin
+	// PacedStdout has tasks wait for their reader, rather than lose output.
+	PacedStdout bool
+	// Umask is nil for that of the node.
+	Umask *fs.FileMode
 }
+
+// Stdin says whether a job's first task has a standard input. Its zero value is an empty one.
+type Stdin string
+
+// On a node that takes no input, a task that requires it fails, and another finds it empty.
+const (
+	StdinRequired Stdin = "required"
+	StdinOptional Stdin = "optional"
+)
 
 // TaskGroup is a number of like tasks.
 type TaskGroup struct {

@@ -50,6 +50,8 @@ func NewInstance() *Instance { return &Instance{id: rand.Text()} }
 type Options struct {
 	Spec   model.NodeSpec
 	Runner Runner
+	// TakesInput says that the runner gives a task the standard input that its launch asks for.
+	TakesInput bool
 	// Instance defaults to a new one.
 	Instance *Instance
 	// Observer may be nil.

@@ -142,12 +142,13 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 	defer n.mu.Unlock()
 	n.outbox = &outbox{stream: stream}
 	register := &heddlev1.Register{
-		Node:      wire.NodeSpec(&n.options.Spec),
-		Instance:  n.options.Instance.id,
-		Sequence:  n.options.Instance.streams.Add(1),
-		Completed: slices.Collect(maps.Values(n.completed)),
-		Health:    &heddlev1.Health{Problem: n.problem},
-		LastSeen:  n.options.Membership.LastSeen(),
+		Node:       wire.NodeSpec(&n.options.Spec),
+		Instance:   n.options.Instance.id,
+		TakesInput: n.options.TakesInput,
+		Sequence:   n.options.Instance.streams.Add(1),
+		Completed:  slices.Collect(maps.Values(n.completed)),
+		Health:     &heddlev1.Health{Problem: n.problem},
+		LastSeen:   n.options.Membership.LastSeen(),
 	}
 	for id, container := range n.live {
 		register.Running = append(register.Running, &heddlev1.RunningContainer{ContainerId: id, Signalled: container.signalled})

@@ -41,6 +41,9 @@ func execute(input *os.File) (int, error) {
 	if err := spec.Account.assume(); err != nil {
 		return CodeCannotRun, fmt.Errorf("cannot become uid %d: %w", spec.Account.UID, err)
 	}
+	if spec.Umask != nil {
+		syscall.Umask(int(*spec.Umask))
+	}
 	if err := syscall.Chdir(spec.Workdir); err != nil {
 		return CodeCannotRun, fmt.Errorf("cannot enter the working directory %q: %w", spec.Workdir, err)
 	}

@@ -110,6 +110,8 @@ type cappedLog struct {
 	losses Losses
 	// untold is set while the record of the losses is behind.
 	untold bool
+	// pacer is nil unless a reader is waited for.
+	pacer *pacer
 }
 
 type segment struct{ start, size int64 }
@@ -162,7 +164,11 @@ func (l *cappedLog) write(data []byte) []byte {
 }
 
 func (l *cappedLog) rotate() (err error) {
-	for l.held > (segments-1)*l.segmentSize || len(l.kept) == maxLosses {
+	for l.held > (segments-1)*l.segmentSize || len(l.kept) >= maxLosses {
+		// What the reader was sent last may be lost on its way, and be asked for again.
+		if l.pacer != nil && !l.pacer.await(min(l.kept[0].start+3*l.segmentSize, l.offset)) {
+			break
+		}
 		l.drop(0)
 	}
 	if l.file, err = os.OpenFile(l.dir.segment(l.stream, l.offset), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
@@ -203,6 +209,9 @@ func startCapture(dir Dir, stream Stream, spec *Spec, announce func()) (*capture
 		_ = theirs.Chown(spec.Account.UID, spec.Account.GID)
 	}
 	c := &capture{pipe: pipe, log: newCappedLog(dir, stream, spec.LogLimit), done: make(chan struct{})}
+	if spec.PacedStdout && stream == Stdout {
+		c.log.pacer = newPacer(dir, spec.Grace)
+	}
 	go func() {
 		defer close(c.done)
 		defer c.log.close()
@@ -221,6 +230,9 @@ func startCapture(dir Dir, stream Stream, spec *Spec, announce func()) (*capture
 // have passed it to a process that is not its own.
 func (c *capture) finish() {
 	_ = c.pipe.SetReadDeadline(time.Now()) // Pipes have deadlines.
+	if c.log.pacer != nil {
+		c.log.pacer.finish()
+	}
 	<-c.done
 }
 

@@ -142,6 +142,14 @@ func (s *supervision) launch() (<-chan string, error) {
 		defer pipe.Close()
 		s.outputs, *to = append(s.outputs, output), pipe
 	}
+	if s.spec.Stdin {
+		pipe, err := startInput(s.dir, s.spec.Account)
+		if err != nil {
+			return nil, fmt.Errorf("open the task's standard input: %w", err)
+		}
+		defer pipe.Close()
+		cmd.Stdin = pipe
+	}
 	theirSpec, spec, err := os.Pipe()
 	if err != nil {
 		return nil, err

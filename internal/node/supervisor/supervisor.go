@@ -8,6 +8,8 @@
 //	orders              a named pipe from the agent, with one JSON order on each line
 //	news                a named pipe to the agent: a byte means "look again"
 //	stdout.N, stderr.N  the task's output from offset N
+//	input               a socket that takes the task's standard input, if it has one
+//	read.json           how far the reader who paces the task has got in stdout
 //
 // The supervisor holds both pipes open from before it starts until it ends. The end of news is
 // therefore how an agent learns of its end, with no process id to mistake. A supervisor outlives
@@ -98,6 +100,12 @@ type Spec struct {
 	Grace time.Duration
 	// LogLimit is the most that is kept of each stream, in bytes.
 	LogLimit int64
+	// Stdin gives the task what is sent through OpenInput. Without it, its standard input is empty.
+	Stdin bool
+	// PacedStdout has the task wait, rather than lose output that is beyond the mark of NoteRead.
+	PacedStdout bool
+	// Umask is nil for that of the agent.
+	Umask *fs.FileMode
 }
 
 // Account is whom a process runs as.

@@ -29,6 +29,7 @@ func App(app *model.AppStatus) *heddlev1.App {
 		Nodes:      make(map[string]int64, len(app.Nodes)),
 		Groups:     each(app.Groups, groupStatus),
 		Receipts:   each(app.Receipts, Receipt),
+		Restarts:   each(app.Restarts, Restart),
 	}
 	if app.HasStarted {
 		m.StartTime = Time(app.Started)
@@ -61,6 +62,7 @@ func ReadApp(m *heddlev1.App) model.AppStatus {
 		Nodes:      make(map[model.NodeID]int, len(m.GetNodes())),
 		Groups:     readEach(m.GetGroups(), readGroupStatus),
 		Receipts:   readEach(m.GetReceipts(), ReadReceipt),
+		Restarts:   readEach(m.GetRestarts(), ReadRestart),
 	}
 	app.Resources.Allocated = ReadAmounts(m.GetAllocated())
 	app.Resources.Pending = ReadAmounts(m.GetPending())
@@ -110,6 +112,25 @@ func readGroupStatus(m *heddlev1.GroupStatus) model.GroupStatus {
 		Spent:      int(m.GetSpent()),
 		Resources:  ReadAmounts(m.GetResources()),
 		TaskCounts: readTaskCounts(m.GetTasks()),
+	}
+}
+
+// Restart converts the end of an attempt.
+func Restart(r *model.Restart) *heddlev1.Restart {
+	return &heddlev1.Restart{
+		Number: int64(r.Number), Group: r.Group, Index: r.Index, Attempt: r.Attempt, Node: string(r.Node),
+		End: Completion(r.Container, &r.Exit), EndTime: Time(r.Ended),
+	}
+}
+
+// ReadRestart is the inverse of Restart.
+func ReadRestart(m *heddlev1.Restart) model.Restart {
+	end := m.GetEnd()
+	container, _ := model.ParseContainerID(end.GetContainerId()) // The rest is of use without it.
+	return model.Restart{
+		Number: int(m.GetNumber()), Group: m.GetGroup(), Index: m.GetIndex(), Attempt: m.GetAttempt(),
+		Container: container, Node: model.NodeID(m.GetNode()), Ended: ReadTime(m.GetEndTime()),
+		Exit: model.Exit{Outcome: Outcomes.Word(end.GetOutcome()), Code: end.GetExitCode(), Message: end.GetMessage()},
 	}
 }
 

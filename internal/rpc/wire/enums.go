@@ -37,6 +37,7 @@ var (
 	Policies      = newEnum[config.Policy, heddlev1.Policy]()
 	QueueStates   = newEnum[model.QueueState, heddlev1.QueueState]()
 	Reasons       = newEnum[model.Reason, heddlev1.Reason]()
+	Stdins        = newEnum[model.Stdin, heddlev1.Stdin]()
 )
 
 func newEnum[Word ~string, Value protoEnum]() Enum[Word, Value] {

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"io/fs"
+
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -17,6 +19,10 @@ func Job(job *model.Job) *heddlev1.Job {
 		Gang:     job.Gang,
 		Tasks:    each(job.Tasks, taskGroup),
 		Driven:   job.Driven,
+
+		Stdin:       Stdins.Value(job.Stdin),
+		PacedStdout: job.PacedStdout,
+		Umask:       (*uint32)(job.Umask),
 	}
 	if job.Master != nil {
 		m.Master = taskGroup(job.Master)
@@ -43,6 +49,16 @@ func ParseJob(m *heddlev1.Job) (*model.Job, error) {
 		Gang:     m.GetGang(),
 		Tasks:    tasks,
 		Driven:   m.GetDriven(),
+
+		Stdin:       Stdins.Word(m.GetStdin()),
+		PacedStdout: m.GetPacedStdout(),
+		Umask:       (*fs.FileMode)(m.Umask),
+	}
+	if job.Stdin == "" && m.GetStdin() != heddlev1.Stdin_STDIN_UNSPECIFIED {
+		return nil, Invalid("stdin", "%d is not a known Stdin", m.GetStdin())
+	}
+	if m.GetUmask() > uint32(fs.ModePerm) {
+		return nil, Invalid("umask", "%#o is more than %#o", m.GetUmask(), uint32(fs.ModePerm))
 	}
 	if m.GetMaster() != nil {
 		master, err := parseTaskGroup(m.GetMaster())

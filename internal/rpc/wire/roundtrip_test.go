@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"io/fs"
 	"reflect"
 	"testing"
 
@@ -41,7 +42,7 @@ func (f *filler) special(of any) any {
 	}
 	for _, word := range []any{
 		model.AppRunning, model.BehindStrictHead, model.ByMinShare, model.NodeBackingOff, model.ReservedAway,
-		model.QueueDraining, model.TimedOut, model.Simulated, config.FIFO,
+		model.QueueDraining, model.TimedOut, model.Simulated, config.FIFO, model.StdinOptional, fs.FileMode(0o027),
 	} {
 		if reflect.TypeOf(word) == reflect.TypeOf(of) {
 			return word

@@ -38,7 +38,9 @@ func (a *applications) SubmitApp(ctx context.Context, request *heddlev1.SubmitAp
 	}
 	if submission.Key != "" {
 		// Encoded afresh, a default that is spelt out is the same as one that is left out.
-		encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(wire.Job(submission.Job))
+		job := wire.Job(submission.Job)
+		job.Umask = nil // It comes from the submitter's surroundings, and the job is the same.
+		encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(job)
 		if err != nil {
 			return nil, err
 		}

@@ -106,9 +106,9 @@ func (rd *read) pump(ctx context.Context, node model.NodeID, submitted model.Tim
 	for {
 		request := &heddlev1.ReadLogsRequest{
 			AppId: rd.request.GetAppId(), Follow: rd.request.GetFollow(), Group: rd.request.GetGroup(), Index: rd.request.Index,
-			Positions: positions.List(),
+			Positions: positions.List(), Pace: rd.request.GetPace(),
 		}
-		readID, answered, hangUp := rd.relay.open(node)
+		readID, answered, hangUp := rd.relay.reads.open(node)
 		question := &heddlev1.WatchLogReadsResponse{ReadId: readID, Request: request, AppSubmitTime: wire.Time(submitted)}
 		answer, err := rd.ask(ctx, node, question, answered, awaitedSince)
 		complete := false

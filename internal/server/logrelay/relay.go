@@ -1,5 +1,5 @@
-// Package logrelay carries tasks' output from the nodes that keep it to those who read it. It
-// stores nothing, and works beside the manager's loop and never on it.
+// Package logrelay carries tasks' output from the nodes that keep it to those who read it, and
+// their input the other way. It stores nothing, and works beside the manager's loop and never on it.
 //
 // Each reader has a stream of its own from each node, and the relay takes the next message from
 // that stream only when the reader has taken the last. So a slow reader slows only its own streams.
@@ -7,7 +7,6 @@ package logrelay
 
 import (
 	"context"
-	"crypto/rand"
 	"sync"
 
 	"google.golang.org/grpc/codes"
@@ -23,8 +22,9 @@ type Relay struct {
 	nodes map[model.NodeID]*listener
 	// arrived is closed when a node starts to listen. It is nil while nobody waits for that.
 	arrived chan struct{}
-	// calls are the reads that nodes have been asked for, and have not answered.
-	calls map[string]*call
+
+	reads  calls[Answer]
+	writes calls[Receiver]
 }
 
 // listener is a node's WatchLogReads.
@@ -39,14 +39,6 @@ type listener struct {
 type Answer interface {
 	Recv() (*heddlev1.SendLogsRequest, error)
 	Send(*heddlev1.SendLogsResponse) error
-}
-
-// call is one read's wait for one node.
-type call struct {
-	node     model.NodeID
-	answered chan Answer
-	// over is closed when the reader has no more use for the answer.
-	over chan struct{}
 }
 
 // Listen passes a node each read that is for it, until ctx ends or another listens in its name.
@@ -110,38 +102,5 @@ func (r *Relay) find(node model.NodeID) (*listener, <-chan struct{}) {
 
 // Deliver hands a node's answer to its reader, and returns when the reader is done with it.
 func (r *Relay) Deliver(ctx context.Context, node model.NodeID, readID string, answer Answer) error {
-	r.mu.Lock()
-	c := r.calls[readID]
-	if c != nil && c.node == node {
-		delete(r.calls, readID)
-	}
-	r.mu.Unlock()
-	if c == nil || c.node != node {
-		return status.Error(codes.NotFound, "nobody waits for this read from this node")
-	}
-	c.answered <- answer
-	select {
-	case <-c.over:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// open makes a call that a node can answer, until hangUp.
-func (r *Relay) open(node model.NodeID) (readID string, answered <-chan Answer, hangUp func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.calls == nil {
-		r.calls = map[string]*call{}
-	}
-	readID = rand.Text()
-	c := &call{node: node, answered: make(chan Answer, 1), over: make(chan struct{})}
-	r.calls[readID] = c
-	return readID, c.answered, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		delete(r.calls, readID)
-		close(c.over)
-	}
+	return r.reads.deliver(ctx, node, readID, answer)
 }

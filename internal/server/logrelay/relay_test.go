@@ -136,8 +136,8 @@ func TestReaderWhoLeavesLeavesNothingBehind(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		got := readAll(ctx, &relay, true, on("gone", "n1"), on())
-		if synctest.Wait(); got != "first context deadline exceeded 1m0s" || len(relay.calls) > 0 {
-			t.Errorf("%q, with %d calls open", got, len(relay.calls))
+		if synctest.Wait(); got != "first context deadline exceeded 1m0s" || len(relay.reads.byID) > 0 {
+			t.Errorf("%q, with %d calls open", got, len(relay.reads.byID))
 		}
 	})
 }

@@ -27,7 +27,7 @@ const (
 
 // costOf returns what a status costs the loop to make, in copies of a small app's.
 func costOf(status *model.AppStatus) int {
-	return 1 + (len(status.Nodes)+len(status.Groups)+len(status.Receipts))/100 + status.Running/1000
+	return 1 + (len(status.Nodes)+len(status.Groups)+len(status.Receipts)+len(status.Restarts))/100 + status.Running/1000
 }
 
 func refuse(code model.Code, field, format string, args ...any) error {
@@ -80,7 +80,10 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 }
 
 func (m *Manager) admit(stored *state.App, owner config.User, job *model.Job) *app {
-	a := &app{App: stored, name: job.Name, user: owner}
+	a := &app{App: stored, name: job.Name, user: owner, pacedStdout: job.PacedStdout, umask: job.Umask}
+	if job.Stdin != "" {
+		m.startInput(a, job.Stdin)
+	}
 	for i := 0; job.Gang && i < len(job.Tasks); i++ {
 		a.gangSize += int32(job.Tasks[i].Count)
 	}
@@ -168,6 +171,7 @@ func (m *Manager) status(a *app) *model.AppStatus {
 		return a.Final
 	}
 	status, _ := m.core.App(a.ID) // An app is the core's until it is final.
+	status.Restarts = slices.Clone(a.Restarts)
 	return &status
 }
 

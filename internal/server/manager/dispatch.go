@@ -19,11 +19,15 @@ const (
 // dispatch takes the core's output, and stages what nodes, apps and watchers are to be told.
 func (m *Manager) dispatch() {
 	output := m.core.TakeOutput()
+	m.recorder.NoteRestarts(output.Events, m.now)
 	m.recorder.Note(&output)
 	m.describeGangs(output.Events)
 	for i := range output.Events {
 		event := &output.Events[i]
 		a := m.apps.byID[event.App]
+		if a.takesInput(&event.Container) {
+			a.input.follow(event)
+		}
 		m.tellNode(a, event)
 		if a.driver != nil {
 			m.tellDriver(a, event)
@@ -106,6 +110,9 @@ func (m *Manager) tellNode(a *app, event *scheduler.Event) {
 // launch starts the group's process, or else the one that a driven app gave.
 func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Process) {
 	task := &heddlev1.Task{ContainerId: c.ID.String(), Index: c.Index, Attempt: c.Attempt}
+	if task.Stdin = a.takesInput(c); task.GetStdin() && !s.offerInput(a, c) {
+		return
+	}
 	if process == nil {
 		if items := s.parcel().items; len(items) > 0 && s.lastGroup == c.Group {
 			if last := items[len(items)-1].GetLaunch(); last != nil && last.GetGang() == a.gang && len(last.GetTasks()) < tasksPerLaunch {
@@ -135,6 +142,8 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 		Credential: credential,
 
 		AppSubmitTime: wire.Time(a.Submitted),
+		PacedStdout:   a.pacedStdout,
+		Umask:         (*uint32)(a.umask),
 	}}})
 }
 

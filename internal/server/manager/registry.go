@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"io/fs"
 	"iter"
 	"slices"
 
@@ -26,6 +27,10 @@ type app struct {
 	// gang describes its latest placement, and driver is set for a driven app, until it finishes.
 	gang   *heddlev1.Gang
 	driver *driver
+	// pacedStdout and umask are the job's. Input is nil unless the job has one.
+	pacedStdout bool
+	umask       *fs.FileMode
+	input       *input
 	// changed is closed at its next change. It is nil while nobody watches.
 	changed chan struct{}
 }

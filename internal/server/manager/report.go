@@ -30,6 +30,8 @@ type registration struct {
 	spec     model.NodeSpec
 	instance string
 	sequence uint64
+	// takesInput says that the node can give a task a standard input.
+	takesInput bool
 	report
 }
 
@@ -41,7 +43,7 @@ func parseRegistration(m *heddlev1.Register) (*registration, error) {
 	if err != nil {
 		return nil, wire.Within("node", err)
 	}
-	r := &registration{spec: spec, instance: m.GetInstance(), sequence: m.GetSequence()}
+	r := &registration{spec: spec, instance: m.GetInstance(), sequence: m.GetSequence(), takesInput: m.GetTakesInput()}
 	if r.instance == "" || len(r.instance) > model.MaxTextLength {
 		return nil, wire.Invalid("instance", "must have 1 to %d bytes", model.MaxTextLength)
 	}

@@ -30,6 +30,7 @@ const (
 	progressPart part = "progress"
 	taskPart     part = "task"
 	receiptPart  part = "receipt"
+	restartPart  part = "restart"
 	endedPart    part = "ended"
 	hostPart     part = "host"
 	finalPart    part = "final"

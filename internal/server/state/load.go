@@ -41,6 +41,7 @@ type loadedApp struct {
 	processes map[model.ContainerID]*heddlev1.Process
 	ended     map[model.ContainerID]*heddlev1.Completion
 	receipts  []model.Receipt
+	restarts  []model.Restart
 	hosts     []model.NodeID
 }
 
@@ -149,6 +150,10 @@ func (a *loadedApp) readPiece(p *piece, kind part, name string, value []byte) er
 	case receiptPart:
 		m, err := decode[heddlev1.Receipt](value)
 		a.receipts = append(a.receipts, wire.ReadReceipt(m))
+		return err
+	case restartPart:
+		m, err := decode[heddlev1.Restart](value)
+		a.restarts = append(a.restarts, wire.ReadRestart(m))
 		return err
 	case hostPart:
 		a.hosts = append(a.hosts, model.NodeID(name))

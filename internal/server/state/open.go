@@ -89,6 +89,7 @@ func (o *Opened) add(l *loadedApp) {
 	}
 	a := newApp(record)
 	a.Ticket, a.Hosts = l.ticket, l.hosts
+	a.Restarts = slices.SortedFunc(slices.Values(l.restarts), func(x, y model.Restart) int { return x.Number - y.Number })
 	for _, piece := range l.pieces {
 		switch {
 		case int(piece.ask) >= len(record.Asks):

@@ -34,6 +34,8 @@ type App struct {
 	Ticket *Ticket
 	// Hosts are the nodes on which it has run commands.
 	Hosts []model.NodeID
+	// Restarts are the latest, oldest first, until Final takes them over.
+	Restarts []model.Restart
 	// Final is set once it has finished, and never changes.
 	Final *model.AppStatus
 	// Unacknowledged has the completions that a driven app is still to be told of. It is not stored
@@ -252,6 +254,7 @@ func (r *Recorder) finish(status *model.AppStatus) {
 	}
 	r.delete(appKey(a.ID, jobPart))
 	r.liveBytes -= a.size
+	status.Restarts, a.Restarts = a.Restarts, nil
 	a.Final, a.keys = status, nil
 	a.size = bytesPerApp + r.put(appKey(a.ID, finalPart), &storedv1.Final{
 		App: wire.App(status), Ticket: ticket(a.Ticket), Hosts: wire.Strings[string](a.Hosts),

@@ -297,7 +297,9 @@ type App struct {
 	// The receipts of its latest preempted containers, oldest first.
 	Receipts []*Receipt `protobuf:"bytes,20,rep,name=receipts,proto3" json:"receipts,omitempty"`
 	// Once it has finished, the exit status of the first task that failed for good, if it had one.
-	ExitCode      int32 `protobuf:"varint,21,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	ExitCode int32 `protobuf:"varint,21,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	// The latest 100 attempts after which their tasks were to run again, oldest first.
+	Restarts      []*Restart `protobuf:"bytes,22,rep,name=restarts,proto3" json:"restarts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +481,113 @@ func (x *App) GetExitCode() int32 {
 	return 0
 }
 
+func (x *App) GetRestarts() []*Restart {
+	if x != nil {
+		return x.Restarts
+	}
+	return nil
+}
+
+// Restart is the end of an attempt that was not its task's last.
+type Restart struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts the app's restarts, from 1.
+	Number int64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// The name of the task's group.
+	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	// The task's place in its group, from 0.
+	Index int32 `protobuf:"varint,3,opt,name=index,proto3" json:"index,omitempty"`
+	// How often the task had run before this attempt.
+	Attempt int32 `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// Its node.
+	Node string `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
+	// Its container, and how that ended.
+	End *Completion `protobuf:"bytes,6,opt,name=end,proto3" json:"end,omitempty"`
+	// When it ended.
+	EndTime       *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Restart) Reset() {
+	*x = Restart{}
+	mi := &file_heddle_v1_app_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Restart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Restart) ProtoMessage() {}
+
+func (x *Restart) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_app_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Restart.ProtoReflect.Descriptor instead.
+func (*Restart) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Restart) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Restart) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Restart) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Restart) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Restart) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Restart) GetEnd() *Completion {
+	if x != nil {
+		return x.End
+	}
+	return nil
+}
+
+func (x *Restart) GetEndTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndTime
+	}
+	return nil
+}
+
 // TaskCounts count the tasks of an app, or of one group.
 type TaskCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -500,7 +609,7 @@ type TaskCounts struct {
 
 func (x *TaskCounts) Reset() {
 	*x = TaskCounts{}
-	mi := &file_heddle_v1_app_proto_msgTypes[1]
+	mi := &file_heddle_v1_app_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +621,7 @@ func (x *TaskCounts) String() string {
 func (*TaskCounts) ProtoMessage() {}
 
 func (x *TaskCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[1]
+	mi := &file_heddle_v1_app_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +634,7 @@ func (x *TaskCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskCounts.ProtoReflect.Descriptor instead.
 func (*TaskCounts) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{1}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TaskCounts) GetPending() int64 {
@@ -590,7 +699,7 @@ type GroupStatus struct {
 
 func (x *GroupStatus) Reset() {
 	*x = GroupStatus{}
-	mi := &file_heddle_v1_app_proto_msgTypes[2]
+	mi := &file_heddle_v1_app_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -602,7 +711,7 @@ func (x *GroupStatus) String() string {
 func (*GroupStatus) ProtoMessage() {}
 
 func (x *GroupStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[2]
+	mi := &file_heddle_v1_app_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -615,7 +724,7 @@ func (x *GroupStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStatus.ProtoReflect.Descriptor instead.
 func (*GroupStatus) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GroupStatus) GetName() string {
@@ -680,7 +789,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_heddle_v1_app_proto_msgTypes[3]
+	mi := &file_heddle_v1_app_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +801,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[3]
+	mi := &file_heddle_v1_app_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +814,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Receipt) GetContainerId() string {
@@ -793,7 +902,7 @@ type Party struct {
 
 func (x *Party) Reset() {
 	*x = Party{}
-	mi := &file_heddle_v1_app_proto_msgTypes[4]
+	mi := &file_heddle_v1_app_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +914,7 @@ func (x *Party) String() string {
 func (*Party) ProtoMessage() {}
 
 func (x *Party) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[4]
+	mi := &file_heddle_v1_app_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +927,7 @@ func (x *Party) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Party.ProtoReflect.Descriptor instead.
 func (*Party) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Party) GetAppId() string {
@@ -867,7 +976,7 @@ var File_heddle_v1_app_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/resources.proto\"\xdb\x06\n" +
+	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x19heddle/v1/resources.proto\"\x8b\a\n" +
 	"\x03App\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -892,11 +1001,20 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x05nodes\x18\x12 \x03(\v2\x19.heddle.v1.App.NodesEntryR\x05nodes\x12.\n" +
 	"\x06groups\x18\x13 \x03(\v2\x16.heddle.v1.GroupStatusR\x06groups\x12.\n" +
 	"\breceipts\x18\x14 \x03(\v2\x12.heddle.v1.ReceiptR\breceipts\x12\x1b\n" +
-	"\texit_code\x18\x15 \x01(\x05R\bexitCode\x1a8\n" +
+	"\texit_code\x18\x15 \x01(\x05R\bexitCode\x12.\n" +
+	"\brestarts\x18\x16 \x03(\v2\x12.heddle.v1.RestartR\brestarts\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xac\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xdb\x01\n" +
+	"\aRestart\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
+	"\x05index\x18\x03 \x01(\x05R\x05index\x12\x18\n" +
+	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x12\n" +
+	"\x04node\x18\x05 \x01(\tR\x04node\x12'\n" +
+	"\x03end\x18\x06 \x01(\v2\x15.heddle.v1.CompletionR\x03end\x125\n" +
+	"\bend_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"\xac\x01\n" +
 	"\n" +
 	"TaskCounts\x12\x18\n" +
 	"\apending\x18\x01 \x01(\x03R\apending\x12\x18\n" +
@@ -973,49 +1091,54 @@ func file_heddle_v1_app_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_app_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_heddle_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_heddle_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_heddle_v1_app_proto_goTypes = []any{
 	(AppState)(0),                 // 0: heddle.v1.AppState
 	(Reason)(0),                   // 1: heddle.v1.Reason
 	(ClaimRule)(0),                // 2: heddle.v1.ClaimRule
 	(*App)(nil),                   // 3: heddle.v1.App
-	(*TaskCounts)(nil),            // 4: heddle.v1.TaskCounts
-	(*GroupStatus)(nil),           // 5: heddle.v1.GroupStatus
-	(*Receipt)(nil),               // 6: heddle.v1.Receipt
-	(*Party)(nil),                 // 7: heddle.v1.Party
-	nil,                           // 8: heddle.v1.App.NodesEntry
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*Amounts)(nil),               // 10: heddle.v1.Amounts
+	(*Restart)(nil),               // 4: heddle.v1.Restart
+	(*TaskCounts)(nil),            // 5: heddle.v1.TaskCounts
+	(*GroupStatus)(nil),           // 6: heddle.v1.GroupStatus
+	(*Receipt)(nil),               // 7: heddle.v1.Receipt
+	(*Party)(nil),                 // 8: heddle.v1.Party
+	nil,                           // 9: heddle.v1.App.NodesEntry
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*Amounts)(nil),               // 11: heddle.v1.Amounts
+	(*Completion)(nil),            // 12: heddle.v1.Completion
 }
 var file_heddle_v1_app_proto_depIdxs = []int32{
 	0,  // 0: heddle.v1.App.state:type_name -> heddle.v1.AppState
 	1,  // 1: heddle.v1.App.reason:type_name -> heddle.v1.Reason
-	9,  // 2: heddle.v1.App.submit_time:type_name -> google.protobuf.Timestamp
-	9,  // 3: heddle.v1.App.start_time:type_name -> google.protobuf.Timestamp
-	9,  // 4: heddle.v1.App.end_time:type_name -> google.protobuf.Timestamp
-	4,  // 5: heddle.v1.App.tasks:type_name -> heddle.v1.TaskCounts
-	10, // 6: heddle.v1.App.allocated:type_name -> heddle.v1.Amounts
-	10, // 7: heddle.v1.App.pending:type_name -> heddle.v1.Amounts
-	10, // 8: heddle.v1.App.marked:type_name -> heddle.v1.Amounts
-	8,  // 9: heddle.v1.App.nodes:type_name -> heddle.v1.App.NodesEntry
-	5,  // 10: heddle.v1.App.groups:type_name -> heddle.v1.GroupStatus
-	6,  // 11: heddle.v1.App.receipts:type_name -> heddle.v1.Receipt
-	10, // 12: heddle.v1.GroupStatus.resources:type_name -> heddle.v1.Amounts
-	4,  // 13: heddle.v1.GroupStatus.tasks:type_name -> heddle.v1.TaskCounts
-	2,  // 14: heddle.v1.Receipt.rule:type_name -> heddle.v1.ClaimRule
-	7,  // 15: heddle.v1.Receipt.victim:type_name -> heddle.v1.Party
-	7,  // 16: heddle.v1.Receipt.claimant:type_name -> heddle.v1.Party
-	10, // 17: heddle.v1.Receipt.resources:type_name -> heddle.v1.Amounts
-	9,  // 18: heddle.v1.Receipt.mark_time:type_name -> google.protobuf.Timestamp
-	9,  // 19: heddle.v1.Receipt.kill_time:type_name -> google.protobuf.Timestamp
-	10, // 20: heddle.v1.Receipt.lost_seconds:type_name -> heddle.v1.Amounts
-	10, // 21: heddle.v1.Party.held:type_name -> heddle.v1.Amounts
-	10, // 22: heddle.v1.Party.entitled:type_name -> heddle.v1.Amounts
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	10, // 2: heddle.v1.App.submit_time:type_name -> google.protobuf.Timestamp
+	10, // 3: heddle.v1.App.start_time:type_name -> google.protobuf.Timestamp
+	10, // 4: heddle.v1.App.end_time:type_name -> google.protobuf.Timestamp
+	5,  // 5: heddle.v1.App.tasks:type_name -> heddle.v1.TaskCounts
+	11, // 6: heddle.v1.App.allocated:type_name -> heddle.v1.Amounts
+	11, // 7: heddle.v1.App.pending:type_name -> heddle.v1.Amounts
+	11, // 8: heddle.v1.App.marked:type_name -> heddle.v1.Amounts
+	9,  // 9: heddle.v1.App.nodes:type_name -> heddle.v1.App.NodesEntry
+	6,  // 10: heddle.v1.App.groups:type_name -> heddle.v1.GroupStatus
+	7,  // 11: heddle.v1.App.receipts:type_name -> heddle.v1.Receipt
+	4,  // 12: heddle.v1.App.restarts:type_name -> heddle.v1.Restart
+	12, // 13: heddle.v1.Restart.end:type_name -> heddle.v1.Completion
+	10, // 14: heddle.v1.Restart.end_time:type_name -> google.protobuf.Timestamp
+	11, // 15: heddle.v1.GroupStatus.resources:type_name -> heddle.v1.Amounts
+	5,  // 16: heddle.v1.GroupStatus.tasks:type_name -> heddle.v1.TaskCounts
+	2,  // 17: heddle.v1.Receipt.rule:type_name -> heddle.v1.ClaimRule
+	8,  // 18: heddle.v1.Receipt.victim:type_name -> heddle.v1.Party
+	8,  // 19: heddle.v1.Receipt.claimant:type_name -> heddle.v1.Party
+	11, // 20: heddle.v1.Receipt.resources:type_name -> heddle.v1.Amounts
+	10, // 21: heddle.v1.Receipt.mark_time:type_name -> google.protobuf.Timestamp
+	10, // 22: heddle.v1.Receipt.kill_time:type_name -> google.protobuf.Timestamp
+	11, // 23: heddle.v1.Receipt.lost_seconds:type_name -> heddle.v1.Amounts
+	11, // 24: heddle.v1.Party.held:type_name -> heddle.v1.Amounts
+	11, // 25: heddle.v1.Party.entitled:type_name -> heddle.v1.Amounts
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_app_proto_init() }
@@ -1023,6 +1146,7 @@ func file_heddle_v1_app_proto_init() {
 	if File_heddle_v1_app_proto != nil {
 		return
 	}
+	file_heddle_v1_container_proto_init()
 	file_heddle_v1_resources_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1030,7 +1154,7 @@ func file_heddle_v1_app_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_app_proto_rawDesc), len(file_heddle_v1_app_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

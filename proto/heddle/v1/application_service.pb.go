@@ -952,7 +952,7 @@ var File_heddle_v1_application_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\n" +
-	"#heddle/v1/application_service.proto\x12\theddle.v1\x1a\x13heddle/v1/app.proto\x1a\x15heddle/v1/drive.proto\x1a\x1bheddle/v1/explanation.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\"7\n" +
+	"#heddle/v1/application_service.proto\x12\theddle.v1\x1a\x13heddle/v1/app.proto\x1a\x15heddle/v1/drive.proto\x1a\x1bheddle/v1/explanation.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\"7\n" +
 	"\tPrincipal\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\"\x95\x01\n" +
@@ -1005,7 +1005,7 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\x11ExplainAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\"N\n" +
 	"\x12ExplainAppResponse\x128\n" +
-	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\xf1\x05\n" +
+	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\xc0\x06\n" +
 	"\x12ApplicationService\x12F\n" +
 	"\tSubmitApp\x12\x1b.heddle.v1.SubmitAppRequest\x1a\x1c.heddle.v1.SubmitAppResponse\x12K\n" +
 	"\tDryRunApp\x12\x1b.heddle.v1.DryRunAppRequest\x1a\x1c.heddle.v1.DryRunAppResponse\"\x03\x90\x02\x01\x12B\n" +
@@ -1017,7 +1017,9 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\n" +
 	"ExplainApp\x12\x1c.heddle.v1.ExplainAppRequest\x1a\x1d.heddle.v1.ExplainAppResponse\"\x03\x90\x02\x01\x12G\n" +
 	"\bDriveApp\x12\x1a.heddle.v1.DriveAppRequest\x1a\x1b.heddle.v1.DriveAppResponse(\x010\x01\x12J\n" +
-	"\bReadLogs\x12\x1a.heddle.v1.ReadLogsRequest\x1a\x1b.heddle.v1.ReadLogsResponse\"\x03\x90\x02\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\bReadLogs\x12\x1a.heddle.v1.ReadLogsRequest\x1a\x1b.heddle.v1.ReadLogsResponse\"\x03\x90\x02\x010\x01\x12M\n" +
+	"\n" +
+	"WriteInput\x12\x1c.heddle.v1.WriteInputRequest\x1a\x1d.heddle.v1.WriteInputResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_application_service_proto_rawDescOnce sync.Once
@@ -1056,8 +1058,10 @@ var file_heddle_v1_application_service_proto_goTypes = []any{
 	(AppState)(0),              // 20: heddle.v1.AppState
 	(*DriveAppRequest)(nil),    // 21: heddle.v1.DriveAppRequest
 	(*ReadLogsRequest)(nil),    // 22: heddle.v1.ReadLogsRequest
-	(*DriveAppResponse)(nil),   // 23: heddle.v1.DriveAppResponse
-	(*ReadLogsResponse)(nil),   // 24: heddle.v1.ReadLogsResponse
+	(*WriteInputRequest)(nil),  // 23: heddle.v1.WriteInputRequest
+	(*DriveAppResponse)(nil),   // 24: heddle.v1.DriveAppResponse
+	(*ReadLogsResponse)(nil),   // 25: heddle.v1.ReadLogsResponse
+	(*WriteInputResponse)(nil), // 26: heddle.v1.WriteInputResponse
 }
 var file_heddle_v1_application_service_proto_depIdxs = []int32{
 	17, // 0: heddle.v1.SubmitAppRequest.job:type_name -> heddle.v1.Job
@@ -1081,18 +1085,20 @@ var file_heddle_v1_application_service_proto_depIdxs = []int32{
 	15, // 18: heddle.v1.ApplicationService.ExplainApp:input_type -> heddle.v1.ExplainAppRequest
 	21, // 19: heddle.v1.ApplicationService.DriveApp:input_type -> heddle.v1.DriveAppRequest
 	22, // 20: heddle.v1.ApplicationService.ReadLogs:input_type -> heddle.v1.ReadLogsRequest
-	2,  // 21: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
-	4,  // 22: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
-	6,  // 23: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
-	8,  // 24: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
-	10, // 25: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
-	12, // 26: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
-	14, // 27: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
-	16, // 28: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
-	23, // 29: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
-	24, // 30: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
-	21, // [21:31] is the sub-list for method output_type
-	11, // [11:21] is the sub-list for method input_type
+	23, // 21: heddle.v1.ApplicationService.WriteInput:input_type -> heddle.v1.WriteInputRequest
+	2,  // 22: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
+	4,  // 23: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
+	6,  // 24: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
+	8,  // 25: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
+	10, // 26: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
+	12, // 27: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
+	14, // 28: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
+	16, // 29: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
+	24, // 30: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
+	25, // 31: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
+	26, // 32: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
+	22, // [22:33] is the sub-list for method output_type
+	11, // [11:22] is the sub-list for method input_type
 	11, // [11:11] is the sub-list for extension type_name
 	11, // [11:11] is the sub-list for extension extendee
 	0,  // [0:11] is the sub-list for field type_name
@@ -1106,6 +1112,7 @@ func file_heddle_v1_application_service_proto_init() {
 	file_heddle_v1_app_proto_init()
 	file_heddle_v1_drive_proto_init()
 	file_heddle_v1_explanation_proto_init()
+	file_heddle_v1_input_proto_init()
 	file_heddle_v1_job_proto_init()
 	file_heddle_v1_logs_proto_init()
 	type x struct{}

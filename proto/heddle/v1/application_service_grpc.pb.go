@@ -29,6 +29,7 @@ const (
 	ApplicationService_ExplainApp_FullMethodName = "/heddle.v1.ApplicationService/ExplainApp"
 	ApplicationService_DriveApp_FullMethodName   = "/heddle.v1.ApplicationService/DriveApp"
 	ApplicationService_ReadLogs_FullMethodName   = "/heddle.v1.ApplicationService/ReadLogs"
+	ApplicationService_WriteInput_FullMethodName = "/heddle.v1.ApplicationService/WriteInput"
 )
 
 // ApplicationServiceClient is the client API for ApplicationService service.
@@ -65,6 +66,11 @@ type ApplicationServiceClient interface {
 	// admin of its queue, or a cluster admin may read it. After UNAVAILABLE, call again with the
 	// positions reached.
 	ReadLogs(ctx context.Context, in *ReadLogsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadLogsResponse], error)
+	// WriteInput fills the standard input of a job that has one, at the pace of its task. Only the
+	// owner may. It waits for the task to start, and ends with OK once the app has finished. After
+	// ABORTED or UNAVAILABLE, call again and go on from the offset in the first response, which is 0
+	// for a new attempt. FAILED_PRECONDITION says that the task's node takes no input.
+	WriteInput(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WriteInputRequest, WriteInputResponse], error)
 }
 
 type applicationServiceClient struct {
@@ -196,6 +202,19 @@ func (c *applicationServiceClient) ReadLogs(ctx context.Context, in *ReadLogsReq
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ApplicationService_ReadLogsClient = grpc.ServerStreamingClient[ReadLogsResponse]
 
+func (c *applicationServiceClient) WriteInput(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WriteInputRequest, WriteInputResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ApplicationService_ServiceDesc.Streams[3], ApplicationService_WriteInput_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WriteInputRequest, WriteInputResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApplicationService_WriteInputClient = grpc.BidiStreamingClient[WriteInputRequest, WriteInputResponse]
+
 // ApplicationServiceServer is the server API for ApplicationService service.
 // All implementations must embed UnimplementedApplicationServiceServer
 // for forward compatibility.
@@ -230,6 +249,11 @@ type ApplicationServiceServer interface {
 	// admin of its queue, or a cluster admin may read it. After UNAVAILABLE, call again with the
 	// positions reached.
 	ReadLogs(*ReadLogsRequest, grpc.ServerStreamingServer[ReadLogsResponse]) error
+	// WriteInput fills the standard input of a job that has one, at the pace of its task. Only the
+	// owner may. It waits for the task to start, and ends with OK once the app has finished. After
+	// ABORTED or UNAVAILABLE, call again and go on from the offset in the first response, which is 0
+	// for a new attempt. FAILED_PRECONDITION says that the task's node takes no input.
+	WriteInput(grpc.BidiStreamingServer[WriteInputRequest, WriteInputResponse]) error
 	mustEmbedUnimplementedApplicationServiceServer()
 }
 
@@ -269,6 +293,9 @@ func (UnimplementedApplicationServiceServer) DriveApp(grpc.BidiStreamingServer[D
 }
 func (UnimplementedApplicationServiceServer) ReadLogs(*ReadLogsRequest, grpc.ServerStreamingServer[ReadLogsResponse]) error {
 	return status.Error(codes.Unimplemented, "method ReadLogs not implemented")
+}
+func (UnimplementedApplicationServiceServer) WriteInput(grpc.BidiStreamingServer[WriteInputRequest, WriteInputResponse]) error {
+	return status.Error(codes.Unimplemented, "method WriteInput not implemented")
 }
 func (UnimplementedApplicationServiceServer) mustEmbedUnimplementedApplicationServiceServer() {}
 func (UnimplementedApplicationServiceServer) testEmbeddedByValue()                            {}
@@ -446,6 +473,13 @@ func _ApplicationService_ReadLogs_Handler(srv interface{}, stream grpc.ServerStr
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ApplicationService_ReadLogsServer = grpc.ServerStreamingServer[ReadLogsResponse]
 
+func _ApplicationService_WriteInput_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ApplicationServiceServer).WriteInput(&grpc.GenericServerStream[WriteInputRequest, WriteInputResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApplicationService_WriteInputServer = grpc.BidiStreamingServer[WriteInputRequest, WriteInputResponse]
+
 // ApplicationService_ServiceDesc is the grpc.ServiceDesc for ApplicationService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -498,6 +532,12 @@ var ApplicationService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "ReadLogs",
 			Handler:       _ApplicationService_ReadLogs_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "WriteInput",
+			Handler:       _ApplicationService_WriteInput_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
 		},
 	},
 	Metadata: "heddle/v1/application_service.proto",

@@ -22,6 +22,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Stdin says whether a job's first task has a standard input.
+type Stdin int32
+
+const (
+	// It is empty.
+	Stdin_STDIN_UNSPECIFIED Stdin = 0
+	// It has one. On a node that takes no input, the task fails without running.
+	Stdin_STDIN_REQUIRED Stdin = 1
+	// It has one, but on a node that takes no input it is empty.
+	Stdin_STDIN_OPTIONAL Stdin = 2
+)
+
+// Enum value maps for Stdin.
+var (
+	Stdin_name = map[int32]string{
+		0: "STDIN_UNSPECIFIED",
+		1: "STDIN_REQUIRED",
+		2: "STDIN_OPTIONAL",
+	}
+	Stdin_value = map[string]int32{
+		"STDIN_UNSPECIFIED": 0,
+		"STDIN_REQUIRED":    1,
+		"STDIN_OPTIONAL":    2,
+	}
+)
+
+func (x Stdin) Enum() *Stdin {
+	p := new(Stdin)
+	*p = x
+	return p
+}
+
+func (x Stdin) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Stdin) Descriptor() protoreflect.EnumDescriptor {
+	return file_heddle_v1_job_proto_enumTypes[0].Descriptor()
+}
+
+func (Stdin) Type() protoreflect.EnumType {
+	return &file_heddle_v1_job_proto_enumTypes[0]
+}
+
+func (x Stdin) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Stdin.Descriptor instead.
+func (Stdin) EnumDescriptor() ([]byte, []int) {
+	return file_heddle_v1_job_proto_rawDescGZIP(), []int{0}
+}
+
 // Workload says which kinds of process a node takes, or an ask will launch.
 type Workload int32
 
@@ -63,11 +116,11 @@ func (x Workload) String() string {
 }
 
 func (Workload) Descriptor() protoreflect.EnumDescriptor {
-	return file_heddle_v1_job_proto_enumTypes[0].Descriptor()
+	return file_heddle_v1_job_proto_enumTypes[1].Descriptor()
 }
 
 func (Workload) Type() protoreflect.EnumType {
-	return &file_heddle_v1_job_proto_enumTypes[0]
+	return &file_heddle_v1_job_proto_enumTypes[1]
 }
 
 func (x Workload) Number() protoreflect.EnumNumber {
@@ -76,7 +129,7 @@ func (x Workload) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Workload.Descriptor instead.
 func (Workload) EnumDescriptor() ([]byte, []int) {
-	return file_heddle_v1_job_proto_rawDescGZIP(), []int{0}
+	return file_heddle_v1_job_proto_rawDescGZIP(), []int{1}
 }
 
 // Job describes an app.
@@ -96,7 +149,15 @@ type Job struct {
 	// Makes this a driven app, which asks for containers through DriveApp.
 	Driven bool `protobuf:"varint,6,opt,name=driven,proto3" json:"driven,omitempty"`
 	// For a driven app, one task that starts before any other. The app ends with it.
-	Master        *TaskGroup `protobuf:"bytes,7,opt,name=master,proto3" json:"master,omitempty"`
+	Master *TaskGroup `protobuf:"bytes,7,opt,name=master,proto3" json:"master,omitempty"`
+	// Gives task 0 of the first group, or the master, a standard input that WriteInput fills.
+	Stdin Stdin `protobuf:"varint,8,opt,name=stdin,proto3,enum=heddle.v1.Stdin" json:"stdin,omitempty"`
+	// A task waits, rather than have its node drop standard output that the reader with
+	// ReadLogsRequest.pace has yet to get. It waits for up to 10 minutes for one who has gone.
+	PacedStdout bool `protobuf:"varint,9,opt,name=paced_stdout,json=pacedStdout,proto3" json:"paced_stdout,omitempty"`
+	// The file mode creation mask of all the app's commands, up to 0777. Left out, it is the node's.
+	// An idempotency key takes no account of it.
+	Umask         *uint32 `protobuf:"varint,10,opt,name=umask,proto3,oneof" json:"umask,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -178,6 +239,27 @@ func (x *Job) GetMaster() *TaskGroup {
 		return x.Master
 	}
 	return nil
+}
+
+func (x *Job) GetStdin() Stdin {
+	if x != nil {
+		return x.Stdin
+	}
+	return Stdin_STDIN_UNSPECIFIED
+}
+
+func (x *Job) GetPacedStdout() bool {
+	if x != nil {
+		return x.PacedStdout
+	}
+	return false
+}
+
+func (x *Job) GetUmask() uint32 {
+	if x != nil && x.Umask != nil {
+		return *x.Umask
+	}
+	return 0
 }
 
 // TaskGroup is a number of like tasks.
@@ -477,7 +559,7 @@ var File_heddle_v1_job_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19heddle/v1/resources.proto\"\xd1\x01\n" +
+	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19heddle/v1/resources.proto\"\xc1\x02\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -485,7 +567,12 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	"\x04gang\x18\x04 \x01(\bR\x04gang\x12*\n" +
 	"\x05tasks\x18\x05 \x03(\v2\x14.heddle.v1.TaskGroupR\x05tasks\x12\x16\n" +
 	"\x06driven\x18\x06 \x01(\bR\x06driven\x12,\n" +
-	"\x06master\x18\a \x01(\v2\x14.heddle.v1.TaskGroupR\x06master\"\xe9\x01\n" +
+	"\x06master\x18\a \x01(\v2\x14.heddle.v1.TaskGroupR\x06master\x12&\n" +
+	"\x05stdin\x18\b \x01(\x0e2\x10.heddle.v1.StdinR\x05stdin\x12!\n" +
+	"\fpaced_stdout\x18\t \x01(\bR\vpacedStdout\x12\x19\n" +
+	"\x05umask\x18\n" +
+	" \x01(\rH\x00R\x05umask\x88\x01\x01B\b\n" +
+	"\x06_umask\"\xe9\x01\n" +
 	"\tTaskGroup\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12&\n" +
@@ -513,7 +600,11 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	"\bduration\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bduration\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*e\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*F\n" +
+	"\x05Stdin\x12\x15\n" +
+	"\x11STDIN_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eSTDIN_REQUIRED\x10\x01\x12\x12\n" +
+	"\x0eSTDIN_OPTIONAL\x10\x02*e\n" +
 	"\bWorkload\x12\x18\n" +
 	"\x14WORKLOAD_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11WORKLOAD_COMMANDS\x10\x01\x12\x16\n" +
@@ -532,37 +623,39 @@ func file_heddle_v1_job_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_job_proto_rawDescData
 }
 
-var file_heddle_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_heddle_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_heddle_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_heddle_v1_job_proto_goTypes = []any{
-	(Workload)(0),               // 0: heddle.v1.Workload
-	(*Job)(nil),                 // 1: heddle.v1.Job
-	(*TaskGroup)(nil),           // 2: heddle.v1.TaskGroup
-	(*Shape)(nil),               // 3: heddle.v1.Shape
-	(*Preference)(nil),          // 4: heddle.v1.Preference
-	(*Process)(nil),             // 5: heddle.v1.Process
-	nil,                         // 6: heddle.v1.Shape.SelectorEntry
-	nil,                         // 7: heddle.v1.Process.EnvEntry
-	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
-	(*Resources)(nil),           // 9: heddle.v1.Resources
+	(Stdin)(0),                  // 0: heddle.v1.Stdin
+	(Workload)(0),               // 1: heddle.v1.Workload
+	(*Job)(nil),                 // 2: heddle.v1.Job
+	(*TaskGroup)(nil),           // 3: heddle.v1.TaskGroup
+	(*Shape)(nil),               // 4: heddle.v1.Shape
+	(*Preference)(nil),          // 5: heddle.v1.Preference
+	(*Process)(nil),             // 6: heddle.v1.Process
+	nil,                         // 7: heddle.v1.Shape.SelectorEntry
+	nil,                         // 8: heddle.v1.Process.EnvEntry
+	(*durationpb.Duration)(nil), // 9: google.protobuf.Duration
+	(*Resources)(nil),           // 10: heddle.v1.Resources
 }
 var file_heddle_v1_job_proto_depIdxs = []int32{
-	2,  // 0: heddle.v1.Job.tasks:type_name -> heddle.v1.TaskGroup
-	2,  // 1: heddle.v1.Job.master:type_name -> heddle.v1.TaskGroup
-	3,  // 2: heddle.v1.TaskGroup.shape:type_name -> heddle.v1.Shape
-	5,  // 3: heddle.v1.TaskGroup.process:type_name -> heddle.v1.Process
-	8,  // 4: heddle.v1.TaskGroup.timeout:type_name -> google.protobuf.Duration
-	9,  // 5: heddle.v1.Shape.resources:type_name -> heddle.v1.Resources
-	6,  // 6: heddle.v1.Shape.selector:type_name -> heddle.v1.Shape.SelectorEntry
-	4,  // 7: heddle.v1.Shape.prefer:type_name -> heddle.v1.Preference
-	9,  // 8: heddle.v1.Shape.executor:type_name -> heddle.v1.Resources
-	7,  // 9: heddle.v1.Process.env:type_name -> heddle.v1.Process.EnvEntry
-	8,  // 10: heddle.v1.Process.duration:type_name -> google.protobuf.Duration
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	3,  // 0: heddle.v1.Job.tasks:type_name -> heddle.v1.TaskGroup
+	3,  // 1: heddle.v1.Job.master:type_name -> heddle.v1.TaskGroup
+	0,  // 2: heddle.v1.Job.stdin:type_name -> heddle.v1.Stdin
+	4,  // 3: heddle.v1.TaskGroup.shape:type_name -> heddle.v1.Shape
+	6,  // 4: heddle.v1.TaskGroup.process:type_name -> heddle.v1.Process
+	9,  // 5: heddle.v1.TaskGroup.timeout:type_name -> google.protobuf.Duration
+	10, // 6: heddle.v1.Shape.resources:type_name -> heddle.v1.Resources
+	7,  // 7: heddle.v1.Shape.selector:type_name -> heddle.v1.Shape.SelectorEntry
+	5,  // 8: heddle.v1.Shape.prefer:type_name -> heddle.v1.Preference
+	10, // 9: heddle.v1.Shape.executor:type_name -> heddle.v1.Resources
+	8,  // 10: heddle.v1.Process.env:type_name -> heddle.v1.Process.EnvEntry
+	9,  // 11: heddle.v1.Process.duration:type_name -> google.protobuf.Duration
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_job_proto_init() }
@@ -571,13 +664,14 @@ func file_heddle_v1_job_proto_init() {
 		return
 	}
 	file_heddle_v1_resources_proto_init()
+	file_heddle_v1_job_proto_msgTypes[0].OneofWrappers = []any{}
 	file_heddle_v1_job_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_job_proto_rawDesc), len(file_heddle_v1_job_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -88,7 +88,12 @@ type ReadLogsRequest struct {
 	// Only the tasks with this index.
 	Index *int32 `protobuf:"varint,4,opt,name=index,proto3,oneof" json:"index,omitempty"`
 	// What the caller has from an earlier stream, and does not want again.
-	Positions     []*LogPosition `protobuf:"bytes,5,rep,name=positions,proto3" json:"positions,omitempty"`
+	Positions []*LogPosition `protobuf:"bytes,5,rep,name=positions,proto3" json:"positions,omitempty"`
+	// Before it sends the first byte of a container's standard output, the server sees to it that
+	// the task is not requeued, or else sets the entry's restarted. Only the owner may set it.
+	ForbidRequeue bool `protobuf:"varint,6,opt,name=forbid_requeue,json=forbidRequeue,proto3" json:"forbid_requeue,omitempty"`
+	// This is the reader that the tasks of a job with paced_stdout wait for. Only the owner may set it.
+	Pace          bool `protobuf:"varint,7,opt,name=pace,proto3" json:"pace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,6 +161,20 @@ func (x *ReadLogsRequest) GetPositions() []*LogPosition {
 		return x.Positions
 	}
 	return nil
+}
+
+func (x *ReadLogsRequest) GetForbidRequeue() bool {
+	if x != nil {
+		return x.ForbidRequeue
+	}
+	return false
+}
+
+func (x *ReadLogsRequest) GetPace() bool {
+	if x != nil {
+		return x.Pace
+	}
+	return false
 }
 
 // LogPosition says how much of one container's output a reader has.
@@ -354,7 +373,10 @@ type LogEntry struct {
 	//
 	//	*LogEntry_Chunk
 	//	*LogEntry_End
-	Content       isLogEntry_Content `protobuf_oneof:"content"`
+	Content isLogEntry_Content `protobuf_oneof:"content"`
+	// With forbid_requeue, for standard output that came too late: another attempt has taken the
+	// place of this one, which ended so.
+	Restarted     Outcome `protobuf:"varint,7,opt,name=restarted,proto3,enum=heddle.v1.Outcome" json:"restarted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -440,6 +462,13 @@ func (x *LogEntry) GetEnd() *Completion {
 		}
 	}
 	return nil
+}
+
+func (x *LogEntry) GetRestarted() Outcome {
+	if x != nil {
+		return x.Restarted
+	}
+	return Outcome_OUTCOME_UNSPECIFIED
 }
 
 type isLogEntry_Content interface {
@@ -581,17 +610,20 @@ func (x *WatchLogReadsRequest) GetNode() string {
 	return ""
 }
 
-// WatchLogReadsResponse says that a reader waits for the node.
+// WatchLogReadsResponse says that a reader, or a writer of input, waits for the node.
 type WatchLogReadsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What the node names in SendLogs. It is good for one call.
+	// What the node names in SendLogs or ReceiveInput. It is good for one call.
 	ReadId string `protobuf:"bytes,1,opt,name=read_id,json=readId,proto3" json:"read_id,omitempty"`
 	// What is wanted.
 	Request *ReadLogsRequest `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
 	// When the app was admitted, as in its launches.
 	AppSubmitTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=app_submit_time,json=appSubmitTime,proto3" json:"app_submit_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// If set, input waits for this container, and request names only its app. The node answers with
+	// ReceiveInput. Only a node that has registered with takes_input is sent this.
+	InputContainerId string `protobuf:"bytes,4,opt,name=input_container_id,json=inputContainerId,proto3" json:"input_container_id,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *WatchLogReadsResponse) Reset() {
@@ -643,6 +675,13 @@ func (x *WatchLogReadsResponse) GetAppSubmitTime() *timestamppb.Timestamp {
 		return x.AppSubmitTime
 	}
 	return nil
+}
+
+func (x *WatchLogReadsResponse) GetInputContainerId() string {
+	if x != nil {
+		return x.InputContainerId
+	}
+	return ""
 }
 
 // SendLogsRequest is a message from a node that answers a read.
@@ -800,13 +839,15 @@ var File_heddle_v1_logs_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_logs_proto_rawDesc = "" +
 	"\n" +
-	"\x14heddle/v1/logs.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\"\xb1\x01\n" +
+	"\x14heddle/v1/logs.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\"\xec\x01\n" +
 	"\x0fReadLogsRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x16\n" +
 	"\x06follow\x18\x02 \x01(\bR\x06follow\x12\x14\n" +
 	"\x05group\x18\x03 \x01(\tR\x05group\x12\x19\n" +
 	"\x05index\x18\x04 \x01(\x05H\x00R\x05index\x88\x01\x01\x124\n" +
-	"\tpositions\x18\x05 \x03(\v2\x16.heddle.v1.LogPositionR\tpositionsB\b\n" +
+	"\tpositions\x18\x05 \x03(\v2\x16.heddle.v1.LogPositionR\tpositions\x12%\n" +
+	"\x0eforbid_requeue\x18\x06 \x01(\bR\rforbidRequeue\x12\x12\n" +
+	"\x04pace\x18\a \x01(\bR\x04paceB\b\n" +
 	"\x06_index\"\xa4\x01\n" +
 	"\vLogPosition\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12#\n" +
@@ -818,14 +859,15 @@ const file_heddle_v1_logs_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12+\n" +
 	"\x05entry\x18\x02 \x01(\v2\x13.heddle.v1.LogEntryH\x00R\x05entry\x12\x1a\n" +
 	"\aproblem\x18\x03 \x01(\tH\x00R\aproblemB\a\n" +
-	"\x05event\"\xd6\x01\n" +
+	"\x05event\"\x88\x02\n" +
 	"\bLogEntry\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
 	"\x05index\x18\x03 \x01(\x05R\x05index\x12\x18\n" +
 	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12+\n" +
 	"\x05chunk\x18\x05 \x01(\v2\x13.heddle.v1.LogChunkH\x00R\x05chunk\x12)\n" +
-	"\x03end\x18\x06 \x01(\v2\x15.heddle.v1.CompletionH\x00R\x03endB\t\n" +
+	"\x03end\x18\x06 \x01(\v2\x15.heddle.v1.CompletionH\x00R\x03end\x120\n" +
+	"\trestarted\x18\a \x01(\x0e2\x12.heddle.v1.OutcomeR\trestartedB\t\n" +
 	"\acontent\"\x8d\x01\n" +
 	"\bLogChunk\x12,\n" +
 	"\x06stream\x18\x01 \x01(\x0e2\x14.heddle.v1.LogStreamR\x06stream\x12\x16\n" +
@@ -833,11 +875,12 @@ const file_heddle_v1_logs_proto_rawDesc = "" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12'\n" +
 	"\x0funwritten_bytes\x18\x04 \x01(\x03R\x0eunwrittenBytes\"*\n" +
 	"\x14WatchLogReadsRequest\x12\x12\n" +
-	"\x04node\x18\x01 \x01(\tR\x04node\"\xaa\x01\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\"\xd8\x01\n" +
 	"\x15WatchLogReadsResponse\x12\x17\n" +
 	"\aread_id\x18\x01 \x01(\tR\x06readId\x124\n" +
 	"\arequest\x18\x02 \x01(\v2\x1a.heddle.v1.ReadLogsRequestR\arequest\x12B\n" +
-	"\x0fapp_submit_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\rappSubmitTime\"\x90\x01\n" +
+	"\x0fapp_submit_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\rappSubmitTime\x12,\n" +
+	"\x12input_container_id\x18\x04 \x01(\tR\x10inputContainerId\"\x90\x01\n" +
 	"\x0fSendLogsRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x17\n" +
 	"\aread_id\x18\x02 \x01(\tR\x06readId\x12+\n" +
@@ -877,22 +920,24 @@ var file_heddle_v1_logs_proto_goTypes = []any{
 	(*SendLogsRequest)(nil),       // 8: heddle.v1.SendLogsRequest
 	(*SendLogsResponse)(nil),      // 9: heddle.v1.SendLogsResponse
 	(*Completion)(nil),            // 10: heddle.v1.Completion
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(Outcome)(0),                  // 11: heddle.v1.Outcome
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_heddle_v1_logs_proto_depIdxs = []int32{
 	2,  // 0: heddle.v1.ReadLogsRequest.positions:type_name -> heddle.v1.LogPosition
 	4,  // 1: heddle.v1.ReadLogsResponse.entry:type_name -> heddle.v1.LogEntry
 	5,  // 2: heddle.v1.LogEntry.chunk:type_name -> heddle.v1.LogChunk
 	10, // 3: heddle.v1.LogEntry.end:type_name -> heddle.v1.Completion
-	0,  // 4: heddle.v1.LogChunk.stream:type_name -> heddle.v1.LogStream
-	1,  // 5: heddle.v1.WatchLogReadsResponse.request:type_name -> heddle.v1.ReadLogsRequest
-	11, // 6: heddle.v1.WatchLogReadsResponse.app_submit_time:type_name -> google.protobuf.Timestamp
-	4,  // 7: heddle.v1.SendLogsRequest.entry:type_name -> heddle.v1.LogEntry
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	11, // 4: heddle.v1.LogEntry.restarted:type_name -> heddle.v1.Outcome
+	0,  // 5: heddle.v1.LogChunk.stream:type_name -> heddle.v1.LogStream
+	1,  // 6: heddle.v1.WatchLogReadsResponse.request:type_name -> heddle.v1.ReadLogsRequest
+	12, // 7: heddle.v1.WatchLogReadsResponse.app_submit_time:type_name -> google.protobuf.Timestamp
+	4,  // 8: heddle.v1.SendLogsRequest.entry:type_name -> heddle.v1.LogEntry
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_logs_proto_init() }

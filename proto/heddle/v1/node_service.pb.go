@@ -129,6 +129,8 @@ type Register struct {
 	// Higher on each stream that the instance opens. A registration that was held up on its way, and
 	// arrives after one with a higher number, is out of date and gets ABORTED.
 	Sequence uint64 `protobuf:"varint,6,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// Whether it heeds Task.stdin, and calls ReceiveInput.
+	TakesInput bool `protobuf:"varint,12,opt,name=takes_input,json=takesInput,proto3" json:"takes_input,omitempty"`
 	// The latest position that the node has been sent, which it keeps across its own restarts. A server
 	// of another cluster, or whose state lacks that position, changes nothing and answers ABORTED. A node
 	// joins another cluster on purpose by giving its id alone. If this is left out, the server goes by
@@ -208,6 +210,13 @@ func (x *Register) GetSequence() uint64 {
 		return x.Sequence
 	}
 	return 0
+}
+
+func (x *Register) GetTakesInput() bool {
+	if x != nil {
+		return x.TakesInput
+	}
+	return false
 }
 
 func (x *Register) GetLastSeen() *StatePosition {
@@ -768,6 +777,10 @@ type Launch struct {
 	// When the app was admitted. It tells the app from one that had the same id in another cluster
 	// that the node has served.
 	AppSubmitTime *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=app_submit_time,json=appSubmitTime,proto3" json:"app_submit_time,omitempty"`
+	// As in the job.
+	PacedStdout bool `protobuf:"varint,13,opt,name=paced_stdout,json=pacedStdout,proto3" json:"paced_stdout,omitempty"`
+	// As in the job.
+	Umask         *uint32 `protobuf:"varint,14,opt,name=umask,proto3,oneof" json:"umask,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -886,6 +899,20 @@ func (x *Launch) GetAppSubmitTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Launch) GetPacedStdout() bool {
+	if x != nil {
+		return x.PacedStdout
+	}
+	return false
+}
+
+func (x *Launch) GetUmask() uint32 {
+	if x != nil && x.Umask != nil {
+		return *x.Umask
+	}
+	return 0
+}
+
 // Task is one container of a launch.
 type Task struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -894,7 +921,9 @@ type Task struct {
 	// The task's place in its group, from 0.
 	Index int32 `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
 	// How often the task has run before.
-	Attempt       int32 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Attempt int32 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// Its standard input stays open, for what ReceiveInput brings.
+	Stdin         bool `protobuf:"varint,4,opt,name=stdin,proto3" json:"stdin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -948,6 +977,13 @@ func (x *Task) GetAttempt() int32 {
 		return x.Attempt
 	}
 	return 0
+}
+
+func (x *Task) GetStdin() bool {
+	if x != nil {
+		return x.Stdin
+	}
+	return false
 }
 
 // Gang describes the whole gang to one of its nodes.
@@ -1084,18 +1120,20 @@ var File_heddle_v1_node_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1cheddle/v1/node_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/node.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\x88\x01\n" +
+	"\x1cheddle/v1/node_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/node.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\x88\x01\n" +
 	"\x12ConnectNodeRequest\x121\n" +
 	"\bregister\x18\x01 \x01(\v2\x13.heddle.v1.RegisterH\x00R\bregister\x124\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x14.heddle.v1.HeartbeatH\x00R\theartbeatB\t\n" +
-	"\amessage\"\xb9\x02\n" +
+	"\amessage\"\xda\x02\n" +
 	"\bRegister\x12'\n" +
 	"\x04node\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04node\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x125\n" +
 	"\arunning\x18\x03 \x03(\v2\x1b.heddle.v1.RunningContainerR\arunning\x123\n" +
 	"\tcompleted\x18\x04 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\x12)\n" +
 	"\x06health\x18\x05 \x01(\v2\x11.heddle.v1.HealthR\x06health\x12\x1a\n" +
-	"\bsequence\x18\x06 \x01(\x04R\bsequence\x125\n" +
+	"\bsequence\x18\x06 \x01(\x04R\bsequence\x12\x1f\n" +
+	"\vtakes_input\x18\f \x01(\bR\n" +
+	"takesInput\x125\n" +
 	"\tlast_seen\x18\n" +
 	" \x01(\v2\x18.heddle.v1.StatePositionR\blastSeen\"`\n" +
 	"\rStatePosition\x12\x1d\n" +
@@ -1130,7 +1168,7 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\n" +
 	"Registered\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12H\n" +
-	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\"\xc3\x03\n" +
+	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\"\x8b\x04\n" +
 	"\x06Launch\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x19\n" +
 	"\bapp_name\x18\x02 \x01(\tR\aappName\x12\x12\n" +
@@ -1146,11 +1184,15 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	" \x01(\tR\n" +
 	"credential\x12\x16\n" +
 	"\x06master\x18\v \x01(\bR\x06master\x12B\n" +
-	"\x0fapp_submit_time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\rappSubmitTime\"Y\n" +
+	"\x0fapp_submit_time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\rappSubmitTime\x12!\n" +
+	"\fpaced_stdout\x18\r \x01(\bR\vpacedStdout\x12\x19\n" +
+	"\x05umask\x18\x0e \x01(\rH\x00R\x05umask\x88\x01\x01B\b\n" +
+	"\x06_umask\"o\n" +
 	"\x04Task\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x18\n" +
-	"\aattempt\x18\x03 \x01(\x05R\aattempt\"O\n" +
+	"\aattempt\x18\x03 \x01(\x05R\aattempt\x12\x14\n" +
+	"\x05stdin\x18\x04 \x01(\bR\x05stdin\"O\n" +
 	"\x04Gang\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x05R\x04size\x12\x1d\n" +
 	"\n" +
@@ -1159,11 +1201,12 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x04Kill\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.heddle.v1.OutcomeR\aoutcome\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage2\xfe\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage2\xd3\x02\n" +
 	"\vNodeService\x12P\n" +
 	"\vConnectNode\x12\x1d.heddle.v1.ConnectNodeRequest\x1a\x1e.heddle.v1.ConnectNodeResponse(\x010\x01\x12T\n" +
 	"\rWatchLogReads\x12\x1f.heddle.v1.WatchLogReadsRequest\x1a .heddle.v1.WatchLogReadsResponse0\x01\x12G\n" +
-	"\bSendLogs\x12\x1a.heddle.v1.SendLogsRequest\x1a\x1b.heddle.v1.SendLogsResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\bSendLogs\x12\x1a.heddle.v1.SendLogsRequest\x1a\x1b.heddle.v1.SendLogsResponse(\x010\x01\x12S\n" +
+	"\fReceiveInput\x12\x1e.heddle.v1.ReceiveInputRequest\x1a\x1f.heddle.v1.ReceiveInputResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_node_service_proto_rawDescOnce sync.Once
@@ -1205,8 +1248,10 @@ var file_heddle_v1_node_service_proto_goTypes = []any{
 	(Outcome)(0),                  // 23: heddle.v1.Outcome
 	(*WatchLogReadsRequest)(nil),  // 24: heddle.v1.WatchLogReadsRequest
 	(*SendLogsRequest)(nil),       // 25: heddle.v1.SendLogsRequest
-	(*WatchLogReadsResponse)(nil), // 26: heddle.v1.WatchLogReadsResponse
-	(*SendLogsResponse)(nil),      // 27: heddle.v1.SendLogsResponse
+	(*ReceiveInputRequest)(nil),   // 26: heddle.v1.ReceiveInputRequest
+	(*WatchLogReadsResponse)(nil), // 27: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),      // 28: heddle.v1.SendLogsResponse
+	(*ReceiveInputResponse)(nil),  // 29: heddle.v1.ReceiveInputResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	1,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
@@ -1238,11 +1283,13 @@ var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	0,  // 26: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
 	24, // 27: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
 	25, // 28: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
-	6,  // 29: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	26, // 30: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
-	27, // 31: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
-	29, // [29:32] is the sub-list for method output_type
-	26, // [26:29] is the sub-list for method input_type
+	26, // 29: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
+	6,  // 30: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	27, // 31: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	28, // 32: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	29, // 33: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
+	30, // [30:34] is the sub-list for method output_type
+	26, // [26:30] is the sub-list for method input_type
 	26, // [26:26] is the sub-list for extension type_name
 	26, // [26:26] is the sub-list for extension extendee
 	0,  // [0:26] is the sub-list for field type_name
@@ -1254,6 +1301,7 @@ func file_heddle_v1_node_service_proto_init() {
 		return
 	}
 	file_heddle_v1_container_proto_init()
+	file_heddle_v1_input_proto_init()
 	file_heddle_v1_job_proto_init()
 	file_heddle_v1_logs_proto_init()
 	file_heddle_v1_node_proto_init()
@@ -1272,6 +1320,7 @@ func file_heddle_v1_node_service_proto_init() {
 		(*NodeCommand_Acknowledge)(nil),
 		(*NodeCommand_Refusal)(nil),
 	}
+	file_heddle_v1_node_service_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

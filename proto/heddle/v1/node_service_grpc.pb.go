@@ -22,6 +22,7 @@ const (
 	NodeService_ConnectNode_FullMethodName   = "/heddle.v1.NodeService/ConnectNode"
 	NodeService_WatchLogReads_FullMethodName = "/heddle.v1.NodeService/WatchLogReads"
 	NodeService_SendLogs_FullMethodName      = "/heddle.v1.NodeService/SendLogs"
+	NodeService_ReceiveInput_FullMethodName  = "/heddle.v1.NodeService/ReceiveInput"
 )
 
 // NodeServiceClient is the client API for NodeService service.
@@ -45,6 +46,8 @@ type NodeServiceClient interface {
 	// SendLogs answers one read, at the pace of its reader. The node closes its side when it has sent
 	// all. If the stream breaks before that, the server asks again for the rest.
 	SendLogs(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[SendLogsRequest, SendLogsResponse], error)
+	// ReceiveInput answers a WatchLogReadsResponse that offers input, at the pace of the task.
+	ReceiveInput(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ReceiveInputRequest, ReceiveInputResponse], error)
 }
 
 type nodeServiceClient struct {
@@ -100,6 +103,19 @@ func (c *nodeServiceClient) SendLogs(ctx context.Context, opts ...grpc.CallOptio
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_SendLogsClient = grpc.BidiStreamingClient[SendLogsRequest, SendLogsResponse]
 
+func (c *nodeServiceClient) ReceiveInput(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ReceiveInputRequest, ReceiveInputResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &NodeService_ServiceDesc.Streams[3], NodeService_ReceiveInput_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ReceiveInputRequest, ReceiveInputResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_ReceiveInputClient = grpc.BidiStreamingClient[ReceiveInputRequest, ReceiveInputResponse]
+
 // NodeServiceServer is the server API for NodeService service.
 // All implementations must embed UnimplementedNodeServiceServer
 // for forward compatibility.
@@ -121,6 +137,8 @@ type NodeServiceServer interface {
 	// SendLogs answers one read, at the pace of its reader. The node closes its side when it has sent
 	// all. If the stream breaks before that, the server asks again for the rest.
 	SendLogs(grpc.BidiStreamingServer[SendLogsRequest, SendLogsResponse]) error
+	// ReceiveInput answers a WatchLogReadsResponse that offers input, at the pace of the task.
+	ReceiveInput(grpc.BidiStreamingServer[ReceiveInputRequest, ReceiveInputResponse]) error
 	mustEmbedUnimplementedNodeServiceServer()
 }
 
@@ -139,6 +157,9 @@ func (UnimplementedNodeServiceServer) WatchLogReads(*WatchLogReadsRequest, grpc.
 }
 func (UnimplementedNodeServiceServer) SendLogs(grpc.BidiStreamingServer[SendLogsRequest, SendLogsResponse]) error {
 	return status.Error(codes.Unimplemented, "method SendLogs not implemented")
+}
+func (UnimplementedNodeServiceServer) ReceiveInput(grpc.BidiStreamingServer[ReceiveInputRequest, ReceiveInputResponse]) error {
+	return status.Error(codes.Unimplemented, "method ReceiveInput not implemented")
 }
 func (UnimplementedNodeServiceServer) mustEmbedUnimplementedNodeServiceServer() {}
 func (UnimplementedNodeServiceServer) testEmbeddedByValue()                     {}
@@ -186,6 +207,13 @@ func _NodeService_SendLogs_Handler(srv interface{}, stream grpc.ServerStream) er
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_SendLogsServer = grpc.BidiStreamingServer[SendLogsRequest, SendLogsResponse]
 
+func _NodeService_ReceiveInput_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(NodeServiceServer).ReceiveInput(&grpc.GenericServerStream[ReceiveInputRequest, ReceiveInputResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_ReceiveInputServer = grpc.BidiStreamingServer[ReceiveInputRequest, ReceiveInputResponse]
+
 // NodeService_ServiceDesc is the grpc.ServiceDesc for NodeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -208,6 +236,12 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "SendLogs",
 			Handler:       _NodeService_SendLogs_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "ReceiveInput",
+			Handler:       _NodeService_ReceiveInput_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

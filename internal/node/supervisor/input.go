@@ -1,0 +1,132 @@
+package supervisor
+
+import (
+	"encoding/gob"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const inputSocket = "input"
+
+// Chunk is a run of bytes for a task's standard input, and with End, the last.
+type Chunk struct {
+	Offset int64
+	Data   []byte
+	End    bool
+}
+
+// Progress says how many bytes a task has been handed, and whether it takes no more.
+type Progress struct {
+	Offset int64
+	Closed bool
+}
+
+// Input is an agent's connection to a task's standard input. To close it is no end of file.
+type Input struct {
+	conn     net.Conn
+	chunks   *gob.Encoder
+	progress *gob.Decoder
+}
+
+// OpenInput connects to a task that has started, and whose Spec has Stdin.
+func (d Dir) OpenInput() (*Input, error) {
+	path, release, err := d.socketPath(inputSocket)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
+	if err != nil {
+		return nil, err
+	}
+	return &Input{conn: conn, chunks: gob.NewEncoder(conn), progress: gob.NewDecoder(conn)}, nil
+}
+
+// Send waits while the task does not read. Bytes that the task has had are skipped, and a gap
+// ends the connection.
+func (in *Input) Send(chunk Chunk) error { return in.chunks.Encode(chunk) }
+
+// Progress returns the next report. One comes at once, and one after each chunk.
+func (in *Input) Progress() (progress Progress, err error) {
+	err = in.progress.Decode(&progress)
+	return progress, err
+}
+
+// Close interrupts Send and Progress.
+func (in *Input) Close() { _ = in.conn.Close() } // What counts is what Progress has reported.
+
+// feed writes a task's standard input. It alone counts the bytes, and lives as long as the task,
+// so none is lost or doubled whatever happens to those who bring them.
+type feed struct {
+	// writing is held while the task is waited for.
+	writing  sync.Mutex
+	pipe     *os.File
+	progress atomic.Pointer[Progress]
+}
+
+// startInput returns the end of the pipe that the task reads.
+func startInput(dir Dir, account *Account) (*os.File, error) {
+	path, release, err := dir.socketPath(inputSocket)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
+	if err != nil {
+		return nil, err
+	}
+	theirs, pipe, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	if account != nil {
+		// On Linux only a pipe's owner can open it again as /dev/stdin. Elsewhere this fails.
+		_ = theirs.Chown(account.UID, account.GID)
+	}
+	f := &feed{pipe: pipe}
+	f.progress.Store(&Progress{})
+	go func() {
+		for {
+			if conn, err := listener.Accept(); err == nil {
+				go f.serve(conn)
+			} else {
+				time.Sleep(pollInterval) // It is short of files, or of memory.
+			}
+		}
+	}()
+	return theirs, nil
+}
+
+func (f *feed) serve(conn net.Conn) {
+	defer conn.Close()
+	for reports, chunks := gob.NewEncoder(conn), gob.NewDecoder(conn); reports.Encode(f.progress.Load()) == nil; {
+		var chunk Chunk
+		if chunks.Decode(&chunk) != nil || !f.write(chunk) {
+			return
+		}
+	}
+}
+
+// write reports false for a chunk that would leave a gap.
+func (f *feed) write(chunk Chunk) bool {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	now := *f.progress.Load()
+	had := now.Offset - chunk.Offset
+	switch {
+	case now.Closed || had > int64(len(chunk.Data)):
+		return true
+	case had < 0:
+		return false
+	}
+	count, err := f.pipe.Write(chunk.Data[had:])
+	now.Offset += int64(count)
+	if now.Closed = chunk.End || err != nil; now.Closed { // It fails only if the task has closed its end.
+		_ = f.pipe.Close() // Every write has been checked.
+	}
+	f.progress.Store(&now)
+	return true
+}

@@ -1,0 +1,102 @@
+package manager
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+// codeCannotRun is a shell's exit status for a command that it could not start.
+const codeCannotRun = 126
+
+// input is what the manager keeps of a job's standard input.
+type input struct {
+	need model.Stdin
+	// container is the live one that takes it, or nil.
+	container *model.Container
+	// unfit is a node that takes no input, on which the task was started without.
+	unfit model.NodeID
+}
+
+func (m *Manager) startInput(a *app, need model.Stdin) {
+	a.input = &input{need: need}
+	for _, c := range m.core.AppContainers(a.ID) { // It has some after a restart.
+		if a.takesInput(&c.Container) {
+			a.input.container = &c.Container
+		}
+	}
+}
+
+func (a *app) takesInput(c *model.Container) bool {
+	return a.input != nil && c.Ask == 0 && c.Index == 0
+}
+
+func (in *input) follow(event *scheduler.Event) {
+	switch event.Kind {
+	case scheduler.Launched:
+		in.container = new(event.Container)
+	case scheduler.Ended:
+		in.container = nil
+	case scheduler.Granted, scheduler.Marked, scheduler.Unmarked:
+	}
+}
+
+// offerInput reports whether the task that takes an app's input may be launched on this node. A
+// node that knows nothing of input would give it an empty one, and it would seem to succeed.
+func (s *NodeSession) offerInput(a *app, c *model.Container) bool {
+	if s.takesInput {
+		return true
+	}
+	if a.input.need == model.StdinOptional {
+		a.input.unfit = c.Node
+		return true
+	}
+	m, node, id := s.manager, c.Node, c.ID
+	exit := model.Exit{Outcome: model.Failed, Code: codeCannotRun, Message: takesNoInput(node) + ", or run with --no-stdin"}
+	go func() { // The loop cannot wait for room in its own queue.
+		_ = m.post(context.Background(), func() { m.core.Complete(node, id, exit) }) // It fails only if the manager has stopped.
+	}()
+	return false
+}
+
+func takesNoInput(node model.NodeID) string {
+	return fmt.Sprintf("node %s cannot pass on standard input: upgrade its agent", node)
+}
+
+// InputTarget says where an app's standard input goes now.
+type InputTarget struct {
+	// Container is nil while the task has none.
+	Container *model.Container
+	Finished  bool
+}
+
+// InputTarget answers only an app's owner: input is as good as a command.
+func (m *Manager) InputTarget(ctx context.Context, caller model.Caller, id model.AppID) (InputTarget, error) {
+	return storedQuery(ctx, m, func() (InputTarget, error) {
+		a, err := m.apps.find(id)
+		switch {
+		case err != nil:
+			return InputTarget{}, err
+		case caller.User != a.user:
+			return InputTarget{}, refuse(model.Denied, "", "%s belongs to %s, and only its owner may write its input", id, a.user)
+		case a.input != nil && a.input.unfit != "":
+			return InputTarget{}, refuse(model.Conflict, "", "%s", takesNoInput(a.input.unfit))
+		case a.Final != nil:
+			return InputTarget{Finished: true}, nil
+		case a.input == nil:
+			return InputTarget{}, refuse(model.Invalid, "app_id", "%s was submitted without a standard input", id)
+		}
+		return InputTarget{Container: a.input.container}, nil
+	})
+}
+
+// TakesInput reports whether a node has said that it can give a task a standard input, and is
+// connected.
+func (m *Manager) TakesInput(ctx context.Context, node model.NodeID) (bool, error) {
+	return query(ctx, m, func() (bool, error) {
+		session := m.nodeSession(node)
+		return session != nil && session.takesInput, nil
+	})
+}
