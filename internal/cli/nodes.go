@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -24,9 +25,10 @@ func newNodesCommand() *cobra.Command {
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
 	states := &statesValue[model.NodeState]{allowed: []model.NodeState{
 		model.NodeReady, model.NodeDisconnected, model.NodeUnhealthy,
-		model.NodeBackingOff, model.NodeDraining, model.NodeDrained,
+		model.NodeBackingOff, model.NodeDraining, model.NodeDrained, model.NodeLost,
 	}}
 	cmd.Flags().Var(states, "state", "only nodes in these states: "+states.choices())
+	cmd.AddCommand(newForgetCommand())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
 			nodes, err := manager.Nodes(ctx, states.chosen...)
@@ -37,6 +39,41 @@ func newNodesCommand() *cobra.Command {
 				Nodes []report.Node `json:"nodes"`
 			}{report.NewNodes(nodes)}
 			return out.print(cmd, form, func(page *report.Page) { page.Nodes(nodes) })
+		})
+	}
+	return cmd
+}
+
+func newForgetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "forget NODE...",
+		Short: "Remove lost nodes from the list",
+		Long: "Remove lost nodes from the list, with their drains and reservations. A node that\n" +
+			"comes back later joins as a new one.",
+		Example: "  heddle nodes forget n-7 n-8",
+		Args:    operands("NODE..."),
+	}
+	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
+	force := cmd.Flags().Bool("force", false, "also a disconnected node, whose tasks then run again at once: only if its machine is off")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return conn.with(func(ctx context.Context, manager *remote.Manager) (err error) {
+			form := struct {
+				Forgotten []string `json:"forgotten"`
+			}{[]string{}}
+			for _, name := range args {
+				if _, err = manager.ForgetNode(ctx, &heddlev1.ForgetNodeRequest{Node: name, Force: *force}); err != nil {
+					break
+				}
+				form.Forgotten = append(form.Forgotten, name)
+			}
+			if len(form.Forgotten) == 0 {
+				return err
+			}
+			return cmp.Or(err, out.print(cmd, form, func(page *report.Page) {
+				for _, name := range form.Forgotten {
+					page.Linef("%s is forgotten", name)
+				}
+			}))
 		})
 	}
 	return cmd

@@ -85,10 +85,11 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"ReadLogs":   row(managers|theMaster, &pb.ReadLogsRequest{AppId: app}),
 		"WriteInput": {owner, &pb.WriteInputRequest{AppId: app}, codes.InvalidArgument},
 
-		"ConnectNode":   row(theNode|clusterAdmin, register),
-		"WatchLogReads": row(theNode|clusterAdmin, &pb.WatchLogReadsRequest{Node: "node-1"}),
-		"ReceiveInput":  {theNode | clusterAdmin, &pb.ReceiveInputRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
-		"SendLogs":      {theNode | clusterAdmin, &pb.SendLogsRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
+		"ConnectNode":    row(theNode|clusterAdmin, register),
+		"WatchLogReads":  row(theNode|clusterAdmin, &pb.WatchLogReadsRequest{Node: "node-1"}),
+		"ReceiveInput":   {theNode | clusterAdmin, &pb.ReceiveInputRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
+		"SendLogs":       {theNode | clusterAdmin, &pb.SendLogsRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
+		"ReportReplaced": row(theNode|clusterAdmin, &pb.ReportReplacedRequest{Node: "node-1"}),
 
 		"GetServerInfo":    row(viewers|theMaster|otherMaster, &pb.GetServerInfoRequest{}),
 		"WatchLeadership":  row(everyone&^unauthenticated, &pb.WatchLeadershipRequest{}),
@@ -100,6 +101,7 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"GetConfigStatus":  row(viewers, &pb.GetConfigStatusRequest{}),
 		"DrainNode":        row(rootAdmins, &pb.DrainNodeRequest{Node: "node-1"}),
 		"UndrainNode":      row(rootAdmins, &pb.UndrainNodeRequest{Node: "node-1"}),
+		"ForgetNode":       {rootAdmins, &pb.ForgetNodeRequest{Node: "unknown"}, codes.NotFound},
 		"Reserve":          row(rootAdmins, &pb.ReserveRequest{Node: "host", Resources: cpus(1), To: []string{"dev"}}),
 		"Audit":            row(rootAdmins, &pb.AuditRequest{}),
 		"BackupState":      row(clusterAdmin, &pb.BackupStateRequest{}),

@@ -91,7 +91,7 @@ func TestASilentNodeExpires(t *testing.T) {
 		pass(59 * time.Second)
 		equal(t, "just before the expiry", pb.NodeState_NODE_STATE_READY, c.nodeState("silent"))
 		pass(2 * time.Second)
-		equal(t, "just after", pb.NodeState_NODE_STATE_UNSPECIFIED, c.nodeState("silent"))
+		equal(t, "just after", pb.NodeState_NODE_STATE_LOST, c.nodeState("silent"))
 		refused(t, silent.end(), codes.Aborted, "silent")
 
 		equal(t, "the attempt", 1, pick(lively.news(), (*pb.NodeCommand).GetLaunch)[0].GetTasks()[0].GetAttempt())

@@ -173,6 +173,7 @@ func (s *Server) managerOptions(writer *store.Term) manager.Options {
 	return manager.Options{
 		Store:             writer,
 		Epoch:             cmp.Or(o.Epoch, model.Epoch(time.Now().UnixMilli())),
+		SoleServer:        len(o.Etcd.Endpoints) == 0,
 		HeartbeatInterval: o.HeartbeatInterval,
 		NodeExpiry:        o.NodeExpiry,
 		AppExpiry:         o.AppExpiry,

@@ -31,7 +31,7 @@ func writeBooks(t *text, books *model.Books, settings config.Metrics) {
 	t.family(gauge, namespace+"_nodes", "Registered nodes, by state.")
 	for _, state := range []model.NodeState{
 		model.NodeReady, model.NodeDisconnected, model.NodeUnhealthy,
-		model.NodeBackingOff, model.NodeDraining, model.NodeDrained,
+		model.NodeBackingOff, model.NodeDraining, model.NodeDrained, model.NodeLost,
 	} {
 		t.sample(float64(books.Nodes[state]), t.label("state", string(state)))
 	}

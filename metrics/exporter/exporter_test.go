@@ -165,7 +165,7 @@ func TestNamesStayText(t *testing.T) {
 	if diff := cmp.Diff(names, got); diff != "" {
 		t.Error(diff)
 	}
-	if nodes, omitted := all["heddle_nodes"], all["heddle_metrics_omitted_user_records"]; len(nodes) != 6 || omitted[0].value != 1 {
+	if nodes, omitted := all["heddle_nodes"], all["heddle_metrics_omitted_user_records"]; len(nodes) != 7 || omitted[0].value != 1 {
 		t.Errorf("nodes are %v, and omitted %v", nodes, omitted)
 	}
 }

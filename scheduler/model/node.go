@@ -33,6 +33,7 @@ const (
 	NodeBackingOff   NodeState = "backing-off" // it rejected launches
 	NodeDraining     NodeState = "draining"
 	NodeDrained      NodeState = "drained"
+	NodeLost         NodeState = "lost" // it expired; only the manager lists these
 )
 
 // NodeStatus is a copy of a node's state.
@@ -46,6 +47,8 @@ type NodeStatus struct {
 	// HeldFor is the app that the node is emptying for, or 0.
 	HeldFor AppID
 	Slices  []SliceStatus
+	// LostSince is when a lost node was given up, and otherwise 0.
+	LostSince Time
 }
 
 // SliceStatus is a reserved part of a node.

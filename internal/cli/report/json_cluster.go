@@ -12,6 +12,7 @@ type Node struct {
 	Name         model.NodeID    `json:"name"`
 	State        model.NodeState `json:"state"`
 	Message      string          `json:"message,omitempty"`
+	LostSince    *float64        `json:"lostSince,omitempty"`
 	Rack         model.Rack      `json:"rack,omitempty"`
 	Labels       model.Labels    `json:"labels"`
 	Resources    Resources       `json:"resources"`
@@ -31,6 +32,9 @@ func NewNode(status *model.NodeStatus) Node {
 	maps.Copy(node.Labels, status.Labels)
 	if status.HeldFor != 0 {
 		node.HeldFor = status.HeldFor.String()
+	}
+	if status.LostSince != 0 {
+		node.LostSince = new(Seconds(status.LostSince))
 	}
 	return node
 }

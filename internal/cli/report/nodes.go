@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
@@ -30,6 +31,7 @@ func (p *Page) Nodes(nodes []model.NodeStatus) {
 		table.Columns = append(table.Columns, Column{Title: strings.ToUpper(string(name)), Right: true})
 	}
 	table.Columns = append(table.Columns, Column{Title: "TASKS", Right: true},
+		Column{Title: "LOST SINCE", Optional: true},
 		Column{Title: "RACK", Optional: true, Shrink: 6}, Column{Title: "HELD FOR", Optional: true},
 		Column{Title: "LABELS", Optional: true, Shrink: 6})
 	for i := range nodes {
@@ -85,6 +87,10 @@ func nodeRow(node *model.NodeStatus, kinds []resource.Name) []Text {
 	if node.HeldFor != 0 {
 		heldFor = Notice.Text(node.HeldFor.String())
 	}
+	var lostSince Text
+	if node.LostSince != 0 {
+		lostSince = Plain.Text(time.Unix(0, int64(node.LostSince)).Format("2006-01-02 15:04"))
+	}
 	var labels []string
 	for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
 		labels = append(labels, key+"="+node.Labels[key])
@@ -92,7 +98,7 @@ func nodeRow(node *model.NodeStatus, kinds []resource.Name) []Text {
 	return slices.Concat(
 		[]Text{Plain.Text(string(node.ID)), state.Text(string(node.State)), load{used: dominant}.bar(0, 1, 10, Good)},
 		amounts,
-		[]Text{tally(Plain, node.Containers), Plain.Text(string(node.Rack)), heldFor, Plain.Text(strings.Join(labels, ","))},
+		[]Text{tally(Plain, node.Containers), lostSince, Plain.Text(string(node.Rack)), heldFor, Plain.Text(strings.Join(labels, ","))},
 	)
 }
 

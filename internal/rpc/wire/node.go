@@ -50,6 +50,7 @@ func Node(node *model.NodeStatus) *heddlev1.Node {
 		Containers:   int64(node.Containers),
 		HeldForAppId: AppID(node.HeldFor),
 		Reservations: Slices(node.Slices),
+		LostTime:     Time(node.LostSince),
 	}
 }
 
@@ -63,6 +64,7 @@ func ReadNode(m *heddlev1.Node) model.NodeStatus {
 		Containers: int(m.GetContainers()),
 		HeldFor:    readAppID(m.GetHeldForAppId()),
 		Slices:     ReadSlices(m.GetReservations()),
+		LostSince:  ReadTime(m.GetLostTime()),
 	}
 }
 

@@ -61,10 +61,11 @@ func accessRules() map[string]rule {
 		heddlev1.ApplicationService_ReadLogs_FullMethodName:   {users | ownMaster, onOthersApps},
 		heddlev1.ApplicationService_WriteInput_FullMethodName: {users, never},
 
-		heddlev1.NodeService_ConnectNode_FullMethodName:   {ownNode, never},
-		heddlev1.NodeService_WatchLogReads_FullMethodName: {ownNode, never},
-		heddlev1.NodeService_ReceiveInput_FullMethodName:  {ownNode, never},
-		heddlev1.NodeService_SendLogs_FullMethodName:      {ownNode, never},
+		heddlev1.NodeService_ConnectNode_FullMethodName:    {ownNode, never},
+		heddlev1.NodeService_WatchLogReads_FullMethodName:  {ownNode, never},
+		heddlev1.NodeService_ReceiveInput_FullMethodName:   {ownNode, never},
+		heddlev1.NodeService_SendLogs_FullMethodName:       {ownNode, never},
+		heddlev1.NodeService_ReportReplaced_FullMethodName: {ownNode, never},
 
 		heddlev1.AdminService_GetServerInfo_FullMethodName:    {viewers | anyMaster, never},
 		heddlev1.AdminService_WatchLeadership_FullMethodName:  {viewers | anyMaster | anyNode, never},
@@ -76,6 +77,7 @@ func accessRules() map[string]rule {
 		heddlev1.AdminService_GetConfigStatus_FullMethodName:  {viewers, never},
 		heddlev1.AdminService_DrainNode_FullMethodName:        {users, always},
 		heddlev1.AdminService_UndrainNode_FullMethodName:      {users, always},
+		heddlev1.AdminService_ForgetNode_FullMethodName:       {users, always},
 		heddlev1.AdminService_Reserve_FullMethodName:          {users, always},
 		heddlev1.AdminService_Audit_FullMethodName:            {users, always},
 		heddlev1.AdminService_ReloadConfig_FullMethodName:     {users, always},

@@ -52,6 +52,9 @@ func (m *Manager) Node(ctx context.Context, id model.NodeID) (model.NodeStatus, 
 }
 
 func (m *Manager) nodeStatus(id model.NodeID) (model.NodeStatus, error) {
+	if lost := m.lost.byID[id]; lost != nil {
+		return m.lostStatus(lost), nil
+	}
 	status, ok := m.core.Node(id)
 	if !ok {
 		return status, refuse(model.NotFound, "node", "there is no node %.253q", id)
@@ -62,7 +65,7 @@ func (m *Manager) nodeStatus(id model.NodeID) (model.NodeStatus, error) {
 // Nodes yields the nodes whose names come after one. It reads a few at a time.
 func (m *Manager) Nodes(ctx context.Context, after model.NodeID) iter.Seq2[model.NodeStatus, error] {
 	return stepwise(ctx, m, after, func(after model.NodeID) (s step[model.NodeStatus, model.NodeID]) {
-		s.items = m.core.Nodes(after, copiesPerStep)
+		s.items = m.nodesAfter(after, copiesPerStep)
 		if s.more = len(s.items) == copiesPerStep; s.more {
 			s.last = s.items[len(s.items)-1].ID
 		}
@@ -72,12 +75,22 @@ func (m *Manager) Nodes(ctx context.Context, after model.NodeID) iter.Seq2[model
 
 // Drain stops new grants on a node. After the deadline, unless it is nil, the rest is killed.
 func (m *Manager) Drain(ctx context.Context, caller model.Caller, id model.NodeID, deadline *time.Duration) (model.NodeStatus, error) {
-	return m.changeNode(ctx, caller, id, func() error { return m.core.Drain(id, deadline) })
+	return m.changeNode(ctx, caller, id, func() error {
+		if m.lost.byID[id] != nil {
+			return model.Refuse(model.NotFound, "node", "%s is lost, and can be drained once it is back", id)
+		}
+		return m.core.Drain(id, deadline)
+	})
 }
 
 // Undrain lets a node take work again.
 func (m *Manager) Undrain(ctx context.Context, caller model.Caller, id model.NodeID) (model.NodeStatus, error) {
-	return m.changeNode(ctx, caller, id, func() error { return m.core.Undrain(id) })
+	return m.changeNode(ctx, caller, id, func() error {
+		if _, known := m.core.NodeRecord(id); !known && m.lost.byID[id] != nil {
+			return nil
+		}
+		return m.core.Undrain(id)
+	})
 }
 
 func (m *Manager) changeNode(ctx context.Context, caller model.Caller, id model.NodeID, change func() error) (model.NodeStatus, error) {
@@ -88,8 +101,7 @@ func (m *Manager) changeNode(ctx context.Context, caller model.Caller, id model.
 		if err := change(); err != nil {
 			return model.NodeStatus{}, err
 		}
-		status, _ := m.core.Node(id) // One that is absent has none.
-		return status, nil
+		return m.nodeStatus(id)
 	})
 }
 

@@ -28,6 +28,7 @@ func (m *Manager) dispatch() {
 		if a.takesInput(&event.Container) {
 			a.input.follow(event)
 		}
+		m.noteStopping(event)
 		m.tellNode(a, event)
 		if a.driver != nil {
 			m.tellDriver(a, event)
@@ -109,6 +110,9 @@ func (m *Manager) tellNode(a *app, event *scheduler.Event) {
 
 // launch starts the group's process, or else the one that a driven app gave.
 func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Process) {
+	if s.manager.withhold(c) {
+		return
+	}
 	task := &heddlev1.Task{ContainerId: c.ID.String(), Index: c.Index, Attempt: c.Attempt}
 	if task.Stdin = a.takesInput(c); task.GetStdin() && !s.offerInput(a, c) {
 		return

@@ -62,6 +62,12 @@ func (l *liveness) track(p *pulse, c *clock) {
 	l.pulses[p] = struct{}{}
 }
 
+// inherit tracks a pulse that is as old as another, and never beats.
+func (l *liveness) inherit(p, from *pulse) {
+	p.heard.Store(from.heard.Load())
+	l.pulses[p] = struct{}{}
+}
+
 func (l *liveness) untrack(p *pulse) { delete(l.pulses, p) }
 
 // noteTurn takes a stall off the time awake, and returns that time.

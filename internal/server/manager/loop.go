@@ -133,6 +133,7 @@ func (m *Manager) decide(first *request) (more bool) {
 		m.changed = true
 	}
 	m.forget()
+	m.forgetLost()
 	more = m.core.Schedule(scheduleBudget)
 	m.dispatch()
 	m.sendHeadroom()
@@ -224,6 +225,9 @@ func (m *Manager) idleTime() time.Duration {
 		idle = min(idle, deadline.Sub(now))
 	}
 	if deadline, ok := m.nextForgetting(); ok {
+		idle = min(idle, deadline.Sub(now))
+	}
+	if deadline, ok := m.nextLostForgetting(); ok {
 		idle = min(idle, deadline.Sub(now))
 	}
 	return idle

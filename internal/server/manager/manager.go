@@ -49,6 +49,8 @@ type Store interface {
 // Options are required unless they say otherwise.
 type Options struct {
 	Store Store
+	// SoleServer says that no other manager can take the store while this one has it.
+	SoleServer bool
 	// Epoch is the least that the manager's may be.
 	Epoch                              model.Epoch
 	HeartbeatInterval                  time.Duration
@@ -83,8 +85,11 @@ type Manager struct {
 	now      model.Time
 	apps     registry
 	nodes    map[model.NodeID]*node
+	lost     lostNodes
 	liveness liveness
 	effects  effects
+	// reruns has the tasks whose last container may still be running.
+	reruns map[state.TaskID]rerun
 	// taken has commands that have left the queue, and have yet to run.
 	taken []request
 	// room is how many bytes unfinished apps may take up.
@@ -116,6 +121,7 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, er
 		apps:      newRegistry(),
 		room:      maxLiveBytes,
 		nodes:     map[model.NodeID]*node{},
+		reruns:    map[state.TaskID]rerun{},
 		liveness:  newLiveness(min(options.NodeExpiry, options.AppExpiry)),
 		throttle:  throttle{users: map[config.User]*rate.Limiter{}},
 	}

@@ -149,8 +149,10 @@ func TestAStallExpiresNobody(t *testing.T) {
 			synctest.Wait()
 			app, err := m.App(t.Context(), id)
 			must(t, err)
-			if _, err := m.Node(t.Context(), "n1"); (err == nil) != want || app.State.Finished() == want {
-				t.Fatalf("the node gives %v and the app is %s; want both alive: %t", err, app.State, want)
+			node, err := m.Node(t.Context(), "n1")
+			must(t, err)
+			if (node.State != model.NodeLost) != want || app.State.Finished() == want {
+				t.Fatalf("the node is %s and the app is %s; want both alive: %t", node.State, app.State, want)
 			}
 		}
 		time.Sleep(expiry / 2)

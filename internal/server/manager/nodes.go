@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/state"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -31,6 +32,8 @@ type node struct {
 	sequence uint64
 	// session is nil while the node is disconnected.
 	session *NodeSession
+	notes   state.NodeNotes
+	former  []*formerAgent
 }
 
 // NodeSession is one stream of one node.
@@ -77,6 +80,9 @@ func (s *NodeSession) Receive(ctx context.Context, message *heddlev1.ConnectNode
 		// What a replaced stream still brings may be stale, and the new one has restated it.
 		if s.isCurrent() {
 			m.applyReport(s, r)
+			if r.leaseStamp != 0 {
+				m.renewLease(s, r.leaseStamp)
+			}
 		}
 	})
 }
@@ -126,11 +132,14 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 		return wire.Within("node", err)
 	}
 	if n == nil {
+		m.dropLost(r.spec.ID)
 		n = m.newNode(r.spec.ID)
 	}
 	// A manager that is deposed, and does not know it yet, would kill what its successor launched. A
 	// node that has just restarted remembers no epoch to refuse it by.
 	m.recorder.Fence()
+	m.setAside(n, r)
+	m.noteAgent(n, r.directory)
 	m.handOver(n, r.instance)
 	n.session, n.sequence, s.node = s, r.sequence, n
 	m.liveness.track(&n.pulse, &m.clock)
@@ -139,9 +148,10 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Registered{Registered: &heddlev1.Registered{
 		Epoch:             uint64(m.Epoch()),
 		HeartbeatInterval: wire.Duration(m.options.HeartbeatInterval),
+		LeaseFollows:      r.leaseStamp != 0,
 	}}})
 	m.applyReport(s, &r.report)
-	m.resync(s, r.started)
+	m.resync(s, r)
 	return nil
 }
 
@@ -188,6 +198,9 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 			acknowledge.ContainerIds[i] = c.text
 		}
 		s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Acknowledge{Acknowledge: acknowledge}})
+		if s.node.awaitsStops() {
+			m.noteStopped(s.node, r.ending())
+		}
 	}
 	if r.health != nil {
 		m.must(m.core.SetHealth(id, wire.Clip(r.health.GetProblem())))
@@ -198,38 +211,45 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 }
 
 // resync makes up for what a node missed, or lost, while it had no stream.
-func (m *Manager) resync(s *NodeSession, running []model.ContainerID) {
-	id := s.node.id
-	has := make(map[model.ContainerID]bool, len(running))
-	for _, container := range running {
+func (m *Manager) resync(s *NodeSession, r *registration) {
+	n, id := s.node, s.node.id
+	has := make(map[model.ContainerID]bool, len(r.started))
+	for _, container := range r.started {
 		has[container] = true
 	}
 	for _, c := range m.core.NodeContainers(id) {
-		if c.Started && !has[c.ID] {
+		if c.Started && !has[c.ID] && !n.isSetAside(c.ID) {
 			m.core.Complete(id, c.ID, model.Exit{Outcome: model.Lost, Message: "its node came back without it"})
 		}
 	}
 	// A loss may have ended other containers here, with their gang or their app.
 	m.dispatch()
+	if r.leaseStamp != 0 { // After every kill, and before the marks, which a paused task could not act on.
+		s.lease(r.leaseStamp)
+	}
 	for _, c := range m.core.NodeContainers(id) {
-		if !c.Launched {
-			continue
-		}
-		if !c.Started {
-			s.launch(m.apps.byID[c.App], &c.Container, m.recorder.Process(c.ID))
-		}
-		if c.Marked {
-			s.mark(c.ID, c.Deadline)
+		m.resend(s, &c)
+	}
+	var gone []model.ContainerID
+	for container := range n.notes.Stopping {
+		if !has[container] && !n.isSetAside(container) {
+			gone = append(gone, container)
 		}
 	}
+	m.noteStopped(n, gone)
 }
 
-func (m *Manager) expireNode(n *node) {
-	m.log.Warn("node expired", "node", n.id, "silent_for", n.expiry.String())
-	m.options.Metrics.NodeExpired()
-	n.hangUp(ErrSilent)
-	delete(m.nodes, n.id)
-	m.must(m.core.RemoveNode(n.id))
+// resend sends a container's launch, if it has yet to start, and its mark.
+func (m *Manager) resend(s *NodeSession, c *model.ContainerStatus) {
+	if !c.Launched {
+		return
+	}
+	if !c.Started {
+		s.launch(m.apps.byID[c.App], &c.Container, m.recorder.Process(c.ID))
+	}
+	if c.Marked {
+		s.mark(c.ID, c.Deadline)
+	}
 }
 
 // must reports that the core refused what the manager's own records say that it cannot.

@@ -19,9 +19,7 @@ func (m *Manager) recover(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	m.core, m.recorder = opened.Core, opened.Recorder
-	for _, id := range opened.ExpectedNodes {
-		m.liveness.track(&m.newNode(id).pulse, &m.clock)
-	}
+	m.recoverNodes(opened)
 	records := opened.Records
 	for _, stored := range opened.Apps {
 		if stored.Final != nil {
@@ -43,6 +41,28 @@ func (m *Manager) recover(ctx context.Context, cfg *config.Config) error {
 	}
 	m.options.Metrics.Missing(m.missing)
 	return m.flush(ctx)
+}
+
+func (m *Manager) recoverNodes(opened *state.Opened) {
+	for _, id := range opened.ExpectedNodes {
+		n := m.newNode(id)
+		if notes := opened.Notes[id]; notes != nil {
+			n.notes, n.expiry = *notes, max(n.expiry, notes.LeaseExpiry)
+		}
+		for _, task := range n.notes.Stopping {
+			m.reruns[task] = rerun{}
+		}
+		m.liveness.track(&n.pulse, &m.clock)
+	}
+	for _, notes := range opened.Notes {
+		switch lost := notes.Lost; {
+		case lost == nil:
+		case lost.Since == 0:
+			m.noteLost(&state.LostNode{Spec: lost.Spec, Since: m.now})
+		default:
+			m.lost.add(lost)
+		}
+	}
 }
 
 // resume works out again what the manager kept of an app's containers.

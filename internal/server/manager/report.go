@@ -14,6 +14,8 @@ type report struct {
 	started, signalled []model.ContainerID
 	completed          []completion
 	health             *heddlev1.Health
+	// leaseStamp is 0 unless the node asks for a lease.
+	leaseStamp uint64
 	// refusal is about the first entry that made no sense. Such entries are left out.
 	refusal error
 }
@@ -32,6 +34,8 @@ type registration struct {
 	sequence uint64
 	// takesInput says that the node can give a task a standard input.
 	takesInput bool
+	// directory is "" unless the node takes leases.
+	directory string
 	report
 }
 
@@ -46,6 +50,13 @@ func parseRegistration(m *heddlev1.Register) (*registration, error) {
 	r := &registration{spec: spec, instance: m.GetInstance(), sequence: m.GetSequence(), takesInput: m.GetTakesInput()}
 	if r.instance == "" || len(r.instance) > model.MaxTextLength {
 		return nil, wire.Invalid("instance", "must have 1 to %d bytes", model.MaxTextLength)
+	}
+	r.leaseStamp = m.GetLeaseStamp()
+	if r.leaseStamp != 0 {
+		r.directory = m.GetDirectoryId()
+		if r.directory == "" || len(r.directory) > model.MaxTextLength {
+			return nil, wire.Invalid("directory_id", "must have 1 to %d bytes in a node that asks for a lease", model.MaxTextLength)
+		}
 	}
 	for i, running := range m.GetRunning() {
 		id, err := wire.ParseContainerID("container_id", running.GetContainerId())
@@ -68,7 +79,7 @@ func parseHeartbeat(message *heddlev1.ConnectNodeRequest) *report {
 		return &report{refusal: wire.Invalid("register", "may only be the first message; open a new stream to register again")}
 	}
 	m := message.GetHeartbeat()
-	r := &report{health: m.GetHealth()}
+	r := &report{health: m.GetHealth(), leaseStamp: m.GetLeaseStamp()}
 	r.started = r.parseIDs("started", m.GetStarted())
 	r.signalled = r.parseIDs("signalled", m.GetSignalled())
 	r.addCompletions(m.GetCompleted())
@@ -118,5 +129,5 @@ func (r *report) ending() []model.ContainerID {
 }
 
 func (r *report) isEmpty() bool {
-	return len(r.started)+len(r.signalled)+len(r.completed) == 0 && r.health == nil && r.refusal == nil
+	return len(r.started)+len(r.signalled)+len(r.completed) == 0 && r.health == nil && r.leaseStamp == 0 && r.refusal == nil
 }

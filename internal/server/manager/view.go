@@ -63,6 +63,9 @@ func (m *Manager) View(ctx context.Context) (*View, error) {
 	view, err := query(ctx, m, func() (*View, error) {
 		view := &View{Config: m.core.Config(), version: p.version.Load(), built: time.Now()}
 		view.Books = m.core.Books()
+		if lost := len(m.lost.byID); lost > 0 {
+			view.Books.Nodes[model.NodeLost] = lost
+		}
 		view.next = time.Now().Add(max(minViewGap, viewCostFactor*time.Since(view.built)))
 		return view, nil
 	})

@@ -23,6 +23,7 @@ type loader struct {
 	epoch    model.Epoch
 	snapshot scheduler.Snapshot
 	apps     map[model.AppID]*loadedApp
+	notes    map[model.NodeID]*NodeNotes
 }
 
 type loadedApp struct {
@@ -95,8 +96,7 @@ func (l *loader) readNode(_ store.Key, name string, value []byte) error {
 	if err == nil && m.GetSpec().GetName() != name {
 		err = errors.New("it is another node's")
 	}
-	l.snapshot.Nodes = append(l.snapshot.Nodes, readNode(m))
-	return err
+	return cmp.Or(err, l.addNode(m))
 }
 
 func (l *loader) readApp(key store.Key, name string, value []byte) error {

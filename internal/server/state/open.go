@@ -32,6 +32,8 @@ type Opened struct {
 	Records []scheduler.AppRecord
 	// ExpectedNodes lists the nodes that are expected to report.
 	ExpectedNodes []model.NodeID
+	// Notes has those of the nodes that have any.
+	Notes map[model.NodeID]*NodeNotes
 	// Orphans are records whose app or ask has none of its own any more. They are deleted.
 	Orphans []store.Key
 }
@@ -48,7 +50,8 @@ func Open(ctx context.Context, source Source, cfg *config.Config, options schedu
 		epoch: max(options.Epoch, l.epoch+1), live: map[model.AppID]*App{}, processes: map[model.ContainerID]*heddlev1.Process{},
 		staleNodes: map[model.NodeID]bool{}, staleQueues: map[config.Path]bool{},
 	}
-	opened := &Opened{Recorder: r}
+	r.notes = maps.Clone(l.notes)
+	opened := &Opened{Recorder: r, Notes: l.notes}
 	for _, id := range slices.Sorted(maps.Keys(l.apps)) {
 		l.snapshot.LastApp = max(l.snapshot.LastApp, id)
 		opened.add(l.apps[id])

@@ -65,6 +65,7 @@ type Recorder struct {
 	live    map[model.AppID]*App
 	// processes has what driven apps have launched and nodes not yet started.
 	processes map[model.ContainerID]*heddlev1.Process
+	notes     map[model.NodeID]*NodeNotes
 
 	liveBytes, finishedBytes int
 
@@ -319,11 +320,7 @@ func (r *Recorder) refresh(a *App) {
 
 func (r *Recorder) refreshCluster() {
 	for id := range r.staleNodes {
-		if record, ok := r.core.NodeRecord(id); ok {
-			r.put(nodePrefix+store.Key(id), node(&record))
-		} else {
-			r.delete(nodePrefix + store.Key(id))
-		}
+		r.refreshNode(id)
 	}
 	for path := range r.staleQueues {
 		if record, ok := r.core.QueueRecord(path); ok {

@@ -977,6 +977,99 @@ func (x *UndrainNodeResponse) GetNode() *Node {
 	return nil
 }
 
+// ForgetNodeRequest is the request of ForgetNode.
+type ForgetNodeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node's name.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// Accepts a disconnected node too. The caller vouches that nothing runs there any more, and its
+	// tasks run again at once.
+	Force         bool `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetNodeRequest) Reset() {
+	*x = ForgetNodeRequest{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetNodeRequest) ProtoMessage() {}
+
+func (x *ForgetNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetNodeRequest.ProtoReflect.Descriptor instead.
+func (*ForgetNodeRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ForgetNodeRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *ForgetNodeRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+// ForgetNodeResponse is the response of ForgetNode.
+type ForgetNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetNodeResponse) Reset() {
+	*x = ForgetNodeResponse{}
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetNodeResponse) ProtoMessage() {}
+
+func (x *ForgetNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetNodeResponse.ProtoReflect.Descriptor instead.
+func (*ForgetNodeResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{17}
+}
+
 // ReserveRequest is the request of Reserve. A stack lists queue paths, with or without "root.",
 // each under the one before. The empty stack is unreserved capacity.
 type ReserveRequest struct {
@@ -995,7 +1088,7 @@ type ReserveRequest struct {
 
 func (x *ReserveRequest) Reset() {
 	*x = ReserveRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[16]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1100,7 @@ func (x *ReserveRequest) String() string {
 func (*ReserveRequest) ProtoMessage() {}
 
 func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[16]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1113,7 @@ func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
 func (*ReserveRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{16}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReserveRequest) GetNode() string {
@@ -1062,7 +1155,7 @@ type ReserveResponse struct {
 
 func (x *ReserveResponse) Reset() {
 	*x = ReserveResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[17]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1074,7 +1167,7 @@ func (x *ReserveResponse) String() string {
 func (*ReserveResponse) ProtoMessage() {}
 
 func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[17]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1087,7 +1180,7 @@ func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
 func (*ReserveResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{17}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReserveResponse) GetReservations() []*Reservation {
@@ -1114,7 +1207,7 @@ type ListReservationsRequest struct {
 
 func (x *ListReservationsRequest) Reset() {
 	*x = ListReservationsRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[18]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1126,7 +1219,7 @@ func (x *ListReservationsRequest) String() string {
 func (*ListReservationsRequest) ProtoMessage() {}
 
 func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[18]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1139,7 +1232,7 @@ func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsRequest.ProtoReflect.Descriptor instead.
 func (*ListReservationsRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{18}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListReservationsRequest) GetPageSize() int32 {
@@ -1183,7 +1276,7 @@ type ListReservationsResponse struct {
 
 func (x *ListReservationsResponse) Reset() {
 	*x = ListReservationsResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[19]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1288,7 @@ func (x *ListReservationsResponse) String() string {
 func (*ListReservationsResponse) ProtoMessage() {}
 
 func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[19]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1301,7 @@ func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsResponse.ProtoReflect.Descriptor instead.
 func (*ListReservationsResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{19}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListReservationsResponse) GetReservations() []*Reservation {
@@ -1234,7 +1327,7 @@ type AuditRequest struct {
 
 func (x *AuditRequest) Reset() {
 	*x = AuditRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[20]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1246,7 +1339,7 @@ func (x *AuditRequest) String() string {
 func (*AuditRequest) ProtoMessage() {}
 
 func (x *AuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[20]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1259,7 +1352,7 @@ func (x *AuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditRequest.ProtoReflect.Descriptor instead.
 func (*AuditRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{20}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{22}
 }
 
 // AuditResponse is the response of Audit.
@@ -1283,7 +1376,7 @@ type AuditResponse struct {
 
 func (x *AuditResponse) Reset() {
 	*x = AuditResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[21]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1295,7 +1388,7 @@ func (x *AuditResponse) String() string {
 func (*AuditResponse) ProtoMessage() {}
 
 func (x *AuditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[21]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1308,7 +1401,7 @@ func (x *AuditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditResponse.ProtoReflect.Descriptor instead.
 func (*AuditResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{21}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AuditResponse) GetQueues() int64 {
@@ -1362,7 +1455,7 @@ type BackupStateRequest struct {
 
 func (x *BackupStateRequest) Reset() {
 	*x = BackupStateRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1467,7 @@ func (x *BackupStateRequest) String() string {
 func (*BackupStateRequest) ProtoMessage() {}
 
 func (x *BackupStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[22]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1480,7 @@ func (x *BackupStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupStateRequest.ProtoReflect.Descriptor instead.
 func (*BackupStateRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{22}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{24}
 }
 
 // BackupStateResponse is the response of BackupState.
@@ -1401,7 +1494,7 @@ type BackupStateResponse struct {
 
 func (x *BackupStateResponse) Reset() {
 	*x = BackupStateResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1506,7 @@ func (x *BackupStateResponse) String() string {
 func (*BackupStateResponse) ProtoMessage() {}
 
 func (x *BackupStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[23]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1519,7 @@ func (x *BackupStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupStateResponse.ProtoReflect.Descriptor instead.
 func (*BackupStateResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{23}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *BackupStateResponse) GetData() []byte {
@@ -1445,7 +1538,7 @@ type ReloadConfigRequest struct {
 
 func (x *ReloadConfigRequest) Reset() {
 	*x = ReloadConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1550,7 @@ func (x *ReloadConfigRequest) String() string {
 func (*ReloadConfigRequest) ProtoMessage() {}
 
 func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[24]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1563,7 @@ func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigRequest.ProtoReflect.Descriptor instead.
 func (*ReloadConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{24}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{26}
 }
 
 // ReloadConfigResponse is the response of ReloadConfig.
@@ -1488,7 +1581,7 @@ type ReloadConfigResponse struct {
 
 func (x *ReloadConfigResponse) Reset() {
 	*x = ReloadConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1593,7 @@ func (x *ReloadConfigResponse) String() string {
 func (*ReloadConfigResponse) ProtoMessage() {}
 
 func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[25]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1606,7 @@ func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigResponse.ProtoReflect.Descriptor instead.
 func (*ReloadConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{25}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ReloadConfigResponse) GetCurrent() *ConfigVersion {
@@ -1546,7 +1639,7 @@ type GetConfigStatusRequest struct {
 
 func (x *GetConfigStatusRequest) Reset() {
 	*x = GetConfigStatusRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1558,7 +1651,7 @@ func (x *GetConfigStatusRequest) String() string {
 func (*GetConfigStatusRequest) ProtoMessage() {}
 
 func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[26]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1571,7 +1664,7 @@ func (x *GetConfigStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{26}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{28}
 }
 
 // GetConfigStatusResponse is the response of GetConfigStatus.
@@ -1585,7 +1678,7 @@ type GetConfigStatusResponse struct {
 
 func (x *GetConfigStatusResponse) Reset() {
 	*x = GetConfigStatusResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1597,7 +1690,7 @@ func (x *GetConfigStatusResponse) String() string {
 func (*GetConfigStatusResponse) ProtoMessage() {}
 
 func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[27]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1703,7 @@ func (x *GetConfigStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigStatusResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{27}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetConfigStatusResponse) GetStatus() *ConfigStatus {
@@ -1631,7 +1724,7 @@ type PlanConfigRequest struct {
 
 func (x *PlanConfigRequest) Reset() {
 	*x = PlanConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1643,7 +1736,7 @@ func (x *PlanConfigRequest) String() string {
 func (*PlanConfigRequest) ProtoMessage() {}
 
 func (x *PlanConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[28]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1656,7 +1749,7 @@ func (x *PlanConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanConfigRequest.ProtoReflect.Descriptor instead.
 func (*PlanConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{28}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PlanConfigRequest) GetProposal() *ConfigProposal {
@@ -1677,7 +1770,7 @@ type PlanConfigResponse struct {
 
 func (x *PlanConfigResponse) Reset() {
 	*x = PlanConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1689,7 +1782,7 @@ func (x *PlanConfigResponse) String() string {
 func (*PlanConfigResponse) ProtoMessage() {}
 
 func (x *PlanConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[29]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1702,7 +1795,7 @@ func (x *PlanConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanConfigResponse.ProtoReflect.Descriptor instead.
 func (*PlanConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{29}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *PlanConfigResponse) GetPlan() *ConfigPlan {
@@ -1727,7 +1820,7 @@ type ApplyConfigRequest struct {
 
 func (x *ApplyConfigRequest) Reset() {
 	*x = ApplyConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +1832,7 @@ func (x *ApplyConfigRequest) String() string {
 func (*ApplyConfigRequest) ProtoMessage() {}
 
 func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[30]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +1845,7 @@ func (x *ApplyConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigRequest.ProtoReflect.Descriptor instead.
 func (*ApplyConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{30}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ApplyConfigRequest) GetProposal() *ConfigProposal {
@@ -1789,7 +1882,7 @@ type ApplyConfigResponse struct {
 
 func (x *ApplyConfigResponse) Reset() {
 	*x = ApplyConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1801,7 +1894,7 @@ func (x *ApplyConfigResponse) String() string {
 func (*ApplyConfigResponse) ProtoMessage() {}
 
 func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[31]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1814,7 +1907,7 @@ func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigResponse.ProtoReflect.Descriptor instead.
 func (*ApplyConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{31}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ApplyConfigResponse) GetCurrent() *ConfigVersion {
@@ -1844,7 +1937,7 @@ type ListConfigVersionsRequest struct {
 
 func (x *ListConfigVersionsRequest) Reset() {
 	*x = ListConfigVersionsRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1856,7 +1949,7 @@ func (x *ListConfigVersionsRequest) String() string {
 func (*ListConfigVersionsRequest) ProtoMessage() {}
 
 func (x *ListConfigVersionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[32]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1869,7 +1962,7 @@ func (x *ListConfigVersionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConfigVersionsRequest.ProtoReflect.Descriptor instead.
 func (*ListConfigVersionsRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{32}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListConfigVersionsRequest) GetPageSize() int32 {
@@ -1899,7 +1992,7 @@ type ListConfigVersionsResponse struct {
 
 func (x *ListConfigVersionsResponse) Reset() {
 	*x = ListConfigVersionsResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1911,7 +2004,7 @@ func (x *ListConfigVersionsResponse) String() string {
 func (*ListConfigVersionsResponse) ProtoMessage() {}
 
 func (x *ListConfigVersionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[33]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1924,7 +2017,7 @@ func (x *ListConfigVersionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListConfigVersionsResponse.ProtoReflect.Descriptor instead.
 func (*ListConfigVersionsResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{33}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListConfigVersionsResponse) GetVersions() []*ConfigVersion {
@@ -1952,7 +2045,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[34]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1964,7 +2057,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[34]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1977,7 +2070,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{34}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetConfigRequest) GetVersion() uint64 {
@@ -2000,7 +2093,7 @@ type GetConfigResponse struct {
 
 func (x *GetConfigResponse) Reset() {
 	*x = GetConfigResponse{}
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[35]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2012,7 +2105,7 @@ func (x *GetConfigResponse) String() string {
 func (*GetConfigResponse) ProtoMessage() {}
 
 func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_admin_service_proto_msgTypes[35]
+	mi := &file_heddle_v1_admin_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2025,7 +2118,7 @@ func (x *GetConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigResponse.ProtoReflect.Descriptor instead.
 func (*GetConfigResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{35}
+	return file_heddle_v1_admin_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetConfigResponse) GetVersion() *ConfigVersion {
@@ -2109,7 +2202,11 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\x12UndrainNodeRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\":\n" +
 	"\x13UndrainNodeResponse\x12#\n" +
-	"\x04node\x18\x01 \x01(\v2\x0f.heddle.v1.NodeR\x04node\"|\n" +
+	"\x04node\x18\x01 \x01(\v2\x0f.heddle.v1.NodeR\x04node\"=\n" +
+	"\x11ForgetNodeRequest\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
+	"\x05force\x18\x02 \x01(\bR\x05force\"\x14\n" +
+	"\x12ForgetNodeResponse\"|\n" +
 	"\x0eReserveRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x122\n" +
 	"\tresources\x18\x02 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12\x12\n" +
@@ -2171,7 +2268,7 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\"[\n" +
 	"\x11GetConfigResponse\x122\n" +
 	"\aversion\x18\x01 \x01(\v2\x18.heddle.v1.ConfigVersionR\aversion\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\fR\x04text2\xd6\v\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text2\xa1\f\n" +
 	"\fAdminService\x12W\n" +
 	"\rGetServerInfo\x12\x1f.heddle.v1.GetServerInfoRequest\x1a .heddle.v1.GetServerInfoResponse\"\x03\x90\x02\x01\x12_\n" +
 	"\x0fWatchLeadership\x12!.heddle.v1.WatchLeadershipRequest\x1a\".heddle.v1.WatchLeadershipResponse\"\x03\x90\x02\x010\x01\x12N\n" +
@@ -2181,7 +2278,9 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\tListNodes\x12\x1b.heddle.v1.ListNodesRequest\x1a\x1c.heddle.v1.ListNodesResponse\"\x03\x90\x02\x01\x12E\n" +
 	"\aGetNode\x12\x19.heddle.v1.GetNodeRequest\x1a\x1a.heddle.v1.GetNodeResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tDrainNode\x12\x1b.heddle.v1.DrainNodeRequest\x1a\x1c.heddle.v1.DrainNodeResponse\x12Q\n" +
-	"\vUndrainNode\x12\x1d.heddle.v1.UndrainNodeRequest\x1a\x1e.heddle.v1.UndrainNodeResponse\"\x03\x90\x02\x02\x12@\n" +
+	"\vUndrainNode\x12\x1d.heddle.v1.UndrainNodeRequest\x1a\x1e.heddle.v1.UndrainNodeResponse\"\x03\x90\x02\x02\x12I\n" +
+	"\n" +
+	"ForgetNode\x12\x1c.heddle.v1.ForgetNodeRequest\x1a\x1d.heddle.v1.ForgetNodeResponse\x12@\n" +
 	"\aReserve\x12\x19.heddle.v1.ReserveRequest\x1a\x1a.heddle.v1.ReserveResponse\x12`\n" +
 	"\x10ListReservations\x12\".heddle.v1.ListReservationsRequest\x1a#.heddle.v1.ListReservationsResponse\"\x03\x90\x02\x01\x12?\n" +
 	"\x05Audit\x12\x17.heddle.v1.AuditRequest\x1a\x18.heddle.v1.AuditResponse\"\x03\x90\x02\x01\x12S\n" +
@@ -2206,7 +2305,7 @@ func file_heddle_v1_admin_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_admin_service_proto_rawDescData
 }
 
-var file_heddle_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_heddle_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_heddle_v1_admin_service_proto_goTypes = []any{
 	(*GetServerInfoRequest)(nil),       // 0: heddle.v1.GetServerInfoRequest
 	(*GetServerInfoResponse)(nil),      // 1: heddle.v1.GetServerInfoResponse
@@ -2224,68 +2323,70 @@ var file_heddle_v1_admin_service_proto_goTypes = []any{
 	(*DrainNodeResponse)(nil),          // 13: heddle.v1.DrainNodeResponse
 	(*UndrainNodeRequest)(nil),         // 14: heddle.v1.UndrainNodeRequest
 	(*UndrainNodeResponse)(nil),        // 15: heddle.v1.UndrainNodeResponse
-	(*ReserveRequest)(nil),             // 16: heddle.v1.ReserveRequest
-	(*ReserveResponse)(nil),            // 17: heddle.v1.ReserveResponse
-	(*ListReservationsRequest)(nil),    // 18: heddle.v1.ListReservationsRequest
-	(*ListReservationsResponse)(nil),   // 19: heddle.v1.ListReservationsResponse
-	(*AuditRequest)(nil),               // 20: heddle.v1.AuditRequest
-	(*AuditResponse)(nil),              // 21: heddle.v1.AuditResponse
-	(*BackupStateRequest)(nil),         // 22: heddle.v1.BackupStateRequest
-	(*BackupStateResponse)(nil),        // 23: heddle.v1.BackupStateResponse
-	(*ReloadConfigRequest)(nil),        // 24: heddle.v1.ReloadConfigRequest
-	(*ReloadConfigResponse)(nil),       // 25: heddle.v1.ReloadConfigResponse
-	(*GetConfigStatusRequest)(nil),     // 26: heddle.v1.GetConfigStatusRequest
-	(*GetConfigStatusResponse)(nil),    // 27: heddle.v1.GetConfigStatusResponse
-	(*PlanConfigRequest)(nil),          // 28: heddle.v1.PlanConfigRequest
-	(*PlanConfigResponse)(nil),         // 29: heddle.v1.PlanConfigResponse
-	(*ApplyConfigRequest)(nil),         // 30: heddle.v1.ApplyConfigRequest
-	(*ApplyConfigResponse)(nil),        // 31: heddle.v1.ApplyConfigResponse
-	(*ListConfigVersionsRequest)(nil),  // 32: heddle.v1.ListConfigVersionsRequest
-	(*ListConfigVersionsResponse)(nil), // 33: heddle.v1.ListConfigVersionsResponse
-	(*GetConfigRequest)(nil),           // 34: heddle.v1.GetConfigRequest
-	(*GetConfigResponse)(nil),          // 35: heddle.v1.GetConfigResponse
-	(*timestamppb.Timestamp)(nil),      // 36: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),        // 37: google.protobuf.Duration
-	(*Queue)(nil),                      // 38: heddle.v1.Queue
-	(*Cluster)(nil),                    // 39: heddle.v1.Cluster
-	(*UserUsage)(nil),                  // 40: heddle.v1.UserUsage
-	(NodeState)(0),                     // 41: heddle.v1.NodeState
-	(*Node)(nil),                       // 42: heddle.v1.Node
-	(*Resources)(nil),                  // 43: heddle.v1.Resources
-	(*Reservation)(nil),                // 44: heddle.v1.Reservation
-	(*ConfigVersion)(nil),              // 45: heddle.v1.ConfigVersion
-	(*ConfigStatus)(nil),               // 46: heddle.v1.ConfigStatus
-	(*ConfigProposal)(nil),             // 47: heddle.v1.ConfigProposal
-	(*ConfigPlan)(nil),                 // 48: heddle.v1.ConfigPlan
+	(*ForgetNodeRequest)(nil),          // 16: heddle.v1.ForgetNodeRequest
+	(*ForgetNodeResponse)(nil),         // 17: heddle.v1.ForgetNodeResponse
+	(*ReserveRequest)(nil),             // 18: heddle.v1.ReserveRequest
+	(*ReserveResponse)(nil),            // 19: heddle.v1.ReserveResponse
+	(*ListReservationsRequest)(nil),    // 20: heddle.v1.ListReservationsRequest
+	(*ListReservationsResponse)(nil),   // 21: heddle.v1.ListReservationsResponse
+	(*AuditRequest)(nil),               // 22: heddle.v1.AuditRequest
+	(*AuditResponse)(nil),              // 23: heddle.v1.AuditResponse
+	(*BackupStateRequest)(nil),         // 24: heddle.v1.BackupStateRequest
+	(*BackupStateResponse)(nil),        // 25: heddle.v1.BackupStateResponse
+	(*ReloadConfigRequest)(nil),        // 26: heddle.v1.ReloadConfigRequest
+	(*ReloadConfigResponse)(nil),       // 27: heddle.v1.ReloadConfigResponse
+	(*GetConfigStatusRequest)(nil),     // 28: heddle.v1.GetConfigStatusRequest
+	(*GetConfigStatusResponse)(nil),    // 29: heddle.v1.GetConfigStatusResponse
+	(*PlanConfigRequest)(nil),          // 30: heddle.v1.PlanConfigRequest
+	(*PlanConfigResponse)(nil),         // 31: heddle.v1.PlanConfigResponse
+	(*ApplyConfigRequest)(nil),         // 32: heddle.v1.ApplyConfigRequest
+	(*ApplyConfigResponse)(nil),        // 33: heddle.v1.ApplyConfigResponse
+	(*ListConfigVersionsRequest)(nil),  // 34: heddle.v1.ListConfigVersionsRequest
+	(*ListConfigVersionsResponse)(nil), // 35: heddle.v1.ListConfigVersionsResponse
+	(*GetConfigRequest)(nil),           // 36: heddle.v1.GetConfigRequest
+	(*GetConfigResponse)(nil),          // 37: heddle.v1.GetConfigResponse
+	(*timestamppb.Timestamp)(nil),      // 38: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),        // 39: google.protobuf.Duration
+	(*Queue)(nil),                      // 40: heddle.v1.Queue
+	(*Cluster)(nil),                    // 41: heddle.v1.Cluster
+	(*UserUsage)(nil),                  // 42: heddle.v1.UserUsage
+	(NodeState)(0),                     // 43: heddle.v1.NodeState
+	(*Node)(nil),                       // 44: heddle.v1.Node
+	(*Resources)(nil),                  // 45: heddle.v1.Resources
+	(*Reservation)(nil),                // 46: heddle.v1.Reservation
+	(*ConfigVersion)(nil),              // 47: heddle.v1.ConfigVersion
+	(*ConfigStatus)(nil),               // 48: heddle.v1.ConfigStatus
+	(*ConfigProposal)(nil),             // 49: heddle.v1.ConfigProposal
+	(*ConfigPlan)(nil),                 // 50: heddle.v1.ConfigPlan
 }
 var file_heddle_v1_admin_service_proto_depIdxs = []int32{
-	36, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
-	36, // 1: heddle.v1.GetServerInfoResponse.current_time:type_name -> google.protobuf.Timestamp
-	37, // 2: heddle.v1.GetServerInfoResponse.heartbeat_interval:type_name -> google.protobuf.Duration
-	37, // 3: heddle.v1.GetServerInfoResponse.node_expiry:type_name -> google.protobuf.Duration
-	37, // 4: heddle.v1.GetServerInfoResponse.app_expiry:type_name -> google.protobuf.Duration
-	37, // 5: heddle.v1.GetServerInfoResponse.grant_expiry:type_name -> google.protobuf.Duration
-	38, // 6: heddle.v1.ListQueuesResponse.queues:type_name -> heddle.v1.Queue
-	39, // 7: heddle.v1.ListQueuesResponse.cluster:type_name -> heddle.v1.Cluster
-	40, // 8: heddle.v1.ListUsersResponse.users:type_name -> heddle.v1.UserUsage
-	39, // 9: heddle.v1.ListUsersResponse.cluster:type_name -> heddle.v1.Cluster
-	41, // 10: heddle.v1.ListNodesRequest.states:type_name -> heddle.v1.NodeState
-	42, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
-	42, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
-	37, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
-	42, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
-	42, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
-	43, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
-	44, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
-	44, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
-	45, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
-	46, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
-	47, // 21: heddle.v1.PlanConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
-	48, // 22: heddle.v1.PlanConfigResponse.plan:type_name -> heddle.v1.ConfigPlan
-	47, // 23: heddle.v1.ApplyConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
-	45, // 24: heddle.v1.ApplyConfigResponse.current:type_name -> heddle.v1.ConfigVersion
-	45, // 25: heddle.v1.ListConfigVersionsResponse.versions:type_name -> heddle.v1.ConfigVersion
-	45, // 26: heddle.v1.GetConfigResponse.version:type_name -> heddle.v1.ConfigVersion
+	38, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
+	38, // 1: heddle.v1.GetServerInfoResponse.current_time:type_name -> google.protobuf.Timestamp
+	39, // 2: heddle.v1.GetServerInfoResponse.heartbeat_interval:type_name -> google.protobuf.Duration
+	39, // 3: heddle.v1.GetServerInfoResponse.node_expiry:type_name -> google.protobuf.Duration
+	39, // 4: heddle.v1.GetServerInfoResponse.app_expiry:type_name -> google.protobuf.Duration
+	39, // 5: heddle.v1.GetServerInfoResponse.grant_expiry:type_name -> google.protobuf.Duration
+	40, // 6: heddle.v1.ListQueuesResponse.queues:type_name -> heddle.v1.Queue
+	41, // 7: heddle.v1.ListQueuesResponse.cluster:type_name -> heddle.v1.Cluster
+	42, // 8: heddle.v1.ListUsersResponse.users:type_name -> heddle.v1.UserUsage
+	41, // 9: heddle.v1.ListUsersResponse.cluster:type_name -> heddle.v1.Cluster
+	43, // 10: heddle.v1.ListNodesRequest.states:type_name -> heddle.v1.NodeState
+	44, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
+	44, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
+	39, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
+	44, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
+	44, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
+	45, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
+	46, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
+	46, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
+	47, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	48, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
+	49, // 21: heddle.v1.PlanConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
+	50, // 22: heddle.v1.PlanConfigResponse.plan:type_name -> heddle.v1.ConfigPlan
+	49, // 23: heddle.v1.ApplyConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
+	47, // 24: heddle.v1.ApplyConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	47, // 25: heddle.v1.ListConfigVersionsResponse.versions:type_name -> heddle.v1.ConfigVersion
+	47, // 26: heddle.v1.GetConfigResponse.version:type_name -> heddle.v1.ConfigVersion
 	0,  // 27: heddle.v1.AdminService.GetServerInfo:input_type -> heddle.v1.GetServerInfoRequest
 	2,  // 28: heddle.v1.AdminService.WatchLeadership:input_type -> heddle.v1.WatchLeadershipRequest
 	4,  // 29: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
@@ -2294,36 +2395,38 @@ var file_heddle_v1_admin_service_proto_depIdxs = []int32{
 	10, // 32: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
 	12, // 33: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
 	14, // 34: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
-	16, // 35: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
-	18, // 36: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
-	20, // 37: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
-	22, // 38: heddle.v1.AdminService.BackupState:input_type -> heddle.v1.BackupStateRequest
-	24, // 39: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
-	26, // 40: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
-	28, // 41: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
-	30, // 42: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
-	32, // 43: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
-	34, // 44: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
-	1,  // 45: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
-	3,  // 46: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
-	5,  // 47: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
-	7,  // 48: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
-	9,  // 49: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
-	11, // 50: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
-	13, // 51: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
-	15, // 52: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
-	17, // 53: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
-	19, // 54: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
-	21, // 55: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
-	23, // 56: heddle.v1.AdminService.BackupState:output_type -> heddle.v1.BackupStateResponse
-	25, // 57: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
-	27, // 58: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
-	29, // 59: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
-	31, // 60: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
-	33, // 61: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
-	35, // 62: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
-	45, // [45:63] is the sub-list for method output_type
-	27, // [27:45] is the sub-list for method input_type
+	16, // 35: heddle.v1.AdminService.ForgetNode:input_type -> heddle.v1.ForgetNodeRequest
+	18, // 36: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
+	20, // 37: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
+	22, // 38: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
+	24, // 39: heddle.v1.AdminService.BackupState:input_type -> heddle.v1.BackupStateRequest
+	26, // 40: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
+	28, // 41: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
+	30, // 42: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
+	32, // 43: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
+	34, // 44: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
+	36, // 45: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
+	1,  // 46: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
+	3,  // 47: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
+	5,  // 48: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
+	7,  // 49: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
+	9,  // 50: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
+	11, // 51: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
+	13, // 52: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
+	15, // 53: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
+	17, // 54: heddle.v1.AdminService.ForgetNode:output_type -> heddle.v1.ForgetNodeResponse
+	19, // 55: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
+	21, // 56: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
+	23, // 57: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
+	25, // 58: heddle.v1.AdminService.BackupState:output_type -> heddle.v1.BackupStateResponse
+	27, // 59: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
+	29, // 60: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
+	31, // 61: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
+	33, // 62: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
+	35, // 63: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
+	37, // 64: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
+	46, // [46:65] is the sub-list for method output_type
+	27, // [27:46] is the sub-list for method input_type
 	27, // [27:27] is the sub-list for extension type_name
 	27, // [27:27] is the sub-list for extension extendee
 	0,  // [0:27] is the sub-list for field type_name
@@ -2345,7 +2448,7 @@ func file_heddle_v1_admin_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_admin_service_proto_rawDesc), len(file_heddle_v1_admin_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   36,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

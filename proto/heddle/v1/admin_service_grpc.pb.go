@@ -27,6 +27,7 @@ const (
 	AdminService_GetNode_FullMethodName            = "/heddle.v1.AdminService/GetNode"
 	AdminService_DrainNode_FullMethodName          = "/heddle.v1.AdminService/DrainNode"
 	AdminService_UndrainNode_FullMethodName        = "/heddle.v1.AdminService/UndrainNode"
+	AdminService_ForgetNode_FullMethodName         = "/heddle.v1.AdminService/ForgetNode"
 	AdminService_Reserve_FullMethodName            = "/heddle.v1.AdminService/Reserve"
 	AdminService_ListReservations_FullMethodName   = "/heddle.v1.AdminService/ListReservations"
 	AdminService_Audit_FullMethodName              = "/heddle.v1.AdminService/Audit"
@@ -64,6 +65,8 @@ type AdminServiceClient interface {
 	DrainNode(ctx context.Context, in *DrainNodeRequest, opts ...grpc.CallOption) (*DrainNodeResponse, error)
 	// UndrainNode lets a node take work again, and cancels the deadline of its drain.
 	UndrainNode(ctx context.Context, in *UndrainNodeRequest, opts ...grpc.CallOption) (*UndrainNodeResponse, error)
+	// ForgetNode removes a lost node, with its drain and its reservations. It takes an admin of root.
+	ForgetNode(ctx context.Context, in *ForgetNodeRequest, opts ...grpc.CallOption) (*ForgetNodeResponse, error)
 	// Reserve moves idle capacity on a node from one stack of owners to another, in one step. It
 	// takes an admin of each owner past the stacks' common prefix, and of root if a stack is empty.
 	Reserve(ctx context.Context, in *ReserveRequest, opts ...grpc.CallOption) (*ReserveResponse, error)
@@ -183,6 +186,16 @@ func (c *adminServiceClient) UndrainNode(ctx context.Context, in *UndrainNodeReq
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(UndrainNodeResponse)
 	err := c.cc.Invoke(ctx, AdminService_UndrainNode_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ForgetNode(ctx context.Context, in *ForgetNodeRequest, opts ...grpc.CallOption) (*ForgetNodeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ForgetNodeResponse)
+	err := c.cc.Invoke(ctx, AdminService_ForgetNode_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -323,6 +336,8 @@ type AdminServiceServer interface {
 	DrainNode(context.Context, *DrainNodeRequest) (*DrainNodeResponse, error)
 	// UndrainNode lets a node take work again, and cancels the deadline of its drain.
 	UndrainNode(context.Context, *UndrainNodeRequest) (*UndrainNodeResponse, error)
+	// ForgetNode removes a lost node, with its drain and its reservations. It takes an admin of root.
+	ForgetNode(context.Context, *ForgetNodeRequest) (*ForgetNodeResponse, error)
 	// Reserve moves idle capacity on a node from one stack of owners to another, in one step. It
 	// takes an admin of each owner past the stacks' common prefix, and of root if a stack is empty.
 	Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error)
@@ -382,6 +397,9 @@ func (UnimplementedAdminServiceServer) DrainNode(context.Context, *DrainNodeRequ
 }
 func (UnimplementedAdminServiceServer) UndrainNode(context.Context, *UndrainNodeRequest) (*UndrainNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UndrainNode not implemented")
+}
+func (UnimplementedAdminServiceServer) ForgetNode(context.Context, *ForgetNodeRequest) (*ForgetNodeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ForgetNode not implemented")
 }
 func (UnimplementedAdminServiceServer) Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reserve not implemented")
@@ -567,6 +585,24 @@ func _AdminService_UndrainNode_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).UndrainNode(ctx, req.(*UndrainNodeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ForgetNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ForgetNodeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ForgetNode(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ForgetNode_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ForgetNode(ctx, req.(*ForgetNodeRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -778,6 +814,10 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "UndrainNode",
 			Handler:    _AdminService_UndrainNode_Handler,
+		},
+		{
+			MethodName: "ForgetNode",
+			Handler:    _AdminService_ForgetNode_Handler,
 		},
 		{
 			MethodName: "Reserve",

@@ -9,6 +9,7 @@ package heddlev1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -39,6 +40,8 @@ const (
 	NodeState_NODE_STATE_DRAINING NodeState = 5
 	// An operator drained it, and it is empty.
 	NodeState_NODE_STATE_DRAINED NodeState = 6
+	// It expired, and has no containers. It is listed until it returns or is forgotten, or for 30 days.
+	NodeState_NODE_STATE_LOST NodeState = 7
 )
 
 // Enum value maps for NodeState.
@@ -51,6 +54,7 @@ var (
 		4: "NODE_STATE_BACKING_OFF",
 		5: "NODE_STATE_DRAINING",
 		6: "NODE_STATE_DRAINED",
+		7: "NODE_STATE_LOST",
 	}
 	NodeState_value = map[string]int32{
 		"NODE_STATE_UNSPECIFIED":  0,
@@ -60,6 +64,7 @@ var (
 		"NODE_STATE_BACKING_OFF":  4,
 		"NODE_STATE_DRAINING":     5,
 		"NODE_STATE_DRAINED":      6,
+		"NODE_STATE_LOST":         7,
 	}
 )
 
@@ -188,7 +193,9 @@ type Node struct {
 	// The app that it is emptying for, or empty.
 	HeldForAppId string `protobuf:"bytes,6,opt,name=held_for_app_id,json=heldForAppId,proto3" json:"held_for_app_id,omitempty"`
 	// Its reserved parts.
-	Reservations  []*Reservation `protobuf:"bytes,7,rep,name=reservations,proto3" json:"reservations,omitempty"`
+	Reservations []*Reservation `protobuf:"bytes,7,rep,name=reservations,proto3" json:"reservations,omitempty"`
+	// When it was given up, if it is lost.
+	LostTime      *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=lost_time,json=lostTime,proto3" json:"lost_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -272,6 +279,13 @@ func (x *Node) GetReservations() []*Reservation {
 	return nil
 }
 
+func (x *Node) GetLostTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LostTime
+	}
+	return nil
+}
+
 // Reservation is a slice of a node that is set aside.
 type Reservation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -349,7 +363,7 @@ var File_heddle_v1_node_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x14heddle/v1/node.proto\x12\theddle.v1\x1a\x13heddle/v1/job.proto\x1a\x19heddle/v1/resources.proto\"\x8b\x02\n" +
+	"\x14heddle/v1/node.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13heddle/v1/job.proto\x1a\x19heddle/v1/resources.proto\"\x8b\x02\n" +
 	"\bNodeSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\tresources\x18\x02 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12\x12\n" +
@@ -358,7 +372,7 @@ const file_heddle_v1_node_proto_rawDesc = "" +
 	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xac\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\x02\n" +
 	"\x04Node\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04spec\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.heddle.v1.NodeStateR\x05state\x12\x18\n" +
@@ -368,12 +382,13 @@ const file_heddle_v1_node_proto_rawDesc = "" +
 	"containers\x18\x05 \x01(\x03R\n" +
 	"containers\x12%\n" +
 	"\x0fheld_for_app_id\x18\x06 \x01(\tR\fheldForAppId\x12:\n" +
-	"\freservations\x18\a \x03(\v2\x16.heddle.v1.ReservationR\freservations\"\x8d\x01\n" +
+	"\freservations\x18\a \x03(\v2\x16.heddle.v1.ReservationR\freservations\x127\n" +
+	"\tlost_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\blostTime\"\x8d\x01\n" +
 	"\vReservation\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06owners\x18\x02 \x03(\tR\x06owners\x12(\n" +
 	"\x04size\x18\x03 \x01(\v2\x14.heddle.v1.ResourcesR\x04size\x12(\n" +
-	"\x04idle\x18\x04 \x01(\v2\x14.heddle.v1.ResourcesR\x04idle*\xc1\x01\n" +
+	"\x04idle\x18\x04 \x01(\v2\x14.heddle.v1.ResourcesR\x04idle*\xd6\x01\n" +
 	"\tNodeState\x12\x1a\n" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10NODE_STATE_READY\x10\x01\x12\x1b\n" +
@@ -381,7 +396,8 @@ const file_heddle_v1_node_proto_rawDesc = "" +
 	"\x14NODE_STATE_UNHEALTHY\x10\x03\x12\x1a\n" +
 	"\x16NODE_STATE_BACKING_OFF\x10\x04\x12\x17\n" +
 	"\x13NODE_STATE_DRAINING\x10\x05\x12\x16\n" +
-	"\x12NODE_STATE_DRAINED\x10\x06B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\x12NODE_STATE_DRAINED\x10\x06\x12\x13\n" +
+	"\x0fNODE_STATE_LOST\x10\aB9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_node_proto_rawDescOnce sync.Once
@@ -398,29 +414,31 @@ func file_heddle_v1_node_proto_rawDescGZIP() []byte {
 var file_heddle_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_heddle_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_heddle_v1_node_proto_goTypes = []any{
-	(NodeState)(0),      // 0: heddle.v1.NodeState
-	(*NodeSpec)(nil),    // 1: heddle.v1.NodeSpec
-	(*Node)(nil),        // 2: heddle.v1.Node
-	(*Reservation)(nil), // 3: heddle.v1.Reservation
-	nil,                 // 4: heddle.v1.NodeSpec.LabelsEntry
-	(*Resources)(nil),   // 5: heddle.v1.Resources
-	(Workload)(0),       // 6: heddle.v1.Workload
+	(NodeState)(0),                // 0: heddle.v1.NodeState
+	(*NodeSpec)(nil),              // 1: heddle.v1.NodeSpec
+	(*Node)(nil),                  // 2: heddle.v1.Node
+	(*Reservation)(nil),           // 3: heddle.v1.Reservation
+	nil,                           // 4: heddle.v1.NodeSpec.LabelsEntry
+	(*Resources)(nil),             // 5: heddle.v1.Resources
+	(Workload)(0),                 // 6: heddle.v1.Workload
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
 }
 var file_heddle_v1_node_proto_depIdxs = []int32{
-	5, // 0: heddle.v1.NodeSpec.resources:type_name -> heddle.v1.Resources
-	4, // 1: heddle.v1.NodeSpec.labels:type_name -> heddle.v1.NodeSpec.LabelsEntry
-	6, // 2: heddle.v1.NodeSpec.workload:type_name -> heddle.v1.Workload
-	1, // 3: heddle.v1.Node.spec:type_name -> heddle.v1.NodeSpec
-	0, // 4: heddle.v1.Node.state:type_name -> heddle.v1.NodeState
-	5, // 5: heddle.v1.Node.allocated:type_name -> heddle.v1.Resources
-	3, // 6: heddle.v1.Node.reservations:type_name -> heddle.v1.Reservation
-	5, // 7: heddle.v1.Reservation.size:type_name -> heddle.v1.Resources
-	5, // 8: heddle.v1.Reservation.idle:type_name -> heddle.v1.Resources
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	5,  // 0: heddle.v1.NodeSpec.resources:type_name -> heddle.v1.Resources
+	4,  // 1: heddle.v1.NodeSpec.labels:type_name -> heddle.v1.NodeSpec.LabelsEntry
+	6,  // 2: heddle.v1.NodeSpec.workload:type_name -> heddle.v1.Workload
+	1,  // 3: heddle.v1.Node.spec:type_name -> heddle.v1.NodeSpec
+	0,  // 4: heddle.v1.Node.state:type_name -> heddle.v1.NodeState
+	5,  // 5: heddle.v1.Node.allocated:type_name -> heddle.v1.Resources
+	3,  // 6: heddle.v1.Node.reservations:type_name -> heddle.v1.Reservation
+	7,  // 7: heddle.v1.Node.lost_time:type_name -> google.protobuf.Timestamp
+	5,  // 8: heddle.v1.Reservation.size:type_name -> heddle.v1.Resources
+	5,  // 9: heddle.v1.Reservation.idle:type_name -> heddle.v1.Resources
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_proto_init() }

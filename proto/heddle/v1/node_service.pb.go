@@ -131,6 +131,12 @@ type Register struct {
 	Sequence uint64 `protobuf:"varint,6,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	// Whether it heeds Task.stdin, and calls ReceiveInput.
 	TakesInput bool `protobuf:"varint,12,opt,name=takes_input,json=takesInput,proto3" json:"takes_input,omitempty"`
+	// If not 0, asks for a Lease, which gives this number back. It is usually the time on the node's clock.
+	LeaseStamp uint64 `protobuf:"varint,7,opt,name=lease_stamp,json=leaseStamp,proto3" json:"lease_stamp,omitempty"`
+	// Required with lease_stamp; at most 253 bytes. Instances that adopt each other's containers share
+	// it, and no others do. What an instance with another id may have started, and what had started and
+	// is not listed, is counted as lost only once the earlier instance's lease has ended.
+	DirectoryId string `protobuf:"bytes,8,opt,name=directory_id,json=directoryId,proto3" json:"directory_id,omitempty"`
 	// The latest position that the node has been sent, which it keeps across its own restarts. A server
 	// of another cluster, or whose state lacks that position, changes nothing and answers ABORTED. A node
 	// joins another cluster on purpose by giving its id alone. If this is left out, the server goes by
@@ -217,6 +223,20 @@ func (x *Register) GetTakesInput() bool {
 		return x.TakesInput
 	}
 	return false
+}
+
+func (x *Register) GetLeaseStamp() uint64 {
+	if x != nil {
+		return x.LeaseStamp
+	}
+	return 0
+}
+
+func (x *Register) GetDirectoryId() string {
+	if x != nil {
+		return x.DirectoryId
+	}
+	return ""
 }
 
 func (x *Register) GetLastSeen() *StatePosition {
@@ -402,7 +422,9 @@ type Heartbeat struct {
 	// Containers that have ended. The node keeps each until it is acknowledged.
 	Completed []*Completion `protobuf:"bytes,3,rep,name=completed,proto3" json:"completed,omitempty"`
 	// The node's health, if it has changed.
-	Health        *Health `protobuf:"bytes,4,opt,name=health,proto3" json:"health,omitempty"`
+	Health *Health `protobuf:"bytes,4,opt,name=health,proto3" json:"health,omitempty"`
+	// If not 0, asks for a new Lease. A node asks only once it has obeyed the stream's first.
+	LeaseStamp    uint64 `protobuf:"varint,5,opt,name=lease_stamp,json=leaseStamp,proto3" json:"lease_stamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -463,6 +485,13 @@ func (x *Heartbeat) GetHealth() *Health {
 		return x.Health
 	}
 	return nil
+}
+
+func (x *Heartbeat) GetLeaseStamp() uint64 {
+	if x != nil {
+		return x.LeaseStamp
+	}
+	return 0
 }
 
 // ConnectNodeResponse is a batch of commands for a node.
@@ -534,6 +563,7 @@ type NodeCommand struct {
 	//	*NodeCommand_Unmark
 	//	*NodeCommand_Acknowledge
 	//	*NodeCommand_Refusal
+	//	*NodeCommand_Lease
 	Command       isNodeCommand_Command `protobuf_oneof:"command"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -639,6 +669,15 @@ func (x *NodeCommand) GetRefusal() *Refusal {
 	return nil
 }
 
+func (x *NodeCommand) GetLease() *Lease {
+	if x != nil {
+		if x, ok := x.Command.(*NodeCommand_Lease); ok {
+			return x.Lease
+		}
+	}
+	return nil
+}
+
 type isNodeCommand_Command interface {
 	isNodeCommand_Command()
 }
@@ -678,6 +717,11 @@ type NodeCommand_Refusal struct {
 	Refusal *Refusal `protobuf:"bytes,7,opt,name=refusal,proto3,oneof"`
 }
 
+type NodeCommand_Lease struct {
+	// The node's containers may run for a while longer.
+	Lease *Lease `protobuf:"bytes,12,opt,name=lease,proto3,oneof"`
+}
+
 func (*NodeCommand_Registered) isNodeCommand_Command() {}
 
 func (*NodeCommand_Launch) isNodeCommand_Command() {}
@@ -692,6 +736,8 @@ func (*NodeCommand_Acknowledge) isNodeCommand_Command() {}
 
 func (*NodeCommand_Refusal) isNodeCommand_Command() {}
 
+func (*NodeCommand_Lease) isNodeCommand_Command() {}
+
 // Registered accepts a node.
 type Registered struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -699,8 +745,10 @@ type Registered struct {
 	Epoch uint64 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// The longest that the node should leave between two messages.
 	HeartbeatInterval *durationpb.Duration `protobuf:"bytes,2,opt,name=heartbeat_interval,json=heartbeatInterval,proto3" json:"heartbeat_interval,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Whether a Lease follows, as it does if the node asked for one.
+	LeaseFollows  bool `protobuf:"varint,3,opt,name=lease_follows,json=leaseFollows,proto3" json:"lease_follows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Registered) Reset() {
@@ -747,6 +795,174 @@ func (x *Registered) GetHeartbeatInterval() *durationpb.Duration {
 	return nil
 }
 
+func (x *Registered) GetLeaseFollows() bool {
+	if x != nil {
+		return x.LeaseFollows
+	}
+	return false
+}
+
+// Lease promises that the server will not give the node up for some time, and replaces any earlier
+// one. When it ends, the node pauses its containers. The kills of those that the server no longer
+// counts come before the next, so whatever is left then may resume.
+//
+// The server also starts no task again while a copy that it has killed may still run on a node that
+// takes leases. It waits for that container's completion, or for the node to expire.
+type Lease struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The lease_stamp of the message that this answers.
+	Stamp uint64 `protobuf:"varint,1,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	// How long it lasts, from when that message was sent.
+	Duration      *durationpb.Duration `protobuf:"bytes,2,opt,name=duration,proto3" json:"duration,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lease) Reset() {
+	*x = Lease{}
+	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lease) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lease) ProtoMessage() {}
+
+func (x *Lease) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lease.ProtoReflect.Descriptor instead.
+func (*Lease) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Lease) GetStamp() uint64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
+func (x *Lease) GetDuration() *durationpb.Duration {
+	if x != nil {
+		return x.Duration
+	}
+	return nil
+}
+
+// ReportReplacedRequest is the request of ReportReplaced.
+type ReportReplacedRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name that was lost.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The instance that lost it.
+	Instance string `protobuf:"bytes,2,opt,name=instance,proto3" json:"instance,omitempty"`
+	// Every completion that has not been acknowledged.
+	Completed     []*Completion `protobuf:"bytes,3,rep,name=completed,proto3" json:"completed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportReplacedRequest) Reset() {
+	*x = ReportReplacedRequest{}
+	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportReplacedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportReplacedRequest) ProtoMessage() {}
+
+func (x *ReportReplacedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportReplacedRequest.ProtoReflect.Descriptor instead.
+func (*ReportReplacedRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ReportReplacedRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *ReportReplacedRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+func (x *ReportReplacedRequest) GetCompleted() []*Completion {
+	if x != nil {
+		return x.Completed
+	}
+	return nil
+}
+
+// ReportReplacedResponse is the response of ReportReplaced.
+type ReportReplacedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportReplacedResponse) Reset() {
+	*x = ReportReplacedResponse{}
+	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportReplacedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportReplacedResponse) ProtoMessage() {}
+
+func (x *ReportReplacedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportReplacedResponse.ProtoReflect.Descriptor instead.
+func (*ReportReplacedResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{11}
+}
+
 // Launch starts containers of one task group. A node ignores a container that it already has, or
 // whose completion it still keeps.
 type Launch struct {
@@ -787,7 +1003,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -799,7 +1015,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -812,7 +1028,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{9}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Launch) GetAppId() string {
@@ -930,7 +1146,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1158,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1171,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{10}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Task) GetContainerId() string {
@@ -1002,7 +1218,7 @@ type Gang struct {
 
 func (x *Gang) Reset() {
 	*x = Gang{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1230,7 @@ func (x *Gang) String() string {
 func (*Gang) ProtoMessage() {}
 
 func (x *Gang) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1243,7 @@ func (x *Gang) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gang.ProtoReflect.Descriptor instead.
 func (*Gang) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{11}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Gang) GetSize() int32 {
@@ -1067,7 +1283,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1295,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1308,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{12}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Kill) GetContainerId() string {
@@ -1124,7 +1340,7 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x12ConnectNodeRequest\x121\n" +
 	"\bregister\x18\x01 \x01(\v2\x13.heddle.v1.RegisterH\x00R\bregister\x124\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x14.heddle.v1.HeartbeatH\x00R\theartbeatB\t\n" +
-	"\amessage\"\xda\x02\n" +
+	"\amessage\"\x9e\x03\n" +
 	"\bRegister\x12'\n" +
 	"\x04node\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04node\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x125\n" +
@@ -1133,7 +1349,10 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x06health\x18\x05 \x01(\v2\x11.heddle.v1.HealthR\x06health\x12\x1a\n" +
 	"\bsequence\x18\x06 \x01(\x04R\bsequence\x12\x1f\n" +
 	"\vtakes_input\x18\f \x01(\bR\n" +
-	"takesInput\x125\n" +
+	"takesInput\x12\x1f\n" +
+	"\vlease_stamp\x18\a \x01(\x04R\n" +
+	"leaseStamp\x12!\n" +
+	"\fdirectory_id\x18\b \x01(\tR\vdirectoryId\x125\n" +
 	"\tlast_seen\x18\n" +
 	" \x01(\v2\x18.heddle.v1.StatePositionR\blastSeen\"`\n" +
 	"\rStatePosition\x12\x1d\n" +
@@ -1145,15 +1364,17 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x1c\n" +
 	"\tsignalled\x18\x02 \x01(\bR\tsignalled\"\"\n" +
 	"\x06Health\x12\x18\n" +
-	"\aproblem\x18\x01 \x01(\tR\aproblem\"\xa3\x01\n" +
+	"\aproblem\x18\x01 \x01(\tR\aproblem\"\xc4\x01\n" +
 	"\tHeartbeat\x12\x18\n" +
 	"\astarted\x18\x01 \x03(\tR\astarted\x12\x1c\n" +
 	"\tsignalled\x18\x02 \x03(\tR\tsignalled\x123\n" +
 	"\tcompleted\x18\x03 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\x12)\n" +
-	"\x06health\x18\x04 \x01(\v2\x11.heddle.v1.HealthR\x06health\"\x7f\n" +
+	"\x06health\x18\x04 \x01(\v2\x11.heddle.v1.HealthR\x06health\x12\x1f\n" +
+	"\vlease_stamp\x18\x05 \x01(\x04R\n" +
+	"leaseStamp\"\x7f\n" +
 	"\x13ConnectNodeResponse\x122\n" +
 	"\bcommands\x18\x01 \x03(\v2\x16.heddle.v1.NodeCommandR\bcommands\x124\n" +
-	"\bposition\x18\x02 \x01(\v2\x18.heddle.v1.StatePositionR\bposition\"\xe5\x02\n" +
+	"\bposition\x18\x02 \x01(\v2\x18.heddle.v1.StatePositionR\bposition\"\x8f\x03\n" +
 	"\vNodeCommand\x127\n" +
 	"\n" +
 	"registered\x18\x01 \x01(\v2\x15.heddle.v1.RegisteredH\x00R\n" +
@@ -1163,12 +1384,22 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x04mark\x18\x04 \x01(\v2\x0f.heddle.v1.MarkH\x00R\x04mark\x12+\n" +
 	"\x06unmark\x18\x05 \x01(\v2\x11.heddle.v1.UnmarkH\x00R\x06unmark\x12:\n" +
 	"\vacknowledge\x18\x06 \x01(\v2\x16.heddle.v1.AcknowledgeH\x00R\vacknowledge\x12.\n" +
-	"\arefusal\x18\a \x01(\v2\x12.heddle.v1.RefusalH\x00R\arefusalB\t\n" +
-	"\acommand\"l\n" +
+	"\arefusal\x18\a \x01(\v2\x12.heddle.v1.RefusalH\x00R\arefusal\x12(\n" +
+	"\x05lease\x18\f \x01(\v2\x10.heddle.v1.LeaseH\x00R\x05leaseB\t\n" +
+	"\acommand\"\x91\x01\n" +
 	"\n" +
 	"Registered\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12H\n" +
-	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\"\x8b\x04\n" +
+	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x12#\n" +
+	"\rlease_follows\x18\x03 \x01(\bR\fleaseFollows\"T\n" +
+	"\x05Lease\x12\x14\n" +
+	"\x05stamp\x18\x01 \x01(\x04R\x05stamp\x125\n" +
+	"\bduration\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bduration\"|\n" +
+	"\x15ReportReplacedRequest\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1a\n" +
+	"\binstance\x18\x02 \x01(\tR\binstance\x123\n" +
+	"\tcompleted\x18\x03 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\"\x18\n" +
+	"\x16ReportReplacedResponse\"\x8b\x04\n" +
 	"\x06Launch\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x19\n" +
 	"\bapp_name\x18\x02 \x01(\tR\aappName\x12\x12\n" +
@@ -1201,9 +1432,10 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x04Kill\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.heddle.v1.OutcomeR\aoutcome\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage2\xd3\x02\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage2\xaf\x03\n" +
 	"\vNodeService\x12P\n" +
-	"\vConnectNode\x12\x1d.heddle.v1.ConnectNodeRequest\x1a\x1e.heddle.v1.ConnectNodeResponse(\x010\x01\x12T\n" +
+	"\vConnectNode\x12\x1d.heddle.v1.ConnectNodeRequest\x1a\x1e.heddle.v1.ConnectNodeResponse(\x010\x01\x12Z\n" +
+	"\x0eReportReplaced\x12 .heddle.v1.ReportReplacedRequest\x1a!.heddle.v1.ReportReplacedResponse\"\x03\x90\x02\x02\x12T\n" +
 	"\rWatchLogReads\x12\x1f.heddle.v1.WatchLogReadsRequest\x1a .heddle.v1.WatchLogReadsResponse0\x01\x12G\n" +
 	"\bSendLogs\x12\x1a.heddle.v1.SendLogsRequest\x1a\x1b.heddle.v1.SendLogsResponse(\x010\x01\x12S\n" +
 	"\fReceiveInput\x12\x1e.heddle.v1.ReceiveInputRequest\x1a\x1f.heddle.v1.ReceiveInputResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
@@ -1220,79 +1452,87 @@ func file_heddle_v1_node_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_node_service_proto_rawDescData
 }
 
-var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_heddle_v1_node_service_proto_goTypes = []any{
-	(*ConnectNodeRequest)(nil),    // 0: heddle.v1.ConnectNodeRequest
-	(*Register)(nil),              // 1: heddle.v1.Register
-	(*StatePosition)(nil),         // 2: heddle.v1.StatePosition
-	(*RunningContainer)(nil),      // 3: heddle.v1.RunningContainer
-	(*Health)(nil),                // 4: heddle.v1.Health
-	(*Heartbeat)(nil),             // 5: heddle.v1.Heartbeat
-	(*ConnectNodeResponse)(nil),   // 6: heddle.v1.ConnectNodeResponse
-	(*NodeCommand)(nil),           // 7: heddle.v1.NodeCommand
-	(*Registered)(nil),            // 8: heddle.v1.Registered
-	(*Launch)(nil),                // 9: heddle.v1.Launch
-	(*Task)(nil),                  // 10: heddle.v1.Task
-	(*Gang)(nil),                  // 11: heddle.v1.Gang
-	(*Kill)(nil),                  // 12: heddle.v1.Kill
-	(*NodeSpec)(nil),              // 13: heddle.v1.NodeSpec
-	(*Completion)(nil),            // 14: heddle.v1.Completion
-	(*Mark)(nil),                  // 15: heddle.v1.Mark
-	(*Unmark)(nil),                // 16: heddle.v1.Unmark
-	(*Acknowledge)(nil),           // 17: heddle.v1.Acknowledge
-	(*Refusal)(nil),               // 18: heddle.v1.Refusal
-	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
-	(*Resources)(nil),             // 20: heddle.v1.Resources
-	(*Process)(nil),               // 21: heddle.v1.Process
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
-	(Outcome)(0),                  // 23: heddle.v1.Outcome
-	(*WatchLogReadsRequest)(nil),  // 24: heddle.v1.WatchLogReadsRequest
-	(*SendLogsRequest)(nil),       // 25: heddle.v1.SendLogsRequest
-	(*ReceiveInputRequest)(nil),   // 26: heddle.v1.ReceiveInputRequest
-	(*WatchLogReadsResponse)(nil), // 27: heddle.v1.WatchLogReadsResponse
-	(*SendLogsResponse)(nil),      // 28: heddle.v1.SendLogsResponse
-	(*ReceiveInputResponse)(nil),  // 29: heddle.v1.ReceiveInputResponse
+	(*ConnectNodeRequest)(nil),     // 0: heddle.v1.ConnectNodeRequest
+	(*Register)(nil),               // 1: heddle.v1.Register
+	(*StatePosition)(nil),          // 2: heddle.v1.StatePosition
+	(*RunningContainer)(nil),       // 3: heddle.v1.RunningContainer
+	(*Health)(nil),                 // 4: heddle.v1.Health
+	(*Heartbeat)(nil),              // 5: heddle.v1.Heartbeat
+	(*ConnectNodeResponse)(nil),    // 6: heddle.v1.ConnectNodeResponse
+	(*NodeCommand)(nil),            // 7: heddle.v1.NodeCommand
+	(*Registered)(nil),             // 8: heddle.v1.Registered
+	(*Lease)(nil),                  // 9: heddle.v1.Lease
+	(*ReportReplacedRequest)(nil),  // 10: heddle.v1.ReportReplacedRequest
+	(*ReportReplacedResponse)(nil), // 11: heddle.v1.ReportReplacedResponse
+	(*Launch)(nil),                 // 12: heddle.v1.Launch
+	(*Task)(nil),                   // 13: heddle.v1.Task
+	(*Gang)(nil),                   // 14: heddle.v1.Gang
+	(*Kill)(nil),                   // 15: heddle.v1.Kill
+	(*NodeSpec)(nil),               // 16: heddle.v1.NodeSpec
+	(*Completion)(nil),             // 17: heddle.v1.Completion
+	(*Mark)(nil),                   // 18: heddle.v1.Mark
+	(*Unmark)(nil),                 // 19: heddle.v1.Unmark
+	(*Acknowledge)(nil),            // 20: heddle.v1.Acknowledge
+	(*Refusal)(nil),                // 21: heddle.v1.Refusal
+	(*durationpb.Duration)(nil),    // 22: google.protobuf.Duration
+	(*Resources)(nil),              // 23: heddle.v1.Resources
+	(*Process)(nil),                // 24: heddle.v1.Process
+	(*timestamppb.Timestamp)(nil),  // 25: google.protobuf.Timestamp
+	(Outcome)(0),                   // 26: heddle.v1.Outcome
+	(*WatchLogReadsRequest)(nil),   // 27: heddle.v1.WatchLogReadsRequest
+	(*SendLogsRequest)(nil),        // 28: heddle.v1.SendLogsRequest
+	(*ReceiveInputRequest)(nil),    // 29: heddle.v1.ReceiveInputRequest
+	(*WatchLogReadsResponse)(nil),  // 30: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),       // 31: heddle.v1.SendLogsResponse
+	(*ReceiveInputResponse)(nil),   // 32: heddle.v1.ReceiveInputResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	1,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
 	5,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
-	13, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
+	16, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
 	3,  // 3: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
-	14, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
+	17, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
 	4,  // 5: heddle.v1.Register.health:type_name -> heddle.v1.Health
 	2,  // 6: heddle.v1.Register.last_seen:type_name -> heddle.v1.StatePosition
-	14, // 7: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
+	17, // 7: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
 	4,  // 8: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
 	7,  // 9: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
 	2,  // 10: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
 	8,  // 11: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
-	9,  // 12: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
-	12, // 13: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
-	15, // 14: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
-	16, // 15: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
-	17, // 16: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
-	18, // 17: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
-	19, // 18: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
-	20, // 19: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
-	21, // 20: heddle.v1.Launch.process:type_name -> heddle.v1.Process
-	19, // 21: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
-	11, // 22: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
-	10, // 23: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
-	22, // 24: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
-	23, // 25: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
-	0,  // 26: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
-	24, // 27: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
-	25, // 28: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
-	26, // 29: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
-	6,  // 30: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	27, // 31: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
-	28, // 32: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
-	29, // 33: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
-	30, // [30:34] is the sub-list for method output_type
-	26, // [26:30] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	12, // 12: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
+	15, // 13: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
+	18, // 14: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
+	19, // 15: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
+	20, // 16: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
+	21, // 17: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
+	9,  // 18: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
+	22, // 19: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
+	22, // 20: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
+	17, // 21: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
+	23, // 22: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
+	24, // 23: heddle.v1.Launch.process:type_name -> heddle.v1.Process
+	22, // 24: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
+	14, // 25: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
+	13, // 26: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
+	25, // 27: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
+	26, // 28: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
+	0,  // 29: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
+	10, // 30: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
+	27, // 31: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
+	28, // 32: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
+	29, // 33: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
+	6,  // 34: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	11, // 35: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
+	30, // 36: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	31, // 37: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	32, // 38: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
+	34, // [34:39] is the sub-list for method output_type
+	29, // [29:34] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_service_proto_init() }
@@ -1319,15 +1559,16 @@ func file_heddle_v1_node_service_proto_init() {
 		(*NodeCommand_Unmark)(nil),
 		(*NodeCommand_Acknowledge)(nil),
 		(*NodeCommand_Refusal)(nil),
+		(*NodeCommand_Lease)(nil),
 	}
-	file_heddle_v1_node_service_proto_msgTypes[9].OneofWrappers = []any{}
+	file_heddle_v1_node_service_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_node_service_proto_rawDesc), len(file_heddle_v1_node_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,10 +19,11 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	NodeService_ConnectNode_FullMethodName   = "/heddle.v1.NodeService/ConnectNode"
-	NodeService_WatchLogReads_FullMethodName = "/heddle.v1.NodeService/WatchLogReads"
-	NodeService_SendLogs_FullMethodName      = "/heddle.v1.NodeService/SendLogs"
-	NodeService_ReceiveInput_FullMethodName  = "/heddle.v1.NodeService/ReceiveInput"
+	NodeService_ConnectNode_FullMethodName    = "/heddle.v1.NodeService/ConnectNode"
+	NodeService_ReportReplaced_FullMethodName = "/heddle.v1.NodeService/ReportReplaced"
+	NodeService_WatchLogReads_FullMethodName  = "/heddle.v1.NodeService/WatchLogReads"
+	NodeService_SendLogs_FullMethodName       = "/heddle.v1.NodeService/SendLogs"
+	NodeService_ReceiveInput_FullMethodName   = "/heddle.v1.NodeService/ReceiveInput"
 )
 
 // NodeServiceClient is the client API for NodeService service.
@@ -40,6 +41,9 @@ type NodeServiceClient interface {
 	// new one stays connected. INVALID_ARGUMENT, FAILED_PRECONDITION and PERMISSION_DENIED refuse
 	// the registration as it stands. After any other status, try again.
 	ConnectNode(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ConnectNodeRequest, ConnectNodeResponse], error)
+	// ReportReplaced says that an instance which has lost its name has no container left. The server
+	// then runs its tasks again without waiting for its lease to end.
+	ReportReplaced(ctx context.Context, in *ReportReplacedRequest, opts ...grpc.CallOption) (*ReportReplacedResponse, error)
 	// WatchLogReads tells a node of each reader that wants its tasks' output, so that the node needs
 	// no port. A node that runs commands keeps one open. A new one for a name ends the old.
 	WatchLogReads(ctx context.Context, in *WatchLogReadsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchLogReadsResponse], error)
@@ -70,6 +74,16 @@ func (c *nodeServiceClient) ConnectNode(ctx context.Context, opts ...grpc.CallOp
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_ConnectNodeClient = grpc.BidiStreamingClient[ConnectNodeRequest, ConnectNodeResponse]
+
+func (c *nodeServiceClient) ReportReplaced(ctx context.Context, in *ReportReplacedRequest, opts ...grpc.CallOption) (*ReportReplacedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportReplacedResponse)
+	err := c.cc.Invoke(ctx, NodeService_ReportReplaced_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *nodeServiceClient) WatchLogReads(ctx context.Context, in *WatchLogReadsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchLogReadsResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -131,6 +145,9 @@ type NodeServiceServer interface {
 	// new one stays connected. INVALID_ARGUMENT, FAILED_PRECONDITION and PERMISSION_DENIED refuse
 	// the registration as it stands. After any other status, try again.
 	ConnectNode(grpc.BidiStreamingServer[ConnectNodeRequest, ConnectNodeResponse]) error
+	// ReportReplaced says that an instance which has lost its name has no container left. The server
+	// then runs its tasks again without waiting for its lease to end.
+	ReportReplaced(context.Context, *ReportReplacedRequest) (*ReportReplacedResponse, error)
 	// WatchLogReads tells a node of each reader that wants its tasks' output, so that the node needs
 	// no port. A node that runs commands keeps one open. A new one for a name ends the old.
 	WatchLogReads(*WatchLogReadsRequest, grpc.ServerStreamingServer[WatchLogReadsResponse]) error
@@ -151,6 +168,9 @@ type UnimplementedNodeServiceServer struct{}
 
 func (UnimplementedNodeServiceServer) ConnectNode(grpc.BidiStreamingServer[ConnectNodeRequest, ConnectNodeResponse]) error {
 	return status.Error(codes.Unimplemented, "method ConnectNode not implemented")
+}
+func (UnimplementedNodeServiceServer) ReportReplaced(context.Context, *ReportReplacedRequest) (*ReportReplacedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportReplaced not implemented")
 }
 func (UnimplementedNodeServiceServer) WatchLogReads(*WatchLogReadsRequest, grpc.ServerStreamingServer[WatchLogReadsResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchLogReads not implemented")
@@ -189,6 +209,24 @@ func _NodeService_ConnectNode_Handler(srv interface{}, stream grpc.ServerStream)
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_ConnectNodeServer = grpc.BidiStreamingServer[ConnectNodeRequest, ConnectNodeResponse]
 
+func _NodeService_ReportReplaced_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportReplacedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).ReportReplaced(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_ReportReplaced_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).ReportReplaced(ctx, req.(*ReportReplacedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_WatchLogReads_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(WatchLogReadsRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -220,7 +258,12 @@ type NodeService_ReceiveInputServer = grpc.BidiStreamingServer[ReceiveInputReque
 var NodeService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "heddle.v1.NodeService",
 	HandlerType: (*NodeServiceServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "ReportReplaced",
+			Handler:    _NodeService_ReportReplaced_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "ConnectNode",

@@ -52,7 +52,7 @@
  *   states: string, marks: string, used: string[], reservations: Listed<Reservation>}} Nodes States, marks and each of
  *   used have a byte for each name, in base64.
  * @typedef {{name: string, state: string, message?: string, rack?: string, labels: Record<string, string>, resources: Resources,
- *   allocated: Resources, containers: number, heldFor?: string, reservations: Reservation[],
+ *   allocated: Resources, containers: number, heldFor?: string, lostSince?: number, reservations: Reservation[],
  *   apps: Listed<{app: string, tasks: number, marked: number}>}} NodeDetail
  *
  * @typedef {{version: number, applied: number, source: string, user?: string, summary?: string}} Version

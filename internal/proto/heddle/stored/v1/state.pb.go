@@ -86,7 +86,7 @@ func (x *Cluster) GetLastContainer() uint64 {
 	return 0
 }
 
-// Node, at node/NAME, is a node on the roster, or an absent one with a drain or reservations.
+// Node, at node/NAME, is a node on the roster, or a lost one.
 type Node struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What it last registered as.
@@ -98,7 +98,15 @@ type Node struct {
 	// When what still runs there is killed.
 	DrainTime int64 `protobuf:"varint,4,opt,name=drain_time,json=drainTime,proto3" json:"drain_time,omitempty"`
 	// Its reserved parts.
-	Slices        []*Slice `protobuf:"bytes,5,rep,name=slices,proto3" json:"slices,omitempty"`
+	Slices []*Slice `protobuf:"bytes,5,rep,name=slices,proto3" json:"slices,omitempty"`
+	// When it was given up, if it is not on the roster.
+	LostTime int64 `protobuf:"varint,6,opt,name=lost_time,json=lostTime,proto3" json:"lost_time,omitempty"`
+	// The directory_id of its agent, if that takes leases.
+	DirectoryId string `protobuf:"bytes,7,opt,name=directory_id,json=directoryId,proto3" json:"directory_id,omitempty"`
+	// The longest node expiry under which it may hold a lease, in nanoseconds.
+	LeaseExpiry int64 `protobuf:"varint,8,opt,name=lease_expiry,json=leaseExpiry,proto3" json:"lease_expiry,omitempty"`
+	// Containers that were killed and may still run there, and whose tasks are to run again.
+	Stopping      []*Stopping `protobuf:"bytes,9,rep,name=stopping,proto3" json:"stopping,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -168,6 +176,107 @@ func (x *Node) GetSlices() []*Slice {
 	return nil
 }
 
+func (x *Node) GetLostTime() int64 {
+	if x != nil {
+		return x.LostTime
+	}
+	return 0
+}
+
+func (x *Node) GetDirectoryId() string {
+	if x != nil {
+		return x.DirectoryId
+	}
+	return ""
+}
+
+func (x *Node) GetLeaseExpiry() int64 {
+	if x != nil {
+		return x.LeaseExpiry
+	}
+	return 0
+}
+
+func (x *Node) GetStopping() []*Stopping {
+	if x != nil {
+		return x.Stopping
+	}
+	return nil
+}
+
+// Stopping is a container whose end its node has yet to report.
+type Stopping struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The container.
+	ContainerId string `protobuf:"bytes,1,opt,name=container_id,json=containerId,proto3" json:"container_id,omitempty"`
+	// The number of its app.
+	App uint64 `protobuf:"varint,2,opt,name=app,proto3" json:"app,omitempty"`
+	// The place of its group or ask in the app.
+	Ask int32 `protobuf:"varint,3,opt,name=ask,proto3" json:"ask,omitempty"`
+	// Its task's place in that.
+	Index         int32 `protobuf:"varint,4,opt,name=index,proto3" json:"index,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stopping) Reset() {
+	*x = Stopping{}
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stopping) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stopping) ProtoMessage() {}
+
+func (x *Stopping) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stopping.ProtoReflect.Descriptor instead.
+func (*Stopping) Descriptor() ([]byte, []int) {
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Stopping) GetContainerId() string {
+	if x != nil {
+		return x.ContainerId
+	}
+	return ""
+}
+
+func (x *Stopping) GetApp() uint64 {
+	if x != nil {
+		return x.App
+	}
+	return 0
+}
+
+func (x *Stopping) GetAsk() int32 {
+	if x != nil {
+		return x.Ask
+	}
+	return 0
+}
+
+func (x *Stopping) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
 // Slice is a reserved part of a node.
 type Slice struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -183,7 +292,7 @@ type Slice struct {
 
 func (x *Slice) Reset() {
 	*x = Slice{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[2]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -195,7 +304,7 @@ func (x *Slice) String() string {
 func (*Slice) ProtoMessage() {}
 
 func (x *Slice) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[2]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -208,7 +317,7 @@ func (x *Slice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slice.ProtoReflect.Descriptor instead.
 func (*Slice) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{2}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Slice) GetId() uint64 {
@@ -251,7 +360,7 @@ type Admission struct {
 
 func (x *Admission) Reset() {
 	*x = Admission{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[3]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -263,7 +372,7 @@ func (x *Admission) String() string {
 func (*Admission) ProtoMessage() {}
 
 func (x *Admission) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[3]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -276,7 +385,7 @@ func (x *Admission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admission.ProtoReflect.Descriptor instead.
 func (*Admission) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{3}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Admission) GetUser() string {
@@ -331,7 +440,7 @@ type Ticket struct {
 
 func (x *Ticket) Reset() {
 	*x = Ticket{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[4]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +452,7 @@ func (x *Ticket) String() string {
 func (*Ticket) ProtoMessage() {}
 
 func (x *Ticket) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[4]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +465,7 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
 func (*Ticket) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{4}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Ticket) GetKey() string {
@@ -404,7 +513,7 @@ type Standing struct {
 
 func (x *Standing) Reset() {
 	*x = Standing{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[5]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +525,7 @@ func (x *Standing) String() string {
 func (*Standing) ProtoMessage() {}
 
 func (x *Standing) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[5]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +538,7 @@ func (x *Standing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standing.ProtoReflect.Descriptor instead.
 func (*Standing) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Standing) GetQueue() string {
@@ -479,7 +588,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[6]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +600,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[6]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +613,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Ask) GetName() string {
@@ -561,7 +670,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +682,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +695,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Progress) GetSucceeded() int64 {
@@ -659,7 +768,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +780,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +793,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Task) GetAttempt() int32 {
@@ -791,7 +900,7 @@ type Draw struct {
 
 func (x *Draw) Reset() {
 	*x = Draw{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +912,7 @@ func (x *Draw) String() string {
 func (*Draw) ProtoMessage() {}
 
 func (x *Draw) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +925,7 @@ func (x *Draw) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draw.ProtoReflect.Descriptor instead.
 func (*Draw) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Draw) GetSlice() uint64 {
@@ -848,7 +957,7 @@ type Final struct {
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +969,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +982,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Final) GetApp() *v1.App {
@@ -955,7 +1064,7 @@ type Queue struct {
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1076,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1089,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Queue) GetLeaf() bool {
@@ -1159,14 +1268,23 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\aCluster\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x19\n" +
 	"\blast_app\x18\x02 \x01(\x04R\alastApp\x12%\n" +
-	"\x0elast_container\x18\x03 \x01(\x04R\rlastContainer\"\xb5\x01\n" +
+	"\x0elast_container\x18\x03 \x01(\x04R\rlastContainer\"\xd0\x02\n" +
 	"\x04Node\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04spec\x12\x18\n" +
 	"\apresent\x18\x02 \x01(\bR\apresent\x12\x1a\n" +
 	"\bdraining\x18\x03 \x01(\bR\bdraining\x12\x1d\n" +
 	"\n" +
 	"drain_time\x18\x04 \x01(\x03R\tdrainTime\x12/\n" +
-	"\x06slices\x18\x05 \x03(\v2\x17.heddle.stored.v1.SliceR\x06slices\"Y\n" +
+	"\x06slices\x18\x05 \x03(\v2\x17.heddle.stored.v1.SliceR\x06slices\x12\x1b\n" +
+	"\tlost_time\x18\x06 \x01(\x03R\blostTime\x12!\n" +
+	"\fdirectory_id\x18\a \x01(\tR\vdirectoryId\x12!\n" +
+	"\flease_expiry\x18\b \x01(\x03R\vleaseExpiry\x126\n" +
+	"\bstopping\x18\t \x03(\v2\x1a.heddle.stored.v1.StoppingR\bstopping\"g\n" +
+	"\bStopping\x12!\n" +
+	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x10\n" +
+	"\x03app\x18\x02 \x01(\x04R\x03app\x12\x10\n" +
+	"\x03ask\x18\x03 \x01(\x05R\x03ask\x12\x14\n" +
+	"\x05index\x18\x04 \x01(\x05R\x05index\"Y\n" +
 	"\x05Slice\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06owners\x18\x02 \x03(\tR\x06owners\x12(\n" +
@@ -1286,60 +1404,62 @@ func file_heddle_stored_v1_state_proto_rawDescGZIP() []byte {
 	return file_heddle_stored_v1_state_proto_rawDescData
 }
 
-var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Cluster)(nil),      // 0: heddle.stored.v1.Cluster
 	(*Node)(nil),         // 1: heddle.stored.v1.Node
-	(*Slice)(nil),        // 2: heddle.stored.v1.Slice
-	(*Admission)(nil),    // 3: heddle.stored.v1.Admission
-	(*Ticket)(nil),       // 4: heddle.stored.v1.Ticket
-	(*Standing)(nil),     // 5: heddle.stored.v1.Standing
-	(*Ask)(nil),          // 6: heddle.stored.v1.Ask
-	(*Progress)(nil),     // 7: heddle.stored.v1.Progress
-	(*Task)(nil),         // 8: heddle.stored.v1.Task
-	(*Draw)(nil),         // 9: heddle.stored.v1.Draw
-	(*Final)(nil),        // 10: heddle.stored.v1.Final
-	(*Queue)(nil),        // 11: heddle.stored.v1.Queue
-	nil,                  // 12: heddle.stored.v1.Queue.MaxPercentsEntry
-	nil,                  // 13: heddle.stored.v1.Queue.MaxAmountsEntry
-	nil,                  // 14: heddle.stored.v1.Queue.MaxContainerEntry
-	nil,                  // 15: heddle.stored.v1.Queue.UserWeightsEntry
-	nil,                  // 16: heddle.stored.v1.Queue.UserMaxEntry
-	(*v1.NodeSpec)(nil),  // 17: heddle.v1.NodeSpec
-	(*v1.Resources)(nil), // 18: heddle.v1.Resources
-	(*v1.Job)(nil),       // 19: heddle.v1.Job
-	(*v1.Shape)(nil),     // 20: heddle.v1.Shape
-	(v1.Workload)(0),     // 21: heddle.v1.Workload
-	(*v1.Receipt)(nil),   // 22: heddle.v1.Receipt
-	(*v1.Process)(nil),   // 23: heddle.v1.Process
-	(*v1.App)(nil),       // 24: heddle.v1.App
+	(*Stopping)(nil),     // 2: heddle.stored.v1.Stopping
+	(*Slice)(nil),        // 3: heddle.stored.v1.Slice
+	(*Admission)(nil),    // 4: heddle.stored.v1.Admission
+	(*Ticket)(nil),       // 5: heddle.stored.v1.Ticket
+	(*Standing)(nil),     // 6: heddle.stored.v1.Standing
+	(*Ask)(nil),          // 7: heddle.stored.v1.Ask
+	(*Progress)(nil),     // 8: heddle.stored.v1.Progress
+	(*Task)(nil),         // 9: heddle.stored.v1.Task
+	(*Draw)(nil),         // 10: heddle.stored.v1.Draw
+	(*Final)(nil),        // 11: heddle.stored.v1.Final
+	(*Queue)(nil),        // 12: heddle.stored.v1.Queue
+	nil,                  // 13: heddle.stored.v1.Queue.MaxPercentsEntry
+	nil,                  // 14: heddle.stored.v1.Queue.MaxAmountsEntry
+	nil,                  // 15: heddle.stored.v1.Queue.MaxContainerEntry
+	nil,                  // 16: heddle.stored.v1.Queue.UserWeightsEntry
+	nil,                  // 17: heddle.stored.v1.Queue.UserMaxEntry
+	(*v1.NodeSpec)(nil),  // 18: heddle.v1.NodeSpec
+	(*v1.Resources)(nil), // 19: heddle.v1.Resources
+	(*v1.Job)(nil),       // 20: heddle.v1.Job
+	(*v1.Shape)(nil),     // 21: heddle.v1.Shape
+	(v1.Workload)(0),     // 22: heddle.v1.Workload
+	(*v1.Receipt)(nil),   // 23: heddle.v1.Receipt
+	(*v1.Process)(nil),   // 24: heddle.v1.Process
+	(*v1.App)(nil),       // 25: heddle.v1.App
 }
 var file_heddle_stored_v1_state_proto_depIdxs = []int32{
-	17, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
-	2,  // 1: heddle.stored.v1.Node.slices:type_name -> heddle.stored.v1.Slice
-	18, // 2: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
-	19, // 3: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
-	4,  // 4: heddle.stored.v1.Admission.ticket:type_name -> heddle.stored.v1.Ticket
-	20, // 5: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
-	18, // 6: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
-	21, // 7: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
-	9,  // 8: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
-	9,  // 9: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
-	22, // 10: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
-	23, // 11: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
-	18, // 12: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
-	24, // 13: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
-	4,  // 14: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
-	12, // 15: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
-	13, // 16: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
-	14, // 17: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
-	15, // 18: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
-	16, // 19: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	18, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
+	3,  // 1: heddle.stored.v1.Node.slices:type_name -> heddle.stored.v1.Slice
+	2,  // 2: heddle.stored.v1.Node.stopping:type_name -> heddle.stored.v1.Stopping
+	19, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
+	20, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
+	5,  // 5: heddle.stored.v1.Admission.ticket:type_name -> heddle.stored.v1.Ticket
+	21, // 6: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
+	19, // 7: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
+	22, // 8: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
+	10, // 9: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
+	10, // 10: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
+	23, // 11: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
+	24, // 12: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
+	19, // 13: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
+	25, // 14: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
+	5,  // 15: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
+	13, // 16: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
+	14, // 17: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
+	15, // 18: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
+	16, // 19: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
+	17, // 20: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_heddle_stored_v1_state_proto_init() }
@@ -1347,14 +1467,14 @@ func file_heddle_stored_v1_state_proto_init() {
 	if File_heddle_stored_v1_state_proto != nil {
 		return
 	}
-	file_heddle_stored_v1_state_proto_msgTypes[11].OneofWrappers = []any{}
+	file_heddle_stored_v1_state_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_stored_v1_state_proto_rawDesc), len(file_heddle_stored_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

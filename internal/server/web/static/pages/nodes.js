@@ -2,7 +2,7 @@
 
 import { cellsOf, troubleOf } from '../cells.js';
 import { h } from '../dom.js';
-import { amount, amounts, count, kindsOf, number, sentence } from '../format.js';
+import { amount, amounts, count, instant, kindsOf, number, sentence } from '../format.js';
 import { heatMap } from '../heatmap.js';
 import { appLink, card, choice, cutShort, empty, facts, faint, legend, meter, queueLink, searchBox, state, table } from '../parts.js';
 import { query } from '../route.js';
@@ -93,6 +93,7 @@ function nodeCard(view) {
         h('div.pair', null, faint(kind), `${amount(kind, node.allocated[kind] ?? 0)} of ${amount(kind, node.resources[kind])}`),
         meter(node.resources[kind], [['allocated', node.allocated[kind] ?? 0]])))),
     facts([
+      ['Lost since', node.lostSince && instant(node.lostSince)],
       ['Rack', node.rack], ['Labels', labels.length > 0 && labels], ['Held for', node.heldFor && appLink(node.heldFor)],
       ['Reserved', node.reservations.length > 0 && node.reservations.map((slice) => h('div', null, `${amounts(slice.size)} for `, owners(slice.owners)))],
       ['Runs', apps.length > 0 ? apps : 'nothing'],
