@@ -71,27 +71,3 @@ func describe(process procfs.Proc) (member, error) {
 		dead:    stat.State == "Z" && stat.NumThreads <= 1, // Other threads may outlive the first.
 	}, err
 }
-
-// memoryOf returns the memory that the processes hold and the kernel cannot take back, which
-// leaves out mapped files. Under the limit it may count pages that they share more than once,
-// since it is costly to find out.
-func memoryOf(members []member, limit int64) int64 {
-	var total uint64
-	resident := map[procfs.Proc]uint64{}
-	for _, m := range members {
-		if process, err := procfs.NewProc(m.PID); err == nil {
-			status, _ := process.NewStatus() // One that has ended holds nothing.
-			resident[process] = status.RssAnon + status.RssShmem
-			total += resident[process]
-		}
-	}
-	if int64(total) <= limit {
-		return int64(total)
-	}
-	for process, bytes := range resident {
-		if maps, err := process.ProcSMapsRollup(); err == nil && maps.Pss < bytes {
-			total -= bytes - maps.Pss
-		}
-	}
-	return int64(total)
-}
