@@ -6,21 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 )
-
-// lookupTimeout gives up on a directory of users that does not answer.
-const lookupTimeout = 30 * time.Second
-
-var errNoAccount = errors.New("no such account")
 
 // login is an account on this machine.
 type login struct {
@@ -45,12 +36,11 @@ func refusef(format string, args ...any) error { return refusal{fmt.Errorf(forma
 type accounts struct {
 	options *Options
 	self    login
-	// stranger is the account for users who have none, or nil.
-	stranger *login
+	names   nameService
 }
 
 func newAccounts(options *Options, self login) (accounts, error) {
-	a := accounts{options: options, self: self}
+	a := accounts{options: options, self: self, names: nameService{root: os.DirFS("/")}}
 	switch {
 	case a.isRoot() && options.SharedAccount:
 		return a, errors.New("a shared account would run everyone's commands as root: start the agent as another user")
@@ -59,15 +49,23 @@ func newAccounts(options *Options, self login) (accounts, error) {
 	case options.UnknownUsersAs == "":
 		return a, nil
 	}
-	stranger, err := lookUp(context.Background(), options.UnknownUsersAs)
-	if err == nil && stranger.UID == 0 {
+	_, err := a.stranger(context.Background())
+	if errors.Is(err, errDirectoryDown) {
+		return a, nil // Each task that needs the account looks again.
+	}
+	return a, err
+}
+
+// stranger returns the account for users who have none.
+func (a accounts) stranger(ctx context.Context) (login, error) {
+	found, err := a.names.lookUp(ctx, a.options.UnknownUsersAs)
+	if err == nil && found.UID == 0 {
 		err = errors.New("it is root")
 	}
 	if err != nil {
-		return a, fmt.Errorf("unknown users cannot run as %q: %w", options.UnknownUsersAs, err)
+		return login{}, fmt.Errorf("unknown users cannot run as %q: %w", a.options.UnknownUsersAs, err)
 	}
-	a.stranger = &stranger
-	return a, nil
+	return found, nil
 }
 
 func (a accounts) isRoot() bool { return a.self.UID == 0 }
@@ -91,61 +89,18 @@ func (a accounts) loginFor(ctx context.Context, owner config.User) (login, error
 		return login{}, refusef("the node runs only the tasks of %q, not those of %q: its agent would need to be root, or to have --shared-account",
 			a.self.name, owner)
 	}
-	found, err := lookUp(ctx, string(owner))
-	switch {
-	case errors.Is(err, errNoAccount) && a.stranger != nil:
-		return *a.stranger, nil
+	found, err := a.names.lookUp(ctx, string(owner))
+	switch hasFallback := a.options.UnknownUsersAs != ""; {
+	case errors.Is(err, errNoAccount) && hasFallback:
+		return a.stranger(ctx)
 	case errors.Is(err, errNoAccount):
 		return login{}, refusef("user %q has no account on the node: make one, or give its agent --unknown-users-as", owner)
+	case errors.Is(err, errDirectoryUnchecked) && !hasFallback:
+		return login{}, refusef("the node finds no account for user %q, and %w", owner, err)
 	case err != nil:
 		return login{}, fmt.Errorf("look up user %q: %w", owner, err)
 	case found.UID == 0 && !a.options.AllowRoot:
 		return login{}, refusef("the node does not run tasks as root: submit as another user, or give its agent --allow-root")
 	}
 	return found, nil
-}
-
-// lookUp finds an account by its name. Without cgo the library reads only /etc/passwd on Linux, so
-// the system's own tools are asked about the accounts that LDAP and the like provide.
-func lookUp(ctx context.Context, name string) (login, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	var groups []string
-	account, err := user.Lookup(name)
-	if err == nil {
-		groups, _ = account.GroupIds() // A machine may have no list of groups.
-	} else if account, err = askNameService(ctx, name); err != nil {
-		return login{}, err
-	} else {
-		listed, err := exec.CommandContext(ctx, "id", "-G", "--", name).Output()
-		if err != nil {
-			return login{}, fmt.Errorf("id: %w", err)
-		}
-		groups = strings.Fields(string(listed))
-	}
-	var ids []int
-	for _, text := range append([]string{account.Uid, account.Gid}, groups...) {
-		id, err := strconv.Atoi(text)
-		if err != nil {
-			return login{}, fmt.Errorf("its id %q is not a number", text)
-		}
-		ids = append(ids, id)
-	}
-	return login{name: name, home: account.HomeDir, Account: supervisor.Account{UID: ids[0], GID: ids[1], Groups: ids[2:]}}, nil
-}
-
-func askNameService(ctx context.Context, name string) (*user.User, error) {
-	const keyNotFound = 2
-	entry, err := exec.CommandContext(ctx, "getent", "passwd", "--", name).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); errors.Is(err, exec.ErrNotFound) || ok && exit.ExitCode() == keyNotFound {
-		return nil, errNoAccount
-	} else if err != nil {
-		return nil, fmt.Errorf("getent: %w", err)
-	}
-	// It takes a number for a uid, so the user "1000" would become whoever has that one.
-	fields := strings.Split(strings.TrimSpace(string(entry)), ":")
-	if len(fields) < 7 || fields[0] != name {
-		return nil, errNoAccount
-	}
-	return &user.User{Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, nil
 }

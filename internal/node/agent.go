@@ -6,6 +6,7 @@
 //	last-seen         the node's cluster, and how far its state had come
 //	tasks/CONTAINER/  a supervisor's files, the task's record, and a note of its acknowledgement
 //	work/             by default, the fresh working directories
+//	kept/HOUR/        notes of the working directories that outlast their tasks' records
 package node
 
 import (
@@ -119,7 +120,7 @@ func Open(ctx context.Context, options Options) (a *Agent, err error) {
 		}
 		a.spec.ID = model.NodeID(host)
 	}
-	var gpus []string
+	var gpus []gpu
 	if a.spec.Resources, gpus, err = detect(ctx, options.Resources, a.log); err != nil {
 		return nil, err
 	}

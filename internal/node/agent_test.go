@@ -87,7 +87,7 @@ func (r *rig) start() *heddlev1.Register {
 	agent, err := Open(r.t.Context(), r.options)
 	must(r.t, err)
 	agent.spec.Resources[resource.GPU] = 2
-	agent.stock = newStock(agent.spec.Resources, []string{"GPU-a", "GPU-b"})
+	agent.stock = newStock(agent.spec.Resources, []gpu{{name: "GPU-a"}, {name: "GPU-b"}})
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- agent.Run(ctx, Manager{Conn: r.conn, Servers: "rm1:8032,rm2:8032"}) }()
@@ -335,29 +335,6 @@ func TestLaunchesThatCannotRun(t *testing.T) {
 	if _, err := Open(t.Context(), r.options); err == nil || !strings.Contains(err.Error(), "another agent is using") {
 		t.Errorf("a second agent got %v", err)
 	}
-}
-
-func TestOldTasksAreCleanedAway(t *testing.T) {
-	r := newRig(t, Options{TotalLogLimit: 150 * resource.KiB})
-	var workdirs []string
-	for _, id := range []string{"c-1-1", "c-1-2", "c-1-3"} {
-		r.launch(id, "cpu=1", "pwd; head -c 100000 /dev/zero >&2; mkdir -p a/b; chmod 0 a")
-		workdirs = append(workdirs, strings.TrimSpace(r.succeeds(id)))
-	}
-	r.acknowledge("c-1-2")
-	r.acknowledge("c-1-3")
-	for _, c := range []struct {
-		later time.Duration
-		kept  []bool
-	}{{0, []bool{true, true, true}}, {time.Hour, []bool{true, false, true}}, {DefaultRetention + time.Hour, []bool{true, false, false}}} {
-		r.agent.clean(time.Now().Add(c.later))
-		for i, want := range c.kept {
-			if logs, work := exists(string(r.dir(fmt.Sprint("c-1-", i+1)))), exists(filepath.Dir(workdirs[i])); logs != want || work != want {
-				t.Errorf("after %s, task %d has logs: %t, and a directory: %t", c.later, i+1, logs, work)
-			}
-		}
-	}
-	must(t, os.Chmod(filepath.Join(workdirs[0], "a"), 0o700))
 }
 
 func TestRootRunsATaskAsItsUser(t *testing.T) {

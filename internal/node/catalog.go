@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"sync"
-	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -26,7 +25,7 @@ func newAppKey(id string, submitted *timestamppb.Timestamp) appKey {
 type progress struct {
 	// version rises whenever there may be more to read.
 	version uint64
-	// exit is set once the task has ended, and size is then that of its directory.
+	// exit is set once the task has ended, and size is then that of its stored output.
 	exit         *supervisor.Exit
 	size         int64
 	acknowledged bool
@@ -146,33 +145,25 @@ func (c *catalog) of(app appKey) []glimpse {
 	return glimpses
 }
 
-// bounds say which ended tasks are kept.
-type bounds struct {
-	// Tasks that ended before expired go. Those that ended after fresh stay, past count and bytes,
-	// since someone may still be reading.
-	expired, fresh time.Time
-	count          int
-	bytes          int64
-}
-
-// evict removes and returns the tasks that are past the bounds, the newest being kept first. One
-// whose end the manager has not acknowledged always stays.
-func (c *catalog) evict(b bounds) (evicted []*task) {
+// ended returns the tasks that have ended, as they are now.
+func (c *catalog) ended() (tasks []endedTask) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var ended []*task
 	for _, t := range c.byContainer {
-		if t.progress.acknowledged {
-			ended = append(ended, t)
+		if t.progress.exit != nil {
+			tasks = append(tasks, endedTask{t, t.progress})
 		}
 	}
-	slices.SortFunc(ended, func(a, b *task) int { return b.progress.exit.Time.Compare(a.progress.exit.Time) })
-	for _, t := range ended {
-		b.count, b.bytes = b.count-1, b.bytes-t.progress.size
-		if at := t.progress.exit.Time; at.Before(b.expired) || at.Before(b.fresh) && (b.count < 0 || b.bytes < 0) {
-			c.remove(t)
-			evicted = append(evicted, t)
-		}
+	return tasks
+}
+
+// forget stops listing a task. It returns false if a namesake has taken its place.
+func (c *catalog) forget(t *task) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	listed := c.byContainer[t.Container] == t
+	if listed {
+		c.remove(t)
 	}
-	return evicted
+	return listed
 }

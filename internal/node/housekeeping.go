@@ -13,10 +13,6 @@ import (
 
 const (
 	housekeepingInterval = 10 * time.Second
-	// maxKeptTasks bounds the ended tasks that are kept, and so the time that a start takes.
-	maxKeptTasks = 10_000
-	// readingTime is how long an ended task is spared the bounds on number and size.
-	readingTime = time.Minute
 	// minFreeDisk is the least with which the node takes new tasks.
 	minFreeDisk = 64 * resource.MiB
 )
@@ -37,35 +33,55 @@ func (a *Agent) keepHouse(ctx context.Context) {
 }
 
 func (a *Agent) clean(now time.Time) {
-	for _, t := range a.tasks.evict(bounds{
+	a.cleanWithin(bounds{
 		expired: now.Add(-a.options.Retention), fresh: now.Add(-readingTime), count: maxKeptTasks, bytes: int64(a.options.TotalLogLimit),
-	}) {
-		if a.stopping.Err() != nil {
-			return // The next agent finds the rest.
-		}
-		a.discard(t)
-	}
+	})
 }
 
-// discard deletes all of a task that the catalog no longer lists.
-func (a *Agent) discard(t *task) {
-	if err := t.Scratch.remove(t.Account); err != nil {
-		a.log.Warn("a task's working directory could not be removed", "container", t.Container, "dir", t.Scratch, "error", err)
+// cleanWithin stops when the agent does. The next agent finds the rest.
+func (a *Agent) cleanWithin(b bounds) {
+	plan := b.plan(a.tasks.ended())
+	for _, e := range plan.overBytes {
+		if err := e.task.dir.RemoveOutput(); err != nil {
+			a.log.Warn("a task's output could not be removed", "container", e.task.Container, "error", err)
+		}
+		size := sizeOf(e.task.dir)
+		a.tasks.update(e.task, func(p *progress) { p.size = size })
 	}
+	for _, e := range plan.overCount {
+		if a.stopping.Err() == nil && a.tasks.forget(e.task) {
+			a.keepScratch(e.task, e.exit.Time)
+			a.removeTaskDir(e.task)
+		}
+	}
+	for _, e := range plan.expired {
+		if a.stopping.Err() == nil && a.tasks.forget(e.task) {
+			a.removeScratch(e.task.Scratch, e.task.Account)
+			a.removeTaskDir(e.task)
+		}
+	}
+	a.removeKeptScratch(b.expired)
+}
+
+// discard deletes a task that the catalog no longer lists, but for its working directory.
+func (a *Agent) discard(t *task) {
+	a.keepScratch(t, time.Now())
+	a.removeTaskDir(t)
+}
+
+func (a *Agent) removeTaskDir(t *task) {
 	if err := os.RemoveAll(string(t.dir)); err != nil {
 		a.log.Warn("a task's directory could not be removed", "container", t.Container, "error", err)
 	}
 }
 
-func sizeOf(dir supervisor.Dir) (bytes int64) {
-	entries, _ := os.ReadDir(string(dir)) // What cannot be seen is not counted.
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			bytes += info.Size()
-		}
+func (a *Agent) removeScratch(s scratch, owner *supervisor.Account) {
+	if err := s.remove(owner); err != nil {
+		a.log.Warn("a task's working directory could not be removed", "dir", s, "error", err)
 	}
-	return bytes
 }
+
+func sizeOf(dir supervisor.Dir) int64 { return dir.OutputSize() }
 
 func diskProblem(dir string) string {
 	var disk syscall.Statfs_t

@@ -14,11 +14,12 @@ import (
 // when it orders the kill, and the task may live on through its grace.
 type stock struct {
 	capacity resource.List
-	gpus     []string
+	gpus     []gpu
 
-	mu       sync.Mutex
-	free     resource.List
-	busyGPUs map[string]bool
+	mu   sync.Mutex
+	free resource.List
+	// heldGPUs counts the tasks that were given each name.
+	heldGPUs map[string]int
 	// returned is closed, and replaced, whenever something comes back.
 	returned chan struct{}
 }
@@ -29,8 +30,8 @@ type holding struct {
 	GPUs      []string      `json:"gpus,omitempty"`
 }
 
-func newStock(capacity resource.List, gpus []string) *stock {
-	return &stock{capacity: capacity, gpus: gpus, free: maps.Clone(capacity), busyGPUs: map[string]bool{}, returned: make(chan struct{})}
+func newStock(capacity resource.List, gpus []gpu) *stock {
+	return &stock{capacity: capacity, gpus: gpus, free: maps.Clone(capacity), heldGPUs: map[string]int{}, returned: make(chan struct{})}
 }
 
 // take waits until the resources are free. It does not wait for cpu, which can be shared.
@@ -62,10 +63,27 @@ func (s *stock) try(wanted resource.List) (holding, <-chan struct{}) {
 			return holding{}, s.returned
 		}
 	}
-	idle := slices.DeleteFunc(slices.Clone(s.gpus), func(gpu string) bool { return s.busyGPUs[gpu] })
-	taken := holding{Resources: wanted, GPUs: idle[:wanted[resource.GPU]]}
+	taken := holding{Resources: wanted}
+	if count := int(wanted[resource.GPU]); count > 0 {
+		idle := slices.DeleteFunc(slices.Clone(s.gpus), s.isHeld)
+		if len(idle) < count { // A task that was given a whole card holds all its slices.
+			return holding{}, s.returned
+		}
+		for _, g := range idle[:count] {
+			taken.GPUs = append(taken.GPUs, g.name)
+		}
+	}
 	s.count(taken, true)
 	return taken, nil
+}
+
+func (s *stock) isHeld(g gpu) bool {
+	for name := range s.heldGPUs {
+		if g.answersTo(name) {
+			return true
+		}
+	}
+	return false
 }
 
 // retake notes what an adopted task holds, whether or not there is room for it.
@@ -90,7 +108,11 @@ func (s *stock) count(h holding, held bool) {
 		}
 		s.free[name] += amount
 	}
-	for _, gpu := range h.GPUs {
-		s.busyGPUs[gpu] = held
+	for _, name := range h.GPUs {
+		if held {
+			s.heldGPUs[name]++
+		} else if s.heldGPUs[name]--; s.heldGPUs[name] <= 0 {
+			delete(s.heldGPUs, name)
+		}
 	}
 }

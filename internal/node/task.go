@@ -34,6 +34,8 @@ type identity struct {
 	Group     string `json:"group,omitempty"`
 	Index     int32  `json:"index"`
 	Attempt   int32  `json:"attempt"`
+	// User is the app's owner. Older records lack it.
+	User config.User `json:"user,omitempty"`
 }
 
 // record is what the next agent needs to know of a task. It holds no command and no environment.
@@ -74,6 +76,7 @@ func (r runner) Start(container *nodeclient.Container, launch *heddlev1.Launch, 
 	t := &task{agent: r.Agent, container: container, stdin: which.GetStdin(), record: record{identity: identity{
 		Container: which.GetContainerId(),
 		App:       newAppKey(launch.GetAppId(), launch.GetAppSubmitTime()),
+		User:      config.User(launch.GetUser()),
 		Group:     launch.GetGroup(), Index: which.GetIndex(), Attempt: which.GetAttempt(),
 	}}}
 	ctx, withdraw := context.WithCancel(r.stopping)

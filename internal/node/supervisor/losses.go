@@ -74,7 +74,11 @@ func (d Dir) ReadPieces(stream Stream, from int64, buffer []byte, each func(Piec
 	}
 	// This comes first, so that all that was stored before the loss is read.
 	end := d.Losses(stream).End()
-	if err := d.ReadOutput(stream, from, buffer, pass); err != nil || end <= from {
+	if err := d.ReadOutput(stream, from, buffer, pass); err != nil {
+		return err
+	}
+	// This comes last, since the output may be removed while it is read.
+	if err := d.checkNotRemoved(stream); err != nil || end <= from {
 		return err
 	}
 	return pass(end, nil)
