@@ -79,6 +79,8 @@ type ask struct {
 	nextIndex  int32
 	again      []task
 	containers []*container
+	// finished holds the members of a gang that have succeeded, since they run again if it restarts.
+	finished []finishedMember
 
 	total, pending, running, succeeded, failed, dropped int
 	// wanted is the part of pending that counts towards the leaf's demand.
@@ -102,7 +104,12 @@ type task struct {
 	// evictions counts the times that it has been preempted in one lull.
 	evictions int32
 	lull      lull
+	// noRequeue is set by ForbidRequeue, for one attempt.
+	noRequeue bool
 }
+
+// next returns the task's next attempt.
+func (t task) next() task { return task{index: t.index, attempt: t.attempt + 1, failures: t.failures} }
 
 func (a *app) seniority() policy.Seniority {
 	return policy.Seniority{Priority: a.priority, Age: uint64(a.id)}
@@ -309,6 +316,9 @@ func (s *Scheduler) Move(caller model.Caller, id model.AppID, name string) (conf
 		return a.leaf.path(), nil
 	}
 	if err := s.checkEntry(caller, target, a.leaf); err != nil {
+		return "", err
+	}
+	if err := checkPriority(a.priority, target.spec); err != nil {
 		return "", err
 	}
 	leaf := s.open(target)

@@ -159,10 +159,10 @@ func checkSettings(r *request) error {
 	case g.Timeout < 0:
 		return model.Refuse(model.Invalid, ".timeout", "must not be negative")
 	}
-	return checkProcess(&g.Process, "")
+	return checkProcess(&g.Process, r.master, "")
 }
 
-func checkProcess(p *model.Process, field string) error {
+func checkProcess(p *model.Process, master bool, field string) error {
 	hasNUL := func(text string) bool { return strings.ContainsRune(text, 0) }
 	switch {
 	case p.Duration != nil && len(p.Command) > 0:
@@ -175,12 +175,29 @@ func checkProcess(p *model.Process, field string) error {
 		return model.Refuse(model.Invalid, field+".command", "holds a NUL character")
 	case hasNUL(p.Workdir):
 		return model.Refuse(model.Invalid, field+".workdir", "holds a NUL character")
-	case len(p.Env) == 0:
+	}
+	for i, argument := range p.Command {
+		if len(argument) > model.MaxArgumentLength {
+			return model.Refuse(model.Invalid, field+".command", "argument %d is %d bytes long, and Linux allows %d: pass it in a file",
+				i, len(argument), model.MaxArgumentLength)
+		}
+	}
+	return checkEnvironment(p.Env, master, field+".env")
+}
+
+func checkEnvironment(env map[string]string, master bool, field string) error {
+	if len(env) == 0 {
 		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
-		if name == "" || strings.ContainsAny(name, "=\x00") || hasNUL(p.Env[name]) {
-			return model.Refuse(model.Invalid, field+".env", "%.64q cannot be set as an environment variable", name)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		switch length := len(name) + len("=") + len(env[name]); {
+		case name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(env[name], 0):
+			return model.Refuse(model.Invalid, field, "%.64q cannot be set as an environment variable", name)
+		case model.SetByNode(name) || master && model.SetForMaster(name):
+			return model.Refuse(model.Invalid, field, "the node sets %s itself: leave it out, or use another name", name)
+		case length > model.MaxArgumentLength:
+			return model.Refuse(model.Invalid, field, "%.64q is %d bytes long with its value, and Linux allows %d: pass it in a file",
+				name, length, model.MaxArgumentLength)
 		}
 	}
 	return nil
@@ -331,4 +348,11 @@ func checkNode(spec *model.NodeSpec) error {
 
 func sameTraits(a, b *model.NodeSpec) bool {
 	return a.Rack == b.Rack && a.Workload == b.Workload && maps.Equal(a.Labels, b.Labels)
+}
+
+func checkPriority(priority int32, leaf *config.Queue) error {
+	if most := leaf.MaxPriority; most != nil && priority > *most {
+		return model.Refuse(model.Invalid, "priority", "%d is over the maxPriority of %s, which is %d", priority, leaf.Path, *most)
+	}
+	return nil
 }

@@ -101,3 +101,37 @@ func TestKindsComeOnlyFromNodesAndTheQueueFile(t *testing.T) {
 	r.counts("fpga", model.TaskCounts{Running: 1, Pending: 1})
 	r.counts("licence", model.TaskCounts{Running: 2, Pending: 3})
 }
+
+func TestWhatANodeCouldNotPassOnIsRefused(t *testing.T) {
+	r := newRig(t, "root: {}")
+	submit := func(process model.Process, master bool) error {
+		group := model.TaskGroup{Count: 1, Shape: model.Shape{Resources: r.list("cpu=1")}, Process: process}
+		job := &model.Job{Tasks: []model.TaskGroup{group}}
+		if master {
+			job = &model.Job{Driven: true, Master: &group}
+		}
+		_, err := r.Submit(operator, job)
+		return err
+	}
+	env := func(name, value string) model.Process { return model.Process{Env: map[string]string{name: value}} }
+	longest := strings.Repeat("x", 128<<10-1)
+
+	r.refused(submit(env("HEDDLE_TASK_INDEX", "17"), false), model.Invalid, "tasks[0].env", "HEDDLE_TASK_INDEX")
+	r.refused(submit(env("CUDA_VISIBLE_DEVICES", "0"), false), model.Invalid, "tasks[0].env", "CUDA_VISIBLE_DEVICES")
+	r.refused(submit(env("HEDDLE_SERVER", "rm:1"), true), model.Invalid, "master.env", "HEDDLE_SERVER")
+	r.must(submit(env("HEDDLE_SERVER", "rm:1"), false))
+
+	r.must(submit(model.Process{Command: []string{"echo", longest}}, false))
+	r.refused(submit(model.Process{Command: []string{"echo", longest + "x"}}, false), model.Invalid, "tasks[0].command", "argument 1", "131072")
+	r.must(submit(env("A", longest[2:]), false))
+	r.refused(submit(env("A", longest[1:]), false), model.Invalid, "tasks[0].env", `"A"`, "131072")
+}
+
+func TestMaxPriorityBindsSubmissionsAndMoves(t *testing.T) {
+	r := newRig(t, "root: {maxPriority: 5, queues: {dev: {}, prod: {maxPriority: 10}}}")
+	_, err := r.Submit(r.read(cpuJob("it, queue: dev, priority: 6", 1, 1)))
+	r.refused(err, model.Invalid, "priority", "maxPriority of root.dev", "5")
+	r.submit(cpuJob("low, queue: dev, priority: 5", 1, 1), cpuJob("high, queue: prod, priority: 10", 1, 1))
+	_, err = r.Move(operator, r.ids["high"], "dev")
+	r.refused(err, model.Invalid, "priority", "maxPriority of root.dev")
+}

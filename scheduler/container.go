@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -114,6 +113,7 @@ func (s *Scheduler) retire(c *container, exit model.Exit, kill bool) {
 	k, n := c.ask, c.node
 	if exit.Outcome == model.Preempted {
 		k.app.count(metrics.Counters{ContainersPreempted: 1})
+		k.preempted++
 		s.writeReceipt(c)
 	} else {
 		s.lull++
@@ -163,7 +163,7 @@ func (s *Scheduler) end(c *container, exit model.Exit, kill bool) {
 		s.finish(a, model.AppSucceeded, "")
 		return
 	case a.gang && exit.Outcome != model.Succeeded:
-		s.recallGang(a, exit.Outcome)
+		s.restartGang(a, exit.Outcome)
 	default:
 		s.recount(k)
 	}
@@ -181,38 +181,76 @@ func (s *Scheduler) end(c *container, exit model.Exit, kill bool) {
 	}
 }
 
-// settleTask follows retire, and completes its event.
+// settleTask decides what becomes of a container's task. It follows retire, and completes its event.
 func (s *Scheduler) settleTask(c *container, exit model.Exit) {
 	k := c.ask
-	next := task{index: c.index, attempt: c.attempt + 1, failures: c.failures}
-	switch exit.Outcome {
-	case model.Succeeded:
+	switch outcome := exit.Outcome; {
+	case outcome == model.Succeeded:
 		k.succeeded++
-		return
-	case model.Failed, model.TimedOut:
-		if next.failures++; int(next.failures) > k.group.Retries {
-			if k.failed++; k.app.failure == "" {
-				k.app.failure, k.app.exitCode = describeFailure(c, exit), exit.Code
-			}
-			return
+		if k.app.gang {
+			member := finishedMember{c.task, c.id, c.node.spec.ID}
+			k.finished, s.lastEvent().Task = append(k.finished, member), new(member.record())
 		}
-	case model.Released, model.Expired:
-		if !k.managed {
-			k.dropped++
-			return
+	case !k.managed && (outcome == model.Released || outcome == model.Expired):
+		k.dropped++
+	case c.mayRunAgain(outcome):
+		s.requeue(c, outcome)
+	default:
+		k.failed++
+		// What a driven app's workers do is its own affair: its result is its master's.
+		if k.managed && k.app.failure == "" {
+			k.app.failure, k.app.exitCode = describeFailure(c, exit), exit.Code
 		}
-	case model.Preempted:
-		k.preempted++
-		next.evictions, next.lull = c.evictionsIn(s.lull)+1, s.lull
-	case model.Lost, model.Rejected, model.Killed:
 	}
-	k.again = append(k.again, next)
-	s.output.Events[len(s.output.Events)-1].Again = new(s.taskRecord(next))
+}
+
+func (s *Scheduler) lastEvent() *Event { return &s.output.Events[len(s.output.Events)-1] }
+
+func isFailure(outcome model.Outcome) bool {
+	return outcome == model.Failed || outcome == model.TimedOut
+}
+
+// requeue has a retired container's task wait to run again.
+func (s *Scheduler) requeue(c *container, outcome model.Outcome) {
+	next := c.next()
+	if isFailure(outcome) {
+		next.failures++
+	} else if outcome == model.Preempted {
+		next.evictions, next.lull = c.evictionsIn(s.lull)+1, s.lull
+	}
+	c.ask.again, s.lastEvent().Task = append(c.ask.again, next), new(s.taskRecord(next))
+}
+
+// mayRunAgain is false for a task that is out of retries. It is also false for one that was
+// interrupted, if it or its gang may have done work that must not be repeated.
+func (c *container) mayRunAgain(outcome model.Outcome) bool {
+	a := c.ask.app
+	switch {
+	case isFailure(outcome):
+		return int(c.failures) < c.ask.group.Retries
+	case !c.ask.managed || outcome == model.Rejected && !a.gang:
+		return true
+	}
+	return !a.job.NoRequeue && !c.noRequeue && (!a.gang || !a.anyMemberBarsRequeue())
+}
+
+// ForbidRequeue has a live container's task fail if it is preempted or lost, and with it its gang.
+func (s *Scheduler) ForbidRequeue(id model.ContainerID) error {
+	c := s.findContainer(id)
+	if c == nil {
+		return model.Refuse(model.NotFound, "container", "%s does not exist, or has ended", id)
+	}
+	if !c.noRequeue {
+		c.noRequeue, s.output.Containers = true, append(s.output.Containers, id)
+	}
+	return nil
 }
 
 func describeFailure(c *container, exit model.Exit) string {
 	text := fmt.Sprintf("task %d of %s failed on %s", c.index, c.ask.name(), c.node.spec.ID)
-	if exit.Code != 0 {
+	if !isFailure(exit.Outcome) {
+		text = fmt.Sprintf("task %d of %s was %s on %s, and may not be requeued", c.index, c.ask.name(), exit.Outcome, c.node.spec.ID)
+	} else if exit.Code != 0 {
 		text += fmt.Sprintf(" with exit status %d", exit.Code)
 	}
 	if exit.Message != "" {
@@ -229,21 +267,6 @@ func (k *ask) name() string {
 		return "master"
 	}
 	return fmt.Sprintf("tasks[%d]", k.index)
-}
-
-// recallGang sends the rest of a gang back to wait, after one member ended badly.
-func (s *Scheduler) recallGang(a *app, cause model.Outcome) {
-	for _, k := range a.asks {
-		for _, c := range slices.Clone(k.containers) {
-			exit := model.Exit{Outcome: model.Killed, Message: "its gang lost a member"}
-			if c.mark != nil && (cause == model.Preempted || c.mark.signalled) {
-				exit.Outcome = model.Preempted
-			}
-			s.retire(c, exit, true)
-			s.settleTask(c, exit)
-		}
-		s.recount(k)
-	}
 }
 
 func (s *Scheduler) containerOn(node model.NodeID, id model.ContainerID) *container {

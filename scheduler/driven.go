@@ -74,7 +74,7 @@ func (s *Scheduler) checkAsks(a *app, asks []model.Ask, known map[string]*ask) (
 			fresh = append(fresh, r)
 		case k.master:
 			return nil, nil, model.Refuse(model.Invalid, r.field()+".name", "%q is the name of the master", wish.Name)
-		case !wish.Equal(&model.Shape{}) && (!wish.Equal(k.stated) || r.workload != k.pool.workload):
+		case !wish.SameAs(&model.Shape{}) && (!wish.SameAs(k.stated) || r.workload != k.pool.workload):
 			return nil, nil, model.Refuse(model.Conflict, r.field(), "%q was first stated with another shape; give the new one a name of its own", wish.Name)
 		case wish.Total > 0:
 			// The app may have moved, or its queue changed, since the shape passed.
@@ -148,7 +148,7 @@ func (s *Scheduler) Launch(id model.AppID, name model.ContainerID, process *mode
 	case c.node.spec.Workload&process.Workload() == 0:
 		return model.Container{}, model.Refuse(model.Invalid, "process.command", "%s is on %s, which is real and needs a command", name, c.node.spec.ID)
 	}
-	if err := checkProcess(process, "process"); err != nil {
+	if err := checkProcess(process, false, "process"); err != nil {
 		return model.Container{}, err
 	}
 	c.launched = true

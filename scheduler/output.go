@@ -18,9 +18,10 @@ type Output struct {
 	// Preempted accounts for the containers that were, and Observed, once each, for those that
 	// observe-only mode spared.
 	Preempted, Observed []model.Receipt
-	// Nodes and Queues name those whose records may have changed, come or gone.
-	Nodes  []model.NodeID
-	Queues []config.Path
+	// These name the others whose records may have changed, come or gone.
+	Containers []model.ContainerID
+	Nodes      []model.NodeID
+	Queues     []config.Path
 }
 
 // EventKind says what happened to a container.
@@ -46,7 +47,7 @@ type Event struct {
 	Kill bool
 	model.Container
 	Deadline model.Time
-	// Exit is set for Ended, and Again if its task then waits to run again.
-	Exit  *model.Exit
-	Again *TaskRecord
+	// Exit is set for Ended, and Task if its task may yet run again.
+	Exit *model.Exit
+	Task *TaskRecord
 }

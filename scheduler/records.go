@@ -66,8 +66,7 @@ type Standing struct {
 type AskRecord struct {
 	AskTerms
 	Progress
-	// Tasks has those that run, and those that wait to run again. The rest have either ended for
-	// good or not begun.
+	// Tasks has those that run, or may yet run again. The rest have either ended for good or not begun.
 	Tasks []TaskRecord
 }
 
@@ -91,6 +90,10 @@ type Progress struct {
 type TaskRecord struct {
 	Index, Attempt, Failures int32
 	Launched, Started        bool
+	// NoRequeue was set by ForbidRequeue.
+	NoRequeue bool
+	// Succeeded is for a member of a gang that has not finished. It runs again if the gang restarts.
+	Succeeded bool
 	// Container is the zero value while the task waits.
 	Container model.ContainerID
 	Node      model.NodeID
@@ -192,7 +195,7 @@ func (s *Scheduler) TaskRecord(id model.ContainerID) (model.Container, TaskRecor
 }
 
 func (s *Scheduler) taskRecord(t task) TaskRecord {
-	return TaskRecord{Index: t.index, Attempt: t.attempt, Failures: t.failures, evictions: t.evictionsIn(s.lull)}
+	return TaskRecord{Index: t.index, Attempt: t.attempt, Failures: t.failures, NoRequeue: t.noRequeue, evictions: t.evictionsIn(s.lull)}
 }
 
 func (s *Scheduler) containerRecord(c *container) TaskRecord {

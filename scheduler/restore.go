@@ -189,13 +189,24 @@ func (s *Scheduler) resumeDrain(n *node, deadline model.Time) {
 // restoreApp returns what is wrong with the app's records, if anything is.
 func (s *Scheduler) restoreApp(r *AppRecord) (a *app, problem string) {
 	a = newApp(r.ID, r.User, r.Job, r.Submitted)
-	a.started, a.failure, a.exitCode, a.receipts = r.Started, r.Failure, r.ExitCode, slices.Clone(r.Receipts)
+	a.started, a.receipts = r.Started, slices.Clone(r.Receipts)
+	if !a.driven { // Format 1 may hold a worker's failure.
+		a.failure, a.exitCode = r.Failure, r.ExitCode
+	}
 	leaf, hasRun := s.leafFor(r.Queue), r.HasRun
 	for i := range r.Asks {
 		k, whole := s.restoreAsk(a, leaf, &r.Asks[i])
 		if hasRun = hasRun || k.nextIndex > 0; !whole {
 			problem = fmt.Sprintf("some records of %s are missing", k.name())
 		}
+	}
+	for _, k := range a.asks {
+		if a.gang && a.books.AllocatedContainers == 0 {
+			k.requeueFinished()
+		}
+		k.pending = k.outstanding()
+		a.books.Pending.AddTimes(&k.size, k.pending)
+		a.books.PendingContainers += k.pending
 	}
 	if a.books.AppsPending = 1; hasRun {
 		a.books.AppsPending, a.books.AppsRunning = 0, 1
@@ -219,26 +230,49 @@ func (s *Scheduler) restoreAsk(a *app, leaf *queue, r *AskRecord) (k *ask, whole
 	})
 	k.total, k.stated = r.Total, r.Stated
 	k.succeeded, k.failed, k.dropped, k.preempted = r.Succeeded, r.Failed, r.Dropped, r.Preempted
+	if a.gang {
+		r = withFinishedMembers(r)
+		k.succeeded = 0
+	}
 	// Every task that has begun is either done or on record.
-	k.nextIndex = int32(r.Succeeded + r.Failed + r.Dropped + len(r.Tasks))
+	k.nextIndex = int32(k.succeeded + r.Failed + r.Dropped + len(r.Tasks))
 	whole = k.nextIndex >= r.Begun
 	for i := range r.Tasks {
 		record := &r.Tasks[i]
 		whole = whole && record.Index < k.nextIndex
-		t := task{index: record.Index, attempt: record.Attempt, failures: record.Failures, evictions: record.evictions, lull: s.lull}
-		if record.Container == (model.ContainerID{}) {
+		t := task{index: record.Index, attempt: record.Attempt, failures: record.Failures, noRequeue: record.NoRequeue, evictions: record.evictions, lull: s.lull}
+		switch {
+		case record.Succeeded:
+			k.succeeded, k.finished = k.succeeded+1, append(k.finished, finishedMember{t, record.Container, record.Node})
+		case record.Container == model.ContainerID{}:
 			k.again = append(k.again, t)
-		} else {
+		default:
 			s.restoreContainer(&container{ask: k, task: t, near: noPreference}, leaf, record)
 		}
 	}
 	if k.since, k.servedAt = s.now, s.now; k.nextIndex == 0 && k.managed {
 		k.since = a.submitted
 	}
-	k.pending = k.outstanding()
-	a.books.Pending.AddTimes(&k.size, k.pending)
-	a.books.PendingContainers += k.pending
 	return k, whole
+}
+
+// withFinishedMembers makes up the records of a gang's members that succeeded, which format 1 only
+// counted.
+func withFinishedMembers(r *AskRecord) *AskRecord {
+	if missing := r.Total - len(r.Tasks); missing == 0 || missing > r.Succeeded {
+		return r
+	}
+	whole, known := *r, map[int32]bool{}
+	whole.Tasks = slices.Clip(r.Tasks)
+	for _, t := range r.Tasks {
+		known[t.Index] = true
+	}
+	for index := range int32(r.Total) {
+		if !known[index] {
+			whole.Tasks = append(whole.Tasks, TaskRecord{Index: index, Succeeded: true})
+		}
+	}
+	return &whole
 }
 
 func (s *Scheduler) restoreContainer(c *container, leaf *queue, r *TaskRecord) {

@@ -53,6 +53,9 @@ func (s *Scheduler) Snapshot() *Snapshot {
 			for _, t := range k.again {
 				tasks = append(tasks, s.taskRecord(t))
 			}
+			for _, member := range k.finished {
+				tasks = append(tasks, member.record())
+			}
 			r.Asks[i].Tasks = slices.Clip(tasks[first:])
 		}
 		snapshot.Apps = append(snapshot.Apps, r)

@@ -58,6 +58,9 @@ func (s *Scheduler) check(caller model.Caller, job *model.Job) (*submission, err
 	if checked.target, err = s.route(caller, job); err != nil {
 		return nil, err
 	}
+	if err := checkPriority(job.Priority, checked.target.spec); err != nil {
+		return nil, err
+	}
 	return checked, s.checkUsage(checked.requests, checked.target.spec)
 }
 

@@ -201,3 +201,25 @@ func TestEachUserHasASubmissionRateOfTheirOwn(t *testing.T) {
 		c.expectMetrics(map[string]float64{"heddle_submissions_throttled_total": 1})
 	})
 }
+
+func TestAGangOutlastsARestartWhole(t *testing.T) {
+	inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
+		nodes := map[string]*node{"n1": c.join("n1", 1), "n2": c.join("n2", 1)}
+		gang := job("", 2)
+		gang.Gang, gang.Tasks[0].Retries = true, 1
+		id := c.submit(gang)
+		news := nodes["n1"].news()
+		described := pick(news, (*pb.NodeCommand).GetLaunch)[0].GetGang()
+		nodes["n1"].complete(succeeded, launched(news)...)
+
+		c = c.restart(0, oneQueue)
+		first, second := c.join("n1", 1), c.join("n2", 1)
+		news = second.news()
+		equal(t, "the gang in a launch that is sent again", described, pick(news, (*pb.NodeCommand).GetLaunch)[0].GetGang())
+		second.complete(pb.Outcome_OUTCOME_FAILED, launched(news)...)
+		equal(t, "launches on each node", []int{1, 1}, []int{len(launched(first.news())), len(launched(second.news()))})
+
+		c = c.restart(0, oneQueue)
+		c.expectTasks(id, &pb.TaskCounts{Running: 2})
+	})
+}

@@ -19,6 +19,8 @@ const (
 	MaxLabels       = 64
 	MaxPreferred    = 1000 // nodes, and racks, in one preference
 	MaxTextLength   = 253  // of a name, a label's key or its value, in bytes
+	// MaxArgumentLength is Linux's limit on one argument, or one NAME=VALUE, less the NUL that ends it.
+	MaxArgumentLength = 128<<10 - 1
 )
 
 // Caller is who asks for something.
@@ -39,6 +41,8 @@ type Job struct {
 	// Gang starts all the tasks together, or none.
 	Gang  bool
 	Tasks []TaskGroup
+	// NoRequeue fails a task that is preempted, or lost with its node, instead of running it again.
+	NoRequeue bool
 
 	// Driven apps have no Tasks: they state what they want with SetAsks.
 	Driven bool
@@ -84,8 +88,8 @@ type Shape struct {
 	Executor resource.List
 }
 
-// Equal reports whether two shapes ask for the same.
-func (sh *Shape) Equal(other *Shape) bool {
+// SameAs reports whether two shapes ask for the same.
+func (sh *Shape) SameAs(other *Shape) bool {
 	return maps.Equal(sh.Resources, other.Resources) && maps.Equal(sh.Executor, other.Executor) &&
 		maps.Equal(sh.Selector, other.Selector) &&
 		slices.Equal(sh.Prefer.Nodes, other.Prefer.Nodes) && slices.Equal(sh.Prefer.Racks, other.Prefer.Racks)

@@ -53,37 +53,25 @@ func (m *Manager) dispatch() {
 	}
 }
 
-// describeGangs notes where gangs were placed. A gang is placed whole, so all its launches are in
-// one output.
+// describeGangs notes where gangs were placed. A gang is placed whole, so its launches come together.
 func (m *Manager) describeGangs(events []scheduler.Event) {
-	var placed map[*app]map[model.NodeID]bool
+	var last model.AppID
 	for i := range events {
-		event := &events[i]
-		if event.Kind != scheduler.Launched {
-			continue
-		}
-		a := m.apps.byID[event.App]
-		if a.gangSize == 0 {
-			continue
-		}
-		if placed == nil {
-			placed = map[*app]map[model.NodeID]bool{}
-		}
-		hosts := placed[a]
-		if hosts == nil {
-			hosts = map[model.NodeID]bool{}
-			placed[a], a.gang = hosts, &heddlev1.Gang{Size: a.gangSize}
-		}
-		if !hosts[event.Node] {
-			hosts[event.Node] = true
-			a.gang.HostCount++
-			a.gang.Hosts = append(a.gang.Hosts, string(event.Node))
+		if event := &events[i]; event.Kind == scheduler.Launched && event.App != last {
+			last = event.App
+			m.describeGang(m.apps.byID[last])
 		}
 	}
-	for a := range placed {
-		if a.gang.GetHostCount() > maxGangHosts {
-			a.gang.Hosts = []string{a.gang.GetHosts()[0]}
-		}
+}
+
+func (m *Manager) describeGang(a *app) {
+	if a.gangSize == 0 {
+		return
+	}
+	hosts := wire.Strings[string](m.core.GangHosts(a.ID))
+	a.gang = &heddlev1.Gang{Size: a.gangSize, HostCount: int32(len(hosts)), Hosts: hosts}
+	if len(hosts) > maxGangHosts {
+		a.gang.Hosts = []string{hosts[0]}
 	}
 }
 

@@ -67,21 +67,17 @@ func (m *Manager) recoverNodes(opened *state.Opened) {
 
 // resume works out again what the manager kept of an app's containers.
 func (m *Manager) resume(a *app) {
-	if a.gangSize == 0 && a.driver == nil {
+	m.describeGang(a)
+	if a.driver == nil {
 		return
 	}
-	var launches []scheduler.Event
 	for _, c := range m.core.AppContainers(a.ID) {
-		switch {
-		case a.driver == nil:
-			launches = append(launches, scheduler.Event{Kind: scheduler.Launched, Container: c.Container})
-		case a.IsMaster(&c.Container):
+		if a.IsMaster(&c.Container) {
 			m.liveness.track(&a.driver.pulse, &m.clock)
-		default:
+		} else {
 			a.driver.grants[c.ID] = true
 		}
 	}
-	m.describeGangs(launches)
 }
 
 // followRecovery tells the operator how many nodes are still to report.

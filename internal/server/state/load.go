@@ -189,7 +189,7 @@ func (a *loadedApp) readOfAsk(p *piece, kind part, name string, value []byte) (e
 		index, indexError := parseIndex(name)
 		t := readTask(index, m)
 		set(&a.tasks, p.ask, append(a.tasks[p.ask], t))
-		p.lasts = t.Node == ""
+		p.lasts = t.Node == "" || t.Succeeded
 		if m.GetProcess() != nil {
 			set(&a.processes, t.Container, m.GetProcess())
 		}

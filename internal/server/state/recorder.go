@@ -170,6 +170,7 @@ func (r *Recorder) Note(output *scheduler.Output) {
 		delete(r.processes, id)
 		r.staleContainers = append(r.staleContainers, id)
 	}
+	r.staleContainers = append(r.staleContainers, output.Containers...)
 	for i := range output.Preempted {
 		receipt := &output.Preempted[i]
 		a := r.live[receipt.Victim.App]
@@ -201,8 +202,8 @@ func (r *Recorder) noteEvent(e *scheduler.Event) {
 		}
 	case scheduler.Ended:
 		a, key := r.live[e.App], appKey(e.App, taskPart, e.Ask, e.Index)
-		if e.Again != nil {
-			r.keep(a, key, task(e.Again, nil))
+		if e.Task != nil {
+			r.keep(a, key, task(e.Task, nil))
 		} else {
 			r.drop(a, key)
 		}

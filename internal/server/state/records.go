@@ -100,7 +100,7 @@ func task(t *scheduler.TaskRecord, process *heddlev1.Process) *storedv1.Task {
 	m := &storedv1.Task{
 		Attempt: t.Attempt, Failures: t.Failures, Epoch: uint64(t.Container.Epoch), Serial: t.Container.Serial,
 		Node: string(t.Node), GrantTime: int64(t.Granted), Launched: t.Launched, Started: t.Started,
-		TimeoutTime: int64(t.TimeoutAt), Process: process,
+		TimeoutTime: int64(t.TimeoutAt), Process: process, NoRequeue: t.NoRequeue, Succeeded: t.Succeeded,
 	}
 	if t.Extras != nil {
 		m.Draws, m.ExecutorDraws = draws(t.Extras.Draws), draws(t.Extras.ExecutorDraws)
@@ -117,6 +117,7 @@ func readTask(index int32, m *storedv1.Task) scheduler.TaskRecord {
 		Container: model.ContainerID{Epoch: model.Epoch(m.GetEpoch()), Serial: m.GetSerial()},
 		Node:      model.NodeID(m.GetNode()), Granted: model.Time(m.GetGrantTime()),
 		Launched: m.GetLaunched(), Started: m.GetStarted(), TimeoutAt: model.Time(m.GetTimeoutTime()),
+		NoRequeue: m.GetNoRequeue(), Succeeded: m.GetSucceeded(),
 	}
 	if m.GetMark() != nil || len(m.GetDraws())+len(m.GetExecutorDraws()) > 0 {
 		t.Extras = &scheduler.TaskExtras{Draws: readDraws(m.GetDraws()), ExecutorDraws: readDraws(m.GetExecutorDraws())}

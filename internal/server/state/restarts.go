@@ -12,7 +12,7 @@ func (r *Recorder) NoteRestarts(events []scheduler.Event, now model.Time) {
 	var added map[*App]int
 	for i := range events {
 		e := &events[i]
-		if e.Kind != scheduler.Ended || e.Again == nil {
+		if e.Kind != scheduler.Ended || e.Task == nil || e.Task.Succeeded {
 			continue
 		}
 		a := r.live[e.App]

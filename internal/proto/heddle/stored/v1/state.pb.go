@@ -733,7 +733,7 @@ func (x *Progress) GetBegun() int32 {
 	return 0
 }
 
-// Task, at app/N/task/A/INDEX, is a task that runs, or waits to run again.
+// Task, at app/N/task/A/INDEX, is a task that runs, or may yet run again.
 type Task struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How often it ran before.
@@ -761,7 +761,11 @@ type Task struct {
 	// The latest decision to preempt it.
 	Mark *v1.Receipt `protobuf:"bytes,12,opt,name=mark,proto3" json:"mark,omitempty"`
 	// What a driven app launched in it, until it has started.
-	Process       *v1.Process `protobuf:"bytes,13,opt,name=process,proto3" json:"process,omitempty"`
+	Process *v1.Process `protobuf:"bytes,13,opt,name=process,proto3" json:"process,omitempty"`
+	// Whether it fails if it is interrupted, since its output has been passed on or its input read.
+	NoRequeue bool `protobuf:"varint,14,opt,name=no_requeue,json=noRequeue,proto3" json:"no_requeue,omitempty"`
+	// Set for a member of a gang that has succeeded. It runs again if the gang restarts.
+	Succeeded     bool `protobuf:"varint,15,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -885,6 +889,20 @@ func (x *Task) GetProcess() *v1.Process {
 		return x.Process
 	}
 	return nil
+}
+
+func (x *Task) GetNoRequeue() bool {
+	if x != nil {
+		return x.NoRequeue
+	}
+	return false
+}
+
+func (x *Task) GetSucceeded() bool {
+	if x != nil {
+		return x.Succeeded
+	}
+	return false
 }
 
 // Draw is an amount taken from a slice.
@@ -1318,7 +1336,7 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\x06failed\x18\x02 \x01(\x03R\x06failed\x12\x18\n" +
 	"\adropped\x18\x03 \x01(\x03R\adropped\x12\x1c\n" +
 	"\tpreempted\x18\x04 \x01(\x03R\tpreempted\x12\x14\n" +
-	"\x05begun\x18\x05 \x01(\x05R\x05begun\"\xb9\x03\n" +
+	"\x05begun\x18\x05 \x01(\x05R\x05begun\"\xf6\x03\n" +
 	"\x04Task\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x05R\aattempt\x12\x1a\n" +
 	"\bfailures\x18\x02 \x01(\x05R\bfailures\x12\x14\n" +
@@ -1334,7 +1352,10 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	" \x03(\v2\x16.heddle.stored.v1.DrawR\x05draws\x12=\n" +
 	"\x0eexecutor_draws\x18\v \x03(\v2\x16.heddle.stored.v1.DrawR\rexecutorDraws\x12&\n" +
 	"\x04mark\x18\f \x01(\v2\x12.heddle.v1.ReceiptR\x04mark\x12,\n" +
-	"\aprocess\x18\r \x01(\v2\x12.heddle.v1.ProcessR\aprocess\"J\n" +
+	"\aprocess\x18\r \x01(\v2\x12.heddle.v1.ProcessR\aprocess\x12\x1d\n" +
+	"\n" +
+	"no_requeue\x18\x0e \x01(\bR\tnoRequeue\x12\x1c\n" +
+	"\tsucceeded\x18\x0f \x01(\bR\tsucceeded\"J\n" +
 	"\x04Draw\x12\x14\n" +
 	"\x05slice\x18\x01 \x01(\x04R\x05slice\x12,\n" +
 	"\x06amount\x18\x02 \x01(\v2\x14.heddle.v1.ResourcesR\x06amount\"q\n" +

@@ -1,0 +1,78 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+// finishedMember is a task of a gang that has succeeded while others still run.
+type finishedMember struct {
+	task
+	container model.ContainerID
+	node      model.NodeID
+}
+
+func (m finishedMember) record() TaskRecord {
+	return TaskRecord{
+		Index: m.index, Attempt: m.attempt, Failures: m.failures, NoRequeue: m.noRequeue,
+		Succeeded: true, Container: m.container, Node: m.node,
+	}
+}
+
+func (a *app) anyMemberBarsRequeue() bool {
+	return slices.ContainsFunc(a.asks, func(k *ask) bool {
+		return slices.ContainsFunc(k.containers, func(c *container) bool { return c.noRequeue }) ||
+			slices.ContainsFunc(k.finished, func(m finishedMember) bool { return m.noRequeue })
+	})
+}
+
+// restartGang sends a whole gang back to wait, after one member ended badly.
+func (s *Scheduler) restartGang(a *app, cause model.Outcome) {
+	for _, k := range a.asks {
+		for _, c := range slices.Clone(k.containers) {
+			exit := model.Exit{Outcome: model.Killed, Message: "its gang lost a member"}
+			if c.mark != nil && (cause == model.Preempted || c.mark.signalled) {
+				exit.Outcome = model.Preempted
+			}
+			s.retire(c, exit, true)
+			s.requeue(c, exit.Outcome)
+		}
+		k.requeueFinished()
+		s.recount(k)
+	}
+}
+
+// requeueFinished has the members that succeeded wait with the rest of their gang, in order of index.
+func (k *ask) requeueFinished() {
+	for _, member := range k.finished {
+		k.again = append(k.again, member.next())
+	}
+	k.finished, k.succeeded = nil, 0
+	slices.SortFunc(k.again, func(x, y task) int { return cmp.Compare(x.index, y.index) })
+}
+
+// GangHosts returns the nodes on which a running gang was placed, each once, in the order of its
+// grants. Members that have finished count too, so the answer lasts as long as the attempt does.
+func (s *Scheduler) GangHosts(id model.AppID) (hosts []model.NodeID) {
+	a := s.apps[id]
+	if a == nil {
+		return nil
+	}
+	var members []finishedMember
+	for _, k := range a.asks {
+		members = append(members, k.finished...)
+		for _, c := range k.containers {
+			members = append(members, finishedMember{c.task, c.id, c.node.spec.ID})
+		}
+	}
+	slices.SortFunc(members, func(x, y finishedMember) int { return cmp.Compare(x.container.Serial, y.container.Serial) })
+	listed := map[model.NodeID]bool{"": true}
+	for _, member := range members {
+		if !listed[member.node] {
+			listed[member.node], hosts = true, append(hosts, member.node)
+		}
+	}
+	return hosts
+}
