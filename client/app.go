@@ -51,6 +51,23 @@ type App struct {
 	Tasks TaskCounts
 	// Groups are a job's task groups, or a driven app's master and asks.
 	Groups []GroupStatus
+	// Restarts are the latest 100, oldest first.
+	Restarts []Restart
+}
+
+// Restart is the end of an attempt, after which its task was to run again.
+type Restart struct {
+	// Number counts the app's restarts, from 1.
+	Number int
+	// Group and Index name the task, and Attempt is how often it had run before.
+	Group          string
+	Index, Attempt int
+	Node           string
+
+	Outcome  Outcome
+	ExitCode int
+	Message  string
+	Ended    time.Time
 }
 
 // GroupStatus is the state of one task group, or of one ask.
@@ -94,6 +111,12 @@ func readApp(status *model.AppStatus) App {
 	}
 	for _, group := range status.Groups {
 		app.Groups = append(app.Groups, GroupStatus{Name: group.Name, Total: group.Count, Tasks: readCounts(group.TaskCounts)})
+	}
+	for _, r := range status.Restarts {
+		app.Restarts = append(app.Restarts, Restart{
+			Number: r.Number, Group: r.Group, Index: int(r.Index), Attempt: int(r.Attempt), Node: string(r.Node),
+			Outcome: Outcome(r.Outcome), ExitCode: int(r.Code), Message: r.Message, Ended: readTime(r.Ended),
+		})
 	}
 	return app
 }

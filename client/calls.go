@@ -16,6 +16,9 @@ import (
 // may have been admitted: submit again with the same [Job.IdempotencyKey] to be sure.
 func (c *Client) Submit(ctx context.Context, job Job) (Admission, error) {
 	request := &heddlev1.SubmitAppRequest{Job: wire.Job(job.internal()), IdempotencyKey: cmp.Or(job.IdempotencyKey, rand.Text())}
+	if err := wire.CheckJobSize(request, request.GetJob()); err != nil {
+		return Admission{}, refusal(err)
+	}
 	if err := checkSendable(request); err != nil {
 		return Admission{}, err
 	}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"io/fs"
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
@@ -21,6 +22,8 @@ type Job struct {
 	// Gang starts all the tasks together, or none.
 	Gang  bool
 	Tasks []TaskGroup
+	// Umask is the file mode creation mask of the app's commands. With nil, it is the node's.
+	Umask *fs.FileMode
 
 	// Driven makes an app that has no tasks until [Client.Drive] asks for containers.
 	Driven bool
@@ -99,7 +102,10 @@ type Ask struct {
 }
 
 func (j *Job) internal() *model.Job {
-	job := &model.Job{Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil}
+	job := &model.Job{
+		Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil,
+		Umask: j.Umask,
+	}
 	for i := range j.Tasks {
 		job.Tasks = append(job.Tasks, j.Tasks[i].internal())
 	}

@@ -70,7 +70,7 @@ func (c *connection) withApp(text string, work func(ctx context.Context, manager
 func newAppCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "app ID",
-		Short:   "Show an app's tasks, nodes and preemptions",
+		Short:   "Show an app's tasks, nodes, restarts and preemptions",
 		Example: "  heddle app app-12",
 		Args:    operands("ID"),
 	}

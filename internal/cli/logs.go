@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -31,6 +32,7 @@ func newLogsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "go on until the app has finished")
 	task := flags.String("task", "", "only this `TASK`: an index, a group's name, or GROUP/INDEX")
+	attempt := flags.Int32("attempt", 0, "only each task's attempt `N`, from 0")
 	raw := flags.Bool("raw", false, "add no labels, and send a terminal control characters as they are")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -40,6 +42,9 @@ func newLogsCommand() *cobra.Command {
 		}
 		if flags.Changed("task") && *task == "" {
 			return usagef("--task is empty: give it a value, or leave it out")
+		}
+		if *attempt < 0 {
+			return usagef("--attempt cannot be negative")
 		}
 		request.AppId = id.String()
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
@@ -53,7 +58,13 @@ func newLogsCommand() *cobra.Command {
 				return err
 			}
 			printer := newLogPrinter(cmd, logs.Format{Label: several && !*raw, Escape: !*raw, JSON: out.isJSON()})
-			switch err := cmp.Or(logs.Read(ctx, manager, request, printer), printer.Flush()); {
+			var sink logs.Sink = printer
+			if flags.Changed("attempt") {
+				sink = oneAttempt{printer, *attempt}
+			} else {
+				noteRestarts(cmd, request, reply.GetApp())
+			}
+			switch err := cmp.Or(logs.Read(ctx, manager, request, sink), printer.Flush()); {
 			case err != nil:
 				return err
 			case printer.Problems > 0:
@@ -65,6 +76,31 @@ func newLogsCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// oneAttempt is a sink for the entries of one attempt of each task.
+type oneAttempt struct {
+	logs.Sink
+	attempt int32
+}
+
+func (o oneAttempt) Entry(node string, entry *heddlev1.LogEntry, dropped int64) error {
+	if entry.GetAttempt() != o.attempt {
+		return nil
+	}
+	return o.Sink.Entry(node, entry, dropped)
+}
+
+// noteRestarts says why the tasks that are asked for have several attempts.
+func noteRestarts(cmd *cobra.Command, request *heddlev1.ReadLogsRequest, app *heddlev1.App) {
+	restarts := slices.DeleteFunc(wire.ReadApp(app).Restarts, func(r model.Restart) bool {
+		return request.GetGroup() != "" && r.Group != request.GetGroup() || request.Index != nil && r.Index != request.GetIndex()
+	})
+	if len(restarts) > 0 {
+		last := &restarts[len(restarts)-1]
+		note(cmd, fmt.Sprintf("this has the output of every attempt, and --attempt picks one; attempt %d of task %s on %s %s",
+			last.Attempt, report.TaskName(last.Group, last.Index), last.Node, report.Ending(&last.Exit)))
+	}
 }
 
 // chooseTasks narrows a request to what --task names, and reports whether that may be several.

@@ -46,8 +46,8 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command on the cluster, and wait for it",
 		Long: "Run a command on the cluster, print its output as it comes, and exit with its status.\n" +
-			"Ctrl-C kills it. No shell reads the command, its standard input is empty, and it gets none of\n" +
-			"your environment but what --env names.",
+			"Ctrl-C kills it. No shell reads the command. It gets your standard input (with -n, task 0 does)\n" +
+			"and your umask, and none of your environment but what --env names.",
 		Example: "  heddle run -- make test\n" +
 			"  heddle run --queue research --gpu 1 --memory 16Gi --env PATH -- python train.py\n" +
 			"  heddle run -n 8 -- sh -c 'echo I am task $HEDDLE_TASK_INDEX'",
@@ -74,6 +74,8 @@ func newRunCommand() *cobra.Command {
 	flags.StringVar(&group.Workdir, "workdir", ".", "the `DIR` to run in, which must exist on the node; \"\" for a fresh one")
 	flags.Var((*durationValue)(&group.Timeout), "timeout", "kill a task that has run for this long")
 	flags.IntVar(&group.Retries, "retries", 0, "run a task that fails up to `N` more times")
+	noStdin := flags.Bool("no-stdin", false, "leave standard input unread, and give the task an empty one")
+	requeue := flags.Bool("requeue", false, "restart a preempted or lost task even if it has printed output or consumed input")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		group.Command, group.Resources = args, resource.List{}
@@ -88,8 +90,15 @@ func newRunCommand() *cobra.Command {
 		if err := completeRunJob(job); err != nil {
 			return err
 		}
+		job.Umask, job.PacedStdout = currentUmask(), true
+		if !*noStdin {
+			job.Stdin = stdinNeed(cmd.InOrStdin())
+		}
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
-			r := &run{cmd: cmd, manager: manager, printer: newLogPrinter(cmd, logs.Format{Label: group.Count > 1, JSON: out.isJSON(), Reruns: group.Retries > 0})}
+			r := &run{
+				cmd: cmd, manager: manager, requeue: *requeue, result: logs.NewResult(group, *requeue),
+				printer: newLogPrinter(cmd, logs.Format{Label: group.Count > 1, JSON: out.isJSON()}),
+			}
 			return r.execute(ctx, job)
 		})
 	}
@@ -129,12 +138,22 @@ type run struct {
 	cmd     *cobra.Command
 	manager *remote.Manager
 	id      model.AppID
+	requeue bool
 	// mu keeps the output and the news of the app from mixing on standard error.
 	mu      sync.Mutex
 	printer *logs.Printer
-	// broken is the first failure to print, and abort then kills the app.
+	result  *logs.Result
+	// broken is the first failure to pass on output or input, and abort then kills the app.
 	broken error
-	abort  context.CancelFunc
+	abort  context.CancelCauseFunc
+}
+
+// fail kills the app, with a message that everyone may read. The caller holds mu.
+func (r *run) fail(err error, message string) {
+	if r.broken == nil {
+		r.broken = err
+		r.abort(errors.New(message))
+	}
 }
 
 func (r *run) execute(interrupt context.Context, job *model.Job) error {
@@ -157,8 +176,8 @@ func (r *run) execute(interrupt context.Context, job *model.Job) error {
 	}
 	// The tasks outlast any outage, so this does too.
 	r.manager.Retry = remote.Retry{Patience: math.MaxInt64, OnOutage: r.reportOutage()}
-	aborted, abort := context.WithCancel(interrupt)
-	defer abort()
+	aborted, abort := context.WithCancelCause(interrupt)
+	defer abort(nil)
 	r.abort = abort
 
 	var app *model.AppStatus
@@ -166,16 +185,20 @@ func (r *run) execute(interrupt context.Context, job *model.Job) error {
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() (err error) {
 		defer close(finished)
-		app, err = r.manager.Await(ctx, r.id, r.reportWaits())
+		app, err = r.manager.Await(ctx, r.id, r.reportChanges())
 		return err
 	})
 	work.Go(func() error {
-		return logs.Read(ctx, r.manager, &heddlev1.ReadLogsRequest{AppId: r.id.String(), Follow: true}, r)
+		request := &heddlev1.ReadLogsRequest{AppId: r.id.String(), Follow: true, ForbidRequeue: !r.requeue, Pace: true}
+		return logs.Read(ctx, r.manager, request, r)
 	})
+	if job.Stdin != "" {
+		work.Go(func() error { return r.writeInput(ctx, job) })
+	}
 	work.Go(func() error {
 		select {
 		case <-aborted.Done():
-			return r.kill(ctx, interrupt.Err() != nil)
+			return r.kill(ctx, context.Cause(aborted).Error(), interrupt.Err() != nil)
 		case <-finished:
 			return nil
 		}
@@ -213,8 +236,8 @@ func (r *run) submit(ctx, interrupt context.Context, job *model.Job) error {
 }
 
 // kill does not wait for standard error, which a reader who has stopped may be holding up.
-func (r *run) kill(ctx context.Context, interrupted bool) error {
-	request := &heddlev1.KillAppRequest{AppId: r.id.String(), Message: "the output of heddle run could not be written"}
+func (r *run) kill(ctx context.Context, message string, interrupted bool) error {
+	request := &heddlev1.KillAppRequest{AppId: r.id.String(), Message: message}
 	if interrupted {
 		request.Message = "heddle run was interrupted"
 	}
@@ -230,12 +253,16 @@ func (r *run) kill(ctx context.Context, interrupted bool) error {
 // conclude says how the app ended, unless the command's own output and status are the whole story.
 func (r *run) conclude(app *model.AppStatus, single bool) error {
 	if app.State == model.AppSucceeded {
+		if err := r.result.Missing(); err != nil {
+			return fmt.Errorf("%s succeeded, but %w", r.id, err)
+		}
 		return nil
 	}
+	interrupted := !r.requeue && app.State == model.AppFailed && strings.Contains(app.Message, "may not be requeued")
 	code, told := app.ExitCode, false
 	if end := r.printer.LastEnd; single && end != nil {
 		outcome := wire.Outcomes.Word(end.GetOutcome())
-		told = app.State == model.AppFailed && (outcome == model.Failed || outcome == model.TimedOut)
+		told = !interrupted && app.State == model.AppFailed && (outcome == model.Failed || outcome == model.TimedOut)
 		if told || outcome == model.Killed { // The manager does not wait for the status of a task that it kills.
 			code = cmp.Or(code, end.GetExitCode())
 		}
@@ -243,22 +270,30 @@ func (r *run) conclude(app *model.AppStatus, single bool) error {
 	if !told {
 		remark(r.cmd, func(page *report.Page) { page.Progress(app) })
 	}
+	if interrupted {
+		note(r.cmd, "it was not restarted, since output had been passed on or input consumed; --requeue allows that")
+	}
 	if code < 1 || code > math.MaxUint8 {
 		return errReported
 	}
 	return exitStatus(code)
 }
 
-// reportWaits says why the app waits whenever that changes, and when it no longer does.
-func (r *run) reportWaits() func(*model.AppStatus) {
+// reportChanges tells of restarts, and says why the app waits whenever that changes, and when it no
+// longer does.
+func (r *run) reportChanges() func(*model.AppStatus) {
 	var told model.Reason
 	return func(app *model.AppStatus) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for i := range app.Restarts {
+			r.result.Restart(&app.Restarts[i])
+		}
+		r.printer.Restarts(app.Restarts)
 		if app.State.Finished() || app.Reason == told {
 			return
 		}
 		told = app.Reason
-		r.mu.Lock()
-		defer r.mu.Unlock()
 		remark(r.cmd, func(page *report.Page) { page.Progress(app) })
 	}
 }
@@ -277,13 +312,19 @@ func (r *run) reportOutage() func(error) {
 	}
 }
 
-// Entry implements logs.Sink. Once printing has failed, it only waits for the tasks to end.
+// Entry implements logs.Sink. Once the run has failed, it only waits for the tasks to end.
 func (r *run) Entry(node string, entry *heddlev1.LogEntry, dropped int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.broken == nil {
-		if r.broken = r.printer.Entry(node, entry, dropped); r.broken != nil {
-			r.abort()
+	if r.broken != nil {
+		return nil
+	}
+	wanted, err := r.result.Admit(node, entry, dropped)
+	if err != nil {
+		r.fail(err, "heddle run would have printed a task's output twice")
+	} else if wanted {
+		if err := r.printer.Entry(node, entry, dropped); err != nil {
+			r.fail(err, "the output of heddle run could not be written")
 		}
 	}
 	return nil
@@ -293,5 +334,6 @@ func (r *run) Entry(node string, entry *heddlev1.LogEntry, dropped int64) error 
 func (r *run) Problem(node, problem string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.result.Problem(node, problem)
 	r.printer.Problem(node, problem)
 }

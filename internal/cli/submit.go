@@ -61,7 +61,7 @@ func newSubmitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		job.Queue = cmp.Or(s.queue, job.Queue)
+		job.Queue, job.Umask = cmp.Or(s.queue, job.Queue), currentUmask()
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
 			if s.dryRun {
 				return s.try(ctx, manager, job)
@@ -97,7 +97,11 @@ func readInput[T any](cmd *cobra.Command, path string, load func(string) (T, err
 }
 
 func (s *submission) try(ctx context.Context, manager *remote.Manager, job *model.Job) error {
-	reply, err := manager.DryRunApp(ctx, &heddlev1.DryRunAppRequest{Job: wire.Job(job)})
+	request := &heddlev1.DryRunAppRequest{Job: wire.Job(job)}
+	if err := wire.CheckJobSize(request, request.GetJob()); err != nil {
+		return err
+	}
+	reply, err := manager.DryRunApp(ctx, request)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func taskSummary(tasks model.TaskCounts) string {
 	return cmp.Or(strings.Join(parts, ", "), "no tasks")
 }
 
-// App adds everything about one app: its groups, its nodes, and up to so many of its latest receipts.
+// App adds everything about one app: its groups, its nodes, its restarts, and up to so many of its latest receipts.
 func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 	p.Hanging(Bold.Textf("%-*s", fieldWidth, app.ID.String()+" "), Bold.Text(app.Name))
 	p.field("State", stateText(app.State))
@@ -112,6 +112,7 @@ func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 		p.Line()
 		p.groups(app.Groups)
 	}
+	p.restarts(app.Restarts, now)
 	p.receipts(app, now, receipts)
 }
 

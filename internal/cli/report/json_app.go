@@ -30,6 +30,7 @@ type App struct {
 	Nodes    map[model.NodeID]int `json:"nodes"`
 	Groups   []Group              `json:"groups"`
 	Receipts []Receipt            `json:"receipts"`
+	Restarts []Restart            `json:"restarts"`
 }
 
 // TaskCounts count the tasks of an app or a group.
@@ -97,6 +98,7 @@ func NewApp(status *model.AppStatus) App {
 		Nodes:    make(map[model.NodeID]int, len(status.Nodes)),
 		Groups:   convert(status.Groups, newGroup),
 		Receipts: convert(status.Receipts, NewReceipt),
+		Restarts: convert(status.Restarts, newRestart),
 	}
 	maps.Copy(app.Nodes, status.Nodes)
 	if status.HasStarted {

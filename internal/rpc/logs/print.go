@@ -9,7 +9,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
@@ -29,8 +28,6 @@ type Format struct {
 	Escape bool
 	// JSON prints one object on standard output for each line, and for each task's end.
 	JSON bool
-	// Reruns has a note made of each attempt after a task's first.
-	Reruns bool
 }
 
 // Printer is a Sink that prints each of a task's streams on the like one of its own.
@@ -45,6 +42,8 @@ type Printer struct {
 	losing map[source]bool
 	// rerunning has the containers that have been announced as a later attempt, until they end.
 	rerunning map[string]bool
+	// restarts is the number of the latest that has been announced.
+	restarts int
 
 	// LastEnd is that of the latest attempt that has ended, if one has.
 	LastEnd     *heddlev1.Completion
@@ -103,10 +102,7 @@ func NewPrinter(out, err io.Writer, format Format, note func(string)) *Printer {
 
 // name is what --task takes, and the attempt if it is not the first.
 func (a aboutJSON) name() string {
-	name := strconv.Itoa(int(a.Index))
-	if a.Group != "" {
-		name = a.Group + "/" + name
-	}
+	name := report.TaskName(a.Group, a.Index)
 	if a.Attempt > 0 {
 		name += fmt.Sprintf(" attempt %d", a.Attempt)
 	}
@@ -119,14 +115,29 @@ func (p *Printer) Problem(node, problem string) {
 	p.note(fmt.Sprintf("output from node %s is missing: %s", node, problem))
 }
 
+// Restarts announces those of an app's latest restarts that it has not yet.
+func (p *Printer) Restarts(latest []model.Restart) {
+	for i := range latest {
+		restart := &latest[i]
+		if restart.Number <= p.restarts {
+			continue
+		}
+		if missed := restart.Number - p.restarts - 1; missed > 0 {
+			p.note(report.Count(missed, "earlier restart") + " cannot be listed")
+		}
+		p.restarts = restart.Number
+		task := report.TaskName(restart.Group, restart.Index)
+		p.note(fmt.Sprintf("task %s restarts: attempt %d on %s %s", task, restart.Attempt, restart.Node, report.Ending(&restart.Exit)))
+	}
+}
+
 // Entry implements Sink.
 func (p *Printer) Entry(node string, entry *heddlev1.LogEntry, dropped int64) error {
 	p.Entries++
 	about := aboutJSON{node, entry.GetContainerId(), entry.GetGroup(), entry.GetIndex(), entry.GetAttempt()}
-	if p.format.Reruns && about.Attempt > 0 && !p.rerunning[about.Container] {
+	if about.Attempt > 0 && !p.rerunning[about.Container] {
 		p.rerunning[about.Container] = true
-		first := aboutJSON{Group: about.Group, Index: about.Index}
-		p.note(fmt.Sprintf("task %s runs again on %s, as attempt %d", first.name(), node, about.Attempt))
+		p.note(fmt.Sprintf("task %s runs again on %s, as attempt %d", report.TaskName(about.Group, about.Index), node, about.Attempt))
 	}
 	if end := entry.GetEnd(); end != nil {
 		delete(p.rerunning, about.Container)

@@ -101,7 +101,7 @@ func TestARerunIsAnnouncedOnce(t *testing.T) {
 		entry.ContainerId, entry.Attempt = "c-1-9", 1
 	}
 	want := []string{"abc", "", "task map/0 runs again on n1, as attempt 1\n"}
-	if diff := cmp.Diff(want, printed(t, Format{Reruns: true}, false, entries...)); diff != "" {
+	if diff := cmp.Diff(want, printed(t, Format{}, false, entries...)); diff != "" {
 		t.Error(diff)
 	}
 }

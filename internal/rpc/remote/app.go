@@ -21,7 +21,11 @@ var ErrLost = errors.New("the manager has lost")
 // Submit sends a job until the manager admits or refuses it. The key makes that safe: the manager
 // admits one app for it, however often it hears it.
 func (m *Manager) Submit(ctx context.Context, job *model.Job, key string) (*heddlev1.SubmitAppResponse, error) {
-	return Call(ctx, m.Retry, m.SubmitApp, &heddlev1.SubmitAppRequest{Job: wire.Job(job), IdempotencyKey: key})
+	request := &heddlev1.SubmitAppRequest{Job: wire.Job(job), IdempotencyKey: key}
+	if err := wire.CheckJobSize(request, request.GetJob()); err != nil {
+		return nil, err
+	}
+	return Call(ctx, m.Retry, m.SubmitApp, request)
 }
 
 // Await tells seen of an app's states until it finishes, and returns the last. It watches again

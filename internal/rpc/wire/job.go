@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"fmt"
 	"io/fs"
 
 	"google.golang.org/protobuf/proto"
@@ -28,6 +29,22 @@ func Job(job *model.Job) *heddlev1.Job {
 		m.Master = taskGroup(job.Master)
 	}
 	return m
+}
+
+// CheckJobSize refuses a request that its job makes too large to send, and names the largest group.
+func CheckJobSize(request proto.Message, job *heddlev1.Job) error {
+	size := proto.Size(request)
+	if size <= MaxRequestBytes {
+		return nil
+	}
+	field, largest := "master", proto.Size(job.GetMaster())
+	for i, group := range job.GetTasks() {
+		if bytes := proto.Size(group); bytes > largest {
+			field, largest = fmt.Sprintf("tasks[%d]", i), bytes
+		}
+	}
+	return Invalid("", "the job takes %d bytes, and the limit is %d (%d MiB); its largest group, %s, takes %d: "+
+		"put long arguments and variables in files, or submit the groups as several jobs", size, MaxRequestBytes, MaxRequestBytes>>20, field, largest)
 }
 
 // ParseJob names fields as a job file does, such as tasks[0].resources, like the scheduler.

@@ -80,7 +80,12 @@ func start(t *testing.T, home string, args ...string) *process {
 
 func startProgram(t *testing.T, home, program string, args ...string) *process {
 	t.Helper()
-	p := &process{t: t, cmd: exec.Command(program, args...), ended: make(chan struct{})}
+	return startCommand(t, home, exec.Command(program, args...))
+}
+
+func startCommand(t *testing.T, home string, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{t: t, cmd: cmd, ended: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = home, []string{"HOME=" + home, "TMPDIR=" + home}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
@@ -94,7 +99,7 @@ func startProgram(t *testing.T, home, program string, args ...string) *process {
 		_ = p.cmd.Process.Kill() // It has usually ended.
 		<-p.ended
 		if t.Failed() {
-			t.Logf("heddle %s\n%s%s", strings.Join(args, " "), &p.stdout, &p.stderr)
+			t.Logf("heddle %s\n%s%s", strings.Join(cmd.Args[1:], " "), &p.stdout, &p.stderr)
 		}
 	})
 	return p
