@@ -209,11 +209,11 @@ func BenchmarkParse10000Queues(b *testing.B) {
 	}
 }
 
-func BenchmarkWarningsAndDiff10000Queues(b *testing.B) {
+func BenchmarkWarnings10000Queues(b *testing.B) {
 	cfg := mustParse(b, manyQueues(100, 99))
 	for b.Loop() {
-		if len(cfg.Warnings()) > 0 || !Diff(cfg, cfg).IsEmpty() {
-			b.Fatal("a sound config should draw no warning, and equal itself")
+		if len(cfg.Warnings()) > 0 {
+			b.Fatal("a sound config should draw no warning")
 		}
 	}
 }

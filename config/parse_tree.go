@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 )
@@ -111,7 +110,7 @@ func (p *parser) autoCreate(node yamldoc.Node, parent *Queue) *AutoCreate {
 	if !node.Exists() {
 		return nil
 	}
-	auto := &AutoCreate{Template: parent.Heir(""), Limit: 1000, Idle: 5 * time.Minute}
+	auto := &AutoCreate{Template: parent.Heir(""), Limit: DefaultCreateLimit, Idle: DefaultCreateIdle}
 	if node.IsScalar() {
 		node.Fail("expected settings, found "+yamldoc.Quote(node.Verbatim()), "write autoCreate: {} for the defaults, or remove the key")
 		return auto

@@ -187,8 +187,8 @@ func FuzzParse(f *testing.F) {
 
 func checkSound(t *testing.T, cfg *Config) {
 	t.Helper()
-	if cfg.Root.IsLeaf() || !Diff(cfg, cfg).IsEmpty() {
-		t.Error("root is a leaf, or the config differs from itself")
+	if cfg.Root.IsLeaf() {
+		t.Error("root is a leaf")
 	}
 	for queue := range cfg.Queues() {
 		if cfg.Find(queue.Path) != queue || !ValidName(queue.Path.Name()) || !(queue.Weight >= 0) {

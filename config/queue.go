@@ -105,6 +105,12 @@ type AutoCreate struct {
 	Idle time.Duration
 }
 
+// The defaults of AutoCreate.
+const (
+	DefaultCreateLimit = 1000
+	DefaultCreateIdle  = 5 * time.Minute
+)
+
 // Users limits each user of a queue.
 type Users struct {
 	// MinShare and Weights are inherited, and have effect in leaves. A MinShare of 0 is off.

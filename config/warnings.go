@@ -20,8 +20,10 @@ func (c *Config) Warnings() []Problem {
 	w.starved(c.Root, clusterBounds().under(c.Root, resource.CPU), clusterBounds().under(c.Root, resource.Memory))
 	w.rules()
 	w.kinds(Problem{Field: "allocation"}, c.Kinds)
-	if c.Preemption.ObserveOnly && !c.Preemption.Enabled {
-		w.add(Problem{Field: "preemption.observeOnly"}, "nothing is observed while preemption is off", "set preemption.enabled to true as well")
+	w.unusedSections()
+	w.unusedLimits(c.Root, defaultRoot(), ceilings{})
+	for _, setting := range w.leafSettings() {
+		w.unusedInLeaves(&setting, c.Root, defaultRoot())
 	}
 	slices.SortStableFunc(w.found, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return w.found

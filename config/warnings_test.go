@@ -54,13 +54,53 @@ func TestWarnings(t *testing.T) {
 		queues("u: {autoCreate: }") + "\nplacement: [{queue: '{group}.{user}'}]": nil,
 		queues("u: {autoCreate: }") + "\nplacement: [{queue: '{requested}'}]":    nil,
 	} {
-		got := mustParse(t, text).Warnings()
-		ok := len(got) == len(want)
-		for i := 0; ok && i < len(got); i++ {
-			ok = strings.Contains(got[i].String(), want[i])
-		}
-		if !ok {
-			t.Errorf("%s\ngot  %v\nwant %q", text, got, want)
-		}
+		checkWarnings(t, text, want)
+	}
+}
+
+func TestASettingThatCanHaveNoEffectDrawsAWarning(t *testing.T) {
+	const on, byPriority = "\npreemption: {enabled: true}", "preemption: {byPriority: true}"
+	for text, want := range map[string][]string{
+		queues("b: {policy: fair, "+byPriority+"}") + on:                                                        {"line 1: root.b: preemption.byPriority: this has no effect, because a fair leaf"},
+		queues("b: {"+byPriority+"}") + on:                                                                      nil,
+		queues("b: {" + byPriority + "}"):                                                                       {"root.b: preemption.byPriority: this has no effect, because preemption is off"},
+		queues("t: {policy: fair, "+byPriority+", queues: {a: , b: }}") + on:                                    {"root.t: preemption.byPriority"},
+		queues("t: {policy: fair, "+byPriority+", queues: {a: , b: {policy: fifo}}}") + on:                      nil,
+		queues("t: {"+byPriority+", queues: {a: , b: {policy: fair, preemption: {byPriority: false}}}}") + on:   nil,
+		queues("b: {max: 5%, preemption: {protected: true, byPriority: true, minRuntime: 1m}}") + on:            {"minRuntime: this has no effect, because nothing is taken", "byPriority"},
+		"root: {autoCreate: {template: {policy: fair, " + byPriority + "}}}\nplacement: [queue: '{user}']" + on: {"root: autoCreate.template.preemption.byPriority"},
+
+		queues("a: {users: {weights: {ana: 2}}}"):                                             {"root.a: users.weights: this has no effect, because weights count only"},
+		queues("t: {users: {weights: {ana: 2}}, queues: {a: , b: {users: {minShare: 10%}}}}"): nil,
+		queues("t: {strict: true, queues: {a: {strict: false}}}"):                             {"root.t: strict: this has no effect, because every leaf below has its own"},
+		queues("t: {maxPriority: 1, maxLifetime: 1h, queues: {a: {maxPriority: 2}}}"):         {"root.t: maxPriority"},
+		queues("t: {acl: {submit: {users: ana}}, queues: {a: {acl: {submit: {users: bo}}}}}"): {"root.t: acl.submit"},
+		queues("t: {acl: {submit: {}}, queues: {a: {acl: {submit: {users: bo}}}}}"):           nil,
+		queues("t: {queues: {a: {weight: 2}}}, b: {weight: 2}"):                               {"root.t.a: weight: this has no effect, because the queue has no sibling"},
+
+		queues("t: {maxApps: 5, queues: {a: {maxApps: 6}, b: {maxApps: 5}}}"):                   {"root.t.a: maxApps: this has no effect, because maxApps of root.t is lower"},
+		queues("t: {maxApps: 0, queues: {a: {maxApps: 6}}}"):                                    nil,
+		queues("a: {maxApps: 5, maxRunningApps: 6}"):                                            {"root.a: maxRunningApps"},
+		queues("a: {maxRunningApps: 5, users: {maxRunningApps: 6}}"):                            {"root.a: users.maxRunningApps"},
+		queues("t: {max: {cpu: 4}, queues: {a: {max: {cpu: 5}}, b: {users: {max: {cpu: 5}}}}}"): {"root.t.a: max.cpu", "root.t.b: users.max.cpu"},
+		queues("t: {maxContainer: {cpu: 9}, queues: {a: }}") + "\nallocation: {max: {cpu: 8}}":  {"root.t: maxContainer.cpu: this has no effect, because allocation.max is lower"},
+
+		"root:\npreemption: {grace: 1s, maxKills: 1, minRuntime: 1s}": {"preemption.grace", "preemption.maxKills", "root: preemption.minRuntime"},
+		"root:\npreemption: {enabled: true, interval: 1s}":            {"preemption.interval: this has no effect"},
+		"root:\nholds: {enabled: false, after: 1s, max: 1%}":          {"holds.after", "holds.max"},
+	} {
+		checkWarnings(t, text, want)
+	}
+}
+
+func checkWarnings(t *testing.T, text string, want []string) {
+	t.Helper()
+	got := mustParse(t, text).Warnings()
+	ok := len(got) == len(want)
+	for i := 0; ok && i < len(got); i++ {
+		ok = strings.Contains(got[i].String(), want[i])
+	}
+	if !ok {
+		t.Errorf("%s\ngot  %v\nwant %q", text, got, want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/queuefile/effective"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 )
@@ -89,9 +90,9 @@ type reloadJSON struct {
 	Superseded bool   `json:"superseded"`
 	Version    uint64 `json:"version,omitempty"`
 	// Changes are from the version before.
-	Changes  config.Changes   `json:"changes"`
-	Warnings []string         `json:"warnings"`
-	Errors   []config.Problem `json:"errors"`
+	Changes  effective.Changes `json:"changes"`
+	Warnings []string          `json:"warnings"`
+	Errors   []config.Problem  `json:"errors"`
 }
 
 func newConfigReloadCommand() *cobra.Command {

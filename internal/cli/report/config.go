@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/queuefile/effective"
 	"github.com/heddle-sched/heddle/resource"
 )
 
@@ -53,7 +54,7 @@ func (p *Page) Problems(label Text, problems []config.Problem) {
 }
 
 // Changes adds an indented line for each difference between two queue files.
-func (p *Page) Changes(changes *config.Changes) {
+func (p *Page) Changes(changes *effective.Changes) {
 	line := func(style Style, verb, format string, args ...any) {
 		p.Hanging(style.Textf("  %-8s", verb), Plain.Textf(format, args...))
 	}

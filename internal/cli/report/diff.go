@@ -48,15 +48,15 @@ func (p *Page) indented(table *Table) {
 func arrow() Text { return Faint.Text(" → ") }
 
 // Diff adds how two configs differ.
-func (p *Page) Diff(d *Diff, most Rows) { p.diff(d, nil, most) }
+func (p *Page) Diff(d *effective.Changes, most Rows) { p.diff(d, nil, most) }
 
 // diff takes the number of apps in each queue that would begin to drain.
-func (p *Page) diff(d *Diff, draining map[config.Path]int, most Rows) {
+func (p *Page) diff(d *effective.Changes, draining map[config.Path]int, most Rows) {
 	settings := map[config.Path][]effective.Difference{}
 	for _, setting := range d.Settings {
 		settings[setting.Queue] = append(settings[setting.Queue], setting)
 	}
-	own := d.outline(settings, draining)
+	own := newOutline(d, settings, draining)
 	if len(own.added)+len(own.changed)+len(d.Moved)+len(own.draining)+len(own.removed) > 0 {
 		p.section("Queues")
 	}
@@ -92,7 +92,7 @@ type outline struct {
 }
 
 // outline leaves out the queues that only inherit a change.
-func (d *Diff) outline(settings map[config.Path][]effective.Difference, draining map[config.Path]int) outline {
+func newOutline(d *effective.Changes, settings map[config.Path][]effective.Difference, draining map[config.Path]int) outline {
 	o := outline{added: d.Added, origins: map[config.Path]config.Path{}}
 	renamed := map[config.Path]config.Path{}
 	for _, move := range d.Moved {

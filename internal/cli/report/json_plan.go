@@ -15,25 +15,18 @@ const Assumption = "This assumes that nothing finishes or arrives meanwhile."
 type Plan struct {
 	BaseVersion uint64 `json:"baseVersion"`
 	// Valid is false if the config would be refused, for the errors.
-	Valid        bool             `json:"valid"`
-	Errors       []config.Problem `json:"errors"`
-	InForce      bool             `json:"inForce"`
-	Changes      Diff             `json:"changes"`
-	Queues       []QueueEffect    `json:"queues"`
-	Apps         []AppEffect      `json:"apps"`
-	Preemptions  []Preemption     `json:"preemptions"`
-	AccessLosses []AccessLoss     `json:"accessLosses"`
-	Warnings     []string         `json:"warnings"`
-	SettleTime   float64          `json:"settleTime"`
-	Partial      bool             `json:"partial"`
-	Assumption   string           `json:"assumption"`
-}
-
-// Diff is how two configs differ.
-type Diff struct {
-	config.Changes
-	Settings        []effective.Difference `json:"settings,omitempty"`
-	SettingsOmitted int                    `json:"settingsOmitted,omitempty"`
+	Valid        bool              `json:"valid"`
+	Errors       []config.Problem  `json:"errors"`
+	InForce      bool              `json:"inForce"`
+	Changes      effective.Changes `json:"changes"`
+	Queues       []QueueEffect     `json:"queues"`
+	Apps         []AppEffect       `json:"apps"`
+	Preemptions  []Preemption      `json:"preemptions"`
+	AccessLosses []AccessLoss      `json:"accessLosses"`
+	Warnings     []string          `json:"warnings"`
+	SettleTime   float64           `json:"settleTime"`
+	Partial      bool              `json:"partial"`
+	Assumption   string            `json:"assumption"`
 }
 
 // QueueEffect is a queue in a plan.
@@ -109,8 +102,8 @@ type Version struct {
 	RestoredVersion uint64      `json:"restoredVersion,omitempty"`
 	Message         string      `json:"message,omitempty"`
 	// Changes is nil for the first version.
-	Changes  *Diff    `json:"changes,omitempty"`
-	Warnings []string `json:"warnings"`
+	Changes  *effective.Changes `json:"changes,omitempty"`
+	Warnings []string           `json:"warnings"`
 }
 
 // NewVersion converts a version.
@@ -121,20 +114,16 @@ func NewVersion(m *heddlev1.ConfigVersion) Version {
 		RestoredVersion: m.GetRestoredVersion(), Message: m.GetMessage(), Warnings: List(m.GetWarnings()),
 	}
 	if m.GetChanges() != nil {
-		v.Changes = new(newDiff(m.GetChanges()))
+		v.Changes = new(wire.ReadChanges(m.GetChanges()))
 	}
 	return v
-}
-
-func newDiff(m *heddlev1.ConfigChanges) Diff {
-	return Diff{Changes: wire.ReadChanges(m), Settings: wire.ReadSettings(m), SettingsOmitted: int(m.GetSettingsOmitted())}
 }
 
 // NewPlan converts a plan.
 func NewPlan(m *heddlev1.ConfigPlan) *Plan {
 	return &Plan{
 		BaseVersion: m.GetBaseVersion(), Valid: len(m.GetProblems()) == 0, Errors: List(wire.ReadProblems(m.GetProblems())),
-		InForce: m.GetInForce(), Changes: newDiff(m.GetChanges()),
+		InForce: m.GetInForce(), Changes: wire.ReadChanges(m.GetChanges()),
 		Queues: fromEach(m.GetQueues(), newQueueEffect), Apps: fromEach(m.GetApps(), newAppEffect),
 		Preemptions: fromEach(m.GetPreemptions(), newPreemption), AccessLosses: fromEach(m.GetAccessLosses(), newAccessLoss),
 		Warnings: List(m.GetWarnings()), SettleTime: m.GetSettleTime().AsDuration().Seconds(), Partial: m.GetPartial(), Assumption: Assumption,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/queuefile/effective"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 )
 
@@ -38,7 +39,7 @@ func (p *Page) Plan(plan *Plan, most Rows) {
 	if p.Len() > 0 {
 		p.Line()
 	}
-	p.Hanging(Bold.Textf("Plan, against version %d: ", plan.BaseVersion), Plain.Text(plan.Changes.tally(draining)+"."))
+	p.Hanging(Bold.Textf("Plan, against version %d: ", plan.BaseVersion), Plain.Text(tallyChanges(&plan.Changes, draining)+"."))
 	if len(effects) == 0 {
 		effects = []string{"no app would start, and no container would be preempted"}
 	}
@@ -54,14 +55,14 @@ func (p *Page) Plan(plan *Plan, most Rows) {
 	p.Hanging(nil, Faint.Text(assumption))
 }
 
-func (d *Diff) tally(draining map[config.Path]int) string {
+func tallyChanges(d *effective.Changes, draining map[config.Path]int) string {
 	var parts []string
 	for _, kind := range []struct {
 		count int
 		verb  string
 	}{
 		{len(d.Added), "add"}, {len(d.Changed), "change"}, {len(d.Moved), "move"},
-		{len(draining), "drain"}, {len(d.outline(nil, draining).removed), "remove"},
+		{len(draining), "drain"}, {len(newOutline(d, nil, draining).removed), "remove"},
 	} {
 		switch {
 		case kind.count == 0:

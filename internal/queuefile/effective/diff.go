@@ -3,78 +3,103 @@ package effective
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/heddle-sched/heddle/config"
 )
 
-// Difference is one setting that two configs disagree on.
-type Difference struct {
-	// Queue is the path in the later config, or empty for a key at the top of the file.
-	Queue config.Path `json:"queue,omitempty"`
-	// Key is the way to the setting, such as users.max.
-	Key string `json:"key"`
-	// Before and After are YAML, or empty where the key is not set.
-	Before string `json:"before,omitempty"`
-	After  string `json:"after,omitempty"`
-	// Heirs counts the queues below that change in the same way, and are not listed.
-	Heirs int `json:"heirs,omitempty"`
+// Diff compares what two configs mean, and ignores how they were written.
+func Diff(before, after *config.Config) Changes {
+	d := &differ{old: index(before), kept: index(after), claimed: map[config.Path]bool{}, movedAway: map[config.Path]bool{}}
+	for path, q := range d.kept {
+		if d.old[path] == nil {
+			d.claimed[q.Formerly] = true
+		}
+	}
+	d.walk(after.Root, nil, "", nil)
+	for q := range before.Queues() {
+		if d.kept[q.Path] == nil && !d.movedAway[q.Path] {
+			d.Removed = append(d.Removed, q.Path)
+		}
+	}
+	was, is, placement := sections(before, nil), sections(after, nil), compareRules(before.Placement, after.Placement)
+	if len(placement) > 0 {
+		d.Sections = []string{"placement"}
+	}
+	d.Sections = append(d.Sections, differingKeys(was, is)...)
+	d.Settings = slices.Concat(d.Settings, compare("", "", was, is), placement)
+	return d.Changes
 }
 
-// Differences spells out changes, which are those from before to after. Of a new queue it lists
-// what the queue sets for itself.
-func Differences(before, after *config.Config, changes *config.Changes) []Difference {
-	d := differ{earlier: map[config.Path]*config.Queue{}, changed: map[config.Path]bool{}, added: map[config.Path]bool{}}
-	old := map[config.Path]*config.Queue{}
-	for q := range before.Queues() {
-		old[q.Path], d.earlier[q.Path] = q, q
+func index(c *config.Config) map[config.Path]*config.Queue {
+	queues := map[config.Path]*config.Queue{}
+	for q := range c.Queues() {
+		queues[q.Path] = q
 	}
-	for _, move := range changes.Moved {
-		d.earlier[move.To] = old[move.From]
-	}
-	for _, change := range changes.Changed {
-		d.changed[change.Queue] = true
-	}
-	for _, path := range changes.Added {
-		d.added[path] = true
-	}
-	d.walk(after.Root, nil, nil)
-	return slices.Concat(d.found, compare("", "", sections(before, nil), sections(after, nil)), compareRules(before.Placement, after.Placement))
+	return queues
 }
 
 type differ struct {
-	earlier        map[config.Path]*config.Queue
-	changed, added map[config.Path]bool
-	found          []Difference
+	Changes
+	old, kept map[config.Path]*config.Queue
+	// claimed has the paths that a new queue names in formerly.
+	claimed, movedAway map[config.Path]bool
 }
 
-// walk takes the differences of the parent as positions in found.
-func (d *differ) walk(q, parent *config.Queue, above []int) {
+// walk takes the old path of a parent that moved, and the parent's differences as positions in Settings.
+func (d *differ) walk(q, parent *config.Queue, parentFrom config.Path, above []int) {
+	was := cmp.Or(d.old[q.Path], d.old[q.Formerly])
+	if along := parentFrom.Child(q.Path.Name()); was == nil && d.kept[along] == nil && !d.claimed[along] {
+		was = d.old[along]
+	}
+	var from config.Path
 	var here []int
-	switch was := d.earlier[q.Path]; {
-	case d.added[q.Path]:
-		for _, own := range compare(q.Path, "", ownSettings(parent.Heir(q.Path), q), settings(q, true)) {
-			if own.Before = ""; own.After != "" {
-				d.found = append(d.found, own)
-			}
+	if was == nil {
+		d.added(q, parent)
+	} else {
+		if was.Path != q.Path {
+			from, d.movedAway[was.Path] = was.Path, true
+			d.Moved = append(d.Moved, Move{From: from, To: q.Path})
 		}
-	case d.changed[q.Path] && was != nil:
-		for _, next := range compare(q.Path, "", ownSettings(was, q), ownSettings(q, was)) {
-			same := slices.IndexFunc(above, func(i int) bool {
-				return d.found[i].Key == next.Key && d.found[i].Before == next.Before && d.found[i].After == next.After
-			})
-			if same >= 0 && isInherited(next.Key) {
-				d.found[above[same]].Heirs++
-				here = append(here, above[same])
-			} else {
-				here, d.found = append(here, len(d.found)), append(d.found, next)
-			}
-		}
+		here = d.changed(was, q, above)
 	}
 	for _, child := range q.Children {
-		d.walk(child, q, here)
+		d.walk(child, q, from, here)
 	}
+}
+
+func (d *differ) added(q, parent *config.Queue) {
+	d.Added = append(d.Added, q.Path)
+	for _, own := range compare(q.Path, "", ownSettings(parent.Heir(q.Path), q), settings(q, true)) {
+		if own.After != "" {
+			own.Before = ""
+			d.Settings = append(d.Settings, own)
+		}
+	}
+}
+
+// changed lists a change that a queue inherits only where it starts.
+func (d *differ) changed(was, q *config.Queue, above []int) (here []int) {
+	before, after := ownSettings(was, q), ownSettings(q, was)
+	keys := differingKeys(before, after)
+	if len(keys) == 0 {
+		return nil
+	}
+	d.Changed = append(d.Changed, Change{Queue: q.Path, Keys: keys})
+	for _, next := range compare(q.Path, "", before, after) {
+		same := slices.IndexFunc(above, func(i int) bool {
+			return d.Settings[i].Key == next.Key && d.Settings[i].Before == next.Before && d.Settings[i].After == next.After
+		})
+		if same >= 0 && isInherited(next.Key) {
+			d.Settings[above[same]].Heirs++
+			here = append(here, above[same])
+		} else {
+			here, d.Settings = append(here, len(d.Settings)), append(d.Settings, next)
+		}
+	}
+	return here
 }
 
 // ownSettings gives a queue that creates none a stand-in template if the other queue has one, so
@@ -82,9 +107,19 @@ func (d *differ) walk(q, parent *config.Queue, above []int) {
 func ownSettings(q, other *config.Queue) mapping {
 	m := settings(q, true)
 	if q.AutoCreate == nil && other.AutoCreate != nil {
-		m.set("autoCreate", block{{"template", block(settings(other.Heir(""), weighed(other)))}})
+		m[len(m)-1] = entry{"autoCreate", block{{"template", block(settings(other.Heir(""), weighed(other)))}}}
 	}
 	return m
+}
+
+// differingKeys compares two mappings that have the same keys.
+func differingKeys(before, after mapping) (keys []string) {
+	for i, e := range after {
+		if !reflect.DeepEqual(before[i].value, e.value) {
+			keys = append(keys, e.key)
+		}
+	}
+	return keys
 }
 
 func isInherited(key string) bool {
@@ -101,8 +136,8 @@ func isGroup(key string) bool {
 }
 
 func compare(queue config.Path, prefix string, before, after mapping) (found []Difference) {
-	keys := slices.Clone(after)
-	for _, e := range before {
+	keys := after.written()
+	for _, e := range before.written() {
 		if after.get(e.key) == nil {
 			keys = append(keys, e)
 		}
@@ -111,18 +146,11 @@ func compare(queue config.Path, prefix string, before, after mapping) (found []D
 		was, is := before.get(e.key), after.get(e.key)
 		if isGroup(e.key) {
 			found = append(found, compare(queue, prefix+e.key+".", entries(was), entries(is))...)
-		} else if was, is := flow(was), flow(is); was != is {
-			found = append(found, Difference{Queue: queue, Key: prefix + e.key, Before: was, After: is})
+		} else if !reflect.DeepEqual(was, is) {
+			found = append(found, Difference{Queue: queue, Key: prefix + e.key, Before: flow(was), After: flow(is)})
 		}
 	}
 	return found
-}
-
-func (m mapping) get(key string) value {
-	if i := slices.IndexFunc(m, func(e entry) bool { return e.key == key }); i >= 0 {
-		return m[i].value
-	}
-	return nil
 }
 
 func entries(v value) mapping {

@@ -1,5 +1,5 @@
-// Package effective writes out what a config means: as a queue file with every default and
-// inherited setting filled in, and as the settings in which it differs from another.
+// Package effective writes out what a config means: as a queue file, with every default and
+// inherited setting filled in or with none, and as the settings in which it differs from another.
 package effective
 
 import (
@@ -79,13 +79,16 @@ func subtree(q, parent *config.Queue) block {
 // weighed reports whether a queue's children may have weights.
 func weighed(parent *config.Queue) bool { return parent != nil && parent.Policy != config.FIFO }
 
-// settings returns a queue's keys, but for those that say where it is in the tree.
+// settings returns a queue's keys, but for those that say where it is in the tree. Writing and
+// comparing both go by it. Every queue has the same keys, in the same order.
 func settings(q *config.Queue, withWeight bool) (m mapping) {
 	m.set("policy", text(q.Policy))
 	m.set("guarantee", size(q.Guarantee))
+	var weight value
 	if withWeight {
-		m.set("weight", number(q.Weight))
+		weight = number(q.Weight)
 	}
+	m.set("weight", weight)
 	m.set("max", size(q.Max))
 	m.set("strict", boolean(q.Strict))
 	if q.Stopped {
@@ -107,12 +110,16 @@ func settings(q *config.Queue, withWeight bool) (m mapping) {
 	m.set("preemption", append(
 		mapping{{"protected", boolean(q.Preemption.Protected)}, {"byPriority", boolean(q.Preemption.ByPriority)}},
 		claimTiming(&q.Preemption)...))
+	var creation value
 	if auto := q.AutoCreate; auto != nil {
-		m.set("autoCreate", block{
-			{"limit", integer(auto.Limit)}, {"idle", duration(auto.Idle)}, {"template", block(settings(auto.Template, weighed(q)))},
-		})
+		creation = append(block(creationLimits(auto)), entry{"template", block(settings(auto.Template, weighed(q)))})
 	}
+	m.set("autoCreate", creation)
 	return m
+}
+
+func creationLimits(auto *config.AutoCreate) mapping {
+	return mapping{{"limit", integer(auto.Limit)}, {"idle", duration(auto.Idle)}}
 }
 
 func claimTiming(p *config.QueuePreemption) mapping {
@@ -123,14 +130,13 @@ func users(u *config.Users) (m mapping) {
 	m.set("minShare", percent(u.MinShare))
 	if u.MaxMultiple > 0 {
 		m.set("max", text(number(u.MaxMultiple)+"x"))
+	} else {
+		m.set("max", amounts(u.Max))
 	}
-	m.set("max", amounts(u.Max))
 	m.set("maxRunningApps", limit(u.MaxRunningApps))
-	var weights mapping
-	for _, user := range slices.Sorted(maps.Keys(u.Weights)) {
-		weights.set(string(user), number(u.Weights[user]))
+	if len(u.Weights) > 0 {
+		m.set("weights", weights(u.Weights))
 	}
-	m.set("weights", weights.orNil())
 	return m
 }
 

@@ -138,6 +138,9 @@ func TestWhatIsWrittenParsesToTheSameConfig(t *testing.T) {
 				t.Fatalf("%s\n%s", written, diff)
 			}
 		}
+		if changes := Diff(cfg, parse(t, string(Short(cfg, Comments{})))); !changes.IsEmpty() {
+			t.Fatalf("%v in\n%s", changes, Short(cfg, Comments{}))
+		}
 		if strings.ContainsAny(string(YAML(cfg)), "\x1b\u202e") {
 			t.Fatalf("a control character is written as it is")
 		}
@@ -191,8 +194,8 @@ func TestEveryChangeIsSpelledOut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a := &author{T: t}
 		before, after := a.config(), a.config()
-		changes := config.Diff(before, after)
-		found := Differences(before, after, &changes)
+		changes := Diff(before, after)
+		found := changes.Settings
 		for _, change := range changes.Changed {
 			for _, key := range change.Keys {
 				covered := false
@@ -236,7 +239,7 @@ preemption: {enabled: true}`)
 		{Key: "placement[2]", Before: "{user: cy, queue: root.prod.c}"},
 		{Key: "placement[0]", After: "{user: cy, queue: root.prod.c}"},
 	}
-	if diff := cmp.Diff(want, Differences(before, after, new(config.Diff(before, after)))); diff != "" {
+	if diff := cmp.Diff(want, Diff(before, after).Settings); diff != "" {
 		t.Error(diff)
 	}
 }

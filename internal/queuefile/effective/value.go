@@ -3,7 +3,9 @@ package effective
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,12 +21,19 @@ type (
 	literal string
 	text    string
 	list    []value
-	// mapping keeps its keys in order.
+	// mapping keeps its keys in order. A key whose value is nil is not set, and is not written.
 	mapping []entry
 	// block is a mapping that is written with a line for each key.
 	block mapping
 	// rows is a list that is written with a line for each item.
 	rows list
+	// weights is put in order only when it is written, since many queues may inherit a long one.
+	weights map[config.User]float64
+	// commented is a value of a block, or a row, with comment lines above it.
+	commented struct {
+		comment string
+		value
+	}
 )
 
 type entry struct {
@@ -32,17 +41,31 @@ type entry struct {
 	value value
 }
 
-// set adds a key, unless its value is nil.
-func (m *mapping) set(key string, v value) {
-	if v != nil {
-		*m = append(*m, entry{key, v})
+func (m *mapping) set(key string, v value) { *m = append(*m, entry{key, v}) }
+
+func (m mapping) get(key string) value {
+	if i := slices.IndexFunc(m, func(e entry) bool { return e.key == key }); i >= 0 {
+		return m[i].value
 	}
+	return nil
+}
+
+// written returns the keys that are set.
+func (m mapping) written() mapping {
+	return slices.DeleteFunc(slices.Clone(m), func(e entry) bool { return e.value == nil })
 }
 
 // orNil leaves an empty mapping out.
 func (m mapping) orNil() value {
-	if len(m) == 0 {
+	if len(m.written()) == 0 {
 		return nil
+	}
+	return m
+}
+
+func (w weights) sorted() (m mapping) {
+	for _, user := range slices.Sorted(maps.Keys(w)) {
+		m.set(string(user), number(w[user]))
 	}
 	return m
 }
@@ -72,11 +95,15 @@ func duration(d time.Duration) value {
 	return text(written)
 }
 
-var plain = regexp.MustCompile(`^[\pL\d_][\pL\d_./%-]*$`)
+var (
+	plain = regexp.MustCompile(`^[\pL\d_][\pL\d_./%-]*$`)
+	// typed is what other readers of YAML would not take as text.
+	typed = regexp.MustCompile(`(?i)^(null|true|false|y|n|yes|no|on|off|[1-9]|\d[\d_.-]+)$`)
+)
 
 // Go's escapes are all YAML's too, and they keep control characters away from terminals.
 func (t text) flow() string {
-	if plain.MatchString(string(t)) && !strings.EqualFold(string(t), "null") {
+	if plain.MatchString(string(t)) && !typed.MatchString(string(t)) {
 		return string(t)
 	}
 	return strconv.Quote(string(t))
@@ -84,6 +111,7 @@ func (t text) flow() string {
 
 func (l literal) flow() string { return string(l) }
 func (b block) flow() string   { return mapping(b).flow() }
+func (w weights) flow() string { return w.sorted().flow() }
 func (r rows) flow() string    { return list(r).flow() }
 
 func (l list) flow() string {
@@ -98,6 +126,7 @@ func (l list) flow() string {
 const longestKey = 1024
 
 func (m mapping) flow() string {
+	m = m.written()
 	items := make([]string, len(m))
 	for i, e := range m {
 		key := text(e.key).flow()
@@ -110,21 +139,34 @@ func (m mapping) flow() string {
 }
 
 func (b block) write(out *bytes.Buffer, indent string) {
-	for _, e := range b {
+	for _, e := range mapping(b).written() {
+		v := writeComment(out, indent, e.value)
 		out.WriteString(indent + text(e.key).flow() + ":")
-		switch v := e.value.(type) {
-		case block:
+		if inner, ok := v.(block); ok && len(inner) > 0 {
 			out.WriteByte('\n')
-			v.write(out, indent+"  ")
-		case rows:
+			inner.write(out, indent+"  ")
+		} else if items, ok := v.(rows); ok {
 			out.WriteByte('\n')
-			for _, row := range v {
+			for _, row := range items {
+				row = writeComment(out, indent+"  ", row)
 				out.WriteString(indent + "  - " + row.flow() + "\n")
 			}
-		default:
+		} else {
 			out.WriteString(" " + v.flow() + "\n")
 		}
 	}
+}
+
+// writeComment writes a value's comment, if it has one, and returns the value without it.
+func writeComment(out *bytes.Buffer, indent string, v value) value {
+	c, ok := v.(commented)
+	if !ok {
+		return v
+	}
+	for line := range strings.Lines(c.comment) {
+		out.WriteString(indent + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return c.value
 }
 
 func appendJSON(out []byte, v value) []byte {
@@ -134,6 +176,8 @@ func appendJSON(out []byte, v value) []byte {
 		return append(out, quoted...)
 	case block:
 		return appendJSON(out, mapping(v))
+	case weights:
+		return appendJSON(out, v.sorted())
 	case rows:
 		return appendJSON(out, list(v))
 	case list:
@@ -144,7 +188,7 @@ func appendJSON(out []byte, v value) []byte {
 		return append(bytes.TrimSuffix(out, []byte(",")), ']')
 	case mapping:
 		out = append(out, '{')
-		for _, e := range v {
+		for _, e := range v.written() {
 			out = append(appendJSON(out, text(e.key)), ':')
 			out = append(appendJSON(out, e.value), ',')
 		}

@@ -180,7 +180,7 @@ func (im *importer) importCreation(q *capacityQueue) {
 	legacy, flexible := q.get(legacyCreation+"enabled"), q.get(creationV2+"enabled")
 	template := q.child(q.Heir(""), "")
 	template.key, template.home, template.Line = q.key, q.Path, q.Line
-	auto := &config.AutoCreate{Template: template.Queue, Limit: defaultLimit, Idle: defaultIdle}
+	auto := &config.AutoCreate{Template: template.Queue, Limit: config.DefaultCreateLimit, Idle: config.DefaultCreateIdle}
 	var limit, enabled *setting
 	switch {
 	case im.boolean(legacy, false):

@@ -17,7 +17,7 @@ const protectionChange = "what a protected queue borrows comes out of its siblin
 
 // importCommon reads the keys that parents, leaves and templates all have.
 func (im *importer) importCommon(q *capacityQueue) {
-	q.Max = im.readMaxCapacity(q.get("maximum-capacity"))
+	im.importMax(q)
 	q.MaxRunningApps = im.runningLimit(q.getOrShared("max-parallel-apps"))
 	if q.Path == config.Root && q.MaxRunningApps != nil && q.get("max-parallel-apps") == nil {
 		im.note(Kept, q.getOrShared("max-parallel-apps"), defaultBindsRoot)

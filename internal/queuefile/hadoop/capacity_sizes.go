@@ -3,7 +3,6 @@ package hadoop
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -119,7 +118,7 @@ func (im *importer) divideCapacity(parent *capacityQueue, children []*capacityQu
 	}
 
 	for _, child := range children {
-		child.fractions = im.labelFractions(parent, child)
+		child.fractions = labelFractions(parent, child)
 		above, known := parent.fractions[""]
 		switch all := child.Guarantee.All; {
 		case all != nil && *all == 0, !child.Guarantee.IsSet() && child.Weight == 0:
@@ -149,29 +148,6 @@ func (im *importer) checkSums(children []*capacityQueue, list *setting) {
 			return
 		}
 	}
-}
-
-// labelFractions returns a queue's part of each node label. The capacities themselves are not
-// imported, and so are left unread, but YARN's limit on apps follows them.
-func (im *importer) labelFractions(parent, child *capacityQueue) map[string]float64 {
-	fractions := map[string]float64{}
-	const labels = "accessible-node-labels."
-	for _, rest := range child.under(labels) {
-		label, ok := strings.CutSuffix(rest, ".capacity")
-		if !ok || label == "" {
-			continue
-		}
-		above, known := parent.fractions[label]
-		if !known {
-			above = 1
-		}
-		percent, ok := parseNumber(im.props.byName[child.prefixes[0]+labels+rest].written)
-		if !ok {
-			percent = 100
-		}
-		fractions[label] = above * math.Max(min(percent, 100), 0) / 100
-	}
-	return fractions
 }
 
 // sizeTemplate reads the capacity of created leaves, of which only a weight can be kept.

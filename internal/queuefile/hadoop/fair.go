@@ -219,7 +219,7 @@ func (f *fairImporter) readQueue(e *element, q *fairQueue) {
 
 // allowCreation lets rules create leaves under a queue. YARN puts no limit on their number.
 func (f *fairImporter) allowCreation(queue *config.Queue) {
-	queue.AutoCreate = &config.AutoCreate{Template: queue.Heir(""), Limit: config.MaxQueues, Idle: defaultIdle}
+	queue.AutoCreate = &config.AutoCreate{Template: queue.Heir(""), Limit: config.MaxQueues, Idle: config.DefaultCreateIdle}
 }
 
 func topElements() []string {

@@ -1,4 +1,5 @@
 // Package hadoop turns YARN's capacity-scheduler.xml and fair-scheduler.xml into queue files.
+// It also reads the former's keys as EMR, Ambari and YARN's REST API keep them.
 //
 // An import works out what YARN would do, defaults included, as a config.Config, and then writes
 // the shortest file that means it. A setting is marked when it is read, and whatever is left
@@ -17,7 +18,7 @@ import (
 
 // Limits on an import. Those past the first two keep a small file from standing for a huge one.
 const (
-	MaxSize   = yamldoc.MaxSize
+	maxSize   = yamldoc.MaxSize
 	maxQueues = 20_000
 	// maxWork counts the names and rules that are copied from queue to queue, and the queues that
 	// rules are tried against.
@@ -26,7 +27,7 @@ const (
 	entryBytes = 32
 )
 
-// File is the content of an XML file, and what messages call it.
+// File is the content of a file, and what messages call it.
 type File struct {
 	Name string
 	Data []byte
@@ -52,7 +53,7 @@ type Result struct {
 }
 
 // Import converts a scheduler's file. site is the cluster's yarn-site.xml, or nil. The error is a
-// config.Problems, whose lines are those of the XML.
+// config.Problems, whose lines are those of the input.
 func Import(file File, site *File) (*Result, error) {
 	im := newImporter(file.Name)
 	scheduler := im.read(file, site)
@@ -67,7 +68,7 @@ func Import(file File, site *File) (*Result, error) {
 type importer struct {
 	journal
 	cfg *config.Config
-	// queues leaves out templates. A queue's Line is in the XML.
+	// queues leaves out templates. A queue's Line is in the input.
 	queues map[config.Path]*config.Queue
 	props  *properties
 	// hasSite says that yarn-site.xml was given, so that a key which it lacks has YARN's default.
@@ -93,7 +94,7 @@ func newImporter(file string) *importer {
 
 func (im *importer) read(file File, site *File) Scheduler {
 	if im.hasSite = site != nil; im.hasSite {
-		switch top := im.parseXML(*site); {
+		switch top := im.parse(*site); {
 		case top == nil:
 		case top.name != "configuration":
 			im.fail(&top.setting, "this is not a yarn-site.xml", "give a file whose top element is <configuration>")
@@ -101,7 +102,7 @@ func (im *importer) read(file File, site *File) Scheduler {
 			im.props.load(top, true)
 		}
 	}
-	switch top := im.parseXML(file); {
+	switch top := im.parse(file); {
 	case top == nil:
 	case top.name == "configuration":
 		im.props.load(top, false)
@@ -120,12 +121,9 @@ func (im *importer) read(file File, site *File) Scheduler {
 // result writes the queue file, and has the validator pass it before anyone sees it.
 func (im *importer) result(scheduler Scheduler) (*Result, error) {
 	result := &Result{Scheduler: scheduler, Notes: im.sortedNotes()}
-	text, err := im.write(result)
-	if err != nil {
-		return nil, err
-	}
-	result.Text = string(text)
-	result.Config, err = config.Parse(text)
+	text := im.write(result)
+	cfg, err := config.Parse(text)
+	result.Text, result.Config = string(text), cfg
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		for i := range problems {
 			p := &problems[i]

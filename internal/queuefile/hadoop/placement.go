@@ -254,7 +254,7 @@ func (p *planner) finish() []config.Rule {
 	rules := slices.Clone(p.rules[:p.follows])
 	onlyRefuses := len(rest) == 0 || rest[0] == config.Rule{Reject: true}
 	if !slices.Equal(rest, []config.Rule{toDefault}) && (!onlyRefuses || creates(p.cfg.Root) || defaultLeaf != nil && defaultLeaf.IsLeaf()) {
-		p.headings[len(rules)] = `YARN takes a request for "default", but not for "root.default", as no request.` + "\nRemove these rules if none of your jobs relies on that."
+		p.headings[len(rules)] = `# YARN takes a request for "default", but not for "root.default", as no request.` + "\n# Remove these rules if none of your jobs relies on that."
 		if defaultLeaf != nil || creates(p.cfg.Root) {
 			rules = append(rules, config.Rule{Requested: onlyRootDefault, Queue: config.RequestedQueue})
 		}
@@ -265,7 +265,7 @@ func (p *planner) finish() []config.Rule {
 			rule.Requested = noRequest
 			rules = append(rules, rule)
 		}
-		p.headings[len(rules)] = "All other apps."
+		p.headings[len(rules)] = "# All other apps."
 	}
 	return append(rules, slices.DeleteFunc(p.rules[p.follows:], func(rule config.Rule) bool { return rule.Requested != "" })...)
 }

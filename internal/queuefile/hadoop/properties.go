@@ -38,7 +38,7 @@ func (p *properties) collect(parent *element, fromSite bool) {
 	for _, e := range parent.children {
 		switch e.name {
 		case "configuration":
-			p.collect(e, fromSite)
+			p.collect(e, fromSite || e.isSite)
 		case "property":
 			p.put(p.readProperty(e, fromSite))
 		default:
@@ -162,7 +162,7 @@ func (p *properties) substitute(prop *property) string {
 				"write its value in place, or add a property of that name: the environment and Java's properties are not read")
 			return ""
 		}
-		if p.expanded += len(value) + len(replacement); p.expanded > MaxSize {
+		if p.expanded += len(value) + len(replacement); p.expanded > maxSize {
 			p.fail(&prop.setting, "the variables stand for too much text", "write the values in place")
 			return ""
 		}

@@ -2,20 +2,17 @@ package hadoop
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/testing/publicdata"
 )
 
 // TestPublicFiles imports files from Hadoop and from other projects, which are not kept here.
 func TestPublicFiles(t *testing.T) {
-	const folder = "../../../../shared/data/hadoop-conf"
-	if _, err := os.Stat(folder); err != nil {
-		t.Skipf("the public Hadoop files are not in %s", folder)
-	}
+	folder := publicdata.Folder(t, "hadoop-conf")
 	for name, want := range map[string]string{
 		"capacity-hadoop-stock-default":          "default 100",
 		"capacity-hadoop-sls":                    "sls_queue_1 25; sls_queue_2 25; sls_queue_3 50",

@@ -3,6 +3,8 @@ package hadoop
 import (
 	"cmp"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -27,6 +29,11 @@ func (im *importer) importSite(scheduler Scheduler) {
 	if s := im.props.get("yarn.resourcemanager.scheduler.class"); s != nil && schedulerOf(s.text()) != scheduler {
 		im.note(Dropped, s, "the cluster does not run the %s scheduler, whose file this is", scheduler)
 	}
+	const priorityKey = "yarn.cluster.max-application-priority"
+	priority := im.props.get(priorityKey)
+	im.cfg.Root.MaxPriority = new(int32(min(im.whole(priority, 0, 0), math.MaxInt32)))
+	im.note(Changed, priority.orDefault(priorityKey),
+		"maxPriority is %d: YARN lowers a higher priority to this cap, where Heddle refuses the app", *im.cfg.Root.MaxPriority)
 	im.importAllocation(scheduler)
 }
 
@@ -80,7 +87,8 @@ func (im *importer) importAllocation(scheduler Scheduler) {
 func (im *importer) importMonitor() {
 	preemption := &im.cfg.Preemption
 	enabled := im.props.get("yarn.resourcemanager.scheduler.monitor.enable")
-	if preemption.Enabled = im.boolean(enabled, false); preemption.Enabled {
+	preemption.Enabled = im.boolean(enabled, false) && im.monitorPreempts()
+	if preemption.Enabled {
 		im.cfg.Root.Preemption.After = 3 * time.Second
 		im.note(Changed, enabled, "all that a claim needs is taken at once, with no margin over the victim's guarantee, and only if the waiting work then fits")
 	}
@@ -92,6 +100,20 @@ func (im *importer) importMonitor() {
 		preemption.Grace = grace
 	}
 	preemption.ObserveOnly = im.boolean(im.props.get(monitorPrefix+"observe_only"), false)
+}
+
+// monitorPreempts reports whether preemption is among the monitor's policies, as it is by default.
+func (im *importer) monitorPreempts() bool {
+	const policy = "ProportionalCapacityPreemptionPolicy"
+	s := im.props.get("yarn.resourcemanager.scheduler.monitor.policies")
+	classes := splitList(s.text())
+	preempts := s == nil || slices.ContainsFunc(classes, func(class string) bool { return strings.HasSuffix(class, policy) })
+	if !preempts {
+		im.note(Dropped, s, "%s is not among these, so preemption is off, and Heddle has no other policies to run", policy)
+	} else if len(classes) > 1 {
+		im.note(Changed, s, "%s turns preemption on, and Heddle has no other policies to run", policy)
+	}
+	return preempts
 }
 
 // importFairSite reads the Fair Scheduler's own keys, but for those of placement.

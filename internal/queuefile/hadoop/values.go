@@ -23,7 +23,7 @@ const (
 
 func (j *journal) checkEncoding(s *setting) {
 	if strings.ContainsRune(s.value, utf8.RuneError) {
-		j.fail(s, yamldoc.Quote(s.value)+" holds bytes that are not UTF-8", "save the file as UTF-8, or name its encoding in the XML declaration")
+		j.fail(s, yamldoc.Quote(s.value)+" holds bytes that are not UTF-8", "save the file as UTF-8")
 	}
 }
 

@@ -9,11 +9,9 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 )
 
 const (
@@ -27,6 +25,8 @@ type element struct {
 	setting
 	attributes []*setting
 	children   []*element
+	// isSite marks a configuration that stands for yarn-site.xml inside another file.
+	isSite bool
 }
 
 // attribute returns an attribute and marks it as read, or returns nil.
@@ -40,56 +40,33 @@ func (e *element) attribute(name string) *setting {
 	return nil
 }
 
-var (
-	declaration     = regexp.MustCompile(`^\s*<\?xml\s[^>]*\?>`)
-	declaredCharset = regexp.MustCompile(`encoding\s*=\s*["']([^"']*)["']`)
-	// plainEntity is one that stands for text alone: no file, no markup and no other entity.
-	plainEntity = regexp.MustCompile(`<!ENTITY\s+([\w.-]+)\s+(?:"([^"&<%]*)"|'([^'&<%]*)')\s*>`)
-)
+// plainEntity is one that stands for text alone: no file, no markup and no other entity.
+var plainEntity = regexp.MustCompile(`<!ENTITY\s+([\w.-]+)\s+(?:"([^"&<%]*)"|'([^'&<%]*)')\s*>`)
 
-// decode returns a file as UTF-8, with \n for line ends and without its XML declaration.
-func decode(data []byte) ([]byte, error) {
-	charset := unicode.UTF8
-	switch label := declaredCharset.FindSubmatch(declaration.Find(data)); {
-	case bytes.HasPrefix(data, []byte("<\x00")):
-		charset = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(data, []byte("\x00<")):
-		charset = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	// A declaration that could be read byte by byte is not in UTF-16, whatever it says.
-	case label != nil && !strings.HasPrefix(strings.ToLower(string(label[1])), "utf"):
-		var err error
-		if charset, err = htmlindex.Get(string(label[1])); err != nil {
-			return nil, fmt.Errorf("the encoding %s is not known", yamldoc.Quote(string(label[1])))
+// newDecoder reads a file in the encoding that its byte-order mark names, or else its declaration.
+func newDecoder(data []byte) (decoder *xml.Decoder, text []byte) {
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // It replaces what it cannot read.
+	// The decoder refuses XML 1.1, which changes nothing that is read here.
+	decoder = xml.NewDecoder(bytes.NewReader(bytes.Replace(text, []byte(`<?xml version="1.1"`), []byte(`<?xml version="1.0"`), 1)))
+	decoder.CharsetReader = func(label string, rest io.Reader) (io.Reader, error) {
+		if !bytes.Equal(text, data) {
+			return rest, nil
 		}
+		return charset.NewReaderLabel(label, rest)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), data)
-	if err != nil {
-		return nil, err
-	}
-	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(string(text), "\uFFFD")))
-	head := declaration.Find(text)
-	return append(bytes.Repeat([]byte("\n"), bytes.Count(head, []byte("\n"))), text[len(head):]...), nil
+	return decoder, text
 }
 
 // parseXML returns a file's top element, or nil after a problem.
 func (j *journal) parseXML(file File) *element {
-	if len(file.Data) > MaxSize {
-		j.fail(&setting{file: file.Name}, fmt.Sprintf("the file is larger than %d MiB", MaxSize>>20), "check that it is the right file")
-		return nil
-	}
-	text, err := decode(file.Data)
-	if err != nil {
-		j.fail(&setting{file: file.Name, line: 1}, err.Error(), "save the file as UTF-8")
-		return nil
-	}
-	document, line, err := readElements(file.Name, text)
+	document, line, err := readElements(file)
 	if err != nil {
 		j.failSyntax(&setting{file: file.Name, line: line}, err)
 		return nil
 	}
 	switch tops := document.children; {
 	case len(tops) == 0:
-		j.fail(&setting{file: file.Name, line: 1}, "the file holds no XML", "give capacity-scheduler.xml or fair-scheduler.xml")
+		j.fail(&setting{file: file.Name, line: 1}, "the file holds no XML elements", "check that it is whole, and in the encoding that it declares")
 	case tops[0].name == "property":
 		j.note(Repaired, &setting{name: "configuration", file: file.Name, line: tops[0].line}, "the element is missing, and is taken to be around the properties")
 		document.name, document.line = "configuration", tops[0].line
@@ -109,17 +86,20 @@ func (j *journal) failSyntax(at *setting, err error) {
 	message, remedy := err.Error(), "check that it is the right file"
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 		at.line, message, remedy = syntax.Line, "the XML is not well formed: "+syntax.Msg, "correct it, here or just above"
-		if strings.Contains(syntax.Msg, "entity") {
-			remedy = "write the text in place, with &amp; for &: an entity that stands for a file, markup or other entities is never expanded"
-		}
+	}
+	switch {
+	case strings.Contains(message, "entity"):
+		remedy = "write the text in place, with &amp; for &: an entity that stands for a file, markup or other entities is never expanded"
+	case strings.Contains(message, "charset"), strings.Contains(message, "UTF-8"):
+		remedy = "save the file as UTF-8, or name its encoding in the XML declaration"
 	}
 	j.fail(at, message, remedy)
 }
 
 // readElements returns a nameless element that holds those at the top, or an error and its line.
-func readElements(file string, text []byte) (document *element, line int, err error) {
-	decoder := xml.NewDecoder(bytes.NewReader(text))
-	document = &element{setting: setting{file: file}}
+func readElements(file File) (document *element, line int, err error) {
+	decoder, text := newDecoder(file.Data)
+	document = &element{setting: setting{file: file.Name}}
 	open, values := []*element{document}, [][]byte{nil}
 	for count := 0; ; {
 		line, _ = decoder.InputPos()
@@ -136,7 +116,7 @@ func readElements(file string, text []byte) (document *element, line int, err er
 			if count += 1 + len(token.Attr); count > maxElements || len(open) > maxNesting {
 				return nil, line, fmt.Errorf("the file has more than %d elements and attributes, or more than %d levels", maxElements, maxNesting)
 			}
-			e := newElement(&token, file, line)
+			e := newElement(&token, file.Name, line)
 			open[last].children = append(open[last].children, e)
 			open, values = append(open, e), append(values, nil)
 		case xml.EndElement:
@@ -175,8 +155,8 @@ func readEntities(doctype xml.Directive, text []byte) (map[string]string, error)
 			size += len(value) * bytes.Count(text, []byte("&"+name+";"))
 		}
 	}
-	if size > max(MaxSize, len(text)) {
-		return nil, fmt.Errorf("with its entities, the file is larger than %d MiB", MaxSize>>20)
+	if size > max(maxSize, len(text)) {
+		return nil, fmt.Errorf("with its entities, the file is larger than %d MiB", maxSize>>20)
 	}
 	return entities, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/queuefile/effective"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -194,7 +195,7 @@ func (c *comparison) app(id model.AppID) *scheduler.AppRecord {
 }
 
 // warnings has what neither the file nor the reload would say.
-func (c *comparison) warnings(meant []config.Move) (warnings []string) {
+func (c *comparison) warnings(meant []effective.Move) (warnings []string) {
 	for _, move := range meant {
 		if c.successors[move.From] != move.To {
 			warnings = append(warnings, fmt.Sprintf("%s would not move to %s: a queue moves only to a path that no live queue has", move.From, move.To))

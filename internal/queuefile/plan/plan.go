@@ -39,8 +39,8 @@ type Request struct {
 // Make returns the plan, or the *model.Refusal that a reload would meet.
 func Make(ctx context.Context, r Request) (*heddlev1.ConfigPlan, error) {
 	old := r.Snapshot.Config
-	changes := config.Diff(old, r.Config)
-	plan := &heddlev1.ConfigPlan{Changes: wire.Changes(&changes)}
+	changes := effective.Diff(old, r.Config)
+	plan := &heddlev1.ConfigPlan{Changes: wire.Changes(&changes, mostSettingBytes)}
 	for _, warning := range r.Config.Warnings() {
 		plan.Warnings = append(plan.Warnings, warning.String())
 	}
@@ -59,7 +59,6 @@ func Make(ctx context.Context, r Request) (*heddlev1.ConfigPlan, error) {
 		return nil, err
 	}
 
-	wire.AddSettings(plan.GetChanges(), effective.Differences(old, r.Config, &changes), mostSettingBytes)
 	c := comparison{snapshot: r.Snapshot, successors: successors, before: before, after: after}
 	plan.Queues, plan.Apps, plan.Preemptions = c.queues(), c.apps(), c.preemptions()
 	plan.AccessLosses = accessLosses(r.Snapshot, r.Config, successors)

@@ -143,9 +143,8 @@ func (r *Reloader) draft(cfg *config.Config, text []byte, version *heddlev1.Conf
 		version.Warnings = append(version.Warnings, wire.Clip(warning.String()))
 	}
 	if r.inForce != nil {
-		changes := config.Diff(r.inForce, cfg)
-		d.summary, version.Changes = changes.String(), wire.Changes(&changes)
-		wire.AddSettings(version.GetChanges(), effective.Differences(r.inForce, cfg, &changes), keptSettingBytes)
+		changes := effective.Diff(r.inForce, cfg)
+		d.summary, version.Changes = changes.String(), wire.Changes(&changes, keptSettingBytes)
 	}
 	all := slices.Concat(*r.history.Load(), history{{Version: version, Text: text}})
 	expired := all.expired()

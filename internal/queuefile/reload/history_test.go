@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/protobuf/testing/protocmp"
 
-	"github.com/heddle-sched/heddle/config"
 	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
+	"github.com/heddle-sched/heddle/internal/queuefile/effective"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -111,7 +111,7 @@ func TestARollbackRetracesMoves(t *testing.T) {
 				}
 				before := r.running
 				r.propose(versionOf(2))
-				if got := fmt.Sprint(config.Diff(before, r.running).Moved); got != test.moves {
+				if got := fmt.Sprint(effective.Diff(before, r.running).Moved); got != test.moves {
 					t.Errorf("the moves are %s, want %s", got, test.moves)
 				}
 			})

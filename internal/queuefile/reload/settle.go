@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/format/textfile"
+	"github.com/heddle-sched/heddle/internal/queuefile/effective"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -107,7 +108,7 @@ func (r *Reloader) looksPartial(next *reading) bool {
 	}
 	shorter := len(next.Data) < len(r.taken.data)
 	return shorter && (bytes.HasPrefix(r.taken.data, next.Data) || !endsLine(next.Data)) ||
-		len(config.Diff(r.inForce, next.config).Removed) > 0
+		len(effective.Diff(r.inForce, next.config).Removed) > 0
 }
 
 // cutShort refuses what a writer that died, or ran out of disk, is much likelier to leave than a
@@ -117,7 +118,7 @@ func (r *Reloader) cutShort(next *reading) config.Problems {
 		return nil
 	}
 	rest, isPrefix := bytes.CutPrefix(textfile.Decode(r.taken.data), textfile.Decode(next.Data))
-	changes := config.Diff(r.inForce, next.config)
+	changes := effective.Diff(r.inForce, next.config)
 	var sign string
 	switch {
 	case changes.IsEmpty():
@@ -140,7 +141,7 @@ func (r *Reloader) cutShort(next *reading) config.Problems {
 
 func endsLine(data []byte) bool { return bytes.HasSuffix(textfile.Decode(data), []byte("\n")) }
 
-func removesEveryLeaf(cfg *config.Config, changes config.Changes) bool {
+func removesEveryLeaf(cfg *config.Config, changes effective.Changes) bool {
 	removed := make(map[config.Path]bool, len(changes.Removed))
 	for _, path := range changes.Removed {
 		removed[path] = true

@@ -69,39 +69,22 @@ func ReadReloadError(err error) config.Problems {
 	return nil
 }
 
-// Changes converts the difference between two configs.
-func Changes(c *config.Changes) *heddlev1.ConfigChanges {
-	return &heddlev1.ConfigChanges{
+// Changes converts the difference between two configs, with as many of its settings as fit in about
+// limit bytes.
+func Changes(c *effective.Changes, limit int) *heddlev1.ConfigChanges {
+	changes := &heddlev1.ConfigChanges{
 		Added:   Strings[string](c.Added),
 		Removed: Strings[string](c.Removed),
-		Moved: each(c.Moved, func(move *config.Move) *heddlev1.QueueMove {
+		Moved: each(c.Moved, func(move *effective.Move) *heddlev1.QueueMove {
 			return &heddlev1.QueueMove{From: string(move.From), To: string(move.To)}
 		}),
-		Changed: each(c.Changed, func(change *config.Change) *heddlev1.QueueChange {
+		Changed: each(c.Changed, func(change *effective.Change) *heddlev1.QueueChange {
 			return &heddlev1.QueueChange{Queue: string(change.Queue), Keys: change.Keys}
 		}),
-		Sections: c.Sections,
+		Sections:        c.Sections,
+		SettingsOmitted: narrow(c.SettingsOmitted),
 	}
-}
-
-// ReadChanges is the inverse of Changes.
-func ReadChanges(m *heddlev1.ConfigChanges) config.Changes {
-	return config.Changes{
-		Added:   Strings[config.Path](m.GetAdded()),
-		Removed: Strings[config.Path](m.GetRemoved()),
-		Moved: readEach(m.GetMoved(), func(m *heddlev1.QueueMove) config.Move {
-			return config.Move{From: config.Path(m.GetFrom()), To: config.Path(m.GetTo())}
-		}),
-		Changed: readEach(m.GetChanged(), func(m *heddlev1.QueueChange) config.Change {
-			return config.Change{Queue: config.Path(m.GetQueue()), Keys: m.GetKeys()}
-		}),
-		Sections: m.GetSections(),
-	}
-}
-
-// AddSettings spells changes out, with as many of the settings as fit in about limit bytes.
-func AddSettings(changes *heddlev1.ConfigChanges, settings []effective.Difference, limit int) {
-	for _, d := range settings {
+	for _, d := range c.Settings {
 		m := &heddlev1.SettingChange{Queue: string(d.Queue), Key: d.Key, Before: d.Before, After: d.After, Heirs: narrow(d.Heirs)}
 		if size := proto.Size(m); size <= limit {
 			changes.Settings, limit = append(changes.Settings, m), limit-size
@@ -109,11 +92,24 @@ func AddSettings(changes *heddlev1.ConfigChanges, settings []effective.Differenc
 			changes.SettingsOmitted++
 		}
 	}
+	return changes
 }
 
-// ReadSettings is the inverse of AddSettings.
-func ReadSettings(changes *heddlev1.ConfigChanges) []effective.Difference {
-	return readEach(changes.GetSettings(), func(m *heddlev1.SettingChange) effective.Difference {
-		return effective.Difference{Queue: config.Path(m.GetQueue()), Key: m.GetKey(), Before: m.GetBefore(), After: m.GetAfter(), Heirs: int(m.GetHeirs())}
-	})
+// ReadChanges is the inverse of Changes.
+func ReadChanges(m *heddlev1.ConfigChanges) effective.Changes {
+	return effective.Changes{
+		Added:   Strings[config.Path](m.GetAdded()),
+		Removed: Strings[config.Path](m.GetRemoved()),
+		Moved: readEach(m.GetMoved(), func(m *heddlev1.QueueMove) effective.Move {
+			return effective.Move{From: config.Path(m.GetFrom()), To: config.Path(m.GetTo())}
+		}),
+		Changed: readEach(m.GetChanged(), func(m *heddlev1.QueueChange) effective.Change {
+			return effective.Change{Queue: config.Path(m.GetQueue()), Keys: m.GetKeys()}
+		}),
+		Sections: m.GetSections(),
+		Settings: readEach(m.GetSettings(), func(m *heddlev1.SettingChange) effective.Difference {
+			return effective.Difference{Queue: config.Path(m.GetQueue()), Key: m.GetKey(), Before: m.GetBefore(), After: m.GetAfter(), Heirs: int(m.GetHeirs())}
+		}),
+		SettingsOmitted: int(m.GetSettingsOmitted()),
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/queuefile/effective"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -128,7 +129,7 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 	t.Run("explanation", replyTrip(Explanation, ReadExplanation))
 	t.Run("node", replyTrip(Node, ReadNode))
 	t.Run("audit", replyTrip(Audit, ReadAudit))
-	t.Run("changes", replyTrip(Changes, ReadChanges))
+	t.Run("changes", replyTrip(func(c *effective.Changes) *heddlev1.ConfigChanges { return Changes(c, 1<<30) }, ReadChanges))
 	t.Run("node spec", requestTrip(NodeSpec, ParseNodeSpec))
 	t.Run("reservation", requestTrip(Reservation, ParseReservation))
 	t.Run("asks", requestTrip(func(asks *[]model.Ask) *heddlev1.SetAsks { return Asks(*asks) }, ParseAsks))

@@ -108,7 +108,7 @@ type versionDetail struct {
 	First    bool                `json:"first"`
 	Added    listed[config.Path] `json:"added"`
 	Removed  listed[config.Path] `json:"removed"`
-	Moved    listed[config.Move] `json:"moved"`
+	Moved    listed[effective.Move] `json:"moved"`
 	Settings listed[difference]  `json:"settings"`
 	Warnings listed[string]      `json:"warnings"`
 }
@@ -142,8 +142,8 @@ func showVersion(_ context.Context, r request) (*versionDetail, error) {
 		versionForm: newVersionForm(version), Digest: version.GetDigest(), Message: version.GetMessage(),
 		Restored: version.GetRestoredVersion(), First: version.GetChanges() == nil,
 		Added: firstOf(changes.Added, notesShown), Removed: firstOf(changes.Removed, notesShown), Moved: firstOf(changes.Moved, notesShown),
-		Settings: firstAs(wire.ReadSettings(version.GetChanges()), settingsShown, newDifference), Warnings: firstOf(version.GetWarnings(), notesShown),
+		Settings: firstAs(changes.Settings, settingsShown, newDifference), Warnings: firstOf(version.GetWarnings(), notesShown),
 	}
-	detail.Settings.Total += int(version.GetChanges().GetSettingsOmitted())
+	detail.Settings.Total += changes.SettingsOmitted
 	return detail, nil
 }
