@@ -92,7 +92,7 @@ func (b *builder) addPart(part Job) {
 func (b *builder) finish() (*Log, error) {
 	switch {
 	case b.records == 0 && b.notAJob != nil:
-		return nil, fmt.Errorf("the log has no jobs: %w", b.notAJob)
+		return nil, b.notAJob
 	case b.records == 0:
 		return nil, errors.New("the log has no jobs")
 	}

@@ -151,7 +151,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{good + "job submit wait\n", `line 2: a job is 18 numbers`},
 		{"x" + good + good, `line 1: field 1 (job number): "x1" is not a number`},
 		{"job,submit\n" + strings.ReplaceAll(good, " ", ","), "line 2: a job is 18 numbers with white space between them"},
-		{"root:\n", "the log has no jobs: line 1: a job is 18 numbers"},
+		{"root:\n", "line 1: a job is 18 numbers"},
 		{good + "\ufeff" + good, "line 2: a byte-order mark is inside the log"},
 		{"PK\x03\x04\x00\x00", "line 1: this is not text"},
 		{good + strings.Repeat("1", MaxLineLength+1), "line 2 is longer than"},
