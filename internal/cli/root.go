@@ -16,7 +16,7 @@ func newRoot() *cobra.Command {
 	addSection(root, "Daemons", newDemoCommand(), newServerCommand(), newNodeCommand(), newNMSimCommand())
 	addSection(root, "Apps", newRunCommand(), newSubmitCommand(), newAppsCommand(), newAppCommand(), newWhyCommand(),
 		newLogsCommand(), newKillCommand(), newMoveCommand())
-	addSection(root, "Cluster", newQueuesCommand(), newUsersCommand(), newNodesCommand(), newDrainCommand(),
+	addSection(root, "Cluster", newDashboardCommand(), newQueuesCommand(), newUsersCommand(), newNodesCommand(), newDrainCommand(),
 		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newCredsCommand(), newConfigCommand(), newStateCommand())
 	addSection(root, "What-if", newSimCommand(), newTestCommand(), newReplayCommand())
 	root.AddCommand(newVersionCommand())

@@ -112,6 +112,7 @@ func runServer(cmd *cobra.Command, options server.Options, local *localNode) err
 	} else if err != nil {
 		return err
 	}
+	offerDashboard(cmd, running)
 	return serve(running)
 }
 

@@ -113,6 +113,7 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"GetConfig":          row(rootAdmins, &pb.GetConfigRequest{}),
 
 		"IssueCredential":   row(clusterAdmin, forAdmin("new")),
+		"CreateSignInLink":  row(viewers, &pb.CreateSignInLinkRequest{}),
 		"ListCredentials":   row(clusterAdmin, &pb.ListCredentialsRequest{}),
 		"RevokeCredentials": row(clusterAdmin, &pb.RevokeCredentialsRequest{Target: &pb.RevokeCredentialsRequest_Holder{Holder: holder(auth.User, "new")}}),
 

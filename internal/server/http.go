@@ -20,13 +20,16 @@ const (
 	loopTimeout = 3 * time.Second
 )
 
+const metricsPath = "/metrics"
+
 func (s *Server) newWebServer(ctx context.Context, dashboard http.Handler) *http.Server {
 	errorLog := slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn)
 
+	s.registry.MustRegister(exporter.NewExpiries(s.expiries))
 	routes := http.NewServeMux()
 	routes.Handle("GET /{$}", dashboard)
 	routes.Handle("GET "+web.Prefix, dashboard)
-	routes.Handle("GET /metrics", exporter.NewHandler(s.registry, s.queueMetrics, s.options.Logger))
+	routes.Handle("GET "+metricsPath, exporter.NewHandler(s.registry, s.queueMetrics, s.options.Logger))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), loopTimeout)

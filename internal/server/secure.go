@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,9 +28,10 @@ type security struct {
 	audit   *auditlog.Log
 	servers serverList
 	// The rest is unset with --insecure.
-	authority *auth.Authority
-	tls       *tls.Config
-	adminFile auth.AdminFile
+	authority    *auth.Authority
+	certificates *auth.Certificates
+	tls          *tls.Config
+	adminFile    auth.AdminFile
 }
 
 // checkSecurity refuses options that contradict each other. It comes before the defaults.
@@ -76,10 +76,11 @@ func (s *Server) securePorts(ctx context.Context) (err error) {
 	if err := s.servers.join(ctx, o, s.store); err != nil || o.Insecure {
 		return err
 	}
-	s.tls, err = s.authority.ServerTLS(auth.TLSOptions{Hosts: o.hosts(), CertFile: o.TLSCert, KeyFile: o.TLSKey, Logger: o.Logger})
+	s.certificates, err = s.authority.Certificates(auth.TLSOptions{Hosts: o.hosts(), CertFile: o.TLSCert, KeyFile: o.TLSKey, Logger: o.Logger})
 	if err != nil {
 		return err
 	}
+	s.tls = s.certificates.TLS()
 	if s.servesHTTPS() {
 		config := s.tls.Clone()
 		config.NextProtos = []string{"h2", "http/1.1"}
@@ -181,29 +182,6 @@ func (s *Server) dialAs(who auth.Identity) dial.Options {
 		options.Source = credfile.Fixed(s.authority.Sign(who, auth.MaxTTL, nil).File)
 	}
 	return options
-}
-
-// servesHTTPS reports whether the HTTP port has TLS and needs a credential.
-func (s *Server) servesHTTPS() bool {
-	address, ok := s.options.HTTPListener.Addr().(*net.TCPAddr)
-	return ok && !address.IP.IsLoopback() && !s.options.Insecure
-}
-
-// guardHTTP protects every route of the HTTP port but the probes.
-func (s *Server) guardHTTP(routes http.Handler) http.Handler {
-	guarded := routes
-	if s.servesHTTPS() {
-		guarded = s.authority.RequireReader(routes, s.audit)
-	} else if address, ok := s.options.HTTPListener.Addr().(*net.TCPAddr); ok && address.IP.IsLoopback() {
-		guarded = auth.LocalOnly(routes, s.audit)
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
-			routes.ServeHTTP(w, r)
-		} else {
-			guarded.ServeHTTP(w, r)
-		}
-	})
 }
 
 // hosts returns the names and addresses for the server's certificate.

@@ -186,18 +186,19 @@ func (s *Server) run(ctx context.Context) error {
 
 	var rpc *grpc.Server
 	rpc, s.health = api.NewServer(api.Options{
-		LeaderState: s.leaderState,
-		State:       s.store,
-		Stopping:    ctx.Done(),
-		Authority:   s.authority,
-		TLS:         s.tls,
-		Audit:       s.audit,
-		Servers:     s.servers.current,
-		AdminUsers:  o.AdminUsers,
-		Version:     o.Version,
-		HTTPAddress: s.HTTPAddr(),
-		Logger:      o.Logger,
-		Metrics:     s.metrics,
+		LeaderState:  s.leaderState,
+		State:        s.store,
+		Stopping:     ctx.Done(),
+		Authority:    s.authority,
+		TLS:          s.tls,
+		Audit:        s.audit,
+		Servers:      s.servers.current,
+		DashboardURL: s.DashboardURL(),
+		AdminUsers:   o.AdminUsers,
+		Version:      o.Version,
+		HTTPAddress:  s.HTTPAddr(),
+		Logger:       o.Logger,
+		Metrics:      s.metrics,
 	})
 	api.SetHealth(s.health, s.first != nil)
 	dashboard := s.newDashboard()

@@ -92,6 +92,7 @@ func accessRules() map[string]rule {
 		heddlev1.CredentialService_IssueCredential_FullMethodName:   {clusterAdmins, always},
 		heddlev1.CredentialService_ListCredentials_FullMethodName:   {clusterAdmins, never},
 		heddlev1.CredentialService_RevokeCredentials_FullMethodName: {clusterAdmins, always},
+		heddlev1.CredentialService_CreateSignInLink_FullMethodName:  {viewers, never},
 
 		healthv1.Health_Check_FullMethodName: {strangers, never},
 		healthv1.Health_List_FullMethodName:  {strangers, never},

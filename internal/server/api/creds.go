@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
@@ -18,6 +19,9 @@ import (
 type creds struct {
 	heddlev1.UnimplementedCredentialServiceServer
 	servers func(context.Context) []string
+	// authority is nil with --insecure.
+	authority    *auth.Authority
+	dashboardURL string
 }
 
 func registryOf(ctx context.Context) (*auth.Registry, error) {
@@ -119,6 +123,15 @@ func (c *creds) RevokeCredentials(ctx context.Context, request *heddlev1.RevokeC
 				response.Remaining = append(response.Remaining, record.Message())
 			}
 		}
+	}
+	return response, nil
+}
+
+func (c *creds) CreateSignInLink(ctx context.Context, _ *heddlev1.CreateSignInLinkRequest) (*heddlev1.CreateSignInLinkResponse, error) {
+	response := &heddlev1.CreateSignInLinkResponse{DashboardUrl: c.dashboardURL}
+	if c.authority != nil {
+		path, expires := c.authority.SignInLink(ctx.Value(callerKey{}).(*auth.Credential)) // The gate puts it in every context.
+		response.SignInPath, response.ExpireTime = path, timestamppb.New(expires)
 	}
 	return response, nil
 }

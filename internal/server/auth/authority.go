@@ -18,6 +18,8 @@ type Authority struct {
 	mu     sync.RWMutex
 	ledger *ledger
 	leases map[*lease]struct{}
+	// usedLinks has the sign-in links that this process has taken, until they expire.
+	usedLinks map[string]time.Time
 }
 
 // lease is something open, such as a stream, that must end with its credential.
@@ -33,7 +35,7 @@ func Open(ctx context.Context, db OnceStore) (*Authority, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Authority{keys: k, ledger: newLedger(), leases: map[*lease]struct{}{}}, nil
+	return &Authority{keys: k, ledger: newLedger(), leases: map[*lease]struct{}{}, usedLinks: map[string]time.Time{}}, nil
 }
 
 // Verify returns the credential that a token stands for. It returns one that has expired or was
@@ -43,15 +45,19 @@ func (a *Authority) Verify(token string) (*Credential, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c, a.checkStands(c)
+}
+
+func (a *Authority) checkStands(c *Credential) error {
 	if !time.Now().Before(c.Expires) {
-		return c, expired(c)
+		return expired(c)
 	}
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	if a.ledger.revokes(c) {
-		return c, revoked(c)
+		return revoked(c)
 	}
-	return c, nil
+	return nil
 }
 
 // Lease returns a context that also ends when the credential expires or is revoked, with that as

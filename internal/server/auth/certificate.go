@@ -34,30 +34,52 @@ type TLSOptions struct {
 	Logger            *slog.Logger
 }
 
-// ServerTLS returns a server's configuration. A client that asks for credfile.ServerName gets a
-// certificate from the cluster's CA, so credential files work whatever becomes of the operator's
-// certificate. Any other client gets the operator's, if there is one.
-func (a *Authority) ServerTLS(options TLSOptions) (*tls.Config, error) {
-	own := &ownCertificate{keys: a.keys, hosts: options.Hosts}
-	if _, err := own.current(); err != nil {
+// Certificates are those that a server shows.
+type Certificates struct {
+	own *ownCertificate
+	// brought is nil unless the operator has given one.
+	brought *broughtCertificate
+}
+
+// Certificates makes a server's own certificate, and reads the operator's.
+func (a *Authority) Certificates(options TLSOptions) (*Certificates, error) {
+	c := &Certificates{own: &ownCertificate{keys: a.keys, hosts: options.Hosts}}
+	if _, err := c.own.current(); err != nil {
 		return nil, fmt.Errorf("make the server's certificate: %w", err)
 	}
-	var brought *broughtCertificate
 	if options.CertFile != "" {
-		brought = &broughtCertificate{TLSOptions: options}
-		if err := brought.load(); err != nil {
+		c.brought = &broughtCertificate{TLSOptions: options}
+		if err := c.brought.load(); err != nil {
 			return nil, err
 		}
 	}
+	return c, nil
+}
+
+// TLS returns a server's configuration. A client that asks for credfile.ServerName gets a
+// certificate from the cluster's CA, so credential files work whatever becomes of the operator's
+// certificate. Any other client gets the operator's, if there is one.
+func (c *Certificates) TLS() *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			if brought == nil || strings.EqualFold(hello.ServerName, credfile.ServerName) {
-				return own.current()
+			if c.brought == nil || strings.EqualFold(hello.ServerName, credfile.ServerName) {
+				return c.own.current()
 			}
-			return brought.current(), nil
+			return c.brought.current(), nil
 		},
-	}, nil
+	}
+}
+
+// Chains returns, in DER, what would be shown now. Either may be empty.
+func (c *Certificates) Chains() (own, brought [][]byte) {
+	if certificate, err := c.own.current(); err == nil {
+		own = certificate.Certificate
+	}
+	if c.brought != nil {
+		brought = c.brought.current().Certificate
+	}
+	return own, brought
 }
 
 // ownCertificate comes from the cluster's CA, and is made anew halfway through its life. Its key

@@ -27,7 +27,7 @@ func (f *fixture) vouchesFor(certificate *x509.Certificate, name string) error {
 func TestTheServersCertificateNeverExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
-		config := must(f.ServerTLS(TLSOptions{Hosts: []string{"rm-1.example", "192.0.2.7", "Ann’s laptop", ""}}))
+		config := must(f.Certificates(TLSOptions{Hosts: []string{"rm-1.example", "192.0.2.7", "Ann’s laptop", ""}})).TLS()
 		for range 100 {
 			for _, name := range []string{credfile.ServerName, "rm-1.example", "192.0.2.7"} {
 				if err := f.vouchesFor(shown(config, name), name); err != nil {
@@ -54,7 +54,7 @@ func TestAnOperatorsCertificateIsFollowedThroughARenewal(t *testing.T) {
 	first, key := issue()
 	write(options.CertFile, "CERTIFICATE", first)
 	write(options.KeyFile, "PRIVATE KEY", key)
-	config := must(f.ServerTLS(options))
+	config := must(f.Certificates(options)).TLS()
 	expect := func(when string, want []byte) {
 		t.Helper()
 		if !bytes.Equal(shown(config, "rm.example").Raw, want) || !bytes.Equal(shown(config, "").Raw, want) {

@@ -28,33 +28,6 @@ func LocalOnly(next http.Handler, audit *auditlog.Log) http.Handler {
 	})
 }
 
-// RequireReader lets in users and readers. Programs send the token as a bearer's, and browsers as
-// the password of any name. A request that stays open is cancelled when its credential ends.
-func (a *Authority) RequireReader(next http.Handler, audit *auditlog.Log) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		token := BearerToken(r.Header.Get("Authorization"))
-		if _, password, ok := r.BasicAuth(); ok {
-			token = strings.TrimSpace(password)
-		}
-		c, err := a.Verify(token)
-		outcome := auditlog.Unauthenticated
-		if err == nil && c.Kind != User && c.Kind != ReadOnly {
-			outcome, err = auditlog.Denied, fmt.Errorf("%s may not read pages or metrics: that takes a user's or a read-only credential", c.Identity)
-		}
-		if err != nil {
-			audit.RecordRepetitive(refusalOf(r, c, outcome, err))
-			// Only after a 401 does a browser ask for another password.
-			w.Header().Add("WWW-Authenticate", `Basic realm="Heddle: give a token as the password", charset="UTF-8"`)
-			w.Header().Add("WWW-Authenticate", `Bearer realm="Heddle"`)
-			http.Error(w, err.Error(), http.StatusUnauthorized)
-			return
-		}
-		ctx, release := a.Lease(r.Context(), c)
-		defer release()
-		next.ServeHTTP(w, r.WithContext(ctx))
-	})
-}
-
 // refusalOf leaves out the query, where someone may have put a token.
 func refusalOf(r *http.Request, c *Credential, outcome auditlog.Outcome, err error) auditlog.Entry {
 	return auditlog.Entry{Action: r.Method + " " + r.URL.Path, Outcome: outcome, Peer: r.RemoteAddr, Caller: c.Audited(), Error: err.Error()}

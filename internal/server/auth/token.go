@@ -53,9 +53,8 @@ func (c *claims) credential() *Credential {
 	}
 }
 
-// sign uses HMAC, which is cheap to check. Only servers check tokens, and they all may issue them.
-func (k *keys) sign(c *Credential) string {
-	token, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, &claims{ // It fails only for a key of the wrong type.
+func (k *keys) claimsOf(c *Credential) claims {
+	return claims{
 		RegisteredClaims: jwt.RegisteredClaims{ID: string(c.ID), Issuer: k.cluster, Subject: c.Name, ExpiresAt: jwt.NewNumericDate(c.Expires)},
 		Kind:             c.Kind,
 		Prefix:           c.Prefix,
@@ -63,8 +62,22 @@ func (k *keys) sign(c *Credential) string {
 		ClusterAdmin:     c.ClusterAdmin,
 		App:              c.App,
 		IssuedMicros:     c.Issued.UnixMicro(),
-	}).SignedString(k.tokenKey)
+	}
+}
+
+func (k *keys) sign(c *Credential) string { return signClaims(new(k.claimsOf(c)), k.tokenKey) }
+
+// signClaims uses HMAC, which is cheap to check. Only servers check tokens, and they all may issue them.
+func signClaims(said jwt.Claims, key []byte) string {
+	token, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, said).SignedString(key) // It fails only for a key of the wrong type.
 	return token
+}
+
+// readClaims checks a token's signature, and leaves its times to the caller.
+func readClaims(token string, into jwt.Claims, key []byte) error {
+	_, err := jwt.ParseWithClaims(token, into, func(*jwt.Token) (any, error) { return key, nil },
+		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithStrictDecoding(), jwt.WithoutClaimsValidation())
+	return err
 }
 
 // open returns what a token says if this cluster signed it, whether or not it has expired.
@@ -76,8 +89,7 @@ func (k *keys) open(token string) (*Credential, error) {
 		return nil, ErrDamaged
 	}
 	var said claims
-	_, err := jwt.ParseWithClaims(token, &said, func(*jwt.Token) (any, error) { return k.tokenKey, nil },
-		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithStrictDecoding(), jwt.WithoutClaimsValidation())
+	err := readClaims(token, &said, k.tokenKey)
 	switch {
 	case errors.Is(err, jwt.ErrTokenSignatureInvalid) && said.Issuer != "" && said.Issuer != k.cluster:
 		return nil, ErrForeign

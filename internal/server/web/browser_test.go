@@ -25,6 +25,7 @@ func TestInBrowser(t *testing.T) {
 		"hostile names":              showHostileNames,
 		"the keyboard":               useKeyboard,
 		"an outage":                  rideOutOutage,
+		"signing in and out":         signInAndOut,
 		"a standby":                  watchStandby,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser) })

@@ -71,8 +71,25 @@ func openTab(t *testing.T, browser chromium, url string) *tab {
 	})
 	do(b, chromedp.EmulateViewport(1280, 400))
 	do(b, chromedp.Navigate(url))
-	b.run("window.neverReloaded = true; window.one = (selector) => document.querySelector(selector)")
+	b.run(preparePage)
 	return b
+}
+
+const preparePage = "window.neverReloaded = true; window.one = (selector) => document.querySelector(selector)"
+
+// awaitLoad waits for the new page that cause leads to.
+func (b *tab) awaitLoad(cause func()) {
+	b.t.Helper()
+	cause()
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(30 * time.Millisecond) {
+		// It fails while there is no page.
+		loaded, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!window.neverReloaded && document.readyState === 'complete'"))
+		if loaded {
+			b.run(preparePage)
+			return
+		}
+	}
+	b.t.Fatal("no new page was loaded")
 }
 
 func do[Result any](b *tab, action chromedp.Action[Result]) Result {

@@ -19,6 +19,9 @@ import (
 // Prefix starts the path of everything that the page loads.
 const Prefix = "/_dashboard/"
 
+// StaticPrefix starts the path of the page's own files, which hold nothing of a cluster's.
+const StaticPrefix = Prefix + "static/"
+
 // contentPolicy lets the page load nothing but its own files and data. Trusted Types with no policy
 // makes the browser refuse every way of turning a string into markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -87,7 +90,7 @@ type Dashboard struct {
 func New(options Options) *Dashboard {
 	d := &Dashboard{options: options, routes: http.NewServeMux(), history: newHistory(), builders: make(chan struct{}, maxBuilders)}
 	d.routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "index.html") })
-	d.routes.HandleFunc("GET "+Prefix+"static/{file...}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, r.PathValue("file")) })
+	d.routes.HandleFunc("GET "+StaticPrefix+"{file...}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, r.PathValue("file")) })
 	d.routes.HandleFunc("GET "+Prefix+"data/status", d.serveStatus)
 	route(d, "summary", d.summary)
 	route(d, "tree", d.tree)

@@ -655,6 +655,108 @@ func (x *RevokeCredentialsResponse) GetRemaining() []*Credential {
 	return nil
 }
 
+// CreateSignInLinkRequest is the request of CreateSignInLink.
+type CreateSignInLinkRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSignInLinkRequest) Reset() {
+	*x = CreateSignInLinkRequest{}
+	mi := &file_heddle_v1_credential_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSignInLinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSignInLinkRequest) ProtoMessage() {}
+
+func (x *CreateSignInLinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_credential_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSignInLinkRequest.ProtoReflect.Descriptor instead.
+func (*CreateSignInLinkRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_credential_service_proto_rawDescGZIP(), []int{8}
+}
+
+// CreateSignInLinkResponse is the response of CreateSignInLink.
+type CreateSignInLinkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The dashboard's address as the server knows it. It ends in a slash.
+	DashboardUrl string `protobuf:"bytes,1,opt,name=dashboard_url,json=dashboardUrl,proto3" json:"dashboard_url,omitempty"`
+	// What to append to that, or to the address of a proxy or tunnel. It is secret, and works once.
+	// Empty on a server that runs with --insecure, whose dashboard is open.
+	SignInPath string `protobuf:"bytes,2,opt,name=sign_in_path,json=signInPath,proto3" json:"sign_in_path,omitempty"`
+	// When the link stops working, if there is one.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSignInLinkResponse) Reset() {
+	*x = CreateSignInLinkResponse{}
+	mi := &file_heddle_v1_credential_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSignInLinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSignInLinkResponse) ProtoMessage() {}
+
+func (x *CreateSignInLinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_credential_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSignInLinkResponse.ProtoReflect.Descriptor instead.
+func (*CreateSignInLinkResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_credential_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *CreateSignInLinkResponse) GetDashboardUrl() string {
+	if x != nil {
+		return x.DashboardUrl
+	}
+	return ""
+}
+
+func (x *CreateSignInLinkResponse) GetSignInPath() string {
+	if x != nil {
+		return x.SignInPath
+	}
+	return ""
+}
+
+func (x *CreateSignInLinkResponse) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
 var File_heddle_v1_credential_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_credential_service_proto_rawDesc = "" +
@@ -702,17 +804,25 @@ const file_heddle_v1_credential_service_proto_rawDesc = "" +
 	"\x06target\"\x81\x01\n" +
 	"\x19RevokeCredentialsResponse\x12/\n" +
 	"\arevoked\x18\x01 \x03(\v2\x15.heddle.v1.CredentialR\arevoked\x123\n" +
-	"\tremaining\x18\x02 \x03(\v2\x15.heddle.v1.CredentialR\tremaining*\x9d\x01\n" +
+	"\tremaining\x18\x02 \x03(\v2\x15.heddle.v1.CredentialR\tremaining\"\x19\n" +
+	"\x17CreateSignInLinkRequest\"\x9e\x01\n" +
+	"\x18CreateSignInLinkResponse\x12#\n" +
+	"\rdashboard_url\x18\x01 \x01(\tR\fdashboardUrl\x12 \n" +
+	"\fsign_in_path\x18\x02 \x01(\tR\n" +
+	"signInPath\x12;\n" +
+	"\vexpire_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime*\x9d\x01\n" +
 	"\x0eCredentialKind\x12\x1f\n" +
 	"\x1bCREDENTIAL_KIND_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14CREDENTIAL_KIND_USER\x10\x01\x12\x18\n" +
 	"\x14CREDENTIAL_KIND_NODE\x10\x02\x12\x1d\n" +
 	"\x19CREDENTIAL_KIND_READ_ONLY\x10\x03\x12\x17\n" +
-	"\x13CREDENTIAL_KIND_APP\x10\x042\xac\x02\n" +
+	"\x13CREDENTIAL_KIND_APP\x10\x042\x89\x03\n" +
 	"\x11CredentialService\x12X\n" +
 	"\x0fIssueCredential\x12!.heddle.v1.IssueCredentialRequest\x1a\".heddle.v1.IssueCredentialResponse\x12]\n" +
 	"\x0fListCredentials\x12!.heddle.v1.ListCredentialsRequest\x1a\".heddle.v1.ListCredentialsResponse\"\x03\x90\x02\x01\x12^\n" +
-	"\x11RevokeCredentials\x12#.heddle.v1.RevokeCredentialsRequest\x1a$.heddle.v1.RevokeCredentialsResponseB9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\x11RevokeCredentials\x12#.heddle.v1.RevokeCredentialsRequest\x1a$.heddle.v1.RevokeCredentialsResponse\x12[\n" +
+	"\x10CreateSignInLink\x12\".heddle.v1.CreateSignInLinkRequest\x1a#.heddle.v1.CreateSignInLinkResponseB9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_credential_service_proto_rawDescOnce sync.Once
@@ -727,7 +837,7 @@ func file_heddle_v1_credential_service_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_credential_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_heddle_v1_credential_service_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_heddle_v1_credential_service_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_heddle_v1_credential_service_proto_goTypes = []any{
 	(CredentialKind)(0),               // 0: heddle.v1.CredentialKind
 	(*CredentialHolder)(nil),          // 1: heddle.v1.CredentialHolder
@@ -738,33 +848,38 @@ var file_heddle_v1_credential_service_proto_goTypes = []any{
 	(*ListCredentialsResponse)(nil),   // 6: heddle.v1.ListCredentialsResponse
 	(*RevokeCredentialsRequest)(nil),  // 7: heddle.v1.RevokeCredentialsRequest
 	(*RevokeCredentialsResponse)(nil), // 8: heddle.v1.RevokeCredentialsResponse
-	(*timestamppb.Timestamp)(nil),     // 9: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 10: google.protobuf.Duration
+	(*CreateSignInLinkRequest)(nil),   // 9: heddle.v1.CreateSignInLinkRequest
+	(*CreateSignInLinkResponse)(nil),  // 10: heddle.v1.CreateSignInLinkResponse
+	(*timestamppb.Timestamp)(nil),     // 11: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 12: google.protobuf.Duration
 }
 var file_heddle_v1_credential_service_proto_depIdxs = []int32{
 	0,  // 0: heddle.v1.CredentialHolder.kind:type_name -> heddle.v1.CredentialKind
 	1,  // 1: heddle.v1.Credential.holder:type_name -> heddle.v1.CredentialHolder
-	9,  // 2: heddle.v1.Credential.issue_time:type_name -> google.protobuf.Timestamp
-	9,  // 3: heddle.v1.Credential.expire_time:type_name -> google.protobuf.Timestamp
-	9,  // 4: heddle.v1.Credential.revoke_time:type_name -> google.protobuf.Timestamp
+	11, // 2: heddle.v1.Credential.issue_time:type_name -> google.protobuf.Timestamp
+	11, // 3: heddle.v1.Credential.expire_time:type_name -> google.protobuf.Timestamp
+	11, // 4: heddle.v1.Credential.revoke_time:type_name -> google.protobuf.Timestamp
 	1,  // 5: heddle.v1.IssueCredentialRequest.holder:type_name -> heddle.v1.CredentialHolder
-	10, // 6: heddle.v1.IssueCredentialRequest.ttl:type_name -> google.protobuf.Duration
+	12, // 6: heddle.v1.IssueCredentialRequest.ttl:type_name -> google.protobuf.Duration
 	2,  // 7: heddle.v1.IssueCredentialResponse.credential:type_name -> heddle.v1.Credential
 	2,  // 8: heddle.v1.ListCredentialsResponse.credentials:type_name -> heddle.v1.Credential
 	1,  // 9: heddle.v1.RevokeCredentialsRequest.holder:type_name -> heddle.v1.CredentialHolder
 	2,  // 10: heddle.v1.RevokeCredentialsResponse.revoked:type_name -> heddle.v1.Credential
 	2,  // 11: heddle.v1.RevokeCredentialsResponse.remaining:type_name -> heddle.v1.Credential
-	3,  // 12: heddle.v1.CredentialService.IssueCredential:input_type -> heddle.v1.IssueCredentialRequest
-	5,  // 13: heddle.v1.CredentialService.ListCredentials:input_type -> heddle.v1.ListCredentialsRequest
-	7,  // 14: heddle.v1.CredentialService.RevokeCredentials:input_type -> heddle.v1.RevokeCredentialsRequest
-	4,  // 15: heddle.v1.CredentialService.IssueCredential:output_type -> heddle.v1.IssueCredentialResponse
-	6,  // 16: heddle.v1.CredentialService.ListCredentials:output_type -> heddle.v1.ListCredentialsResponse
-	8,  // 17: heddle.v1.CredentialService.RevokeCredentials:output_type -> heddle.v1.RevokeCredentialsResponse
-	15, // [15:18] is the sub-list for method output_type
-	12, // [12:15] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	11, // 12: heddle.v1.CreateSignInLinkResponse.expire_time:type_name -> google.protobuf.Timestamp
+	3,  // 13: heddle.v1.CredentialService.IssueCredential:input_type -> heddle.v1.IssueCredentialRequest
+	5,  // 14: heddle.v1.CredentialService.ListCredentials:input_type -> heddle.v1.ListCredentialsRequest
+	7,  // 15: heddle.v1.CredentialService.RevokeCredentials:input_type -> heddle.v1.RevokeCredentialsRequest
+	9,  // 16: heddle.v1.CredentialService.CreateSignInLink:input_type -> heddle.v1.CreateSignInLinkRequest
+	4,  // 17: heddle.v1.CredentialService.IssueCredential:output_type -> heddle.v1.IssueCredentialResponse
+	6,  // 18: heddle.v1.CredentialService.ListCredentials:output_type -> heddle.v1.ListCredentialsResponse
+	8,  // 19: heddle.v1.CredentialService.RevokeCredentials:output_type -> heddle.v1.RevokeCredentialsResponse
+	10, // 20: heddle.v1.CredentialService.CreateSignInLink:output_type -> heddle.v1.CreateSignInLinkResponse
+	17, // [17:21] is the sub-list for method output_type
+	13, // [13:17] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_credential_service_proto_init() }
@@ -782,7 +897,7 @@ func file_heddle_v1_credential_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_credential_service_proto_rawDesc), len(file_heddle_v1_credential_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,14 +22,15 @@ const (
 	CredentialService_IssueCredential_FullMethodName   = "/heddle.v1.CredentialService/IssueCredential"
 	CredentialService_ListCredentials_FullMethodName   = "/heddle.v1.CredentialService/ListCredentials"
 	CredentialService_RevokeCredentials_FullMethodName = "/heddle.v1.CredentialService/RevokeCredentials"
+	CredentialService_CreateSignInLink_FullMethodName  = "/heddle.v1.CredentialService/CreateSignInLink"
 )
 
 // CredentialServiceClient is the client API for CredentialService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// CredentialService issues and revokes credentials. Every method takes a cluster admin, and gives
-// FAILED_PRECONDITION on a server that runs with --insecure.
+// CredentialService issues and revokes credentials. Every method but CreateSignInLink takes a
+// cluster admin, and gives FAILED_PRECONDITION on a server that runs with --insecure.
 type CredentialServiceClient interface {
 	// IssueCredential makes a credential. The server keeps a record of it, but not its token.
 	IssueCredential(ctx context.Context, in *IssueCredentialRequest, opts ...grpc.CallOption) (*IssueCredentialResponse, error)
@@ -37,6 +38,9 @@ type CredentialServiceClient interface {
 	ListCredentials(ctx context.Context, in *ListCredentialsRequest, opts ...grpc.CallOption) (*ListCredentialsResponse, error)
 	// RevokeCredentials refuses credentials from now on, and ends the streams that they opened.
 	RevokeCredentials(ctx context.Context, in *RevokeCredentialsRequest, opts ...grpc.CallOption) (*RevokeCredentialsResponse, error)
+	// CreateSignInLink makes a link that signs a browser in to the dashboard as the caller, who is a
+	// user or a reader. The session can only read pages, and ends with the caller's credential.
+	CreateSignInLink(ctx context.Context, in *CreateSignInLinkRequest, opts ...grpc.CallOption) (*CreateSignInLinkResponse, error)
 }
 
 type credentialServiceClient struct {
@@ -77,12 +81,22 @@ func (c *credentialServiceClient) RevokeCredentials(ctx context.Context, in *Rev
 	return out, nil
 }
 
+func (c *credentialServiceClient) CreateSignInLink(ctx context.Context, in *CreateSignInLinkRequest, opts ...grpc.CallOption) (*CreateSignInLinkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateSignInLinkResponse)
+	err := c.cc.Invoke(ctx, CredentialService_CreateSignInLink_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // CredentialServiceServer is the server API for CredentialService service.
 // All implementations must embed UnimplementedCredentialServiceServer
 // for forward compatibility.
 //
-// CredentialService issues and revokes credentials. Every method takes a cluster admin, and gives
-// FAILED_PRECONDITION on a server that runs with --insecure.
+// CredentialService issues and revokes credentials. Every method but CreateSignInLink takes a
+// cluster admin, and gives FAILED_PRECONDITION on a server that runs with --insecure.
 type CredentialServiceServer interface {
 	// IssueCredential makes a credential. The server keeps a record of it, but not its token.
 	IssueCredential(context.Context, *IssueCredentialRequest) (*IssueCredentialResponse, error)
@@ -90,6 +104,9 @@ type CredentialServiceServer interface {
 	ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error)
 	// RevokeCredentials refuses credentials from now on, and ends the streams that they opened.
 	RevokeCredentials(context.Context, *RevokeCredentialsRequest) (*RevokeCredentialsResponse, error)
+	// CreateSignInLink makes a link that signs a browser in to the dashboard as the caller, who is a
+	// user or a reader. The session can only read pages, and ends with the caller's credential.
+	CreateSignInLink(context.Context, *CreateSignInLinkRequest) (*CreateSignInLinkResponse, error)
 	mustEmbedUnimplementedCredentialServiceServer()
 }
 
@@ -108,6 +125,9 @@ func (UnimplementedCredentialServiceServer) ListCredentials(context.Context, *Li
 }
 func (UnimplementedCredentialServiceServer) RevokeCredentials(context.Context, *RevokeCredentialsRequest) (*RevokeCredentialsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeCredentials not implemented")
+}
+func (UnimplementedCredentialServiceServer) CreateSignInLink(context.Context, *CreateSignInLinkRequest) (*CreateSignInLinkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateSignInLink not implemented")
 }
 func (UnimplementedCredentialServiceServer) mustEmbedUnimplementedCredentialServiceServer() {}
 func (UnimplementedCredentialServiceServer) testEmbeddedByValue()                           {}
@@ -184,6 +204,24 @@ func _CredentialService_RevokeCredentials_Handler(srv interface{}, ctx context.C
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CredentialService_CreateSignInLink_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateSignInLinkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CredentialServiceServer).CreateSignInLink(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CredentialService_CreateSignInLink_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CredentialServiceServer).CreateSignInLink(ctx, req.(*CreateSignInLinkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // CredentialService_ServiceDesc is the grpc.ServiceDesc for CredentialService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -202,6 +240,10 @@ var CredentialService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RevokeCredentials",
 			Handler:    _CredentialService_RevokeCredentials_Handler,
+		},
+		{
+			MethodName: "CreateSignInLink",
+			Handler:    _CredentialService_CreateSignInLink_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -88,6 +88,8 @@ class Dashboard {
   }
 
   #onStatus() {
+    // The session has ended. The server's own page says why, and how to sign in again.
+    if (this.#status.failure?.status === 401 && this.#status.value) location.reload();
     // These scripts only understand the server that they came from.
     const version = this.#status.value?.version;
     if ((this.#version ??= version) !== version) location.reload();
