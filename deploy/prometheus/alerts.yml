@@ -19,6 +19,14 @@ groups:
           summary: "{{ $labels.instance }} cannot be scraped"
           description: The server is down, or the credential that Prometheus uses has expired.
 
+      - alert: HeddleServerCrashLooping
+        # A server that is started again at once answers some scrapes, so HeddleServerDown stays quiet.
+        expr: changes(process_start_time_seconds{job=~"heddle.*"}[30m]) > 3
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} keeps restarting"
+          description: It has started {{ $value }} times in 30 minutes. Its log says why it stops.
+
       - alert: HeddleStoreErrors
         expr: increase(heddle_store_errors_total[10m]) > 0
         labels: {severity: critical}
@@ -49,8 +57,41 @@ groups:
           summary: The queue file on {{ $labels.instance }} is refused
           description: The last good config stays in force. 'heddle config reload' lists the problems.
 
+      - alert: HeddleCredentialExpiring
+        # It fires in the last 14 days, or in the last quarter of a shorter life.
+        expr: |
+          heddle_credential_expiry_timestamp_seconds - time() < clamp_max(
+            (heddle_credential_expiry_timestamp_seconds - heddle_credential_issued_timestamp_seconds) / 4, 14 * 86400
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The credential of {{ $labels.kind }} {{ $labels.holder }} expires in {{ $value | humanizeDuration }}
+          description: Make another with 'heddle creds issue' and put it in the old file's place, or revoke it if it is not needed.
+
+      - alert: HeddleCertificateExpiring
+        expr: |
+          heddle_certificate_expiry_timestamp_seconds - time() < clamp_max(
+            (heddle_certificate_expiry_timestamp_seconds - heddle_certificate_issued_timestamp_seconds) / 4, 14 * 86400
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.use }} certificate of {{ $labels.instance }} expires in {{ $value | humanizeDuration }}
+          description: Put a new one in its file. Only a new etcd-ca needs a restart.
+
   - name: heddle-cluster
     rules:
+      - alert: HeddleNodesCrashLooping
+        # Agents are not scraped, and one that comes straight back is never disconnected for long.
+        expr: |
+          sum by (job) (
+            increase(heddle_rpc_requests_total{method=~".*/ConnectNode"}[5m]) and on (job, instance) heddle_leader == 1
+          ) > 10
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Nodes of {{ $labels.job }} keep reconnecting
+          description: An agent is restarting or being refused, or its network is failing. Watch 'heddle nodes --state disconnected', and read the agents' logs.
+
       - alert: HeddleNodesDisconnected
         expr: max by (job) (heddle_nodes{state="disconnected"}) > 0
         for: 5m

@@ -134,3 +134,65 @@ tests:
               description: &starved Its work waits while it holds less than its entitlement. Ask 'heddle why' about one of its apps.
           - exp_labels: {job: heddle, queue: root.prod.reports, severity: warning}
             exp_annotations: {summary: root.prod.reports is starved, description: *starved}
+
+  - name: a server that restarts once is quiet, and one that keeps restarting is not
+    interval: 1m
+    input_series:
+      - {series: 'process_start_time_seconds{job="heddle", instance="a"}', values: 100+60x10}
+      - {series: 'process_start_time_seconds{job="heddle", instance="b"}', values: 100 100 220x8}
+      - {series: 'process_start_time_seconds{job="other", instance="c"}', values: 100+60x10}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: HeddleServerCrashLooping}
+      - eval_time: 5m
+        alertname: HeddleServerCrashLooping
+        exp_alerts:
+          - exp_labels: {job: heddle, instance: a, severity: critical}
+            exp_annotations:
+              summary: a keeps restarting
+              description: It has started 5 times in 30 minutes. Its log says why it stops.
+
+  - name: every agent restarting once is quiet, and one that keeps restarting is not
+    interval: 1m
+    input_series:
+      - {series: 'heddle_leader{job="heddle", instance="a"}', values: 1x30}
+      - {series: 'heddle_rpc_requests_total{job="heddle", instance="a", method="heddle.v1.NodeService/ConnectNode", code="Canceled"}', values: 0+20x30}
+      - {series: 'heddle_leader{job="heddle-lab", instance="b"}', values: 1x30}
+      - {series: 'heddle_rpc_requests_total{job="heddle-lab", instance="b", method="heddle.v1.NodeService/ConnectNode", code="Canceled"}', values: 0 500 1000x28}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: HeddleNodesCrashLooping}
+      - eval_time: 20m
+        alertname: HeddleNodesCrashLooping
+        exp_alerts:
+          - exp_labels: {job: heddle, severity: warning}
+            exp_annotations:
+              summary: Nodes of heddle keep reconnecting
+              description: An agent is restarting or being refused, or its network is failing. Watch 'heddle nodes --state disconnected', and read the agents' logs.
+
+  - name: long lives warn 14 days ahead, and a short one in its last quarter
+    interval: 1m
+    input_series:
+      - {series: 'heddle_credential_issued_timestamp_seconds{job="heddle", instance="a", kind="node", holder="n1"}', values: '-9000000+0x60'}
+      - {series: 'heddle_credential_expiry_timestamp_seconds{job="heddle", instance="a", kind="node", holder="n1"}', values: 1211400x60}
+      - {series: 'heddle_credential_issued_timestamp_seconds{job="heddle", instance="a", kind="user", holder="ann"}', values: 0x60}
+      - {series: 'heddle_credential_expiry_timestamp_seconds{job="heddle", instance="a", kind="user", holder="ann"}', values: 3600x60}
+      - {series: 'heddle_certificate_issued_timestamp_seconds{job="heddle", instance="a", use="tls-cert"}', values: '-9000000+0x60'}
+      - {series: 'heddle_certificate_expiry_timestamp_seconds{job="heddle", instance="a", use="tls-cert"}', values: 1211400x60}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: HeddleCredentialExpiring}
+      - {eval_time: 20m, alertname: HeddleCertificateExpiring}
+      - eval_time: 50m
+        alertname: HeddleCredentialExpiring
+        exp_alerts:
+          - exp_labels: {job: heddle, instance: a, kind: node, holder: n1, severity: warning}
+            exp_annotations:
+              summary: The credential of node n1 expires in 13d 23h 40m 0s
+              description: &renew Make another with 'heddle creds issue' and put it in the old file's place, or revoke it if it is not needed.
+          - exp_labels: {job: heddle, instance: a, kind: user, holder: ann, severity: warning}
+            exp_annotations: {summary: The credential of user ann expires in 10m 0s, description: *renew}
+      - eval_time: 50m
+        alertname: HeddleCertificateExpiring
+        exp_alerts:
+          - exp_labels: {job: heddle, instance: a, use: tls-cert, severity: warning}
+            exp_annotations:
+              summary: The tls-cert certificate of a expires in 13d 23h 40m 0s
+              description: Put a new one in its file. Only a new etcd-ca needs a restart.

@@ -1,4 +1,4 @@
-# For a Prometheus on the same machine as the server or the demo. On loopback, the HTTP port takes
+# For a Prometheus on the same machine as the server or the demo. On loopback, /metrics takes
 # neither TLS nor a credential.
 global:
   scrape_interval: 15s

@@ -42,17 +42,14 @@ func newDashboardCommand() *cobra.Command {
 				return err
 			}
 			form := struct {
-				URL     string    `json:"url"`
-				Expires time.Time `json:"expires,omitzero"`
-			}{URL: cmp.Or(*base, reply.GetDashboardUrl()) + reply.GetSignInPath()}
-			if reply.GetExpireTime() != nil {
-				form.Expires = reply.GetExpireTime().AsTime()
-			}
+				URL       string `json:"url"`
+				ExpiresAt int64  `json:"expiresAt,omitempty"`
+			}{cmp.Or(*base, reply.GetDashboardUrl()) + reply.GetSignInPath(), reply.GetExpireTime().GetSeconds()}
 			if out.isJSON() {
 				return report.WriteJSON(cmd.OutOrStdout(), form)
 			}
-			if !form.Expires.IsZero() {
-				_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Open this link by %s. It works once, and signs in as you.\n", form.Expires.Local().Format("15:04"))
+			if form.ExpiresAt != 0 {
+				_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Open this link by %s. It works once, and signs in as you.\n", time.Unix(form.ExpiresAt, 0).Format("15:04"))
 			}
 			// Not on a page, which would fit it to the terminal's width.
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), report.Escape(form.URL))

@@ -143,3 +143,16 @@ func TestTheLargestUserGivesWayFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkingDirectoriesAreNotPutWhereARestartRemovesThem(t *testing.T) {
+	if os.Geteuid() != 0 || !exists("/var/tmp") {
+		t.Skip("this needs root, and /var/tmp")
+	}
+	unreachable := &Agent{options: Options{Dir: t.TempDir()}}
+	for variable, want := range map[string]string{"": "/var/tmp", "/scratch": "/scratch"} {
+		t.Setenv("TMPDIR", variable)
+		if got := unreachable.newScratch("c-1-1", &supervisor.Account{UID: 1000}); filepath.Dir(string(got)) != want {
+			t.Errorf("with TMPDIR=%s it is %s", variable, got)
+		}
+	}
+}

@@ -26,9 +26,18 @@ func (s scratch) credentials() string { return filepath.Join(string(s), "credent
 func (a *Agent) newScratch(container string, account *supervisor.Account) scratch {
 	parent := a.workDir()
 	if account != nil && !isOpenToAll(parent) {
-		parent = os.TempDir()
+		parent = lastingTempDir()
 	}
 	return scratch(filepath.Join(cmp.Or(a.options.ScratchDir, parent), "heddle-"+container+"-"+rand.Text()[:8]))
+}
+
+// lastingTempDir avoids /tmp, which many systems empty when they start.
+func lastingTempDir() string {
+	const lasting = "/var/tmp"
+	if info, err := os.Stat(lasting); err == nil && os.Getenv("TMPDIR") == "" && isGuarded(info) && isOpenToAll(lasting) {
+		return lasting
+	}
+	return os.TempDir()
 }
 
 func (s scratch) create(owner *supervisor.Account, credential string) error {

@@ -18,9 +18,9 @@ import (
 const (
 	// loopTimeout is how long a scrape or a probe waits for the loop.
 	loopTimeout = 3 * time.Second
-)
 
-const metricsPath = "/metrics"
+	metricsPath = "/metrics"
+)
 
 func (s *Server) newWebServer(ctx context.Context, dashboard http.Handler) *http.Server {
 	errorLog := slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn)

@@ -129,8 +129,12 @@ func TestMonitoringNamesOnlyWhatIsExported(t *testing.T) {
 	_, demo := startScrapedDemo(t)
 	exported := catalogue{}
 	exported.add("up")
-	for series := range demo.scrape() {
-		exported.add(series)
+	secure := newSite(t) // The demo has no credentials and no certificates.
+	secure.heddle("creds", "issue", "--user", "ann").succeed()
+	for _, source := range []*monitor{demo, {t: t, url: "http://" + secure.server.expect(`http=(\S+) `)[0] + "/metrics"}} {
+		for series := range source.scrape() {
+			exported.add(series)
+		}
 	}
 
 	queries := append(grafanaQueries(t), manualQueries(t)...)
