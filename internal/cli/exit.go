@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 )
 
@@ -19,6 +20,8 @@ const (
 	exitDone   = 0
 	exitFailed = 1
 	exitUsage  = 2
+	// exitReplaced ends a node whose name another has taken. To start it again would take the name back.
+	exitReplaced = 3
 )
 
 // errReported fails a command that has already said what went wrong.
@@ -72,6 +75,9 @@ func conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 	}
 	if wrongUsage {
 		return exitUsage
+	}
+	if errors.Is(err, nodeclient.ErrReplaced) {
+		return exitReplaced
 	}
 	return exitFailed
 }

@@ -16,10 +16,12 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/node"
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
+	"github.com/heddle-sched/heddle/internal/node/supervisor"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/internal/server/auth"
+	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -29,7 +31,8 @@ func newNodeCommand() *cobra.Command {
 		Use:   "node",
 		Short: "Run this machine's share of the cluster's commands",
 		Long: "Join this machine to a manager, and run the commands that it is given. It opens no port.\n" +
-			"Tasks go on while the manager is away, and when this agent stops: the next one adopts them.\n\n" +
+			"Tasks go on while the manager is down, and when this agent stops: the next one adopts them.\n" +
+			"They are paused before the manager could give the node up and run them elsewhere.\n\n" +
 			"It is no sandbox. A task can do all that the account it runs as can do.",
 		Example: "  heddle node --credentials node.creds\n" +
 			"  heddle node --server rm1,rm2 --credentials node.creds --resources cpu=60,memory=240Gi --labels disk=ssd",
@@ -60,7 +63,7 @@ func newNodeCommand() *cobra.Command {
 			return err
 		}
 		defer opened.Close()
-		return runAgent(cmd.Context(), opened, way)
+		return runAgent(cmd.Context(), opened, way, node.Manager{})
 	}
 	return cmd
 }
@@ -127,22 +130,29 @@ func (f *agentFlags) check() error {
 }
 
 func (f *agentFlags) open(ctx context.Context, stateDir string, log *slog.Logger) (_ *node.Agent, err error) {
-	if stateDir == "" {
-		if stateDir, err = credfile.DefaultStateDir(); err != nil {
-			return nil, err
-		}
+	f.options.Dir, err = agentDir(stateDir)
+	if err != nil {
+		return nil, err
 	}
-	f.options.Dir, f.options.Logger = filepath.Join(stateDir, "node"), log
+	f.options.Logger = log
 	return node.Open(ctx, f.options)
 }
 
-func runAgent(ctx context.Context, agent *node.Agent, way dial.Options) error {
+func agentDir(stateDir string) (_ string, err error) {
+	if stateDir == "" {
+		stateDir, err = credfile.DefaultStateDir()
+	}
+	return filepath.Join(stateDir, "node"), err
+}
+
+func runAgent(ctx context.Context, agent *node.Agent, way dial.Options, to node.Manager) error {
 	conn, err := dial.New(way)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	err = agent.Run(ctx, node.Manager{Conn: conn, Servers: way.Server, Insecure: way.Insecure})
+	to.Conn, to.Servers, to.Insecure, to.HasNoLeader = conn, way.Server, way.Insecure, conn.HasNoLeader
+	err = agent.Run(ctx, to)
 	if errors.Is(err, nodeclient.ErrReplaced) {
 		return withAdvice(err, "Its tasks here were told to stop. Give each agent its own name.")
 	}
@@ -170,7 +180,7 @@ func (n *localNode) prepare(ctx context.Context, options *server.Options) (serve
 				err = usagef("--%s is only for --with-node", flag.Name)
 			}
 		})
-		return (*server.Server).Wait, func() {}, err
+		return withoutNode(options), func() {}, err
 	}
 	if err := n.check(); err != nil {
 		return nil, nil, err
@@ -186,9 +196,25 @@ func (n *localNode) prepare(ctx context.Context, options *server.Options) (serve
 			defer stop()
 			_ = running.Wait() // Close returns the same.
 		}()
-		return errors.Join(runAgent(ctx, agent, running.DialAsNode(agent.Name())), running.Close())
+		return errors.Join(runAgent(ctx, agent, running.DialAsNode(agent.Name()), node.Manager{Local: len(options.Etcd.Endpoints) == 0}), running.Close())
 	}
 	return serve, func() { _ = agent.Close() }, nil
+}
+
+// withoutNode serves as a server that has no node of its own. If it had one before, it will now give
+// that up, so the tasks that were left there must come to pause.
+func withoutNode(options *server.Options) func(*server.Server) error {
+	lease := supervisor.Lease{From: supervisor.Now(), Length: manager.LeaseLength(options.NodeExpiry)}
+	return func(running *server.Server) error {
+		dir, err := agentDir(options.StateDir)
+		if err == nil {
+			err = node.Detach(dir, lease)
+		}
+		if err != nil {
+			options.Logger.Error("tasks that --with-node left may go on after they are run again", "error", err)
+		}
+		return running.Wait()
+	}
 }
 
 // quantityValue is a flag that takes an amount of one resource.

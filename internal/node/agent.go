@@ -3,6 +3,7 @@
 // its directory, so another agent can take over at any moment:
 //
 //	lock              held by the one agent that uses the directory
+//	id.json           tells the directory from that of any other agent with the node's name
 //	last-seen         the node's cluster, and how far its state had come
 //	tasks/CONTAINER/  a supervisor's files, the task's record, and a note of its acknowledgement
 //	work/             by default, the fresh working directories
@@ -18,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -40,6 +42,8 @@ const (
 	DefaultLogLimit      = 256 * resource.MiB
 	DefaultTotalLogLimit = 10 * resource.GiB
 )
+
+const tasksName = "tasks"
 
 // Options configure an agent. Only Dir is required.
 type Options struct {
@@ -83,6 +87,10 @@ type Manager struct {
 	// Servers and Insecure tell an app's master how to get there too.
 	Servers  string
 	Insecure bool
+	// Local says that the only manager that there can be is in this process.
+	Local bool
+	// HasNoLeader, if set, reports true only if no manager led when it was called.
+	HasNoLeader func(context.Context) bool
 }
 
 // Agent runs one node.
@@ -99,6 +107,7 @@ type Agent struct {
 	manager Manager
 	client  heddlev1.NodeServiceClient
 	node    *nodeclient.Node
+	leases  *leases
 	// stopping ends when Run is to return, which waits for workers.
 	stopping context.Context
 	workers  sync.WaitGroup
@@ -173,7 +182,7 @@ func (a *Agent) takeDirectory() (err error) {
 	return nil
 }
 
-func (a *Agent) tasksDir() string { return filepath.Join(a.options.Dir, "tasks") }
+func (a *Agent) tasksDir() string { return filepath.Join(a.options.Dir, tasksName) }
 func (a *Agent) workDir() string  { return filepath.Join(a.options.Dir, "work") }
 
 // Run serves the manager until ctx ends, and then returns nil with the tasks still running. An
@@ -188,9 +197,10 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 		return err
 	}
 	defer seen.Close()
+	a.leases = a.newLeases()
 	a.node = nodeclient.New(a.client, nodeclient.Options{
-		Spec: a.spec, Runner: runner{a}, TakesInput: true, Observer: &observer{log: a.log}, Acknowledged: a.acknowledge,
-		Membership: membership{seen, a.options.JoinCluster},
+		Spec: a.spec, Runner: runner{a}, TakesInput: true, Observer: &observer{log: a.log, registered: &a.leases.registered}, Acknowledged: a.acknowledge,
+		Leaseholder: a.leases, Membership: membership{seen, a.options.JoinCluster},
 	})
 	if err := a.adoptAll(); err != nil {
 		return err
@@ -199,10 +209,11 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 		"server", manager.Servers, "runs", a.accounts.policy(), "adopted", a.tasks.live())
 	a.workers.Go(func() { a.serveLogs(ctx) })
 	a.workers.Go(func() { a.keepHouse(ctx) })
+	a.workers.Go(func() { a.watchOutages(ctx) })
 
 	err = a.node.Run(ctx)
 	if errors.Is(err, nodeclient.ErrReplaced) {
-		a.node.KillAll() // The manager has counted them as lost, and runs them elsewhere.
+		a.stepDown(ctx)
 	} else if live := a.tasks.live(); live > 0 {
 		a.log.Info("tasks go on without the agent, and the next one will adopt them", "tasks", live)
 	}
@@ -211,23 +222,26 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 
 // observer logs what happens to the link, but not each attempt of a long outage.
 type observer struct {
-	log       *slog.Logger
-	lastCause string
+	log        *slog.Logger
+	lastCause  string
+	registered *atomic.Bool
 }
 
 func (o *observer) Registered(epoch model.Epoch) {
 	o.lastCause = ""
+	o.registered.Store(true)
 	o.log.Info("node registered", "epoch", epoch)
 }
 
 func (o *observer) Disconnected(_ bool, cause error) {
+	o.registered.Store(false)
 	text := status.Convert(cause).Message()
 	switch {
 	case text == o.lastCause:
 	case status.Code(cause) == codes.Unauthenticated:
-		o.log.Error("the manager no longer takes the node's credential: put a new one in its file, or its tasks will be counted as lost", "cause", text)
+		o.log.Error("the manager no longer takes the node's credential: put a new one in its file, or its tasks will be paused, and then run elsewhere", "cause", text)
 	default:
-		o.log.Warn("no manager for now: tasks go on, and the node keeps trying", "cause", text)
+		o.log.Warn("no manager for now: tasks go on while their lease lasts, and the node keeps trying", "cause", text)
 	}
 	o.lastCause = text
 }

@@ -45,6 +45,8 @@ type record struct {
 	// Account is nil if the task runs as the agent does.
 	Account *supervisor.Account `json:"account,omitempty"`
 	Scratch scratch             `json:"scratch,omitempty"`
+	// HoldsLease says that its supervisor does. Otherwise a guard must.
+	HoldsLease bool `json:"holdsLease,omitempty"`
 }
 
 // task is one container, from its launch until its directory is cleaned away. While it is live,
@@ -108,6 +110,7 @@ func (t *task) run(ctx context.Context, launch *heddlev1.Launch) {
 		for _, order := range early {
 			t.send(order)
 		}
+		t.agent.leases.addStarted(t)
 		t.follow(link)
 		return
 	}
@@ -158,6 +161,7 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 	} else if !filepath.IsAbs(workdir) {
 		workdir = filepath.Join(cmp.Or(as.home, "/"), workdir)
 	}
+	t.HoldsLease = true
 	if err := t.save(); err != nil {
 		return nil, err
 	}
@@ -165,6 +169,10 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 		if err := t.Scratch.create(t.Account, launch.GetCredential()); err != nil {
 			return nil, err
 		}
+	}
+	lease, _ := a.leases.get()
+	if err := ctx.Err(); err != nil { // A kill comes before the lease that it is not to run under.
+		return nil, err
 	}
 	a.log.Info("task starting", "container", t.Container, "app", t.App.ID, "user", launch.GetUser(), "as", as.name, "workdir", workdir)
 	return supervisor.Start(t.dir, &supervisor.Spec{
@@ -175,6 +183,7 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 		Memory:   int64(wanted[resource.Memory]),
 		Timeout:  launch.GetTimeout().AsDuration(),
 		Grace:    a.options.KillGrace,
+		Lease:    lease,
 		LogLimit: int64(a.options.LogLimit),
 
 		Stdin:       t.stdin,
@@ -190,6 +199,7 @@ func (t *task) save() error {
 // follow reports on a supervised task until it ends or the agent stops.
 func (t *task) follow(link *supervisor.Link) {
 	defer link.Close()
+	defer t.agent.leases.remove(t)
 	stopping := t.agent.stopping
 	news := make(chan error)
 	go func() { // Not every system can interrupt this wait, so nobody waits for it.
@@ -210,6 +220,9 @@ func (t *task) follow(link *supervisor.Link) {
 			}
 			if state.Signalled && !told.Signalled {
 				t.container.Signalled()
+			}
+			if state.Paused != told.Paused {
+				t.logPause(state.Paused)
 			}
 			told = state
 		}
@@ -322,6 +335,7 @@ func (a *Agent) adopt(container string) error {
 	}
 	link, err := supervisor.Attach(t.dir)
 	if err == nil {
+		a.leases.addAdopted(t)
 		a.workers.Go(func() { t.follow(link) })
 	}
 	return err

@@ -112,6 +112,8 @@ func (n *Node) obey(command *heddlev1.NodeCommand) {
 		if n.options.Acknowledged != nil {
 			n.options.Acknowledged(command.Acknowledge.GetContainerIds())
 		}
+	case *heddlev1.NodeCommand_Lease:
+		n.takeLease(command.Lease)
 	case *heddlev1.NodeCommand_Refusal:
 		n.options.Observer.Refused(wire.ReadRefusal(command.Refusal))
 	}

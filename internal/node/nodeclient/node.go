@@ -58,6 +58,8 @@ type Options struct {
 	Observer Observer
 	// Acknowledged, if set, is told from Run of the containers whose ends the manager has recorded.
 	Acknowledged func(containers []string)
+	// Leaseholder is nil for a node that takes no leases.
+	Leaseholder Leaseholder
 	// Membership defaults to one that lasts as long as the Node.
 	Membership Membership
 }

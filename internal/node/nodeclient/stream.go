@@ -43,6 +43,9 @@ type outbox struct {
 	sending bool
 	// awaited is set from sending a completion until the manager acknowledges one.
 	awaited bool
+	// lease is the length of this stream's leases, or 0 before the first. leaseAsked is when a heartbeat last asked for one.
+	lease      time.Duration
+	leaseAsked time.Time
 }
 
 // wait returns the time until the next heartbeat. Starts and ends gather while the manager
@@ -131,6 +134,9 @@ func (n *Node) register(ctx context.Context) (stream, []*heddlev1.NodeCommand, e
 	for _, container := range n.containers() {
 		container.unmark() // The marks that still stand are about to come again.
 	}
+	if holder := n.options.Leaseholder; holder != nil && !answer.GetLeaseFollows() {
+		holder.Granted(holder.Now(), 0) // No renewal would ever come.
+	}
 	n.startHeartbeats(answer.GetHeartbeatInterval().AsDuration())
 	n.options.Observer.Registered(epoch)
 	return stream, commands[1:], nil
@@ -153,6 +159,7 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 	for id, container := range n.live {
 		register.Running = append(register.Running, &heddlev1.RunningContainer{ContainerId: id, Signalled: container.signalled})
 	}
+	n.askForLease(register)
 	shorten(register)
 	return register
 }
@@ -214,6 +221,7 @@ func (n *Node) flush(out *outbox) {
 	out.sending = true
 	for n.outbox == out {
 		batch := out.takeBatch()
+		n.askForRenewal(out, batch)
 		out.awaited = len(batch.GetCompleted()) > 0
 		request := &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Heartbeat{Heartbeat: batch}}
 		n.mu.Unlock()

@@ -21,6 +21,8 @@ type order struct {
 	// Outcome is what the task then ends as, unless it was already being stopped.
 	Outcome model.Outcome `json:"outcome"`
 	Grace   time.Duration `json:"grace"`
+	// Renewal, if set, makes it an order to change the lease instead.
+	Renewal *Renewal `json:"renewal,omitempty"`
 }
 
 // Link is an agent's hold on a supervisor. Dropping it does nothing to the task.
@@ -92,17 +94,47 @@ func (l *Link) Close() {
 }
 
 // Stop has the supervisor send SIGTERM, and SIGKILL after the grace. A later order can only bring
-// SIGKILL forward. With no supervisor it does nothing.
+// SIGKILL forward. A paused task gets SIGKILL alone. With no supervisor it does nothing.
 func (d Dir) Stop(outcome model.Outcome, grace time.Duration) error {
-	pipe, err := os.OpenFile(d.Path(ordersPipe), os.O_WRONLY|syscall.O_NONBLOCK, 0)
-	if err == nil {
-		defer pipe.Close()
-		err = json.NewEncoder(pipe).Encode(order{outcome, grace})
-	}
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENXIO) || errors.Is(err, syscall.EPIPE) {
-		return nil
+	o := order{Outcome: outcome, Grace: grace}
+	guarded, err := d.order(guardPipe, o)
+	if !guarded {
+		_, err = d.order(ordersPipe, o)
 	}
 	return err
+}
+
+// Renew changes the task's lease, in turn with the orders to stop. With no supervisor it does nothing.
+func (d Dir) Renew(r Renewal) error {
+	_, err := d.order(ordersPipe, order{Renewal: &r})
+	return err
+}
+
+// orderPatience gives up on a supervisor that is frozen, and whose pipe has filled.
+const orderPatience = time.Second
+
+// order reports whether a process is there to read it.
+func (d Dir) order(name string, o order) (heard bool, err error) {
+	pipe, err := d.openOrders(name)
+	if pipe == nil {
+		return false, err
+	}
+	defer pipe.Close()
+	_ = pipe.SetWriteDeadline(time.Now().Add(orderPatience)) // Where a pipe has no deadline, a write does not wait.
+	err = json.NewEncoder(pipe).Encode(o)
+	if errors.Is(err, syscall.EPIPE) {
+		return false, nil
+	}
+	return true, err
+}
+
+// openOrders returns nil if nobody reads the pipe.
+func (d Dir) openOrders(name string) (*os.File, error) {
+	pipe, err := os.OpenFile(d.Path(name), os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENXIO) {
+		return nil, nil
+	}
+	return pipe, err
 }
 
 // Settle returns the end of a task whose supervisor has ended. If that was before its time, it

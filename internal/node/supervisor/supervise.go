@@ -39,10 +39,11 @@ const (
 
 // supervision is the work of a supervisor. One goroutine runs it.
 type supervision struct {
-	dir   Dir
-	spec  Spec
-	state State
-	tree  tree
+	dir    Dir
+	spec   Spec
+	state  State
+	tree   tree
+	pauser *pauser
 	// changed holds a token while the agent is owed news.
 	changed chan struct{}
 	outputs []*capture
@@ -130,6 +131,11 @@ func (s *supervision) launch() (<-chan string, error) {
 	if err := adoptOrphans(); err != nil {
 		return nil, fmt.Errorf("become the parent of the task's orphans: %w", err)
 	}
+	var err error
+	s.pauser, err = newPauser(s.spec.Lease)
+	if err != nil {
+		return nil, err
+	}
 	cmd, err := self(roleExec)
 	if err != nil {
 		return nil, err
@@ -170,11 +176,15 @@ func (s *supervision) launch() (<-chan string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := killGroupOnExit(leader.PID); err != nil {
+		return nil, err
+	}
 	s.tree = tree{parent: os.Getpid(), group: leader.PID, known: []Process{leader.Process}}
 	s.state = State{Boot: bootID(), Group: leader.PID, Processes: s.tree.known}
 	if err := s.dir.Store(stateFile, &s.state, false); err != nil {
 		return nil, err
 	}
+	s.keepLease()
 	launched := make(chan string, 1)
 	go func() {
 		// Either fails only if the process has died, which its exit status tells.
@@ -210,7 +220,9 @@ func (s *supervision) watch(launched <-chan string, signals <-chan os.Signal) {
 				s.stop(Exit{}, min(s.spec.Grace, leftoverGrace))
 			}
 		case order := <-orders:
-			s.stop(Exit{Outcome: order.Outcome}, order.Grace)
+			s.obey(order)
+		case <-s.pauser.alarm.rings:
+			s.keepLease()
 		case <-timeout:
 			s.stop(Exit{Outcome: model.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", s.spec.Timeout)}, s.spec.Grace)
 		case s.received = <-signals:
@@ -238,6 +250,9 @@ func (s *supervision) shutdown() Exit {
 
 // stop sends SIGTERM, once, and sees to it that SIGKILL follows within the grace.
 func (s *supervision) stop(cause Exit, grace time.Duration) {
+	if s.pauser.killIfPaused(&s.tree) {
+		grace = 0
+	}
 	if killAt := time.Now().Add(grace); s.killAt.IsZero() {
 		s.killAt = killAt
 		if s.status == nil {

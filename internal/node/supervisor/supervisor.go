@@ -6,6 +6,7 @@
 //
 //	state.json          what the supervisor knows, replaced whole at each change
 //	orders              a named pipe from the agent, with one JSON order on each line
+//	guard               the same, for a task that has a guard
 //	news                a named pipe to the agent: a byte means "look again"
 //	stdout.N, stderr.N  the task's output from offset N
 //	input               a socket that takes the task's standard input, if it has one
@@ -37,6 +38,7 @@ const Command = "__task"
 // The roles that may follow Command.
 const (
 	roleSupervise = "supervise"
+	roleGuard     = "guard"
 	roleExec      = "exec"
 	roleClear     = "clear"
 )
@@ -44,6 +46,7 @@ const (
 const (
 	stateFile  = "state.json"
 	ordersPipe = "orders"
+	guardPipe  = "guard"
 	newsPipe   = "news"
 )
 
@@ -60,6 +63,8 @@ func Main(args []string) int {
 	switch {
 	case len(args) == 2 && args[0] == roleSupervise:
 		err = supervise(Dir(args[1]))
+	case len(args) == 2 && args[0] == roleGuard:
+		err = guard(Dir(args[1]))
 	case len(args) == 1 && args[0] == roleExec:
 		return becomeTask()
 	case len(args) == 2 && args[0] == roleClear:
@@ -98,6 +103,8 @@ type Spec struct {
 	Timeout time.Duration
 	// Grace is the time from SIGTERM to SIGKILL, when the supervisor itself stops the task.
 	Grace time.Duration
+	// Lease is the task's first.
+	Lease Lease
 	// LogLimit is the most that is kept of each stream, in bytes.
 	LogLimit int64
 	// Stdin gives the task what is sent through OpenInput. Without it, its standard input is empty.
@@ -125,6 +132,8 @@ type State struct {
 	// Started says that the command has begun, and Signalled that it has been told of a mark.
 	Started   bool `json:"started,omitempty"`
 	Signalled bool `json:"signalled,omitempty"`
+	// Paused says that its lease has ended, and its processes are stopped.
+	Paused bool `json:"paused,omitempty"`
 	// Exit is set once all its processes have gone and all its output is stored.
 	Exit *Exit `json:"exit,omitempty"`
 }

@@ -36,6 +36,7 @@ type Options struct {
 // interrupts end with UNAVAILABLE.
 type Conn struct {
 	route
+	links []*link
 	// retries says to repeat a call that went unanswered, where that is safe.
 	retries bool
 }
@@ -72,9 +73,9 @@ func New(options Options, extra ...grpc.DialOption) (*Conn, error) {
 		}
 	}
 	if len(links) == 1 {
-		return &Conn{route: links[0]}, nil
+		return &Conn{route: links[0], links: links}, nil
 	}
-	return &Conn{route: follow(links)}, nil
+	return &Conn{route: follow(links), links: links}, nil
 }
 
 // Connect is New for a command that someone waits on. It says at once if no server is there.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,6 +21,8 @@ type site struct {
 	server     *process
 	serverArgs []string
 	address    string
+	// via, if set, is a command that every heddle is run under.
+	via []string
 }
 
 func newSite(t *testing.T, flags ...string) *site {
@@ -45,6 +48,9 @@ func (s *site) startServer() {
 
 func (s *site) heddle(args ...string) *process {
 	s.t.Helper()
+	if len(s.via) > 0 {
+		return startProgram(s.t, s.home, s.via[0], slices.Concat(s.via[1:], []string{heddlePath}, args)...)
+	}
 	return start(s.t, s.home, args...)
 }
 

@@ -1,0 +1,106 @@
+package supervisor
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+func granted(length time.Duration) Renewal {
+	return Renewal{Kind: Granted, Lease: Lease{From: Now(), Length: length}}
+}
+
+// withStray is a task that has a process outside its group. It prints both ids.
+const withStray = `trap 'echo SIGTERM' TERM; setsid sleep 3600 & echo $$ $! ready; while :; do wait; done`
+
+func (r *running) pids() (pids []int) {
+	r.await("ready")
+	for _, field := range strings.Fields(r.output(Stdout)) {
+		if pid, err := strconv.Atoi(field); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	eventually(r.t, "the processes to be on record", func() bool { return len(r.state().Processes) >= len(pids) })
+	return pids
+}
+
+func awaitStopped(t *testing.T, want bool, pids []int) {
+	t.Helper()
+	eventually(t, "stopped to be "+strconv.FormatBool(want), func() bool {
+		return !slices.ContainsFunc(pids, func(pid int) bool {
+			process, _ := procfs.NewProc(pid)
+			stat, err := process.Stat()
+			return err != nil || (stat.State == "T") != want
+		})
+	})
+}
+
+func TestATaskIsPausedWhileItHasNoLease(t *testing.T) {
+	for name, renew := range map[string]func(Dir, Renewal) error{"supervisor": Dir.Renew, "guard": Dir.RenewGuard} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := begin(t, shell(withStray))
+			pids := r.pids()
+			send := func(renewal Renewal) {
+				if err := renew(r.dir, renewal); err != nil {
+					t.Fatal(err)
+				}
+			}
+			send(granted(100 * time.Millisecond))
+			awaitStopped(t, true, pids)
+			send(granted(forever))
+			awaitStopped(t, false, pids)
+
+			send(granted(time.Nanosecond))
+			r.stop(model.Killed, forever)
+			send(granted(forever))
+			r.expect(model.Killed, codeSignal+int32(syscall.SIGKILL), "")
+			if strings.Contains(r.output(Stdout), "SIGTERM") {
+				t.Error("it ran after it was paused")
+			}
+			eventually(t, "the guard's end", func() bool {
+				heard, _ := r.dir.order(guardPipe, order{Renewal: &Renewal{}})
+				return !heard
+			})
+		})
+	}
+}
+
+func TestATaskDoesNotStartWithoutALease(t *testing.T) {
+	t.Parallel()
+	spec := shell("touch ran")
+	spec.Lease = Lease{Length: time.Nanosecond}
+	r := begin(t, spec)
+	eventually(t, "the pause", func() bool { return r.state().Paused })
+	awaitStopped(t, true, []int{r.state().Group})
+	if _, err := os.Stat(filepath.Join(r.workdir, "ran")); err == nil {
+		t.Fatal("it ran")
+	}
+	if err := r.dir.Renew(granted(forever)); err != nil {
+		t.Fatal(err)
+	}
+	r.expect(model.Succeeded, 0, "")
+}
+
+func TestATaskEndsWithItsSupervisorThoughNoAgentIsThere(t *testing.T) {
+	t.Parallel()
+	r := begin(t, shell(`sleep 3600 & echo $$ $! ready; wait`))
+	pids := r.pids()
+	leader, err := inspect(pids[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Kill(leader.parent, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the task's end", func() bool { return !slices.ContainsFunc(pids, isAlive) })
+}
