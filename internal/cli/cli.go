@@ -15,7 +15,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
+	"github.com/heddle-sched/heddle/internal/server/store"
 )
+
+// programAnnotation is on the root command of a process that is heddle, and has its path.
+const programAnnotation = "program"
 
 // Streams are where a command reads and writes.
 type Streams struct {
@@ -39,6 +43,13 @@ func runProcess(root *cobra.Command) int {
 	if len(os.Args) > 1 && os.Args[1] == supervisor.Command {
 		return supervisor.Main(os.Args[2:])
 	}
+	// The store runs it again to check a file that could crash it.
+	if len(os.Args) == 3 && os.Args[1] == store.CheckCommand {
+		store.CheckMain(os.Args[2])
+		return exitDone
+	}
+	program, _ := os.Executable() // Without it, the file is opened unchecked.
+	root.Annotations = map[string]string{programAnnotation: program}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// After the first signal asks for a clean stop, a second one ends the process at once.

@@ -83,6 +83,7 @@ func newServerCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		options.Program = place.program()
 		stopProfiles, err := serveProfiles(*profiles, options.Logger)
 		if err != nil {
 			return err

@@ -12,12 +12,13 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/store"
 )
 
 func newStateCommand() *cobra.Command {
 	return newParent("state", "Back up, restore, check and repair the server's state",
-		newStateBackupCommand(), newStateRestoreCommand(), newStateCheckCommand(), newStateSetAsideCommand())
+		newStateBackupCommand(), newStateRestoreCommand(), newStateAcceptCommand(), newStateCheckCommand(), newStateSetAsideCommand())
 }
 
 const stateSourceHelp = "With --etcd, or a --state-dir that no server holds, the state is read directly. Otherwise the\n" +
@@ -58,7 +59,8 @@ func newStateRestoreCommand() *cobra.Command {
 		Use:   "restore FILE",
 		Short: "Fill a state directory or etcd from a backup",
 		Long: "Fill a state directory or etcd from a backup, or with - from standard input. The backup may\n" +
-			"come from either. Stop every server that uses the target first.",
+			"come from either. Stop every server that uses the target first. If the cluster has moved on since\n" +
+			"the backup, its servers and nodes refuse the state until 'heddle state accept'.",
 		Example: "  heddle state restore heddle.backup --state-dir /var/lib/heddle\n  heddle state restore heddle.backup --etcd etcd-1:2379",
 		Args:    operands("FILE"),
 	}
@@ -76,6 +78,30 @@ func newStateRestoreCommand() *cobra.Command {
 				return err
 			}
 			return printState(cmd, format, backup, args[0], state.String(), fmt.Sprintf("Restored %s to %s", args[0], state))
+		})
+	}
+	return cmd
+}
+
+func newStateAcceptCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "accept",
+		Short: "Go on from a state that is older than what servers and nodes have seen",
+		Long: "Go on from a state that is older than what servers and nodes have seen, as after a restore.\n" +
+			"Apps admitted since are forgotten and their tasks are killed, tasks that have ended since run\n" +
+			"again, and credentials revoked since are valid again. Stop every server first.",
+		Example: "  heddle state accept --state-dir /var/lib/heddle\n  heddle state accept --etcd etcd-1:2379",
+		Args:    operands(),
+	}
+	place, format := addStoreFlags(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return place.with(true, func(state *store.Store) error {
+			if err := history.Accept(cmd.Context(), state); err != nil {
+				return err
+			}
+			return format.print(cmd, acceptedJSON{state.String()}, func(page *report.Page) {
+				page.Linef("Accepted %s. Start the servers; the nodes follow by themselves.", state)
+			})
 		})
 	}
 	return cmd
@@ -218,6 +244,10 @@ type stateJSON struct {
 type damageJSON struct {
 	From    string      `json:"from"`
 	Damaged []store.Key `json:"damaged"`
+}
+
+type acceptedJSON struct {
+	Accepted string `json:"accepted"`
 }
 
 type setAsideJSON struct {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/format/textfile"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
+	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/store"
 )
 
@@ -84,6 +85,9 @@ func (f *storeFlags) read() (dir string, etcd store.EtcdOptions, err error) {
 	return f.dir, etcd, nil
 }
 
+// program returns this program's path, or "" where a command is run inside another program.
+func (f *storeFlags) program() string { return f.cmd.Root().Annotations[programAnnotation] }
+
 // with runs work on the store itself, with no server between. Only a restore does without mustExist.
 func (f *storeFlags) with(mustExist bool, work func(*store.Store) error) error {
 	dir, etcd, err := f.read()
@@ -93,15 +97,37 @@ func (f *storeFlags) with(mustExist bool, work func(*store.Store) error) error {
 	if err != nil {
 		return err
 	}
-	state, err := store.Open(f.cmd.Context(), store.Options{Dir: dir, Etcd: etcd, MustExist: mustExist, ToRestore: !mustExist})
+	state, err := store.Open(f.cmd.Context(), store.Options{Dir: dir, Etcd: etcd, Program: f.program(), MustExist: mustExist, ToRestore: !mustExist})
 	if err != nil {
 		return err
 	}
 	return errors.Join(f.advise(work(state)), state.Close())
 }
 
-// advise completes the command that an error about damage gives.
+// arguments returns the flags that named the store, for pasting into a shell.
+func (f *storeFlags) arguments() (text string) {
+	names := []string{"state-dir"}
+	if len(f.etcd.Endpoints) > 0 {
+		names = []string{"etcd", "etcd-prefix", "etcd-ca", "etcd-cert", "etcd-key", "etcd-user", "etcd-password-file"}
+	}
+	for _, name := range names {
+		flag := f.cmd.Flags().Lookup(name)
+		value := flag.Value.String()
+		if name == "etcd" {
+			value = strings.Join(f.etcd.Endpoints, ",")
+		}
+		if flag.Changed {
+			text += " --" + name + " " + store.ShellWord(value)
+		}
+	}
+	return text
+}
+
+// advise completes the command that an error about the state gives.
 func (f *storeFlags) advise(err error) error {
+	if errors.Is(err, history.ErrOlderState) {
+		return withAdvice(err, "To go on from this state, run: heddle state accept%s", f.arguments())
+	}
 	if _, damaged := errors.AsType[*store.DamagedError](err); damaged && len(f.etcd.Endpoints) > 0 {
 		return withAdvice(err, "Stop every server first, and give that command the same --etcd flags.")
 	} else if damaged && f.dir != "" {

@@ -33,6 +33,8 @@ type Options struct {
 	StateDir string
 	// Etcd, if it has endpoints, keeps the state in place of StateDir, and elects the leader.
 	Etcd store.EtcdOptions
+	// Program is as in store.Options.
+	Program string
 	// Advertise is the gRPC address that standbys give for this server. It defaults to the one bound,
 	// with the host's name in place of an unspecified address.
 	Advertise string

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/heddle-sched/heddle/internal/atomicfile"
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
 	"github.com/heddle-sched/heddle/internal/server/store"
 )
@@ -56,19 +57,9 @@ func (s *Server) writeQueueFile(ctx context.Context, records store.Reader) error
 	if s.queueFileHolds(text) || !s.lacksQueueFile() {
 		return nil
 	}
-	if err := writeWhole(s.options.ConfigPath, text); err != nil {
+	if err := atomicfile.Write(s.options.ConfigPath, text, 0o644); err != nil {
 		return fmt.Errorf("write the queue file: %w", err)
 	}
 	s.options.Logger.Info(message, "path", s.options.ConfigPath)
 	return nil
-}
-
-// writeWhole leaves a whole file or none.
-func writeWhole(path string, text []byte) error {
-	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, text, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }

@@ -19,7 +19,9 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
 	"github.com/heddle-sched/heddle/internal/queuefile/watch"
+	"github.com/heddle-sched/heddle/internal/rpc/position"
 	"github.com/heddle-sched/heddle/internal/server/api"
+	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -39,6 +41,8 @@ type Server struct {
 	health      *health.Server
 	// queueFile is what each term makes its reloader from.
 	queueFile reload.Options
+	// lastSeen has the latest position of the state that this server has seen.
+	lastSeen *position.File
 	security
 	// first is the term that began before the ports were served, if one did, until lead takes it.
 	first *term
@@ -65,7 +69,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	ctx, s.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(s.done)
-		s.err = errors.Join(s.run(ctx), s.store.Close(), s.closeSecurity())
+		s.err = errors.Join(s.run(ctx), s.store.Close(), s.lastSeen.Close(), s.closeSecurity())
 	}()
 	return s, nil
 }
@@ -124,12 +128,16 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		Logger: o.Logger, Metrics: s.metrics,
 	}
 	s.leaderState = api.NewLeaderState()
-	s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Logger: o.Logger})
+	s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Program: o.Program, Logger: o.Logger})
 	if err != nil {
 		return err
 	}
 	// After the store's lock, which says better than a busy port that a server is here already.
 	if err := o.listen(); err != nil {
+		return err
+	}
+	// Before anything is written to a state that may be the wrong one.
+	if err := s.checkHistory(ctx); err != nil {
 		return err
 	}
 	if err := s.openSecurity(ctx); err != nil {
@@ -145,6 +153,17 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	return s.securePorts(ctx)
+}
+
+func (s *Server) checkHistory(ctx context.Context) (err error) {
+	if err := os.MkdirAll(s.options.StateDir, 0o700); err != nil {
+		return err
+	}
+	s.lastSeen, err = position.Open(s.options.StateDir, s.options.Logger)
+	if err != nil {
+		return err
+	}
+	return history.Check(ctx, s.store, s.lastSeen)
 }
 
 // prepareToStandBy makes the state directory that of a server on etcd.
@@ -170,6 +189,9 @@ func (s *Server) abandon() {
 	if s.store != nil {
 		_ = s.store.Close() // The first error is the one to tell.
 	}
+	if s.lastSeen != nil {
+		_ = s.lastSeen.Close() // Its writes report their own errors.
+	}
 	_ = s.closeSecurity() // Nothing was written.
 	for _, listener := range []net.Listener{s.options.Listener, s.options.HTTPListener} {
 		if listener != nil {
@@ -183,6 +205,9 @@ func (s *Server) run(ctx context.Context) error {
 	defer s.file.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	spawn := func(run func()) { group.Go(func() error { run(); return nil }) }
+
+	graceOver, endGrace := context.WithCancel(context.Background())
+	defer endGrace()
 
 	var rpc *grpc.Server
 	rpc, s.health = api.NewServer(api.Options{
@@ -214,7 +239,7 @@ func (s *Server) run(ctx context.Context) error {
 		})
 	}
 	group.Go(func() error {
-		if err := rpc.Serve(o.Listener); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+		if err := rpc.Serve(handshakeListener{o.Listener, graceOver}); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
 			return fmt.Errorf("serve gRPC: %w", err)
 		}
 		return nil
@@ -229,15 +254,14 @@ func (s *Server) run(ctx context.Context) error {
 	<-ctx.Done()
 	o.Logger.Info("shutting down")
 	s.health.Shutdown()
-	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
-	defer cancel()
+	defer time.AfterFunc(shutdownGrace, endGrace).Stop()
 	spawn(func() {
-		if web.Shutdown(grace) != nil {
+		if web.Shutdown(graceOver) != nil {
 			_ = web.Close() // It fails only for listeners, which Shutdown has closed.
 		}
 	})
 	// Streams end as the manager stops. Only a peer that does not read can hold this up.
-	defer context.AfterFunc(grace, rpc.Stop)()
+	defer context.AfterFunc(graceOver, rpc.Stop)()
 	rpc.GracefulStop()
 	return group.Wait()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
 	"github.com/heddle-sched/heddle/internal/server/api"
+	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -22,8 +23,8 @@ const (
 	// for stableTerm ends such a run.
 	firstPause, longestPause = 500 * time.Millisecond, 4 * time.Second
 	stableTerm               = 10 * time.Second
-	// leaderPoll is how often a standby looks up who leads, which it only tells to people.
-	leaderPoll = time.Second
+	// pollInterval is how often a server on etcd looks at what the others have done.
+	pollInterval = time.Second
 )
 
 // term is one period of leadership, with all that runs during it.
@@ -80,7 +81,7 @@ func nextPause(last, served time.Duration) time.Duration {
 // needsOperator reports whether another term would only fail in the same way.
 func needsOperator(err error) bool {
 	_, misconfigured := errors.AsType[config.Problems](err)
-	return store.NeedsOperator(err) || misconfigured || errors.Is(err, manager.ErrBroken)
+	return store.NeedsOperator(err) || misconfigured || history.IsRefusal(err) || errors.Is(err, manager.ErrBroken)
 }
 
 // campaign waits for leadership, and loads the state before it lets anyone in.
@@ -106,6 +107,13 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 			return nil
 		}
 	})
+	t.History, err = history.Begin(t.ctx, s.store, writer, s.lastSeen, cmp.Or(o.Epoch, model.Epoch(time.Now().UnixMilli())), o.Logger)
+	if err != nil {
+		return nil, cmp.Or(t.end(), err)
+	}
+	if len(o.Etcd.Endpoints) > 0 {
+		t.workers.Go(func() error { return poll(t.ctx, t.History.CheckOthers) })
+	}
 	t.Credentials, err = s.loadCredentials(t.ctx, writer)
 	if err != nil {
 		return nil, cmp.Or(t.end(), err)
@@ -132,11 +140,12 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 	}
 	s.metrics.Lead(uint64(t.Manager.Epoch()))
 	s.leaderState.Set(api.Leadership{Term: &t.Term, Leader: s.advertised()})
-	o.Logger.Info("leading", "epoch", t.Manager.Epoch(), "loaded_in", time.Since(began).Round(time.Millisecond).String())
+	o.Logger.Info("leading", "cluster", writer.Position().Cluster, "epoch", t.Manager.Epoch(), "loaded_in", time.Since(began).Round(time.Millisecond).String())
 	return t, nil
 }
 
-// standBy waits to be the store's one writer, and meanwhile keeps track of who is.
+// standBy waits to be the store's one writer, and meanwhile keeps track of who is, and of how far the
+// state has come.
 func (s *Server) standBy(ctx context.Context) (*store.Term, error) {
 	if len(s.options.Etcd.Endpoints) == 0 {
 		return s.store.Lead(ctx, s.advertised())
@@ -145,22 +154,36 @@ func (s *Server) standBy(ctx context.Context) (*store.Term, error) {
 	s.leaderState.Set(api.Leadership{Why: why})
 	s.options.Logger.Info("standing by to lead")
 	waiting, elected := context.WithCancel(ctx)
-	var poller errgroup.Group
+	poller, waiting := errgroup.WithContext(waiting)
 	poller.Go(func() error {
-		for waiting.Err() == nil {
-			if leader, err := s.store.Leader(waiting); err == nil && leader != s.advertised() {
+		return poll(waiting, func(ctx context.Context) error {
+			if leader, err := s.store.Leader(ctx); err == nil && leader != s.advertised() {
 				s.leaderState.Set(api.Leadership{Why: why, Leader: leader})
 			}
-			select {
-			case <-time.After(leaderPoll):
-			case <-waiting.Done():
-			}
-		}
-		return nil
+			return history.Check(ctx, s.store, s.lastSeen)
+		})
 	})
-	writer, err := s.store.Lead(ctx, s.advertised())
+	writer, err := s.store.Lead(waiting, s.advertised())
 	elected()
-	return writer, cmp.Or(err, poller.Wait())
+	refusal := poller.Wait()
+	if refusal != nil && err == nil {
+		writer.Resign()
+	}
+	return writer, cmp.Or(refusal, err)
+}
+
+// poll runs check until ctx ends or it refuses the state. The election and the term report other errors.
+func poll(ctx context.Context, check func(context.Context) error) error {
+	for ctx.Err() == nil {
+		if err := check(ctx); history.IsRefusal(err) {
+			return err
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+		}
+	}
+	return nil
 }
 
 func (s *Server) advertised() string {
@@ -172,7 +195,7 @@ func (s *Server) managerOptions(writer *store.Term) manager.Options {
 	o := &s.options
 	return manager.Options{
 		Store:             writer,
-		Epoch:             cmp.Or(o.Epoch, model.Epoch(time.Now().UnixMilli())),
+		Epoch:             model.Epoch(writer.Position().Epoch),
 		SoleServer:        len(o.Etcd.Endpoints) == 0,
 		HeartbeatInterval: o.HeartbeatInterval,
 		NodeExpiry:        o.NodeExpiry,

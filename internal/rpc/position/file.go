@@ -40,6 +40,9 @@ func Open(dir string, log *slog.Logger) (*File, error) {
 	return &File{log: log, file: file, latest: latest}, nil
 }
 
+// Path returns the file's path.
+func (f *File) Path() string { return f.file.Name() }
+
 // Get returns the position.
 func (f *File) Get() Position {
 	f.mu.Lock()

@@ -20,12 +20,16 @@ func (n *nodes) ConnectNode(stream heddlev1.NodeService_ConnectNodeServer) error
 	if err != nil {
 		return err
 	}
-	session, err := managerOf(stream.Context()).ConnectNode(stream.Context(), first)
+	term := termOf(stream.Context())
+	if err := term.History.Admit(stream.Context(), first.GetRegister(), term.Manager.Awaits); err != nil {
+		return err
+	}
+	session, err := term.Manager.ConnectNode(stream.Context(), first)
 	if err != nil {
 		return err
 	}
 	return converse(stream, session, func(commands []*heddlev1.NodeCommand) *heddlev1.ConnectNodeResponse {
-		return &heddlev1.ConnectNodeResponse{Commands: commands}
+		return &heddlev1.ConnectNodeResponse{Commands: commands, Position: term.Store.Position().Proto()}
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/auth"
+	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/logrelay"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/internal/server/store"
@@ -24,6 +25,7 @@ type Term struct {
 	Manager  *manager.Manager
 	Reloader *reload.Reloader
 	Store    *store.Term
+	History  *history.Term
 	// Credentials is nil with --insecure.
 	Credentials *auth.Registry
 	Logs        logrelay.Relay

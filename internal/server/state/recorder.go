@@ -62,7 +62,9 @@ type Recorder struct {
 	epoch model.Epoch
 	// lastApp is the highest id that has been given out.
 	lastApp model.AppID
-	live    map[model.AppID]*App
+	// lastContainer is the highest serial that has been granted in this epoch.
+	lastContainer uint64
+	live          map[model.AppID]*App
 	// processes has what driven apps have launched and nodes not yet started.
 	processes map[model.ContainerID]*heddlev1.Process
 	notes     map[model.NodeID]*NodeNotes
@@ -197,6 +199,9 @@ func (r *Recorder) noteEvent(e *scheduler.Event) {
 	switch e.Kind {
 	case scheduler.Launched, scheduler.Granted, scheduler.Marked:
 		r.staleContainers = append(r.staleContainers, e.ID)
+		if e.ID.Epoch == r.epoch && e.ID.Serial > r.lastContainer {
+			r.lastContainer, r.staleCluster = e.ID.Serial, true
+		}
 		if len(e.Group.Command) > 0 {
 			r.noteHost(&e.Container)
 		}
@@ -274,7 +279,7 @@ func (r *Recorder) Forget(a *App) {
 // of the core's output must have been noted.
 func (r *Recorder) Take() []store.Change {
 	if r.staleCluster {
-		r.put(clusterKey, &storedv1.Cluster{Epoch: uint64(r.epoch), LastApp: uint64(r.lastApp)})
+		r.put(clusterKey, &storedv1.Cluster{Epoch: uint64(r.epoch), LastApp: uint64(r.lastApp), LastContainer: r.lastContainer})
 	}
 	for _, id := range r.staleContainers {
 		if c, record, live := r.core.TaskRecord(id); live {

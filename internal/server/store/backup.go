@@ -3,7 +3,6 @@ package store
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -11,9 +10,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/heddle-sched/heddle/internal/atomicfile"
 )
 
 // A backup is a line of this heading and the format, then one entry that puts every row but the
@@ -118,18 +118,15 @@ func (b *Backup) WriteFile(path string) error {
 	if err := checkReplaceable(path); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".new-*")
+	draft, err := atomicfile.New(path, 0o600)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	if err := cmp.Or(b.Encode(draft), draft.Sync(), draft.Close()); err != nil {
+	defer draft.Discard()
+	if err := b.Encode(draft); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
+	return draft.Commit()
 }
 
 func checkReplaceable(path string) error {

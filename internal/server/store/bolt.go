@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/heddle-sched/heddle/internal/atomicfile"
 )
 
 const boltBucket = "heddle"
@@ -24,16 +26,20 @@ type boltBackend struct {
 	address atomic.Pointer[string]
 }
 
-func openBolt(dir string, mustExist bool) (*boltBackend, error) {
+func openBolt(options Options) (*boltBackend, error) {
+	dir := options.Dir
 	if dir == "" {
 		return nil, errors.New("neither a state directory nor an etcd endpoint is given")
 	}
+	if err := checkUnmarked(dir); err != nil && !options.ToRestore {
+		return nil, err
+	}
 	b := &boltBackend{dir: dir, leading: make(chan struct{}, 1)}
 	_, err := os.Stat(filepath.Join(dir, stateFile))
-	if mustExist && errors.Is(err, fs.ErrNotExist) {
+	if options.MustExist && errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w", b, ErrNoState)
 	}
-	b.db, err = openStateFile(dir)
+	b.db, err = openStateFile(dir, options.Program)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b, err)
 	}
@@ -58,18 +64,6 @@ func (b *boltBackend) read(_ context.Context, rows span, each func(string, []byt
 			}
 		}
 		return nil
-	})
-}
-
-func (b *boltBackend) verify() error {
-	// As a writer, since the check reads the list of free pages. Nothing is written.
-	return guarded(func() error {
-		tx, err := b.db.Begin(true)
-		if err != nil {
-			return err
-		}
-		defer tx.Rollback() //nolint:errcheck // it fails only if the transaction is closed
-		return checkPages(tx)
 	})
 }
 
@@ -155,7 +149,7 @@ func (b *boltBackend) rebuild(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rebuilt, err := replaceStateFile(b.dir, rows)
+	rebuilt, err := draftStateFile(filepath.Join(b.dir, stateFile), rows, (*atomicfile.Draft).Commit)
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,16 @@ import (
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/heddle-sched/heddle/internal/atomicfile"
 )
 
 const stateFile = "state.db"
 
-func openStateFile(dir string) (*bbolt.DB, error) {
+// pointsOutside is what a fault in the file's memory map means.
+const pointsOutside = "it is cut short, or a page points outside it"
+
+func openStateFile(dir, program string) (*bbolt.DB, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -31,97 +36,68 @@ func openStateFile(dir string) (*bbolt.DB, error) {
 	case err == nil && info.Size() == 0:
 		// bbolt would take it for a new one.
 		err = damagedFile("it is empty")
+	case err == nil && program != "":
+		err = checkInChild(program, path)
 	}
 	if err != nil {
 		return nil, err
 	}
-	db, err := openBoltFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := guarded(func() error { return db.View(checkBounds) }); err != nil {
-		db.Close()
-		return nil, err
-	}
-	return db, nil
+	return openBoltFile(path, false)
 }
 
 // createStateFile makes the file under another name, so that a crash or a full disk cannot leave
 // half of one.
 func createStateFile(path string) error {
-	db, err := newBoltFile(filepath.Dir(path))
+	db, err := draftStateFile(path, nil, func(draft *atomicfile.Draft) error {
+		// Unlike a rename, a link cannot replace the file of a process that got here first.
+		if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		return errors.Join(atomicfile.SyncDir(filepath.Dir(path)), atomicfile.SyncDir(filepath.Dir(filepath.Dir(path))))
+	})
 	if err != nil {
 		return err
 	}
-	draft := db.Path()
-	defer os.Remove(draft)
-	if err := db.Close(); err != nil {
-		return err
-	}
-	// Unlike a rename, a link cannot replace the file of a process that got here first.
-	if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return errors.Join(syncDir(filepath.Dir(path)), syncDir(filepath.Dir(filepath.Dir(path))))
+	return db.Close()
 }
 
-// replaceStateFile puts a new file with these rows in place of the old, and returns it, locked.
-func replaceStateFile(dir string, rows map[string][]byte) (*bbolt.DB, error) {
-	db, err := newBoltFile(dir)
+// draftStateFile makes a file with these rows, has install put it at the path, and returns it, locked.
+func draftStateFile(path string, rows map[string][]byte, install func(*atomicfile.Draft) error) (*bbolt.DB, error) {
+	draft, err := atomicfile.New(path, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	err = inBucket(db.Update, func(bucket *bbolt.Bucket) error {
+	defer draft.Discard()
+	db, err := openBoltFile(draft.Name(), false)
+	if err != nil {
+		return nil, err
+	}
+	err = db.Update(func(tx *bbolt.Tx) error {
+		bucket, err := tx.CreateBucket([]byte(boltBucket))
 		for _, row := range slices.Sorted(maps.Keys(rows)) {
-			if err := bucket.Put([]byte(row), rows[row]); err != nil {
-				return err
+			if err == nil {
+				err = bucket.Put([]byte(row), rows[row])
 			}
 		}
-		return nil
+		return err
 	})
 	if err == nil {
-		err = os.Rename(db.Path(), filepath.Join(dir, stateFile))
-	}
-	if err == nil {
-		err = syncDir(dir)
+		err = install(draft)
 	}
 	if err != nil {
-		os.Remove(db.Path())
 		db.Close()
 		return nil, err
 	}
 	return db, nil
 }
 
-// newBoltFile makes a file with an empty bucket, under a name of its own.
-func newBoltFile(dir string) (*bbolt.DB, error) {
-	file, err := os.CreateTemp(dir, stateFile+".new-*")
-	if err != nil {
-		return nil, err
-	}
-	file.Close()
-	db, err := openBoltFile(file.Name())
-	if err == nil {
-		err = db.Update(func(tx *bbolt.Tx) error {
-			_, err := tx.CreateBucket([]byte(boltBucket))
-			return err
-		})
-		if err != nil {
-			db.Close()
-		}
-	}
-	if err != nil {
-		os.Remove(file.Name())
-		return nil, err
-	}
-	return db, nil
-}
-
-func openBoltFile(path string) (db *bbolt.DB, err error) {
+func openBoltFile(path string, readOnly bool) (db *bbolt.DB, err error) {
 	err = guarded(func() (err error) {
 		// A timeout of zero would wait for the lock for ever. The array gives out the lowest free pages.
 		// The map takes any, so it breaks up the runs that journal entries need, and the file keeps growing.
-		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Nanosecond, FreelistType: bbolt.FreelistArrayType})
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{
+			Timeout: time.Nanosecond, FreelistType: bbolt.FreelistArrayType, PreLoadFreelist: true, ReadOnly: readOnly,
+		})
 		return err
 	})
 	var errno syscall.Errno
@@ -132,18 +108,6 @@ func openBoltFile(path string) (db *bbolt.DB, err error) {
 		return nil, damagedFile(err)
 	}
 	return db, err
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }
 
 // inBucket runs work in a transaction, which is the View or the Update of a file.
@@ -165,12 +129,16 @@ func guarded(work func() error) (err error) {
 	defer func() {
 		cause := recover()
 		if _, fault := cause.(runtime.Error); fault {
-			err = damagedFile("it is cut short, or a page points outside it")
+			err = damagedFile(pointsOutside)
 		} else if cause != nil {
 			err = damagedFile(cause)
 		}
 	}()
-	return work()
+	err = work()
+	if errors.Is(err, bolterrors.ErrInvalidMapping) {
+		return fmt.Errorf("%w: %w. Check the limit on address space (ulimit -v) and the free memory, and start the server again", errUnmapped, err)
+	}
+	return err
 }
 
 func damagedFile(cause any) error {

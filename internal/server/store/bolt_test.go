@@ -52,7 +52,9 @@ func closedFile(t *testing.T) ([]byte, model) {
 func dirWith(t *testing.T, file []byte) Options {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, stateFile), file, 0o600))
-	return Options{Dir: dir}
+	program, err := os.Executable()
+	check(t, err)
+	return Options{Dir: dir, Program: program}
 }
 
 func TestACleanStopLeavesNoJournal(t *testing.T) {

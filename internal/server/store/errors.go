@@ -29,17 +29,18 @@ var (
 	// errClosed is returned by Lead after Close.
 	errClosed = errors.New("the store is closed")
 
+	errUnmapped  = errors.New(stateFile + " could not be mapped into memory when it grew")
 	errOvertaken = errors.New("etcd compacted its history during the read")
 	errNoFormat  = errors.New("the format version is not a number")
 	errChecksum  = errors.New("a checksum does not match")
 )
 
-// NeedsOperator reports whether an error says that the state itself is unfit, so that another term
-// would fail in the same way.
+// NeedsOperator reports whether an error says that another term would
+// fail in the same way.
 func NeedsOperator(err error) bool {
 	_, damaged := errors.AsType[*DamagedError](err)
 	return damaged || errors.Is(err, errDamagedFile) || errors.Is(err, errNewerFormat) ||
-		errors.Is(err, errHalfRestored) || errors.Is(err, ErrNoState) || errors.Is(err, errNoFormat)
+		errors.Is(err, errHalfRestored) || errors.Is(err, ErrNoState) || errors.Is(err, errNoFormat) || errors.Is(err, errUnmapped)
 }
 
 // A DamagedError names records that cannot be read. A reader of records also returns one for a
@@ -52,7 +53,7 @@ type DamagedError struct {
 func (e *DamagedError) Error() string {
 	words := make([]string, len(e.Keys))
 	for i, key := range e.Keys {
-		words[i] = shellWord(string(key))
+		words[i] = ShellWord(string(key))
 	}
 	count, them := "1 damaged record", "it"
 	if len(e.Keys) != 1 {
@@ -67,9 +68,9 @@ func (e *DamagedError) Error() string {
 
 func (e *DamagedError) Unwrap() error { return e.Cause }
 
-// shellWord quotes text so that it is safe to print and to paste into a shell.
-func shellWord(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@/._-:+"
+// ShellWord quotes text so that it is safe to print and to paste into a shell.
+func ShellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@/._-:+,"
 	if text != "" && strings.Trim(text, plain) == "" {
 		return text
 	}

@@ -25,8 +25,6 @@ const (
 	// try that runs out of time gives the next twice as long.
 	etcdAttempt = time.Second
 	etcdPause   = 50 * time.Millisecond
-	// etcdPage is large because etcd counts the rest of the range for every page.
-	etcdPage = 50_000
 )
 
 // etcdBackend keeps the rows under PREFIX/state/, and holds the election under PREFIX/election/.
@@ -101,10 +99,11 @@ func (b *etcdBackend) read(ctx context.Context, rows span, each func(string, []b
 	if rows.to == "" {
 		to = clientv3.GetPrefixRangeEnd(b.rows)
 	}
+	size := pageSize{rows: safePageRows}
 	for revision := int64(0); ; {
 		var page *clientv3.GetResponse
 		err := b.retryFrom(ctx, etcdTimeout/2, func(ctx context.Context) (err error) {
-			page, err = b.client.Get(ctx, from, clientv3.WithRange(to), clientv3.WithRev(revision), clientv3.WithLimit(etcdPage))
+			page, err = size.get(ctx, b.client, from, clientv3.WithRange(to), clientv3.WithRev(revision))
 			return err
 		})
 		if errors.Is(err, rpctypes.ErrCompacted) {

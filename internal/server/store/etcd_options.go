@@ -91,8 +91,9 @@ func (o EtcdOptions) clientConfig() (clientv3.Config, error) {
 	return clientv3.Config{
 		Endpoints: o.Endpoints, TLS: secure, Username: o.User, Password: o.Password,
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 3 * time.Second,
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(reconnect)},
-		Logger:      zap.NewNop(),
+		DialOptions:        []grpc.DialOption{grpc.WithConnectParams(reconnect)},
+		MaxCallRecvMsgSize: maxPageBytes,
+		Logger:             zap.NewNop(),
 	}, err
 }
 

@@ -97,7 +97,8 @@ func (w *etcdWriter) write(ctx context.Context, ops []op) error {
 			return nil
 		}
 		key, turn := reply.Responses[0].GetResponseRange().Kvs, reply.Responses[1].GetResponseRange().Kvs
-		if tries == 1 || len(key) == 0 || key[0].CreateRevision != w.elected || len(turn) == 0 {
+		// A restored snapshot can bring back our own leader key, with a turn from before our last write.
+		if tries == 1 || len(key) == 0 || key[0].CreateRevision != w.elected || len(turn) == 0 || turn[0].ModRevision < w.written.Load() {
 			return ErrDeposed
 		}
 		// We still lead, so it was an earlier try that took the turn.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,6 +25,10 @@ var shared struct {
 }
 
 func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == CheckCommand {
+		CheckMain(os.Args[2])
+		syscall.Exit(0) // With the race detector, os.Exit takes a second.
+	}
 	status := m.Run()
 	if shared.server != nil {
 		shared.server.Close()

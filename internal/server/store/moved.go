@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/heddle-sched/heddle/internal/atomicfile"
 )
 
 // etcdMarkFile is in the state directory of a server that keeps its state in etcd, and says where.
@@ -22,10 +24,7 @@ func (s *Store) MarkDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		return err
-	}
-	return syncDir(dir)
+	return atomicfile.Write(path, []byte(text), 0o600)
 }
 
 func checkUnmarked(dir string) error {
@@ -46,5 +45,5 @@ func unmark(dir string) error {
 	} else if err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return atomicfile.SyncDir(dir)
 }

@@ -10,26 +10,35 @@ import (
 	"time"
 )
 
-// exclusively runs work as the one writer, and refuses to wait for a leader to go.
+// ifLeaderless runs lead, and refuses to wait for a leader to go.
+func ifLeaderless[T any](ctx context.Context, s *Store, lead func(context.Context, string) (T, error)) (won T, err error) {
+	leader, err := s.backend.leader(ctx)
+	if err != nil {
+		return won, err
+	}
+	if leader != "" {
+		return won, fmt.Errorf("%w: %q leads; stop every server first", ErrInUse, leader)
+	}
+	wait, cancel := context.WithTimeout(ctx, etcdTimeout)
+	defer cancel()
+	won, err = lead(wait, "")
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("%w: stop every server first", ErrInUse)
+	}
+	return won, err
+}
+
+// LeadNow is Lead for a command. It refuses with ErrInUse if there is a leader.
+func (s *Store) LeadNow(ctx context.Context) (*Term, error) { return ifLeaderless(ctx, s, s.Lead) }
+
+// exclusively runs work as the one writer.
 func (s *Store) exclusively(ctx context.Context, work func(writer, *image) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s: %w", s, err)
 		}
 	}()
-	leader, err := s.backend.leader(ctx)
-	if err != nil {
-		return err
-	}
-	if leader != "" {
-		return fmt.Errorf("%w: %q leads; stop every server first", ErrInUse, leader)
-	}
-	wait, cancel := context.WithTimeout(ctx, etcdTimeout)
-	defer cancel()
-	w, err := s.backend.lead(wait, "")
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return fmt.Errorf("%w: stop every server first", ErrInUse)
-	}
+	w, err := ifLeaderless(ctx, s, s.backend.lead)
 	if err != nil {
 		return err
 	}
@@ -122,7 +131,7 @@ func (r *repair) choose(names []Key) error {
 	}
 	for _, name := range names {
 		if !matched[name] {
-			return fmt.Errorf("there is no record %s, so nothing was set aside", shellWord(string(name)))
+			return fmt.Errorf("there is no record %s, so nothing was set aside", ShellWord(string(name)))
 		}
 	}
 	return nil

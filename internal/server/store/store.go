@@ -38,8 +38,11 @@ type Options struct {
 	MustExist bool
 	// ToRestore lets Open have a directory for which it would fail with ErrOnEtcd.
 	ToRestore bool
-	Etcd      EtcdOptions
-	Logger    *slog.Logger
+	// Program, if set, is run with CheckCommand on a bbolt file before that is opened. Without it, some
+	// kinds of damage crash this process.
+	Program string
+	Etcd    EtcdOptions
+	Logger  *slog.Logger
 }
 
 // A Store is an open back end. Reading and writing records takes a Term.
@@ -65,8 +68,8 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	var err error
 	if len(options.Etcd.Endpoints) > 0 {
 		b, err = openEtcd(ctx, options.Etcd, log)
-	} else if err = checkUnmarked(options.Dir); err == nil || options.ToRestore {
-		b, err = openBolt(options.Dir, options.MustExist)
+	} else {
+		b, err = openBolt(options)
 	}
 	if err != nil {
 		return nil, err
@@ -122,9 +125,8 @@ func (s *Store) PutOnce(ctx context.Context, key Key, value []byte) ([]byte, err
 	if limit := s.backend.limits().piece - checksumSize; len(value) > limit {
 		return nil, fmt.Errorf("the write-once record %q has %d bytes, and the limit is %d", key, len(value), limit)
 	}
-	err := s.backend.read(ctx, rowSpan(restoringRow), func(string, []byte) error { return errHalfRestored })
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s, err)
+	if err := s.checkWhole(ctx); err != nil {
+		return nil, err
 	}
 	row := onceSpace + string(key)
 	sealed, err := s.backend.create(ctx, row, seal(row, value))
@@ -140,6 +142,9 @@ func (s *Store) PutOnce(ctx context.Context, key Key, value []byte) ([]byte, err
 
 // ListOnce returns the write-once records under a prefix. It needs no leadership.
 func (s *Store) ListOnce(ctx context.Context, prefix Key) (map[Key][]byte, error) {
+	if err := s.checkWhole(ctx); err != nil {
+		return nil, err
+	}
 	records := map[Key][]byte{}
 	from := onceSpace + string(prefix)
 	err := s.backend.read(ctx, span{from, from + "\xff"}, func(row string, sealed []byte) error {
@@ -151,6 +156,13 @@ func (s *Store) ListOnce(ctx context.Context, prefix Key) (map[Key][]byte, error
 		return nil
 	})
 	return records, err
+}
+
+func (s *Store) checkWhole(ctx context.Context) error {
+	if err := s.backend.read(ctx, rowSpan(restoringRow), func(string, []byte) error { return errHalfRestored }); err != nil {
+		return fmt.Errorf("%s: %w", s, err)
+	}
+	return nil
 }
 
 // Lead waits until this process is the one writer, and reads the state. The address is what Leader

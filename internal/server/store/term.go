@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"github.com/heddle-sched/heddle/internal/rpc/position"
 )
 
 // A Term is one period of leadership. Since nothing else writes meanwhile, it keeps a copy of the
@@ -25,6 +28,10 @@ type Term struct {
 	// committing is held for a whole commit, and writing for one transaction. They are channels
 	// because those are fair: a commit waits for one of a checkpoint's transactions, no more.
 	committing, writing chan struct{}
+
+	// Track sets these.
+	position atomic.Pointer[position.Position]
+	stored   func(position.Position)
 
 	mu           sync.Mutex
 	contents     contents
@@ -157,7 +164,7 @@ func (t *Term) commit(ctx context.Context, changes []Change) error {
 	defer func() { <-t.committing }()
 
 	row := journalRow(t.snapshot().next())
-	if err := t.limits.inBatches(t.ctx, t.write, t.limits.appendPut(nil, row, seal(row, e))); err != nil {
+	if err := t.writeCommit(t.limits.appendPut(nil, row, seal(row, e))); err != nil {
 		return fmt.Errorf("writing the state: %w", err)
 	}
 
