@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net"
@@ -48,6 +49,8 @@ type cluster struct {
 	// ctx calls as ann, and ops as a cluster admin.
 	ctx, ops context.Context
 	options  server.Options
+	// endsWith is the error that the server should stop with, if any.
+	endsWith error
 }
 
 // inVirtualTime runs a test against a server whose clock moves only when everyone is waiting.
@@ -84,7 +87,12 @@ func startCluster(t *testing.T, queues string, options server.Options) *cluster 
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return web.DialContext(ctx) },
 	}}
 	t.Cleanup(func() {
-		defer func() { ok(t, c.conn.Close(), c.Close()) }()
+		defer func() {
+			ok(t, c.conn.Close())
+			if err := c.Close(); !errors.Is(err, c.endsWith) {
+				t.Errorf("the server stopped with %v", err)
+			}
+		}()
 		if audit, err := c.admin.Audit(c.ops, &pb.AuditRequest{}); status.Code(err) != codes.Unavailable {
 			ok(t, err)
 			equal(t, "the audit's problems", nil, audit.GetProblems())

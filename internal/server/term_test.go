@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/internal/testing/etcdtest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -80,6 +81,10 @@ func TestServersAfterAMoveToEtcd(t *testing.T) {
 	moved, second := withOwnQueues(t, alone), onLoopback(t.TempDir())
 	moved.Etcd = store.EtcdOptions{Endpoints: []string{etcdtest.Start(t).Endpoint}, Lease: time.Hour}
 	second.Etcd = moved.Etcd
+	if _, err := Start(t.Context(), moved); !errors.Is(err, history.ErrOlderState) {
+		t.Fatalf("a start on an etcd that the state was not moved to: %v", err)
+	}
+	must(t, os.Remove(filepath.Join(moved.StateDir, "last-seen")))
 	leader := awaitLeader(t, moved)
 	standby := awaitLeader(t, second)
 	wantQueueFile(t, standby, ownQueues)

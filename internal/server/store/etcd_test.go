@@ -218,3 +218,71 @@ func TestEtcdWithTLSAndAPassword(t *testing.T) {
 	check(t, term.checkpoint())
 	wantState(t, term, model{"a": []byte("1")}.with(many))
 }
+
+// A measuredKV notes the size of the pages that it gets, and loses those over its limit as a slow link would.
+type measuredKV struct {
+	clientv3.KV
+	limit, largest, requests int
+}
+
+func (kv *measuredKV) Get(ctx context.Context, key string, options ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	kv.requests++
+	page, err := kv.KV.Get(ctx, key, options...)
+	if err != nil {
+		return nil, err
+	}
+	size := 0
+	for _, row := range page.Kvs {
+		size += len(row.Value)
+	}
+	kv.largest = max(kv.largest, size)
+	if size > kv.limit {
+		return nil, context.DeadlineExceeded
+	}
+	return page, nil
+}
+
+func TestAPageIsBoundedInBytes(t *testing.T) {
+	t.Parallel()
+	s := mustOpen(t, etcdOptions(sharedEtcd(t)))
+	// The small records come first, so the large ones are a surprise.
+	var changes []Change
+	for n := range 5000 {
+		changes = append(changes, Change{Key(fmt.Sprint("a/", n)), []byte("1")})
+	}
+	for n := range 20 {
+		changes = append(changes, Change{Key(fmt.Sprint("b/", n)), noise(byte(n), 1_000_000)})
+	}
+	term := mustLead(t, s)
+	check(t, term.Commit(t.Context(), changes))
+	check(t, term.checkpoint())
+	term.Resign()
+
+	direct := clientOf(s).KV
+	for _, limit := range []int{8 << 20, 2 << 20} {
+		kv := &measuredKV{KV: direct, limit: limit}
+		clientOf(s).KV = kv
+		backup, err := s.Backup(t.Context())
+		check(t, err)
+		if got := backup.Summary().Records; got != len(changes) || kv.largest > 8<<20 || kv.requests > 100 {
+			t.Errorf("read %d records in %d requests, and the largest page had %d bytes", got, kv.requests, kv.largest)
+		}
+	}
+}
+
+// A snapshot holds the leader's lease and key, so after a restore it still seems to lead.
+func TestAWriteAcrossARestoreIsNotTakenForDone(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t)
+	s := mustOpen(t, etcdOptions(server))
+	kv := &forgetfulKV{KV: clientOf(s).KV, lost: forgetfulTxn{}}
+	clientOf(s).KV = kv
+	term := mustLead(t, s)
+	check(t, term.Commit(t.Context(), []Change{{"a", []byte("1")}}))
+	snapshot := server.Snapshot(t)
+	check(t, term.Commit(t.Context(), []Change{{"b", []byte("2")}}))
+	server.Restore(t, snapshot)
+
+	kv.lost = nil
+	wantError(t, term.Commit(t.Context(), []Change{{"c", []byte("3")}}), ErrDeposed)
+}
