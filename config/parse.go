@@ -16,8 +16,8 @@ const (
 	MaxQueues = 100_000 // written in the file, root included
 	MaxDepth  = 32      // levels below root
 	MaxRules  = 10_000
-	// MaxUserWeights counts the weights of each queue that sets any, with those it inherits.
-	MaxUserWeights = 1_000_000
+	// maxUserWeights counts the weights of each queue that sets any, with those it inherits.
+	maxUserWeights = 1_000_000
 )
 
 // DefaultLeaf is the one child of a root that is given none.
@@ -87,7 +87,7 @@ type parser struct {
 	top    frontier
 	claims []claim
 	kinds  map[resource.Name]bool
-	// userWeights counts towards MaxUserWeights.
+	// userWeights counts towards maxUserWeights.
 	userWeights int
 	// partial means that queues were left unread, so that a name may wrongly seem unknown.
 	partial bool

@@ -128,11 +128,12 @@ func readMultiple(node yamldoc.Node) float64 {
 
 func (p *parser) userWeightsOver(node yamldoc.Node, users *Users) {
 	entries := node.Entries()
-	if len(entries) == 0 || p.userWeights > MaxUserWeights {
+	if len(entries) == 0 || p.userWeights > maxUserWeights {
 		return
 	}
-	if p.userWeights += len(users.Weights) + len(entries); p.userWeights > MaxUserWeights {
-		node.Fail(fmt.Sprintf("the queues that set user weights hold more than %d, with those that they inherit", MaxUserWeights),
+	p.userWeights += len(users.Weights) + len(entries)
+	if p.userWeights > maxUserWeights {
+		node.Fail(fmt.Sprintf("the queues that set user weights hold more than %d, with those that they inherit", maxUserWeights),
 			"set them once, on a common parent")
 		return
 	}

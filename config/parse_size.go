@@ -89,7 +89,8 @@ func (p *parser) admitKind(kind yamldoc.Kind) bool {
 	if !slices.Contains(taken, kind.Name) {
 		taken = slices.AppendSeq(taken, maps.Keys(p.kinds))
 		slices.SortFunc(taken, resource.CompareNames)
-		if taken = slices.Compact(taken); len(taken) == resource.MaxKinds {
+		taken = slices.Compact(taken)
+		if len(taken) == resource.MaxKinds {
 			kind.Value.Fail(fmt.Sprintf("a cluster has at most %d kinds of resource, and there are already %s", resource.MaxKinds, join(taken)),
 				"check their spelling, or use node labels for what need not be counted")
 			return false

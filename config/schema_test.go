@@ -118,7 +118,8 @@ func TestSchemaHasTheParsersKeysAndNoOthers(t *testing.T) {
 			_, err := Parse(fmt.Appendf(nil, section.file, key+": "+misplaced[key]))
 			return section.keys[key] == nil && misplaced[key] != "" && err != nil
 		})
-		if slices.Sort(known); !slices.Equal(known, slices.Sorted(maps.Keys(section.keys))) {
+		slices.Sort(known)
+		if !slices.Equal(known, slices.Sorted(maps.Keys(section.keys))) {
 			t.Errorf("%s: the parser has %v, and the schema %v", section.file, known, slices.Sorted(maps.Keys(section.keys)))
 		}
 		for key, s := range section.keys {
@@ -190,7 +191,8 @@ func TestSchemaPassesEveryQueueFileInTheProject(t *testing.T) {
 			text, _ := json.Marshal(value)
 			// Some scenarios reload a file that is meant to be refused.
 			if _, err := Parse(text); err == nil {
-				if checked++; compiled.Validate(value) != nil {
+				checked++
+				if compiled.Validate(value) != nil {
 					t.Errorf("%s: %v", name, compiled.Validate(value))
 				}
 			}
@@ -204,7 +206,8 @@ func TestSchemaPassesEveryQueueFileInTheProject(t *testing.T) {
 			}
 			text, err := os.ReadFile(name)
 			before := checked
-			if visit(name, readAsEditor(t, string(text))); checked == before && strings.Contains(string(text), "root:") {
+			visit(name, readAsEditor(t, string(text)))
+			if checked == before && strings.Contains(string(text), "root:") {
 				t.Errorf("%s: its queue file was not found", name)
 			}
 			return err

@@ -61,8 +61,8 @@ func place(queue, parent *Queue, key string) Problem {
 	return Problem{Line: queue.Line, Queue: parent.Path, Field: field}
 }
 
-// members returns a queue's children and its template, which stands for those it may create.
-func (q *Queue) members() []*Queue {
+// childrenAndTemplate returns a queue's children and its template, which stands for those it may create.
+func (q *Queue) childrenAndTemplate() []*Queue {
 	if q.AutoCreate == nil {
 		return q.Children
 	}
@@ -91,8 +91,8 @@ func (w *warner) queue(queue, parent *Queue) {
 			w.kinds(place(queue, parent, ""), []resource.Name{kind})
 		}
 	}
-	for _, member := range queue.members() {
-		w.queue(member, queue)
+	for _, child := range queue.childrenAndTemplate() {
+		w.queue(child, queue)
 	}
 }
 

@@ -22,7 +22,8 @@ func (r *Rule) conditions() conditions {
 		c.group = anything
 	}
 	if strings.Trim(c.app, "*") == "" {
-		if c.app = ""; strings.Contains(r.Queue, AppSegment) {
+		c.app = ""
+		if strings.Contains(r.Queue, AppSegment) {
 			c.app = anything
 		}
 	}

@@ -93,7 +93,7 @@ func (w *warner) sizes(parent *Queue, kind resource.Name, outer bounds) {
 // starved warns of queues with no share of cpu or memory, but not again of those under them.
 func (w *warner) starved(parent *Queue, cpu, memory bounds) {
 	cpuTaken, memoryTaken := taken(parent, resource.CPU, cpu), taken(parent, resource.Memory, memory)
-	for _, child := range parent.members() {
+	for _, child := range parent.childrenAndTemplate() {
 		kinds := "cpu or memory"
 		cause, remedy := whyNoShare(child, parent, resource.CPU, cpuTaken)
 		switch memoryCause, memoryRemedy := whyNoShare(child, parent, resource.Memory, memoryTaken); {

@@ -96,13 +96,14 @@ func (w *warner) leafSettings() []leafSetting {
 // unusedInLeaves warns at each queue whose value of a setting acts in no leaf. It returns whether
 // the queue's value, its own or not, does act, and if not then why not in one leaf that has it.
 func (w *warner) unusedInLeaves(s *leafSetting, queue, parent *Queue) (used bool, cause, remedy string) {
-	if used = queue.IsLeaf(); used && s.whyUnused != nil {
+	used = queue.IsLeaf()
+	if used && s.whyUnused != nil {
 		cause, remedy = s.whyUnused(queue)
 		used = cause == ""
 	}
-	for _, member := range queue.members() {
-		usedBelow, causeBelow, remedyBelow := w.unusedInLeaves(s, member, queue)
-		if !s.differs(member, queue) {
+	for _, child := range queue.childrenAndTemplate() {
+		usedBelow, causeBelow, remedyBelow := w.unusedInLeaves(s, child, queue)
+		if !s.differs(child, queue) {
 			used, cause, remedy = used || usedBelow, cmp.Or(cause, causeBelow), cmp.Or(remedy, remedyBelow)
 		}
 	}
@@ -164,11 +165,11 @@ func (w *warner) unusedLimits(queue, parent *Queue, above ceilings) {
 			w.unused(place(queue, parent, "maxContainer."+string(kind)), "allocation.max is lower", "lower this, or raise that")
 		}
 	}
-	members := queue.members()
-	if len(members) == 1 && queue.AutoCreate == nil && !slices.Contains([]float64{0, 1}, members[0].Weight) && (queue.Policy != Capacity || !members[0].Guarantee.IsSet()) {
-		w.unused(place(members[0], queue, "weight"), "the queue has no sibling to be weighed against", "remove the key, or set it on the parent")
+	children := queue.childrenAndTemplate()
+	if len(children) == 1 && queue.AutoCreate == nil && !slices.Contains([]float64{0, 1}, children[0].Weight) && (queue.Policy != Capacity || !children[0].Guarantee.IsSet()) {
+		w.unused(place(children[0], queue, "weight"), "the queue has no sibling to be weighed against", "remove the key, or set it on the parent")
 	}
-	for _, member := range members {
-		w.unusedLimits(member, queue, here)
+	for _, child := range children {
+		w.unusedLimits(child, queue, here)
 	}
 }

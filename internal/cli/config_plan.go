@@ -123,7 +123,8 @@ func newConfigRollbackCommand() *cobra.Command {
 					return err
 				}
 				current := reply.GetStatus().GetCurrent().GetVersion()
-				if version = current - 1; version == 0 {
+				version = current - 1
+				if version == 0 {
 					return errors.New("there is nothing to go back to: version 1 is in force")
 				}
 				if p.ifVersion == 0 {

@@ -68,7 +68,8 @@ func newConfigImportCommand() *cobra.Command {
 }
 
 func readHadoopFiles(cmd *cobra.Command, path, sitePath string) (file hadoop.File, site *hadoop.File, err error) {
-	if file.Name = path; path == "-" {
+	file.Name = path
+	if path == "-" {
 		file.Name = "standard input"
 	}
 	file.Data, err = readInput(cmd, path, yamldoc.ReadFile, func(data []byte) ([]byte, error) { return data, nil })

@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/sim"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	"github.com/heddle-sched/heddle/internal/testing/publicdata"
+	"github.com/heddle-sched/heddle/internal/testing/tracetest"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -62,7 +63,7 @@ func firstComeFirstServed(log *trace.Log, cpus int) (totals sim.Totals, makespan
 func TestStrictFIFOIsFirstComeFirstServed(t *testing.T) {
 	for seed := range uint64(20) {
 		cpus := 3 + 2*int(seed)
-		log := trace.Generate(seed, 201, cpus)
+		log := tracetest.Generate(seed, 201, cpus)
 		totals, makespan := firstComeFirstServed(log, cpus)
 		if totals.MaxWait == 0 {
 			t.Fatalf("seed %d: no job waits, so the log shows nothing", seed)

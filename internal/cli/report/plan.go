@@ -122,7 +122,8 @@ func (p *Page) figures(queues []QueueEffect, most Rows) {
 			cells, differs := []Text{label, Faint.Text(string(name))}, false
 			for _, pair := range r.pairs() {
 				was, is := Amount(name, pair[0][name]), Amount(name, pair[1][name])
-				switch differs = differs || was != is; {
+				differs = differs || was != is
+				switch {
 				case was == is:
 					cells = append(cells, Faint.Text(is))
 				case r.Before == nil:

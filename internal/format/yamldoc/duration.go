@@ -75,7 +75,8 @@ func durationUnit(word string) (unit string, times time.Duration) {
 	if word == "M" { // As likely a month as a minute.
 		return "", 0
 	}
-	switch word = strings.ToLower(word); word {
+	word = strings.ToLower(word)
+	switch word {
 	case "ns", "us", "µs", "μs", "ms":
 		return word, 1
 	case "s", "sec", "secs", "second", "seconds":

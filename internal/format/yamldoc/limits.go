@@ -11,13 +11,13 @@ import (
 const (
 	MaxSize   = 16 << 20  // bytes in the file
 	MaxDepth  = 128       // mappings and lists inside each other
-	MaxValues = 4_000_000 // keys, scalars, mappings and lists
-	MaxText   = 64 << 20  // bytes in keys and scalars
+	maxValues = 4_000_000 // keys, scalars, mappings and lists
+	maxText   = 64 << 20  // bytes in keys and scalars
 )
 
 // maxSeparators bounds the parser's work before it starts: it spends some 200 bytes on a value
 // that takes two to write, and a line break, comma or bracket comes with nearly every one.
-const maxSeparators = MaxValues / 2
+const maxSeparators = maxValues / 2
 
 func checkSeparators(text []byte) *Problem {
 	count := 0
@@ -92,10 +92,10 @@ func (e extent) check(line int) *Problem {
 	switch {
 	case e.depth > MaxDepth:
 		return &Problem{Line: line, Message: fmt.Sprintf("values are nested more than %d deep", MaxDepth), Remedy: "flatten them"}
-	case e.values > MaxValues:
-		return &Problem{Line: line, Message: fmt.Sprintf("with its aliases written out, the file has more than %d values", MaxValues), Remedy: remedy}
-	case e.text > MaxText:
-		return &Problem{Line: line, Message: fmt.Sprintf("with its aliases written out, the file has more than %d MiB of text", MaxText>>20), Remedy: remedy}
+	case e.values > maxValues:
+		return &Problem{Line: line, Message: fmt.Sprintf("with its aliases written out, the file has more than %d values", maxValues), Remedy: remedy}
+	case e.text > maxText:
+		return &Problem{Line: line, Message: fmt.Sprintf("with its aliases written out, the file has more than %d MiB of text", maxText>>20), Remedy: remedy}
 	}
 	return nil
 }

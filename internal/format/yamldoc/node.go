@@ -98,7 +98,8 @@ func (n Node) failShape(want, remedy string) {
 	case n.IsList():
 		found = "a list"
 	default:
-		if found = Quote(n.raw.Value); hasFalseSpace(n.raw.Value) {
+		found = Quote(n.raw.Value)
+		if hasFalseSpace(n.raw.Value) {
 			remedy = falseSpaceRemedy
 		}
 	}

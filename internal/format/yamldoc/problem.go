@@ -107,7 +107,8 @@ func shorten(text string) string { return clip(text, maxQuoted) }
 
 func clip(text string, characters int) string {
 	for i := range text {
-		if characters--; characters < 0 {
+		characters--
+		if characters < 0 {
 			return text[:i] + "..."
 		}
 	}

@@ -53,7 +53,8 @@ func (n Node) Name() (name string, ok bool) {
 		return "", false
 	}
 	text, ok := n.scalar("a name", remedy)
-	if name = strings.TrimSpace(text); ok && name == "" {
+	name = strings.TrimSpace(text)
+	if ok && name == "" {
 		n.Fail("the name is empty", remedy+", or remove the key")
 	}
 	return name, ok && name != ""

@@ -76,7 +76,8 @@ func (a *author) queue(depth int, policy any) object {
 	if depth > 0 && policy != "fifo" {
 		q["guarantee"], q["weight"] = a.pick(nil, a.size()), a.pick(nil, 0, 2.5)
 	}
-	if a.moves++; depth > 0 {
+	a.moves++
+	if depth > 0 {
 		q["formerly"] = a.pick(nil, fmt.Sprint("old", a.moves))
 	}
 	if own, ok := q["policy"]; ok {
@@ -152,7 +153,8 @@ func TestEveryFieldIsDrawn(t *testing.T) {
 	seen := map[string]bool{}
 	var visit func(v reflect.Value)
 	visit = func(v reflect.Value) {
-		switch v = reflect.Indirect(v); v.Kind() {
+		v = reflect.Indirect(v)
+		switch v.Kind() {
 		case reflect.Slice:
 			for i := range v.Len() {
 				visit(v.Index(i))

@@ -203,7 +203,8 @@ func (im *importer) importCreation(q *capacityQueue) {
 		return
 	}
 	count := im.whole(limit, int64(auto.Limit), 0)
-	if auto.Limit = int(min(max(count, 1), config.MaxQueues)); int64(auto.Limit) != count {
+	auto.Limit = int(min(max(count, 1), config.MaxQueues))
+	if int64(auto.Limit) != count {
 		im.note(Changed, limit, "the limit becomes %d, the nearest that is allowed", auto.Limit)
 	}
 	q.AutoCreate = auto

@@ -36,7 +36,8 @@ func (im *importer) importCommon(q *capacityQueue) {
 	q.submitters = im.importACLs(q.Queue, q.get("acl_submit_applications"), admin, q.submitters)
 
 	disabled := q.get("disable_preemption")
-	if q.Preemption.Protected = im.boolean(disabled, q.Preemption.Protected); q.Preemption.Protected && disabled != nil {
+	q.Preemption.Protected = im.boolean(disabled, q.Preemption.Protected)
+	if q.Preemption.Protected && disabled != nil {
 		im.note(Changed, disabled, protectionChange)
 	}
 	if im.boolean(im.props.get(monitorPrefix+"intra-queue-preemption.enabled"), false) {

@@ -99,7 +99,8 @@ func (im *importer) readLegacyMappings(s *setting, ofType string) (rules []mappi
 			im.fail(s, yamldoc.Quote(item)+" is not a mapping", "write u:USER:QUEUE or g:GROUP:QUEUE, or for an app's name NAME:QUEUE, with commas between them")
 			continue
 		}
-		if rule.Matches, rule.CustomPlacement = parts[0], parts[1]; rule.Matches == "*" {
+		rule.Matches, rule.CustomPlacement = parts[0], parts[1]
+		if rule.Matches == "*" {
 			im.note(Dropped, &at, "YARN takes * here as a name, so the mapping matches nothing; %%user stands for every user")
 			continue
 		}
@@ -235,7 +236,8 @@ func (m *mapper) addTarget(s step, target string) {
 		for _, d := range m.defaults {
 			one := s
 			var ok bool
-			if one.when, ok = both(s.when, d.when); ok {
+			one.when, ok = both(s.when, d.when)
+			if ok {
 				m.addTarget(one, strings.TrimSuffix(d.target+"."+tail, "."))
 			} else if s.when.Group != "" && d.when.Group != "" {
 				m.note(Changed, s.at, "a rule cannot ask for two groups, so the default queue of %s is not used", yamldoc.Quote(string(d.when.Group)))
@@ -246,7 +248,8 @@ func (m *mapper) addTarget(s step, target string) {
 		}
 	case target == "%specified":
 		// Without the override, an app that asks for a queue never meets the mappings.
-		if s.requested = true; m.override {
+		s.requested = true
+		if m.override {
 			m.steps = append(m.steps, s)
 		}
 	case strings.Contains(target, "%specified"):
@@ -284,7 +287,8 @@ func (m *mapper) addPath(s step, target string) {
 	case len(first) == 1:
 		s.path = slices.Concat(segments(first[0].Path), path[1:])
 	default:
-		if s.path = slices.Concat([]string{string(config.Root)}, path); len(first) > 1 && !s.implied {
+		s.path = slices.Concat([]string{string(config.Root)}, path)
+		if len(first) > 1 && !s.implied {
 			m.note(Repaired, s.at, "several queues are called %s, so it is taken as the one under root", path[0])
 		}
 	}

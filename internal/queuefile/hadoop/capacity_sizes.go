@@ -52,7 +52,8 @@ func (im *importer) readCapacity(s *setting, queue *config.Queue) mode {
 	if len(fixed) < len(terms) {
 		im.note(Changed, s, "the weights are left out, and those resources are guaranteed in proportion to the rest")
 	}
-	if queue.Guarantee = im.asGuarantee(s, im.amounts(s, fixed)); !queue.Guarantee.IsSet() {
+	queue.Guarantee = im.asGuarantee(s, im.amounts(s, fixed))
+	if !queue.Guarantee.IsSet() {
 		queue.Guarantee.All = new(config.Percent(0))
 	}
 	return byAmounts
@@ -96,7 +97,8 @@ func (im *importer) divideCapacity(parent *capacityQueue, children []*capacityQu
 			im.note(Kept, &setting{name: child.prefixes[0] + "capacity", queue: child.Path}, "it is not set, so the queue is guaranteed nothing")
 			continue
 		}
-		switch modes[m] = true; m {
+		modes[m] = true
+		switch m {
 		case byPercent:
 			percents += float64(*child.Guarantee.All)
 		case byWeight:

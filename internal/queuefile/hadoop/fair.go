@@ -28,7 +28,8 @@ func (s *section) last(names ...string) (last *element) {
 	var all []*element
 	for _, name := range names {
 		for _, e := range s.byName[name] {
-			if all = append(all, e); last == nil || e.line >= last.line {
+			all = append(all, e)
+			if last == nil || e.line >= last.line {
 				last = e
 			}
 		}
@@ -209,7 +210,8 @@ func (f *fairImporter) readQueue(e *element, q *fairQueue) {
 		f.note(Dropped, &setting{name: "text", value: e.text(), line: e.line, queue: q.Path}, "it is in no element of the queue")
 	}
 	for _, child := range e.children {
-		if child.queue = q.Path; isQueue(child) {
+		child.queue = q.Path
+		if isQueue(child) {
 			f.readChild(child, q)
 		} else {
 			q.add(child)

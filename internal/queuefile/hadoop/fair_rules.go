@@ -137,7 +137,8 @@ func (f *fairImporter) steps(rule *fairRule) (steps []step) {
 	case rule.name == "reject":
 		s.reject = true
 	case rule.name == "specified":
-		if s.requested, s.final = true, s.create; s.create {
+		s.requested, s.final = true, s.create
+		if s.create {
 			f.createUnder(f.allQueues(s.at))
 			f.note(Changed, s.at, "a request creates a leaf under a parent that exists, and no parents; a name alone stands for a leaf of that name, wherever it is")
 		}
@@ -146,14 +147,16 @@ func (f *fairImporter) steps(rule *fairRule) (steps []step) {
 		for _, parent := range f.allQueues(s.at) {
 			if f.isParent(parent) {
 				s.when.Requested, s.path, s.implied = string(parent.Path), append(segments(parent.Path), rule.placeholder()), true
-				if steps = append(steps, s); s.create {
+				steps = append(steps, s)
+				if s.create {
 					f.allowCreation(parent)
 				}
 			}
 		}
 		return steps
 	default:
-		if s.path = rule.path(); s.create {
+		s.path = rule.path()
+		if s.create {
 			f.prepareParents(rule, s.path)
 		}
 	}
@@ -185,7 +188,8 @@ func (f *fairImporter) addParents(at *setting, path []string) {
 		}
 		child := f.byPath[q.Path.Child(name)]
 		if child == nil {
-			if child = f.child(q, name, at); child == nil {
+			child = f.child(q, name, at)
+			if child == nil {
 				return
 			}
 			child.parentType = at.about(child.Path)

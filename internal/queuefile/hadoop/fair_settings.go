@@ -45,7 +45,8 @@ func (f *fairImporter) readDefaults() {
 	d, root := &f.defaults, f.cfg.Root
 	d.max, d.maxRunningApps = f.top.get("queueMaxResourcesDefault"), f.top.get("queueMaxAppsDefault")
 	policy := f.top.get("defaultQueueSchedulingPolicy", "defaultQueueSchedulingMode")
-	if d.policy = f.readFairPolicy(policy, memoryFair); d.policy == firstCome {
+	d.policy = f.readFairPolicy(policy, memoryFair)
+	if d.policy == firstCome {
 		f.note(Repaired, policy, "the default may not be fifo, which is for leaves, so leaves get it and parents are fair")
 	}
 	d.minTimeout, d.threshold = f.top.get("defaultMinSharePreemptionTimeout"), f.top.get("defaultFairSharePreemptionThreshold")
@@ -146,7 +147,8 @@ func (f *fairImporter) importPolicy(q *fairQueue, parent fairPolicy) fairPolicy 
 	policy := f.readFairPolicy(s, f.defaults.policy)
 	switch {
 	case policy == firstCome && !q.IsLeaf():
-		if policy = memoryFair; s != nil {
+		policy = memoryFair
+		if s != nil {
 			f.note(Repaired, s, "only a leaf may be fifo, so this queue is fair")
 		}
 	case policy == dominantFair && parent == memoryFair:
@@ -155,7 +157,8 @@ func (f *fairImporter) importPolicy(q *fairQueue, parent fairPolicy) fairPolicy 
 	if policy == memoryFair {
 		f.note(Changed, &setting{name: "schedulingPolicy", value: "fair"}, "Heddle's fair counts every resource, as drf does, where YARN's counts memory alone")
 	}
-	if q.Policy = config.Fair; policy == firstCome {
+	q.Policy = config.Fair
+	if policy == firstCome {
 		q.Policy = config.FIFO
 	}
 	return policy
@@ -178,7 +181,8 @@ func (f *fairImporter) importMax(q *fairQueue, above map[resource.Name]config.Pe
 		if !named {
 			parent = above[""]
 		}
-		switch ceiling[kind] = min(parent, ofCluster); {
+		ceiling[kind] = min(parent, ofCluster)
+		switch {
 		case parent < 0:
 			f.note(Changed, s, "under a queue whose max is an amount, a percentage is of that amount and not of the cluster; write an amount here")
 			return ofCluster
@@ -201,9 +205,12 @@ func (f *fairImporter) importMax(q *fairQueue, above map[resource.Name]config.Pe
 	for kind, amount := range size.Kinds {
 		if amount.Relative {
 			amount.Percent = rebase(kind, amount.Percent)
-		} else if ceiling[kind] = -1; q.Guarantee.Kinds[kind].Quantity > amount.Quantity {
-			amount = q.Guarantee.Kinds[kind]
-			f.note(Kept, s.about(q.Path), "YARN raises a maximum to the queue's minResources")
+		} else {
+			ceiling[kind] = -1
+			if q.Guarantee.Kinds[kind].Quantity > amount.Quantity {
+				amount = q.Guarantee.Kinds[kind]
+				f.note(Kept, s.about(q.Path), "YARN raises a maximum to the queue's minResources")
+			}
 		}
 		size.Kinds[kind] = amount
 	}
@@ -213,14 +220,16 @@ func (f *fairImporter) importMax(q *fairQueue, above map[resource.Name]config.Pe
 
 func (f *fairImporter) importLimits(q *fairQueue) {
 	running := cmp.Or(q.get("maxRunningApps"), f.defaults.maxRunningApps)
-	if q.MaxRunningApps = f.runningLimit(running); q.MaxRunningApps != nil && running == f.defaults.maxRunningApps && q.Path == config.Root {
+	q.MaxRunningApps = f.runningLimit(running)
+	if q.MaxRunningApps != nil && running == f.defaults.maxRunningApps && q.Path == config.Root {
 		f.note(Kept, running, defaultBindsRoot)
 	}
 	if s := q.get("maxContainerAllocation"); s != nil {
 		f.limitContainers(s, f.fairSize(s), q.Queue)
 	}
 	masters := q.get("maxAMShare")
-	if q.MaxMasterShare = f.masterShare(masters, q.MaxMasterShare); masters != nil && !q.IsLeaf() {
+	q.MaxMasterShare = f.masterShare(masters, q.MaxMasterShare)
+	if masters != nil && !q.IsLeaf() {
 		f.note(Repaired, masters, "only a leaf may have it, so it goes to the leaves below that have none")
 	}
 }
@@ -254,7 +263,8 @@ func (f *fairImporter) importPreemption(q *fairQueue, l *lineage) {
 	forShare, claimsShare := f.duration(l.fairTimeout, time.Second)
 	forMin, claimsMin := f.duration(l.minTimeout, time.Second)
 	if claimsMin && q.IsLeaf() && !q.Guarantee.IsSet() {
-		if claimsMin = false; l.minTimeout.queue == q.Path && q.Path != "" {
+		claimsMin = false
+		if l.minTimeout.queue == q.Path && q.Path != "" {
 			f.note(Dropped, l.minTimeout, "the queue has no minResources to claim")
 		}
 	}

@@ -67,7 +67,7 @@ func (j *journal) parseLines(top *element, text string) {
 		}
 		key, value, found := strings.Cut(line, "=")
 		if !found {
-			j.fail(&setting{file: top.file, line: number}, "this line is not key=value, and the file is neither XML nor JSON", knownForms)
+			j.fail(&setting{file: top.file, line: number}, yamldoc.Quote(line)+" is not key=value, and the file is neither XML nor JSON", knownForms)
 		}
 		if !found || len(top.children) > maxElements {
 			return
@@ -75,6 +75,9 @@ func (j *journal) parseLines(top *element, text string) {
 		name := strings.TrimSpace(key)
 		if name != key { // written as key = value
 			value = strings.TrimPrefix(value, " ")
+		}
+		if bare := strings.TrimSpace(value); len(bare) > 1 && bare[0] == '"' && bare[len(bare)-1] == '"' {
+			value = bare[1 : len(bare)-1]
 		}
 		top.addProperty(number, name, value, false)
 	}

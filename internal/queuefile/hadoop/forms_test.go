@@ -39,6 +39,7 @@ func TestEveryFormOfTheSameKeysGivesTheSameQueues(t *testing.T) {
 func TestASpaceAfterTheEqualsSignStartsTheGroups(t *testing.T) {
 	for line, want := range map[string]config.Access{
 		"= eng":      {Groups: []config.Group{"eng"}},
+		`=" eng"`:    {Groups: []config.Group{"eng"}},
 		"=ana":       {Users: []config.User{"ana"}},
 		" = ana eng": {Users: []config.User{"ana"}, Groups: []config.Group{"eng"}},
 	} {

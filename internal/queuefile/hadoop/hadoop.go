@@ -93,7 +93,8 @@ func newImporter(file string) *importer {
 }
 
 func (im *importer) read(file File, site *File) Scheduler {
-	if im.hasSite = site != nil; im.hasSite {
+	im.hasSite = site != nil
+	if im.hasSite {
 		switch top := im.parse(*site); {
 		case top == nil:
 		case top.name != "configuration":

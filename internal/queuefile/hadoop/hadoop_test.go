@@ -328,7 +328,7 @@ func TestRefusals(t *testing.T) {
 		return strings.Join(items, "")
 	}
 	for want, xml := range map[string]string{
-		"line 1: this line is not key=value":               "root: {}",
+		`line 1: "root: {}" is not key=value`:              "root: {}",
 		"line 1: the file is empty":                        " \n",
 		"line 2: the JSON is not well formed":              "[\n,]",
 		"the JSON holds no properties":                     `{"scheduler": {"schedulerInfo": {"type": "capacityScheduler"}}}`,

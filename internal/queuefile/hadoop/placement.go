@@ -41,14 +41,14 @@ type planner struct {
 	*importer
 	scheduler Scheduler
 	rules     []config.Rule
-	// settled holds the conditions under which an earlier rule takes every app.
-	settled map[config.Rule]bool
+	// covered holds the conditions under which an earlier rule takes every app.
+	covered map[config.Rule]bool
 	// follows is the index of the rule that follows every request, or -1.
 	follows int
 }
 
 func (im *importer) plan(steps []step, scheduler Scheduler) {
-	p := &planner{importer: im, scheduler: scheduler, settled: map[config.Rule]bool{}, follows: -1}
+	p := &planner{importer: im, scheduler: scheduler, covered: map[config.Rule]bool{}, follows: -1}
 	for i, s := range steps {
 		before := len(p.rules)
 		switch {
@@ -60,7 +60,8 @@ func (im *importer) plan(steps []step, scheduler Scheduler) {
 			restRefuses := i+1 == len(steps) || steps[i+1].reject && steps[i+1].when == config.Rule{}
 			p.followRequest(s, restRefuses)
 		default:
-			if p.place(s); len(p.rules) == before {
+			p.place(s)
+			if len(p.rules) == before {
 				p.drop(s, fmt.Sprintf("the rule can place no app, since %s is not a leaf and cannot be created", strings.Join(s.path, ".")))
 			}
 		}
@@ -80,7 +81,7 @@ func (p *planner) drop(s step, reason string) {
 }
 
 func (p *planner) isSettled(when config.Rule) bool {
-	return p.settled[config.Rule{}] || p.settled[when]
+	return p.covered[config.Rule{}] || p.covered[when]
 }
 
 // add appends a rule, which rejects if it has no queue. It is certain if it passes no app on.
@@ -88,7 +89,7 @@ func (p *planner) add(when config.Rule, queue string, certain bool) {
 	if p.isSettled(when) {
 		return
 	}
-	p.settled[when] = certain
+	p.covered[when] = certain
 	when.Queue, when.Reject = queue, queue == ""
 	p.rules = append(p.rules, when)
 }
@@ -105,7 +106,8 @@ func (im *importer) matching(at *setting, path []string) []*config.Queue {
 				below = append(below, child)
 			}
 		}
-		if found = below; !im.spend(at, 1+len(found)) {
+		found = below
+		if !im.spend(at, 1+len(found)) {
 			return nil
 		}
 	}
@@ -258,7 +260,7 @@ func (p *planner) finish() []config.Rule {
 		if defaultLeaf != nil || creates(p.cfg.Root) {
 			rules = append(rules, config.Rule{Requested: onlyRootDefault, Queue: config.RequestedQueue})
 		}
-		if !p.settled[config.Rule{}] {
+		if !p.covered[config.Rule{}] {
 			rest = append(rest, config.Rule{Reject: true})
 		}
 		for _, rule := range rest {

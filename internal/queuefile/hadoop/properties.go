@@ -162,7 +162,8 @@ func (p *properties) substitute(prop *property) string {
 				"write its value in place, or add a property of that name: the environment and Java's properties are not read")
 			return ""
 		}
-		if p.expanded += len(value) + len(replacement); p.expanded > maxSize {
+		p.expanded += len(value) + len(replacement)
+		if p.expanded > maxSize {
 			p.fail(&prop.setting, "the variables stand for too much text", "write the values in place")
 			return ""
 		}

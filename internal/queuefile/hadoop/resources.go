@@ -36,7 +36,8 @@ func (im *importer) pairs(s *setting, text string) (terms []term) {
 }
 
 func (im *importer) kind(s *setting, name string) (kind resource.Name, ok bool) {
-	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	name = strings.ToLower(strings.TrimSpace(name))
+	switch name {
 	case "memory-mb":
 		name = "memory"
 	case "yarn.io/gpu", "yarn.io/fpga":

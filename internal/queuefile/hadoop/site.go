@@ -119,7 +119,8 @@ func (im *importer) monitorPreempts() bool {
 // importFairSite reads the Fair Scheduler's own keys, but for those of placement.
 func (im *importer) importFairSite() {
 	enabled := im.props.get(fairPrefix + "preemption")
-	if im.cfg.Preemption.Enabled = im.boolean(enabled, false); im.cfg.Preemption.Enabled {
+	im.cfg.Preemption.Enabled = im.boolean(enabled, false)
+	if im.cfg.Preemption.Enabled {
 		im.note(Changed, enabled, "work may claim however full the cluster is, and marks are lifted if the need goes")
 	}
 	if grace, ok := im.duration(im.props.get(fairPrefix+"waitTimeBeforeKill"), time.Millisecond); ok {

@@ -156,7 +156,8 @@ var listSeparator = regexp.MustCompile(`[,\n]`)
 // splitList reads a list as Hadoop does, and leaves out empty items.
 func splitList(text string) (items []string) {
 	for _, item := range listSeparator.Split(text, -1) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -113,7 +113,8 @@ func readElements(file File) (document *element, line int, err error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if count += 1 + len(token.Attr); count > maxElements || len(open) > maxNesting {
+			count += 1 + len(token.Attr)
+			if count > maxElements || len(open) > maxNesting {
 				return nil, line, fmt.Errorf("the file has more than %d elements and attributes, or more than %d levels", maxElements, maxNesting)
 			}
 			e := newElement(&token, file.Name, line)
@@ -128,7 +129,8 @@ func readElements(file File) (document *element, line int, err error) {
 			if decoder.Entity != nil {
 				return nil, line, errors.New("the file has a second document type")
 			}
-			if decoder.Entity, err = readEntities(token, text); err != nil {
+			decoder.Entity, err = readEntities(token, text)
+			if err != nil {
 				return nil, line, err
 			}
 		}

@@ -132,7 +132,8 @@ func accessLosses(snapshot *scheduler.Snapshot, cfg *config.Config, successors m
 		regionOf[path], r.takesApps = r, r.takesApps || leaf
 	}
 	for q := range cfg.Queues() {
-		if place(q.Path, q.IsLeaf()); q.AutoCreate != nil {
+		place(q.Path, q.IsLeaf())
+		if q.AutoCreate != nil {
 			place(q.Path.Child(created), true)
 		}
 	}

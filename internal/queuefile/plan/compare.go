@@ -20,10 +20,10 @@ type comparison struct {
 	snapshot *scheduler.Snapshot
 	// successors gives the new path of each live queue that carries on.
 	successors    map[config.Path]config.Path
-	before, after *future
+	before, after *simulation
 }
 
-// figures are a queue in one future.
+// figures are a queue in one simulation.
 type figures struct {
 	path                  config.Path
 	share, max, allocated model.Amounts
@@ -31,7 +31,7 @@ type figures struct {
 	draining              bool
 }
 
-func (f *future) figures() (inOrder []*figures, byPath map[config.Path]*figures) {
+func (f *simulation) figures() (inOrder []*figures, byPath map[config.Path]*figures) {
 	byPath = make(map[config.Path]*figures, len(f.start.Queues))
 	for i := range f.start.Queues {
 		q := &f.start.Queues[i]
@@ -120,7 +120,7 @@ func (c *comparison) apps() (effects []*heddlev1.AppEffect) {
 	return effects
 }
 
-func changeOf(was, is fate) heddlev1.AppChange {
+func changeOf(was, is appOutcome) heddlev1.AppChange {
 	switch {
 	case is.ended && !was.ended:
 		return heddlev1.AppChange_APP_CHANGE_ENDS
@@ -163,7 +163,7 @@ func (c *comparison) preemptions() (effects []*heddlev1.PreemptionEffect) {
 	return effects
 }
 
-func (c *comparison) preemption(victim *casualty) *heddlev1.PreemptionEffect {
+func (c *comparison) preemption(victim *preemptedContainer) *heddlev1.PreemptionEffect {
 	app := c.app(victim.App)
 	size := model.Amounts{}
 	for kind, quantity := range victim.Group.Resources {

@@ -32,8 +32,8 @@ type Request struct {
 	Config   *config.Config
 	// Caller is warned if they would lock themselves out.
 	Caller model.Caller
-	// Patience bounds the real time for which each copy runs; 0 is no bound.
-	Patience time.Duration
+	// Timeout bounds the real time for which each copy runs; 0 is no bound.
+	Timeout time.Duration
 }
 
 // Make returns the plan, or the *model.Refusal that a reload would meet.
@@ -65,7 +65,7 @@ func Make(ctx context.Context, r Request) (*heddlev1.ConfigPlan, error) {
 	plan.SettleTime = wire.Duration(after.lastEvent.Sub(r.Snapshot.Now))
 	plan.Warnings = append(plan.Warnings, c.warnings(changes.Moved)...)
 	if before.cut || after.cut {
-		admit(plan, "the cluster had not come to rest when the plan reached its bound on work, so more may happen to apps and containers than it shows")
+		markPartial(plan, "the cluster had not come to rest when the plan reached its bound on work, so more may happen to apps and containers than it shows")
 	}
 	plan.Preemptions = trim(plan, plan.GetPreemptions(), mostPreemptions, "preemptions")
 	plan.AccessLosses = trim(plan, plan.GetAccessLosses(), mostLosses, "losses of access")
@@ -86,7 +86,7 @@ func restore(snapshot *scheduler.Snapshot) (*scheduler.Scheduler, error) {
 // futureEpoch tells the containers that a copy grants from those that exist.
 const futureEpoch model.Epoch = math.MaxUint64
 
-func withChange(ctx context.Context, r *Request, plan *heddlev1.ConfigPlan) (*future, map[config.Path]config.Path, error) {
+func withChange(ctx context.Context, r *Request, plan *heddlev1.ConfigPlan) (*simulation, map[config.Path]config.Path, error) {
 	core, err := restore(r.Snapshot)
 	if err != nil {
 		return nil, nil, err
@@ -104,11 +104,11 @@ func withChange(ctx context.Context, r *Request, plan *heddlev1.ConfigPlan) (*fu
 	if core.AuthorizeAdmin(r.Caller) != nil {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("you (%s) would no longer be an admin of root, and could not roll this back", r.Caller.User))
 	}
-	f, err := foresee(ctx, core, r, math.MaxInt64)
+	f, err := simulate(ctx, core, r, math.MaxInt64)
 	return f, successors, err
 }
 
-func withoutChange(ctx context.Context, r *Request, after *future) (*future, error) {
+func withoutChange(ctx context.Context, r *Request, after *simulation) (*simulation, error) {
 	core, err := restore(r.Snapshot)
 	if err != nil {
 		return nil, err
@@ -118,10 +118,10 @@ func withoutChange(ctx context.Context, r *Request, after *future) (*future, err
 	if after.cut {
 		until = after.end.At
 	}
-	return foresee(ctx, core, r, until)
+	return simulate(ctx, core, r, until)
 }
 
-func admit(plan *heddlev1.ConfigPlan, shortfall string) {
+func markPartial(plan *heddlev1.ConfigPlan, shortfall string) {
 	plan.Partial, plan.Warnings = true, append(plan.Warnings, shortfall)
 }
 
@@ -129,6 +129,6 @@ func trim[Item any](plan *heddlev1.ConfigPlan, items []Item, most int, what stri
 	if len(items) <= most {
 		return items
 	}
-	admit(plan, fmt.Sprintf("the plan lists only the first %d %s", most, what))
+	markPartial(plan, fmt.Sprintf("the plan lists only the first %d %s", most, what))
 	return slices.Clip(items[:most])
 }

@@ -81,7 +81,7 @@ func TestAPlanAdmitsThatItWasCutShort(t *testing.T) {
 	c := newCluster(t, halves, 1)
 	c.submit("ana", "a", 8, 0)
 	c.submit("bo", "b", 8, 0)
-	request := Request{Snapshot: c.Snapshot(), Config: parse(halves + slowly), Caller: admin, Patience: time.Nanosecond}
+	request := Request{Snapshot: c.Snapshot(), Config: parse(halves + slowly), Caller: admin, Timeout: time.Nanosecond}
 	if plan := must(Make(t.Context(), request)); !plan.GetPartial() || !strings.Contains(fmt.Sprint(plan.GetWarnings()), "bound on work") {
 		t.Errorf("got %v", plan)
 	}

@@ -170,7 +170,8 @@ func foretold(before *sequel, plan *heddlev1.ConfigPlan, successors map[config.P
 func TestAPlanIsWhatApplyingThenDoes(t *testing.T) {
 	seen := map[string]int{}
 	count := func(what string, happened bool) {
-		if seen[what] += 0; happened {
+		seen[what] += 0
+		if happened {
 			seen[what]++
 		}
 	}
@@ -186,7 +187,8 @@ func TestAPlanIsWhatApplyingThenDoes(t *testing.T) {
 		if err := w.reload(cfg); fmt.Sprint(err) != fmt.Sprint(predicted) {
 			t.Fatalf("seed %d: the plan says %v, and the reload %v", seed, predicted, err)
 		}
-		if count("refusals", predicted != nil); predicted != nil {
+		count("refusals", predicted != nil)
+		if predicted != nil {
 			continue
 		}
 		before, after := newWorld(seed).goOn(), w.goOn()

@@ -169,7 +169,8 @@ func (w *world) submit() {
 	if w.uses("priority", 50) {
 		job.Priority = w.Int32N(3)
 	}
-	if job.Driven = !job.Gang && w.uses("driven", 25); job.Driven && w.IntN(2) == 0 {
+	job.Driven = !job.Gang && w.uses("driven", 25)
+	if job.Driven && w.IntN(2) == 0 {
 		job.Master = &model.TaskGroup{Shape: w.shape(), Retries: 1}
 	}
 	for i := oneOf(w, 1, 1, 2); i > 0 && !job.Driven; i-- {
@@ -242,7 +243,8 @@ func (w *world) runUntil(end model.Time, see func(*scheduler.Output)) {
 		if w.now == end && (!due || next > end) {
 			return
 		}
-		if w.now = end; due {
+		w.now = end
+		if due {
 			w.now = min(next, end)
 		}
 		w.core.Advance(w.now)

@@ -128,15 +128,15 @@ type draft struct {
 	version *heddlev1.ConfigVersion
 	summary string
 	history history
-	taken   content
-	// bookkeeping is stored along with the version.
-	bookkeeping []store.Change
+	handled content
+	// alsoStored is stored along with the version.
+	alsoStored []store.Change
 }
 
-// draft completes a version that says where it came from. Taken is the content of the file that
-// will have had its turn.
-func (r *Reloader) draft(cfg *config.Config, text []byte, version *heddlev1.ConfigVersion, taken content) *draft {
-	d := &draft{config: cfg, version: version, taken: taken}
+// draft completes a version that says where it came from. Handled is the content of the file
+// that will have been dealt with.
+func (r *Reloader) draft(cfg *config.Config, text []byte, version *heddlev1.ConfigVersion, handled content) *draft {
+	d := &draft{config: cfg, version: version, handled: handled}
 	version.Version = r.current().GetVersion().GetVersion() + 1
 	version.Digest, version.ApplyTime = digestOf(text), timestamppb.Now()
 	for _, warning := range cfg.Warnings() {
@@ -149,10 +149,10 @@ func (r *Reloader) draft(cfg *config.Config, text []byte, version *heddlev1.Conf
 	all := slices.Concat(*r.history.Load(), history{{Version: version, Text: text}})
 	expired := all.expired()
 	for _, c := range all[:expired] {
-		d.bookkeeping = append(d.bookkeeping, store.Change{Key: versionKey(c)})
+		d.alsoStored = append(d.alsoStored, store.Change{Key: versionKey(c)})
 	}
 	d.history = slices.Clone(all[expired:])
-	d.bookkeeping = append(d.bookkeeping, r.lookRecord(taken, version.GetVersion()))
+	d.alsoStored = append(d.alsoStored, r.seenRecord(handled, version.GetVersion()))
 	return d
 }
 
@@ -160,12 +160,12 @@ func (r *Reloader) draft(cfg *config.Config, text []byte, version *heddlev1.Conf
 func (d *draft) record(warnings []string) []store.Change {
 	d.version.Warnings = append(d.version.Warnings, warnings...)
 	latest := d.history[len(d.history)-1]
-	return append(d.bookkeeping, store.Change{Key: versionKey(latest), Value: encode(latest)})
+	return append(d.alsoStored, store.Change{Key: versionKey(latest), Value: encode(latest)})
 }
 
-// enact puts a config in force and in the history, or does neither.
-func (r *Reloader) enact(ctx context.Context, cfg *config.Config, text []byte, origin *heddlev1.ConfigVersion, taken content) error {
-	next := r.draft(cfg, text, origin, taken)
+// apply puts a config in force and in the history, or does neither.
+func (r *Reloader) apply(ctx context.Context, cfg *config.Config, text []byte, origin *heddlev1.ConfigVersion, handled content) error {
+	next := r.draft(cfg, text, origin, handled)
 	// Once it is asked, the target may apply the config, so the answer must be heard.
 	if _, err := r.target.Reload(context.WithoutCancel(ctx), cfg, next.record); err != nil {
 		return err
@@ -175,7 +175,7 @@ func (r *Reloader) enact(ctx context.Context, cfg *config.Config, text []byte, o
 }
 
 func (r *Reloader) adopt(d *draft) {
-	r.inForce, r.taken = d.config, d.taken
+	r.inForce, r.handled = d.config, d.handled
 	r.history.Store(new(d.history))
 	v := d.version
 	log := r.Logger.With("path", v.GetFile(), "version", v.GetVersion(), "source", sourceName(v.GetSource()))

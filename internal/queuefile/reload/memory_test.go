@@ -43,7 +43,8 @@ func (m *memory) Commit(_ context.Context, changes []store.Change) error {
 		return m.fault
 	}
 	for _, change := range changes {
-		if m.records[change.Key] = change.Value; change.Value == nil {
+		m.records[change.Key] = change.Value
+		if change.Value == nil {
 			delete(m.records, change.Key)
 		}
 	}

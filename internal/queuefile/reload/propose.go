@@ -28,11 +28,12 @@ type Proposal struct {
 	text []byte
 }
 
-// Consider reads a proposal, and calls look while the version that it returns stays in force. It
+// Preview reads a proposal, and calls inspect while the version that it returns stays in force. It
 // changes nothing. If the proposal is not valid, the error is a config.Problems.
-func (r *Reloader) Consider(asked *heddlev1.ConfigProposal, look func() error) (p *Proposal, base uint64, err error) {
+func (r *Reloader) Preview(asked *heddlev1.ConfigProposal, inspect func() error) (p *Proposal, base uint64, err error) {
 	// Parsing comes first, so that a large file keeps no reload waiting.
-	if p, err = r.parse(asked); err != nil {
+	p, err = r.parse(asked)
+	if err != nil {
 		return nil, r.current().GetVersion().GetVersion(), err
 	}
 	r.mu.Lock()
@@ -40,7 +41,7 @@ func (r *Reloader) Consider(asked *heddlev1.ConfigProposal, look func() error) (
 	if err := r.fit(p, asked); err != nil {
 		return nil, 0, err
 	}
-	return p, r.current().GetVersion().GetVersion(), look()
+	return p, r.current().GetVersion().GetVersion(), inspect()
 }
 
 // Apply puts a proposal in force, for a user on a host. A refusal leaves no mark on the status or
@@ -71,12 +72,12 @@ func (r *Reloader) Apply(ctx context.Context, request *heddlev1.ApplyConfigReque
 	if p.InForce {
 		return &heddlev1.ApplyConfigResponse{Current: r.current().GetVersion()}, nil
 	}
-	// A file that was refused has had its turn too, or it would win once what stood in its way had gone.
-	taken := r.taken
+	// A file that was refused counts as handled too, or it would win once what stood in its way had gone.
+	handled := r.handled
 	if r.decided.err == nil {
-		taken = r.decided.content()
+		handled = r.decided.content()
 	}
-	err = r.enact(ctx, p.Config, p.text, origin, taken)
+	err = r.apply(ctx, p.Config, p.text, origin, handled)
 	if _, refused := errors.AsType[*model.Refusal](err); refused {
 		return nil, refusal(origin.GetSource(), problemsOf(asked.GetFile(), err))
 	} else if err != nil {
@@ -98,7 +99,8 @@ func (r *Reloader) parse(asked *heddlev1.ConfigProposal) (p *Proposal, err error
 		}
 		p.text = earlier.GetText()
 	}
-	if p.Config, err = config.Parse(p.text); err != nil {
+	p.Config, err = config.Parse(p.text)
+	if err != nil {
 		return nil, problemsOf(asked.GetFile(), err)
 	}
 	return p, nil
@@ -106,21 +108,22 @@ func (r *Reloader) parse(asked *heddlev1.ConfigProposal) (p *Proposal, err error
 
 // fit relates a proposal to the config in force.
 func (r *Reloader) fit(p *Proposal, asked *heddlev1.ConfigProposal) error {
-	if p.InForce = bytes.Equal(p.text, r.current().GetText()); asked.GetVersion() == 0 {
+	p.InForce = bytes.Equal(p.text, r.current().GetText())
+	if asked.GetVersion() == 0 {
 		return nil
 	}
 	h := *r.history.Load()
 	i, err := h.find(asked.GetVersion())
 	if err == nil {
-		p.Warnings = retrace(p.Config, h[i+1:], r.inForce)
+		p.Warnings = restoreFormerly(p.Config, h[i+1:], r.inForce)
 	}
 	return err
 }
 
-// retrace sets the formerly keys of an earlier config so that each of its queues takes back what it
+// restoreFormerly sets the formerly keys of an earlier config so that each of its queues takes back what it
 // has become since. The keys that it had are about a tree that is gone, and could now claim a
 // stranger. Only a reload reads them, so the stored text need not have them.
-func retrace(earlier *config.Config, since history, inForce *config.Config) (warnings []string) {
+func restoreFormerly(earlier *config.Config, since history, inForce *config.Config) (warnings []string) {
 	// origins maps a path of the time to the earlier queue that had come to be there.
 	origins, listed, present := map[config.Path]*config.Queue{}, map[config.Path]bool{}, map[config.Path]bool{}
 	for q := range earlier.Queues() {

@@ -55,8 +55,8 @@ type Options struct {
 	Logger      *slog.Logger
 	Metrics     *exporter.Service
 
-	// firstLook is set by Introduce.
-	firstLook *storedv1.ConfigFile
+	// firstSeen is set by Introduce.
+	firstSeen *storedv1.ConfigFile
 }
 
 // Reloader applies configs to a target for one term. Its methods are safe for concurrent use.
@@ -70,9 +70,9 @@ type Reloader struct {
 	// mu is held from reading the file to applying it, so that an older reading never wins.
 	mu      sync.Mutex
 	inForce *config.Config
-	// taken is the content of the file that has had its turn, and does nothing if it is read again.
-	taken content
-	// decided is the reading that was last taken or refused.
+	// handled is the content of the file that has been dealt with, and does nothing if it is read again.
+	handled content
+	// decided is the reading that was last applied, skipped or refused.
 	decided *reading
 }
 
@@ -82,13 +82,15 @@ func (r *Reloader) Status() *heddlev1.ConfigStatus { return r.status.Load() }
 // Reload reads the file now, for a user or else for a signal. Whoever asks for that vouches for the
 // file being complete, so it hesitates only over one that is still open for writing.
 func (r *Reloader) Reload(ctx context.Context, source heddlev1.ConfigSource, user config.User) (*heddlev1.ReloadConfigResponse, error) {
-	if r.awaitClosed(ctx); ctx.Err() != nil {
+	r.awaitClosed(ctx)
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	next, before := r.read(), r.Status().GetCurrent()
-	if next.parse(r.Path); next.Open && r.looksPartial(next) {
+	next.parse(r.Path)
+	if next.Open && r.looksPartial(next) {
 		return nil, r.refuse(next, source, stillOpen(r.Path))
 	}
 	if err := r.decide(ctx, next, source, user); err != nil {
@@ -103,11 +105,11 @@ func (r *Reloader) decide(ctx context.Context, next *reading, source heddlev1.Co
 	if next.problems != nil {
 		return r.refuse(next, source, next.problems)
 	}
-	if r.isTaken(next) || bytes.Equal(next.Data, r.current().GetText()) {
+	if r.isHandled(next) || bytes.Equal(next.Data, r.current().GetText()) {
 		r.Metrics.Reload(exporter.Unchanged)
-		return r.pass(ctx, next, source)
+		return r.skip(ctx, next, source)
 	}
-	err := r.enact(ctx, next.config, next.Data, r.fromFile(source, user), next.content())
+	err := r.apply(ctx, next.config, next.Data, r.fromFile(source, user), next.content())
 	if _, refused := errors.AsType[*model.Refusal](err); refused {
 		return r.refuse(next, source, problemsOf(r.Path, err))
 	} else if err != nil {
@@ -119,24 +121,24 @@ func (r *Reloader) decide(ctx context.Context, next *reading, source heddlev1.Co
 	return nil
 }
 
-func (r *Reloader) isTaken(next *reading) bool {
-	return next.err == nil && next.content().digest == r.taken.digest
+func (r *Reloader) isHandled(next *reading) bool {
+	return next.err == nil && next.content().digest == r.handled.digest
 }
 
 func (r *Reloader) fromFile(source heddlev1.ConfigSource, user config.User) *heddlev1.ConfigVersion {
 	return &heddlev1.ConfigVersion{Source: source, User: string(user), Host: wire.Clip(r.Host), File: wire.Clip(r.Path)}
 }
 
-// pass lets a reading have its turn, and change nothing.
-func (r *Reloader) pass(ctx context.Context, next *reading, source heddlev1.ConfigSource) error {
+// skip marks a reading as handled, and changes nothing.
+func (r *Reloader) skip(ctx context.Context, next *reading, source heddlev1.ConfigSource) error {
 	version := r.current().GetVersion().GetVersion()
-	if !r.isTaken(next) || source == heddlev1.ConfigSource_CONFIG_SOURCE_START {
+	if !r.isHandled(next) || source == heddlev1.ConfigSource_CONFIG_SOURCE_START {
 		// A commit that is cancelled would end the term.
-		if err := r.records.Commit(context.WithoutCancel(ctx), []store.Change{r.lookRecord(next.content(), version)}); err != nil {
+		if err := r.records.Commit(context.WithoutCancel(ctx), []store.Change{r.seenRecord(next.content(), version)}); err != nil {
 			return err
 		}
 	}
-	r.taken, r.decided = next.content(), next
+	r.handled, r.decided = next.content(), next
 	r.publish(false, nil)
 	log := r.Logger.With("path", r.Path, "version", version, "source", sourceName(source))
 	if r.Status().GetSuperseded() {
@@ -169,7 +171,7 @@ func (r *Reloader) publish(refused bool, refusal *heddlev1.ConfigRefusal) {
 	current := r.current().GetVersion()
 	status := &heddlev1.ConfigStatus{
 		Path: strings.ToValidUTF8(r.Path, "?"), Current: current, Refused: refused, LastRefusal: refusal,
-		Superseded: !refused && r.taken.digest != current.GetDigest(),
+		Superseded: !refused && r.handled.digest != current.GetDigest(),
 	}
 	if refusal == nil {
 		status.LastRefusal = r.Status().GetLastRefusal()

@@ -72,7 +72,7 @@ func newRig(t *testing.T, state *memory, host, text string) *rig {
 func (r *rig) boot() {
 	r.resign()
 	r.metrics = prometheus.NewRegistry()
-	r.options.firstLook, r.options.Metrics = nil, exporter.NewService(r.metrics, "", "")
+	r.options.firstSeen, r.options.Metrics = nil, exporter.NewService(r.metrics, "", "")
 	if err := r.options.Introduce(r.t.Context(), r.state); err != nil {
 		r.t.Fatal(err)
 	}
@@ -162,9 +162,9 @@ func TestAnEditIsAppliedOnceItHasSettled(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		for _, weight := range []string{"3", "4", "5"} {
 			r.save(strings.Replace(whole, "2", weight, 1))
-			r.after(settle*3/4, 0, "")
+			r.after(shortQuietTime*3/4, 0, "")
 		}
-		r.after(settle, 1, "")
+		r.after(shortQuietTime, 1, "")
 		if changed := r.Status().GetCurrent().GetChanges().GetChanged(); len(changed) != 1 || changed[0].GetQueue() != "root.prod.etl" {
 			t.Errorf("the changes are %v", changed)
 		}
@@ -179,8 +179,8 @@ func TestNoPrefixIsAppliedWhileAWriterPauses(t *testing.T) {
 		write func(*rig, string)
 		pause time.Duration
 	}{
-		"with the file open":   {(*rig).leaveOpen, openAlarm - time.Second},
-		"with the file closed": {(*rig).save, longSettle - time.Second},
+		"with the file open":   {(*rig).leaveOpen, openWarningTime - time.Second},
+		"with the file closed": {(*rig).save, longQuietTime - time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(_ *testing.T, r *rig) {
@@ -199,8 +199,8 @@ func TestNoPrefixIsAppliedWhileAWriterPauses(t *testing.T) {
 func TestRemovingAQueueWaitsLonger(t *testing.T) {
 	withRig(t, func(_ *testing.T, r *rig) {
 		r.save(head)
-		r.after(longSettle-lookInterval, 0, "")
-		r.after(2*lookInterval, 1, "")
+		r.after(longQuietTime-pollInterval, 0, "")
+		r.after(2*pollInterval, 1, "")
 	})
 }
 
@@ -243,8 +243,8 @@ func TestARefusalIsReportedOnceAndKept(t *testing.T) {
 func TestAnEmptyOrMissingFileChangesNothing(t *testing.T) {
 	withRig(t, func(_ *testing.T, r *rig) {
 		r.change(func() { r.missing = true })
-		r.after(longSettle/2, 0, "") // It may be on its way back.
-		r.after(longSettle, 0, "cannot be read")
+		r.after(longQuietTime/2, 0, "") // It may be on its way back.
+		r.after(longQuietTime, 0, "cannot be read")
 		r.save("")
 		r.after(time.Second, 0, "empty")
 	})
@@ -257,7 +257,7 @@ func TestAFileLeftOpenIsReportedAndAppliedWhenClosed(t *testing.T) {
 			t.Errorf("an explicit reload gave %v", err)
 		}
 		r.leaveOpen(whole + "    new:\n")
-		r.after(openAlarm+time.Second, 0, "still open")
+		r.after(openWarningTime+time.Second, 0, "still open")
 		r.save(whole + "    new:\n")
 		r.after(time.Second, 1, "")
 	})

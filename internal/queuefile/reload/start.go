@@ -22,32 +22,32 @@ type Registry interface {
 // Introduce notes what the file holds, unless this server has been here before. A server calls it
 // before it stands by, so that when it first leads it can tell whether its file was edited since.
 func (o *Options) Introduce(ctx context.Context, registry Registry) error {
-	if o.firstLook != nil {
+	if o.firstSeen != nil {
 		return nil
 	}
 	o.awaitClosed(ctx)
-	value, err := registry.PutOnce(ctx, o.lookKey(), o.lookRecord(o.read().content(), 0).Value)
+	value, err := registry.PutOnce(ctx, o.seenKey(), o.seenRecord(o.read().content(), 0).Value)
 	if err != nil {
 		return err
 	}
-	look := new(storedv1.ConfigFile)
-	if err := decode(o.lookKey(), value, look); err != nil {
+	seen := new(storedv1.ConfigFile)
+	if err := decode(o.seenKey(), value, seen); err != nil {
 		return err
 	}
-	o.firstLook = look
+	o.firstSeen = seen
 	return nil
 }
 
-// lookKey names this server's copy of the file. A store of its own has only the one, wherever it is.
-func (o *Options) lookKey() store.Key {
+// seenKey names this server's copy of the file. A store of its own has only the one, wherever it is.
+func (o *Options) seenKey() store.Key {
 	if !o.Shared {
 		return "config/file/local"
 	}
 	return store.Key("config/file/" + o.Host + ":" + o.Path)
 }
 
-func (o *Options) lookRecord(seen content, version uint64) store.Change {
-	return store.Change{Key: o.lookKey(), Value: encode(&storedv1.ConfigFile{Digest: seen.digest, Version: version})}
+func (o *Options) seenRecord(seen content, version uint64) store.Change {
+	return store.Change{Key: o.seenKey(), Value: encode(&storedv1.ConfigFile{Digest: seen.digest, Version: version})}
 }
 
 // Start has start make the target, and set it running, on the config that was last in force, since
@@ -74,10 +74,12 @@ func Start(ctx context.Context, options Options, records Records, start func(*co
 func (r *Reloader) begin(ctx context.Context, start func(*config.Config) (Target, error)) (err error) {
 	r.awaitClosed(ctx)
 	first := r.read()
-	if first.parse(r.Path); first.problems != nil {
+	first.parse(r.Path)
+	if first.problems != nil {
 		return first.problems
 	}
-	if r.target, err = start(first.config); err != nil {
+	r.target, err = start(first.config)
+	if err != nil {
 		return problemsOf(r.Path, err)
 	}
 	next := r.draft(first.config, first.Data, r.fromFile(heddlev1.ConfigSource_CONFIG_SOURCE_START, ""), first.content())
@@ -92,20 +94,22 @@ func (r *Reloader) begin(ctx context.Context, start func(*config.Config) (Target
 
 func (r *Reloader) resume(ctx context.Context, start func(*config.Config) (Target, error)) (err error) {
 	const source = heddlev1.ConfigSource_CONFIG_SOURCE_START
-	if r.inForce, err = config.Parse(r.current().GetText()); err != nil {
+	r.inForce, err = config.Parse(r.current().GetText())
+	if err != nil {
 		return &store.DamagedError{Keys: []store.Key{versionKey(r.current())}, Cause: err}
 	}
-	last, err := r.lastLook(ctx)
+	last, err := r.lastSeen(ctx)
 	if err != nil {
 		return err
 	}
-	if r.target, err = start(r.inForce); err != nil {
+	r.target, err = start(r.inForce)
+	if err != nil {
 		return err
 	}
-	r.taken = content{digest: last.GetDigest()}
+	r.handled = content{digest: last.GetDigest()}
 	for _, version := range *r.history.Load() {
 		if version.GetVersion().GetDigest() == last.GetDigest() {
-			r.taken.data = version.GetText()
+			r.handled.data = version.GetText()
 		}
 	}
 	r.awaitClosed(ctx)
@@ -115,8 +119,8 @@ func (r *Reloader) resume(ctx context.Context, start func(*config.Config) (Targe
 	switch {
 	case next.problems != nil:
 		err = r.refuse(next, source, next.problems)
-	case r.isTaken(next) || r.isOldNews(next, last):
-		err = r.pass(ctx, next, source)
+	case r.isHandled(next) || r.isStale(next, last):
+		err = r.skip(ctx, next, source)
 	case next.Open && r.looksPartial(next):
 		err = r.refuse(next, source, stillOpen(r.Path))
 	case r.cutShort(next) != nil:
@@ -130,21 +134,21 @@ func (r *Reloader) resume(ctx context.Context, start func(*config.Config) (Targe
 	return err
 }
 
-func (r *Reloader) lastLook(ctx context.Context) (*storedv1.ConfigFile, error) {
-	look := r.firstLook
-	err := r.records.Load(ctx, r.lookKey(), func(key store.Key, value []byte) error {
-		if key != r.lookKey() {
+func (r *Reloader) lastSeen(ctx context.Context) (*storedv1.ConfigFile, error) {
+	seen := r.firstSeen
+	err := r.records.Load(ctx, r.seenKey(), func(key store.Key, value []byte) error {
+		if key != r.seenKey() {
 			return nil
 		}
-		look = new(storedv1.ConfigFile)
-		return decode(key, value, look)
+		seen = new(storedv1.ConfigFile)
+		return decode(key, value, seen)
 	})
-	return look, err
+	return seen, err
 }
 
-// isOldNews reports whether a file that has changed since the last look has nothing to say all the
+// isStale reports whether a file that has changed since it was last seen has nothing to say all the
 // same: nobody wrote it, or the cluster has had it from elsewhere meanwhile, and may have moved on.
-func (r *Reloader) isOldNews(next *reading, last *storedv1.ConfigFile) bool {
+func (r *Reloader) isStale(next *reading, last *storedv1.ConfigFile) bool {
 	digest := next.content().digest
 	return bytes.Equal(next.Data, r.Placeholder) || slices.ContainsFunc(*r.history.Load(), func(c *storedv1.Config) bool {
 		return c.GetVersion().GetDigest() == digest && c.GetVersion().GetVersion() >= last.GetVersion()

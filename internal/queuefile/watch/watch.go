@@ -81,7 +81,8 @@ func (f *File) Run(ctx context.Context, changed chan<- struct{}, degraded func(e
 			default:
 			}
 		}
-		if suspect = follower.await(ctx, events, faults, poll.C); ctx.Err() != nil {
+		suspect = follower.await(ctx, events, faults, poll.C)
+		if ctx.Err() != nil {
 			return
 		}
 	}

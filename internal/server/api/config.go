@@ -24,8 +24,8 @@ import (
 const (
 	// plansAtOnce bounds the copies of the cluster that are in memory, and the cores that they take.
 	plansAtOnce = 2
-	// planPatience is how long each of a plan's two copies may run.
-	planPatience = 20 * time.Second
+	// planTimeout is how long each of a plan's two copies may run.
+	planTimeout = 20 * time.Second
 )
 
 // configurer returns the reloader, to an admin of root.
@@ -57,7 +57,7 @@ func (a *admin) PlanConfig(ctx context.Context, request *heddlev1.PlanConfigRequ
 		return nil, ctx.Err()
 	}
 	var snapshot *scheduler.Snapshot
-	proposal, base, err := reloader.Consider(request.GetProposal(), func() (err error) {
+	proposal, base, err := reloader.Preview(request.GetProposal(), func() (err error) {
 		snapshot, err = managerOf(ctx).Snapshot(ctx)
 		return err
 	})
@@ -66,7 +66,7 @@ func (a *admin) PlanConfig(ctx context.Context, request *heddlev1.PlanConfigRequ
 	} else if err != nil {
 		return nil, err
 	}
-	made, err := plan.Make(ctx, plan.Request{Snapshot: snapshot, Config: proposal.Config, Caller: callerOf(ctx), Patience: planPatience})
+	made, err := plan.Make(ctx, plan.Request{Snapshot: snapshot, Config: proposal.Config, Caller: callerOf(ctx), Timeout: planTimeout})
 	if refusal, refused := errors.AsType[*model.Refusal](err); refused {
 		return refusedPlan(base, config.Problems{{File: request.GetProposal().GetFile(), Message: refusal.Error()}}), nil
 	} else if err != nil {

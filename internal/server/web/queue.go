@@ -115,6 +115,9 @@ func settingsOf(spec *config.Queue) []setting {
 	count("maxApps", spec.MaxApps)
 	count("maxRunningApps", spec.MaxRunningApps)
 	add(spec.MaxLifetime > 0, "maxLifetime", "%s", report.Duration(spec.MaxLifetime))
+	if spec.MaxPriority != nil {
+		add(true, "maxPriority", "%d", *spec.MaxPriority)
+	}
 	add(spec.Users.MinShare > 0, "users.minShare", "%g%%", spec.Users.MinShare)
 	add(len(spec.Users.Max) > 0, "users.max", "%s", report.ListResources(spec.Users.Max))
 	add(spec.Users.MaxMultiple > 0, "users.max", "%gx", spec.Users.MaxMultiple)

@@ -22,6 +22,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/sim/replay"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	"github.com/heddle-sched/heddle/internal/testing/clustertest"
+	"github.com/heddle-sched/heddle/internal/testing/tracetest"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -121,7 +122,7 @@ func (r *rig) intercept(around func(method string, call func() error) error) {
 func TestJobsArriveInOrderAtTheirScaledTimesAsTheirUsers(t *testing.T) {
 	onRig(t, strictFIFO, func(t *testing.T, r *rig) {
 		r.addNodes(nmsim.Faults{})
-		log := trace.Generate(3, 40, cpus)
+		log := tracetest.Generate(3, 40, cpus)
 		summary := r.replay(r.options(log))
 		r.wantProblems(summary)
 		r.wantNotices()
@@ -160,7 +161,7 @@ func TestFollowingManyJobsTakesFewCalls(t *testing.T) {
 			}
 			return call()
 		})
-		options := r.options(trace.Generate(1, 500, cpus))
+		options := r.options(tracetest.Generate(1, 500, cpus))
 		options.Speed = 100_000
 		if r.wantProblems(r.replay(options)); reads > 50 {
 			t.Errorf("it took %d calls", reads)

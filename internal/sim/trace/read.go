@@ -16,12 +16,12 @@ import (
 
 // Limits on a log.
 const (
-	MaxBytes      = 4 << 30 // once unpacked
-	MaxLines      = 20_000_000
-	MaxLineLength = 64 << 10
-	// MaxExpansion is how many times its own size a gzipped log may unpack to, past the first
+	maxBytes      = 4 << 30 // once unpacked
+	maxLines      = 20_000_000
+	maxLineLength = 64 << 10
+	// maxExpansion is how many times its own size a gzipped log may unpack to, past the first
 	// expansionGrace bytes. Real logs unpack to about ten times theirs.
-	MaxExpansion   = 200
+	maxExpansion   = 200
 	expansionGrace = 16 << 20
 )
 
@@ -48,15 +48,15 @@ func Read(source io.Reader) (*Log, error) {
 		return nil, err
 	}
 	lines := bufio.NewScanner(textfile.NewReader(unpacked))
-	lines.Buffer(nil, MaxLineLength)
+	lines.Buffer(nil, maxLineLength)
 	lines.Split(splitLines)
 
 	log, number := &builder{titles: map[string]bool{}, parts: map[int64]Job{}}, 0
 	// After a failed read the scanner still hands over the half line that it holds.
 	for lines.Scan() && lines.Err() == nil {
 		number++
-		if number > MaxLines {
-			return nil, fmt.Errorf("the log has more than %d lines", MaxLines)
+		if number > maxLines {
+			return nil, fmt.Errorf("the log has more than %d lines", maxLines)
 		}
 		if err := log.add(lines.Text(), number); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
@@ -64,7 +64,7 @@ func Read(source io.Reader) (*Log, error) {
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d is longer than %d bytes", number+1, MaxLineLength)
+		return nil, fmt.Errorf("line %d is longer than %d bytes", number+1, maxLineLength)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, fmt.Errorf("the gzip data is cut short after line %d", number)
 	case err != nil:
@@ -133,11 +133,11 @@ type boundedReader struct {
 
 func (r *boundedReader) Read(buffer []byte) (int, error) {
 	switch {
-	case r.plain.count > MaxBytes:
-		return 0, fmt.Errorf("the log is larger than %d GiB", MaxBytes>>30)
-	case r.plain.count > expansionGrace+MaxExpansion*r.packed.count:
+	case r.plain.count > maxBytes:
+		return 0, fmt.Errorf("the log is larger than %d GiB", maxBytes>>30)
+	case r.plain.count > expansionGrace+maxExpansion*r.packed.count:
 		return 0, fmt.Errorf("the gzip data unpacks to more than %d times its size; if it really is a log, unpack it first",
-			MaxExpansion)
+			maxExpansion)
 	}
 	return r.plain.Read(buffer)
 }

@@ -137,7 +137,7 @@ func TestACheckpointedJobCountsOnce(t *testing.T) {
 
 func TestErrorsNameTheCause(t *testing.T) {
 	good := line("0", "1", "1")
-	long := gzipped(Generate(1, 2000, 64).Format())
+	long := gzipped(strings.Repeat(good, 20_000))
 	for _, test := range []struct{ text, want string }{
 		{"", "no jobs"},
 		{"; MaxProcs: 8\n", "no jobs"},
@@ -154,7 +154,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"root:\n", "line 1: a job is 18 numbers"},
 		{good + "\ufeff" + good, "line 2: a byte-order mark is inside the log"},
 		{"PK\x03\x04\x00\x00", "line 1: this is not text"},
-		{good + strings.Repeat("1", MaxLineLength+1), "line 2 is longer than"},
+		{good + strings.Repeat("1", maxLineLength+1), "line 2 is longer than"},
 		{long[:len(long)/2], "the gzip data is cut short"},
 		{gzipMagic + "rubbish and more", "the gzip data is damaged"},
 		{strings.Repeat(gzipped(strings.Repeat(";"+strings.Repeat(" ", 1022)+"\n", 1024)), 4096), "more than 200 times its size"},
@@ -186,30 +186,6 @@ func TestAJobIsAGangOfItsUser(t *testing.T) {
 	if gang.Name != "job-15" || gang.Queue != "root.batch" || !gang.Gang ||
 		tasks.Count != 4 || tasks.Resources.String() != "cpu=1" || *tasks.Duration != time.Hour {
 		t.Errorf("got %+v", gang)
-	}
-}
-
-func TestAGeneratedLogReadsBackAndHasTheAwkwardCases(t *testing.T) {
-	const cpus = 12
-	log := Generate(7, 300, cpus)
-	read, err := Read(strings.NewReader(Generate(7, 300, cpus).Format()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(log, read); diff != "" {
-		t.Errorf("(-generated +read):\n%s", diff)
-	}
-	var instant, whole, together bool
-	for i, job := range log.Jobs {
-		instant = instant || job.Runtime == 0
-		whole = whole || job.Tasks == cpus
-		together = together || i > 0 && job.Submit == log.Jobs[i-1].Submit
-		if job.Tasks > cpus {
-			t.Errorf("job %d has %d tasks", job.Number, job.Tasks)
-		}
-	}
-	if !instant || !whole || !together {
-		t.Errorf("takes no time: %t, needs every cpu: %t, arrives together: %t", instant, whole, together)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli/report"
-	"github.com/heddle-sched/heddle/internal/sim/trace"
+	"github.com/heddle-sched/heddle/internal/testing/tracetest"
 )
 
 // The first file lets the log's widest jobs in but not run, so the replay cannot end before the
@@ -38,7 +38,7 @@ root:
 func TestReplayThroughTwoEditsOfTheQueueFile(t *testing.T) {
 	t.Parallel()
 	const jobs, cpus = 300, 16
-	home, log := t.TempDir(), trace.Generate(1, jobs, cpus)
+	home, log := t.TempDir(), tracetest.Generate(1, jobs, cpus)
 	tasks, wide := 0, 0
 	for _, job := range log.Jobs {
 		if tasks += job.Tasks; job.Tasks > cpus/2 {
@@ -50,7 +50,7 @@ func TestReplayThroughTwoEditsOfTheQueueFile(t *testing.T) {
 	}
 	queueFile := filepath.Join(home, "queues.yaml")
 	writeFile(t, queueFile, firstQueues)
-	writeFile(t, filepath.Join(home, "log.swf"), log.Format())
+	writeFile(t, filepath.Join(home, "log.swf"), tracetest.Format(log))
 
 	server := start(t, home, "server", "--config", queueFile, "--insecure", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
 	addresses := server.expect(`grpc=(\S+) http=(\S+) `)

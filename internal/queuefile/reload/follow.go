@@ -12,25 +12,25 @@ import (
 )
 
 const (
-	// lookInterval is the time between two readings of a file that is changing.
-	lookInterval = 100 * time.Millisecond
-	// A changed file must stay the same for settle, or for longSettle if it may be only a part.
-	settle     = 200 * time.Millisecond
-	longSettle = 3 * time.Second
+	// pollInterval is the time between two readings of a file that is changing.
+	pollInterval = 100 * time.Millisecond
+	// A changed file must stay the same for one of these: the long one if it may be only a part.
+	shortQuietTime = 200 * time.Millisecond
+	longQuietTime  = 3 * time.Second
 	// closeWait is how long a reload that was asked for waits for a writer to close the file.
 	closeWait = 2 * time.Second
-	// openAlarm is how long a changed file may stay open before that is reported. It is still
+	// openWarningTime is how long a changed file may stay open before that is reported. It is still
 	// applied when it is closed.
-	openAlarm = 30 * time.Second
+	openWarningTime = 30 * time.Second
 )
 
-// Follow looks at the file whenever changed is signalled, and applies it once it has settled. It
-// returns when ctx ends.
+// Follow looks at the file whenever changed is signalled, and applies it once it has stopped
+// changing. It returns when ctx ends.
 func (r *Reloader) Follow(ctx context.Context, changed <-chan struct{}) {
 	for {
 		select {
 		case <-changed:
-			for c := new(candidate); !r.consider(ctx, c); {
+			for c := new(candidate); !r.check(ctx, c); {
 				if !pause(ctx) {
 					return
 				}
@@ -43,7 +43,7 @@ func (r *Reloader) Follow(ctx context.Context, changed <-chan struct{}) {
 
 func pause(ctx context.Context) bool {
 	select {
-	case <-time.After(lookInterval):
+	case <-time.After(pollInterval):
 		return true
 	case <-ctx.Done():
 		return false
@@ -54,12 +54,12 @@ func pause(ctx context.Context) bool {
 type candidate struct {
 	*reading
 	since time.Time
-	// patience is for how long it must, once that is known.
-	patience time.Duration
+	// quietTime is for how long it must, once that is known.
+	quietTime time.Duration
 }
 
-// consider reads the file once more, and reports whether there is nothing left to wait for.
-func (r *Reloader) consider(ctx context.Context, c *candidate) (done bool) {
+// check reads the file once more, and reports whether there is nothing left to wait for.
+func (r *Reloader) check(ctx context.Context, c *candidate) (done bool) {
 	const source = heddlev1.ConfigSource_CONFIG_SOURCE_WATCH
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -70,23 +70,24 @@ func (r *Reloader) consider(ctx context.Context, c *candidate) (done bool) {
 	switch {
 	case c.same(r.decided):
 		return !c.Open
-	case r.isTaken(c.reading) && !r.Status().GetRefused():
+	case r.isHandled(c.reading) && !r.Status().GetRefused():
 		return !c.Open
 	case c.Open:
-		if stable >= openAlarm {
+		if stable >= openWarningTime {
 			_ = r.refuse(c.reading, source, stillOpen(r.Path)) // The status and the log have it.
 		}
 		return false
-	case stable < settle:
+	case stable < shortQuietTime:
 		return false
 	}
-	if c.patience == 0 {
+	if c.quietTime == 0 {
 		c.parse(r.Path)
-		if c.patience = settle; r.looksPartial(c.reading) {
-			c.patience = longSettle
+		c.quietTime = shortQuietTime
+		if r.looksPartial(c.reading) {
+			c.quietTime = longQuietTime
 		}
 	}
-	if stable < c.patience {
+	if stable < c.quietTime {
 		return false
 	}
 	if problems := r.cutShort(c.reading); problems != nil {
@@ -103,21 +104,21 @@ func (r *Reloader) looksPartial(next *reading) bool {
 	switch {
 	case next.err != nil: // It may be about to be made again.
 		return true
-	case next.config == nil || r.isTaken(next):
+	case next.config == nil || r.isHandled(next):
 		return false
 	}
-	shorter := len(next.Data) < len(r.taken.data)
-	return shorter && (bytes.HasPrefix(r.taken.data, next.Data) || !endsLine(next.Data)) ||
+	shorter := len(next.Data) < len(r.handled.data)
+	return shorter && (bytes.HasPrefix(r.handled.data, next.Data) || !endsLine(next.Data)) ||
 		len(effective.Diff(r.inForce, next.config).Removed) > 0
 }
 
 // cutShort refuses what a writer that died, or ran out of disk, is much likelier to leave than a
 // person is to mean. No wait would make it whole.
 func (r *Reloader) cutShort(next *reading) config.Problems {
-	if next.config == nil || r.isTaken(next) {
+	if next.config == nil || r.isHandled(next) {
 		return nil
 	}
-	rest, isPrefix := bytes.CutPrefix(textfile.Decode(r.taken.data), textfile.Decode(next.Data))
+	rest, isPrefix := bytes.CutPrefix(textfile.Decode(r.handled.data), textfile.Decode(next.Data))
 	changes := effective.Diff(r.inForce, next.config)
 	var sign string
 	switch {

@@ -19,12 +19,12 @@ const (
 	appsPage  = 1000
 )
 
-// future is what became of one copy of the cluster.
-type future struct {
-	// start is the books before anything was placed, and end when all was done.
+// simulation is what became of one copy of the cluster.
+type simulation struct {
+	// start is the usage before anything was placed, and end when all was done.
 	start, end *model.Books
-	apps       map[model.AppID]fate
-	preempted  []casualty
+	apps       map[model.AppID]appOutcome
+	preempted  []preemptedContainer
 	// observed counts the containers that only observe-only mode spared.
 	observed  int
 	lastEvent model.Time
@@ -32,8 +32,8 @@ type future struct {
 	cut bool
 }
 
-// fate is the end state of one app.
-type fate struct {
+// appOutcome is the end state of one app.
+type appOutcome struct {
 	running        int
 	started, ended bool
 	startedAt      model.Time
@@ -41,18 +41,18 @@ type fate struct {
 	message        string
 }
 
-// casualty is a container that was preempted.
-type casualty struct {
+// preemptedContainer is a container that was preempted.
+type preemptedContainer struct {
 	model.Container
 	at model.Time
 	// receipt is nil if so many of the app's went at once that it has not kept them all.
 	receipt *model.Receipt
 }
 
-// foresee runs a core until nothing more would happen, with nodes that start every container at
+// simulate runs a core until nothing more would happen, with nodes that start every container at
 // once and never finish one.
-func foresee(ctx context.Context, core *scheduler.Scheduler, r *Request, until model.Time) (*future, error) {
-	f := &future{start: core.Books(), apps: map[model.AppID]fate{}}
+func simulate(ctx context.Context, core *scheduler.Scheduler, r *Request, until model.Time) (*simulation, error) {
+	f := &simulation{start: core.Books(), apps: map[model.AppID]appOutcome{}}
 	now, began := f.start.At, time.Now()
 	// Observe-only mode looks again for ever, so there it takes a long silence to show the end.
 	silence := []time.Duration{math.MaxInt64}
@@ -73,7 +73,8 @@ func foresee(ctx context.Context, core *scheduler.Scheduler, r *Request, until m
 			}
 			now = next
 		}
-		if f.cut = turn == mostTurns || r.Patience > 0 && time.Since(began) > r.Patience; f.cut {
+		f.cut = turn == mostTurns || r.Timeout > 0 && time.Since(began) > r.Timeout
+		if f.cut {
 			break
 		}
 		core.Advance(now)
@@ -97,7 +98,8 @@ func longestWaits(cfg *config.Config, snapshot *scheduler.Snapshot) []time.Durat
 	}
 	for _, file := range []*config.Config{cfg, snapshot.Config} {
 		for q := range file.Queues() {
-			if note(q); q.AutoCreate != nil {
+			note(q)
+			if q.AutoCreate != nil {
 				note(q.AutoCreate.Template)
 				idle = max(idle, q.AutoCreate.Idle)
 			}
@@ -119,7 +121,7 @@ func pastAll(t model.Time, waits []time.Duration) model.Time {
 	return t
 }
 
-func (f *future) absorb(core *scheduler.Scheduler, now model.Time) {
+func (f *simulation) absorb(core *scheduler.Scheduler, now model.Time) {
 	output := core.TakeOutput()
 	f.observed += len(output.Observed)
 	for i := range output.Finished {
@@ -138,13 +140,13 @@ func (f *future) absorb(core *scheduler.Scheduler, now model.Time) {
 					receipts[receipt.Container] = &receipt
 				}
 			}
-			f.preempted = append(f.preempted, casualty{event.Container, now, receipts[event.ID]})
+			f.preempted = append(f.preempted, preemptedContainer{event.Container, now, receipts[event.ID]})
 		}
 	}
 }
 
-func (f *future) note(app *model.AppStatus) {
-	f.apps[app.ID] = fate{
+func (f *simulation) note(app *model.AppStatus) {
+	f.apps[app.ID] = appOutcome{
 		running: app.Running, started: app.HasStarted, ended: app.State.Finished(), startedAt: app.Started,
 		reason: app.Reason, message: app.Message,
 	}

@@ -1,4 +1,5 @@
-package trace
+// Package tracetest makes job logs for tests.
+package tracetest
 
 import (
 	"fmt"
@@ -6,6 +7,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"time"
+
+	"github.com/heddle-sched/heddle/internal/sim/trace"
 )
 
 const (
@@ -16,14 +19,14 @@ const (
 // Generate makes a log of count jobs for a cluster of the given cpus; a seed always gives the
 // same one. It keeps the cluster busy enough for jobs to wait, and has the awkward parts of real
 // logs: jobs that arrive together, end together, take no time, or need every cpu.
-func Generate(seed uint64, count, cpus int) *Log {
+func Generate(seed uint64, count, cpus int) *trace.Log {
 	random := rand.New(rand.NewPCG(seed, 0))
-	log := &Log{Jobs: make([]Job, count)}
+	log := &trace.Log{Jobs: make([]trace.Job, count)}
 	var now time.Duration
 	for i := range log.Jobs {
 		user := random.Int64N(generatedUsers)
 		widest := min(cpus, 1<<random.IntN(bits.Len(uint(cpus))+1))
-		job := Job{
+		job := trace.Job{
 			Number:  int64(i + 1),
 			Line:    i + 1,
 			Submit:  now,
@@ -41,7 +44,7 @@ func Generate(seed uint64, count, cpus int) *Log {
 }
 
 // Format writes the jobs in the Standard Workload Format, one to a line.
-func (l *Log) Format() string {
+func Format(l *trace.Log) string {
 	var text strings.Builder
 	for _, job := range l.Jobs {
 		fmt.Fprintf(&text, "%d %s -1 %s %d -1 -1 %[4]d -1 -1 1 %d %d -1 -1 -1 -1 -1\n",
