@@ -235,3 +235,15 @@ func TestTheAPIShowsOnlyStableTypes(t *testing.T) {
 		t.Error("the walk did not reach a driver's methods")
 	}
 }
+
+func TestAJobOverTheMessageLimitIsRefusedWithItsSizes(t *testing.T) {
+	onRig(t, 1, func(t *testing.T, r *rig) {
+		job := sleepers("prod", 1, time.Minute)
+		job.Tasks[0].Env = map[string]string{"A": strings.Repeat("x", 100_000)}
+		job.Tasks = slices.Repeat(job.Tasks, 50)
+		_, err := r.heddle.Submit(r.ctx, job)
+		if !errors.Is(err, client.ErrInvalid) || !strings.Contains(err.Error(), "the limit is 4194304 (4 MiB); its largest group, tasks[0], takes 1000") {
+			t.Errorf("the error is %v", err)
+		}
+	})
+}

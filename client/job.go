@@ -22,6 +22,9 @@ type Job struct {
 	// Gang starts all the tasks together, or none.
 	Gang  bool
 	Tasks []TaskGroup
+	// NoRequeue, a job file's "requeue: false", fails a task that is preempted or lost with its
+	// node, instead of running it again.
+	NoRequeue bool
 	// Umask is the file mode creation mask of the app's commands. With nil, it is the node's.
 	Umask *fs.FileMode
 
@@ -60,7 +63,7 @@ type TaskGroup struct {
 	// Timeout, unless 0, kills and fails a task that has run for so long.
 	Timeout time.Duration
 	// Retries is how often each task may fail and run again. One that is preempted, or lost with
-	// its node, runs again regardless.
+	// its node, runs again regardless, unless the job has NoRequeue.
 	Retries int
 }
 
@@ -104,7 +107,7 @@ type Ask struct {
 func (j *Job) internal() *model.Job {
 	job := &model.Job{
 		Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil,
-		Umask: j.Umask,
+		NoRequeue: j.NoRequeue, Umask: j.Umask,
 	}
 	for i := range j.Tasks {
 		job.Tasks = append(job.Tasks, j.Tasks[i].internal())

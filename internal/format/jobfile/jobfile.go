@@ -55,7 +55,7 @@ func FromNode(node yamldoc.Node) (*model.Job, model.Caller, error) {
 }
 
 func jobFields(node yamldoc.Node, extra ...string) yamldoc.Fields {
-	return node.Fields(append([]string{"name", "queue", "priority", "gang", "tasks", "master"}, extra...)...)
+	return node.Fields(append([]string{"name", "queue", "priority", "gang", "requeue", "tasks", "master"}, extra...)...)
 }
 
 func readJob(node yamldoc.Node, fields yamldoc.Fields) *model.Job {
@@ -64,6 +64,8 @@ func readJob(node yamldoc.Node, fields yamldoc.Fields) *model.Job {
 		Queue:    strings.TrimSpace(fields.Get("queue").Text("")),
 		Priority: int32(fields.Get("priority").Int(0, math.MinInt32, math.MaxInt32)),
 		Gang:     fields.Get("gang").Bool(false),
+
+		NoRequeue: !fields.Get("requeue").Bool(true),
 	}
 	tasks, master := fields.Get("tasks"), fields.Get("master")
 	for _, item := range tasks.Items() {

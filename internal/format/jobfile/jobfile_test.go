@@ -22,6 +22,7 @@ name: 2024
 queue: root.prod.etl
 priority: -3
 gang: yes
+requeue: false
 tasks:
   - name: map
     count: 10
@@ -41,7 +42,7 @@ tasks:
 func TestEveryKey(t *testing.T) {
 	small := model.Shape{Resources: resource.List{"cpu": 500}}
 	want := &model.Job{
-		Name: "2024", Queue: "root.prod.etl", Priority: -3, Gang: true,
+		Name: "2024", Queue: "root.prod.etl", Priority: -3, Gang: true, NoRequeue: true,
 		Tasks: []model.TaskGroup{
 			{
 				Name: "map", Count: 10, Timeout: 90 * time.Minute, Retries: 2,

@@ -25,6 +25,9 @@ func Job(job *model.Job) *heddlev1.Job {
 		PacedStdout: job.PacedStdout,
 		Umask:       (*uint32)(job.Umask),
 	}
+	if job.NoRequeue {
+		m.Requeue = new(false)
+	}
 	if job.Master != nil {
 		m.Master = taskGroup(job.Master)
 	}
@@ -67,6 +70,7 @@ func ParseJob(m *heddlev1.Job) (*model.Job, error) {
 		Tasks:    tasks,
 		Driven:   m.GetDriven(),
 
+		NoRequeue:   m.Requeue != nil && !m.GetRequeue(),
 		Stdin:       Stdins.Word(m.GetStdin()),
 		PacedStdout: m.GetPacedStdout(),
 		Umask:       (*fs.FileMode)(m.Umask),

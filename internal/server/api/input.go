@@ -2,13 +2,13 @@ package api
 
 import (
 	"context"
-	"errors"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/logrelay"
+	"github.com/heddle-sched/heddle/internal/server/manager"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -43,11 +43,7 @@ func (a *applications) WriteInput(stream heddlev1.ApplicationService_WriteInputS
 			}
 			stop(err)
 		}()
-		err = relay.Write(ctx, *target, &inputWriter{stream: stream, target: *target})
-		if refusal, ok := errors.AsType[*model.Refusal](err); ok && refusal.Code == model.NotFound {
-			return errContainerEnded()
-		}
-		return err
+		return relay.Write(ctx, *target, &inputWriter{stream: stream, target: *target})
 	})
 }
 
@@ -67,7 +63,7 @@ func awaitTarget(ctx context.Context, id model.AppID, wanted func(*logrelay.Targ
 		}
 		var target *logrelay.Target
 		if c := now.Container; c != nil {
-			target = &logrelay.Target{App: id, Submitted: app.Submitted, Container: c.ID, Node: c.Node}
+			target = &logrelay.Target{App: id, Submitted: app.Submitted, Container: c.ID, Attempt: c.Attempt, Node: c.Node}
 		}
 		if wanted(target) {
 			return target, nil
@@ -80,6 +76,8 @@ func awaitTarget(ctx context.Context, id model.AppID, wanted func(*logrelay.Targ
 type inputWriter struct {
 	stream heddlev1.ApplicationService_WriteInputServer
 	target logrelay.Target
+	// forbidden says that the task will not be requeued.
+	forbidden bool
 }
 
 func (w *inputWriter) Next() (*heddlev1.InputChunk, error) {
@@ -89,6 +87,15 @@ func (w *inputWriter) Next() (*heddlev1.InputChunk, error) {
 	}
 	if message.GetChunk().GetOffset() < 0 {
 		return nil, wire.Invalid("chunk.offset", "is negative")
+	}
+	if ctx := w.stream.Context(); message.GetForbidRequeue() && len(message.GetChunk().GetData()) > 0 && !w.forbidden {
+		fate, err := managerOf(ctx).ForbidRequeue(ctx, manager.Attempt{App: w.target.App, Container: w.target.Container, Number: w.target.Attempt})
+		if err != nil {
+			return nil, err
+		}
+		if w.forbidden = fate.Live; !fate.Live {
+			return nil, errContainerEnded()
+		}
 	}
 	return message.GetChunk(), nil
 }

@@ -18,8 +18,20 @@ func (a *applications) ReadLogs(request *heddlev1.ReadLogsRequest, stream heddle
 		return err
 	}
 	request.AppId = id.String() // As the nodes know it.
+	if request.GetForbidRequeue() || request.GetPace() {
+		app, err := managerOf(stream.Context()).App(stream.Context(), id)
+		if err != nil {
+			return err
+		}
+		if app.User != callerOf(stream.Context()).User {
+			return denied("%s belongs to %s, and only its owner may set forbid_requeue or pace", id, app.User)
+		}
+	}
 	return withRelay(stream.Context(), func(ctx context.Context, relay *logrelay.Relay) error {
 		sources := func(ctx context.Context) iter.Seq2[logrelay.Sources, error] { return logSources(ctx, id) }
+		if request.GetForbidRequeue() {
+			return relay.Read(ctx, request, sources, forbiddingRequeue(ctx, id, stream.Send))
+		}
 		return relay.Read(ctx, request, sources, stream.Send)
 	})
 }

@@ -24,6 +24,7 @@ type Target struct {
 	App       model.AppID
 	Submitted model.Time
 	Container model.ContainerID
+	Attempt   int32
 	Node      model.NodeID
 }
 

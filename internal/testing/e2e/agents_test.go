@@ -18,7 +18,7 @@ preemption: {enabled: true, after: 100ms, grace: 1h}`)
 	s.startAgent("n2")
 	s.heddle("node", "--name", "n3", "--credentials", "n1.creds").exitsWith(1).expect("node n3 was refused")
 
-	borrower := s.run(`trap 'echo SIGTERM; exit 0' TERM; echo attempt $HEDDLE_TASK_ATTEMPT; `+untilReleased, "-n", "2")
+	borrower := s.run(`trap 'echo SIGTERM; exit 0' TERM; echo attempt $HEDDLE_TASK_ATTEMPT; `+untilReleased, "-n", "2", "--requeue")
 	borrower.expect(`\[0\] attempt 0`)
 	borrower.expect(`\[1\] attempt 0`)
 	claimant := s.run("echo claimed", "--queue", "prod").succeed().wantStdout("claimed\n")

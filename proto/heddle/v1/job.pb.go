@@ -157,7 +157,10 @@ type Job struct {
 	PacedStdout bool `protobuf:"varint,9,opt,name=paced_stdout,json=pacedStdout,proto3" json:"paced_stdout,omitempty"`
 	// The file mode creation mask of all the app's commands, up to 0777. Left out, it is the node's.
 	// An idempotency key takes no account of it.
-	Umask         *uint32 `protobuf:"varint,10,opt,name=umask,proto3,oneof" json:"umask,omitempty"`
+	Umask *uint32 `protobuf:"varint,10,opt,name=umask,proto3,oneof" json:"umask,omitempty"`
+	// With false, a task that is preempted, lost with its node or killed by a drain fails, whatever
+	// its retries, and does not run again. Left out, it is true.
+	Requeue       *bool `protobuf:"varint,11,opt,name=requeue,proto3,oneof" json:"requeue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -260,6 +263,13 @@ func (x *Job) GetUmask() uint32 {
 		return *x.Umask
 	}
 	return 0
+}
+
+func (x *Job) GetRequeue() bool {
+	if x != nil && x.Requeue != nil {
+		return *x.Requeue
+	}
+	return false
 }
 
 // TaskGroup is a number of like tasks.
@@ -559,7 +569,7 @@ var File_heddle_v1_job_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19heddle/v1/resources.proto\"\xc1\x02\n" +
+	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19heddle/v1/resources.proto\"\xec\x02\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -571,8 +581,11 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	"\x05stdin\x18\b \x01(\x0e2\x10.heddle.v1.StdinR\x05stdin\x12!\n" +
 	"\fpaced_stdout\x18\t \x01(\bR\vpacedStdout\x12\x19\n" +
 	"\x05umask\x18\n" +
-	" \x01(\rH\x00R\x05umask\x88\x01\x01B\b\n" +
-	"\x06_umask\"\xe9\x01\n" +
+	" \x01(\rH\x00R\x05umask\x88\x01\x01\x12\x1d\n" +
+	"\arequeue\x18\v \x01(\bH\x01R\arequeue\x88\x01\x01B\b\n" +
+	"\x06_umaskB\n" +
+	"\n" +
+	"\b_requeue\"\xe9\x01\n" +
 	"\tTaskGroup\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12&\n" +
