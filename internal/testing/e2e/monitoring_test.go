@@ -152,7 +152,7 @@ func TestMonitoringNamesOnlyWhatIsExported(t *testing.T) {
 	}
 
 	for _, wrong := range []query{
-		{expr: `rate(hedle_leader[5m])`}, {expr: `heddle_leader{queue="root"}`}, {expr: `heddle_nodes{state="lost"}`},
+		{expr: `rate(hedle_leader[5m])`}, {expr: `heddle_leader{queue="root"}`}, {expr: `heddle_nodes{state="misspelt"}`},
 		{expr: `sum by (user) (heddle_nodes)`}, {expr: `heddle_nodes`, template: `{{ $labels.node }}`},
 	} {
 		if len(exported.unknown(wrong)) != 1 {
