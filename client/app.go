@@ -2,8 +2,6 @@ package client
 
 import (
 	"time"
-
-	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // AppID names an app, as in app-12.
@@ -100,34 +98,4 @@ type Explanation struct {
 	Message string
 	// Remedies, taken together, are the smallest change that would let the work start.
 	Remedies []string
-}
-
-func readApp(status *model.AppStatus) App {
-	app := App{
-		ID: AppID(status.ID.String()), Name: status.Name, User: string(status.User), Queue: string(status.Queue),
-		State: State(status.State), Reason: Reason(status.Reason), Message: status.Message, ExitCode: int(status.ExitCode),
-		Submitted: readTime(status.Submitted), Started: readTime(status.Started), Ended: readTime(status.Ended),
-		Tasks: readCounts(status.TaskCounts),
-	}
-	for _, group := range status.Groups {
-		app.Groups = append(app.Groups, GroupStatus{Name: group.Name, Total: group.Count, Tasks: readCounts(group.TaskCounts)})
-	}
-	for _, r := range status.Restarts {
-		app.Restarts = append(app.Restarts, Restart{
-			Number: r.Number, Group: r.Group, Index: int(r.Index), Attempt: int(r.Attempt), Node: string(r.Node),
-			Outcome: Outcome(r.Outcome), ExitCode: int(r.Code), Message: r.Message, Ended: readTime(r.Ended),
-		})
-	}
-	return app
-}
-
-func readCounts(c model.TaskCounts) TaskCounts {
-	return TaskCounts{Pending: c.Pending, Running: c.Running, Marked: c.Marked, Succeeded: c.Succeeded, Failed: c.Failed, Preempted: c.Preempted}
-}
-
-func readTime(t model.Time) time.Time {
-	if t == 0 {
-		return time.Time{}
-	}
-	return time.Unix(0, int64(t))
 }

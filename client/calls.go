@@ -6,33 +6,32 @@ import (
 	"crypto/rand"
 	"iter"
 
-	"github.com/heddle-sched/heddle/internal/rpc/remote"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Submit admits an app, which then survives any crash of the manager. If ctx ends first, the app
 // may have been admitted: submit again with the same [Job.IdempotencyKey] to be sure.
 func (c *Client) Submit(ctx context.Context, job Job) (Admission, error) {
-	request := &heddlev1.SubmitAppRequest{Job: wire.Job(job.internal()), IdempotencyKey: cmp.Or(job.IdempotencyKey, rand.Text())}
-	if err := wire.CheckJobSize(request, request.GetJob()); err != nil {
-		return Admission{}, refusal(err)
+	request := &heddlev1.SubmitAppRequest{Job: job.message(), IdempotencyKey: cmp.Or(job.IdempotencyKey, rand.Text())}
+	if err := protocol.CheckJobSize(request, request.GetJob()); err != nil {
+		return Admission{}, invalid(err.Error())
 	}
 	if err := checkSendable(request); err != nil {
 		return Admission{}, err
 	}
-	reply, err := call(ctx, c, (*remote.Manager).SubmitApp, request)
+	reply, err := call(ctx, c, c.apps.SubmitApp, request)
 	return Admission{ID: AppID(reply.GetAppId()), Queue: reply.GetQueue(), Warnings: reply.GetWarnings()}, err
 }
 
 // Get returns an app's state now.
 func (c *Client) Get(ctx context.Context, id AppID) (App, error) {
-	reply, err := call(ctx, c, (*remote.Manager).GetApp, &heddlev1.GetAppRequest{AppId: id.text()})
+	reply, err := call(ctx, c, c.apps.GetApp, &heddlev1.GetAppRequest{AppId: id.text()})
 	if err != nil {
 		return App{}, err
 	}
-	return readApp(new(wire.ReadApp(reply.GetApp()))), nil
+	return readApp(reply.GetApp()), nil
 }
 
 // Watch yields an app's state now and as it changes. It ends after the app's last state, or after
@@ -42,18 +41,14 @@ func (c *Client) Watch(ctx context.Context, id AppID) iter.Seq2[App, error] {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		wanted := true
-		err := c.do(ctx, func(ctx context.Context, manager *remote.Manager, away *outage) error {
-			parsed, err := wire.ParseAppID("app_id", id.text())
-			if err != nil {
-				return err
-			}
-			_, err = manager.Await(ctx, parsed, func(status *model.AppStatus) {
+		err := c.do(ctx, func(ctx context.Context, away *outage) error {
+			return retry.Await(ctx, away.policy(), c.apps, id.text(), func(app *heddlev1.App) {
 				away.end()
-				if wanted = wanted && yield(readApp(status), nil); !wanted {
+				wanted = wanted && yield(readApp(app), nil)
+				if !wanted {
 					stop()
 				}
 			})
-			return err
 		})
 		if err != nil && wanted {
 			yield(App{}, err)
@@ -75,15 +70,15 @@ func (c *Client) Wait(ctx context.Context, id AppID) (last App, err error) {
 // Kill ends an app and all its containers, with a message that says why. An app that has finished
 // stays as it is.
 func (c *Client) Kill(ctx context.Context, id AppID, message string) error {
-	_, err := call(ctx, c, (*remote.Manager).KillApp, &heddlev1.KillAppRequest{AppId: id.text(), Message: wire.Clip(message)})
+	_, err := call(ctx, c, c.apps.KillApp, &heddlev1.KillAppRequest{AppId: id.text(), Message: protocol.Clip(message)})
 	return err
 }
 
 // Why says why an app waits, and what would let it start.
 func (c *Client) Why(ctx context.Context, id AppID) (Explanation, error) {
-	reply, err := call(ctx, c, (*remote.Manager).ExplainApp, &heddlev1.ExplainAppRequest{AppId: id.text()})
+	reply, err := call(ctx, c, c.apps.ExplainApp, &heddlev1.ExplainAppRequest{AppId: id.text()})
 	answer := reply.GetExplanation()
-	explanation := Explanation{Reason: Reason(wire.Reasons.Word(answer.GetReason())), Message: answer.GetMessage()}
+	explanation := Explanation{Reason: Reason(protocol.Word(answer.GetReason())), Message: answer.GetMessage()}
 	for _, remedy := range answer.GetRemedies() {
 		explanation.Remedies = append(explanation.Remedies, remedy.GetText())
 	}
@@ -91,4 +86,4 @@ func (c *Client) Why(ctx context.Context, id AppID) (Explanation, error) {
 }
 
 // text can be sent whatever the id holds, so that the manager gets to say what is wrong with it.
-func (id AppID) text() string { return wire.Clip(string(id)) }
+func (id AppID) text() string { return protocol.Clip(string(id)) }

@@ -6,14 +6,14 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
-	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
-	"github.com/heddle-sched/heddle/internal/rpc/remote"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
 // Options say which cluster to reach, and as whom. The zero value reaches a manager on this
@@ -54,6 +54,7 @@ func OptionsFromEnv() (Options, error) {
 // Client is a connection to a cluster. It is safe for concurrent use.
 type Client struct {
 	conn   *dial.Conn
+	apps   heddlev1.ApplicationServiceClient
 	logger *slog.Logger
 	// open ends when the client is closed.
 	open  context.Context
@@ -66,12 +67,12 @@ func New(options Options) (*Client, error) { return newClient(options) }
 func newClient(options Options, extra ...grpc.DialOption) (*Client, error) {
 	conn, err := dial.New(dial.Options{
 		Server: options.Server, Credentials: options.Credentials, Insecure: options.Insecure,
-		User: config.User(options.User), Groups: wire.Strings[config.Group](options.Groups),
+		User: options.User, Groups: slices.Clone(options.Groups),
 	}, extra...)
 	if err != nil {
 		return nil, &Error{Message: err.Error(), kind: ErrInvalid, cause: err}
 	}
-	c := &Client{conn: conn, logger: cmp.Or(options.Logger, slog.Default())}
+	c := &Client{conn: conn, apps: heddlev1.NewApplicationServiceClient(conn), logger: cmp.Or(options.Logger, slog.Default())}
 	c.open, c.close = context.WithCancelCause(context.Background())
 	return c, nil
 }
@@ -85,8 +86,8 @@ func (c *Client) Close() error {
 	return c.conn.Close()
 }
 
-// do runs work with a manager that is tried for as long as ctx and the client last.
-func (c *Client) do(ctx context.Context, work func(context.Context, *remote.Manager, *outage) error) error {
+// do runs work for as long as ctx and the client last, and converts its error.
+func (c *Client) do(ctx context.Context, work func(context.Context, *outage) error) error {
 	if err := cmp.Or(context.Cause(c.open), ctx.Err()); err != nil {
 		return err
 	}
@@ -98,14 +99,13 @@ func (c *Client) do(ctx context.Context, work func(context.Context, *remote.Mana
 	defer context.AfterFunc(c.open, cancel)()
 
 	away := &outage{logger: c.logger}
-	manager := remote.New(c.conn)
-	manager.Retry = remote.Retry{Patience: math.MaxInt64, OnOutage: away.note, OnThrottle: func(error) { away.end() }}
-	switch err := work(attempts, manager, away); {
+	err := work(attempts, away)
+	switch {
 	case err == nil:
 		return nil
 	case c.open.Err() != nil:
 		return ErrClosed
-	case remote.Unanswered(err) && ctx.Err() != nil:
+	case retry.Unanswered(err) && ctx.Err() != nil:
 		return gaveUp(ctx.Err(), away.cause)
 	default:
 		return refusal(err)
@@ -114,12 +114,10 @@ func (c *Client) do(ctx context.Context, work func(context.Context, *remote.Mana
 
 // call makes a call that is safe to repeat.
 func call[Request, Reply any](ctx context.Context, c *Client,
-	method func(*remote.Manager, context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
+	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
 ) (reply Reply, err error) {
-	err = c.do(ctx, func(ctx context.Context, manager *remote.Manager, _ *outage) (err error) {
-		reply, err = remote.Call(ctx, manager.Retry, func(ctx context.Context, request Request, _ ...grpc.CallOption) (Reply, error) {
-			return method(manager, ctx, request)
-		}, request)
+	err = c.do(ctx, func(ctx context.Context, away *outage) (err error) {
+		reply, err = retry.Call(ctx, away.policy(), method, request)
 		return err
 	})
 	return reply, err
@@ -130,6 +128,11 @@ type outage struct {
 	logger *slog.Logger
 	// cause is nil while the manager answers.
 	cause error
+}
+
+// policy never gives up.
+func (o *outage) policy() retry.Policy {
+	return retry.Policy{Timeout: math.MaxInt64, OnOutage: o.note, OnThrottle: func(error) { o.end() }}
 }
 
 func (o *outage) note(cause error) {

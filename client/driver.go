@@ -8,9 +8,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Driver runs a driven app. It keeps the app alive, and attached through any outage, until the app
@@ -30,8 +29,8 @@ type Driver struct {
 	done chan struct{}
 	end  error
 	last App
-	// news is signalled when there may be an event to take, and errands something to send.
-	news, errands chan struct{}
+	// news is signalled when there may be an event to take, and outgoing something to send.
+	news, outgoing chan struct{}
 
 	mu     sync.Mutex
 	in     *inbox
@@ -57,13 +56,13 @@ func (c *Client) DriveAsMaster(ctx context.Context) (*Driver, error) {
 	if id == "" {
 		return nil, invalid("HEDDLE_APP_ID is not set, so this process is not an app's master")
 	}
-	return c.drive(ctx, &heddlev1.Attach{AppId: id.text(), MasterContainerId: wire.Clip(os.Getenv("HEDDLE_CONTAINER_ID"))})
+	return c.drive(ctx, &heddlev1.Attach{AppId: id.text(), MasterContainerId: protocol.Clip(os.Getenv("HEDDLE_CONTAINER_ID"))})
 }
 
 func (c *Client) drive(ctx context.Context, attach *heddlev1.Attach) (*Driver, error) {
 	d := &Driver{
 		client: c, attach: attach, synced: make(chan struct{}), done: make(chan struct{}),
-		news: make(chan struct{}, 1), errands: make(chan struct{}, 1),
+		news: make(chan struct{}, 1), outgoing: make(chan struct{}, 1),
 		in: newInbox(), out: outbox{asks: map[string]*heddlev1.Ask{}}, outage: outage{logger: c.logger.With("app", attach.GetAppId())},
 	}
 	var running context.Context
@@ -122,7 +121,7 @@ func (d *Driver) take() Event {
 	defer d.mu.Unlock()
 	if d.inHand != "" {
 		d.out.handled, d.inHand = append(d.out.handled, string(d.inHand)), ""
-		signal(d.errands)
+		signal(d.outgoing)
 	}
 	if end := d.stopped(); end != nil && !errors.Is(end, ErrFinished) {
 		return nil // What is left is for the next driver.
@@ -137,11 +136,11 @@ func (d *Driver) take() Event {
 // SetAsks states how many containers the app wants in all. Asks that it does not list keep their
 // totals. If one is refused, none is changed.
 func (d *Driver) SetAsks(ctx context.Context, asks ...Ask) error {
-	converted := make([]model.Ask, len(asks))
+	converted := make([]*heddlev1.Ask, len(asks))
 	for i := range asks {
-		converted[i] = asks[i].internal()
+		converted[i] = asks[i].message()
 	}
-	return d.request(ctx, &heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_SetAsks{SetAsks: wire.Asks(converted)}})
+	return d.request(ctx, &heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_SetAsks{SetAsks: &heddlev1.SetAsks{Asks: converted}}})
 }
 
 // Launch starts a process in a grant, which can be done once. It is no error if the grant has just
@@ -150,7 +149,7 @@ func (d *Driver) Launch(ctx context.Context, container ContainerID, process Proc
 	d.mu.Lock()
 	granted := d.in.knows(container)
 	d.mu.Unlock()
-	launch := &heddlev1.LaunchContainer{ContainerId: string(container), Process: wire.Process(new(process.internal()))}
+	launch := &heddlev1.LaunchContainer{ContainerId: string(container), Process: process.message()}
 	err := d.request(ctx, &heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_Launch{Launch: launch}})
 	if granted && errors.Is(err, ErrNotFound) && !errors.Is(err, d.stopped()) {
 		return nil
@@ -161,7 +160,10 @@ func (d *Driver) Launch(ctx context.Context, container ContainerID, process Proc
 // Release gives containers back, and stops their processes. Those that have ended are passed over.
 // A released container still counts towards its ask's Total, and so is not replaced.
 func (d *Driver) Release(ctx context.Context, containers ...ContainerID) error {
-	release := &heddlev1.Release{ContainerIds: wire.Strings[string](containers)}
+	release := &heddlev1.Release{}
+	for _, id := range containers {
+		release.ContainerIds = append(release.ContainerIds, string(id))
+	}
 	return d.request(ctx, &heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_Release{Release: release}})
 }
 
@@ -169,7 +171,7 @@ func (d *Driver) Release(ctx context.Context, containers ...ContainerID) error {
 // includes its master, which may as well just exit. If the app has finished in another way, Finish
 // returns [ErrFinished].
 func (d *Driver) Finish(ctx context.Context, state State, message string) error {
-	finish := &heddlev1.Finish{State: wire.AppStates.Value(model.AppState(state)), Message: wire.Clip(message)}
+	finish := &heddlev1.Finish{State: state.value(), Message: protocol.Clip(message)}
 	err := d.request(ctx, &heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_Finish{Finish: finish}})
 	if errors.Is(err, ErrFinished) && d.last.State == state {
 		return nil
@@ -200,7 +202,7 @@ func (d *Driver) request(ctx context.Context, message *heddlev1.DriveAppRequest)
 	r := d.out.add(message)
 	r.answer = make(chan error, 1)
 	d.mu.Unlock()
-	signal(d.errands)
+	signal(d.outgoing)
 
 	select {
 	case err := <-r.answer:

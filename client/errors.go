@@ -8,9 +8,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/heddle-sched/heddle/internal/rpc/remote"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
-	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
 // The kinds of error, for [errors.Is].
@@ -76,41 +76,51 @@ func gaveUp(why, outage error) error {
 	return fmt.Errorf("%w: %w: %s", why, ErrUnavailable, status.Convert(outage).Message())
 }
 
-// refusal converts an answer of the manager's, from a call or from a stream.
+// refusal converts the error that ended a call or a stream.
 func refusal(err error) error {
-	if errors.Is(err, remote.ErrLost) {
+	if errors.Is(err, retry.ErrLost) {
 		return &Error{Message: err.Error(), kind: ErrNotFound}
 	}
-	if refused, ok := errors.AsType[*model.Refusal](err); ok {
-		err = wire.Status(refused).Err()
+	field, message := protocol.Violation(err)
+	return &Error{Field: field, Message: message, kind: kindOf(status.Code(err))}
+}
+
+// readRefusal converts a refusal on a stream that stays open.
+func readRefusal(m *heddlev1.Refusal) error {
+	kinds := map[heddlev1.RefusalCode]error{
+		heddlev1.RefusalCode_REFUSAL_CODE_INVALID_ARGUMENT:    ErrInvalid,
+		heddlev1.RefusalCode_REFUSAL_CODE_NOT_FOUND:           ErrNotFound,
+		heddlev1.RefusalCode_REFUSAL_CODE_PERMISSION_DENIED:   ErrDenied,
+		heddlev1.RefusalCode_REFUSAL_CODE_FAILED_PRECONDITION: ErrConflict,
+		heddlev1.RefusalCode_REFUSAL_CODE_RESOURCE_EXHAUSTED:  ErrLimit,
 	}
-	converted := &Error{Message: status.Convert(err).Message()}
-	if refused, ok := wire.ReadStatus(err); ok {
-		converted.Field, converted.Message = refused.Field, refused.Message
-	}
-	switch status.Code(err) {
+	return &Error{Field: m.GetField(), Message: m.GetMessage(), kind: kinds[m.GetCode()]}
+}
+
+func kindOf(code codes.Code) error {
+	switch code {
 	case codes.InvalidArgument:
-		converted.kind = ErrInvalid
+		return ErrInvalid
 	case codes.NotFound:
-		converted.kind = ErrNotFound
+		return ErrNotFound
 	case codes.Unauthenticated:
-		converted.kind = ErrUnauthenticated
+		return ErrUnauthenticated
 	case codes.PermissionDenied:
-		converted.kind = ErrDenied
+		return ErrDenied
 	case codes.FailedPrecondition, codes.AlreadyExists:
-		converted.kind = ErrConflict
+		return ErrConflict
 	case codes.ResourceExhausted:
-		converted.kind = ErrLimit
+		return ErrLimit
 	default:
+		return nil
 	}
-	return converted
 }
 
 // checkSendable refuses a message that gRPC would, which on a stream would break it each time.
 func checkSendable(message proto.Message) error {
 	const envelope = 16
-	if size := proto.Size(message) + envelope; size > wire.MaxRequestBytes {
-		return invalid(fmt.Sprintf("the request takes %d bytes, and the limit is %d", size, wire.MaxRequestBytes))
+	if size := proto.Size(message) + envelope; size > protocol.MaxRequestBytes {
+		return invalid(fmt.Sprintf("the request takes %d bytes, and the limit is %d", size, protocol.MaxRequestBytes))
 	}
 	if _, err := proto.Marshal(message); err != nil {
 		return invalid("the request has text that is not valid UTF-8")

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 )
@@ -95,13 +95,9 @@ func (in *inbox) hear(event *heddlev1.DriveEvent) {
 	case *heddlev1.DriveEvent_Unmark:
 		in.unmark(ContainerID(event.Unmark.GetContainerId()))
 	case *heddlev1.DriveEvent_Completion:
-		c := event.Completion
-		in.complete(Completion{
-			Container: ContainerID(c.GetContainerId()), Ask: c.GetAsk(),
-			Outcome: Outcome(wire.Outcomes.Word(c.GetOutcome())), ExitCode: int(c.GetExitCode()), Message: c.GetMessage(),
-		})
+		in.complete(readCompletion(event.Completion))
 	case *heddlev1.DriveEvent_Headroom:
-		if headroom := wire.ReadResources(event.Headroom); in.headroom == nil || !maps.Equal(headroom, in.headroom) {
+		if headroom := protocol.ReadResources(event.Headroom); in.headroom == nil || !maps.Equal(headroom, in.headroom) {
 			in.headroom, in.headroomDue = headroom, true
 		}
 	}
@@ -109,19 +105,21 @@ func (in *inbox) hear(event *heddlev1.DriveEvent) {
 
 func (in *inbox) grant(grant *heddlev1.Grant) {
 	id := ContainerID(grant.GetContainerId())
-	if delete(in.unstated, id); in.knows(id) {
+	delete(in.unstated, id)
+	if in.knows(id) {
 		return
 	}
 	in.live[id] = grant.GetAsk()
 	in.events = append(in.events, Grant{
 		Container: id, Ask: grant.GetAsk(), Node: grant.GetNode(),
-		Resources: wire.ReadResources(grant.GetResources()), Launched: grant.GetLaunched(),
+		Resources: protocol.ReadResources(grant.GetResources()), Launched: grant.GetLaunched(),
 	})
 }
 
 func (in *inbox) mark(mark *heddlev1.Mark) {
 	id := ContainerID(mark.GetContainerId())
-	if delete(in.unmarked, id); in.marked[id] || in.ended[id] {
+	delete(in.unmarked, id)
+	if in.marked[id] || in.ended[id] {
 		return
 	}
 	in.marked[id] = true

@@ -1,13 +1,10 @@
 package client
 
 import (
-	"cmp"
 	"io/fs"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Job describes an app to submit. It has Tasks, or a Master, or is Driven with neither.
@@ -102,48 +99,4 @@ type Ask struct {
 	Prefer    Preference
 	// Simulated asks for containers on simulated nodes, for processes with no command.
 	Simulated bool
-}
-
-func (j *Job) internal() *model.Job {
-	job := &model.Job{
-		Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil,
-		NoRequeue: j.NoRequeue, Umask: j.Umask,
-	}
-	for i := range j.Tasks {
-		job.Tasks = append(job.Tasks, j.Tasks[i].internal())
-	}
-	if j.Master != nil {
-		job.Master = new(j.Master.internal())
-	}
-	return job
-}
-
-func (g *TaskGroup) internal() model.TaskGroup {
-	process := Process{Command: g.Command, Env: g.Env, Workdir: g.Workdir, Duration: g.Duration}
-	return model.TaskGroup{
-		Name: g.Name, Count: cmp.Or(g.Count, 1), Timeout: g.Timeout, Retries: g.Retries,
-		Shape: shape(g.Resources, g.Executor, g.Selector, g.Prefer), Process: process.internal(),
-	}
-}
-
-func (p *Process) internal() model.Process {
-	process := model.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir}
-	if p.Duration != 0 {
-		process.Duration = &p.Duration
-	}
-	return process
-}
-
-func (a *Ask) internal() model.Ask {
-	ask := model.Ask{Name: a.Name, Total: a.Total, Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer), Workload: model.Commands}
-	if a.Simulated {
-		ask.Workload = model.Simulated
-	}
-	return ask
-}
-
-func shape(resources, executor resource.List, selector map[string]string, prefer Preference) model.Shape {
-	s := model.Shape{Resources: resources, Executor: executor, Selector: selector}
-	s.Prefer.Nodes, s.Prefer.Racks = wire.Strings[model.NodeID](prefer.Nodes), wire.Strings[model.Rack](prefer.Racks)
-	return s
 }

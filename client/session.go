@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -59,10 +59,7 @@ func (s *session) run(ctx context.Context) error {
 		if time.Since(began) > maxBackoff {
 			backoff = firstBackoff
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(rand.N(backoff)):
-		}
+		sleep.For(ctx, rand.N(backoff))
 	}
 }
 
@@ -73,7 +70,7 @@ func (s *session) serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	stream, err := heddlev1.NewApplicationServiceClient(s.client.conn).DriveApp(ctx)
+	stream, err := s.client.apps.DriveApp(ctx)
 	if err != nil {
 		return err
 	}
@@ -120,7 +117,7 @@ func (s *session) send(ctx context.Context, stream stream, interval time.Duratio
 		select {
 		case <-ctx.Done():
 			return
-		case <-s.errands:
+		case <-s.outgoing:
 			beat = false
 		case <-idle.C:
 			beat = true
@@ -141,7 +138,7 @@ func (s *session) hear(event *heddlev1.DriveEvent) error {
 	case *heddlev1.DriveEvent_Reply:
 		s.replied(body.Reply)
 	case *heddlev1.DriveEvent_Finished:
-		return s.finished(readApp(new(wire.ReadApp(body.Finished))))
+		return s.finished(readApp(body.Finished))
 	default:
 		s.in.hear(event)
 	}
@@ -149,7 +146,7 @@ func (s *session) hear(event *heddlev1.DriveEvent) error {
 }
 
 func (s *session) attached(attached *heddlev1.Attached) error {
-	app := readApp(new(wire.ReadApp(attached.GetApp())))
+	app := readApp(attached.GetApp())
 	switch {
 	case s.app.ID != "" && !app.Submitted.Equal(s.app.Submitted):
 		return &Error{Message: fmt.Sprintf("the manager has lost %s, and given its id to another app", app.ID), kind: ErrNotFound}
@@ -186,7 +183,7 @@ func (s *session) replied(reply *heddlev1.Reply) {
 	}
 	var err error
 	if refused := reply.GetRefusal(); refused != nil {
-		err = refusal(wire.ReadRefusal(refused))
+		err = readRefusal(refused)
 	}
 	switch {
 	case r.answer == nil && err != nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -170,7 +171,7 @@ func killEach(ctx context.Context, manager *remote.Manager, ids []model.AppID, m
 			continue
 		}
 		failures = errors.Join(failures, fmt.Errorf("cannot kill %s: %s", id, describe(ctx, err)))
-		if remote.Unanswered(err) {
+		if retry.Unanswered(err) {
 			break
 		}
 	}

@@ -16,13 +16,15 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
 // mostProposalBytes leaves room in a request for the file's name and the message.
-const mostProposalBytes = wire.MaxRequestBytes - 8<<10
+const mostProposalBytes = protocol.MaxRequestBytes - 8<<10
 
 // planner holds the flags of the commands that show a plan.
 type planner struct {
@@ -148,7 +150,7 @@ func (p *planner) withFile(path string, work func(context.Context, *remote.Manag
 	}
 	proposal := &heddlev1.ConfigProposal{Config: &heddlev1.ConfigProposal_Text{Text: text}}
 	if absolute, err := filepath.Abs(path); err == nil && path != "-" {
-		proposal.File = wire.Clip(absolute)
+		proposal.File = protocol.Clip(absolute)
 	}
 	return p.conn.with(func(ctx context.Context, manager *remote.Manager) error { return work(ctx, manager, proposal) })
 }
@@ -168,8 +170,8 @@ type applyJSON struct {
 
 func (p *planner) apply(ctx context.Context, manager *remote.Manager, proposal *heddlev1.ConfigProposal) error {
 	const refusal = "The config was refused, and nothing changed"
-	if len(p.message) > wire.MaxMessageBytes {
-		return usagef("--message is longer than %d bytes", wire.MaxMessageBytes)
+	if len(p.message) > protocol.MaxMessageBytes {
+		return usagef("--message is longer than %d bytes", protocol.MaxMessageBytes)
 	}
 	plan, err := fetchPlan(ctx, manager, proposal)
 	result := applyJSON{Plan: plan}
@@ -187,14 +189,14 @@ func (p *planner) apply(ctx context.Context, manager *remote.Manager, proposal *
 	if err := p.obtainConsent(ctx, plan); err != nil {
 		return err
 	}
-	reply, err := manager.ApplyConfig(ctx, &heddlev1.ApplyConfigRequest{Proposal: proposal, BaseVersion: plan.BaseVersion, Message: wire.Clip(p.message)})
+	reply, err := manager.ApplyConfig(ctx, &heddlev1.ApplyConfigRequest{Proposal: proposal, BaseVersion: plan.BaseVersion, Message: protocol.Clip(p.message)})
 	switch problems := wire.ReadReloadError(err); {
 	case len(problems) > 0:
 		plan.Valid, plan.Errors = false, problems
 		return refuseConfig(p.cmd, p.out, result, problems, refusal)
 	case status.Code(err) == codes.Aborted:
 		return withAdvice(err, "Nothing was applied. 'heddle config history' says who changed it; run this command again for a new plan.")
-	case remote.Unanswered(err):
+	case retry.Unanswered(err):
 		return withAdvice(err, "The config may or may not have been applied: 'heddle config history' says which.")
 	case err != nil:
 		return err

@@ -8,10 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
 )
 
 const (
@@ -62,8 +60,8 @@ func (c *connection) options() (dial.Options, error) {
 		Server:      cmp.Or(c.server, os.Getenv(serverVariable)),
 		Credentials: cmp.Or(c.credentials, credentialsFromEnvironment()),
 		Insecure:    c.insecure,
-		User:        config.User(c.user),
-		Groups:      wire.Strings[config.Group](nonEmpty(c.groups)),
+		User:        c.user,
+		Groups:      nonEmpty(c.groups),
 	}
 	if _, err := dial.Address(options.Server); err != nil {
 		return dial.Options{}, usageError{err}

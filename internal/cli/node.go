@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/node"
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
@@ -185,7 +186,7 @@ func (n *localNode) prepare(ctx context.Context, options *server.Options) (serve
 	if err := n.check(); err != nil {
 		return nil, nil, err
 	}
-	n.options.Starter = dial.ProcessUser()
+	n.options.Starter = config.User(dial.ProcessUser())
 	agent, err := n.open(ctx, options.StateDir, options.Logger)
 	if err != nil {
 		return nil, nil, err

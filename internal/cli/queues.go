@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -99,17 +100,17 @@ func (v *queuesView) watch(ctx context.Context, manager *remote.Manager) error {
 	ticker := time.NewTicker(v.interval)
 	defer ticker.Stop()
 	for {
-		reading, cancel := context.WithTimeout(ctx, remote.Patience)
+		reading, cancel := context.WithTimeout(ctx, retry.DefaultTimeout)
 		books, err := v.read(reading, manager)
 		cancel()
 		page := report.NewPage(v.cmd.OutOrStdout())
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case remote.Unanswered(err) && (v.out.isJSON() || !page.Interactive()):
+		case retry.Unanswered(err) && (v.out.isJSON() || !page.Interactive()):
 			warn(v.cmd, "the manager does not answer; trying again")
 			err = nil
-		case remote.Unanswered(err):
+		case retry.Unanswered(err):
 			page.Line(report.Bad.Text("The manager does not answer; trying again."))
 			err = screen.Show(page)
 		case err != nil:

@@ -26,6 +26,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
@@ -175,7 +176,7 @@ func (r *run) execute(interrupt context.Context, job *model.Job) error {
 		return err
 	}
 	// The tasks outlast any outage, so this does too.
-	r.manager.Retry = remote.Retry{Patience: math.MaxInt64, OnOutage: r.reportOutage()}
+	r.manager.Retry = retry.Policy{Timeout: math.MaxInt64, OnOutage: r.reportOutage()}
 	aborted, abort := context.WithCancelCause(interrupt)
 	defer abort(nil)
 	r.abort = abort
@@ -224,7 +225,7 @@ func (r *run) submit(ctx, interrupt context.Context, job *model.Job) error {
 	defer context.AfterFunc(interrupt, func() { time.AfterFunc(2*time.Second, cancel) })()
 	reportDelays(r.cmd, r.manager)
 	reply, err := r.manager.Submit(ctx, job, rand.Text())
-	if remote.Unanswered(err) {
+	if retry.Unanswered(err) {
 		return withAdvice(err, "The command may have been admitted: look for it in 'heddle apps'.")
 	} else if err != nil {
 		return err
@@ -241,7 +242,7 @@ func (r *run) kill(ctx context.Context, message string, interrupted bool) error 
 	if interrupted {
 		request.Message = "heddle run was interrupted"
 	}
-	_, err := remote.Call(ctx, remote.Retry{Patience: killPatience}, r.manager.KillApp, request)
+	_, err := retry.Call(ctx, retry.Policy{Timeout: killPatience}, r.manager.KillApp, request)
 	if err == nil && interrupted {
 		r.mu.Lock()
 		defer r.mu.Unlock()

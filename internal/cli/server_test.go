@@ -95,7 +95,7 @@ func TestServerFlagsTakeEffect(t *testing.T) {
 		Admins                      []config.User
 	}
 	const usual = 10 * time.Minute
-	me := dial.ProcessUser()
+	me := config.User(dial.ProcessUser())
 	for _, test := range []struct {
 		flags []string
 		want  settings
@@ -115,7 +115,7 @@ func TestServerFlagsTakeEffect(t *testing.T) {
 		t.Cleanup(func() { _ = conn.Close() })
 		var got settings
 		for _, user := range []config.User{me, "first-admin", "second-admin"} {
-			info, err := heddlev1.NewAdminServiceClient(conn).GetServerInfo(dial.As(t.Context(), user), &heddlev1.GetServerInfoRequest{})
+			info, err := heddlev1.NewAdminServiceClient(conn).GetServerInfo(dial.As(t.Context(), string(user)), &heddlev1.GetServerInfoRequest{})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -209,7 +209,7 @@ func (s stateSource) read(directly func(*store.Store, context.Context) (*store.B
 		return nil, "", err
 	}
 	err = s.server.with(func(ctx context.Context, manager *remote.Manager) (err error) {
-		backup, err = manager.Backup(ctx)
+		backup, err = fetchBackup(ctx, manager)
 		return err
 	})
 	return backup, "the server at " + options.Server, err

@@ -14,7 +14,9 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/format/jobfile"
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -98,8 +100,8 @@ func readInput[T any](cmd *cobra.Command, path string, load func(string) (T, err
 
 func (s *submission) try(ctx context.Context, manager *remote.Manager, job *model.Job) error {
 	request := &heddlev1.DryRunAppRequest{Job: wire.Job(job)}
-	if err := wire.CheckJobSize(request, request.GetJob()); err != nil {
-		return err
+	if err := protocol.CheckJobSize(request, request.GetJob()); err != nil {
+		return wire.Invalid("", "%v", err)
 	}
 	reply, err := manager.DryRunApp(ctx, request)
 	if err != nil {
@@ -112,7 +114,7 @@ func (s *submission) submit(ctx context.Context, manager *remote.Manager, job *m
 	key := cmp.Or(s.key, rand.Text())
 	reportDelays(s.cmd, manager)
 	reply, err := manager.Submit(ctx, job, key)
-	if remote.Unanswered(err) {
+	if retry.Unanswered(err) {
 		return withAdvice(err, "The job may have been admitted. To be sure that it runs once, submit it again with --idempotency-key %s", key)
 	}
 	if err != nil {
@@ -147,7 +149,7 @@ func reportDelays(cmd *cobra.Command, manager *remote.Manager) {
 			said.Do(func() { warn(cmd, fmt.Sprintf(format, status.Convert(cause).Message())) })
 		}
 	}
-	manager.Retry.OnOutage = once("%s; trying again for up to " + report.Duration(manager.Retry.Patience))
+	manager.Retry.OnOutage = once("%s; trying again for up to " + report.Duration(manager.Retry.Timeout))
 	manager.Retry.OnThrottle = once("%s; waiting")
 }
 
@@ -159,7 +161,7 @@ func (s *submission) await(ctx context.Context, manager *remote.Manager, id mode
 			remark(s.cmd, func(page *report.Page) { page.Progress(app) })
 		}
 	})
-	if remote.Unanswered(err) {
+	if retry.Unanswered(err) {
 		return withAdvice(err, "%s was not killed: see 'heddle app %[1]s', or end it with 'heddle kill %[1]s'.", id)
 	}
 	if err != nil {

@@ -20,7 +20,7 @@ type login struct {
 }
 
 func currentLogin() login {
-	self := login{name: string(dial.ProcessUser()), home: os.Getenv("HOME"), Account: supervisor.Account{UID: os.Geteuid()}}
+	self := login{name: dial.ProcessUser(), home: os.Getenv("HOME"), Account: supervisor.Account{UID: os.Geteuid()}}
 	if account, err := user.Current(); err == nil {
 		self.home = cmp.Or(self.home, account.HomeDir)
 	}

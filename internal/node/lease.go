@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
+	"github.com/heddle-sched/heddle/internal/sleep"
 )
 
 const (
@@ -124,10 +125,8 @@ func (a *Agent) watchOutages(ctx context.Context) {
 				a.leases.renew(supervisor.Renewal{Kind: supervisor.NoLeader, Lease: supervisor.Lease{From: asked}})
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, min(max(lease.Length/nodeclient.RenewalsPerLease, minProbeInterval), maxProbeInterval)) {
 			return
-		case <-time.After(min(max(lease.Length/nodeclient.RenewalsPerLease, minProbeInterval), maxProbeInterval)):
 		}
 	}
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -48,9 +50,7 @@ func (a *Agent) serveLogs(ctx context.Context) {
 		if status.Code(err) == codes.Unauthenticated {
 			wait += nodeclient.RenewalInterval
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !sleep.For(ctx, wait) {
 			return
 		}
 	}
@@ -194,7 +194,7 @@ func (r *reading) catchUp(t glimpse) error {
 	}
 	entry := t.entry()
 	entry.Content = &heddlev1.LogEntry_End{End: &heddlev1.Completion{
-		ContainerId: t.Container, Outcome: wire.Outcomes.Value(t.exit.Outcome), ExitCode: t.exit.Code, Message: wire.Clip(t.exit.Message),
+		ContainerId: t.Container, Outcome: wire.Outcomes.Value(t.exit.Outcome), ExitCode: t.exit.Code, Message: protocol.Clip(t.exit.Message),
 	}}
 	return r.sendEntry(entry)
 }
@@ -209,5 +209,5 @@ func (r *reading) sendEntry(entry *heddlev1.LogEntry) error {
 }
 
 func (r *reading) complain(problem string) error {
-	return r.send(&heddlev1.SendLogsRequest{Event: &heddlev1.SendLogsRequest_Problem{Problem: wire.Clip(problem)}})
+	return r.send(&heddlev1.SendLogsRequest{Event: &heddlev1.SendLogsRequest_Problem{Problem: protocol.Clip(problem)}})
 }

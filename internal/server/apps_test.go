@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -52,7 +53,7 @@ func TestRefusalsNameTheField(t *testing.T) {
 		submit := func(job *pb.Job) error { return errorOf(c.apps.SubmitApp(c.ctx, &pb.SubmitAppRequest{Job: job})) }
 		refused(t, submit(job("nowhere", 1)), codes.NotFound, "nowhere")
 		refused(t, submit(job("shut", 1)), codes.FailedPrecondition, "stopped")
-		refused(t, submit(&pb.Job{Name: strings.Repeat("x", wire.MaxRequestBytes)}), codes.ResourceExhausted, "larger than max")
+		refused(t, submit(&pb.Job{Name: strings.Repeat("x", protocol.MaxRequestBytes)}), codes.ResourceExhausted, "larger than max")
 		equal(t, "the first id", "app-1", c.submit(job("", 1)))
 		refused(t, submit(job("", 1)), codes.ResourceExhausted, "maxApps")
 		refused(t, errorOf(c.apps.GetApp(c.ctx, &pb.GetAppRequest{AppId: "etl"})), codes.InvalidArgument, "app_id")

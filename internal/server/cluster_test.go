@@ -27,6 +27,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
@@ -141,7 +142,7 @@ func job(queue string, tasks int32) *pb.Job {
 }
 
 func (c *cluster) as(user config.User, groups ...config.Group) context.Context {
-	return dial.As(c.t.Context(), user, groups...)
+	return dial.As(c.t.Context(), string(user), wire.Strings[string](groups)...)
 }
 
 func (c *cluster) submit(job *pb.Job) string { return c.submitAs(c.ctx, job) }

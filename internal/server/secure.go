@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/internal/server/auth/auditlog"
 	"github.com/heddle-sched/heddle/internal/server/store"
@@ -90,7 +91,7 @@ func (s *Server) securePorts(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.adminFile = auth.AdminFile{Authority: s.authority, Path: path, User: dial.ProcessUser()}
+	s.adminFile = auth.AdminFile{Authority: s.authority, Path: path, User: config.User(dial.ProcessUser())}
 	_, err = s.adminFile.Refresh(ctx, s.servers.fromHere(), s.credentials())
 	return err
 }
@@ -170,7 +171,7 @@ func (s *Server) DialAsNode(name model.NodeID) dial.Options {
 func (s *Server) DialAsUser(user model.Caller) dial.Options {
 	options := s.dialAs(auth.Identity{Holder: auth.Holder{Kind: auth.User, Name: string(user.User)}, Groups: user.Groups, ClusterAdmin: user.ClusterAdmin})
 	if options.Insecure {
-		options.User, options.Groups = user.User, user.Groups
+		options.User, options.Groups = string(user.User), wire.Strings[string](user.Groups)
 	}
 	return options
 }

@@ -28,7 +28,7 @@ func TestIdentityComesFromTheCredential(t *testing.T) {
 	secureInVirtualTime(t, func(t *testing.T, c *secureCluster) {
 		info, err := c.whoIs(c.ops)
 		ok(t, err)
-		equal(t, "the admin file's user", string(dial.ProcessUser()), info.GetUser())
+		equal(t, "the admin file's user", dial.ProcessUser(), info.GetUser())
 
 		// The same name, on another credential, is no admin; nor does the metadata make one.
 		claimant := dial.As(c.login(forUser(info.GetUser(), "sales")), "rooty", "eng")
@@ -107,7 +107,7 @@ func TestTheAdminFileComesBack(t *testing.T) {
 		path := filepath.Join(c.dir, credfile.AdminName)
 		for what, mishap := range map[string]func(){
 			"revoked":               func() { c.revoke(c.adminFile()) },
-			"revoked with its user": func() { c.revokeAllOf(holder(auth.User, string(dial.ProcessUser()))) },
+			"revoked with its user": func() { c.revokeAllOf(holder(auth.User, dial.ProcessUser())) },
 			"lost":                  func() { ok(t, os.Remove(path)) },
 			"damaged":               func() { ok(t, os.Truncate(path, 300)) },
 		} {

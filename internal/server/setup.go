@@ -36,7 +36,7 @@ func (o *Options) complete() error {
 	o.Version = cmp.Or(o.Version, "devel")
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.AdminUsers == nil {
-		o.AdminUsers = []config.User{dial.ProcessUser()}
+		o.AdminUsers = []config.User{config.User(dial.ProcessUser())}
 	}
 	switch {
 	case min(shortest, o.GrantExpiry, o.HeartbeatInterval, o.FinishedAge) <= 0 || o.FinishedApps < 0:

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -63,9 +64,7 @@ func (s *Server) lead(ctx context.Context) error {
 		pause = nextPause(pause, served)
 		s.options.Logger.Error("not leading, and about to try again", "error", err, "pause", pause.String())
 		s.leaderState.Set(api.Leadership{Why: "has ceased to lead: " + err.Error()})
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return nil
 		}
 	}
@@ -178,10 +177,7 @@ func poll(ctx context.Context, check func(context.Context) error) error {
 		if err := check(ctx); history.IsRefusal(err) {
 			return err
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, pollInterval)
 	}
 	return nil
 }

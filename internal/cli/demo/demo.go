@@ -115,7 +115,7 @@ func (d *demo) step(ctx context.Context) error {
 // submit only notes a refusal: people are invited to edit the queue file, and may take away a
 // team's queue.
 func (d *demo) submit(ctx context.Context, next arrival) error {
-	_, err := d.cluster.manager.SubmitApp(dial.As(ctx, next.user), &heddlev1.SubmitAppRequest{Job: wire.Job(next.job)})
+	_, err := d.cluster.manager.SubmitApp(dial.As(ctx, string(next.user)), &heddlev1.SubmitAppRequest{Job: wire.Job(next.job)})
 	if _, refused := wire.ReadStatus(err); refused {
 		d.refusal, d.refusedAt = fmt.Sprintf("A job for %s was refused: %s", next.job.Queue, status.Convert(err).Message()), time.Now()
 		return nil

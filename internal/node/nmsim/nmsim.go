@@ -16,6 +16,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -151,10 +152,8 @@ func (m *machine) run(ctx context.Context) error {
 			return err
 		}
 		m.member.crashed()
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, m.dice.faults.NodeDowntime) {
 			return nil
-		case <-time.After(m.dice.faults.NodeDowntime):
 		}
 	}
 }

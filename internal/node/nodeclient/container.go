@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -69,7 +70,7 @@ func (c *Container) Ended(exit model.Exit) {
 			exit.Outcome = model.Preempted
 		}
 		completion := &heddlev1.Completion{
-			ContainerId: c.id, Outcome: wire.Outcomes.Value(exit.Outcome), ExitCode: exit.Code, Message: wire.Clip(exit.Message),
+			ContainerId: c.id, Outcome: wire.Outcomes.Value(exit.Outcome), ExitCode: exit.Code, Message: protocol.Clip(exit.Message),
 		}
 		delete(c.node.live, c.id)
 		c.node.completed[c.id] = completion

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -61,10 +62,8 @@ func (n *Node) takeLease(lease *heddlev1.Lease) {
 func (n *Node) StepDown(ctx context.Context) error {
 	n.KillAll()
 	for len(n.containers()) > 0 {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, endPoll) {
 			return fmt.Errorf("%d tasks have yet to end: %w", len(n.containers()), ctx.Err())
-		case <-time.After(endPoll):
 		}
 	}
 	n.mu.Lock()

@@ -18,7 +18,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -135,10 +136,8 @@ func (n *Node) Run(ctx context.Context) error {
 		if status.Code(err) == codes.Unauthenticated {
 			wait += RenewalInterval
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, wait) {
 			return nil
-		case <-time.After(wait):
 		}
 	}
 }
@@ -147,7 +146,7 @@ func (n *Node) Run(ctx context.Context) error {
 func (n *Node) SetHealth(problem string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if problem = wire.Clip(problem); problem != n.problem {
+	if problem = protocol.Clip(problem); problem != n.problem {
 		n.problem = problem
 		n.report(func(h *heddlev1.Heartbeat) { h.Health = &heddlev1.Health{Problem: problem} })
 	}

@@ -20,7 +20,7 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -272,7 +272,7 @@ func TestWhatChangesDuringASendGoesInBatchesThatTheManagerAccepts(t *testing.T) 
 		var got []string
 		for range 6 {
 			heartbeat := l.heartbeat()
-			if size := proto.Size(heartbeat); size > wire.MaxRequestBytes {
+			if size := proto.Size(heartbeat); size > protocol.MaxRequestBytes {
 				t.Errorf("a heartbeat has %d bytes", size)
 			}
 			got = append(got, heartbeat.GetStarted()...)
@@ -451,8 +451,8 @@ func TestWhateverATaskLeavesBehindCanBeRegistered(t *testing.T) {
 	}{
 		"a message that is not UTF-8": {tasks: 1, message: "caf\xe9"},
 		"a problem that is not UTF-8": {health: "caf\xe9"},
-		"a long problem":              {health: strings.Repeat("x", wire.MaxRequestBytes)},
-		"many long messages":          {tasks: 3 * maxBatch, message: strings.Repeat("x", wire.MaxMessageBytes)},
+		"a long problem":              {health: strings.Repeat("x", protocol.MaxRequestBytes)},
+		"many long messages":          {tasks: 3 * maxBatch, message: strings.Repeat("x", protocol.MaxMessageBytes)},
 	} {
 		onBench(t, func(t *testing.T, b *bench) {
 			var ids []string
@@ -467,7 +467,7 @@ func TestWhateverATaskLeavesBehindCanBeRegistered(t *testing.T) {
 			}
 			_, register := b.accept(1)
 			encoded, err := proto.Marshal(&heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: register}})
-			if err != nil || len(encoded) > wire.MaxRequestBytes {
+			if err != nil || len(encoded) > protocol.MaxRequestBytes {
 				t.Errorf("%s: the registration has %d bytes: %v", name, len(encoded), err)
 			}
 			wantEqual(t, test.tasks, len(register.GetCompleted()))

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -24,8 +25,8 @@ const (
 	minInterval = 10 * time.Millisecond
 	// maxGathering is the longest that a change waits for an acknowledgement.
 	maxGathering = 3 * time.Second
-	// maxBatch keeps a heartbeat within wire.MaxRequestBytes, however long its completions are.
-	maxBatch = wire.MaxRequestBytes / (2 * wire.MaxMessageBytes)
+	// maxBatch keeps a heartbeat within protocol.MaxRequestBytes, however long its completions are.
+	maxBatch = protocol.MaxRequestBytes / (2 * protocol.MaxMessageBytes)
 )
 
 type stream = heddlev1.NodeService_ConnectNodeClient
@@ -168,7 +169,7 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 // registration, which unlike a heartbeat cannot be sent in parts.
 func shorten(register *heddlev1.Register) {
 	const envelope = 16
-	excess := proto.Size(register) + envelope - wire.MaxRequestBytes
+	excess := proto.Size(register) + envelope - protocol.MaxRequestBytes
 	for i := 0; excess > 0 && i < len(register.GetCompleted()); i++ {
 		whole := register.GetCompleted()[i]
 		register.Completed[i] = proto.CloneOf(whole)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/queuefile/effective"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -110,10 +111,10 @@ func (c *comparison) apps() (effects []*heddlev1.AppEffect) {
 		}
 		effect := &heddlev1.AppEffect{
 			App: app.ID.String(), Name: app.Job.Name, User: string(app.User), Queue: string(c.successors[app.Queue]), Change: change,
-			RunningBefore: int32(was.running), RunningAfter: int32(is.running), Reason: wire.Reasons.Value(is.reason), Message: wire.Clip(is.message),
+			RunningBefore: int32(was.running), RunningAfter: int32(is.running), Reason: wire.Reasons.Value(is.reason), Message: protocol.Clip(is.message),
 		}
 		if change == heddlev1.AppChange_APP_CHANGE_STARTS {
-			effect.StartDelay = wire.Duration(is.startedAt.Sub(c.snapshot.Now))
+			effect.StartDelay = protocol.Duration(is.startedAt.Sub(c.snapshot.Now))
 		}
 		effects = append(effects, effect)
 	}
@@ -170,7 +171,7 @@ func (c *comparison) preemption(victim *preemptedContainer) *heddlev1.Preemption
 		size[kind] = float64(quantity) / float64(kind.Unit())
 	}
 	effect := &heddlev1.PreemptionEffect{
-		Node: string(victim.Node), Resources: wire.Amounts(size), Delay: wire.Duration(victim.at.Sub(c.snapshot.Now)),
+		Node: string(victim.Node), Resources: wire.Amounts(size), Delay: protocol.Duration(victim.at.Sub(c.snapshot.Now)),
 		App: app.ID.String(), Name: app.Job.Name, User: string(app.User), Queue: string(c.successors[app.Queue]),
 	}
 	if victim.ID.Epoch != futureEpoch {

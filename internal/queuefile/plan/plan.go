@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/queuefile/effective"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -62,7 +63,7 @@ func Make(ctx context.Context, r Request) (*heddlev1.ConfigPlan, error) {
 	c := comparison{snapshot: r.Snapshot, successors: successors, before: before, after: after}
 	plan.Queues, plan.Apps, plan.Preemptions = c.queues(), c.apps(), c.preemptions()
 	plan.AccessLosses = accessLosses(r.Snapshot, r.Config, successors)
-	plan.SettleTime = wire.Duration(after.lastEvent.Sub(r.Snapshot.Now))
+	plan.SettleTime = protocol.Duration(after.lastEvent.Sub(r.Snapshot.Now))
 	plan.Warnings = append(plan.Warnings, c.warnings(changes.Moved)...)
 	if before.cut || after.cut {
 		markPartial(plan, "the cluster had not come to rest when the plan reached its bound on work, so more may happen to apps and containers than it shows")

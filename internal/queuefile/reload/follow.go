@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/format/textfile"
 	"github.com/heddle-sched/heddle/internal/queuefile/effective"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -31,22 +32,13 @@ func (r *Reloader) Follow(ctx context.Context, changed <-chan struct{}) {
 		select {
 		case <-changed:
 			for c := new(candidate); !r.check(ctx, c); {
-				if !pause(ctx) {
+				if !sleep.For(ctx, pollInterval) {
 					return
 				}
 			}
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-func pause(ctx context.Context) bool {
-	select {
-	case <-time.After(pollInterval):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
 	"github.com/heddle-sched/heddle/internal/queuefile/effective"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -140,7 +141,7 @@ func (r *Reloader) draft(cfg *config.Config, text []byte, version *heddlev1.Conf
 	version.Version = r.current().GetVersion().GetVersion() + 1
 	version.Digest, version.ApplyTime = digestOf(text), timestamppb.Now()
 	for _, warning := range cfg.Warnings() {
-		version.Warnings = append(version.Warnings, wire.Clip(warning.String()))
+		version.Warnings = append(version.Warnings, protocol.Clip(warning.String()))
 	}
 	if r.inForce != nil {
 		changes := effective.Diff(r.inForce, cfg)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -49,8 +50,8 @@ func (r *Reloader) Preview(asked *heddlev1.ConfigProposal, inspect func() error)
 func (r *Reloader) Apply(ctx context.Context, request *heddlev1.ApplyConfigRequest, user config.User, host string) (*heddlev1.ApplyConfigResponse, error) {
 	asked := request.GetProposal()
 	origin := &heddlev1.ConfigVersion{
-		Source: heddlev1.ConfigSource_CONFIG_SOURCE_APPLY, User: string(user), Host: wire.Clip(host),
-		File: wire.Clip(asked.GetFile()), RestoredVersion: asked.GetVersion(), Message: wire.Clip(request.GetMessage()),
+		Source: heddlev1.ConfigSource_CONFIG_SOURCE_APPLY, User: string(user), Host: protocol.Clip(host),
+		File: protocol.Clip(asked.GetFile()), RestoredVersion: asked.GetVersion(), Message: protocol.Clip(request.GetMessage()),
 	}
 	if asked.GetVersion() != 0 {
 		origin.Source = heddlev1.ConfigSource_CONFIG_SOURCE_ROLLBACK

@@ -12,6 +12,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/queuefile/watch"
+	"github.com/heddle-sched/heddle/internal/sleep"
 )
 
 // File is where the queue file is read from.
@@ -57,7 +58,7 @@ func digestOf(data []byte) string {
 // awaitClosed gives a writer a moment to finish.
 func (o *Options) awaitClosed(ctx context.Context) {
 	for began := time.Now(); o.read().Open && time.Since(began) < closeWait; {
-		if !pause(ctx) {
+		if !sleep.For(ctx, pollInterval) {
 			return
 		}
 	}

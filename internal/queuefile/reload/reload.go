@@ -19,6 +19,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
@@ -126,7 +127,7 @@ func (r *Reloader) isHandled(next *reading) bool {
 }
 
 func (r *Reloader) fromFile(source heddlev1.ConfigSource, user config.User) *heddlev1.ConfigVersion {
-	return &heddlev1.ConfigVersion{Source: source, User: string(user), Host: wire.Clip(r.Host), File: wire.Clip(r.Path)}
+	return &heddlev1.ConfigVersion{Source: source, User: string(user), Host: protocol.Clip(r.Host), File: protocol.Clip(r.Path)}
 }
 
 // skip marks a reading as handled, and changes nothing.

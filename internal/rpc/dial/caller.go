@@ -9,8 +9,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
-
-	"github.com/heddle-sched/heddle/config"
 )
 
 // The metadata that names the caller on an insecure connection. The keys are binary so that a
@@ -22,22 +20,18 @@ const (
 
 // As makes the calls under a context come from someone other than the connection's caller. Only
 // an insecure server believes it.
-func As(ctx context.Context, user config.User, groups ...config.Group) context.Context {
+func As(ctx context.Context, user string, groups ...string) context.Context {
 	md, ok := metadata.FromOutgoingContext(ctx)
 	if !ok {
 		md = metadata.MD{}
 	}
-	md.Set(UserKey, string(user))
-	md.Delete(GroupsKey)
-	for _, group := range groups {
-		md.Append(GroupsKey, string(group))
-	}
+	md[UserKey], md[GroupsKey] = []string{user}, groups
 	return metadata.NewOutgoingContext(ctx, md)
 }
 
 type caller struct {
-	user   config.User
-	groups []config.Group
+	user   string
+	groups []string
 }
 
 func (c caller) attach(ctx context.Context) context.Context {
@@ -61,9 +55,9 @@ func (c caller) stream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.Cl
 
 // ProcessUser names the account that runs this process. It has fallbacks for containers, whose
 // accounts often have no entry in /etc/passwd.
-func ProcessUser() config.User {
+func ProcessUser() string {
 	if account, err := user.Current(); err == nil && account.Username != "" {
-		return config.User(account.Username)
+		return account.Username
 	}
-	return config.User(cmp.Or(os.Getenv("USER"), "uid-"+strconv.Itoa(os.Getuid())))
+	return cmp.Or(os.Getenv("USER"), "uid-"+strconv.Itoa(os.Getuid()))
 }

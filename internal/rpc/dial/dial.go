@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 )
 
@@ -28,8 +27,8 @@ type Options struct {
 	// Insecure turns off TLS and authentication. The manager then believes User and Groups.
 	Insecure bool
 	// User defaults to the account that runs this process.
-	User   config.User
-	Groups []config.Group
+	User   string
+	Groups []string
 }
 
 // Conn is a connection to a cluster's manager. Calls and streams that a change of leader

@@ -11,8 +11,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
-
-	"github.com/heddle-sched/heddle/config"
 )
 
 func TestAddress(t *testing.T) {
@@ -63,10 +61,10 @@ func TestCallerReachesTheServer(t *testing.T) {
 		ctx     context.Context
 		want    []string
 	}{
-		"the process's account": {Options{}, t.Context(), []string{string(ProcessUser())}},
-		"any characters":        {Options{User: "zoë\n", Groups: []config.Group{"研究", "a,b"}}, t.Context(), []string{"zoë\n", "研究", "a,b"}},
-		"someone else":          {Options{User: "ana", Groups: []config.Group{"ops"}}, As(t.Context(), "u1", "g1"), []string{"u1", "g1"}},
-		"groups are not kept":   {Options{Groups: []config.Group{"ops"}}, As(As(t.Context(), "u1", "g1"), "u2"), []string{"u2"}},
+		"the process's account": {Options{}, t.Context(), []string{ProcessUser()}},
+		"any characters":        {Options{User: "zoë\n", Groups: []string{"研究", "a,b"}}, t.Context(), []string{"zoë\n", "研究", "a,b"}},
+		"someone else":          {Options{User: "ana", Groups: []string{"ops"}}, As(t.Context(), "u1", "g1"), []string{"u1", "g1"}},
+		"groups are not kept":   {Options{Groups: []string{"ops"}}, As(As(t.Context(), "u1", "g1"), "u2"), []string{"u2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.options.Server, test.options.Insecure = listener.Addr().String(), true

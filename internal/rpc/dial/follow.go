@@ -11,7 +11,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -73,7 +74,7 @@ func (f *follower) keepWatching(m *watchedServer) {
 		if refused(f.watch(m)) {
 			interval = refusedInterval
 		}
-		if !pause(f.closed, interval) {
+		if !sleep.For(f.closed, interval) {
 			return
 		}
 	}
@@ -210,7 +211,7 @@ func (f *follower) unreachable() error {
 		case m.leadership.GetLeaderAddress() == "":
 			attempt.Cause = "it does not lead, and knows of no leader"
 		case !slices.ContainsFunc(f.servers, func(other *watchedServer) bool { return other.address == m.leadership.GetLeaderAddress() }):
-			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected: %s", m.leadership.GetLeaderAddress(), wire.AddTheLeader)
+			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected: %s", m.leadership.GetLeaderAddress(), protocol.AddTheLeader)
 			attempt.Passing = false
 		default:
 			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected", m.leadership.GetLeaderAddress())

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -94,14 +94,14 @@ func (f *fake) WatchLeadership(_ *heddlev1.WatchLeadershipRequest, stream heddle
 
 func (f *fake) GetServerInfo(context.Context, *heddlev1.GetServerInfoRequest) (*heddlev1.GetServerInfoResponse, error) {
 	if epoch, _, _ := f.leadership(); epoch == 0 {
-		return nil, wire.NotLeading("this server is loading")
+		return nil, protocol.NotLeading("this server is loading")
 	}
 	return &heddlev1.GetServerInfoResponse{Version: f.name}, nil
 }
 
 func (f *fake) Reserve(context.Context, *heddlev1.ReserveRequest) (*heddlev1.ReserveResponse, error) {
 	if epoch, _, _ := f.leadership(); epoch == 0 {
-		return nil, wire.NotLeading("this server is loading")
+		return nil, protocol.NotLeading("this server is loading")
 	}
 	f.reserves.Add(1)
 	return nil, status.Error(codes.Unavailable, "the write may have failed")
@@ -332,7 +332,7 @@ func TestOnlyAFailoverIsWorthWaitingFor(t *testing.T) {
 			{link: &link{address: "b:8032"}},
 		}}
 		err, _ := errors.AsType[*UnreachableError](f.unreachable())
-		if err.Passing() != passing || strings.Contains(err.Error(), wire.AddTheLeader) == passing {
+		if err.Passing() != passing || strings.Contains(err.Error(), protocol.AddTheLeader) == passing {
 			t.Errorf("with the leader %q, passing is %t: %v", leader, err.Passing(), err)
 		}
 	}

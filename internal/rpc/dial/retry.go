@@ -12,7 +12,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	"github.com/heddle-sched/heddle/internal/sleep"
 )
 
 const retryInterval = 100 * time.Millisecond
@@ -21,10 +22,10 @@ const retryInterval = 100 * time.Millisecond
 func (c *Conn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
 	for began := time.Now(); ; {
 		err := c.route.Invoke(ctx, method, request, reply, options...)
-		if !c.retries || status.Code(err) != codes.Unavailable || !wire.IsNotLeading(err) && !repeatable(method) {
+		if !c.retries || status.Code(err) != codes.Unavailable || !protocol.IsNotLeading(err) && !repeatable(method) {
 			return err
 		}
-		if time.Since(began) >= leaderWait || !pause(ctx, retryInterval) {
+		if time.Since(began) >= leaderWait || !sleep.For(ctx, retryInterval) {
 			return c.explain(err)
 		}
 	}
@@ -40,14 +41,4 @@ func repeatable(method string) bool {
 	}
 	options, _ := descriptor.Options().(*descriptorpb.MethodOptions)
 	return options.GetIdempotencyLevel() != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
-}
-
-// pause waits, and reports whether ctx outlasted the wait.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -8,12 +8,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
-
-const retryInterval = 250 * time.Millisecond
 
 // Sink takes what is read. An error ends the reading.
 type Sink interface {
@@ -32,17 +32,15 @@ func Read(ctx context.Context, manager *remote.Manager, request *heddlev1.ReadLo
 		if accepted {
 			heard = time.Now()
 		}
-		outage := remote.Unanswered(err)
-		delay, throttled := wire.Throttled(err)
-		if !outage && !throttled || ctx.Err() != nil || time.Since(heard) >= manager.Retry.Patience {
+		outage := retry.Unanswered(err)
+		delay, throttled := protocol.Throttled(err)
+		if !outage && !throttled || ctx.Err() != nil || time.Since(heard) >= manager.Retry.Timeout {
 			return err
 		}
 		if outage && manager.Retry.OnOutage != nil {
 			manager.Retry.OnOutage(err)
 		}
-		select {
-		case <-time.After(max(delay, retryInterval)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, max(delay, retry.Interval)) {
 			return ctx.Err()
 		}
 	}

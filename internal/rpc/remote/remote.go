@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -24,12 +25,12 @@ type Manager struct {
 	heddlev1.ApplicationServiceClient
 	heddlev1.AdminServiceClient
 	// Retry governs Submit and Await.
-	Retry Retry
+	Retry retry.Policy
 }
 
 // New returns the manager at the other end of a connection.
 func New(conn grpc.ClientConnInterface) *Manager {
-	return &Manager{heddlev1.NewApplicationServiceClient(conn), heddlev1.NewAdminServiceClient(conn), Retry{Patience: Patience}}
+	return &Manager{heddlev1.NewApplicationServiceClient(conn), heddlev1.NewAdminServiceClient(conn), retry.Policy{Timeout: retry.DefaultTimeout}}
 }
 
 // Now reads the manager's clock, on which ages must be counted: the caller's may differ.

@@ -15,6 +15,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -31,7 +33,7 @@ type stub struct {
 }
 
 func (s *stub) manager() *Manager {
-	return &Manager{ApplicationServiceClient: s, Retry: Retry{Patience: Patience}}
+	return &Manager{ApplicationServiceClient: s, Retry: retry.Policy{Timeout: retry.DefaultTimeout}}
 }
 
 func (s *stub) ListApps(_ context.Context, r *heddlev1.ListAppsRequest, _ ...grpc.CallOption) (*heddlev1.ListAppsResponse, error) {
@@ -108,7 +110,7 @@ func TestAppsFollowsPages(t *testing.T) {
 
 func TestSubmitRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 	errHang, errRefused := errors.New("no answer"), status.Error(codes.ResourceExhausted, "maxApps")
-	throttle, err := status.New(codes.ResourceExhausted, "too fast").WithDetails(&errdetails.RetryInfo{RetryDelay: wire.Duration(Patience)})
+	throttle, err := status.New(codes.ResourceExhausted, "too fast").WithDetails(&errdetails.RetryInfo{RetryDelay: protocol.Duration(retry.DefaultTimeout)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +121,7 @@ func TestSubmitRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 		"admitted in the end": {[]error{errAway, errHang, nil}, nil},
 		"refused":             {[]error{errAway, errRefused}, errRefused},
 		"throttled for long":  {[]error{throttle.Err(), throttle.Err(), errAway, nil}, nil},
-		"never answered":      {slices.Repeat([]error{errAway}, int(Patience/retryInterval)+1), errAway},
+		"never answered":      {slices.Repeat([]error{errAway}, int(retry.DefaultTimeout/retry.Interval)+1), errAway},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var keys []string
@@ -132,7 +134,7 @@ func TestSubmitRepeatsOnlyWhatWentUnanswered(t *testing.T) {
 				return nil, status.FromContextError(ctx.Err()).Err()
 			}}).manager()
 			began, due := time.Now(), time.Duration(0)
-			manager.Retry.OnThrottle = func(error) { due += Patience }
+			manager.Retry.OnThrottle = func(error) { due += retry.DefaultTimeout }
 			_, err := manager.Submit(t.Context(), &model.Job{}, "key")
 			if took := time.Since(began); took < due {
 				t.Errorf("%s: told to wait for %v, it took %v", name, due, took)

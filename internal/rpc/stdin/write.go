@@ -11,8 +11,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/heddle-sched/heddle/internal/rpc/remote"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -56,16 +57,14 @@ func Write(ctx context.Context, client heddlev1.ApplicationServiceClient, app mo
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		delay, throttled := wire.Throttled(err)
-		if !remote.Unanswered(err) && status.Code(err) != codes.Aborted && !throttled {
+		delay, throttled := protocol.Throttled(err)
+		if !retry.Unanswered(err) && status.Code(err) != codes.Aborted && !throttled {
 			return err
 		}
 		if accepted {
 			backoff = firstBackoff
 		}
-		select {
-		case <-time.After(max(delay, backoff)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, max(delay, backoff)) {
 			return ctx.Err()
 		}
 	}

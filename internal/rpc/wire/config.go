@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/queuefile/effective"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -34,12 +35,12 @@ const (
 func Problems(problems config.Problems) []*heddlev1.ConfigProblem {
 	return each(problems, func(p *config.Problem) *heddlev1.ConfigProblem {
 		return &heddlev1.ConfigProblem{
-			File:    Clip(p.File),
-			Line:    narrow(p.Line),
-			Queue:   Clip(string(p.Queue)),
-			Field:   Clip(p.Field),
-			Message: Clip(p.Message),
-			Remedy:  Clip(p.Remedy),
+			File:    protocol.Clip(p.File),
+			Line:    protocol.Int32(p.Line),
+			Queue:   protocol.Clip(string(p.Queue)),
+			Field:   protocol.Clip(p.Field),
+			Message: protocol.Clip(p.Message),
+			Remedy:  protocol.Clip(p.Remedy),
 		}
 	})
 }
@@ -82,10 +83,10 @@ func Changes(c *effective.Changes, limit int) *heddlev1.ConfigChanges {
 			return &heddlev1.QueueChange{Queue: string(change.Queue), Keys: change.Keys}
 		}),
 		Sections:        c.Sections,
-		SettingsOmitted: narrow(c.SettingsOmitted),
+		SettingsOmitted: protocol.Int32(c.SettingsOmitted),
 	}
 	for _, d := range c.Settings {
-		m := &heddlev1.SettingChange{Queue: string(d.Queue), Key: d.Key, Before: d.Before, After: d.After, Heirs: narrow(d.Heirs)}
+		m := &heddlev1.SettingChange{Queue: string(d.Queue), Key: d.Key, Before: d.Before, After: d.After, Heirs: protocol.Int32(d.Heirs)}
 		if size := proto.Size(m); size <= limit {
 			changes.Settings, limit = append(changes.Settings, m), limit-size
 		} else {

@@ -1,18 +1,17 @@
 package wire
 
 import (
-	"strings"
-
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 type protoEnum interface {
 	~int32
-	Descriptor() protoreflect.EnumDescriptor
+	protoreflect.Enum
 }
 
 // Enum pairs the values of one of the API's enums with the words that the scheduler has for them:
@@ -43,10 +42,9 @@ var (
 func newEnum[Word ~string, Value protoEnum]() Enum[Word, Value] {
 	enum := Enum[Word, Value]{values: map[Word]Value{}, words: map[Value]Word{}}
 	declared := Value(0).Descriptor().Values()
-	prefix := strings.TrimSuffix(string(declared.Get(0).Name()), "UNSPECIFIED")
 	for i := 1; i < declared.Len(); i++ {
-		name, value := strings.TrimPrefix(string(declared.Get(i).Name()), prefix), Value(declared.Get(i).Number())
-		word := Word(strings.ToLower(strings.ReplaceAll(name, "_", "-")))
+		value := Value(declared.Get(i).Number())
+		word := Word(protocol.Word(value))
 		enum.values[word], enum.words[value] = value, word
 	}
 	return enum

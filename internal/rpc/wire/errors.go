@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -28,12 +29,12 @@ var classes = [...]struct {
 
 // Status converts a refusal that ends a call. Its field, if it has one, is in a BadRequest detail.
 func Status(refusal *model.Refusal) *status.Status {
-	plain := status.New(classes[refusal.Code].status, Clip(refusal.Error()))
+	plain := status.New(classes[refusal.Code].status, protocol.Clip(refusal.Error()))
 	if refusal.Field == "" {
 		return plain
 	}
 	detailed, err := plain.WithDetails(&errdetails.BadRequest{FieldViolations: []*errdetails.BadRequest_FieldViolation{
-		{Field: Clip(refusal.Field), Description: Clip(refusal.Message)},
+		{Field: protocol.Clip(refusal.Field), Description: protocol.Clip(refusal.Message)},
 	}})
 	if err != nil {
 		return plain
@@ -43,18 +44,11 @@ func Status(refusal *model.Refusal) *status.Status {
 
 // ReadStatus returns the refusal that a call's error carries, if its code is that of one.
 func ReadStatus(err error) (*model.Refusal, bool) {
-	s, _ := status.FromError(err)
 	for code := model.Invalid; int(code) < len(classes); code++ {
-		if classes[code].status != s.Code() {
-			continue
+		if classes[code].status == status.Code(err) {
+			field, message := protocol.Violation(err)
+			return &model.Refusal{Code: code, Field: field, Message: message}, true
 		}
-		for _, detail := range s.Details() {
-			if bad, ok := detail.(*errdetails.BadRequest); ok && len(bad.GetFieldViolations()) > 0 {
-				first := bad.GetFieldViolations()[0]
-				return &model.Refusal{Code: code, Field: first.GetField(), Message: first.GetDescription()}, true
-			}
-		}
-		return &model.Refusal{Code: code, Message: s.Message()}, true
 	}
 	return nil, false
 }
@@ -70,8 +64,8 @@ func Refusal(err error) *heddlev1.Refusal {
 	}
 	return &heddlev1.Refusal{
 		Code:    classes[refusal.Code].inStream,
-		Field:   Clip(refusal.Field),
-		Message: Clip(refusal.Message),
+		Field:   protocol.Clip(refusal.Field),
+		Message: protocol.Clip(refusal.Message),
 	}
 }
 

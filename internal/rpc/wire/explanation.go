@@ -2,6 +2,7 @@ package wire
 
 import (
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -16,7 +17,7 @@ func Explanation(e *model.Explanation) *heddlev1.Explanation {
 		Message:    e.Message,
 		Group:      e.Group,
 		Need:       Resources(e.Need),
-		Waited:     Duration(e.Waited),
+		Waited:     protocol.Duration(e.Waited),
 		Limit:      limit(e.Limit),
 		Nodes:      each(e.Nodes, nodeCount),
 		Ahead:      each(e.Ahead, rival),

@@ -1,12 +1,12 @@
 package wire
 
 import (
-	"fmt"
 	"io/fs"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -32,22 +32,6 @@ func Job(job *model.Job) *heddlev1.Job {
 		m.Master = taskGroup(job.Master)
 	}
 	return m
-}
-
-// CheckJobSize refuses a request that its job makes too large to send, and names the largest group.
-func CheckJobSize(request proto.Message, job *heddlev1.Job) error {
-	size := proto.Size(request)
-	if size <= MaxRequestBytes {
-		return nil
-	}
-	field, largest := "master", proto.Size(job.GetMaster())
-	for i, group := range job.GetTasks() {
-		if bytes := proto.Size(group); bytes > largest {
-			field, largest = fmt.Sprintf("tasks[%d]", i), bytes
-		}
-	}
-	return Invalid("", "the job takes %d bytes, and the limit is %d (%d MiB); its largest group, %s, takes %d: "+
-		"put long arguments and variables in files, or submit the groups as several jobs", size, MaxRequestBytes, MaxRequestBytes>>20, field, largest)
 }
 
 // ParseJob names fields as a job file does, such as tasks[0].resources, like the scheduler.
@@ -94,11 +78,11 @@ func ParseJob(m *heddlev1.Job) (*model.Job, error) {
 func taskGroup(group *model.TaskGroup) *heddlev1.TaskGroup {
 	return &heddlev1.TaskGroup{
 		Name:    group.Name,
-		Count:   new(narrow(group.Count)),
+		Count:   new(protocol.Int32(group.Count)),
 		Shape:   Shape(&group.Shape),
 		Process: Process(&group.Process),
-		Timeout: Duration(group.Timeout),
-		Retries: narrow(group.Retries),
+		Timeout: protocol.Duration(group.Timeout),
+		Retries: protocol.Int32(group.Retries),
 	}
 }
 
@@ -155,17 +139,10 @@ func ParseProcess(m *heddlev1.Process) (p model.Process, err error) {
 	p = model.Process{Command: m.GetCommand(), Env: m.GetEnv(), Workdir: m.GetWorkdir()}
 	p.Duration, err = ParseDuration("duration", m.GetDuration())
 	// It is measured as it will be stored, or it might pass now and fail when it is loaded.
-	if size := proto.Size(Process(&p)); size > MaxProcessBytes {
-		return p, Invalid("command", "with env and workdir it takes %d bytes, and the limit is %d", size, MaxProcessBytes)
+	if size := proto.Size(Process(&p)); size > protocol.MaxProcessBytes {
+		return p, Invalid("command", "with env and workdir it takes %d bytes, and the limit is %d", size, protocol.MaxProcessBytes)
 	}
 	return p, err
-}
-
-// Asks makes the message that states totals.
-func Asks(asks []model.Ask) *heddlev1.SetAsks {
-	return &heddlev1.SetAsks{Asks: each(asks, func(ask *model.Ask) *heddlev1.Ask {
-		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: Shape(&ask.Shape), Workload: Workload(ask.Workload)}
-	})}
 }
 
 // ParseAsks reads an unspecified workload as any.

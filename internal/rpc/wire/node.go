@@ -2,6 +2,7 @@ package wire
 
 import (
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -129,7 +130,7 @@ func ParseCompletion(m *heddlev1.Completion) (id model.ContainerID, exit model.E
 	if id, err = ParseContainerID("container_id", m.GetContainerId()); err != nil {
 		return id, exit, err
 	}
-	exit = model.Exit{Code: m.GetExitCode(), Message: Clip(m.GetMessage())}
+	exit = model.Exit{Code: m.GetExitCode(), Message: protocol.Clip(m.GetMessage())}
 	exit.Outcome, err = Outcomes.Parse("outcome", m.GetOutcome())
 	return id, exit, err
 }

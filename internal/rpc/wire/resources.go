@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -13,29 +14,11 @@ import (
 // kinds are unknown, but never has to sort a million names.
 const maxNamedKinds = 8 * resource.MaxKinds
 
-// Resources returns nil for an empty list.
-func Resources(list resource.List) *heddlev1.Resources {
-	if len(list) == 0 {
-		return nil
-	}
-	return &heddlev1.Resources{
-		CpuMillis:   int64(list[resource.CPU]),
-		MemoryBytes: int64(list[resource.Memory]),
-		Other:       others[int64](list),
-	}
-}
+// Resources is protocol.Resources.
+func Resources(list resource.List) *heddlev1.Resources { return protocol.Resources(list) }
 
-// ReadResources leaves out cpu and memory if they are 0, and returns nil for nil.
-func ReadResources(m *heddlev1.Resources) resource.List {
-	if m == nil {
-		return nil
-	}
-	list := cpuAndMemory(m)
-	for name, amount := range m.GetOther() {
-		list[resource.Name(name)] = resource.Quantity(amount)
-	}
-	return list
-}
+// ReadResources is the inverse of Resources.
+func ReadResources(m *heddlev1.Resources) resource.List { return protocol.ReadResources(m) }
 
 // ParseResources is ReadResources that checks names, and ignores their letter case.
 func ParseResources(field string, m *heddlev1.Resources) (resource.List, error) {
@@ -45,7 +28,7 @@ func ParseResources(field string, m *heddlev1.Resources) (resource.List, error) 
 	if len(m.GetOther()) > maxNamedKinds {
 		return nil, Invalid(field+".other", "names %d kinds, and a cluster has at most %d", len(m.GetOther()), resource.MaxKinds)
 	}
-	list := cpuAndMemory(m)
+	list := ReadResources(&heddlev1.Resources{CpuMillis: m.GetCpuMillis(), MemoryBytes: m.GetMemoryBytes()})
 	for _, text := range slices.Sorted(maps.Keys(m.GetOther())) {
 		name, err := resource.ParseName(text)
 		_, repeated := list[name]
@@ -62,17 +45,6 @@ func ParseResources(field string, m *heddlev1.Resources) (resource.List, error) 
 	return list, nil
 }
 
-func cpuAndMemory(m *heddlev1.Resources) resource.List {
-	list := resource.List{}
-	if cpu := m.GetCpuMillis(); cpu != 0 {
-		list[resource.CPU] = resource.Quantity(cpu)
-	}
-	if memory := m.GetMemoryBytes(); memory != 0 {
-		list[resource.Memory] = resource.Quantity(memory)
-	}
-	return list
-}
-
 // Amounts returns nil for nil.
 func Amounts(amounts model.Amounts) *heddlev1.Amounts {
 	if amounts == nil {
@@ -81,7 +53,7 @@ func Amounts(amounts model.Amounts) *heddlev1.Amounts {
 	return &heddlev1.Amounts{
 		CpuCores:    amounts[resource.CPU],
 		MemoryBytes: amounts[resource.Memory],
-		Other:       others[float64](amounts),
+		Other:       protocol.Others[float64](amounts),
 	}
 }
 
@@ -95,18 +67,4 @@ func ReadAmounts(m *heddlev1.Amounts) model.Amounts {
 		amounts[resource.Name(name)] = amount
 	}
 	return amounts
-}
-
-func others[To, From ~int64 | ~float64](all map[resource.Name]From) map[string]To {
-	var rest map[string]To
-	for name, amount := range all {
-		if name == resource.CPU || name == resource.Memory {
-			continue
-		}
-		if rest == nil {
-			rest = map[string]To{}
-		}
-		rest[string(name)] = To(amount)
-	}
-	return rest
 }

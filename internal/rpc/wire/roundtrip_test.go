@@ -132,7 +132,7 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 	t.Run("changes", replyTrip(func(c *effective.Changes) *heddlev1.ConfigChanges { return Changes(c, 1<<30) }, ReadChanges))
 	t.Run("node spec", requestTrip(NodeSpec, ParseNodeSpec))
 	t.Run("reservation", requestTrip(Reservation, ParseReservation))
-	t.Run("asks", requestTrip(func(asks *[]model.Ask) *heddlev1.SetAsks { return Asks(*asks) }, ParseAsks))
+	t.Run("asks", requestTrip(setAsks, ParseAsks))
 	t.Run("job", func(t *testing.T) {
 		got, err := ParseJob(sent(t, Job(filled[model.Job]())))
 		same(t, nil, err)
@@ -155,4 +155,10 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 		users := each(books.Users, func(u *model.UserStatus) *heddlev1.UserUsage { return sent(t, User(books, u)) })
 		same(t, books, ReadBooks(sent(t, Cluster(books)), queues, users))
 	})
+}
+
+func setAsks(asks *[]model.Ask) *heddlev1.SetAsks {
+	return &heddlev1.SetAsks{Asks: each(*asks, func(ask *model.Ask) *heddlev1.Ask {
+		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: Shape(&ask.Shape), Workload: Workload(ask.Workload)}
+	})}
 }

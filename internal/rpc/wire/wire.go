@@ -9,7 +9,6 @@ package wire
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -17,16 +16,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/heddle-sched/heddle/scheduler/model"
-)
-
-// Limits on what the server accepts, in bytes.
-const (
-	// MaxRequestBytes bounds every message to the server.
-	MaxRequestBytes = 4 << 20
-	// MaxProcessBytes keeps a launch well under the 4 MiB that gRPC clients accept by default.
-	MaxProcessBytes = 1 << 20
-	// MaxMessageBytes is how much of a peer's free text is kept.
-	MaxMessageBytes = 1024
 )
 
 // Invalid refuses a malformed field.
@@ -45,15 +34,6 @@ func Within(parent string, err error) error {
 	return &nested
 }
 
-// Clip makes free text fit for a message: UTF-8, without which it could not be encoded, and cut to
-// MaxMessageBytes between characters.
-func Clip(text string) string {
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= MaxMessageBytes {
-		return text
-	}
-	return strings.Clone(strings.ToValidUTF8(text[:MaxMessageBytes], ""))
-}
-
 // Time returns nil for 0, which on a server's clock means never.
 func Time(t model.Time) *timestamppb.Timestamp {
 	if t == 0 {
@@ -65,14 +45,6 @@ func Time(t model.Time) *timestamppb.Timestamp {
 // ReadTime returns 0 for nil.
 func ReadTime(t *timestamppb.Timestamp) model.Time {
 	return model.Time(t.GetSeconds()*int64(time.Second) + int64(t.GetNanos()))
-}
-
-// Duration returns nil for 0.
-func Duration(d time.Duration) *durationpb.Duration {
-	if d == 0 {
-		return nil
-	}
-	return durationpb.New(d)
 }
 
 // ParseDuration returns nil for nil.
@@ -156,6 +128,3 @@ func parseEach[From, To any](field string, from []From, parse func(From) (To, er
 	}
 	return to, nil
 }
-
-// narrow saturates, so that a number too large for the wire is still too large when it arrives.
-func narrow(n int) int32 { return int32(max(min(n, math.MaxInt32), math.MinInt32)) }

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -110,7 +110,7 @@ func TestMalformedJobsNameTheField(t *testing.T) {
 		{&heddlev1.TaskGroup{Shape: other(map[string]int64{"g p u": 1})}, "resources.other", "only letters"},
 		{&heddlev1.TaskGroup{Timeout: durationpb.New(-1)}, "timeout", "negative"},
 		{&heddlev1.TaskGroup{Process: &heddlev1.Process{Duration: &durationpb.Duration{Seconds: 1, Nanos: -1}}}, "duration", "not a valid"},
-		{&heddlev1.TaskGroup{Process: &heddlev1.Process{Env: map[string]string{"A": strings.Repeat("a", MaxProcessBytes)}}}, "command", "limit is 1048576"},
+		{&heddlev1.TaskGroup{Process: &heddlev1.Process{Env: map[string]string{"A": strings.Repeat("a", protocol.MaxProcessBytes)}}}, "command", "limit is 1048576"},
 	} {
 		_, err := ParseJob(&heddlev1.Job{Tasks: []*heddlev1.TaskGroup{{}, test.group}})
 		refusal, ok := errors.AsType[*model.Refusal](err)
@@ -139,12 +139,5 @@ func TestRefusalsMakeTheRoundTrip(t *testing.T) {
 	}
 	if refusal, ok := ReadStatus(errors.New("broken")); ok {
 		t.Errorf("read a plain error as %v", refusal)
-	}
-}
-
-func TestClipCutsBetweenCharacters(t *testing.T) {
-	clipped := Clip("a" + strings.Repeat("é", MaxMessageBytes))
-	if !utf8.ValidString(clipped) || len(clipped) != MaxMessageBytes-1 {
-		t.Errorf("got %d bytes, valid: %t", len(clipped), utf8.ValidString(clipped))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -26,10 +27,10 @@ func (a *admin) GetServerInfo(ctx context.Context, _ *heddlev1.GetServerInfoRequ
 		StartTime:         wire.Time(managerOf(ctx).Started()),
 		CurrentTime:       wire.Time(managerOf(ctx).Now()),
 		HttpAddress:       a.HTTPAddress,
-		HeartbeatInterval: wire.Duration(options.HeartbeatInterval),
-		NodeExpiry:        wire.Duration(options.NodeExpiry),
-		AppExpiry:         wire.Duration(options.AppExpiry),
-		GrantExpiry:       wire.Duration(options.GrantExpiry),
+		HeartbeatInterval: protocol.Duration(options.HeartbeatInterval),
+		NodeExpiry:        protocol.Duration(options.NodeExpiry),
+		AppExpiry:         protocol.Duration(options.AppExpiry),
+		GrantExpiry:       protocol.Duration(options.GrantExpiry),
 		User:              string(caller.User),
 		Groups:            wire.Strings[string](caller.Groups),
 		ClusterAdmin:      caller.ClusterAdmin,

@@ -21,7 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/internal/server/auth/auditlog"
 	"github.com/heddle-sched/heddle/internal/server/manager"
@@ -72,7 +72,7 @@ func NewServer(options Options) (*grpc.Server, *health.Server) {
 	gate := &gate{Options: &options, rules: accessRules()}
 	server := grpc.NewServer(
 		grpc.Creds(transport),
-		grpc.MaxRecvMsgSize(wire.MaxRequestBytes),
+		grpc.MaxRecvMsgSize(protocol.MaxRequestBytes),
 		grpc.MaxHeaderListSize(maxMetadataBytes),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minClientPing, PermitWithoutStream: true}),

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/metrics/exporter"
@@ -149,7 +150,7 @@ func (a *applications) KillApp(ctx context.Context, request *heddlev1.KillAppReq
 	if err != nil {
 		return nil, err
 	}
-	killed, err := managerOf(ctx).Kill(ctx, callerOf(ctx), id, wire.Clip(request.GetMessage()))
+	killed, err := managerOf(ctx).Kill(ctx, callerOf(ctx), id, protocol.Clip(request.GetMessage()))
 	if err != nil {
 		return nil, err
 	}

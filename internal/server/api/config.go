@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/queuefile/plan"
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -87,8 +88,8 @@ func (a *admin) ApplyConfig(ctx context.Context, request *heddlev1.ApplyConfigRe
 		return nil, err
 	case request.GetBaseVersion() == 0:
 		return nil, wire.Invalid("base_version", "is required: give the version that this config is to replace")
-	case len(request.GetMessage()) > wire.MaxMessageBytes:
-		return nil, wire.Invalid("message", "is longer than %d bytes", wire.MaxMessageBytes)
+	case len(request.GetMessage()) > protocol.MaxMessageBytes:
+		return nil, wire.Invalid("message", "is longer than %d bytes", protocol.MaxMessageBytes)
 	}
 	response, err := reloader.Apply(ctx, request, callerOf(ctx).User, hostOf(ctx))
 	if errors.Is(err, reload.ErrOutdated) {

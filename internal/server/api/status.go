@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -78,7 +79,7 @@ func refusedConfig(refusal *heddlev1.ConfigRefusal) error {
 	if len(all) > 1 {
 		message += fmt.Sprintf(" (and %d more)", len(all)-1)
 	}
-	plain := status.New(codes.FailedPrecondition, wire.Clip(message))
+	plain := status.New(codes.FailedPrecondition, protocol.Clip(message))
 	detailed, err := plain.WithDetails(brief)
 	if err != nil {
 		return plain.Err()

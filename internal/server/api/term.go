@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/logrelay"
@@ -60,9 +60,9 @@ func (s Leadership) Err() error {
 	case s.Term != nil:
 		return nil
 	case s.Leader != "":
-		return wire.NotLeading("this server " + s.Why + "; the leader is at " + s.Leader + ": " + wire.AddTheLeader)
+		return protocol.NotLeading("this server " + s.Why + "; the leader is at " + s.Leader + ": " + protocol.AddTheLeader)
 	}
-	return wire.NotLeading("this server " + s.Why)
+	return protocol.NotLeading("this server " + s.Why)
 }
 
 // LeaderState holds a server's leadership as terms come and go. It is safe for concurrent use.

@@ -15,6 +15,7 @@ import (
 
 	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
 	"github.com/heddle-sched/heddle/internal/rpc/position"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	"github.com/heddle-sched/heddle/internal/server/store"
@@ -141,7 +142,7 @@ func (t *Term) Admit(ctx context.Context, node *heddlev1.Register, awaits func(c
 
 func (t *Term) refuse(name model.NodeID, why string) error {
 	t.logRefusal.Do(func() {
-		t.log.Error("refusing a node, and leaving its tasks alone", "node", wire.Clip(string(name)), "cause", why)
+		t.log.Error("refusing a node, and leaving its tasks alone", "node", protocol.Clip(string(name)), "cause", why)
 	})
 	return status.Error(codes.Aborted, why)
 }

@@ -11,7 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -123,9 +125,7 @@ func (rd *read) pump(ctx context.Context, node model.NodeID, submitted model.Tim
 		} else if complete || err != nil {
 			return err
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, retryPause) {
 			return ctx.Err()
 		}
 	}
@@ -197,7 +197,7 @@ func (rd *read) pass(ctx context.Context, node model.NodeID, answer Answer, hang
 }
 
 func (rd *read) complain(node model.NodeID, problem string) error {
-	return rd.tell(&heddlev1.ReadLogsResponse{Node: string(node), Event: &heddlev1.ReadLogsResponse_Problem{Problem: wire.Clip(problem)}})
+	return rd.tell(&heddlev1.ReadLogsResponse{Node: string(node), Event: &heddlev1.ReadLogsResponse_Problem{Problem: protocol.Clip(problem)}})
 }
 
 func (rd *read) tell(response *heddlev1.ReadLogsResponse) error {

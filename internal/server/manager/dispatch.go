@@ -3,6 +3,7 @@ package manager
 import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
@@ -127,7 +128,7 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 		Group:      c.Group.Name,
 		Resources:  wire.Resources(c.Group.Resources),
 		Process:    process,
-		Timeout:    wire.Duration(c.Group.Timeout),
+		Timeout:    protocol.Duration(c.Group.Timeout),
 		Gang:       a.gang,
 		Tasks:      []*heddlev1.Task{task},
 		Master:     a.IsMaster(c),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -57,7 +58,7 @@ func (m *Manager) attach(s *AppSession, caller model.Caller, id model.AppID, req
 	}
 	attached := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Attached{Attached: &heddlev1.Attached{
 		Epoch:             uint64(m.Epoch()),
-		HeartbeatInterval: wire.Duration(m.options.HeartbeatInterval),
+		HeartbeatInterval: protocol.Duration(m.options.HeartbeatInterval),
 		App:               wire.App(status),
 	}}}
 	synced := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Synced{Synced: &heddlev1.Synced{}}}
@@ -243,6 +244,6 @@ func (m *Manager) finish(message *heddlev1.Finish) (action, error) {
 		return nil, wire.Invalid("state", "must be succeeded or failed")
 	}
 	return func(a *app) ([]string, error) {
-		return nil, m.core.Finish(a.ID, state, wire.Clip(message.GetMessage()))
+		return nil, m.core.Finish(a.ID, state, protocol.Clip(message.GetMessage()))
 	}, nil
 }

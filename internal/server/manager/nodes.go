@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -147,7 +148,7 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Registered{Registered: &heddlev1.Registered{
 		Epoch:             uint64(m.Epoch()),
-		HeartbeatInterval: wire.Duration(m.options.HeartbeatInterval),
+		HeartbeatInterval: protocol.Duration(m.options.HeartbeatInterval),
 		LeaseFollows:      r.leaseStamp != 0,
 	}}})
 	m.applyReport(s, &r.report)
@@ -203,7 +204,7 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 		}
 	}
 	if r.health != nil {
-		m.must(m.core.SetHealth(id, wire.Clip(r.health.GetProblem())))
+		m.must(m.core.SetHealth(id, protocol.Clip(r.health.GetProblem())))
 	}
 	if r.refusal != nil {
 		s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Refusal{Refusal: wire.Refusal(r.refusal)}})

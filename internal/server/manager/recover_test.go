@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/internal/testing/statetest"
@@ -58,7 +59,7 @@ func TestADeposedManagerTellsAReturningNodeNothing(t *testing.T) {
 
 func TestTheLargestProcessThatIsAcceptedCanBeLoaded(t *testing.T) {
 	// A duration too long for Go is cut to one that takes more bytes.
-	process := &heddlev1.Process{Duration: &durationpb.Duration{Seconds: 1 << 34}, Workdir: strings.Repeat("x", wire.MaxProcessBytes)}
+	process := &heddlev1.Process{Duration: &durationpb.Duration{Seconds: 1 << 34}, Workdir: strings.Repeat("x", protocol.MaxProcessBytes)}
 	message := &heddlev1.Job{Tasks: []*heddlev1.TaskGroup{{Shape: &heddlev1.Shape{Resources: &heddlev1.Resources{CpuMillis: 1}}, Process: process}}}
 	job, err := wire.ParseJob(message)
 	for ; err != nil; job, err = wire.ParseJob(message) {

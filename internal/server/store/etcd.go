@@ -16,6 +16,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/heddle-sched/heddle/internal/sleep"
 )
 
 const (
@@ -80,7 +82,7 @@ func reach(ctx context.Context, config clientv3.Config) error {
 		if len(config.Endpoints) == 1 && strings.Contains(cause, "tls: ") {
 			break
 		}
-		pause(ctx)
+		sleep.For(ctx, etcdPause)
 	}
 	return fmt.Errorf("cannot connect: %s", cause)
 }
@@ -177,7 +179,7 @@ func (b *etcdBackend) retryFrom(ctx context.Context, limit time.Duration, reques
 		case time.Now().After(deadline):
 			return fmt.Errorf("etcd does not answer: %w", err)
 		}
-		pause(ctx)
+		sleep.For(ctx, etcdPause)
 	}
 }
 
@@ -190,11 +192,4 @@ func transient(err error) bool {
 		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, rpctypes.ErrTooManyRequests) ||
 		// etcd passes on its own side of a deadline, and a proposal that raft drops, without a code.
 		code == codes.Unknown && (strings.Contains(err.Error(), "deadline exceeded") || strings.Contains(err.Error(), "proposal dropped"))
-}
-
-func pause(ctx context.Context) {
-	select {
-	case <-time.After(etcdPause):
-	case <-ctx.Done():
-	}
 }

@@ -9,6 +9,8 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
+
+	"github.com/heddle-sched/heddle/internal/sleep"
 )
 
 // revokeTimeout bounds a shutdown while etcd is away. The lease then runs out by itself.
@@ -40,7 +42,7 @@ func (b *etcdBackend) lead(ctx context.Context, address string) (writer, error) 
 			return nil, err
 		}
 		b.log.Warn("the campaign for leadership was interrupted; starting again", "error", err)
-		pause(ctx)
+		sleep.For(ctx, etcdPause)
 	}
 }
 
@@ -111,7 +113,7 @@ func (b *etcdBackend) campaign(ctx context.Context, address string) (_ *etcdWrit
 // watchKey lets an idle leader learn that its key has gone. A busy one learns from its next write.
 func (w *etcdWriter) watchKey() {
 	client := w.backend.client
-	for ; w.ctx.Err() == nil; pause(w.ctx) {
+	for ; w.ctx.Err() == nil; sleep.For(w.ctx, etcdPause) {
 		now, err := client.Get(w.ctx, w.key)
 		if err != nil {
 			continue

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -84,7 +84,7 @@ func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err
 	oldest, newest := slices.Min(ids), slices.Max(ids)
 	request := &heddlev1.ListAppsRequest{NewestFirst: true, PageSize: int32(min(newest-oldest+pageSlack, maxPageSize))}
 	for more := true; more; {
-		page, err := remote.Call(ctx, r.retry(), r.manager.ListApps, request)
+		page, err := retry.Call(ctx, r.retryPolicy(), r.manager.ListApps, request)
 		if err != nil {
 			return 0, nil, err
 		}
@@ -135,7 +135,7 @@ func (r *replay) findStuck(ctx context.Context, waiters []waiter) ([]waiter, err
 	only := func(keep func(waiter) bool) []waiter {
 		return slices.DeleteFunc(slices.Clone(waiters), func(w waiter) bool { return !keep(w) })
 	}
-	reply, err := remote.Call(ctx, r.retry(), r.manager.ListQueues, &heddlev1.ListQueuesRequest{PageSize: 1})
+	reply, err := retry.Call(ctx, r.retryPolicy(), r.manager.ListQueues, &heddlev1.ListQueuesRequest{PageSize: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func (r *replay) findStuck(ctx context.Context, waiters []waiter) ([]waiter, err
 func (r *replay) abandon(ctx context.Context, stuck []waiter) error {
 	for _, w := range stuck {
 		request := &heddlev1.KillAppRequest{AppId: w.app.ID.String(), Message: "the replay gave up on it: " + w.app.Message}
-		reply, err := remote.Call(r.withRights(ctx, w.job), r.retry(), r.manager.KillApp, request)
+		reply, err := retry.Call(r.withRights(ctx, w.job), r.retryPolicy(), r.manager.KillApp, request)
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
+	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -64,7 +65,7 @@ func Run(ctx context.Context, manager *remote.Manager, options Options) (*Summar
 		Options: options, manager: manager,
 		ledger: newLedger(options.Log, options.Observer), keyPrefix: "replay-" + rand.Text() + "-",
 	}
-	info, err := remote.Call(ctx, r.retry(), manager.GetServerInfo, &heddlev1.GetServerInfoRequest{})
+	info, err := retry.Call(ctx, r.retryPolicy(), manager.GetServerInfo, &heddlev1.GetServerInfoRequest{})
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func (r *replay) submit(ctx context.Context, job *trace.Job) error {
 	if owner := job.Owner(); r.clusterAdmin {
 		request.OnBehalfOf = &heddlev1.Principal{User: string(owner.User), Groups: wire.Strings[string](owner.Groups)}
 	}
-	reply, err := remote.Call(r.withRights(ctx, job), r.retry(), r.manager.SubmitApp, request)
+	reply, err := retry.Call(r.withRights(ctx, job), r.retryPolicy(), r.manager.SubmitApp, request)
 	if err == nil {
 		r.ledger.admit(job, wire.ReadAdmission(reply).ID)
 		return nil
@@ -125,18 +126,18 @@ func (r *replay) withRights(ctx context.Context, job *trace.Job) context.Context
 		return ctx
 	}
 	owner := job.Owner()
-	return dial.As(ctx, owner.User, owner.Groups...)
+	return dial.As(ctx, string(owner.User), wire.Strings[string](owner.Groups)...)
 }
 
 func (r *replay) scale(d time.Duration) time.Duration {
 	return time.Duration(min(float64(d)/r.Speed, math.MaxInt64/2))
 }
 
-func (r *replay) retry() remote.Retry {
-	return remote.Retry{
-		Patience: remote.Patience,
+func (r *replay) retryPolicy() retry.Policy {
+	return retry.Policy{
+		Timeout: retry.DefaultTimeout,
 		OnOutage: func(error) {
-			r.ledger.notice(outage, fmt.Sprintf("the manager does not answer; trying again for up to %v", remote.Patience))
+			r.ledger.notice(outage, fmt.Sprintf("the manager does not answer; trying again for up to %v", retry.DefaultTimeout))
 		},
 		OnThrottle: func(error) {
 			r.ledger.notice(throttled, "the manager limits the rate of submissions, so some will be late")

@@ -114,7 +114,7 @@ func (c *Cluster) dial(ctx context.Context, _ string) (net.Conn, error) {
 }
 
 func as(user config.User) dial.Options {
-	return dial.Options{Server: "manager.invalid", Insecure: true, User: user}
+	return dial.Options{Server: "manager.invalid", Insecure: true, User: string(user)}
 }
 
 // Dialer leads a connection to the manager, whatever its address.

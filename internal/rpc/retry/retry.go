@@ -1,4 +1,5 @@
-package remote
+// Package retry repeats calls to a manager through outages and throttling.
+package retry
 
 import (
 	"context"
@@ -9,16 +10,18 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	"github.com/heddle-sched/heddle/internal/sleep"
 )
 
 const (
-	// Patience is how long a command tries again a manager that has stopped answering. It covers
+	// DefaultTimeout is how long a command tries again a manager that has stopped answering. It covers
 	// a failover, or a restart with a large state.
-	Patience = 2 * time.Minute
+	DefaultTimeout = 2 * time.Minute
+	// Interval is the wait between attempts in an outage.
+	Interval = 250 * time.Millisecond
 
 	attemptTimeout = 15 * time.Second
-	retryInterval  = 250 * time.Millisecond
 	minThrottle    = time.Millisecond
 )
 
@@ -29,38 +32,38 @@ func Unanswered(err error) bool {
 	return code == codes.Unavailable || code == codes.DeadlineExceeded || code == codes.Canceled
 }
 
-// Retry says how long to keep trying. A manager that asks for a slower pace has answered, and is
+// Policy says how long to keep trying. A manager that asks for a slower pace has answered, and is
 // obeyed for as long as it asks.
-type Retry struct {
-	// Patience is the longest outage to sit through.
-	Patience time.Duration
+type Policy struct {
+	// Timeout is the longest outage to sit through.
+	Timeout time.Duration
 	// OnOutage and OnThrottle are called before each wait of their kind. They may be nil.
 	OnOutage, OnThrottle func(cause error)
 }
 
 // Call makes a call that is safe to repeat, until the manager answers it.
-func Call[Request, Reply any](ctx context.Context, retry Retry,
+func Call[Request, Reply any](ctx context.Context, policy Policy,
 	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
 ) (Reply, error) {
 	for heard := time.Now(); ; {
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		reply, err := method(attempt, request)
 		cancel()
-		delay, throttled := wire.Throttled(err)
+		delay, throttled := protocol.Throttled(err)
 		switch {
 		case throttled:
-			tell(retry.OnThrottle, err)
+			tell(policy.OnThrottle, err)
 			// Callers that share a limit are told the same time, and should not all return at it.
 			delay = max(delay, minThrottle)
-			if !pause(ctx, delay+rand.N(delay/4)) {
+			if !sleep.For(ctx, delay+rand.N(delay/4)) {
 				return reply, status.FromContextError(ctx.Err()).Err()
 			}
 			heard = time.Now()
-		case !Unanswered(err) || ctx.Err() != nil || time.Since(heard) >= retry.Patience:
+		case !Unanswered(err) || ctx.Err() != nil || time.Since(heard) >= policy.Timeout:
 			return reply, err
 		default:
-			tell(retry.OnOutage, err)
-			if !pause(ctx, retryInterval) {
+			tell(policy.OnOutage, err)
+			if !sleep.For(ctx, Interval) {
 				return reply, err
 			}
 		}
@@ -70,15 +73,5 @@ func Call[Request, Reply any](ctx context.Context, retry Retry,
 func tell(listener func(error), cause error) {
 	if listener != nil {
 		listener(cause)
-	}
-}
-
-// pause waits before another attempt, and reports whether one is still wanted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -1,4 +1,4 @@
-package wire
+package protocol
 
 import (
 	"time"
@@ -37,6 +37,14 @@ func IsNotLeading(err error) bool {
 func Throttled(err error) (time.Duration, bool) {
 	info := detailOf[*errdetails.RetryInfo](err)
 	return info.GetRetryDelay().AsDuration(), info != nil && status.Code(err) == codes.ResourceExhausted
+}
+
+// Violation returns the field for which a request was refused, if there is one, and the reason.
+func Violation(err error) (field, message string) {
+	if all := detailOf[*errdetails.BadRequest](err).GetFieldViolations(); len(all) > 0 {
+		return all[0].GetField(), all[0].GetDescription()
+	}
+	return "", status.Convert(err).Message()
 }
 
 func detailOf[Detail any](err error) (none Detail) {

@@ -1,4 +1,4 @@
-package remote
+package cli
 
 import (
 	"context"
@@ -9,11 +9,11 @@ import (
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
-// Backup fetches the server's whole state, and checks it.
-func (m *Manager) Backup(ctx context.Context) (*store.Backup, error) {
+// fetchBackup fetches the server's whole state, and checks it.
+func fetchBackup(ctx context.Context, admin heddlev1.AdminServiceClient) (*store.Backup, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := m.BackupState(ctx, &heddlev1.BackupStateRequest{})
+	stream, err := admin.BackupState(ctx, &heddlev1.BackupStateRequest{})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,109 @@
+package client
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/resource"
+)
+
+func (j *Job) message() *heddlev1.Job {
+	m := &heddlev1.Job{
+		Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil,
+		Umask: (*uint32)(j.Umask),
+	}
+	if j.NoRequeue {
+		m.Requeue = new(false)
+	}
+	for i := range j.Tasks {
+		m.Tasks = append(m.Tasks, j.Tasks[i].message())
+	}
+	if j.Master != nil {
+		m.Master = j.Master.message()
+	}
+	return m
+}
+
+func (g *TaskGroup) message() *heddlev1.TaskGroup {
+	process := Process{Command: g.Command, Env: g.Env, Workdir: g.Workdir, Duration: g.Duration}
+	return &heddlev1.TaskGroup{
+		Name: g.Name, Count: new(protocol.Int32(cmp.Or(g.Count, 1))),
+		Shape: shape(g.Resources, g.Executor, g.Selector, g.Prefer), Process: process.message(),
+		Timeout: protocol.Duration(g.Timeout), Retries: protocol.Int32(g.Retries),
+	}
+}
+
+func (p *Process) message() *heddlev1.Process {
+	return &heddlev1.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir, Duration: protocol.Duration(p.Duration)}
+}
+
+func (a *Ask) message() *heddlev1.Ask {
+	m := &heddlev1.Ask{
+		Name: a.Name, Total: int64(a.Total), Workload: heddlev1.Workload_WORKLOAD_COMMANDS,
+		Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer),
+	}
+	if a.Simulated {
+		m.Workload = heddlev1.Workload_WORKLOAD_SIMULATED
+	}
+	return m
+}
+
+func shape(resources, executor resource.List, selector map[string]string, prefer Preference) *heddlev1.Shape {
+	m := &heddlev1.Shape{Resources: protocol.Resources(resources), Executor: protocol.Resources(executor), Selector: selector}
+	if len(prefer.Nodes)+len(prefer.Racks) > 0 {
+		m.Prefer = &heddlev1.Preference{Nodes: prefer.Nodes, Racks: prefer.Racks}
+	}
+	return m
+}
+
+// value is unspecified for a state that does not exist.
+func (s State) value() heddlev1.AppState {
+	return heddlev1.AppState(heddlev1.AppState_value["APP_STATE_"+strings.ToUpper(string(s))])
+}
+
+func readApp(m *heddlev1.App) App {
+	app := App{
+		ID: AppID(m.GetId()), Name: m.GetName(), User: m.GetUser(), Queue: m.GetQueue(),
+		State: State(protocol.Word(m.GetState())), Reason: Reason(protocol.Word(m.GetReason())),
+		Message: m.GetMessage(), ExitCode: int(m.GetExitCode()),
+		Submitted: readTime(m.GetSubmitTime()), Started: readTime(m.GetStartTime()), Ended: readTime(m.GetEndTime()),
+		Tasks: readCounts(m.GetTasks()),
+	}
+	for _, g := range m.GetGroups() {
+		app.Groups = append(app.Groups, GroupStatus{Name: g.GetName(), Total: int(g.GetCount()), Tasks: readCounts(g.GetTasks())})
+	}
+	for _, r := range m.GetRestarts() {
+		end := readCompletion(r.GetEnd())
+		app.Restarts = append(app.Restarts, Restart{
+			Number: int(r.GetNumber()), Group: r.GetGroup(), Index: int(r.GetIndex()), Attempt: int(r.GetAttempt()), Node: r.GetNode(),
+			Outcome: end.Outcome, ExitCode: end.ExitCode, Message: end.Message, Ended: readTime(r.GetEndTime()),
+		})
+	}
+	return app
+}
+
+func readCompletion(m *heddlev1.Completion) Completion {
+	return Completion{
+		Container: ContainerID(m.GetContainerId()), Ask: m.GetAsk(),
+		Outcome: Outcome(protocol.Word(m.GetOutcome())), ExitCode: int(m.GetExitCode()), Message: m.GetMessage(),
+	}
+}
+
+func readCounts(m *heddlev1.TaskCounts) TaskCounts {
+	return TaskCounts{
+		Pending: int(m.GetPending()), Running: int(m.GetRunning()), Marked: int(m.GetMarked()),
+		Succeeded: int(m.GetSucceeded()), Failed: int(m.GetFailed()), Preempted: int(m.GetPreempted()),
+	}
+}
+
+func readTime(m *timestamppb.Timestamp) time.Time {
+	if m == nil {
+		return time.Time{}
+	}
+	return m.AsTime().Local()
+}
