@@ -3,10 +3,10 @@ package server
 import (
 	"crypto/x509"
 	"encoding/pem"
-	"os"
 	"slices"
 	"time"
 
+	"github.com/heddle-sched/heddle/internal/format/textfile"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 )
@@ -60,7 +60,7 @@ func certificateLives(certificates [][]byte) (lives []exporter.Life) {
 
 // readCertificates returns the blocks of a PEM file. The store reports one that cannot be read.
 func readCertificates(path string) (blocks [][]byte) {
-	text, _ := os.ReadFile(path)
+	text, _ := textfile.Read(path)
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		blocks = append(blocks, block.Bytes)
 	}

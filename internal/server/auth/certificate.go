@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -18,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heddle-sched/heddle/internal/format/textfile"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 )
 
@@ -162,7 +164,10 @@ func (b *broughtCertificate) load() error {
 	if !changed {
 		return nil
 	}
-	pair, err := tls.LoadX509KeyPair(b.CertFile, b.KeyFile)
+	chain, chainErr := textfile.Read(b.CertFile)
+	key, keyErr := textfile.Read(b.KeyFile)
+	pair, err := tls.X509KeyPair(chain, key)
+	err = cmp.Or(chainErr, keyErr, err)
 	if err != nil {
 		return fmt.Errorf("read the certificate %s and its key %s: %w", b.CertFile, b.KeyFile, err)
 	}

@@ -43,7 +43,9 @@ func TestAnOperatorsCertificateIsFollowedThroughARenewal(t *testing.T) {
 	f, corporate, dir := newFixture(t), newFixture(t), t.TempDir()
 	options := TLSOptions{CertFile: filepath.Join(dir, "crt"), KeyFile: filepath.Join(dir, "key"), Logger: slog.New(slog.DiscardHandler)}
 	write := func(path, kind string, der []byte) {
-		if err := credfile.WriteSecret(path, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))); err != nil {
+		text := pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
+		asWindowsSavesIt := "\ufeff" + string(bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")))
+		if err := credfile.WriteSecret(path, asWindowsSavesIt); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,8 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+
+	"github.com/heddle-sched/heddle/internal/format/textfile"
 )
 
 const (
@@ -103,12 +104,12 @@ func (o EtcdOptions) tlsConfig() (*tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if o.CAFile != "" {
-		pem, err := os.ReadFile(o.CAFile)
+		pem, err := textfile.Read(o.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading the CA: %w", err)
 		}
 		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(withoutBOM(pem)) {
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", o.CAFile)
 		}
 	}
@@ -123,16 +124,14 @@ func (o EtcdOptions) tlsConfig() (*tls.Config, error) {
 }
 
 func (o EtcdOptions) certificate() (*tls.Certificate, error) {
-	cert, certErr := os.ReadFile(o.CertFile)
-	key, keyErr := os.ReadFile(o.KeyFile)
+	cert, certErr := textfile.Read(o.CertFile)
+	key, keyErr := textfile.Read(o.KeyFile)
 	if err := cmp.Or(certErr, keyErr); err != nil {
 		return nil, fmt.Errorf("reading the client certificate: %w", err)
 	}
-	pair, err := tls.X509KeyPair(withoutBOM(cert), withoutBOM(key))
+	pair, err := tls.X509KeyPair(cert, key)
 	if err != nil {
 		return nil, fmt.Errorf("%s and %s: %w", o.CertFile, o.KeyFile, err)
 	}
 	return &pair, nil
 }
-
-func withoutBOM(text []byte) []byte { return []byte(strings.TrimPrefix(string(text), "\ufeff")) }
