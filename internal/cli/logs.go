@@ -67,7 +67,7 @@ func newLogsCommand() *cobra.Command {
 			switch err := cmp.Or(logs.Read(ctx, manager, request, sink), printer.Flush()); {
 			case err != nil:
 				return err
-			case printer.Problems > 0:
+			case printer.Missing > 0:
 				return errReported
 			case printer.Entries == 0:
 				note(cmd, fmt.Sprintf("there is no output; 'heddle app %s' says what has run", id))

@@ -48,8 +48,8 @@ type Printer struct {
 	// LastEnd is that of the latest attempt that has ended, if one has.
 	LastEnd     *heddlev1.Completion
 	lastAttempt int32
-	// Entries counts what was read, and Problems the nodes' parts that are missing.
-	Entries, Problems int
+	// Entries counts what was read, and Missing the nodes' parts and the gaps that could not be.
+	Entries, Missing int
 }
 
 type output struct {
@@ -111,7 +111,7 @@ func (a aboutJSON) name() string {
 
 // Problem implements Sink.
 func (p *Printer) Problem(node, problem string) {
-	p.Problems++
+	p.Missing++
 	p.note(fmt.Sprintf("output from node %s is missing: %s", node, problem))
 }
 
@@ -146,6 +146,7 @@ func (p *Printer) Entry(node string, entry *heddlev1.LogEntry, dropped int64) er
 	chunk := entry.GetChunk()
 	from := source{about.Container, chunk.GetStream()}
 	if dropped > 0 {
+		p.Missing++
 		if err := p.flush(from); err != nil {
 			return err
 		}

@@ -122,7 +122,7 @@ func TestNewClusterDoesNotReadAnOldOnesLogs(t *testing.T) {
 	s.run("echo $HEDDLE_APP_ID").succeed().wantStdout("app-1\n")
 
 	s.run("head -c 100000 /dev/zero; echo end").succeed()
-	s.heddle("logs", "2").succeed().expect(`end\nheddle: task 0: 40960 bytes of stdout are left out`)
+	s.heddle("logs", "2").exitsWith(1).expect(`end\nheddle: task 0: 40960 bytes of stdout are left out`)
 }
 
 // unread starts heddle with its output on a pipe that only the test reads.
