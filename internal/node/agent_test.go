@@ -232,6 +232,16 @@ func TestEnvironment(t *testing.T) {
 	}
 }
 
+func TestAJobMayChooseTheOrderOfItsGPUs(t *testing.T) {
+	r := newRig(t, Options{})
+	r.launch("c-1-1", "cpu=1,gpu=2", "echo $CUDA_DEVICE_ORDER", func(l *heddlev1.Launch) {
+		l.Process.Env = map[string]string{"CUDA_DEVICE_ORDER": "FASTEST_FIRST"}
+	})
+	if got := r.succeeds("c-1-1"); got != "FASTEST_FIRST\n" {
+		t.Errorf("the order is %q", got)
+	}
+}
+
 func TestMasterHasItsCredentialWhileItRuns(t *testing.T) {
 	r := newRig(t, Options{})
 	r.launch("c-1-1", "cpu=1", `echo $HEDDLE_CREDENTIALS $HEDDLE_SERVER $(cat $HEDDLE_CREDENTIALS) $(ls -l $HEDDLE_CREDENTIALS | cut -c-10) ${CUDA_VISIBLE_DEVICES-unset}`,

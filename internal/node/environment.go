@@ -20,6 +20,9 @@ func (a *Agent) environment(r *record, launch *heddlev1.Launch, as login, workdi
 	if r.Account == nil {
 		env["PATH"] = cmp.Or(os.Getenv("PATH"), standardPath)
 	}
+	if len(r.GPUs) > 0 {
+		env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID" // Or else CUDA numbers them differently from nvidia-smi.
+	}
 	maps.Copy(env, a.options.Env)
 	maps.Copy(env, launch.GetProcess().GetEnv())
 	maps.Copy(env, map[string]string{
@@ -35,9 +38,6 @@ func (a *Agent) environment(r *record, launch *heddlev1.Launch, as login, workdi
 		"HEDDLE_MEMORY_BYTES": decimal(r.Resources[resource.Memory]),
 		gpuVariable:           strings.Join(r.GPUs, ","),
 	})
-	if len(r.GPUs) > 0 {
-		env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID" // Or else CUDA numbers them differently from nvidia-smi.
-	}
 	if gang := launch.GetGang(); gang != nil {
 		env["HEDDLE_GANG_SIZE"] = decimal(gang.GetSize())
 		env["HEDDLE_GANG_HOST_COUNT"] = decimal(gang.GetHostCount())
