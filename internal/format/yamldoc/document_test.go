@@ -226,3 +226,16 @@ func TestProblemsAreSafeToPrint(t *testing.T) {
 		t.Errorf("got %q, want it to start with %q", text, want)
 	}
 }
+
+func TestAFaultInJSONIsNamedAsOne(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\"a\": \"\\ud83d\\ude00\",\n\"b\": 1,\n}": "line 3: not valid JSON: invalid character '}'",
+		"{\n// why\n\"a\": {\n\"b\": 1]}":           "line 2: not valid JSON: invalid character '/'",
+		"{\"a\": [1,\n":                             "line 1: not valid JSON: unexpected end",
+	} {
+		_, err := Parse([]byte(text))
+		if err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}

@@ -2,6 +2,8 @@ package yamldoc
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"regexp"
 	"sort"
 	"strconv"
@@ -14,7 +16,20 @@ const maxSearched = 256 << 10
 
 var parserPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
 
+// jsonStart matches text that was meant as JSON, of which the YAML parser may blame a sound part.
+var jsonStart = regexp.MustCompile(`^\s*(?://|\{\s*(?:"|//))`)
+
 func syntaxProblem(text []byte, err error) *Problem {
+	if jsonStart.Match(text) {
+		syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage)))
+		if ok {
+			return &Problem{
+				Line:    1 + bytes.Count(text[:syntax.Offset-1], []byte("\n")),
+				Message: "not valid JSON: " + syntax.Error(),
+				Remedy:  "correct it, here or just above: JSON has no comments, and no comma after a last item",
+			}
+		}
+	}
 	prefix := parserPrefix.FindStringSubmatch(err.Error())
 	cause := strings.TrimPrefix(err.Error(), prefix[0])
 	line, _ := strconv.Atoi(prefix[1]) // 0 if the parser named none
