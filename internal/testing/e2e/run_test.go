@@ -119,6 +119,10 @@ func TestNewClusterDoesNotReadAnOldOnesLogs(t *testing.T) {
 		}
 	}
 	s.startServer()
+	cluster := s.server.expect(`--node-join-cluster (\w+)`)[0]
+	s.server.signal(syscall.SIGTERM).succeed()
+	s.serverArgs = append(s.serverArgs, "--node-join-cluster", cluster)
+	s.startServer()
 	s.run("echo $HEDDLE_APP_ID").succeed().wantStdout("app-1\n")
 
 	s.run("head -c 100000 /dev/zero; echo end").succeed()
