@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -126,6 +128,11 @@ func (f *agentFlags) check() error {
 		return usagef("--%soutput-limit must be at least 64Ki", f.prefix)
 	case o.TotalLogLimit < minLogLimit:
 		return usagef("--%stotal-output-limit must be at least 64Ki", f.prefix)
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.options.Env)) {
+		if model.SetByNode(name) {
+			return usagef("--%senv: the node sets %s for each task itself: leave it out, or use another name", f.prefix, name)
+		}
 	}
 	return nil
 }
