@@ -16,7 +16,7 @@ func TestLinksOnlyWhatAClientNeeds(t *testing.T) {
 		heddle + "internal/format/textfile", heddle + "internal/format/yamldoc",
 		heddle + "internal/rpc/credfile", heddle + "internal/rpc/dial",
 		heddle + "internal/rpc/protocol", heddle + "internal/rpc/retry",
-		"golang.org/x/", "google.golang.org/", "gopkg.in/yaml.v3",
+		"golang.org/x/", "google.golang.org/", "gopkg.in/yaml.v3", "github.com/agnivade/levenshtein",
 	}
 	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".")
 	list.Stderr = t.Output()
