@@ -59,6 +59,93 @@ linters:
             - {pkg: github.com/heddle-sched/heddle/proto, desc: wire forms belong in internal/rpc/wire}
             - {pkg: google.golang.org/grpc, desc: transport belongs in the server}
             - {pkg: github.com/prometheus, desc: exporting belongs in metrics/exporter}
+            - {pkg: github.com/heddle-sched/heddle/internal/cli, desc: the core lies below it}
+            - {pkg: github.com/heddle-sched/heddle/internal/server, desc: the core lies below it}
+            - {pkg: github.com/heddle-sched/heddle/internal/node, desc: the core lies below it}
+            - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: the core lies below it}
+            - {pkg: github.com/heddle-sched/heddle/internal/queuefile, desc: the core lies below it}
+            - {pkg: github.com/heddle-sched/heddle/internal/rpc, desc: the core lies below it}
+        # Each folder imports only those below it: cli; server, node and sim; queuefile; rpc; format.
+        # cli/report, the forms that people and scripts read, is open to server and sim.
+        product:
+          list-mode: lax
+          files: ["$all", "!${config-path}/internal/testing/**", "!$test"]
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/internal/testing, desc: only tests use test helpers}
+        server:
+          list-mode: lax
+          files: ["${config-path}/internal/server/**", "!$test"]
+          allow:
+            - github.com/heddle-sched/heddle/internal/cli/report
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/internal/cli, desc: the server knows its peers only by the API}
+            - {pkg: github.com/heddle-sched/heddle/internal/node, desc: the server knows its peers only by the API}
+            - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: the server knows its peers only by the API}
+        node:
+          list-mode: lax
+          files: ["${config-path}/internal/node/**", "!$test"]
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/internal/cli, desc: a node knows the manager only by the API}
+            - {pkg: github.com/heddle-sched/heddle/internal/server, desc: a node knows the manager only by the API}
+            - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: a node knows the manager only by the API}
+            - {pkg: github.com/heddle-sched/heddle/internal/queuefile, desc: a node knows the manager only by the API}
+            - {pkg: github.com/heddle-sched/heddle/scheduler$, desc: a node knows the manager only by the API}
+        sim:
+          list-mode: lax
+          files: ["${config-path}/internal/sim/**", "!$test"]
+          allow:
+            - github.com/heddle-sched/heddle/internal/cli/report
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/internal/cli, desc: a simulation drives the core and a replay calls the API}
+            - {pkg: github.com/heddle-sched/heddle/internal/server, desc: a simulation drives the core and a replay calls the API}
+            - {pkg: github.com/heddle-sched/heddle/internal/node, desc: a simulation drives the core and a replay calls the API}
+        queuefile:
+          list-mode: lax
+          files: ["${config-path}/internal/queuefile/**", "!$test"]
+          allow:
+            - github.com/heddle-sched/heddle/internal/server/store
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/internal/cli, desc: queuefile lies below these}
+            - {pkg: github.com/heddle-sched/heddle/internal/server, desc: queuefile lies below these}
+            - {pkg: github.com/heddle-sched/heddle/internal/node, desc: queuefile lies below these}
+            - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: queuefile lies below these}
+        rpc:
+          list-mode: lax
+          files: ["${config-path}/internal/rpc/**", "!$test"]
+          allow:
+            - github.com/heddle-sched/heddle/internal/queuefile/effective
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/internal/cli, desc: rpc serves both ends of a connection}
+            - {pkg: github.com/heddle-sched/heddle/internal/server, desc: rpc serves both ends of a connection}
+            - {pkg: github.com/heddle-sched/heddle/internal/node, desc: rpc serves both ends of a connection}
+            - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: rpc serves both ends of a connection}
+            - {pkg: github.com/heddle-sched/heddle/internal/queuefile, desc: rpc serves both ends of a connection}
+            - {pkg: github.com/heddle-sched/heddle/scheduler$, desc: rpc serves both ends of a connection}
+        values:
+          list-mode: lax
+          files: ["${config-path}/internal/format/**", "${config-path}/config/**", "${config-path}/resource/**", "!$test"]
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/internal/cli, desc: files and values lie below everything else}
+            - {pkg: github.com/heddle-sched/heddle/internal/server, desc: files and values lie below everything else}
+            - {pkg: github.com/heddle-sched/heddle/internal/node, desc: files and values lie below everything else}
+            - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: files and values lie below everything else}
+            - {pkg: github.com/heddle-sched/heddle/internal/queuefile, desc: files and values lie below everything else}
+            - {pkg: github.com/heddle-sched/heddle/internal/rpc, desc: files and values lie below everything else}
+            - {pkg: github.com/heddle-sched/heddle/proto, desc: files and values lie below everything else}
+            - {pkg: github.com/heddle-sched/heddle/scheduler$, desc: files and values lie below everything else}
+        # client/deps_test.go checks the indirect imports too.
+        client:
+          list-mode: lax
+          files: ["${config-path}/client/**", "${config-path}/internal/rpc/credfile/**", "${config-path}/internal/rpc/dial/**", "${config-path}/internal/rpc/protocol/**", "${config-path}/internal/rpc/retry/**", "!$test"]
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/scheduler, desc: a client does not link it}
+            - {pkg: github.com/heddle-sched/heddle/metrics, desc: a client does not link it}
+            - {pkg: github.com/heddle-sched/heddle/config, desc: a client does not link it}
+            - {pkg: github.com/heddle-sched/heddle/internal/rpc/wire, desc: a client does not link it}
+            - {pkg: github.com/heddle-sched/heddle/internal/queuefile, desc: a client does not link it}
+            - {pkg: github.com/heddle-sched/heddle/internal/server, desc: a client does not link it}
+            - {pkg: go.etcd.io, desc: a client does not link it}
+            - {pkg: go.uber.org/zap, desc: a client does not link it}
     forbidigo:
       analyze-types: true
       forbid:

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/cli/tasklog"
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
@@ -57,7 +58,7 @@ func newLogsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			printer := newLogPrinter(cmd, logs.Format{Label: several && !*raw, Escape: !*raw, JSON: out.isJSON()})
+			printer := newLogPrinter(cmd, tasklog.Format{Label: several && !*raw, Escape: !*raw, JSON: out.isJSON()})
 			var sink logs.Sink = printer
 			if flags.Changed("attempt") {
 				sink = oneAttempt{printer, *attempt}
@@ -131,8 +132,8 @@ func chooseTasks(request *heddlev1.ReadLogsRequest, app *heddlev1.App, task stri
 	return count != 1, nil
 }
 
-func newLogPrinter(cmd *cobra.Command, format logs.Format) *logs.Printer {
-	return logs.NewPrinter(cmd.OutOrStdout(), cmd.ErrOrStderr(), format, func(text string) { note(cmd, text) })
+func newLogPrinter(cmd *cobra.Command, format tasklog.Format) *tasklog.Printer {
+	return tasklog.NewPrinter(cmd.OutOrStdout(), cmd.ErrOrStderr(), format, func(text string) { note(cmd, text) })
 }
 
 // note says something on standard error that must not pass for a task's own words.

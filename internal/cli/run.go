@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/cli/tasklog"
 	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/retry"
@@ -97,8 +98,8 @@ func newRunCommand() *cobra.Command {
 		}
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
 			r := &run{
-				cmd: cmd, manager: manager, requeue: *requeue, result: logs.NewResult(group, *requeue),
-				printer: newLogPrinter(cmd, logs.Format{Label: group.Count > 1, JSON: out.isJSON()}),
+				cmd: cmd, manager: manager, requeue: *requeue, result: tasklog.NewResult(group, *requeue),
+				printer: newLogPrinter(cmd, tasklog.Format{Label: group.Count > 1, JSON: out.isJSON()}),
 			}
 			return r.execute(ctx, job)
 		})
@@ -142,8 +143,8 @@ type run struct {
 	requeue bool
 	// mu keeps the output and the news of the app from mixing on standard error.
 	mu      sync.Mutex
-	printer *logs.Printer
-	result  *logs.Result
+	printer *tasklog.Printer
+	result  *tasklog.Result
 	// broken is the first failure to pass on output or input, and abort then kills the app.
 	broken error
 	abort  context.CancelCauseFunc

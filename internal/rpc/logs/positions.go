@@ -1,5 +1,4 @@
-// Package logs reads an app's output through a manager, across breaks in the connection, and
-// prints it.
+// Package logs reads an app's output through a manager, across breaks in the connection.
 package logs
 
 import (

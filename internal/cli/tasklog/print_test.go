@@ -1,4 +1,4 @@
-package logs
+package tasklog
 
 import (
 	"strings"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -25,7 +26,7 @@ func printed(t *testing.T, format Format, terminal bool, entries ...*heddlev1.Lo
 	var out, err, notes strings.Builder
 	p := NewPrinter(&out, &err, format, func(text string) { notes.WriteString(text + "\n") })
 	p.out.escape = terminal
-	positions := Positions{}
+	positions := logs.Positions{}
 	for _, entry := range entries {
 		if err := p.Entry("n1", entry, positions.Advance("n1", entry)); err != nil {
 			t.Fatal(err)

@@ -1,4 +1,5 @@
-package logs
+// Package tasklog prints the output of tasks for "heddle logs" and "heddle run".
+package tasklog
 
 import (
 	"bytes"

@@ -1,10 +1,11 @@
-package logs
+package tasklog
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/heddle-sched/heddle/internal/rpc/logs"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -36,7 +37,7 @@ func TestAResultIsWholeAndPassedOnOnce(t *testing.T) {
 		"no end":                 {entries: entries{out(0, 0, "a")}, passed: "a", fault: "could not be read"},
 		"only an earlier end":    {entries: entries{out(1, 0, "b"), end(0)}, passed: "b", fault: "could not be read"},
 	} {
-		result, positions, passed := NewResult(&model.TaskGroup{Count: 1}, c.requeue), Positions{}, ""
+		result, positions, passed := NewResult(&model.TaskGroup{Count: 1}, c.requeue), logs.Positions{}, ""
 		var fault error
 		for _, entry := range c.entries {
 			var wanted bool
