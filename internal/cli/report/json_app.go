@@ -9,6 +9,16 @@ import (
 
 // App is the JSON form of an app.
 type App struct {
+	AppSummary
+	// Nodes counts running tasks.
+	Nodes    map[model.NodeID]int `json:"nodes"`
+	Groups   []Group              `json:"groups"`
+	Receipts []Receipt            `json:"receipts"`
+	Restarts []Restart            `json:"restarts"`
+}
+
+// AppSummary is the part of App whose size does not grow with the app.
+type AppSummary struct {
 	ID       string         `json:"id"`
 	Name     string         `json:"name"`
 	User     config.User    `json:"user"`
@@ -19,6 +29,7 @@ type App struct {
 	State    model.AppState `json:"state"`
 	Reason   model.Reason   `json:"reason,omitempty"`
 	Message  string         `json:"message,omitempty"`
+	ExitCode int32          `json:"exitCode,omitempty"`
 
 	SubmittedAt float64  `json:"submittedAt"`
 	StartedAt   *float64 `json:"startedAt,omitempty"`
@@ -26,11 +37,6 @@ type App struct {
 
 	TaskCounts
 	Resources AppResources `json:"resources"`
-	// Nodes counts running tasks.
-	Nodes    map[model.NodeID]int `json:"nodes"`
-	Groups   []Group              `json:"groups"`
-	Receipts []Receipt            `json:"receipts"`
-	Restarts []Restart            `json:"restarts"`
 }
 
 // TaskCounts count the tasks of an app or a group.
@@ -85,9 +91,22 @@ type Party struct {
 // NewApp returns an app's JSON form.
 func NewApp(status *model.AppStatus) App {
 	app := App{
+		AppSummary: NewAppSummary(status),
+		Nodes:      make(map[model.NodeID]int, len(status.Nodes)),
+		Groups:     convert(status.Groups, newGroup),
+		Receipts:   convert(status.Receipts, NewReceipt),
+		Restarts:   convert(status.Restarts, newRestart),
+	}
+	maps.Copy(app.Nodes, status.Nodes)
+	return app
+}
+
+// NewAppSummary returns an app's summary.
+func NewAppSummary(status *model.AppStatus) AppSummary {
+	app := AppSummary{
 		ID: status.ID.String(), Name: status.Name, User: status.User, Queue: status.Queue,
 		Priority: status.Priority, Gang: status.Gang, Driven: status.Driven,
-		State: status.State, Reason: status.Reason, Message: status.Message,
+		State: status.State, Reason: status.Reason, Message: status.Message, ExitCode: status.ExitCode,
 		SubmittedAt: Seconds(status.Submitted),
 		TaskCounts:  TaskCounts(status.TaskCounts),
 		Resources: AppResources{
@@ -95,12 +114,7 @@ func NewApp(status *model.AppStatus) App {
 			Pending:   NewResources(status.Resources.Pending),
 			Marked:    NewResources(status.Resources.Marked),
 		},
-		Nodes:    make(map[model.NodeID]int, len(status.Nodes)),
-		Groups:   convert(status.Groups, newGroup),
-		Receipts: convert(status.Receipts, NewReceipt),
-		Restarts: convert(status.Restarts, newRestart),
 	}
-	maps.Copy(app.Nodes, status.Nodes)
 	if status.HasStarted {
 		app.StartedAt = new(Seconds(status.Started))
 	}

@@ -50,6 +50,8 @@ func TestAppJSON(t *testing.T) {
 		"resources": {"allocated": {"cpu": 10, "memory": 21474836480}, "pending": {"cpu": 4, "memory": 8589934592},
 			"marked": {"cpu": 2, "memory": 4294967296}}}`)
 
+	wantFields(t, decoded(t, NewApp(&model.AppStatus{State: model.AppFailed, ExitCode: 3})), `{"exitCode": 3}`)
+
 	// In a simulation, 0 is a time like any other.
 	instant := model.AppStatus{ID: 1, State: model.AppSucceeded, HasStarted: true}
 	wantFields(t, decoded(t, NewApp(&instant)), `{"reason": null, "startedAt": 0, "endedAt": 0, "nodes": {}, "groups": [],

@@ -93,7 +93,7 @@ func (a *applications) ListApps(ctx context.Context, request *heddlev1.ListAppsR
 	if err != nil && page.after != "" {
 		return nil, errPageToken()
 	}
-	filter := manager.AppFilter{User: config.User(request.GetUser()), NewestFirst: request.GetNewestFirst()}
+	filter := manager.AppFilter{User: config.User(request.GetUser()), NewestFirst: request.GetNewestFirst(), After: after}
 	if filter.States, err = wire.AppStates.ParseAll("states", request.GetStates()); err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (a *applications) ListApps(ctx context.Context, request *heddlev1.ListAppsR
 	path, unknown := findQueue(ctx, managerOf(ctx), request.GetQueue())
 	filter.Queue = cmp.Or(path, config.Rooted(request.GetQueue()))
 
-	for status, err := range managerOf(ctx).Apps(ctx, filter, after) {
+	for status, err := range managerOf(ctx).Apps(ctx, filter) {
 		if err != nil {
 			return nil, err
 		}

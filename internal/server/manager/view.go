@@ -88,3 +88,12 @@ func (m *Manager) Ping(ctx context.Context) error {
 	_, err := query(ctx, m, func() (struct{}, error) { return struct{}{}, nil })
 	return err
 }
+
+// LazyView is View, except that it lets an idle loop rest. While nothing changes, the counters that
+// run with the clock stand still in it.
+func (m *Manager) LazyView(ctx context.Context) (*View, error) {
+	if view := m.publisher.latest.Load(); view != nil && view.version == m.publisher.version.Load() {
+		return view, nil
+	}
+	return m.View(ctx)
+}

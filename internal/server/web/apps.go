@@ -18,39 +18,20 @@ const (
 	groupsShown = 100
 )
 
-type appRow struct {
-	ID        string           `json:"id"`
-	Name      string           `json:"name"`
-	User      config.User      `json:"user"`
-	Queue     config.Path      `json:"queue"`
-	State     model.AppState   `json:"state"`
-	Reason    model.Reason     `json:"reason,omitempty"`
-	Submitted float64          `json:"submitted"`
-	Started   float64          `json:"started,omitempty"`
-	Ended     float64          `json:"ended,omitempty"`
-	Allocated report.Resources `json:"allocated"`
-	report.TaskCounts
-}
-
-func newAppRow(app *model.AppStatus) appRow {
-	row := appRow{
-		ID: app.ID.String(), Name: app.Name, User: app.User, Queue: app.Queue, State: app.State, Reason: app.Reason,
-		Submitted: report.Seconds(app.Submitted), Allocated: report.NewResources(app.Resources.Allocated), TaskCounts: report.TaskCounts(app.TaskCounts),
+// summarize gives a message only for a kill. That of a failure may quote a command, a PATH or a log.
+func summarize(app *model.AppStatus) report.AppSummary {
+	summary := report.NewAppSummary(app)
+	if app.State != model.AppKilled {
+		summary.Message = ""
 	}
-	if app.HasStarted {
-		row.Started = report.Seconds(app.Started)
-	}
-	if app.State.Finished() {
-		row.Ended = report.Seconds(app.Ended)
-	}
-	return row
+	return summary
 }
 
 // appsForm is a page of apps, newest first, and whether there are more on either side.
 type appsForm struct {
-	Apps  []appRow `json:"apps"`
-	Newer bool     `json:"newer"`
-	Older bool     `json:"older"`
+	Apps  []report.AppSummary `json:"apps"`
+	Newer bool                `json:"newer"`
+	Older bool                `json:"older"`
 }
 
 func (r request) appID(name string) (model.AppID, error) {
@@ -61,63 +42,70 @@ func (r request) appID(name string) (model.AppID, error) {
 	return id, nil
 }
 
-func (r request) appSearch() (manager.AppSearch, error) {
+func (r request) appFilter() (manager.AppFilter, error) {
 	text, err := r.search()
-	search := manager.AppSearch{Text: text, Limit: appsPerPage + 1, AppFilter: manager.AppFilter{User: config.User(r.Get("user")), NewestFirst: true}}
+	filter := manager.AppFilter{Text: text, User: config.User(r.Get("user")), NewestFirst: true}
 	if queue := r.Get("queue"); queue != "" {
-		search.Queue = config.Rooted(queue)
+		filter.Queue = config.Rooted(queue)
 	}
 	switch state := model.AppState(r.Get("state")); state {
 	case "":
 	case "active":
-		search.States = []model.AppState{model.AppPending, model.AppRunning}
+		filter.States = []model.AppState{model.AppPending, model.AppRunning}
 	case model.AppPending, model.AppRunning, model.AppSucceeded, model.AppFailed, model.AppKilled:
-		search.States = []model.AppState{state}
+		filter.States = []model.AppState{state}
 	default:
-		return search, invalid("%.64q is not a state of an app", state)
+		return filter, invalid("%.64q is not a state of an app", state)
 	}
 	var cursorErr error
 	if r.Has("before") {
-		search.After, cursorErr = r.appID("before")
+		filter.After, cursorErr = r.appID("before")
 	} else if r.Has("after") {
-		search.After, cursorErr = r.appID("after")
-		search.NewestFirst = false
+		filter.After, cursorErr = r.appID("after")
+		filter.NewestFirst = false
 	}
-	return search, errors.Join(err, cursorErr)
+	return filter, errors.Join(err, cursorErr)
+}
+
+// appsPage returns one app more than a page holds, if there is one.
+func (r request) appsPage(ctx context.Context, filter manager.AppFilter) (apps []*model.AppStatus, _ error) {
+	for app, err := range r.Manager.Apps(ctx, filter) {
+		if err != nil {
+			return nil, err
+		}
+		apps = append(apps, app)
+		if len(apps) > appsPerPage {
+			break
+		}
+	}
+	return apps, nil
 }
 
 func listApps(ctx context.Context, r request) (*appsForm, error) {
-	search, err := r.appSearch()
+	filter, err := r.appFilter()
 	if err != nil {
 		return nil, err
 	}
-	apps, err := r.Manager.FindApps(ctx, search)
-	if err == nil && !search.NewestFirst && len(apps) <= appsPerPage {
+	apps, err := r.appsPage(ctx, filter)
+	if err == nil && !filter.NewestFirst && len(apps) <= appsPerPage {
 		// Going back has reached the first page, which should be a whole one.
-		search.After, search.NewestFirst = 0, true
-		apps, err = r.Manager.FindApps(ctx, search)
+		filter.After, filter.NewestFirst = 0, true
+		apps, err = r.appsPage(ctx, filter)
 	}
 	if err != nil {
 		return nil, err
 	}
-	form := &appsForm{Apps: firstAs(apps, appsPerPage, newAppRow).Items, Newer: search.After != 0, Older: len(apps) > appsPerPage}
-	if !search.NewestFirst {
+	form := &appsForm{Apps: firstAs(apps, appsPerPage, summarize).Items, Newer: filter.After != 0, Older: len(apps) > appsPerPage}
+	if !filter.NewestFirst {
 		slices.Reverse(form.Apps)
 	}
 	return form, nil
 }
 
 type appDetail struct {
-	appRow
-	Priority int32 `json:"priority"`
-	Gang     bool  `json:"gang"`
-	Driven   bool  `json:"driven"`
-	ExitCode int32 `json:"exitCode,omitempty"`
-	// Message is only given for a kill. That of a failure may quote a command, a PATH or a log.
-	Message string               `json:"message,omitempty"`
-	Wanted  report.Resources     `json:"wanted"`
-	Groups  listed[report.Group] `json:"groups"`
-	Tasks   listed[taskForm]     `json:"tasks"`
+	report.AppSummary
+	Groups listed[report.Group] `json:"groups"`
+	Tasks  listed[taskForm]     `json:"tasks"`
 	// Receipts are newest first.
 	Receipts []report.Receipt    `json:"receipts"`
 	Why      *report.Explanation `json:"why,omitempty"`
@@ -163,11 +151,8 @@ func showApp(ctx context.Context, r request) (*appDetail, error) {
 	full := report.NewApp(app)
 	slices.Reverse(full.Receipts)
 	detail := &appDetail{
-		appRow: newAppRow(app), Priority: app.Priority, Gang: app.Gang, Driven: app.Driven, ExitCode: app.ExitCode, Wanted: full.Resources.Pending,
-		Groups: firstOf(full.Groups, groupsShown), Tasks: firstAs(containers, tasksShown, newTaskForm), Receipts: full.Receipts,
-	}
-	if app.State == model.AppKilled {
-		detail.Message = app.Message
+		AppSummary: summarize(app),
+		Groups:     firstOf(full.Groups, groupsShown), Tasks: firstAs(containers, tasksShown, newTaskForm), Receipts: full.Receipts,
 	}
 	if len(containers) == tasksShown {
 		detail.Tasks.Total = max(app.Running, tasksShown)

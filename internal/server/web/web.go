@@ -31,7 +31,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type Manager interface {
 	View(ctx context.Context) (*manager.View, error)
 	LazyView(ctx context.Context) (*manager.View, error)
-	FindApps(ctx context.Context, search manager.AppSearch) ([]*model.AppStatus, error)
+	Apps(ctx context.Context, filter manager.AppFilter) iter.Seq2[*model.AppStatus, error]
 	App(ctx context.Context, id model.AppID) (*model.AppStatus, error)
 	Explain(ctx context.Context, id model.AppID) (model.Explanation, error)
 	AppContainers(ctx context.Context, id model.AppID, limit int) ([]model.ContainerStatus, error)

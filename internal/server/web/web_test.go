@@ -60,17 +60,19 @@ func (s *stub) Reservations(context.Context) (all []model.SliceStatus, _ error) 
 	return all, nil
 }
 
-func (s *stub) FindApps(_ context.Context, search manager.AppSearch) (found []*model.AppStatus, _ error) {
-	for i := range s.apps {
-		id := model.AppID(i + 1)
-		if search.NewestFirst {
-			id = model.AppID(s.apps - i)
-		}
-		if follows := id != search.After && id < search.After == search.NewestFirst; len(found) < search.Limit && (search.After == 0 || follows) {
-			found = append(found, &model.AppStatus{ID: id})
+func (s *stub) Apps(_ context.Context, filter manager.AppFilter) iter.Seq2[*model.AppStatus, error] {
+	return func(yield func(*model.AppStatus, error) bool) {
+		for i := range s.apps {
+			id := model.AppID(i + 1)
+			if filter.NewestFirst {
+				id = model.AppID(s.apps - i)
+			}
+			follows := filter.After == 0 || id != filter.After && id < filter.After == filter.NewestFirst
+			if follows && !yield(&model.AppStatus{ID: id}, nil) {
+				return
+			}
 		}
 	}
-	return found, nil
 }
 
 // teams returns books in which root has some teams, and each team some leaves. Team i holds i cores.

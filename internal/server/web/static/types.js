@@ -31,7 +31,8 @@
  *
  * @typedef {{pending: number, running: number, marked: number, succeeded: number, failed: number, preempted: number}} TaskCounts
  * @typedef {TaskCounts & {id: string, name: string, user: string, queue: string, state: string, reason?: string,
- *   submitted: number, started?: number, ended?: number, allocated: Resources}} App
+ *   priority: number, gang: boolean, driven: boolean, message?: string, exitCode?: number, submittedAt: number,
+ *   startedAt?: number, endedAt?: number, resources: {allocated: Resources, pending: Resources, marked: Resources}}} App
  * @typedef {{apps: App[], newer: boolean, older: boolean}} Apps
  * @typedef {TaskCounts & {name: string, count: number, resources: Resources}} Group
  * @typedef {{id: string, node: string, group: string, index: number, attempt: number, granted: number, launched: boolean,
@@ -44,8 +45,7 @@
  * @typedef {{text: string, queue?: string, setting?: string, value?: string}} Remedy
  * @typedef {{reason: string, message: string, group?: string, need: Resources, waited: number, limit?: Limit, nodes: Verdict[],
  *   ahead: {app: string, name: string, user: string, queue: string, pending: number}[], aheadCount: number, remedies: Remedy[]}} Why
- * @typedef {App & {priority: number, gang: boolean, driven: boolean, message?: string, exitCode?: number, wanted: Resources,
- *   groups: Listed<Group>, tasks: Listed<Task>, receipts: Receipt[], why?: Why}} AppDetail
+ * @typedef {App & {groups: Listed<Group>, tasks: Listed<Task>, receipts: Receipt[], why?: Why}} AppDetail
  *
  * @typedef {{node: string, owners: string[], size: Resources, idle: Resources}} Reservation
  * @typedef {{kinds: string[], total: number, names: string[], racks: {name: string, count: number}[], stateNames: string[],

@@ -38,12 +38,12 @@ export function render(view) {
  * @param {number} now
  */
 function about(app, now) {
-  const end = app.ended ?? now;
+  const end = app.endedAt ?? now;
   return facts([
     ['User', userLink(app.user)], ['Queue', queueLink(app.queue)], ['Priority', String(app.priority)],
-    ['Submitted', ago(app.submitted, now)], ['Waited', duration((app.started ?? end) - app.submitted)],
-    [app.ended ? 'Ran for' : 'Running for', !!app.started && duration(end - app.started)], ['Ended', !!app.ended && ago(app.ended, now)],
-    ['Allocated', app.running > 0 && amounts(app.allocated)], ['Pending', app.pending > 0 && amounts(app.wanted)],
+    ['Submitted', ago(app.submittedAt, now)], ['Waited', duration((app.startedAt ?? end) - app.submittedAt)],
+    [app.endedAt ? 'Ran for' : 'Running for', !!app.startedAt && duration(end - app.startedAt)], ['Ended', !!app.endedAt && ago(app.endedAt, now)],
+    ['Allocated', app.running > 0 && amounts(app.resources.allocated)], ['Pending', app.pending > 0 && amounts(app.resources.pending)],
   ]);
 }
 

@@ -79,7 +79,7 @@ export function appTable(apps, now) {
     { title: 'State', class: 'status', cell: (app) => state(app.state) },
     { title: 'Waits on', class: 'reason wide', cell: (app) => app.reason && tag(app.reason, 'warn') },
     { title: 'Tasks done', class: 'tasks wide', cell: progress },
-    { title: 'Allocated', class: 'amounts wider', cell: (app) => app.running > 0 && amounts(app.allocated) },
-    { title: 'Age', class: 'number faint wide', cell: (app) => h('time', { title: `Submitted ${instant(app.submitted)}` }, duration(now - app.submitted)) },
+    { title: 'Allocated', class: 'amounts wider', cell: (app) => app.running > 0 && amounts(app.resources.allocated) },
+    { title: 'Age', class: 'number faint wide', cell: (app) => h('time', { title: `Submitted ${instant(app.submittedAt)}` }, duration(now - app.submittedAt)) },
   ], apps, (app) => app.id);
 }

@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -9,52 +10,45 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// LazyView is View, except that it lets an idle loop rest. While nothing changes, the counters that
-// run with the clock stand still in it.
-func (m *Manager) LazyView(ctx context.Context) (*View, error) {
-	if view := m.publisher.latest.Load(); view != nil && view.version == m.publisher.version.Load() {
-		return view, nil
-	}
-	return m.View(ctx)
-}
-
-// AppSearch picks one page of apps.
-type AppSearch struct {
-	AppFilter
+// AppFilter picks apps. Its zero value picks all, oldest first.
+type AppFilter struct {
+	// Queue stands for its whole subtree.
+	Queue  config.Path
+	User   config.User
+	States []model.AppState
 	// Text is words, each of which must be the app's id, or occur in its name, user or queue, in
 	// any letter case.
-	Text string
-	// After is the app that the page follows, or 0.
+	Text        string
+	NewestFirst bool
+	// After is the app that the list follows, or 0.
 	After model.AppID
-	Limit int
 }
 
-// FindApps returns a page of apps. It looks at a few thousand at a time, between which the loop
-// goes on, and asks the core for the status of only those that it returns.
-func (m *Manager) FindApps(ctx context.Context, search AppSearch) ([]*model.AppStatus, error) {
-	terms, wanted := searchTerms(search.Text), search.Limit
-	var found []*model.AppStatus
-	for status, err := range stepwise(ctx, m, search.After, func(after model.AppID) (s step[*model.AppStatus, model.AppID]) {
+// Apps yields the apps that pass a filter. It reads a few at a time, between which the loop goes
+// on, and asks the core for the status of only those that pass.
+func (m *Manager) Apps(ctx context.Context, filter AppFilter) iter.Seq2[*model.AppStatus, error] {
+	terms := searchTerms(filter.Text)
+	return stepwise(ctx, m, filter.After, func(after model.AppID) (s step[*model.AppStatus, model.AppID]) {
 		records, copies := 0, 0
-		for _, id := range m.apps.after(after, search.NewestFirst) {
-			if s.more = records >= recordsPerStep || copies >= copiesPerStep; s.more || wanted == 0 {
+		for _, id := range m.apps.after(after, filter.NewestFirst) {
+			s.more = records >= recordsPerStep || copies >= copiesPerStep
+			if s.more {
 				break
 			}
 			s.last = id
 			records += max(len(terms), 1)
-			if a := m.apps.byID[id]; a != nil && m.matches(a, &search.AppFilter, terms) {
-				status := m.status(a)
-				s.items, copies, wanted = append(s.items, status), copies+costOf(status), wanted-1
+			a := m.apps.byID[id]
+			if a == nil || !m.matches(a, &filter, terms) {
+				continue
+			}
+			status := m.status(a)
+			s.items = append(s.items, status)
+			if a.Final == nil {
+				copies += costOf(status)
 			}
 		}
 		return s
-	}) {
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, status)
-	}
-	return found, nil
+	})
 }
 
 // searchTerm is a word in lower case, and the app that it names, if it reads as an id.
@@ -76,7 +70,7 @@ func (m *Manager) matches(a *app, filter *AppFilter, terms []searchTerm) bool {
 		return false
 	}
 	queue, state := m.locate(a)
-	if !filter.wants(state) || filter.Queue != "" && !filter.Queue.Contains(queue) {
+	if len(filter.States) > 0 && !slices.Contains(filter.States, state) || filter.Queue != "" && !filter.Queue.Contains(queue) {
 		return false
 	}
 	return !slices.ContainsFunc(terms, func(term searchTerm) bool {
@@ -105,4 +99,31 @@ func (m *Manager) AppContainers(ctx context.Context, id model.AppID, limit int) 
 // NodeContainers returns a node's live containers, oldest first.
 func (m *Manager) NodeContainers(ctx context.Context, id model.NodeID) ([]model.ContainerStatus, error) {
 	return query(ctx, m, func() ([]model.ContainerStatus, error) { return m.core.NodeContainers(id), nil })
+}
+
+// step is one bounded part of a list.
+type step[Item, Key any] struct {
+	items []Item
+	// more means that the list goes on after last.
+	more bool
+	last Key
+}
+
+func stepwise[Item, Key any](ctx context.Context, m *Manager, after Key, read func(after Key) step[Item, Key]) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for s := (step[Item, Key]{more: true, last: after}); s.more; {
+			from := s.last
+			var err error
+			if s, err = query(ctx, m, func() (step[Item, Key], error) { return read(from), nil }); err != nil {
+				var none Item
+				yield(none, err)
+				return
+			}
+			for _, item := range s.items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		}
+	}
 }

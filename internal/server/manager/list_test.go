@@ -17,7 +17,7 @@ func submitTasks(t *testing.T, m *Manager, owner model.Caller, name string, coun
 	must(t, err)
 }
 
-func TestFindApps(t *testing.T) {
+func TestApps(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		ann, bob := model.Caller{User: "ann"}, model.Caller{User: "bob"}
 		connect(t, m)
@@ -33,35 +33,39 @@ func TestFindApps(t *testing.T) {
 		}
 		filling.Wait()
 
-		newest := AppFilter{NewestFirst: true}
+		first := func(limit int, filter AppFilter) (ids []model.AppID) {
+			for app, err := range m.Apps(t.Context(), filter) {
+				must(t, err)
+				ids = append(ids, app.ID)
+				if len(ids) == limit {
+					break
+				}
+			}
+			return ids
+		}
 		in := func(state model.AppState) AppFilter { return AppFilter{States: []model.AppState{state}} }
-		for i, c := range []struct {
-			search AppSearch
+		for _, c := range []struct {
+			filter AppFilter
+			limit  int
 			want   []model.AppID
 		}{
-			{AppSearch{AppFilter: newest, Text: "NIGHTLY", Limit: 9}, []model.AppID{2, 1}},
-			{AppSearch{Text: " ann  etl ", Limit: 9}, []model.AppID{1}},
-			{AppSearch{Text: "app-3", Limit: 9}, []model.AppID{3}},
-			{AppSearch{Text: "root.default", After: 1, Limit: 2}, []model.AppID{2, 3}},
-			{AppSearch{AppFilter: newest, After: 3, Limit: 1}, []model.AppID{2}},
-			{AppSearch{AppFilter: AppFilter{User: "ann"}, Limit: 9}, []model.AppID{1, 3}},
-			{AppSearch{AppFilter: in(model.AppRunning), Limit: 9}, []model.AppID{1}},
-			{AppSearch{AppFilter: in(model.AppPending), Limit: 2}, []model.AppID{2, 4}},
-			{AppSearch{AppFilter: in(model.AppKilled), Limit: 9}, []model.AppID{3}},
-			{AppSearch{AppFilter: AppFilter{Queue: "root.def"}, Limit: 9}, nil},
+			{AppFilter{NewestFirst: true, Text: "NIGHTLY"}, 9, []model.AppID{2, 1}},
+			{AppFilter{Text: " ann  etl "}, 9, []model.AppID{1}},
+			{AppFilter{Text: "app-3"}, 9, []model.AppID{3}},
+			{AppFilter{Text: "root.default", After: 1}, 2, []model.AppID{2, 3}},
+			{AppFilter{NewestFirst: true, After: 3}, 1, []model.AppID{2}},
+			{AppFilter{User: "ann"}, 9, []model.AppID{1, 3}},
+			{in(model.AppRunning), 9, []model.AppID{1}},
+			{in(model.AppPending), 2, []model.AppID{2, 4}},
+			{in(model.AppKilled), 9, []model.AppID{3}},
+			{AppFilter{Queue: "root.def"}, 9, nil},
 		} {
-			found, err := m.FindApps(t.Context(), c.search)
-			must(t, err)
-			var ids []model.AppID
-			for _, app := range found {
-				ids = append(ids, app.ID)
-			}
-			if !slices.Equal(ids, c.want) {
-				t.Errorf("search %d, %+v, found %v, want %v", i, c.search, ids, c.want)
+			if ids := first(c.limit, c.filter); !slices.Equal(ids, c.want) {
+				t.Errorf("%+v found %v, want %v", c.filter, ids, c.want)
 			}
 		}
-		if found, err := m.FindApps(t.Context(), AppSearch{Limit: 3 * copiesPerStep}); len(found) != 3*copiesPerStep {
-			t.Errorf("a page of several steps has %d apps (%v), want %d", len(found), err, 3*copiesPerStep)
+		if found := first(3*copiesPerStep, AppFilter{}); len(found) != 3*copiesPerStep {
+			t.Errorf("a page of several steps has %d apps, want %d", len(found), 3*copiesPerStep)
 		}
 		for limit, want := range map[int]int{4: 4, 99: 10} {
 			if containers, err := m.AppContainers(t.Context(), 1, limit); len(containers) != want {
