@@ -63,3 +63,15 @@ func (s *Server) writeQueueFile(ctx context.Context, records store.Reader) error
 	s.options.Logger.Info(message, "path", s.options.ConfigPath)
 	return nil
 }
+
+// rewriteQueueFile keeps the file's mode. A link is left alone, since what it leads to is not the server's.
+func (s *Server) rewriteQueueFile(text []byte) error {
+	info, err := os.Lstat(s.options.ConfigPath)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return errors.New("it is a link: name it with --config")
+	}
+	return atomicfile.Write(s.options.ConfigPath, text, info.Mode().Perm())
+}

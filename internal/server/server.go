@@ -127,6 +127,9 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		Host: host, Path: o.ConfigPath, File: s.file, Shared: len(o.Etcd.Endpoints) > 0, Placeholder: []byte(defaultQueueFile),
 		Logger: o.Logger, Metrics: s.metrics,
 	}
+	if s.ownsQueueFile {
+		s.queueFile.Rewrite = s.rewriteQueueFile
+	}
 	s.leaderState = api.NewLeaderState()
 	s.store, err = store.Open(ctx, store.Options{Dir: o.StateDir, Etcd: o.Etcd, Program: o.Program, Logger: o.Logger})
 	if err != nil {

@@ -85,6 +85,7 @@ func (r *Reloader) Apply(ctx context.Context, request *heddlev1.ApplyConfigReque
 		return nil, err
 	}
 	r.publish(r.decided.problems != nil, nil)
+	_ = r.updateOwnFile(ctx, origin.GetSource()) // The config is applied, and a failed write ends the term.
 	return &heddlev1.ApplyConfigResponse{Current: origin, Changed: true}, nil
 }
 

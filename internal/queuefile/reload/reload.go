@@ -53,8 +53,10 @@ type Options struct {
 	Shared bool
 	// Placeholder is what a server writes if it finds no file. It never replaces a stored config.
 	Placeholder []byte
-	Logger      *slog.Logger
-	Metrics     *exporter.Service
+	// Rewrite replaces the content of a file that is the server's own. It is nil for any other.
+	Rewrite func(text []byte) error
+	Logger  *slog.Logger
+	Metrics *exporter.Service
 
 	// firstSeen is set by Introduce.
 	firstSeen *storedv1.ConfigFile

@@ -133,7 +133,7 @@ func (r *rig) change(edit func()) {
 }
 
 func (r *rig) save(text string) {
-	r.change(func() { r.content, r.missing = watch.Content{Data: []byte(text)}, false })
+	r.change(func() { r.content, r.missing = watch.Content{Data: []byte(text), Changed: time.Now()}, false })
 }
 
 func (r *rig) leaveOpen(text string) {

@@ -119,8 +119,11 @@ func (r *Reloader) resume(ctx context.Context, start func(*config.Config) (Targe
 	switch {
 	case next.problems != nil:
 		err = r.refuse(next, source, next.problems)
-	case r.isHandled(next) || r.isStale(next, last):
+	case r.isHandled(next) || r.isStale(next, last) || r.predatesConfig(next, last):
 		err = r.skip(ctx, next, source)
+		if err == nil {
+			err = r.updateOwnFile(ctx, source)
+		}
 	case next.Open && r.looksPartial(next):
 		err = r.refuse(next, source, stillOpen(r.Path))
 	case r.cutShort(next) != nil:
@@ -153,6 +156,16 @@ func (r *Reloader) isStale(next *reading, last *storedv1.ConfigFile) bool {
 	return bytes.Equal(next.Data, r.Placeholder) || slices.ContainsFunc(*r.history.Load(), func(c *storedv1.Config) bool {
 		return c.GetVersion().GetDigest() == digest && c.GetVersion().GetVersion() >= last.GetVersion()
 	})
+}
+
+// predatesConfig reports whether an edit that this server did not see as the leader would undo a change
+// that another server has made: one that came later, or that the server's own file never had.
+func (r *Reloader) predatesConfig(next *reading, last *storedv1.ConfigFile) bool {
+	current := r.current().GetVersion()
+	if !r.Shared || last.GetVersion() == current.GetVersion() || last.GetDigest() == current.GetDigest() {
+		return false
+	}
+	return r.Rewrite != nil || next.Changed.Before(current.GetApplyTime().AsTime())
 }
 
 func encode(m proto.Message) []byte {

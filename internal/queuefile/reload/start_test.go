@@ -186,6 +186,21 @@ func TestWhatAStandbyMakesOfItsFile(t *testing.T) {
 			b.save(edition(2))
 			a.edit(edition(3))
 		}, 3, "superseded"},
+		"edited before a later change": {edition(1), func(a, b *rig) {
+			b.edit(edition(2))
+			a.propose(textOf(edition(3)))
+		}, 3, "superseded"},
+		"edited after a change": {edition(1), func(a, b *rig) {
+			a.propose(textOf(edition(2)))
+			b.edit(edition(3))
+		}, 3, "in force"},
+		"older than the whole history": {edition(1), func(a, b *rig) {
+			a.edit(edition(2))
+			b.edit(edition(2))
+			for n := range keptVersions + 1 {
+				a.propose(textOf(edition(100 + n)))
+			}
+		}, 100 + keptVersions, "superseded"},
 		"put back after it has led": {edition(1), func(a, b *rig) {
 			a.edit(edition(2))
 			b.save(edition(2))

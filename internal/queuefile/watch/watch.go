@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+	"golang.org/x/sys/unix"
 
 	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 )
@@ -39,6 +40,8 @@ type Content struct {
 	// Open means that someone has the file open for writing, so that more may be on its way. Only
 	// Linux can tell, and only of writers on this machine.
 	Open bool
+	// Changed is when the file was last written or put in place, whatever times a copy has preserved.
+	Changed time.Time
 }
 
 // Read stops just past the size of the largest YAML document.
@@ -49,15 +52,18 @@ func (f *File) Read() (Content, error) {
 		return Content{}, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil {
-		return Content{}, err
-	} else if !info.Mode().IsRegular() {
-		return Content{}, &fs.PathError{Op: "read", Path: f.path, Err: errors.New("not a regular file")}
+	var info unix.Stat_t
+	err = unix.Fstat(int(file.Fd()), &info)
+	if err == nil && info.Mode&unix.S_IFMT != unix.S_IFREG {
+		err = errors.New("not a regular file")
+	}
+	if err != nil {
+		return Content{}, &fs.PathError{Op: "read", Path: f.path, Err: err}
 	}
 	// A writer may finish during the read, or begin during it.
 	before := f.writers.have(file)
 	data, err := yamldoc.ReadAll(file)
-	return Content{Data: data, Open: before || f.writers.have(file)}, err
+	return Content{Data: data, Open: before || f.writers.have(file), Changed: time.Unix(info.Ctim.Unix())}, err
 }
 
 // Run signals on changed, without waiting, at the start and whenever the file may have changed,
