@@ -283,7 +283,7 @@ func TestLaunchesAreCutToFitAMessage(t *testing.T) {
 	inVirtualTime(t, oneQueue, server.Options{}, func(_ *testing.T, c *cluster) {
 		for range 8 {
 			large := job("", 1)
-			large.Tasks[0].Process = &pb.Process{Command: []string{"echo", strings.Repeat("x", 1_000_000)}}
+			large.Tasks[0].Process = &pb.Process{Command: slices.Repeat([]string{strings.Repeat("x", 100_000)}, 10)}
 			c.submit(large)
 		}
 		c.join("n1", 8).start(8) // The client has gRPC's default limit of 4 MiB.

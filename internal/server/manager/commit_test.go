@@ -2,6 +2,7 @@ package manager
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -92,7 +93,7 @@ func TestAStoreThatIsStuckHoldsCallersBackAndExpiresNobody(t *testing.T) {
 		const size, count = 512 << 10, 2 * maxUnstored / (512 << 10)
 		var answers []*atomic.Int32
 		for range count {
-			admitted, _ := submitAll(t, m, 1, strings.Repeat("x", size))
+			admitted, _ := submitAll(t, m, 1, slices.Repeat([]string{strings.Repeat("x", size/8)}, 8)...)
 			answers = append(answers, admitted)
 		}
 		if waiting := len(m.commands); waiting < count/3 {
