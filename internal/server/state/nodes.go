@@ -54,7 +54,7 @@ func (r *Recorder) refreshNode(id model.NodeID) {
 		return
 	}
 	m := node(&record)
-	if notes.Lost != nil {
+	if notes.Lost != nil && !record.Present {
 		m.Spec, m.LostTime = wire.NodeSpec(&notes.Lost.Spec), int64(notes.Lost.Since)
 	}
 	m.DirectoryId, m.LeaseExpiry = notes.Directory, int64(notes.LeaseExpiry)
