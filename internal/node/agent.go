@@ -4,6 +4,7 @@
 //
 //	lock              held by the one agent that uses the directory
 //	id.json           tells the directory from that of any other agent with the node's name
+//	servers.json      the cluster's servers, which may be more than the agent was given
 //	last-seen         the node's cluster, and how far its state had come
 //	tasks/CONTAINER/  a supervisor's files, the task's record, and a note of its acknowledgement
 //	work/             by default, the fresh working directories
@@ -89,8 +90,8 @@ type Manager struct {
 	Insecure bool
 	// Local says that the only manager that there can be is in this process.
 	Local bool
-	// HasNoLeader, if set, reports true only if no manager led when it was called.
-	HasNoLeader func(context.Context) bool
+	// HasNoLeader, if set, reports true only if no manager led when it was called, in Servers or in others.
+	HasNoLeader func(ctx context.Context, others []string) bool
 }
 
 // Agent runs one node.

@@ -30,6 +30,7 @@ const (
 type leases struct {
 	directory string
 	local     bool
+	servers   *knownServers
 	// registered is set while the node has a stream that a manager has accepted.
 	registered atomic.Bool
 
@@ -42,6 +43,7 @@ type leases struct {
 func (a *Agent) newLeases() *leases {
 	l := &leases{local: a.manager.Local, current: supervisor.Lease{Length: time.Nanosecond}, tasks: map[*task]bool{}}
 	dir := supervisor.Dir(a.options.Dir)
+	l.servers = loadKnownServers(dir, a.log)
 	if dir.Load(directoryIDFile, &l.directory) != nil || l.directory == "" {
 		l.directory = rand.Text()
 		if err := dir.Store(directoryIDFile, l.directory, true); err != nil { // The next agent then counts as a stranger, which is safe.
@@ -53,6 +55,8 @@ func (a *Agent) newLeases() *leases {
 
 func (l *leases) Directory() string     { return l.directory }
 func (l *leases) Now() nodeclient.Stamp { return nodeclient.Stamp(supervisor.Now()) }
+
+func (l *leases) NoteServers(addresses []string) { l.servers.set(addresses) }
 
 func (l *leases) Granted(from nodeclient.Stamp, length time.Duration) {
 	l.renew(supervisor.Renewal{Kind: supervisor.Granted, Lease: supervisor.Lease{From: supervisor.Moment(from), Length: length, Local: l.local}})
@@ -121,7 +125,7 @@ func (a *Agent) watchOutages(ctx context.Context) {
 		lease, tasks := a.leases.get()
 		if tasks > 0 && !a.leases.registered.Load() {
 			asked := supervisor.Now()
-			if a.manager.HasNoLeader(ctx) {
+			if a.manager.HasNoLeader(ctx, a.leases.servers.get()) {
 				a.leases.renew(supervisor.Renewal{Kind: supervisor.NoLeader, Lease: supervisor.Lease{From: asked}})
 			}
 		}

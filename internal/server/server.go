@@ -221,6 +221,7 @@ func (s *Server) run(ctx context.Context) error {
 		TLS:          s.tls,
 		Audit:        s.audit,
 		Servers:      s.servers.current,
+		OtherServers: s.servers.others,
 		DashboardURL: s.DashboardURL(),
 		AdminUsers:   o.AdminUsers,
 		Version:      o.Version,

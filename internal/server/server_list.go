@@ -84,6 +84,13 @@ func (r *serverList) refresh(ctx context.Context) {
 	r.peers = peers
 }
 
+// others returns the servers but for this one. The result must not be changed.
+func (r *serverList) others() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.peers
+}
+
 // fromHere returns the servers as this machine reaches them.
 func (r *serverList) fromHere() []string {
 	r.mu.Lock()

@@ -111,7 +111,12 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 		return nil, cmp.Or(t.end(), err)
 	}
 	if len(o.Etcd.Endpoints) > 0 {
-		t.workers.Go(func() error { return poll(t.ctx, t.History.CheckOthers) })
+		t.workers.Go(func() error {
+			return poll(t.ctx, func(ctx context.Context) error {
+				s.servers.refresh(ctx)
+				return t.History.CheckOthers(ctx)
+			})
+		})
 	}
 	t.Credentials, err = s.loadCredentials(t.ctx, writer)
 	if err != nil {

@@ -30,6 +30,8 @@ type Leaseholder interface {
 	// Granted is told from Run that the containers may run for so long after a stamp. Every one that
 	// the manager no longer counts has been killed by then. A length of 0 has no end.
 	Granted(from Stamp, length time.Duration)
+	// NoteServers is told from Run, before each grant, which other servers could take the manager's place.
+	NoteServers(addresses []string)
 }
 
 // askForLease adds to a registration.
@@ -51,6 +53,7 @@ func (n *Node) takeLease(lease *heddlev1.Lease) {
 	if holder == nil || length <= 0 {
 		return
 	}
+	holder.NoteServers(lease.GetOtherServers())
 	holder.Granted(Stamp(lease.GetStamp()), length)
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -17,8 +17,9 @@ type recordedLeases struct {
 	began time.Time
 }
 
-func (recordedLeases) Directory() string { return "d" }
-func (r recordedLeases) Now() Stamp      { return 1 + Stamp(time.Since(r.began)/time.Second) }
+func (recordedLeases) Directory() string    { return "d" }
+func (recordedLeases) NoteServers([]string) {}
+func (r recordedLeases) Now() Stamp         { return 1 + Stamp(time.Since(r.began)/time.Second) }
 
 func (r recordedLeases) Granted(from Stamp, length time.Duration) {
 	r.guard.Lock()

@@ -36,6 +36,8 @@ type Options struct {
 type Conn struct {
 	route
 	links []*link
+	// options are resolved.
+	options Options
 	// retries says to repeat a call that went unanswered, where that is safe.
 	retries bool
 }
@@ -72,9 +74,9 @@ func New(options Options, extra ...grpc.DialOption) (*Conn, error) {
 		}
 	}
 	if len(links) == 1 {
-		return &Conn{route: links[0], links: links}, nil
+		return &Conn{route: links[0], links: links, options: options}, nil
 	}
-	return &Conn{route: follow(links), links: links}, nil
+	return &Conn{route: follow(links), links: links, options: options}, nil
 }
 
 // Connect is New for a command that someone waits on. It says at once if no server is there.

@@ -14,15 +14,28 @@ import (
 
 var errMayLead = errors.New("a server may lead")
 
-// HasNoLeader asks every server afresh. It reports true only if each refuses the connection, or says
-// that neither it nor a server outside the list leads. Any leader then began after the call did.
-func (c *Conn) HasNoLeader(ctx context.Context) bool {
+// HasNoLeader asks every server afresh: the connection's own, and those at other addresses. It reports
+// true only if each refuses the connection, or says that neither it nor a server outside the list
+// leads. Any leader then began after the call did.
+func (c *Conn) HasNoLeader(ctx context.Context, others []string) bool {
+	links := slices.Clone(c.links)
+	for _, address := range others {
+		if hasAddress(links, address) {
+			continue
+		}
+		l, err := newLink(address, newSecurity(c.options), nil)
+		if err != nil {
+			return false
+		}
+		defer l.Close()
+		links = append(links, l)
+	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	asking, ctx := errgroup.WithContext(ctx)
-	for _, l := range c.links {
+	for _, l := range links {
 		asking.Go(func() error {
-			if !c.doesNotLead(ctx, l) {
+			if !doesNotLead(ctx, l, links) {
 				return errMayLead
 			}
 			return nil
@@ -31,7 +44,11 @@ func (c *Conn) HasNoLeader(ctx context.Context) bool {
 	return asking.Wait() == nil
 }
 
-func (c *Conn) doesNotLead(ctx context.Context, l *link) bool {
+func hasAddress(links []*link, address string) bool {
+	return slices.ContainsFunc(links, func(l *link) bool { return l.address == address })
+}
+
+func doesNotLead(ctx context.Context, l *link, all []*link) bool {
 	stream, err := heddlev1.NewAdminServiceClient(l).WatchLeadership(ctx, &heddlev1.WatchLeadershipRequest{})
 	if err != nil {
 		return refusesConnections(ctx, l.address)
@@ -42,7 +59,7 @@ func (c *Conn) doesNotLead(ctx context.Context, l *link) bool {
 	}
 	// A leader that is in the list answers for itself.
 	leader := answer.GetLeaderAddress()
-	return leader == "" || slices.ContainsFunc(c.links, func(other *link) bool { return other.address == leader })
+	return leader == "" || hasAddress(all, leader)
 }
 
 // refusesConnections tries each of a name's addresses, since one dial tells only the first's error.

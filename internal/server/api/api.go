@@ -53,6 +53,8 @@ type Options struct {
 	Audit     *auditlog.Log
 	// Servers returns the addresses to write in a credential file.
 	Servers func(context.Context) []string
+	// OtherServers returns those that share the state, without waiting for the store.
+	OtherServers func() []string
 	// DashboardURL is where sign-in links lead.
 	DashboardURL string
 	// AdminUsers pass every access list, if there is no Authority.
@@ -81,7 +83,7 @@ func NewServer(options Options) (*grpc.Server, *health.Server) {
 		grpc.WaitForHandlers(true),
 	)
 	heddlev1.RegisterApplicationServiceServer(server, &applications{metrics: options.Metrics})
-	heddlev1.RegisterNodeServiceServer(server, &nodes{})
+	heddlev1.RegisterNodeServiceServer(server, &nodes{otherServers: options.OtherServers})
 	heddlev1.RegisterAdminServiceServer(server, &admin{Options: options, planning: make(chan struct{}, plansAtOnce)})
 	heddlev1.RegisterCredentialServiceServer(server, &creds{servers: options.Servers, authority: options.Authority, dashboardURL: options.DashboardURL})
 	checks := health.NewServer()

@@ -13,6 +13,7 @@ import (
 
 type nodes struct {
 	heddlev1.UnimplementedNodeServiceServer
+	otherServers func() []string
 }
 
 func (n *nodes) ConnectNode(stream heddlev1.NodeService_ConnectNodeServer) error {
@@ -21,7 +22,11 @@ func (n *nodes) ConnectNode(stream heddlev1.NodeService_ConnectNodeServer) error
 		return err
 	}
 	term := termOf(stream.Context())
-	if err := term.History.Admit(stream.Context(), first.GetRegister(), term.Manager.Awaits); err != nil {
+	// A simulated node has no work to lose, and serves whichever cluster answers.
+	if first.GetRegister().GetNode().GetWorkload() != heddlev1.Workload_WORKLOAD_SIMULATED {
+		err = term.History.Admit(stream.Context(), first.GetRegister(), term.Manager.Awaits)
+	}
+	if err != nil {
 		return err
 	}
 	session, err := term.Manager.ConnectNode(stream.Context(), first)
@@ -29,6 +34,11 @@ func (n *nodes) ConnectNode(stream heddlev1.NodeService_ConnectNodeServer) error
 		return err
 	}
 	return converse(stream, session, func(commands []*heddlev1.NodeCommand) *heddlev1.ConnectNodeResponse {
+		for _, command := range commands {
+			if lease := command.GetLease(); lease != nil {
+				lease.OtherServers = n.otherServers()
+			}
+		}
 		return &heddlev1.ConnectNodeResponse{Commands: commands, Position: term.Store.Position().Proto()}
 	})
 }

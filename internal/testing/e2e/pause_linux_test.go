@@ -168,6 +168,29 @@ func TestNoPauseWhileNoServerLeads(t *testing.T) {
 	s.finishInTurn(run, "0")
 }
 
+func TestANodePausesWhileAServerThatItWasNotGivenLeads(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, nodeExpiryFlag, "--etcd", etcdtest.Start(t).Endpoint)
+	s.server.expect("msg=leading")
+	agent := s.startAgent("n1")
+	s.heddle("creds", "issue", "--node", "n2", "--out", "n2.creds").succeed()
+	added := s.heddle(append(s.serverArgs, "--listen", "127.0.0.1:0", "--state-dir", "added")...).expect(`grpc=(\S+) `)[0]
+	eventually(t, "the node to hear of the added server", func() bool {
+		text, _ := os.ReadFile(filepath.Join(s.home, "n1", "node", "servers.json")) // There is none at first.
+		return strings.Contains(string(text), added)
+	})
+	run := s.run(appendAttempts, "--server", s.address+","+added)
+	first := s.awaitAttempt("0")
+
+	s.server.crash()
+	agent.crash()
+	s.launchAgent("n1")
+	s.launchAgent("n2", "--server", added)
+	s.awaitAttempt("1")
+	awaitPause(t, first)
+	s.finishInTurn(run, "0", "1")
+}
+
 func TestAManagersOutageResumesNoTaskThatRunsElsewhere(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nodeExpiryFlag)

@@ -63,6 +63,14 @@ func (s *site) run(script string, flags ...string) *process {
 // startAgent starts, or starts again, a node with room for one task of the default size.
 func (s *site) startAgent(name string) *process {
 	s.t.Helper()
+	agent := s.launchAgent(name)
+	agent.expect("node registered")
+	return agent
+}
+
+// launchAgent is startAgent without the wait for a manager.
+func (s *site) launchAgent(name string, flags ...string) *process {
+	s.t.Helper()
 	if _, err := os.Stat(filepath.Join(s.home, name+".creds")); err != nil {
 		s.heddle("creds", "issue", "--node", name, "--out", name+".creds").succeed()
 	}
@@ -70,9 +78,7 @@ func (s *site) startAgent(name string) *process {
 	if os.Geteuid() == 0 {
 		args = append(args, "--allow-root")
 	}
-	agent := s.heddle(args...)
-	agent.expect("node registered")
-	return agent
+	return s.heddle(append(args, flags...)...)
 }
 
 func (s *site) release() { writeFile(s.t, filepath.Join(s.home, "released"), "") }

@@ -141,6 +141,7 @@ type Register struct {
 	// of another cluster, or whose state lacks that position, changes nothing and answers ABORTED. A node
 	// joins another cluster on purpose by giving its id alone. If this is left out, the server goes by
 	// the containers that are listed, and answers ABORTED if its state cannot have granted one of them.
+	// A node that takes only simulated tasks is never refused for this.
 	LastSeen      *StatePosition `protobuf:"bytes,10,opt,name=last_seen,json=lastSeen,proto3" json:"last_seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -813,7 +814,10 @@ type Lease struct {
 	// The lease_stamp of the message that this answers.
 	Stamp uint64 `protobuf:"varint,1,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	// How long it lasts, from when that message was sent.
-	Duration      *durationpb.Duration `protobuf:"bytes,2,opt,name=duration,proto3" json:"duration,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,2,opt,name=duration,proto3" json:"duration,omitempty"`
+	// The HOST:PORT of each other server that shares the state. Any of them could give the node up, so
+	// the node must not take the silence of those that it was told to use for that of all.
+	OtherServers  []string `protobuf:"bytes,3,rep,name=other_servers,json=otherServers,proto3" json:"other_servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -858,6 +862,13 @@ func (x *Lease) GetStamp() uint64 {
 func (x *Lease) GetDuration() *durationpb.Duration {
 	if x != nil {
 		return x.Duration
+	}
+	return nil
+}
+
+func (x *Lease) GetOtherServers() []string {
+	if x != nil {
+		return x.OtherServers
 	}
 	return nil
 }
@@ -1391,10 +1402,11 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"Registered\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12H\n" +
 	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x12#\n" +
-	"\rlease_follows\x18\x03 \x01(\bR\fleaseFollows\"T\n" +
+	"\rlease_follows\x18\x03 \x01(\bR\fleaseFollows\"y\n" +
 	"\x05Lease\x12\x14\n" +
 	"\x05stamp\x18\x01 \x01(\x04R\x05stamp\x125\n" +
-	"\bduration\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bduration\"|\n" +
+	"\bduration\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12#\n" +
+	"\rother_servers\x18\x03 \x03(\tR\fotherServers\"|\n" +
 	"\x15ReportReplacedRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x123\n" +
