@@ -123,19 +123,9 @@ func (c *cluster) ask(app model.AppID, total int, shape model.Shape) {
 	c.must(err)
 }
 
-// release tells the core beforehand, as the loop does of the commands that wait for it.
 func (c *cluster) release(containers []model.Container) {
-	const atOnce = 256
-	ids := make([]model.ContainerID, 0, atOnce)
-	for some := range slices.Chunk(containers, atOnce) {
-		ids = ids[:0]
-		for i := range some {
-			ids = append(ids, some[i].ID)
-		}
-		c.Anticipate(ids)
-		for i := range some {
-			c.must(c.Release(some[i].App, some[i].ID))
-		}
+	for i := range containers {
+		c.must(c.Release(containers[i].App, containers[i].ID))
 	}
 }
 

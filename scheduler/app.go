@@ -12,32 +12,33 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
-// app begins with what every grant reads, as far as its books: see prefetch.go.
 type app struct {
-	// Most apps have one ask, which lives here.
-	firstAsk ask
+	id   model.AppID
+	user config.User
+	job  *model.Job
+	// These repeat the job, since every grant reads them.
+	priority                int32
+	driven, gang, hasMaster bool
 
-	id     model.AppID
 	leaf   *queue
 	member *member
-	// above has the parents of member, as they were when the app entered its leaf. It is only for
-	// fetching them all at once.
-	above                            [3]*member
-	asks                             []*ask
-	firstAsks                        [1]*ask
-	priority                         int32
-	driven, gang, hasMaster, changed bool
+	account
+	asks []*ask
+
 	// entered and waits say that the app is among its leaf's apps, and among those that wait.
 	entered, waits bool
+	// changed says that it is listed for the next output.
+	changed bool
 	// feasibleAsks counts the asks that wait for something that a node could hold.
 	feasibleAsks int
 	// turn is the app's place in a strict leaf.
-	turn    *turn
-	waiting ordered.Place
-	account
+	turn *turn
+	// A waiting gang stands in line as one, through its lead ask.
+	gangNeed *need
+	lead     *ask
+	// entitlement is the app's part of its leaf's, if the policy gives apps one.
+	entitlement *portion
 
-	job                *model.Job
-	user               config.User
 	submitted, started model.Time
 	// failure describes the first task that ran out of retries, and exitCode is its status.
 	failure  string
@@ -45,20 +46,13 @@ type app struct {
 	receipts []model.Receipt
 	lifetime *timer
 
-	listed ordered.Entry[model.AppID, *app]
-	inLeaf ordered.Place
-
-	// A waiting gang stands in line as one, through its lead ask.
-	gangNeed *need
-	lead     *ask
-
-	// entitlement is the app's part of a fair leaf's; see appEntitlement.
-	entitlement *portion
+	listed          ordered.Entry[model.AppID, *app]
+	inLeaf, waiting ordered.Place
 }
 
 func newApp(id model.AppID, user config.User, job *model.Job, submitted model.Time) *app {
 	a := &app{id: id, job: job, user: user, submitted: submitted, priority: job.Priority, driven: job.Driven, gang: job.Gang, hasMaster: job.Master != nil}
-	a.listed.Value, a.asks = a, a.firstAsks[:0]
+	a.listed.Value = a
 	return a
 }
 
@@ -149,11 +143,7 @@ func (k *ask) need() *need {
 }
 
 func (s *Scheduler) addAsk(a *app, r *request) *ask {
-	k := &a.firstAsk
-	if len(a.asks) > 0 {
-		k = new(ask)
-	}
-	*k = ask{
+	k := &ask{
 		app: a, group: r.group, shape: s.useShape(r), index: len(a.asks),
 		managed: r.managed, master: r.master, total: r.group.Count,
 		prefers: len(r.group.Prefer.Nodes)+len(r.group.Prefer.Racks) > 0,
@@ -181,9 +171,6 @@ func (s *Scheduler) recount(k *ask) {
 // enter puts an app, with all that it has, in a leaf.
 func (s *Scheduler) enter(a *app, leaf *queue) {
 	a.leaf, a.member = leaf, leaf.join(a.user)
-	for i, m := 0, a.member.parent; i < len(a.above) && m != nil; i, m = i+1, m.parent {
-		a.above[i] = m
-	}
 	leaf.apps.Put(a, &a.inLeaf, bySeniority(a.seniority()), ordered.None{})
 	a.entered = true
 	s.postApp(a, 1)

@@ -141,10 +141,10 @@ func (au *auditor) recountAsk(k *ask, found *account) {
 	stays := map[*node]bool{}
 	for _, c := range k.containers {
 		n := c.node
-		if au.findContainer(c.id) != c || !n.present || int(c.nodeSlot) >= len(n.containers) || n.containers[c.nodeSlot] != c {
+		if au.containers.find(c.id) != c || !n.present || int(c.nodeSlot) >= len(n.containers) || n.containers[c.nodeSlot] != c {
 			au.problem("%s: %s is not on record, or not on %s", subject, c.id, n.spec.ID)
 		}
-		charge(n, &k.size, c.draws(), c.marked)
+		charge(n, &k.size, c.draws, c.marked)
 		if k.hasExecutor {
 			stays[n] = stays[n] || !c.marked
 		}

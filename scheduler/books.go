@@ -28,13 +28,9 @@ func (s *Scheduler) Books() *model.Books {
 		books.Nodes[state]++
 	}
 	held, units, users := s.heldByQueue(), s.kinds.units(), books.Users
-	for i, q := range queues {
-		if i+2 < len(queues) {
-			s.prefetchBooks(queues[i+2], queues[i+1])
-		}
+	for _, q := range queues {
 		status := s.queueStatus(q, held[q], units)
 		for j, m := range q.byName {
-			prefetchAhead(&s.batch, q.byName, j, memberBooks)
 			users[j].Queue, users[j].User = status.Path, m.user
 			units.copyUsage(&users[j].Usage, &m.books, m.ceiling())
 			status.ActiveUsers += min(m.books.Apps(), 1)

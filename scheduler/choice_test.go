@@ -74,12 +74,6 @@ func TestEveryGrantGoesToTheBestNode(t *testing.T) {
 			random.Shuffle(len(live), func(i, j int) { live[i], live[j] = live[j], live[i] })
 			ending := live[:len(live)/10]
 			live = slices.Clone(live[len(ending):])
-			// What is anticipated need not come, nor exist.
-			var expected []model.ContainerID
-			for _, c := range slices.Concat(ending[len(ending)/8:], live[:len(live)/50]) {
-				expected = append(expected, c.ID, model.ContainerID{Epoch: 1, Serial: random.Uint64N(10_000)})
-			}
-			r.Anticipate(expected)
 			for _, c := range ending {
 				r.must(r.Release(c.App, c.ID))
 			}

@@ -115,8 +115,7 @@ func (s *Scheduler) offerFreedRoom() {
 	if len(s.freed) == 0 {
 		return
 	}
-	for i, n := range s.freed {
-		prefetchAhead(&s.batch, s.freed, i, nodeHead)
+	for _, n := range s.freed {
 		n.freed = false
 		s.reindex(n)
 		if !n.ready {

@@ -16,9 +16,8 @@ type container struct {
 	node    *node
 	id      model.ContainerID
 	granted model.Time
-	// drawn, if it took anything from reserved slices, says what. A pointer keeps a container to two
-	// cache lines.
-	drawn *[]draw
+	// draws is what it took from reserved slices.
+	draws []draw
 	task
 
 	near     nearness
@@ -87,7 +86,6 @@ func (s *Scheduler) grant(seats []*container) {
 			s.emit(Granted, c)
 		}
 	}
-	s.batch.Drip()
 	a.countGrants(len(seats))
 	for _, k := range first.unit() {
 		s.trimPromises(k)
@@ -122,9 +120,7 @@ func (s *Scheduler) retire(c *container, exit model.Exit, kill bool) {
 		s.marks.Remove(&c.mark.due)
 		s.setMarked(c, false)
 	}
-	s.batch.Drip()
 	s.vacate(c)
-	s.batch.Drip()
 	c.ended, n.smallestKnown = true, false
 	s.containers.remove(c)
 	s.unstarted.remove(c)
@@ -139,7 +135,6 @@ func (s *Scheduler) retire(c *container, exit model.Exit, kill bool) {
 	if !n.ready {
 		s.updateNode(n)
 	}
-	s.spend(c)
 	event := s.emit(Ended, c)
 	event.Exit, event.Kill = &exit, kill && c.launched
 }
@@ -151,7 +146,6 @@ func (s *Scheduler) end(c *container, exit model.Exit, kill bool) {
 		exit.Outcome = model.Preempted
 	}
 	s.retire(c, exit, kill)
-	s.batch.Drip()
 	s.settleTask(c, exit)
 	s.noteChange(a)
 
@@ -170,7 +164,6 @@ func (s *Scheduler) end(c *container, exit model.Exit, kill bool) {
 	switch {
 	case a.driven || a.books.AllocatedContainers+a.books.PendingContainers > 0:
 		s.relieveLimits(a)
-		s.batch.Drip()
 		if a.books.PendingContainers > 0 {
 			s.progress(k)
 		}
@@ -236,7 +229,7 @@ func (c *container) mayRunAgain(outcome model.Outcome) bool {
 
 // ForbidRequeue has a live container's task fail if it is preempted or lost, and with it its gang.
 func (s *Scheduler) ForbidRequeue(id model.ContainerID) error {
-	c := s.findContainer(id)
+	c := s.containers.find(id)
 	if c == nil {
 		return model.Refuse(model.NotFound, "container", "%s does not exist, or has ended", id)
 	}
@@ -270,7 +263,7 @@ func (k *ask) name() string {
 }
 
 func (s *Scheduler) containerOn(node model.NodeID, id model.ContainerID) *container {
-	if c := s.findContainer(id); c != nil && c.launched && c.node.spec.ID == node {
+	if c := s.containers.find(id); c != nil && c.launched && c.node.spec.ID == node {
 		return c
 	}
 	return nil
@@ -323,7 +316,6 @@ func (s *Scheduler) Signalled(node model.NodeID, id model.ContainerID) bool {
 
 // Complete notes that a container has ended on its node.
 func (s *Scheduler) Complete(node model.NodeID, id model.ContainerID, exit model.Exit) bool {
-	s.prefetchEnd(id.Serial)
 	c := s.containerOn(node, id)
 	if c == nil {
 		return false

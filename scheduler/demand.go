@@ -134,12 +134,11 @@ func (s *Scheduler) trimDemand(leaf *queue) (wanted vector) {
 	if !leaf.trimmed {
 		return leaf.wanted
 	}
-	s.prefetchUsers(leaf.byName)
 	al := allowance{leaf: leaf, used: map[*account]*usage{}}
 	// Any ask may turn out to be the one that is served, so none is left with less than it could
 	// have by itself.
 	var largest vector
-	for a := range s.appsIn(&leaf.waiting) {
+	for a := range leaf.waiting.All() {
 		s.appsWalked++
 		starts := a.hasRun() || al.start(a)
 		for _, k := range a.asks {

@@ -15,15 +15,8 @@ type directory struct {
 }
 
 type directoryPage struct {
-	number   uint64
-	listings *[pageSize]listing
-}
-
-// listing repeats its container's ask and node, so that all three can be fetched at once.
-type listing struct {
-	container *container
-	ask       *ask
-	node      *node
+	number     uint64
+	containers *[pageSize]*container
 }
 
 func newDirectory() directory {
@@ -34,12 +27,10 @@ func (d *directory) placeOf(number uint64) *directoryPage {
 	return &d.ring[number&uint64(len(d.ring)-1)]
 }
 
-// inRing returns the listing of a serial, or nil.
-func (d *directory) inRing(serial uint64) *listing {
-	if p := d.placeOf(serial / pageSize); p.number == serial/pageSize && p.listings != nil {
-		if l := &p.listings[serial%pageSize]; l.container != nil {
-			return l
-		}
+// inRing returns the slot of a serial, or nil if it is not in the ring.
+func (d *directory) inRing(serial uint64) **container {
+	if p := d.placeOf(serial / pageSize); p.number == serial/pageSize && p.containers != nil && p.containers[serial%pageSize] != nil {
+		return &p.containers[serial%pageSize]
 	}
 	return nil
 }
@@ -50,26 +41,26 @@ func (d *directory) add(c *container) {
 	}
 	number := c.id.Serial / pageSize
 	p := d.placeOf(number)
-	if p.listings == nil {
-		p.listings = new([pageSize]listing)
+	if p.containers == nil {
+		p.containers = new([pageSize]*container)
 	} else if p.number != number {
 		d.lap(p)
 	}
-	p.number, p.listings[c.id.Serial%pageSize] = number, listing{c, c.ask, c.node}
+	p.number, p.containers[c.id.Serial%pageSize] = number, c
 }
 
 func (d *directory) lap(p *directoryPage) {
-	for i := range p.listings {
-		if c := p.listings[i].container; c != nil {
+	for i := range p.containers {
+		if c := p.containers[i]; c != nil {
 			d.lapped[p.number*pageSize+uint64(i)] = c
 		}
 	}
-	clear(p.listings[:])
+	clear(p.containers[:])
 }
 
 func (d *directory) remove(c *container) {
-	if l := d.inRing(c.id.Serial); l != nil {
-		*l = listing{}
+	if slot := d.inRing(c.id.Serial); slot != nil {
+		*slot = nil
 	} else {
 		delete(d.lapped, c.id.Serial)
 	}
@@ -83,8 +74,8 @@ func (d *directory) resize(pages int) {
 	d.ring = make([]directoryPage, pages)
 	for _, p := range old {
 		switch place := d.placeOf(p.number); {
-		case p.listings == nil:
-		case place.listings == nil:
+		case p.containers == nil:
+		case place.containers == nil:
 			*place = p
 		default:
 			d.lap(&p)
@@ -92,11 +83,12 @@ func (d *directory) resize(pages int) {
 	}
 }
 
-func (s *Scheduler) findContainer(id model.ContainerID) (c *container) {
-	if l := s.containers.inRing(id.Serial); l != nil {
-		c = l.container
+// find returns nil if the container has ended, or never was.
+func (d *directory) find(id model.ContainerID) (c *container) {
+	if slot := d.inRing(id.Serial); slot != nil {
+		c = *slot
 	} else {
-		c = s.containers.lapped[id.Serial]
+		c = d.lapped[id.Serial]
 	}
 	if c == nil || c.id != id {
 		return nil

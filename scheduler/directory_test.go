@@ -29,11 +29,11 @@ func TestTheDirectoryFindsContainersOfAnyAge(t *testing.T) {
 				swapOut(&live, at)
 			}
 			for i := 0; step%100 == 0 && i < len(live); i++ {
-				if c := live[i]; s.findContainer(c.id) != c || s.findContainer(model.ContainerID{Epoch: 2, Serial: c.id.Serial}) != nil {
+				if c := live[i]; s.containers.find(c.id) != c || s.containers.find(model.ContainerID{Epoch: 2, Serial: c.id.Serial}) != nil {
 					t.Fatalf("seed %d, step %d: %s is not found, or is found in another epoch", seed, step, c.id)
 				}
 			}
-			if len(ended) > 0 && s.findContainer(ended[random.IntN(len(ended))].id) != nil {
+			if len(ended) > 0 && s.containers.find(ended[random.IntN(len(ended))].id) != nil {
 				t.Fatalf("seed %d, step %d: a container that ended is found", seed, step)
 			}
 			if room := len(s.containers.ring) * pageSize; room > max(64*len(live), pageSize) {

@@ -23,7 +23,6 @@ func (s *Scheduler) SetAsks(id model.AppID, asks []model.Ask) (warnings []string
 	if err != nil {
 		return nil, err
 	}
-	s.prefetchAccounts(a)
 	if len(asks) > model.MaxGroupsPerApp {
 		return nil, model.Refuse(model.Invalid, "asks", "an app may have at most %d", model.MaxGroupsPerApp)
 	}
@@ -35,7 +34,6 @@ func (s *Scheduler) SetAsks(id model.AppID, asks []model.Ask) (warnings []string
 	if err != nil {
 		return nil, err
 	}
-	s.batch.Fetch()
 	added := len(a.asks)
 	for i, r := range requests {
 		k := known[r.group.Name]
@@ -93,7 +91,6 @@ func (s *Scheduler) checkAsks(a *app, asks []model.Ask, known map[string]*ask) (
 	if err := s.checkForm(requests); err != nil {
 		return nil, nil, err
 	}
-	s.batch.Drip()
 	if err := s.checkUsage(fresh, a.leaf.spec); err != nil {
 		return nil, nil, err
 	}
@@ -122,7 +119,7 @@ func (s *Scheduler) checkOutstanding(a *app, requests []*request) error {
 
 // grantOf returns one of a driven app's live grants, or nil if it has ended.
 func (s *Scheduler) grantOf(id model.AppID, name model.ContainerID) (*container, error) {
-	c := s.findContainer(name)
+	c := s.containers.find(name)
 	if c != nil && c.ask.app.id == id && !c.ask.managed {
 		return c, nil
 	}
@@ -158,7 +155,6 @@ func (s *Scheduler) Launch(id model.AppID, name model.ContainerID, process *mode
 
 // Release gives a container back. One that has ended already is no error.
 func (s *Scheduler) Release(id model.AppID, name model.ContainerID) error {
-	s.prefetchEnd(name.Serial)
 	c, err := s.grantOf(id, name)
 	if c != nil {
 		s.end(c, model.Exit{Outcome: model.Released}, true)

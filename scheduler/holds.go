@@ -218,8 +218,7 @@ func (s *Scheduler) vacancies(k *ask, nodes []*node, whenEmptied func(*node) vec
 	if k.app.gang {
 		largest = s.largestFirst(k.app)[0]
 	}
-	for i, n := range nodes {
-		prefetchAhead(&s.batch, nodes, i, nodeForHolds)
+	for _, n := range nodes {
 		if !n.ready || need.tasks == 1 && !n.gainsFromHold(&k.cost) {
 			continue
 		}

@@ -131,9 +131,7 @@ func (s *Scheduler) updateUserShares() {
 			continue
 		}
 		leaf.usersDivided, leaf.userBasis, leaf.userWeights = true, leaf.entitlement, 0
-		s.prefetchUsers(leaf.byName)
-		for i, m := range leaf.byName {
-			prefetchAhead(&s.batch, leaf.byName, i, memberBooks)
+		for _, m := range leaf.byName {
 			if m.books.Apps() > 0 {
 				leaf.userWeights += leaf.spec.Users.Weight(m.user)
 			}

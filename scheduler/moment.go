@@ -149,13 +149,13 @@ func (s *Scheduler) resume(m *moment) {
 		s.reconsider(a)
 	}
 	for _, mark := range m.marks {
-		c := s.findContainer(mark.container)
+		c := s.containers.find(mark.container)
 		c.mark.signalled, c.mark.redeemed = mark.signalled, mark.redeemed
 		s.marks.Put(&c.mark.due, instant(mark.deadline))
 		s.setMarked(c, true)
 	}
 	for _, grant := range m.unstarted {
-		c := s.findContainer(grant.container)
+		c := s.containers.find(grant.container)
 		s.awaitStart(c)
 		c.expires = grant.at
 	}

@@ -172,7 +172,7 @@ func (s *Scheduler) resizeCluster() {
 		if !flipped && !q.appsShare {
 			continue
 		}
-		for a := range s.appsIn(&q.apps) {
+		for a := range q.apps.All() {
 			if a.books.PendingContainers > 0 && (flipped || a.books.AllocatedContainers > 0) {
 				s.reconsider(a)
 			}

@@ -38,7 +38,6 @@ type cluster struct {
 	special roster[*node]
 }
 
-// node begins with what every grant reads, as far as the id in its spec: see prefetch.go.
 type node struct {
 	present, connected, missing, draining, ready, inService bool
 	freed, smallestKnown                                    bool
@@ -50,10 +49,8 @@ type node struct {
 	counted   vector
 	footholds []*foothold
 	indexed   []indexEntry
-	// Most nodes are in one pool, whose entry lives here.
-	firstIndexed [1]indexEntry
-	serial       uint64
-	spec         model.NodeSpec
+	serial    uint64
+	spec      model.NodeSpec
 
 	outlook
 	held vector
@@ -127,7 +124,7 @@ func (s *Scheduler) AddNode(spec model.NodeSpec) error {
 func (s *Scheduler) newNode(id model.NodeID) *node {
 	s.lastNode++
 	n := &node{serial: s.lastNode}
-	n.listed.Value, s.nodes[id], n.indexed = n, n, n.firstIndexed[:0]
+	n.listed.Value, s.nodes[id] = n, n
 	return n
 }
 
@@ -233,7 +230,7 @@ func (s *Scheduler) future(n *node, scope *queue) vector {
 	}
 	for _, c := range n.containers {
 		if c.marked {
-			future = withoutForeign(future, c.draws(), scope)
+			future = withoutForeign(future, c.draws, scope)
 		}
 	}
 	for _, f := range n.footholds {

@@ -109,10 +109,8 @@ func (s *Scheduler) touch(q *queue) {
 
 // rerankTouched works upwards, so that a parent is ranked once for many of its children.
 func (s *Scheduler) rerankTouched() {
-	s.batch.Drip()
 	s.lastVersion++
 	for i := 0; i < len(s.touched); i++ {
-		prefetchAhead(&s.batch, s.touched, i, queueHead)
 		q := s.touched[i]
 		if q.moved {
 			q.version = s.lastVersion

@@ -20,7 +20,6 @@ type attempt struct {
 // aside under what stopped it. It returns the work done.
 func (s *Scheduler) serve(l *line, accept func([]*container)) (work int) {
 	k, c := l.first(), l.class
-	s.prefetchGrants(l.leaf)
 	if l.leaf.limited || k.master {
 		if binding := s.binding(k); binding.binds() {
 			s.parkOnLimit(l, binding)
@@ -62,7 +61,6 @@ func (s *Scheduler) attempt(k *ask, result *attempt) (work int) {
 		result.short = 1
 		return 1
 	}
-	s.batch.Drip()
 	s.seat[0] = s.occupy(k, n, near)
 	result.seats = s.seat[:]
 	return 1
@@ -176,8 +174,7 @@ func (s *Scheduler) search(k *ask, p *pool, allowed func(*node) bool) *node {
 
 // occupy puts a container of the ask on a node and in the ledger.
 func (s *Scheduler) occupy(k *ask, n *node, near nearness) *container {
-	c := s.newContainer()
-	c.ask, c.node, c.near = k, n, near
+	c := &container{ask: k, node: n, near: near}
 	added := &k.size
 	if k.hasExecutor || len(k.footholdList) > 0 && k.footholds[n] != nil {
 		f := s.foothold(k, n)
@@ -191,9 +188,8 @@ func (s *Scheduler) occupy(k *ask, n *node, near nearness) *container {
 		c.redeemed = f.redeem()
 		s.restate(f)
 	}
-	c.setDraws(s.take(n, k.app.leaf.scope, &k.size))
+	c.draws = s.take(n, k.app.leaf.scope, &k.size)
 	s.post(k, -1, 1, added)
-	s.batch.Drip()
 	s.reindexAfterTaking(n, added)
 	return c
 }
@@ -202,7 +198,7 @@ func (s *Scheduler) occupy(k *ask, n *node, near nearness) *container {
 func (s *Scheduler) vacate(c *container) {
 	k, n := c.ask, c.node
 	freed := &k.size
-	s.giveBack(n, &k.size, c.draws())
+	s.giveBack(n, &k.size, c.draws)
 	if k.hasExecutor {
 		f := k.footholds[n]
 		if f.tasks--; f.tasks == 0 {
@@ -227,7 +223,6 @@ func (s *Scheduler) undo(seats []*container) {
 		s.vacate(c)
 		s.postPending(c.ask, 1)
 		s.reindex(c.node)
-		s.spend(c)
 	}
 }
 

@@ -93,7 +93,6 @@ func (s *Scheduler) find(p *pool, cost *vector, accept func(*node) bool) *node {
 			}
 			if n, rank := p.shelves[tier][k].Find(fits, accept); n != nil && (best == nil || rank.Less(bestRank)) {
 				best, bestRank = n, rank
-				s.prefetchNodes(&p.shelves[tier][k])
 			}
 		}
 		if best != nil {
@@ -183,9 +182,6 @@ func (s *Scheduler) enlist(n *node) {
 func (s *Scheduler) admit(p *pool, n *node) {
 	if p.admits(n) {
 		n.indexed = append(n.indexed, indexEntry{pool: p})
-		if cap(n.indexed) > len(n.firstIndexed) {
-			clear(n.firstIndexed[:]) // The entries have moved out, and this copy would keep its pool alive.
-		}
 		p.sizes[n.capacity]++
 		s.shelve(n, &n.indexed[len(n.indexed)-1])
 	}

@@ -33,7 +33,6 @@ type queueTree struct {
 }
 
 // queue is a queue's identity. It outlives reloads and renames, and so do its books.
-// It begins with what every grant reads: see prefetch.go.
 type queue struct {
 	parent *queue
 	// scope is the nearest queue on the way up that owns a slice, or nil.

@@ -188,7 +188,7 @@ func (k *ask) record() AskRecord {
 
 // TaskRecord returns the record of a live container, and whose it is.
 func (s *Scheduler) TaskRecord(id model.ContainerID) (model.Container, TaskRecord, bool) {
-	if c := s.findContainer(id); c != nil {
+	if c := s.containers.find(id); c != nil {
 		return s.describe(c), s.containerRecord(c), true
 	}
 	return model.Container{}, TaskRecord{}, false
@@ -207,7 +207,7 @@ func (s *Scheduler) containerRecord(c *container) TaskRecord {
 	if c.mark == nil && len(c.node.slices) == 0 {
 		return r
 	}
-	r.Extras = &TaskExtras{Draws: s.drawRecords(c.draws())}
+	r.Extras = &TaskExtras{Draws: s.drawRecords(c.draws)}
 	if f := c.ask.footholds[c.node]; f != nil {
 		r.Extras.ExecutorDraws = s.drawRecords(f.draws)
 	}

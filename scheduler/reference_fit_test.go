@@ -104,7 +104,7 @@ func coming(n *node, leaf *queue) vector {
 	total := sum(n.containers, func(c *container) bool { return c.marked })
 	for _, c := range n.containers {
 		if c.marked {
-			total = withoutForeign(total, c.draws(), leaf)
+			total = withoutForeign(total, c.draws, leaf)
 		}
 	}
 	for _, f := range n.footholds {

@@ -264,7 +264,7 @@ func (s *Scheduler) reconfigured(q *queue, former *config.Queue, treeChanged boo
 	if former.MaxLifetime == q.spec.MaxLifetime && q.books.PendingContainers == 0 && q.marked.IsZero() {
 		return
 	}
-	for a := range s.appsIn(&q.apps) {
+	for a := range q.apps.All() {
 		s.limitLifetime(a)
 		if a.books.PendingContainers > 0 {
 			s.reconsider(a)

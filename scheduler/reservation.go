@@ -94,25 +94,12 @@ func (n *node) draws(scope *queue, amount vector) (draws []draw) {
 	return draws
 }
 
-func (c *container) draws() []draw {
-	if c.drawn == nil {
-		return nil
-	}
-	return *c.drawn
-}
-
-func (c *container) setDraws(draws []draw) {
-	if len(draws) > 0 {
-		c.drawn = new(draws)
-	}
-}
-
 // allDraws returns the draws of a container and of its executor.
 func (c *container) allDraws() []draw {
 	if f := c.ask.footholds[c.node]; f != nil {
-		return slices.Concat(c.draws(), f.draws)
+		return slices.Concat(c.draws, f.draws)
 	}
-	return c.draws()
+	return c.draws
 }
 
 // reservedNodes returns the nodes that have slices, absent ones too, by name.

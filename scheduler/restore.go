@@ -303,7 +303,7 @@ func (s *Scheduler) restoreContainer(c *container, leaf *queue, r *TaskRecord) {
 	if r.Extras != nil {
 		extras = *r.Extras
 	}
-	c.setDraws(charge(&k.size, extras.Draws))
+	c.draws = charge(&k.size, extras.Draws)
 	k.running++
 	k.app.books.AllocatedContainers++
 	if k.hasExecutor {

@@ -27,8 +27,6 @@ type round struct {
 	// spare lists the nodes that may have room coming which nobody has claimed.
 	spare []*node
 	hunts map[huntKey]*hunt
-	// newestSeen is the highest serial that any band may have.
-	newestSeen uint64
 	// work counts the nodes and containers looked at.
 	work int
 }
@@ -260,7 +258,7 @@ func (o *owner) fillBands(s *Scheduler, r *round) {
 	if o.bandOf != nil {
 		return
 	}
-	o.bandOf, o.smallest, r.newestSeen = map[*account]*band{}, s.kinds.limit(nil), s.lastSerial
+	o.bandOf, o.smallest = map[*account]*band{}, s.kinds.limit(nil)
 	// Of two bands that are equally far over, the younger goes first.
 	for _, a := range slices.Backward(slices.Collect(o.leaf.apps.All())) {
 		if a.books.AllocatedContainers == 0 {

@@ -48,8 +48,6 @@ type Scheduler struct {
 	catalogue
 	backlog
 	reviewer
-	depot
-	prefetcher
 
 	apps     map[model.AppID]*app
 	appsByID ordered.Tree[model.AppID, *app]
@@ -123,7 +121,6 @@ func (s *Scheduler) Schedule(budget int) (more bool) {
 			budget -= s.serve(l, s.grant)
 			continue
 		}
-		s.clearSpent()
 		s.updateUserShares()
 		if !s.reviewDue() {
 			return false

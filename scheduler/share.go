@@ -223,7 +223,7 @@ func (s *Scheduler) listAppsUnder(q *queue) appsUnder {
 	apps := appsUnder{make([]appUnder, 0, q.books.Apps()), make([]quantity, 0, q.books.Apps()*s.width)}
 	for i, child := range q.children {
 		for _, below := range child.subtree() {
-			for a := range s.appsIn(&below.apps) {
+			for a := range below.apps.All() {
 				demand := a.demand()
 				apps.inOrder = append(apps.inOrder, appUnder{a.seniority(), i, len(apps.demands)})
 				apps.demands = append(apps.demands, demand[:s.width]...)

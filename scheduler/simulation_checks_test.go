@@ -64,7 +64,7 @@ func (sim *simulation) checkNextGrant() bool {
 		}
 		return false
 	}
-	c := s.findContainer(events[0].ID)
+	c := s.containers.find(events[0].ID)
 	isServed := func(k *ask) bool { return slices.Contains(k.unit(), c.ask) }
 	switch {
 	case len(acceptable) == 0:
@@ -86,7 +86,7 @@ func (sim *simulation) checkNextGrant() bool {
 // checkGrants sees that no node and no max is overshot in a kind that was just granted.
 func (sim *simulation) checkGrants(events []Event) {
 	for _, e := range events {
-		c := sim.s.findContainer(e.ID)
+		c := sim.s.containers.find(e.ID)
 		if e.Kind != Launched && e.Kind != Granted {
 			continue
 		}
@@ -118,7 +118,7 @@ func (sim *simulation) checkReview() bool {
 	var marked []*container
 	for _, e := range events {
 		if e.Kind == Marked {
-			marked = append(marked, s.findContainer(e.ID))
+			marked = append(marked, s.containers.find(e.ID))
 		}
 	}
 	if len(marked) > 0 {

@@ -260,7 +260,7 @@ func (sim *simulation) report(c model.Container) {
 	case sim.marked[c.ID] && sim.uses("signal", 60):
 		sim.tell("%s is signalled: %v", c.ID, s.Signalled(c.Node, c.ID))
 		return
-	case !s.findContainer(c.ID).ask.managed && sim.IntN(3) == 0:
+	case !s.containers.find(c.ID).ask.managed && sim.IntN(3) == 0:
 		sim.command(fmt.Sprint("release ", c.ID), func() error { return s.Release(c.App, c.ID) })
 		return
 	case sim.uses("faults", 30):
@@ -342,7 +342,7 @@ func (sim *simulation) checkThatKillsStop() {
 		sim.collect()
 	}
 	for _, c := range sim.live {
-		if sim.s.findContainer(c.ID).evictionsIn(sim.s.lull) >= mostEvictions {
+		if sim.s.containers.find(c.ID).evictionsIn(sim.s.lull) >= mostEvictions {
 			sim.seen["run stopped by the bound on evictions"] = 1
 		}
 	}

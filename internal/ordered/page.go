@@ -2,7 +2,6 @@ package ordered
 
 import (
 	"slices"
-	"unsafe"
 )
 
 // pageSize is small enough to search a page from one end, which is where most changes fall.
@@ -245,9 +244,6 @@ func (p page[S, P, V]) slide(value *V, rank Rank) *cell[S, P, V] {
 
 // resum brings the page's sum up to date, after a cell has gone or its summary has changed to gained.
 func (p page[S, P, V]) resum(sum, gained *S) outcome {
-	if unsafe.Sizeof(*sum) == 0 { // The compiler knows, so lists pay nothing.
-		return sumKept
-	}
 	// Mostly the cells are alike or the last has the most, and it alone shows that nothing was lost.
 	if len(p) > 0 && P(&p[len(p)-1].sum).Covers(sum) {
 		if gained == nil || P(sum).Covers(gained) {

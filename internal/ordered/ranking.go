@@ -3,8 +3,6 @@ package ordered
 import (
 	"iter"
 	"slices"
-
-	"github.com/heddle-sched/heddle/internal/prefetch"
 )
 
 // Rank is a key of three numbers, which are compared in order. It is no type parameter because Go
@@ -58,9 +56,8 @@ func (p *Place) Ranked() bool { return p.ranked }
 // Ranking is a set of values in order of rank, and among equal ranks in order of arrival. It is a
 // B+ tree, so a small one is just a sorted slice. The zero value is empty.
 type Ranking[S comparable, P Summary[S], V any] struct {
-	root page[S, P, V]
-	size int
-	// first saves reading a page, which is often a cache miss.
+	root   page[S, P, V]
+	size   int
 	first  *V
 	sum    S
 	spares stock[S, P, V]
@@ -81,19 +78,6 @@ func (r *Ranking[S, P, V]) FirstRank() Rank { return r.root.front()[0].rank }
 // FirstSum returns the summary of the first value. There must be one.
 func (r *Ranking[S, P, V]) FirstSum() S { return r.root.front()[0].sum }
 
-// Near returns the value that has so many before it, if that is close to the front. Otherwise it
-// returns an earlier one, or nil if there are none.
-func (r *Ranking[S, P, V]) Near(before int) *V {
-	if len(r.root) == 0 {
-		return nil
-	}
-	p := r.root.front()
-	return p[min(before, len(p)-1)].value
-}
-
-// Prefetch adds the memory that a change to a small ranking goes through.
-func (r *Ranking[S, P, V]) Prefetch(b *prefetch.Batch) { prefetch.Items(b, r.root) }
-
 // After returns the first value whose rank is above the given one, or nil.
 func (r *Ranking[S, P, V]) After(rank Rank) *V { return r.root.after(rank) }
 
@@ -101,24 +85,6 @@ func (r *Ranking[S, P, V]) After(rank Rank) *V { return r.root.after(rank) }
 func (r *Ranking[S, P, V]) All() iter.Seq[*V] {
 	return func(yield func(*V) bool) {
 		r.root.each(func(p page[S, P, V]) bool { return p.yieldValues(yield) })
-	}
-}
-
-// Prefetched is All, and fetches the first bytes of each value a little ahead.
-func (r *Ranking[S, P, V]) Prefetched(b *prefetch.Batch, head uintptr) iter.Seq[*V] {
-	return func(yield func(*V) bool) {
-		r.root.each(func(p page[S, P, V]) bool {
-			for i := -2; i < len(p); i++ {
-				if i+2 < len(p) {
-					prefetch.Head(b, p[i+2].value, head)
-					b.Fetch()
-				}
-				if i >= 0 && !yield(p[i].value) {
-					return false
-				}
-			}
-			return true
-		})
 	}
 }
 
@@ -182,6 +148,9 @@ func (r *Ranking[S, P, V]) Remove(value *V, place *Place) {
 	for len(r.root) == 1 && r.root[0].below != nil {
 		r.root = *r.root[0].below
 	}
-	place.ranked, r.first = false, r.Near(0)
+	place.ranked, r.first = false, nil
 	r.size--
+	if r.size > 0 {
+		r.first = r.root.front()[0].value
+	}
 }

@@ -4,8 +4,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-
-	"github.com/heddle-sched/heddle/internal/prefetch"
 )
 
 type flags uint32
@@ -54,9 +52,6 @@ func TestRankingAgreesWithASortedSlice(t *testing.T) {
 			if got := slices.Collect(ranking.All()); !slices.Equal(got, want) || ranking.Len() != len(want) {
 				t.Fatalf("seed %d, step %d: the order is wrong: %d values (Len %d), want %d", seed, step, len(got), ranking.Len(), len(want))
 			}
-			if !slices.Equal(slices.Collect(ranking.Prefetched(&prefetch.Batch{}, 8)), want) {
-				t.Fatalf("seed %d, step %d: Prefetched differs from All", seed, step)
-			}
 			first := func(test func(*runner) bool) *runner {
 				if at := slices.IndexFunc(want, test); at >= 0 {
 					return want[at]
@@ -82,9 +77,6 @@ func TestRankingAgreesWithASortedSlice(t *testing.T) {
 			}
 			if ranking.First() != first(func(*runner) bool { return true }) || len(want) > 0 && (ranking.FirstRank() != want[0].place.Rank() || ranking.FirstSum() != want[0].flag) {
 				t.Fatalf("seed %d, step %d: First is wrong", seed, step)
-			}
-			if at := slices.Index(want, ranking.Near(3)); len(want) > 0 && (at < 0 || at > 3 || seed%3 == 0 && at != min(3, len(want)-1)) {
-				t.Fatalf("seed %d, step %d: Near(3) has %d before it", seed, step, at)
 			}
 		}
 	}

@@ -98,9 +98,8 @@ func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequ
 	}
 	m := s.manager
 	s.pulse.beat(&m.clock)
-	var ending []model.ContainerID
-	act, malformed := m.parseAction(message, &ending)
-	return m.postFrom(ctx, s.pulse, ending, func() {
+	act, malformed := m.parseAction(message)
+	return m.postFrom(ctx, s.pulse, func() {
 		if !s.isCurrent() {
 			return
 		}
@@ -136,15 +135,14 @@ func (s *AppSession) isCurrent() bool {
 }
 
 // parseAction reads a message on the app's goroutine. A heartbeat, like an error, has no action.
-// The containers that it would end are left in ending.
-func (m *Manager) parseAction(message *heddlev1.DriveAppRequest, ending *[]model.ContainerID) (action, error) {
+func (m *Manager) parseAction(message *heddlev1.DriveAppRequest) (action, error) {
 	switch body := message.GetMessage().(type) {
 	case *heddlev1.DriveAppRequest_SetAsks:
 		return m.setAsks(body.SetAsks)
 	case *heddlev1.DriveAppRequest_Launch:
 		return m.launchGrant(body.Launch)
 	case *heddlev1.DriveAppRequest_Release:
-		return m.releaseGrants(body.Release, ending)
+		return m.releaseGrants(body.Release)
 	case *heddlev1.DriveAppRequest_Acknowledge:
 		return m.acknowledge(body.Acknowledge)
 	case *heddlev1.DriveAppRequest_Finish:
@@ -208,12 +206,11 @@ func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error)
 	}, nil
 }
 
-func (m *Manager) releaseGrants(message *heddlev1.Release, ending *[]model.ContainerID) (action, error) {
+func (m *Manager) releaseGrants(message *heddlev1.Release) (action, error) {
 	ids, err := wire.ParseContainerIDs("container_ids", message.GetContainerIds())
 	if err != nil {
 		return nil, err
 	}
-	*ending = ids
 	return func(a *app) ([]string, error) {
 		for _, id := range ids {
 			// The core refuses another app's container, and by then part of the message would stand.

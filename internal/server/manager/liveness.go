@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
-
-	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // pulse is the sign of life of a node or a driven app. Its streams keep it up to date themselves,
@@ -22,12 +20,12 @@ type pulse struct {
 
 func (p *pulse) beat(c *clock) { p.heard.Store(int64(c.awake())) }
 
-// postFrom is post for a peer's message, which may end some containers.
-func (m *Manager) postFrom(ctx context.Context, p *pulse, ending []model.ContainerID, run func()) error {
+// postFrom is post for a peer's message.
+func (m *Manager) postFrom(ctx context.Context, p *pulse, run func()) error {
 	p.queued.Add(1)
 	defer p.queued.Add(-1)
 	defer p.beat(&m.clock)
-	return m.enqueue(ctx, m.commands, request{run: run, ending: ending})
+	return m.enqueue(ctx, m.commands, request{run: run})
 }
 
 // left returns how much longer the peer may stay silent.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"math"
 	"time"
-
-	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // The bounds on one turn. Together they keep it to some milliseconds.
@@ -21,9 +19,6 @@ const (
 	// maxUnsettled is how long queries wait for the core to place all that it can. Until it has,
 	// the reasons that it gives may be about to change.
 	maxUnsettled = 50 * time.Millisecond
-
-	// endsAtOnce is about how many ends of containers the core is told of beforehand.
-	endsAtOnce = 256
 
 	forever = time.Duration(math.MaxInt64)
 )
@@ -95,23 +90,15 @@ func (m *Manager) turn(ctx context.Context, firstCommand, firstQuery *request) t
 	case m.unsettled.IsZero():
 		m.unsettled = began
 	}
-	queries := m.openQueries()
-	nextQuery := func() (request, bool) {
-		if r := firstQuery; r != nil {
-			firstQuery = nil
-			return *r, true
-		}
-		return poll(queries)
-	}
-	if drain(nextQuery, queriesPerTurn, queryTime, m.answer) > 0 {
+	if drain(firstQuery, m.openQueries(), queriesPerTurn, queryTime, m.answer) > 0 {
 		m.release(ctx)
 	}
 
-	m.options.Metrics.Turn(time.Since(began), len(m.taken)+len(m.commands))
+	m.options.Metrics.Turn(time.Since(began), len(m.commands))
 	switch {
 	case congested:
 		return forever
-	case more || len(m.taken) > 0:
+	case more:
 		return 0
 	}
 	return m.idleTime()
@@ -120,12 +107,7 @@ func (m *Manager) turn(ctx context.Context, firstCommand, firstQuery *request) t
 // decide runs commands and places work, and reports whether there may be more to place.
 func (m *Manager) decide(first *request) (more bool) {
 	m.advance()
-	if first != nil && len(m.taken) == 0 {
-		m.takeAhead(*first)
-	} else if first != nil {
-		m.taken = append(m.taken, *first)
-	}
-	if drain(m.nextCommand, commandsPerTurn, commandTime, m.apply) > 0 {
+	if drain(first, m.commands, commandsPerTurn, commandTime, m.apply) > 0 {
 		m.changed = true
 	}
 	for _, silent := range m.liveness.overdue(&m.clock, expiriesPerTurn) {
@@ -155,32 +137,6 @@ func (m *Manager) advance() {
 	m.dispatch()
 }
 
-// nextCommand returns the one that has waited longest, if any. With one that ends containers it takes
-// in those that follow and end more, so that the core knows what is coming.
-func (m *Manager) nextCommand() (request, bool) {
-	if len(m.taken) == 0 {
-		r, ok := poll(m.commands)
-		if !ok || len(r.ending) == 0 {
-			return r, ok
-		}
-		m.takeAhead(r)
-	}
-	r := m.taken[0]
-	m.taken[0], m.taken = request{}, m.taken[1:]
-	return r, true
-}
-
-func (m *Manager) takeAhead(r request) {
-	var ending []model.ContainerID
-	for more := true; more; {
-		m.taken, ending = append(m.taken, r), append(ending, r.ending...)
-		if more = len(r.ending) > 0 && len(ending) < endsAtOnce; more {
-			r, more = poll(m.commands)
-		}
-	}
-	m.core.Anticipate(ending)
-}
-
 // apply runs a command, and takes in what the core made of it, so that the next one finds the
 // manager's records and the core's in agreement.
 func (m *Manager) apply(r request) {
@@ -197,25 +153,22 @@ func (m *Manager) serve(r request) {
 	r.run()
 }
 
-// drain handles what is waiting, within both bounds.
-func drain(next func() (request, bool), most int, within time.Duration, handle func(request)) (handled int) {
-	for began := time.Now(); handled == 0 || handled < most && time.Since(began) < within; handled++ {
-		r, ok := next()
-		if !ok {
-			break
+// drain handles the first request, if there is one, and then those that wait, within both bounds.
+func drain(first *request, queue <-chan request, most int, within time.Duration, handle func(request)) (handled int) {
+	began := time.Now()
+	if first != nil {
+		handle(*first)
+		handled++
+	}
+	for ; handled == 0 || handled < most && time.Since(began) < within; handled++ {
+		select {
+		case r := <-queue:
+			handle(r)
+		default:
+			return handled
 		}
-		handle(r)
 	}
 	return handled
-}
-
-func poll(queue <-chan request) (r request, ok bool) {
-	select {
-	case r = <-queue:
-		return r, true
-	default:
-		return r, false
-	}
 }
 
 func (m *Manager) idleTime() time.Duration {

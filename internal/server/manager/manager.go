@@ -90,8 +90,6 @@ type Manager struct {
 	effects  effects
 	// reruns has the tasks whose last container may still be running.
 	reruns map[state.TaskID]rerun
-	// taken has commands that have left the queue, and have yet to run.
-	taken []request
 	// room is how many bytes unfinished apps may take up.
 	room int
 	// committing gives the result of the commit that is under way, and is nil if there is none.
@@ -150,8 +148,6 @@ type request struct {
 	// done, if not nil, is closed when the turn's effects are released, or if prompt, at once.
 	done   chan struct{}
 	prompt bool
-	// ending has the containers that run will end, for the core to anticipate.
-	ending []model.ContainerID
 }
 
 // command runs a function that may change the state, and waits for its effects to be released. If

@@ -77,7 +77,7 @@ func (s *NodeSession) Receive(ctx context.Context, message *heddlev1.ConnectNode
 	if r.isEmpty() {
 		return nil
 	}
-	return m.postFrom(ctx, &s.node.pulse, r.ending(), func() {
+	return m.postFrom(ctx, &s.node.pulse, func() {
 		// What a replaced stream still brings may be stale, and the new one has restated it.
 		if s.isCurrent() {
 			m.applyReport(s, r)

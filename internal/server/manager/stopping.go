@@ -22,7 +22,7 @@ func taskOf(c *model.Container) state.TaskID {
 
 // noteStopping follows the end of a container.
 func (m *Manager) noteStopping(event *scheduler.Event) {
-	if !event.Kill || (event.Task == nil || event.Task.Succeeded) {
+	if !event.Kill || event.Task == nil {
 		return
 	}
 	n := m.nodes[event.Node]

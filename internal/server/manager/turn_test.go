@@ -5,11 +5,9 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-func TestCommandsThatAreTakenAheadKeepTheirOrderAndTheBoundOnATurn(t *testing.T) {
+func TestCommandsKeepTheirOrderAndTheBoundOnATurn(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		proceed := make(chan struct{})
 		must(t, m.post(t.Context(), func() { <-proceed }))
@@ -17,11 +15,7 @@ func TestCommandsThatAreTakenAheadKeepTheirOrderAndTheBoundOnATurn(t *testing.T)
 		var order []int
 		perTurn := map[uint64]int{}
 		for i := range 600 {
-			var ending []model.ContainerID
-			if i%400 != 399 {
-				ending = []model.ContainerID{{Epoch: 1, Serial: uint64(i)}}
-			}
-			must(t, m.postFrom(t.Context(), &pulse{}, ending, func() {
+			must(t, m.postFrom(t.Context(), &pulse{}, func() {
 				order = append(order, i)
 				perTurn[m.publisher.version.Load()]++
 				time.Sleep(time.Millisecond) // In virtual time, this is what the command costs.

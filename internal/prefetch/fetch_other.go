@@ -1,7 +1,0 @@
-//go:build !amd64 && !arm64
-
-package prefetch
-
-func firstLines(*span, int) {}
-
-func allLines(*span, int) {}
