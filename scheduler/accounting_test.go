@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -14,7 +13,7 @@ func TestFiveReleasesInOneTurnCountAsFive(t *testing.T) {
 	r.complete("a", 5, model.Succeeded)
 	want := model.Usage{
 		Allocated: model.Figures{3}, Available: model.Figures{5}, AllocatedContainers: 3, AppsRunning: 1,
-		Counters: metrics.Counters{ContainersAllocated: 8, ContainersReleased: 5, AppsSubmitted: 1},
+		Counters: model.Counters{ContainersAllocated: 8, ContainersReleased: 5, AppsSubmitted: 1},
 	}
 	r.equal("root", r.queue("root").Usage, want)
 	r.equal("leaf", r.queue("default").Usage, want)
@@ -38,7 +37,7 @@ func TestAppThatEndsWithAGrantInFlightLeavesNothing(t *testing.T) {
 			r.wait(20 * time.Minute)
 			r.equal("root", r.queue("root").Usage, model.Usage{
 				Available: model.Figures{8},
-				Counters:  metrics.Counters{ContainersAllocated: 1, ContainersReleased: 1, AppsSubmitted: 1, AppsKilled: 1},
+				Counters:  model.Counters{ContainersAllocated: 1, ContainersReleased: 1, AppsSubmitted: 1, AppsKilled: 1},
 			})
 		})
 	}

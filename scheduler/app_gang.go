@@ -29,18 +29,18 @@ func (a *app) anyMemberBarsRequeue() bool {
 }
 
 // restartGang sends a whole gang back to wait, after one member ended badly.
-func (s *Scheduler) restartGang(a *app, cause model.Outcome) {
+func (as *appSet) restartGang(a *app, cause model.Outcome) {
 	for _, k := range a.asks {
 		for _, c := range slices.Clone(k.containers) {
 			exit := model.Exit{Outcome: model.Killed, Message: "its gang lost a member"}
 			if c.mark != nil && (cause == model.Preempted || c.mark.signalled) {
 				exit.Outcome = model.Preempted
 			}
-			s.retire(c, exit, true)
-			s.requeue(c, exit.Outcome)
+			as.retire(c, exit, true)
+			as.requeue(c, exit.Outcome)
 		}
 		k.requeueFinished()
-		s.recount(k)
+		as.recount(k)
 	}
 }
 
@@ -56,7 +56,7 @@ func (k *ask) requeueFinished() {
 // GangHosts returns the nodes on which a running gang was placed, each once, in the order of its
 // grants. Members that have finished count too, so the answer lasts as long as the attempt does.
 func (s *Scheduler) GangHosts(id model.AppID) (hosts []model.NodeID) {
-	a := s.apps[id]
+	a := s.apps.byID[id]
 	if a == nil {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (s *Scheduler) GangHosts(id model.AppID) (hosts []model.NodeID) {
 	for _, k := range a.asks {
 		members = append(members, k.finished...)
 		for _, c := range k.containers {
-			members = append(members, finishedMember{c.task, c.id, c.node.spec.ID})
+			members = append(members, finishedMember{c.task, c.id, c.node.Spec.ID})
 		}
 	}
 	slices.SortFunc(members, func(x, y finishedMember) int { return cmp.Compare(x.container.Serial, y.container.Serial) })

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/heddle-sched/heddle/metrics"
@@ -10,42 +11,39 @@ import (
 // mostProblems is how many discrepancies an audit lists.
 const mostProblems = 100
 
-// auditor recounts the books from the containers and the asks. It shares no arithmetic with the
+// auditor recounts the metrics from the containers and the asks. It shares no arithmetic with the
 // ledger, and follows the tree where the ledger follows its own links.
 type auditor struct {
 	*Scheduler
 	report   model.AuditReport
-	accounts map[*account]*account
+	accounts map[*account]*metrics.Gauges
 	used     map[*node]vector
 	marked   map[*node]vector
 	claimed  map[*node]vector
 	drawn    map[*slice]vector
 	reserved map[*queue]vector
 	masters  map[*queue]vector
-	pooled   map[*pool][]*node
 }
 
 // Audit recounts every gauge, of every queue, user, app and node, from the containers.
 func (s *Scheduler) Audit() model.AuditReport {
-	s.settle()
-	s.endStreak()
+	s.backlog.refresh()
 	au := &auditor{
-		Scheduler: s, accounts: map[*account]*account{}, used: map[*node]vector{}, marked: map[*node]vector{},
+		Scheduler: s, accounts: map[*account]*metrics.Gauges{}, used: map[*node]vector{}, marked: map[*node]vector{},
 		claimed: map[*node]vector{}, drawn: map[*slice]vector{}, reserved: map[*queue]vector{}, masters: map[*queue]vector{},
-		pooled: map[*pool][]*node{},
 	}
-	for a := range s.appsByID.All() {
+	for a := range s.apps.inOrder.All() {
 		au.recountApp(a)
 	}
 	au.checkNodes()
-	for _, q := range s.root.subtree() {
+	for _, q := range s.tree.root.subtree() {
 		au.checkQueue(q)
 	}
-	counters := &s.root.books.Counters
+	counters := s.tree.root.Counters()
 	au.count("root", "containers allocated less released", int(counters.ContainersAllocated-counters.ContainersReleased), au.report.Containers)
 	au.count("root", "apps submitted less finished",
 		int(counters.AppsSubmitted-counters.AppsSucceeded-counters.AppsFailed-counters.AppsKilled), au.report.Apps)
-	au.count("the cluster", "containers by id", s.containers.count, au.report.Containers)
+	au.count("the cluster", "containers by id", s.apps.containers.count, au.report.Containers)
 	return au.report
 }
 
@@ -57,80 +55,79 @@ func (au *auditor) problem(format string, args ...any) {
 
 func (au *auditor) count(subject, what string, booked, found int) {
 	if booked != found {
-		au.problem("%s: %s is %d in the books, and %d by recount", subject, what, booked, found)
+		au.problem("%s: %s is %d in the metrics, and %d by recount", subject, what, booked, found)
 	}
 }
 
 func (au *auditor) amount(subject, what string, booked, found vector) {
 	if booked != found {
-		au.problem("%s: %s is {%s} in the books, and {%s} by recount", subject, what, au.kinds.list(&booked), au.kinds.list(&found))
+		au.problem("%s: %s is {%s} in the metrics, and {%s} by recount", subject, what, au.kinds.List(&booked), au.kinds.List(&found))
 	}
 }
 
-func (au *auditor) compare(subject string, booked, found *account) {
-	if found == nil {
-		found = &account{}
-	}
-	au.amount(subject, "pending", booked.books.Pending, found.books.Pending)
-	au.amount(subject, "allocated", booked.books.Allocated, found.books.Allocated)
-	au.amount(subject, "marked", booked.marked, found.marked)
-	au.amount(subject, "claimed", booked.claimed, found.claimed)
-	au.count(subject, "pending containers", booked.books.PendingContainers, found.books.PendingContainers)
-	au.count(subject, "allocated containers", booked.books.AllocatedContainers, found.books.AllocatedContainers)
-	au.count(subject, "pending apps", booked.books.AppsPending, found.books.AppsPending)
-	au.count(subject, "running apps", booked.books.AppsRunning, found.books.AppsRunning)
-	au.count(subject, "claims", booked.claims, found.claims)
-	au.count(subject, "starting apps", booked.starting, found.starting)
+func (au *auditor) compare(subject string, acc *account, recounted *metrics.Gauges) {
+	booked, found := acc.Gauges(), cmp.Or(recounted, &metrics.Gauges{})
+	au.amount(subject, "pending", booked.Pending, found.Pending)
+	au.amount(subject, "allocated", booked.Allocated, found.Allocated)
+	au.amount(subject, "marked", booked.Marked, found.Marked)
+	au.amount(subject, "claimed", booked.Claimed, found.Claimed)
+	au.count(subject, "pending containers", booked.PendingContainers, found.PendingContainers)
+	au.count(subject, "allocated containers", booked.AllocatedContainers, found.AllocatedContainers)
+	au.count(subject, "pending apps", booked.AppsPending, found.AppsPending)
+	au.count(subject, "running apps", booked.AppsRunning, found.AppsRunning)
+	au.count(subject, "claims", booked.Claims, found.Claims)
+	au.count(subject, "starting apps", booked.Starting, found.Starting)
 }
 
 func (au *auditor) recountApp(a *app) {
 	au.report.Apps++
-	found := &account{books: metrics.QueueMetrics{Gauges: metrics.Gauges{AppsPending: 1}}}
-	if a.books.ContainersAllocated > 0 {
-		found.books.AppsPending, found.books.AppsRunning = 0, 1
+	found := &metrics.Gauges{AppsPending: 1}
+	if a.granted {
+		found.AppsPending, found.AppsRunning = 0, 1
 	}
 	for _, k := range a.asks {
 		au.recountAsk(k, found)
 	}
-	if found.claims > 0 {
-		found.starting = found.books.AppsPending
+	if found.Claims > 0 {
+		found.Starting = found.AppsPending
 	}
-	au.compare(a.id.String(), &a.account, found)
+	au.compare(a.id.String(), &a.Account, found)
 	for q := range a.leaf.upwards() {
-		m := q.members[a.user]
-		if m == nil || au.queues[q.path()] != q {
+		u := q.userUsage(a.user)
+		if u == nil || au.tree.queues[q.path()] != q {
 			au.problem("%s: %s has no record of it, or is not in the tree", a.id, q.path())
 			continue
 		}
-		for _, acc := range []*account{&q.account, &m.account} {
+		for _, acc := range []*account{&q.Account, &u.Account} {
 			if au.accounts[acc] == nil {
-				au.accounts[acc] = &account{}
+				au.accounts[acc] = &metrics.Gauges{}
 			}
-			au.accounts[acc].add(found, 1)
+			au.accounts[acc].Add(found, 1)
 		}
 	}
 }
 
-func (au *auditor) recountAsk(k *ask, found *account) {
+func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 	subject := fmt.Sprintf("%s of %s", k.name(), k.app.id)
 	pending := max(k.total-len(k.containers)-k.succeeded-k.failed-k.dropped, 0)
 	au.count(subject, "pending", k.pending, pending)
 	au.count(subject, "running", k.running, len(k.containers))
-	found.books.Pending.AddTimes(&k.size, pending)
-	found.books.PendingContainers += pending
-	found.books.AllocatedContainers += len(k.containers)
+	found.Pending.AddTimes(&k.size, pending)
+	found.PendingContainers += pending
+	found.AllocatedContainers += len(k.containers)
 	au.report.Containers += len(k.containers)
 
 	charge := func(n *node, amount *vector, draws []draw, marked bool) {
-		found.books.Allocated.Add(amount)
+		found.Allocated.Add(amount)
 		au.used[n] = plus(au.used[n], amount)
 		for _, d := range draws {
-			if au.drawn[d.slice] = plus(au.drawn[d.slice], &d.amount); !d.slice.serves(k.app.leaf) {
-				au.problem("%s: it uses capacity on %s that is reserved for %s", subject, n.spec.ID, d.slice.owners)
+			au.drawn[d.slice] = plus(au.drawn[d.slice], &d.amount)
+			if !d.slice.serves(k.app.leaf) {
+				au.problem("%s: it uses capacity on %s that is reserved for %s", subject, n.Spec.ID, d.slice.owners)
 			}
 		}
 		if marked {
-			found.marked.Add(amount)
+			found.Marked.Add(amount)
 			au.marked[n] = plus(au.marked[n], amount)
 		}
 		if k.master {
@@ -141,8 +138,8 @@ func (au *auditor) recountAsk(k *ask, found *account) {
 	stays := map[*node]bool{}
 	for _, c := range k.containers {
 		n := c.node
-		if au.containers.find(c.id) != c || !n.present || int(c.nodeSlot) >= len(n.containers) || n.containers[c.nodeSlot] != c {
-			au.problem("%s: %s is not on record, or not on %s", subject, c.id, n.spec.ID)
+		if au.apps.containers.find(c.id) != c || !n.present || int(c.nodeSlot) >= len(n.containers) || n.containers[c.nodeSlot] != c {
+			au.problem("%s: %s is not on record, or not on %s", subject, c.id, n.Spec.ID)
 		}
 		charge(n, &k.size, c.draws, c.marked)
 		if k.hasExecutor {
@@ -150,33 +147,33 @@ func (au *auditor) recountAsk(k *ask, found *account) {
 		}
 	}
 	au.count(subject, "executors", k.executors, len(stays))
-	for _, f := range k.footholdList {
-		staying, hasExecutor := stays[f.node]
+	for _, ns := range k.nodeStateList {
+		staying, hasExecutor := stays[ns.node]
 		if hasExecutor {
-			charge(f.node, &k.executor, f.draws, !staying)
+			charge(ns.node, &k.executor, ns.draws, !staying)
 		}
-		claimed := times(&k.size, f.claims)
-		if f.claims > 0 && !staying {
+		claimed := times(&k.size, ns.claims)
+		if ns.claims > 0 && !staying {
 			claimed.Add(&k.executor)
 		}
-		found.claimed.Add(&claimed)
-		found.claims += f.claims
-		au.claimed[f.node] = plus(au.claimed[f.node], &claimed)
+		found.Claimed.Add(&claimed)
+		found.Claims += ns.claims
+		au.claimed[ns.node] = plus(au.claimed[ns.node], &claimed)
 	}
 }
 
 func (au *auditor) checkNodes() {
 	var registered, idle vector
 	containers := 0
-	for n := range au.nodesByID.All() {
+	for n := range au.cluster.nodesByID.All() {
 		au.report.Nodes++
-		subject, used := "node "+string(n.spec.ID), au.used[n]
-		au.amount(subject, "allocated", minus(n.capacity, &n.idle), used)
-		au.amount(subject, "marked", n.marked, au.marked[n])
-		au.amount(subject, "claimed", n.claimed, au.claimed[n])
+		subject, used := "node "+string(n.Spec.ID), au.used[n]
+		au.amount(subject, "allocated", minus(n.Capacity, &n.idle), used)
+		au.amount(subject, "marked", n.Marked, au.marked[n])
+		au.amount(subject, "claimed", n.Claimed, au.claimed[n])
 		containers += len(n.containers)
-		registered.Add(&n.capacity)
-		if free := atLeastZero(minus(n.capacity, &used)); n.ready {
+		registered.Add(&n.Capacity)
+		if free := atLeastZero(minus(n.Capacity, &used)); n.ready {
 			idle.Add(&free)
 		}
 		for _, sl := range n.slices {
@@ -187,48 +184,23 @@ func (au *auditor) checkNodes() {
 				au.reserved[q] = plus(au.reserved[q], &free)
 			}
 		}
-		for _, e := range n.indexed {
-			au.pooled[e.pool] = append(au.pooled[e.pool], n)
-		}
 	}
-	for _, p := range au.poolList.items {
-		au.checkIndex(p)
+	for _, id := range au.cluster.index.Audit() {
+		au.problem("node %s: the index of nodes has the wrong room for it", id)
 	}
 	au.count("the cluster", "containers on nodes", containers, au.report.Containers)
-	au.amount("the cluster", "capacity", au.registered, registered)
-	au.amount("the cluster", "idle", au.idle, idle)
-}
-
-func (au *auditor) checkIndex(p *pool) {
-	indexed := map[*node]vector{}
-	for tier := range p.shelves {
-		for k := range p.shelves[tier] {
-			for n, room := range p.shelves[tier][k].Summaries() {
-				if indexed[n] = vector(room); !n.isIn(p) {
-					au.problem("node %s: it is in an index of nodes that it has left", n.spec.ID)
-				}
-			}
-		}
-	}
-	for _, n := range au.pooled[p] {
-		room := au.room(n, p.scope, nil)
-		if !p.stocks(&room) {
-			room = vector{}
-		}
-		if indexed[n] != room {
-			au.problem("node %s: the index of nodes has the wrong room for it", n.spec.ID)
-		}
-	}
+	au.amount("the cluster", "capacity", au.cluster.registered, registered)
+	au.amount("the cluster", "idle", au.cluster.idle, idle)
 }
 
 func (au *auditor) checkQueue(q *queue) {
 	au.report.Queues++
 	subject := string(q.path())
-	au.compare(subject, &q.account, au.accounts[&q.account])
+	au.compare(subject, &q.Account, au.accounts[&q.Account])
 	au.amount(subject, "reserved", q.reserved, au.reserved[q])
 	au.amount(subject, "masters", q.masters, au.masters[q])
-	for _, m := range q.byName {
+	for _, u := range q.users {
 		au.report.Users++
-		au.compare(subject+"/"+string(m.user), &m.account, au.accounts[&m.account])
+		au.compare(subject+"/"+string(u.user), &u.Account, au.accounts[&u.Account])
 	}
 }

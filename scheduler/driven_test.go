@@ -1,9 +1,11 @@
 package scheduler_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
+	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -154,4 +156,40 @@ func TestAnAppThatAGangWaitsForIsServedWhateverStandsBeforeIt(t *testing.T) {
 		r.wait(time.Minute)
 		r.equal("containers under "+file, r.app("driven").Running, 2)
 	}
+}
+
+func TestFinishedAsksAreFreed(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=1")
+	id := r.drive("")
+	state := func(name string, total int) error {
+		_, err := r.SetAsks(id, []model.Ask{{Name: name, Total: total, Shape: model.Shape{Resources: r.list("cpu=1")}}})
+		r.Schedule(1000)
+		return err
+	}
+	const stages = 2*model.MaxGroupsPerApp + 500
+	for stage := range stages {
+		r.must(state(fmt.Sprint("stage-", stage), 1))
+		c := r.containers("a")[0]
+		_, err := r.Launch(id, c.ID, &model.Process{})
+		r.must(err)
+		r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Succeeded})
+	}
+	if listed := len(r.app("a").Groups); listed > model.MaxGroupsPerApp || listed+len(r.FreedAsks(id)) != stages {
+		t.Errorf("%d asks are listed and %d freed, of %d", listed, len(r.FreedAsks(id)), stages)
+	}
+
+	restored, err := scheduler.Restore(r.Snapshot(), scheduler.Options{Epoch: 2})
+	r.must(err)
+	r.Scheduler = restored
+	r.do(state("stage-0", 1))
+	r.counts("a", model.TaskCounts{Succeeded: stages})
+	r.do(state("stage-0", 3))
+	r.counts("a", model.TaskCounts{Succeeded: stages, Running: 1, Pending: 1})
+
+	for i := range model.MaxGroupsPerApp - 1 {
+		r.must(state(fmt.Sprint("waiting-", i), 1))
+	}
+	r.refused(state("one-more", 1), model.Exhausted, "asks", "run or wait")
+	r.refused(state("stage-1", 2), model.Exhausted, "asks", "run or wait")
+	r.turn()
 }

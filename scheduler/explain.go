@@ -6,131 +6,131 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
+
+// explainer says why work waits. It may try placements and settings on the live state, and takes
+// them all back.
+type explainer struct {
+	*env
+	cluster *cluster
+	tree    *queueTree
+	backlog *backlog
+	marks   *markSet
+	placer  *placer
+	apps    *appSet
+}
 
 // listedRivals is how many of the apps ahead an explanation names.
 const listedRivals = 5
 
 // Explain says why an app waits, and what would let it go on.
 func (s *Scheduler) Explain(id model.AppID) (model.Explanation, error) {
-	a, err := s.findApp(id)
+	a, err := s.apps.findApp(id)
 	if err != nil {
 		return model.Explanation{}, err
 	}
-	defer s.lookOnly()()
-	e := s.explain(a, s.obstacleOf(a))
+	defer s.explainer.lookOnly()()
+	e := s.explainer.explain(a, s.explainer.obstacleOf(a, nil))
 	e.App = id
 	return e, nil
 }
 
 // DryRun is Submit and then Explain, with no effect.
 func (s *Scheduler) DryRun(caller model.Caller, job *model.Job) (model.Explanation, error) {
-	checked, err := s.check(caller, job)
+	checked, err := s.tree.checker().CheckJob(caller, job)
 	if err != nil {
 		return model.Explanation{}, err
 	}
-	defer s.lookOnly()()
+	defer s.explainer.lookOnly()()
 	var strangers []*queue
-	for q := range checked.target.nearest().upwards() {
-		if q.members[caller.User] == nil {
+	for q := range s.tree.open(checked.Target).upwards() {
+		if q.userUsage(caller.User) == nil {
 			strangers = append(strangers, q)
 		}
 	}
-	a := s.build(checked)
-	s.settle()
-	warnings := s.warningsFor(a.asks, checked.requests)
+	a := s.apps.build(caller.User, job, checked)
+	s.backlog.refresh()
+	warnings := s.explainer.warningsFor(a.asks, checked.Requests)
 
 	// What would still wait, once placement had done all that it could?
-	first := s.rehearse(new(mostRehearsed), func() bool { return a.books.PendingContainers == 0 })
-	e := s.explain(a, s.obstacleOf(a))
-	s.takeBack(first)
+	first := s.placer.simulate(new(mostSimulated), func() bool { return a.PendingContainers() == 0 })
+	e := s.explainer.explain(a, s.explainer.obstacleOf(a, nil))
+	s.placer.takeBack(first)
 	e.Warnings = warnings
 
-	s.withdraw(a)
+	s.apps.withdraw(a)
 	for _, q := range strangers {
-		s.forget([]*member{q.members[caller.User]})
+		s.tree.forget([]*userUsage{q.userUsage(caller.User)})
 	}
-	s.closeUnused(checked.target, a.leaf)
+	s.tree.closeUnused(checked.Target)
 	return e, nil
 }
 
-// lookOnly settles the state for a query. The function that it returns settles it again after any
-// trial that the query made, and sees that no review comes of it.
-func (s *Scheduler) lookOnly() (done func()) {
-	s.settle()
-	reviewAt := s.reviewAt
+// lookOnly refreshes the state for a query. The function that it returns refreshes it again after any
+// trial that the query made, and sees that no cycle comes of it.
+func (ex *explainer) lookOnly() (done func()) {
+	ex.backlog.refresh()
+	cycleAt := ex.cycleAt
 	return func() {
-		s.settle()
-		s.reviewAt = reviewAt
+		ex.backlog.refresh()
+		ex.cycleAt = cycleAt
 	}
 }
 
-func (s *Scheduler) explain(a *app, o obstacle) model.Explanation {
-	e := model.Explanation{Queue: a.leaf.path(), Reason: o.reason, Message: s.describeObstacle(o)}
+func (ex *explainer) explain(a *app, o obstacle) model.Explanation {
+	e := model.Explanation{Queue: a.leaf.path(), Reason: o.reason, Message: ex.diagnose(o).Message()}
 	k := o.ask
 	if k == nil {
 		return e
 	}
-	e.Group, e.Need, e.Waited = k.unitName(), s.kinds.list(&k.need().total), s.now.Sub(k.since)
+	e.Group, e.Need, e.Waited = k.unitName(), ex.kinds.List(&k.need().total), ex.now.Sub(k.since)
 	if l := o.limit; l.binds() {
-		e.Limit = s.reportLimit(l)
+		e.Limit = l.facts(&ex.kinds).Report()
 	}
-	if o.reason == model.QueueMax && k.line != nil {
-		e.Message += s.preemptionOutlook(k)
+	if o.reason == model.QueueMax && k.requestGroup != nil {
+		e.Message += ex.preemptionProspect(k).Clause()
 	}
-	e.Nodes = s.countNodes(s.hardestOf(k))
+	e.Nodes = ex.countNodes(ex.cluster.hardestOf(k))
 
 	var ahead []*app
-	e.Remedies, ahead = s.prescribe(o)
-	if e.AheadCount = len(ahead); len(ahead) == 0 && !o.limit.binds() && o.reason != model.NeverFits {
-		ahead, e.AheadCount = s.aheadOf(k)
+	e.Remedies, ahead = ex.suggestFix(o)
+	e.AheadCount = len(ahead)
+	if len(ahead) == 0 && !o.limit.binds() && o.reason != model.NeverFits {
+		ahead, e.AheadCount = ex.aheadOf(k)
 	}
 	for _, rival := range ahead[:min(len(ahead), listedRivals)] {
 		e.Ahead = append(e.Ahead, model.Rival{
-			App: rival.id, Name: rival.job.Name, User: rival.user, Queue: rival.leaf.path(), Pending: rival.books.PendingContainers,
+			App: rival.id, Name: rival.job.Name, User: rival.user, Queue: rival.leaf.path(), Pending: rival.PendingContainers(),
 		})
 	}
 	return e
 }
 
-func (s *Scheduler) reportLimit(l limit) *model.Limit {
-	report := &model.Limit{Queue: l.queue.path(), Setting: l.setting}
-	unit := 1.0
-	if l.kind != countsApps {
-		report.Resource = s.kinds[l.kind]
-		unit = float64(report.Resource.Unit())
-	}
-	if l.member != nil {
-		report.User = l.member.user
-	}
-	report.Value, report.Used, report.Wanted = float64(l.value)/unit, float64(l.used)/unit, float64(l.wanted)/unit
-	return report
-}
-
 // hardestOf returns the member of the unit that is hardest to find a node for.
-func (s *Scheduler) hardestOf(k *ask) *ask {
+func (cl *cluster) hardestOf(k *ask) *ask {
 	if !k.app.gang {
 		return k
 	}
-	members := s.largestFirst(k.app)
+	members := cl.largestFirst(k.app)
 	return members[max(slices.IndexFunc(members, func(member *ask) bool { return !member.alone.feasible }), 0)]
 }
 
-func (s *Scheduler) countNodes(k *ask) []model.NodeCount {
+func (ex *explainer) countNodes(k *ask) []model.NodeCount {
 	counts := map[model.NodeCount]model.NodeCount{}
-	racks, reach := s.preferredRacks(k), s.reach(k)
-	for n := range s.nodesByID.All() {
-		verdict, short := s.judge(k, n)
+	racks, reach := ex.cluster.preferredRacks(k), ex.cluster.reach(k)
+	for n := range ex.cluster.nodesByID.All() {
+		verdict, short := ex.judge(k, n)
 		if verdict == model.Suits && reach != anywhere && k.nearnessAmong(racks, n) > reach {
 			verdict = model.NotPreferred
 		}
 		key := model.NodeCount{Verdict: verdict}
-		for kind, name := range slices.Backward(s.kinds[:]) {
-			if short.has(kind) {
+		for kind, name := range slices.Backward(ex.kinds[:]) {
+			if short.Has(kind) {
 				key.Resource = name
 			}
 		}
-		count := cmp.Or(counts[key], model.NodeCount{Verdict: verdict, Resource: key.Resource, Example: n.spec.ID})
+		count := cmp.Or(counts[key], model.NodeCount{Verdict: verdict, Resource: key.Resource, Example: n.Spec.ID})
 		count.Count++
 		counts[key] = count
 	}
@@ -140,22 +140,22 @@ func (s *Scheduler) countNodes(k *ask) []model.NodeCount {
 }
 
 // judge returns the first thing that makes a node unsuitable, and the kinds that it is short of.
-func (s *Scheduler) judge(k *ask, n *node) (model.NodeVerdict, kindSet) {
+func (ex *explainer) judge(k *ask, n *node) (model.NodeVerdict, vec.Set) {
 	cost, usable := k.costOn(n), n.usable(k.app.leaf.scope)
 	switch {
-	case k.pool.workload&n.spec.Workload == 0:
+	case k.workload&n.Spec.Workload == 0:
 		return model.WrongWorkload, 0
-	case !k.pool.selects(n):
+	case !k.pool.Selects(&n.Node):
 		return model.WrongLabels, 0
-	case lacking(&k.cost, &n.capacity) != 0:
-		return model.TooSmall, lacking(&k.cost, &n.capacity)
+	case vec.Lacking(&k.cost, &n.Capacity) != 0:
+		return model.TooSmall, vec.Lacking(&k.cost, &n.Capacity)
 	case !n.ready:
 		return model.Unavailable, 0
-	case lacking(cost, &n.idle) != 0:
-		return model.TooFull, lacking(cost, &n.idle)
-	case lacking(cost, &usable) != 0:
+	case vec.Lacking(cost, &n.idle) != 0:
+		return model.TooFull, vec.Lacking(cost, &n.idle)
+	case vec.Lacking(cost, &usable) != 0:
 		return model.ReservedAway, 0
-	case !s.fitsOn(k, n):
+	case !ex.cluster.fitsOn(k, n, false):
 		return model.HeldAway, 0
 	}
 	return model.Suits, 0
@@ -163,27 +163,28 @@ func (s *Scheduler) judge(k *ask, n *node) (model.NodeVerdict, kindSet) {
 
 // aheadOf returns the first few of the apps that would be offered room before the ask, as things
 // stand, and how many there are. Those that a limit holds back are not in the way.
-func (s *Scheduler) aheadOf(k *ask) (first []*app, count int) {
+func (ex *explainer) aheadOf(k *ask) (first []*app, count int) {
 	own := k.app.leaf
-	place := s.placeOf(k)
+	place := ex.tree.placeOf(k)
 	seen := map[*app]bool{k.app: true}
 	note := func(a *app) {
 		if !seen[a] {
-			if seen[a], count = true, count+1; len(first) < listedRivals {
+			seen[a], count = true, count+1
+			if len(first) < listedRivals {
 				first = append(first, a)
 			}
 		}
 	}
-	if k.line == nil {
+	if k.requestGroup == nil {
 		for e := own.turns.First(); e != nil && e.Value != k.app; e = e.Next() {
 			note(e.Value)
 		}
 		return first, count
 	}
-	for _, leaf := range s.waitingLeaves() {
-		for l := range leaf.lines.All() {
-			for other := range l.asks.All() {
-				if s.binding(other).binds() || leaf == own && !deferredIf(l.yields(), other.place.Rank()).Less(place) {
+	for _, leaf := range ex.tree.waitingLeaves() {
+		for rg := range leaf.requestGroups.All() {
+			for other := range rg.asks.All() {
+				if other.binding().binds() || leaf == own && !deferredIf(rg.yields(), other.place.Rank()).Less(place) {
 					break
 				}
 				note(other.app)

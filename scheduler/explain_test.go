@@ -250,7 +250,7 @@ func TestWorkThatPlacementHasNotComeToIsNotToldToAddNodes(t *testing.T) {
 	r.admit(r.read(cpuJob("many", 50, 1)))
 	r.Schedule(10)
 	e := r.explain("many")
-	r.mentions(e.Message, "there is room")
+	r.mentions(e.Message, "a node has room")
 	r.equal("remedies", e.Remedies, []model.Remedy{{Text: "wait a moment"}})
 }
 

@@ -19,9 +19,16 @@ type Output struct {
 	// observe-only mode spared.
 	Preempted, Observed []model.Receipt
 	// These name the others whose records may have changed, come or gone.
+	Asks       []AskID
 	Containers []model.ContainerID
 	Nodes      []model.NodeID
 	Queues     []config.Path
+}
+
+// AskID names one of an app's asks.
+type AskID struct {
+	App model.AppID
+	Ask int32
 }
 
 // EventKind says what happened to a container.
@@ -50,4 +57,43 @@ type Event struct {
 	// Exit is set for Ended, and Task if its task may yet run again.
 	Exit *model.Exit
 	Task *TaskRecord
+}
+
+// TakeOutput returns what happened since the last call. Its slices are valid until the next.
+func (s *Scheduler) TakeOutput() Output {
+	for _, a := range s.changed {
+		a.changed = false
+		s.output.Changed = append(s.output.Changed, a.id)
+	}
+	s.changed = emptied(s.changed)
+	s.output, s.lent = Output{Events: emptied(s.lent.Events), Started: s.lent.Started[:0], Changed: s.lent.Changed[:0]}, s.output
+	return s.lent
+}
+
+func (e *env) noteChange(a *app) {
+	if !a.changed {
+		a.changed = true
+		e.changed = append(e.changed, a)
+	}
+}
+
+func (e *env) emit(kind EventKind, c *container) *Event {
+	e.output.Events = append(e.output.Events, Event{})
+	event := &e.output.Events[len(e.output.Events)-1]
+	event.Kind, event.Container = kind, c.describe()
+	return event
+}
+
+func (e *env) lastEvent() *Event { return &e.output.Events[len(e.output.Events)-1] }
+
+func (e *env) noteNode(n *node) { e.output.Nodes = append(e.output.Nodes, n.Spec.ID) }
+
+// emptied returns the slice with no items and its memory kept, unless a burst left it large.
+func emptied[T any](items []T) []T {
+	const worthKeeping = 1 << 16
+	if cap(items) > worthKeeping {
+		return nil
+	}
+	clear(items)
+	return items[:0]
 }

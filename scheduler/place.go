@@ -4,243 +4,198 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/heddle-sched/heddle/scheduler/policy"
+	"github.com/heddle-sched/heddle/metrics"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
+
+// placer puts containers on nodes and in the metrics, and takes them off again.
+type placer struct {
+	*env
+	cluster  *cluster
+	tree     *queueTree
+	backlog  *backlog
+	promises *promiseSet
+
+	// single saves an allocation for each placement that is not a gang's.
+	single [1]*container
+}
 
 // attempt is the result of looking for room. If it worked, the containers are already on their
 // nodes and in the ledger, but nobody has been told: they must be granted or undone.
 type attempt struct {
-	seats []*container
-	// If it failed, at least short tasks had no seat, and limit may have kept them from one.
+	placed []*container
+	// If it failed, at least short tasks had no room.
 	short int
-	limit limit
+	nodeSearch
 }
 
-// serve tries the first ask of a line, and hands its containers to accept, or else sets the line
+// serve tries the first ask of a request group, and hands its containers to accept, or else sets the request group
 // aside under what stopped it. It returns the work done.
-func (s *Scheduler) serve(l *line, accept func([]*container)) (work int) {
-	k, c := l.first(), l.class
-	if l.leaf.limited || k.master {
-		if binding := s.binding(k); binding.binds() {
-			s.parkOnLimit(l, binding)
+func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) {
+	k, c := rg.first(), rg.class
+	if rg.leaf.limited || k.master {
+		if binding := k.binding(); binding.binds() {
+			pl.backlog.parkOnLimit(rg, binding)
 			return 1
 		}
 	}
-	if c.short > 0 && !l.nudged {
-		s.park(l, &c.parked)
+	if c.short > 0 && !rg.retrying {
+		pl.backlog.park(rg, &c.parked)
 		return 1
 	}
 	var result attempt
-	work = s.attempt(k, &result)
+	work = pl.attempt(k, &result)
 	switch {
 	case result.short == 0:
-		accept(result.seats)
-	case result.limit.binds():
-		s.park(l, &s.parked)
-	case s.isChoosy(k):
-		l.nudged = false
-		s.park(l, &c.parked)
-		s.roomSeekers.add(c)
+		accept(result.placed)
+	case result.ruledOut.binds():
+		pl.backlog.park(rg, &pl.backlog.parked)
+	case pl.cluster.waitsForLocality(k):
+		rg.retrying = false
+		pl.backlog.park(rg, &c.parked)
+		pl.backlog.roomSeekers.Add(c)
 	default:
-		l.nudged = false
-		s.closeClass(c, result.short)
-		s.position(l)
+		rg.retrying = false
+		pl.backlog.closeClass(c, result.short)
+		pl.backlog.rerankRequestGroup(rg)
 	}
-	s.demandMoved = false // Users' shares stand until the batch is over.
+	pl.tree.demandMoved = false // Users' shares stand until the batch is over.
 	return work
 }
 
-// attempt seats one container of the ask, or all of its gang.
-func (s *Scheduler) attempt(k *ask, result *attempt) (work int) {
+// attempt places one container of the ask, or all of its gang.
+func (pl *placer) attempt(k *ask, result *attempt) (work int) {
 	if k.app.gang {
-		*result, work = s.attemptGang(k.app)
-		return work
+		return pl.attemptGang(k.app, result)
 	}
-	n, near := s.findNode(k, &result.limit)
+	n, near := pl.findNode(k, &result.nodeSearch)
 	if n == nil {
 		result.short = 1
 		return 1
 	}
-	s.seat[0] = s.occupy(k, n, near)
-	result.seats = s.seat[:]
+	pl.single[0] = pl.allocate(k, n, near)
+	result.placed = pl.single[:]
 	return 1
 }
 
-func (s *Scheduler) attemptGang(a *app) (result attempt, work int) {
+func (pl *placer) attemptGang(a *app, result *attempt) (work int) {
 	need := a.gangNeed
 	uniform := len(need.parts) == 1
-	if !need.total.Fits(&s.idle) {
-		if result.short = 1; uniform {
-			result.short = need.tasks - need.parts[0].seatsIn(s.idle)
+	if !need.total.Fits(&pl.cluster.idle) {
+		result.short = 1
+		if uniform {
+			result.short = need.tasks - need.parts[0].slotsIn(pl.cluster.idle)
 		}
-		return result, 1
+		return 1
 	}
-	for _, k := range s.largestFirst(a) {
-		s.listFootholds(k)
+	var placed []*container
+	for _, k := range pl.cluster.largestFirst(a) {
+		k.listCandidates()
 		for k.pending > 0 {
-			n, near := s.findNode(k, &result.limit)
+			n, near := pl.findNode(k, &result.nodeSearch)
 			if n == nil {
-				if result.short = 1; uniform {
+				result.short = 1
+				if uniform {
 					result.short = k.pending
 				}
-				s.undo(result.seats)
-				return attempt{short: result.short, limit: result.limit}, 1 + 2*len(result.seats)
+				pl.undo(placed)
+				return 1 + 2*len(placed)
 			}
-			result.seats = append(result.seats, s.occupy(k, n, near))
+			placed = append(placed, pl.allocate(k, n, near))
 		}
 	}
-	return attempt{seats: result.seats}, len(result.seats)
+	result.placed = placed
+	return len(placed)
 }
 
 // largestFirst returns the waiting asks of a gang in the order in which they are placed.
-func (s *Scheduler) largestFirst(a *app) []*ask {
+func (cl *cluster) largestFirst(a *app) []*ask {
 	asks := slices.DeleteFunc(slices.Clone(a.asks), func(k *ask) bool { return k.pending == 0 })
-	whole := policy.PortionOf(&s.registered)
+	whole := vec.PortionOf(&cl.registered)
 	slices.SortStableFunc(asks, func(x, y *ask) int {
-		first, _ := policy.Dominant(x.cost[:], &whole, 1)
-		second, _ := policy.Dominant(y.cost[:], &whole, 1)
+		first, _ := vec.Dominant(x.cost[:], &whole, 1)
+		second, _ := vec.Dominant(y.cost[:], &whole, 1)
 		return cmp.Compare(second, first)
 	})
 	return asks
 }
 
-// findNode returns the best node with room for one of the ask's containers, or nil. If a limit
-// ruled out a node, it is left in ruledOut.
-func (s *Scheduler) findNode(k *ask, ruledOut *limit) (*node, nearness) {
-	if !k.prefers && len(k.footholdList) == 0 && k.app.leaf.scope == nil && s.borrower == nil && !k.costVaries() {
-		return s.bestNode(k.shape), noPreference // It is what all the rest comes to, for most asks.
-	}
-	return s.findNodeWithCare(k, ruledOut)
-}
-
-func (s *Scheduler) findNodeWithCare(k *ask, ruledOut *limit) (*node, nearness) {
-	allowed := func(n *node) bool {
-		if s.borrower != nil && n != nil && !s.lendsTo(n.holder(), s.borrower) {
-			return false
-		}
-		l := s.limitOn(k, n)
-		if l.binds() {
-			*ruledOut = l
-		}
-		return !l.binds()
-	}
-	if !k.prefers {
-		return s.search(k, k.pool, allowed), noPreference
-	}
-	// A gang's promised seats are a packing that is known to work, so they come before wishes.
-	if k.app.gang && k.claims+k.holds > 0 {
-		if n := s.searchLeads(k, k.pool, allowed); n != nil {
-			return n, s.nearness(k, n)
-		}
-	}
-	for _, id := range k.group.Prefer.Nodes {
-		if n := s.nodes[id]; n != nil && n.isIn(k.pool) && s.fitsOn(k, n) && allowed(n) {
-			return n, onNode
-		}
-	}
-	reach := s.reach(k)
-	if reach >= inRack {
-		for _, rack := range s.preferredRacks(k) {
-			if n := s.search(k, s.subpool(k.pool, rack, nil), allowed); n != nil {
-				return n, inRack
-			}
-		}
-	}
-	if reach == anywhere {
-		return s.search(k, k.pool, allowed), anywhere
-	}
-	return nil, anywhere
-}
-
-// search looks in a pool: where the ask has an executor or a promise, then in the slices reserved
-// for it, then anywhere.
-func (s *Scheduler) search(k *ask, p *pool, allowed func(*node) bool) *node {
-	if n := s.searchLeads(k, p, allowed); n != nil {
-		return n
-	}
-	if scope := k.app.leaf.scope; scope != nil {
-		if n := s.find(s.subpool(k.pool, p.rack, scope), &k.cost, allowed); n != nil {
-			return n
-		}
-	}
-	if !allowed(nil) {
-		return nil
-	}
-	if s.borrower == nil {
-		allowed = nil // What it says of one such node holds for all.
-	}
-	return s.find(p, &k.cost, allowed)
-}
-
-// occupy puts a container of the ask on a node and in the ledger.
-func (s *Scheduler) occupy(k *ask, n *node, near nearness) *container {
+// allocate puts a container of the ask on a node and in the ledger.
+func (pl *placer) allocate(k *ask, n *node, near nearness) *container {
 	c := &container{ask: k, node: n, near: near}
 	added := &k.size
-	if k.hasExecutor || len(k.footholdList) > 0 && k.footholds[n] != nil {
-		f := s.foothold(k, n)
+	if k.hasExecutor || len(k.nodeStateList) > 0 && k.nodeStates[n] != nil {
+		ns := k.stateOn(n)
 		if k.hasExecutor {
-			if f.tasks++; f.tasks == 1 {
-				f.draws = s.take(n, k.app.leaf.scope, &k.executor)
+			ns.tasks++
+			if ns.tasks == 1 {
+				ns.draws = pl.cluster.take(n, k.app.leaf.scope, &k.executor)
 				added = &k.cost
 				k.executors++
 			}
 		}
-		c.redeemed = f.redeem()
-		s.restate(f)
+		c.redeemed = ns.redeem()
+		pl.promises.sync(ns)
 	}
-	c.draws = s.take(n, k.app.leaf.scope, &k.size)
-	s.post(k, -1, 1, added)
-	s.reindexAfterTaking(n, added)
+	c.draws = pl.cluster.take(n, k.app.leaf.scope, &k.size)
+	k.pending--
+	k.app.Allocate(pl.now, metrics.Container{Size: &k.size, Cost: added, Locality: near})
+	pl.tree.countRunning(k, added, 1)
 	return c
 }
 
-// vacate takes a container off its node and out of the ledger.
-func (s *Scheduler) vacate(c *container) {
+// release takes a container off its node, and returns what that frees.
+func (pl *placer) release(c *container) (freed *vector) {
 	k, n := c.ask, c.node
-	freed := &k.size
-	s.giveBack(n, &k.size, c.draws)
+	freed = &k.size
+	pl.cluster.giveBack(n, &k.size, c.draws)
 	if k.hasExecutor {
-		f := k.footholds[n]
-		if f.tasks--; f.tasks == 0 {
-			s.giveBack(n, &k.executor, f.draws)
+		ns := k.nodeStates[n]
+		ns.tasks--
+		if ns.tasks == 0 {
+			pl.cluster.giveBack(n, &k.executor, ns.draws)
 			freed = &k.cost
-			f.draws = nil
+			ns.draws = nil
 			k.executors--
 		}
-		s.restate(f)
+		pl.promises.sync(ns)
 	}
-	s.post(k, 0, -1, freed)
+	pl.tree.countRunning(k, freed, -1)
+	return freed
 }
 
 // undo takes back containers that were never granted. It cannot fail.
-func (s *Scheduler) undo(seats []*container) {
-	for _, c := range slices.Backward(seats) {
+func (pl *placer) undo(placed []*container) {
+	for _, c := range slices.Backward(placed) {
 		if c.redeemed != noPromise {
-			f := s.foothold(c.ask, c.node)
-			f.promise(c.redeemed, 1)
-			s.restate(f)
+			pl.promises.addPromise(c.ask, c.node, c.redeemed, 1)
 		}
-		s.vacate(c)
-		s.postPending(c.ask, 1)
-		s.reindex(c.node)
+		c.ask.pending++
+		c.ask.app.Undo(metrics.Container{Size: &c.ask.size, Cost: pl.release(c), Locality: c.near})
 	}
 }
 
-// advance moves an app's place in line on, after containers were seated for it. It reports
+// advance moves an app's rank on, after containers were placed for it. It reports
 // whether they were its first.
-func (s *Scheduler) advance(k *ask) (started bool) {
+func (pl *placer) advance(k *ask) (started bool) {
 	a := k.app
-	if started = !a.hasRun(); started {
-		s.postStart(a, 1)
+	started = !a.hasRun()
+	if started {
+		a.SetRunning(true)
 	}
 	if a.leaf.sharesUsers {
-		s.updateYield(a.member)
+		pl.backlog.updateYield(a.userUsage)
 	}
 	if started && a.leaf.limitsApps {
-		s.reconsider(a)
-	} else {
-		s.progress(k)
+		pl.backlog.appChanged(a)
 	}
-	s.nudge(k)
+	pl.backlog.askChanged(k)
 	return started
+}
+
+func (pl *placer) fitsNow(k *ask, how nodeSearch) bool {
+	result := attempt{nodeSearch: how}
+	pl.attempt(k, &result)
+	pl.undo(result.placed)
+	return result.short == 0
 }

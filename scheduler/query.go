@@ -7,26 +7,25 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/model"
-	"github.com/heddle-sched/heddle/scheduler/policy"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // App returns the status of an app that has not finished. Its reason describes the state in which
 // Schedule leaves it.
 func (s *Scheduler) App(id model.AppID) (model.AppStatus, bool) {
-	a := s.apps[id]
+	a := s.apps.byID[id]
 	if a == nil {
 		return model.AppStatus{}, false
 	}
-	defer s.lookOnly()()
-	return s.appStatus(a), true
+	defer s.explainer.lookOnly()()
+	return s.explainer.appStatus(a, nil), true
 }
 
 // Apps returns up to limit apps that have not finished, from the first with an id above after.
 func (s *Scheduler) Apps(after model.AppID, limit int) []model.AppStatus {
-	defer s.lookOnly()()
-	s.nodeObstacles = map[*class]obstacle{}
-	defer func() { s.nodeObstacles = nil }()
-	return page(&s.appsByID, after, limit, s.appStatus)
+	defer s.explainer.lookOnly()()
+	known := classObstacles{}
+	return page(&s.apps.inOrder, after, limit, func(a *app) model.AppStatus { return s.explainer.appStatus(a, known) })
 }
 
 func page[K ordered.Key[K], V, Status any](tree *ordered.Tree[K, V], after K, limit int, status func(V) Status) []Status {
@@ -39,37 +38,42 @@ func page[K ordered.Key[K], V, Status any](tree *ordered.Tree[K, V], after K, li
 
 // Identity returns who owns an app and what they submitted, which the caller must not change.
 func (s *Scheduler) Identity(id model.AppID) (user config.User, job *model.Job, ok bool) {
-	if a := s.apps[id]; a != nil {
+	if a := s.apps.byID[id]; a != nil {
 		return a.user, a.job, true
 	}
 	return "", nil, false
 }
 
-func (s *Scheduler) appStatus(a *app) model.AppStatus {
-	o := s.obstacleOf(a)
+// appStatus is status, with the reason for which the app waits.
+func (ex *explainer) appStatus(a *app, known classObstacles) model.AppStatus {
+	status, o := a.status(&ex.kinds), ex.obstacleOf(a, known)
+	if o.reason != "" {
+		status.Reason, status.Message = o.reason, ex.diagnose(o).Message()
+	}
+	return status
+}
+
+func (a *app) status(kinds *vec.Kinds) model.AppStatus {
 	status := model.AppStatus{
 		ID: a.id, Name: a.job.Name, User: a.user, Queue: a.leaf.path(), Priority: a.priority,
-		Gang: a.gang, Driven: a.job.Driven, State: model.AppPending, Reason: o.reason, Message: s.describeObstacle(o),
+		Gang: a.gang, Driven: a.job.Driven, State: model.AppPending,
 		Submitted: a.submitted, Started: a.started, HasStarted: a.hasRun(),
-		Nodes: map[model.NodeID]int{}, Receipts: slices.Clone(a.receipts),
+		Nodes: map[model.NodeID]int{}, Receipts: slices.Clone(a.receipts), TaskCounts: a.freedCounts,
 	}
 	if a.hasRun() {
 		status.State = model.AppRunning
 	}
-	amounts := func(v *vector) model.Amounts { return s.kinds.amounts(policy.PortionOf(v)) }
+	amounts := func(v *vector) model.Amounts { return kinds.Amounts(vec.PortionOf(v)) }
 	status.Resources.Allocated, status.Resources.Pending, status.Resources.Marked =
-		amounts(&a.books.Allocated), amounts(&a.books.Pending), amounts(&a.marked)
+		amounts(a.Allocated()), amounts(a.Pending()), amounts(a.Marked())
 	for _, k := range a.asks {
-		counts := model.TaskCounts{
-			Pending: k.pending, Running: k.running, Marked: k.marked,
-			Succeeded: k.succeeded, Failed: k.failed, Preempted: k.preempted,
-		}
+		counts := k.counts()
 		status.Groups = append(status.Groups, model.GroupStatus{
-			Name: k.name(), Count: k.total, Spent: k.succeeded + k.failed + k.dropped, Resources: amounts(&k.size), TaskCounts: counts,
+			Name: k.name(), Count: k.total, Spent: k.spent(), Resources: amounts(&k.size), TaskCounts: counts,
 		})
 		status.Add(&counts)
 		for _, c := range k.containers {
-			status.Nodes[c.node.spec.ID]++
+			status.Nodes[c.node.Spec.ID]++
 		}
 	}
 	return status
@@ -78,7 +82,7 @@ func (s *Scheduler) appStatus(a *app) model.AppStatus {
 // AppContainers returns an app's live containers, oldest first.
 func (s *Scheduler) AppContainers(id model.AppID) []model.ContainerStatus {
 	var containers []*container
-	if a := s.apps[id]; a != nil {
+	if a := s.apps.byID[id]; a != nil {
 		for _, k := range a.asks {
 			containers = append(containers, k.containers...)
 		}
@@ -89,7 +93,7 @@ func (s *Scheduler) AppContainers(id model.AppID) []model.ContainerStatus {
 // SomeContainers is AppContainers at a bounded cost: it returns any limit of them, oldest first.
 func (s *Scheduler) SomeContainers(id model.AppID, limit int) []model.ContainerStatus {
 	var containers []*container
-	if a := s.apps[id]; a != nil {
+	if a := s.apps.byID[id]; a != nil {
 		for _, k := range a.asks {
 			containers = append(containers, k.containers[:min(len(k.containers), limit-len(containers))]...)
 		}
@@ -99,7 +103,7 @@ func (s *Scheduler) SomeContainers(id model.AppID, limit int) []model.ContainerS
 
 // NodeContainers returns a node's live containers, oldest first.
 func (s *Scheduler) NodeContainers(id model.NodeID) []model.ContainerStatus {
-	if n := s.nodes[id]; n != nil {
+	if n := s.cluster.nodes[id]; n != nil {
 		return s.containerStatuses(n.containers)
 	}
 	return nil
@@ -108,7 +112,7 @@ func (s *Scheduler) NodeContainers(id model.NodeID) []model.ContainerStatus {
 func (s *Scheduler) containerStatuses(containers []*container) (statuses []model.ContainerStatus) {
 	for _, c := range containers {
 		status := model.ContainerStatus{
-			Container: s.describe(c), Granted: c.granted, Expires: c.expires,
+			Container: c.describe(), Granted: c.granted, Expires: c.expires,
 			Launched: c.launched, Started: c.started, Marked: c.marked,
 		}
 		if c.marked {
@@ -122,39 +126,63 @@ func (s *Scheduler) containerStatuses(containers []*container) (statuses []model
 
 // Node returns the status of a registered node.
 func (s *Scheduler) Node(id model.NodeID) (model.NodeStatus, bool) {
-	n, err := s.findNodeByID(id)
+	n, err := s.cluster.findNodeByID(id)
 	if err != nil {
 		return model.NodeStatus{}, false
 	}
-	return s.nodeStatus(n), true
+	return s.cluster.nodeStatus(n), true
 }
 
 // Nodes returns up to limit nodes, by name, from the first with a name above after.
 func (s *Scheduler) Nodes(after model.NodeID, limit int) []model.NodeStatus {
-	return page(&s.nodesByID, after, limit, s.nodeStatus)
+	return page(&s.cluster.nodesByID, after, limit, s.cluster.nodeStatus)
 }
 
-func (s *Scheduler) nodeStatus(n *node) model.NodeStatus {
-	allocated := minus(n.capacity, &n.idle)
+func (cl *cluster) nodeStatus(n *node) model.NodeStatus {
+	allocated := minus(n.Capacity, &n.idle)
 	status := model.NodeStatus{
-		NodeSpec: n.spec, Allocated: s.kinds.list(&allocated), Containers: len(n.containers),
-		HeldFor: n.promisedTo(nil), Slices: s.sliceStatuses(n),
+		NodeSpec: n.Spec, Allocated: cl.kinds.List(&allocated), Containers: len(n.containers),
+		HeldFor: n.promisedTo(nil), Slices: cl.sliceStatuses(n),
 	}
 	status.State, status.Message = n.state()
 	return status
 }
 
-func (s *Scheduler) sliceStatuses(n *node) (statuses []model.SliceStatus) {
+func (cl *cluster) sliceStatuses(n *node) (statuses []model.SliceStatus) {
 	for _, sl := range slices.Backward(n.slices) {
-		statuses = append(statuses, model.SliceStatus{Node: n.spec.ID, Owners: sl.owners.paths(), Size: s.kinds.list(&sl.size), Idle: s.kinds.list(&sl.idle)})
+		statuses = append(statuses, model.SliceStatus{Node: n.Spec.ID, Owners: sl.owners.paths(), Size: cl.kinds.List(&sl.size), Idle: cl.kinds.List(&sl.idle)})
 	}
 	return statuses
 }
 
 // Reservations returns every slice, those of absent nodes too.
 func (s *Scheduler) Reservations() (statuses []model.SliceStatus) {
-	for _, n := range s.reservedNodes() {
-		statuses = append(statuses, s.sliceStatuses(n)...)
+	for _, n := range s.cluster.reservedNodes() {
+		statuses = append(statuses, s.cluster.sliceStatuses(n)...)
 	}
 	return statuses
+}
+
+// Roster returns the registered nodes, by name.
+func (s *Scheduler) Roster() (roster []model.NodeID) {
+	for n := range s.cluster.nodesByID.All() {
+		roster = append(roster, n.Spec.ID)
+	}
+	return roster
+}
+
+// Missing returns how many nodes have yet to report since the state was restored.
+func (s *Scheduler) Missing() int { return s.cluster.missing }
+
+// LatestReceipts returns the receipts of an app's containers that were preempted at this instant.
+func (s *Scheduler) LatestReceipts(id model.AppID) []model.Receipt {
+	a := s.apps.byID[id]
+	if a == nil {
+		return nil
+	}
+	first := len(a.receipts)
+	for first > 0 && a.receipts[first-1].Killed == s.now {
+		first--
+	}
+	return slices.Clone(a.receipts[first:])
 }

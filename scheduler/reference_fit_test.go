@@ -3,21 +3,23 @@ package scheduler
 import (
 	"math"
 	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // isGated reports whether an app cannot start until another has ended.
 func (r *reference) isGated(a *app) bool {
-	for q := a.leaf; q != nil && a.books.ContainersAllocated == 0; q = q.parent {
+	for q := a.leaf; q != nil && !a.granted; q = q.parent {
 		_, _, running := r.total(under(q), every)
 		_, _, own := r.total(ofUser(q, a.user), every)
-		if most, ofOne := q.spec.MaxRunningApps, q.spec.Users.MaxRunningApps; most != nil && running >= *most || ofOne != nil && own >= *ofOne {
+		if most, ofOne := q.Spec.MaxRunningApps, q.Spec.Users.MaxRunningApps; most != nil && running >= *most || ofOne != nil && own >= *ofOne {
 			return true
 		}
 	}
 	masters, _, _ := r.total(under(a.leaf), func(c *container) bool { return c.ask.master })
 	master := a.master()
 	return master != nil && master.pending > 0 && !masters.IsZero() &&
-		!endsWithin(plus(masters, &master.cost), new(scaled(r.share[a.leaf], a.leaf.spec.MaxMasterShare.Of(1))), kindsOf(&master.cost))
+		!vec.EndsWithin(plus(masters, &master.cost), new(vec.Scaled(r.share[a.leaf], a.leaf.Spec.MaxMasterShare.Of(1))), vec.KindsOf(&master.cost))
 }
 
 // allows reports whether every limit lets the app add so many containers, at this cost, of which
@@ -36,11 +38,11 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 		used := r.allocated(under(q))
 		own, ownContainers, _ := r.total(ofUser(q, a.user), every)
 		reserved, beyondSlices := r.reserved(q), cost
-		if q.claims > 0 {
+		if q.Claims() > 0 {
 			ends := r.expected(under(q))
 			// What others have claimed under the max is theirs, if marked containers do not cover it.
 			if k.claims > 0 || a.gang {
-				ends.Sub(&a.claimed)
+				ends.Sub(a.Claimed())
 			}
 			used.RaiseTo(&ends)
 		}
@@ -50,7 +52,7 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 			}
 		}
 		queueMax := func(kind int) float64 {
-			switch amount, set := q.spec.Max.Amount(r.s.kinds[kind]); {
+			switch amount, set := q.Spec.Max.Amount(r.s.kinds[kind]); {
 			case !set || amount.Percent >= 100:
 				return math.Inf(1)
 			case amount.Relative:
@@ -59,7 +61,7 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 				return float64(amount.Quantity)
 			}
 		}
-		users := &q.spec.Users
+		users := &q.Spec.Users
 		userMax := func(kind int) float64 {
 			if most, set := users.Max[r.s.kinds[kind]]; set {
 				return float64(most)
@@ -77,7 +79,7 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 
 func (r *reference) suits(k *ask, n *node) bool {
 	for key, value := range k.group.Selector {
-		if n.spec.Labels[key] != value {
+		if n.Spec.Labels[key] != value {
 			return false
 		}
 	}
@@ -85,11 +87,11 @@ func (r *reference) suits(k *ask, n *node) bool {
 	if len(prefer.Nodes) == 0 {
 		waits.NodeWait = 0
 	}
-	inRack := slices.Contains(prefer.Racks, n.spec.Rack) || slices.ContainsFunc(r.nodes, func(other *node) bool {
-		return other.spec.Rack == n.spec.Rack && slices.Contains(prefer.Nodes, other.spec.ID)
+	inRack := slices.Contains(prefer.Racks, n.Spec.Rack) || slices.ContainsFunc(r.nodes, func(other *node) bool {
+		return other.Spec.Rack == n.Spec.Rack && slices.Contains(prefer.Nodes, other.Spec.ID)
 	})
-	return n.ready && k.pool.workload&n.spec.Workload != 0 &&
-		(len(prefer.Nodes)+len(prefer.Racks) == 0 || slices.Contains(prefer.Nodes, n.spec.ID) ||
+	return n.ready && k.workload&n.Spec.Workload != 0 &&
+		(len(prefer.Nodes)+len(prefer.Racks) == 0 || slices.Contains(prefer.Nodes, n.Spec.ID) ||
 			inRack && waited >= waits.NodeWait || waited >= waits.NodeWait+waits.RackWait)
 }
 
@@ -107,9 +109,9 @@ func coming(n *node, leaf *queue) vector {
 			total = withoutForeign(total, c.draws, leaf)
 		}
 	}
-	for _, f := range n.footholds {
-		if !hasExecutorOn(f.ask, n, unmarked) {
-			total = withoutForeign(total, f.draws, leaf)
+	for _, ns := range n.askStates {
+		if !hasExecutorOn(ns.ask, n, unmarked) {
+			total = withoutForeign(total, ns.draws, leaf)
 		}
 	}
 	return total
@@ -117,16 +119,16 @@ func coming(n *node, leaf *queue) vector {
 
 // promised returns the room that is claimed and held on a node for asks other than k.
 func promised(n *node, k *ask) (claimed, held vector) {
-	for _, f := range n.footholds {
-		if f.ask == k {
+	for _, ns := range n.askStates {
+		if ns.ask == k {
 			continue
 		}
-		claimed.AddTimes(&f.ask.size, f.claims)
-		held.AddTimes(&f.ask.size, f.holds)
-		if first := !hasExecutorOn(f.ask, n, unmarked); first && f.claims > 0 {
-			claimed.Add(&f.ask.executor)
-		} else if first && f.holds > 0 {
-			held.Add(&f.ask.executor)
+		claimed.AddTimes(&ns.ask.size, ns.claims)
+		held.AddTimes(&ns.ask.size, ns.holds)
+		if first := !hasExecutorOn(ns.ask, n, unmarked); first && ns.claims > 0 {
+			claimed.Add(&ns.ask.executor)
+		} else if first && ns.holds > 0 {
+			held.Add(&ns.ask.executor)
 		}
 	}
 	return claimed, held
@@ -142,7 +144,7 @@ func (r *reference) usable(n *node, leaf *queue) vector {
 	return usable
 }
 
-// seats returns how many of the ask's containers go on a node now, limits aside, and what the
+// slots returns how many of the ask's containers go on a node now, limits aside, and what the
 // first would cost.
 func (r *reference) seats(k *ask, n *node) (seats int, cost vector) {
 	if cost = k.cost; hasExecutorOn(k, n, unmarked) {
@@ -153,8 +155,8 @@ func (r *reference) seats(k *ask, n *node) (seats int, cost vector) {
 	unclaimed := minus(plus(room, &soon), &claimed)
 	room.LowerTo(&unclaimed)
 	own := 0
-	if f := k.footholds[n]; f != nil {
-		own = f.claims + f.holds
+	if ns := k.nodeStates[n]; ns != nil {
+		own = ns.claims + ns.holds
 	}
 	for next := cost; r.suits(k, n); next = k.size {
 		left := room
@@ -177,6 +179,6 @@ func (r *reference) takes(k *ask, n *node) bool {
 // holdsMasterOf reports whether one app holds the node on which another's master runs.
 func holdsMasterOf(holder, a *app) bool {
 	return a.master() != nil && slices.ContainsFunc(a.master().containers, func(c *container) bool {
-		return slices.ContainsFunc(c.node.footholds, func(f *foothold) bool { return f.holds > 0 && f.ask.app == holder })
+		return slices.ContainsFunc(c.node.askStates, func(ns *askNodeState) bool { return ns.holds > 0 && ns.ask.app == holder })
 	})
 }

@@ -4,7 +4,7 @@ import "github.com/heddle-sched/heddle/config"
 
 func (r *reference) maxUnder(q *queue, above portion) portion {
 	for k, name := range r.s.kinds {
-		if amount, set := q.spec.Max.Amount(name); set {
+		if amount, set := q.Spec.Max.Amount(name); set {
 			above[k] = min(above[k], resolve(amount, above[k]))
 		}
 	}
@@ -25,7 +25,7 @@ func (r *reference) divide(parent *queue) {
 	give := func(k int, room float64, named bool, asks func(i int, amount config.Amount) float64) float64 {
 		wants, total := make([]float64, len(children)), 0.0
 		for i, child := range children {
-			if amount, set := child.spec.Guarantee.Amount(r.s.kinds[k]); set == named {
+			if amount, set := child.Spec.Guarantee.Amount(r.s.kinds[k]); set == named {
 				wants[i] = asks(i, amount)
 				total += wants[i]
 			}
@@ -54,10 +54,10 @@ func (r *reference) divide(parent *queue) {
 	}
 	for k := 0; k < len(whole); k++ {
 		at := func(child *queue, level float64) float64 {
-			share := max(child.spec.Weight*level, r.guarantee[child][k])
-			if parent.spec.Policy == config.FIFO {
+			share := max(child.Spec.Weight*level, r.guarantee[child][k])
+			if parent.Spec.Policy == config.FIFO {
 				share = whole[k]
-			} else if parent.spec.Policy == config.Capacity && child.spec.Guarantee.IsSet() {
+			} else if parent.Spec.Policy == config.Capacity && child.Spec.Guarantee.IsSet() {
 				share = r.guarantee[child][k]
 			}
 			return min(share, r.max[child][k])

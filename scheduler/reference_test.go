@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // reference is a scheduler that is slow and plain. It takes only bare facts from the core (the
@@ -24,21 +25,21 @@ type reference struct {
 
 func newReference(s *Scheduler) *reference {
 	r := &reference{
-		s: s, apps: slices.Collect(s.appsByID.All()), nodes: slices.Collect(s.nodesByID.All()),
+		s: s, apps: slices.Collect(s.apps.inOrder.All()), nodes: slices.Collect(s.cluster.nodesByID.All()),
 		share: map[*queue]portion{}, max: map[*queue]portion{}, guarantee: map[*queue]portion{},
 	}
 	for k := range r.cluster {
 		r.exhausted[k] = true
 		for _, n := range r.nodes {
 			if len(n.containers) > 0 || !n.draining && n.problem == "" {
-				r.cluster[k] += float64(n.capacity[k])
+				r.cluster[k] += float64(n.Capacity[k])
 			}
 			r.exhausted[k] = r.exhausted[k] && (!n.ready || r.free(n)[k] <= 0)
 		}
 	}
-	r.max[s.root] = r.maxUnder(s.root, r.cluster)
-	r.share[s.root] = r.max[s.root]
-	r.divide(s.root)
+	r.max[s.tree.root] = r.maxUnder(s.tree.root, r.cluster)
+	r.share[s.tree.root] = r.max[s.tree.root]
+	r.divide(s.tree.root)
 	return r
 }
 
@@ -81,7 +82,7 @@ func (r *reference) total(g group, test func(*container) bool) (total vector, co
 			total.Add(&part)
 			containers += len(k.containers)
 		}
-		if a.books.ContainersAllocated > 0 {
+		if a.granted {
 			running++
 		}
 	}
@@ -95,7 +96,7 @@ func (r *reference) allocated(g group) vector {
 
 func (r *reference) free(n *node) vector {
 	used := sum(n.containers, every)
-	return minus(n.capacity, &used)
+	return minus(n.Capacity, &used)
 }
 
 func (r *reference) reserved(q *queue) (total vector) {
@@ -141,29 +142,29 @@ func (r *reference) queueKey(q *queue) []float64 {
 	first := slices.MinFunc(waiting, func(x, y *app) int { return compareKeys(seniorityKey(x), seniorityKey(y)) })
 	used, age := r.allocated(under(q)), float64(first.id)
 	for k := range used {
-		waitsForMore := slices.ContainsFunc(r.apps, func(a *app) bool { return a.leaf == q && a.books.Pending[k] > 0 })
+		waitsForMore := slices.ContainsFunc(r.apps, func(a *app) bool { return a.leaf == q && a.Pending()[k] > 0 })
 		if r.exhausted[k] && (len(q.children) > 0 || waitsForMore) {
 			used[k] = 0
 		}
 	}
 	ofCluster, kind := dominant(used, r.cluster)
 	weighted := 0.0
-	if ofCluster > 0 || q.spec.Weight == 0 && q.parent.spec.Policy == config.Fair {
-		weighted = max(ofCluster, math.SmallestNonzeroFloat64) / q.spec.Weight
+	if ofCluster > 0 || q.Spec.Weight == 0 && q.parent.Spec.Policy == config.Fair {
+		weighted = max(ofCluster, math.SmallestNonzeroFloat64) / q.Spec.Weight
 	}
-	switch q.parent.spec.Policy {
+	switch q.parent.Spec.Policy {
 	case config.Capacity:
-		if ofShare, _ := dominant(used, q.share); !math.IsInf(ofShare, 1) && q.share != (portion{}) {
+		if ofShare, _ := dominant(used, q.Share); !math.IsInf(ofShare, 1) && q.Share != (portion{}) {
 			return []float64{0, ofShare, age}
 		}
 		return []float64{1, weighted, age}
 	case config.Fair:
-		under := q.guarantee != portion{} && (ofCluster == 0 || q.guarantee[kind] > 0)
-		for k, guarantee := range q.guarantee {
+		under := q.Guarantee != portion{} && (ofCluster == 0 || q.Guarantee[kind] > 0)
+		for k, guarantee := range q.Guarantee {
 			under = under && (guarantee == 0 || float64(used[k]) < guarantee)
 		}
 		if under {
-			return []float64{0, float64(used[kind]) / max(q.guarantee[kind], 1e-9), age}
+			return []float64{0, float64(used[kind]) / max(q.Guarantee[kind], 1e-9), age}
 		}
 		return []float64{1, weighted, age}
 	default:
@@ -172,7 +173,7 @@ func (r *reference) queueKey(q *queue) []float64 {
 }
 
 func (r *reference) appKey(a *app) []float64 {
-	if a.leaf.spec.Policy != config.Fair {
+	if a.leaf.Spec.Policy != config.Fair {
 		return seniorityKey(a)
 	}
 	ofCluster, _ := dominant(r.allocated(only(a)), r.cluster)
@@ -181,18 +182,18 @@ func (r *reference) appKey(a *app) []float64 {
 
 // userShare is the limit of users.minShare, on the entitlement that the batch began with.
 func (r *reference) userShare(a *app) portion {
-	users, weights := &a.leaf.spec.Users, 0.0
+	users, weights := &a.leaf.Spec.Users, 0.0
 	seen := map[config.User]bool{}
 	for _, other := range r.apps {
 		if other.leaf == a.leaf && !seen[other.user] {
 			seen[other.user], weights = true, weights+users.Weight(other.user)
 		}
 	}
-	return scaled(a.leaf.userBasis, min(1, users.Weight(a.user)*max(float64(users.MinShare)/100, 1/weights)))
+	return vec.Scaled(a.leaf.userBasis, min(1, users.Weight(a.user)*max(float64(users.MinShare)/100, 1/weights)))
 }
 
 func (r *reference) yields(a *app) bool {
-	if a.leaf.spec.Users.MinShare == 0 {
+	if a.leaf.Spec.Users.MinShare == 0 {
 		return false
 	}
 	ofShare, _ := dominant(r.allocated(ofUser(a.leaf, a.user)), r.userShare(a))
@@ -207,17 +208,17 @@ func sortByKey[T comparable](items []T, key func(T) []float64) {
 	slices.SortStableFunc(items, func(x, y T) int { return compareKeys(keys[x], keys[y]) })
 }
 
-// line returns the waiting asks under a queue in the order of service; a gang by its first.
-func (r *reference) line(q *queue) (asks []*ask) {
+// inOrder returns the waiting asks under a queue in the order of service; a gang by its first.
+func (r *reference) inOrder(q *queue) (asks []*ask) {
 	children := slices.Clone(q.children)
 	sortByKey(children, r.queueKey)
 	for _, child := range children {
-		asks = append(asks, r.line(child)...)
+		asks = append(asks, r.inOrder(child)...)
 	}
 	isPending := func(k *ask) bool { return k.pending > 0 }
 	apps := slices.DeleteFunc(slices.Clone(r.apps), func(a *app) bool { return a.leaf != q || !slices.ContainsFunc(a.asks, isPending) })
-	if sortByKey(apps, r.appKey); q.spec.Strict {
-		running := slices.IndexFunc(apps, func(a *app) bool { return a.books.ContainersAllocated > 0 })
+	if sortByKey(apps, r.appKey); q.Spec.Strict {
+		running := slices.IndexFunc(apps, func(a *app) bool { return a.granted })
 		if running > 0 && r.isGated(apps[0]) {
 			apps = []*app{apps[0], apps[running]}
 		} else if awaited := slices.IndexFunc(apps, func(a *app) bool { return a != apps[0] && holdsMasterOf(apps[0], a) }); awaited > 0 && !r.isGated(apps[0]) {
@@ -268,7 +269,7 @@ func (r *reference) verdict(k *ask) (servable, sure bool) {
 
 // next returns the asks that the next grant may go to, and whether there must be one.
 func (r *reference) next() (acceptable []*ask, must bool) {
-	for _, k := range r.line(r.s.root) {
+	for _, k := range r.inOrder(r.s.tree.root) {
 		if servable, sure := r.verdict(k); servable {
 			if acceptable = append(acceptable, k); sure {
 				return acceptable, true

@@ -19,8 +19,6 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/internal/ordered"
-	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -35,34 +33,41 @@ type Options struct {
 }
 
 // Scheduler shares a cluster among queues. It is not safe for concurrent use.
+//
+// Its exported methods are the commands and queries. The state belongs to the parts below, each of
+// which uses only those that are listed before it.
 type Scheduler struct {
-	options Options
-	config  *config.Config
-	kinds   kindTable
-	// width is how many positions of a vector can be other than 0.
-	width int
+	*env
+	cluster   *cluster
+	tree      *queueTree
+	shapes    *shapeCatalog
+	backlog   *backlog
+	promises  *promiseSet
+	marks     *markSet
+	placer    *placer
+	apps      *appSet
+	preemptor *preemptor
+	holds     *holdPlanner
+	explainer *explainer
+}
 
-	clock
-	queueTree
-	cluster
-	catalogue
-	backlog
-	reviewer
-
-	apps     map[model.AppID]*app
-	appsByID ordered.Tree[model.AppID, *app]
-	lastApp  model.AppID
-
-	containers directory
-	// lastSerial goes on from one epoch to the next.
-	lastSerial uint64
-	unstarted  expiryList
-	// seat saves an allocation for each placement that is not a gang's.
-	seat [1]*container
-
-	// The caller reads one output while the other fills.
-	output, lent Output
-	changed      []*app
+func newScheduler(options Options, now model.Time) *Scheduler {
+	e := newEnv(options, now)
+	cl := newCluster(e)
+	qt := &queueTree{env: e, cluster: cl}
+	sc := newShapeCatalog(cl)
+	bl := newBacklog(qt, sc)
+	pm := &promiseSet{env: e, cluster: cl, backlog: bl}
+	mk := &markSet{env: e, cluster: cl, tree: qt, promises: pm}
+	pl := &placer{env: e, cluster: cl, tree: qt, backlog: bl, promises: pm}
+	as := &appSet{
+		env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, marks: mk, placer: pl,
+		byID: map[model.AppID]*app{}, containers: newDirectory(),
+	}
+	pr := &preemptor{env: e, cluster: cl, tree: qt, backlog: bl, promises: pm, marks: mk, apps: as}
+	hp := &holdPlanner{env: e, cluster: cl, tree: qt, backlog: bl, promises: pm, placer: pl, apps: as}
+	ex := &explainer{env: e, cluster: cl, tree: qt, backlog: bl, marks: mk, placer: pl, apps: as}
+	return &Scheduler{e, cl, qt, sc, bl, pm, mk, pl, as, pr, hp, ex}
 }
 
 // New returns a scheduler with no nodes and no apps.
@@ -74,21 +79,6 @@ func New(cfg *config.Config, options Options, now model.Time) (*Scheduler, error
 	return s, nil
 }
 
-func newScheduler(options Options, now model.Time) *Scheduler {
-	return &Scheduler{
-		options:    options,
-		kinds:      kindTable{resource.CPU, resource.Memory, resource.GPU},
-		width:      builtInKinds,
-		clock:      clock{now: now},
-		cluster:    cluster{nodes: map[model.NodeID]*node{}, racks: map[model.Rack]*roster[*node]{}, pools: map[poolKey]*pool{}},
-		catalogue:  newCatalogue(),
-		backlog:    newBacklog(),
-		reviewer:   reviewer{reviewAt: model.Never, reviewedAt: now},
-		apps:       map[model.AppID]*app{},
-		containers: newDirectory(),
-	}
-}
-
 // Config returns the config in force.
 func (s *Scheduler) Config() *config.Config { return s.config }
 
@@ -96,73 +86,36 @@ func (s *Scheduler) Config() *config.Config { return s.config }
 func (s *Scheduler) Advance(now model.Time) {
 	s.now = max(s.now, now)
 	s.runTimers()
-	s.expireGrants()
-	s.forgetIdleUsers()
+	s.apps.expireGrants()
+	s.tree.forgetIdleUsers()
 }
 
 // NextDeadline returns when Advance or Schedule next has something to do, if ever.
 func (s *Scheduler) NextDeadline() (model.Time, bool) {
-	if s.reviewDue() {
+	if s.cycleDue() {
 		return s.now, true
 	}
-	next := min(s.reviewAt, s.nextTimer(), s.nextGrantExpiry(), s.nextUserExpiry())
+	next := min(s.cycleAt, s.nextTimer(), s.apps.nextGrantExpiry(), s.tree.nextUserExpiry())
 	return max(next, s.now), next != model.Never
 }
 
-// Schedule places waiting work, and once nothing more fits, reviews what still waits for
+// Schedule places waiting work, and once nothing more fits, runs a cycle of
 // preemption and holds. It stops after about budget units of work, of which a placement is one,
 // and reports whether there may be more to do.
 func (s *Scheduler) Schedule(budget int) (more bool) {
 	for budget > 0 {
 		// Room that has come free spares a victim before it goes to anyone else.
-		s.liftNeedlessMarks()
-		s.settle()
-		if l := s.nextLine(); l != nil {
-			budget -= s.serve(l, s.grant)
+		s.marks.liftNeedlessMarks()
+		s.backlog.refresh()
+		if rg := s.backlog.nextRequestGroup(); rg != nil {
+			budget -= s.placer.serve(rg, s.apps.grant)
 			continue
 		}
-		s.updateUserShares()
-		if !s.reviewDue() {
+		s.backlog.updateUserShares()
+		if !s.cycleDue() {
 			return false
 		}
-		budget -= s.review(budget)
+		budget -= s.runCycle(budget)
 	}
 	return true
-}
-
-// settle works out all that follows from the commands since the last call. Commands only note
-// what they disturbed, so that a batch of them pays once.
-func (s *Scheduler) settle() {
-	if s.clusterMoved {
-		s.resizeCluster()
-	}
-	if s.sharesMoved {
-		s.redivide()
-	}
-	s.updatePassers()
-	s.offerFreedRoom()
-	s.rerankTouched()
-	if s.demandMoved {
-		s.demandMoved = false
-		s.updateUserShares()
-	}
-	s.discountExhaustedKinds()
-}
-
-// TakeOutput returns what happened since the last call. Its slices are valid until the next.
-func (s *Scheduler) TakeOutput() Output {
-	for _, a := range s.changed {
-		a.changed = false
-		s.output.Changed = append(s.output.Changed, a.id)
-	}
-	s.changed = emptied(s.changed)
-	s.output, s.lent = Output{Events: emptied(s.lent.Events), Started: s.lent.Started[:0], Changed: s.lent.Changed[:0]}, s.output
-	return s.lent
-}
-
-func (s *Scheduler) noteChange(a *app) {
-	if !a.changed {
-		a.changed = true
-		s.changed = append(s.changed, a)
-	}
 }

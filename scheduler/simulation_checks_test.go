@@ -9,17 +9,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/scheduler/model"
-	"github.com/heddle-sched/heddle/scheduler/policy"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // schedule runs the core one decision at a time, and checks each. If interrupted, it stops early,
 // as a server does when its budget is spent.
 func (sim *simulation) schedule(interrupted bool) {
 	s := sim.s
-	fresh := s.demandMoved || s.sharesMoved || s.clusterMoved
-	s.settle()
+	fresh := s.tree.demandMoved || s.tree.sharesMoved || s.cluster.clusterMoved
+	s.backlog.refresh()
 	sim.checkDivision(fresh)
 	for decisions := 0; ; decisions++ {
 		if interrupted && sim.IntN(4) == 0 {
@@ -28,7 +27,7 @@ func (sim *simulation) schedule(interrupted bool) {
 		if decisions == 2000 {
 			sim.failf("the core does not run out of things to do")
 		}
-		if !sim.checkNextGrant() && !sim.checkReview() {
+		if !sim.checkNextGrant() && !sim.checkCycle() {
 			break
 		}
 	}
@@ -41,20 +40,20 @@ func (sim *simulation) schedule(interrupted bool) {
 // checkNextGrant holds the core to the reference, and reports whether there was a grant.
 func (sim *simulation) checkNextGrant() bool {
 	s := sim.s
-	for len(s.slack.items) > 0 || s.marksInDoubt {
-		s.liftNeedlessMarks()
+	for s.cluster.freedWithMarks.Len() > 0 || s.marks.inDoubt {
+		s.marks.liftNeedlessMarks()
 	}
 	sim.collect()
-	s.settle()
+	s.backlog.refresh()
 	ref := newReference(s)
 	acceptable, must := ref.next()
 	hosts := map[*ask][]*node{}
 	for _, k := range acceptable {
 		hosts[k] = slices.DeleteFunc(slices.Clone(ref.nodes), func(n *node) bool { return !ref.takes(k, n) })
 	}
-	for len(s.output.Events) == 0 && s.nextLine() != nil {
+	for len(s.output.Events) == 0 && s.backlog.nextRequestGroup() != nil {
 		s.Schedule(1)
-		s.settle()
+		s.backlog.refresh()
 	}
 	events := sim.collect()
 	if len(events) == 0 {
@@ -64,20 +63,20 @@ func (sim *simulation) checkNextGrant() bool {
 		}
 		return false
 	}
-	c := s.containers.find(events[0].ID)
+	c := s.apps.containers.find(events[0].ID)
 	isServed := func(k *ask) bool { return slices.Contains(k.unit(), c.ask) }
 	switch {
 	case len(acceptable) == 0:
 		sim.failf("the core served %s, and the reference nobody", c.ask.app.id)
 	case !slices.ContainsFunc(acceptable, isServed):
 		k := acceptable[len(acceptable)-1]
-		for _, q := range s.root.subtree()[1:] {
+		for _, q := range s.tree.root.subtree()[1:] {
 			sim.tell("%s ranks %v in the core, and %v in the reference", q.path(), q.place.Rank(), ref.queueKey(q))
 		}
 		sim.failf("the core served %s of %s in %s, and the reference %s of %s in %s",
 			c.ask.name(), c.ask.app.id, c.ask.app.leaf.path(), k.name(), k.app.id, k.app.leaf.path())
 	case !c.ask.app.gang && !slices.Contains(hosts[c.ask], c.node):
-		sim.failf("%s may not go on %s", events[0].ID, c.node.spec.ID)
+		sim.failf("%s may not go on %s", events[0].ID, c.node.Spec.ID)
 	}
 	sim.checkGrants(events)
 	return true
@@ -86,39 +85,39 @@ func (sim *simulation) checkNextGrant() bool {
 // checkGrants sees that no node and no max is overshot in a kind that was just granted.
 func (sim *simulation) checkGrants(events []Event) {
 	for _, e := range events {
-		c := sim.s.containers.find(e.ID)
+		c := sim.s.apps.containers.find(e.ID)
 		if e.Kind != Launched && e.Kind != Granted {
 			continue
 		}
-		if used := sum(c.node.containers, every); lacking(&used, &c.node.capacity)&kindsOf(&c.ask.size) != 0 {
+		if used := sum(c.node.containers, every); vec.Lacking(&used, &c.node.Capacity)&vec.KindsOf(&c.ask.size) != 0 {
 			sim.failf("%s overfills %s", e.ID, e.Node)
 		}
 		for q := range c.ask.app.leaf.upwards() {
-			if lacking(&q.books.Allocated, &q.limit)&kindsOf(&c.ask.size) != 0 {
+			if vec.Lacking(q.Allocated(), &q.Limit)&vec.KindsOf(&c.ask.size) != 0 {
 				sim.failf("%s takes %s past its max", e.ID, q.path())
 			}
 		}
-		if a := c.ask.app; a.gang && a.books.PendingContainers > 0 {
+		if a := c.ask.app; a.gang && a.PendingContainers() > 0 {
 			sim.failf("the gang %s has started in part", a.id)
 		}
 	}
 }
 
-// checkReview lets the core make at most one plan, and reports whether it had anything to do.
-func (sim *simulation) checkReview() bool {
+// checkCycle lets the core make at most one plan, and reports whether it had anything to do.
+func (sim *simulation) checkCycle() bool {
 	s := sim.s
-	if !s.reviewDue() {
+	if !s.cycleDue() {
 		return false
 	}
-	holders := len(s.holders)
+	holders := len(s.promises.holders)
 	s.Schedule(1)
-	sim.seen["hold"] += max(len(s.holders)-holders, 0)
+	sim.seen["hold"] += max(len(s.promises.holders)-holders, 0)
 	events := sim.collect()
 	sim.checkGrants(events)
 	var marked []*container
 	for _, e := range events {
 		if e.Kind == Marked {
-			marked = append(marked, s.containers.find(e.ID))
+			marked = append(marked, s.apps.containers.find(e.ID))
 		}
 	}
 	if len(marked) > 0 {
@@ -131,22 +130,22 @@ func (sim *simulation) checkReview() bool {
 // to the whole, on amounts that it recounts itself.
 func (sim *simulation) checkPlan(marked []*container) {
 	s, ref := sim.s, newReference(sim.s)
-	claimant := s.apps[marked[0].mark.receipt.Claimant.App]
+	claimant := s.apps.byID[marked[0].mark.receipt.Claimant.App]
 	standard := func(a *app, rule model.ClaimRule) (group, portion) {
 		switch rule {
 		case model.ByFairShare:
-			return only(a), *s.appEntitlement(a)
+			return only(a), *a.fairShare()
 		case model.ByMinShare:
 			return ofUser(a.leaf, a.user), ref.userShare(a)
 		default:
-			return under(a.leaf), a.leaf.entitlement
+			return under(a.leaf), a.leaf.Entitlement
 		}
 	}
 	// Which of the claimant's asks the plan is for is not told, so any that has claims will do.
-	var asked []kindSet
+	var asked []vec.Set
 	for _, k := range claimant.asks {
 		if k.claims > 0 {
-			asked = append(asked, kindsOf(&k.need().total))
+			asked = append(asked, vec.KindsOf(&k.need().total))
 		}
 	}
 	for i, c := range marked {
@@ -160,22 +159,22 @@ func (sim *simulation) checkPlan(marked []*container) {
 		isEarlier := func(other *container) bool { return other.marked && !slices.Contains(marked[i:], other) }
 		earlier, _, _ := ref.total(owner, isEarlier)
 		gone, _, _ := ref.total(owner, func(other *container) bool { return isEarlier(other) || slices.Contains(unit, other) })
-		before, after, useful := minus(ref.allocated(owner), &earlier), minus(ref.allocated(owner), &gone), kindSet(0)
+		before, after, useful := minus(ref.allocated(owner), &earlier), minus(ref.allocated(owner), &gone), vec.Set(0)
 		for _, member := range unit {
 			for _, kinds := range asked {
-				useful |= kindsOf(&member.ask.cost) & kinds
+				useful |= vec.KindsOf(&member.ask.cost) & kinds
 			}
 		}
 		var passes bool
 		switch rule {
 		case model.ByPriority:
-			passes = victim.priority < claimant.priority && victim.leaf.spec.Preemption.ByPriority
+			passes = victim.priority < claimant.priority && victim.leaf.Spec.Preemption.ByPriority
 		case model.ByGuarantee:
-			passes = !endsWithin(before, &due, useful)
+			passes = !vec.EndsWithin(before, &due, useful)
 		default:
-			passes = useful&^kindsUnder(after, &due) != 0
+			passes = useful&^vec.KindsUnder(after, &due) != 0
 		}
-		settings := victim.leaf.spec.Preemption
+		settings := victim.leaf.Spec.Preemption
 		if !passes || settings.Protected || s.now.Sub(c.granted) < settings.MinRuntime || slices.ContainsFunc(unit, unmarked) ||
 			(victim.leaf != claimant.leaf) != (rule == model.ByEntitlement || rule == model.ByGuarantee) {
 			sim.failf("%s fails the victim's check under %s: its owner is left %v, and is due %v", c.id, rule, after, due)
@@ -183,16 +182,16 @@ func (sim *simulation) checkPlan(marked []*container) {
 
 		holder, ceiling := standard(claimant, rule)
 		ends := ref.expected(holder)
-		if rule != model.ByPriority && !slices.ContainsFunc(asked, func(kinds kindSet) bool { return endsWithin(ends, &ceiling, kinds) }) {
+		if rule != model.ByPriority && !slices.ContainsFunc(asked, func(kinds vec.Set) bool { return vec.EndsWithin(ends, &ceiling, kinds) }) {
 			sim.failf("%s fails the claimant's check under %s: it ends with %v, and is due %v", claimant.id, rule, ends, ceiling)
 		}
 	}
-	for _, f := range s.claimants.items {
-		claims, _ := promised(f.node, nil)
-		soon := coming(f.node, f.ask.app.leaf)
-		if room := plus(ref.usable(f.node, f.ask.app.leaf), &soon); f.ask.app == claimant && lacking(&claims, &room) != 0 &&
-			slices.ContainsFunc(marked, func(c *container) bool { return c.node == f.node }) {
-			sim.failf("the marks on %s will not make room for the claims there", f.node.spec.ID)
+	for _, ns := range s.promises.claimants.Items() {
+		claims, _ := promised(ns.node, nil)
+		soon := coming(ns.node, ns.ask.app.leaf)
+		if room := plus(ref.usable(ns.node, ns.ask.app.leaf), &soon); ns.ask.app == claimant && vec.Lacking(&claims, &room) != 0 &&
+			slices.ContainsFunc(marked, func(c *container) bool { return c.node == ns.node }) {
+			sim.failf("the marks on %s will not make room for the claims there", ns.node.Spec.ID)
 		}
 	}
 }
@@ -201,10 +200,10 @@ func (sim *simulation) checkPlan(marked []*container) {
 func (r *reference) expected(g group) vector {
 	marked, _, _ := r.total(g, func(c *container) bool { return c.marked })
 	total := minus(r.allocated(g), &marked)
-	for _, f := range r.s.claimants.items {
-		if g(f.ask.app) {
-			if total.AddTimes(&f.ask.size, f.claims); !hasExecutorOn(f.ask, f.node, unmarked) {
-				total.Add(&f.ask.executor)
+	for _, ns := range r.s.promises.claimants.Items() {
+		if g(ns.ask.app) {
+			if total.AddTimes(&ns.ask.size, ns.claims); !hasExecutorOn(ns.ask, ns.node, unmarked) {
+				total.Add(&ns.ask.executor)
 			}
 		}
 	}
@@ -219,23 +218,23 @@ func near(x, y portion) bool {
 // batch, to what they come to afresh.
 func (sim *simulation) checkDivision(batchBegins bool) {
 	s, ref := sim.s, newReference(sim.s)
-	queues := s.root.subtree()
-	s.entitle()
-	kept := make([]division, len(queues))
+	queues := s.tree.root.subtree()
+	s.tree.entitle()
+	kept, entitlements := make([]divisionCache, len(queues)), make([]portion, len(queues))
 	for i, q := range queues {
-		kept[i], q.measuredAt, q.entitledAt = q.division, 0, 0
+		kept[i], entitlements[i], q.measuredAt, q.entitledAt = q.divisionCache, q.Entitlement, 0, 0
 	}
-	s.entitle()
+	s.tree.entitle()
 	for i, q := range queues {
-		if !near(q.share, ref.share[q]) || !near(q.max, ref.max[q]) || !near(q.guarantee, ref.guarantee[q]) {
+		if !near(q.Share, ref.share[q]) || !near(q.Max, ref.max[q]) || !near(q.Guarantee, ref.guarantee[q]) {
 			sim.failf("%s has share %v, max %v and guarantee %v; the reference %v, %v and %v",
-				q.path(), q.share, q.max, q.guarantee, ref.share[q], ref.max[q], ref.guarantee[q])
+				q.path(), q.Share, q.Max, q.Guarantee, ref.share[q], ref.max[q], ref.guarantee[q])
 		}
-		if kept[i].entitlement != q.entitlement {
-			sim.failf("%s has kept the entitlement %v, which is now %v", q.path(), kept[i].entitlement, q.entitlement)
+		if entitlements[i] != q.Entitlement {
+			sim.failf("%s has kept the entitlement %v, which is now %v", q.path(), entitlements[i], q.Entitlement)
 		}
-		if batchBegins && q.spec.IsLeaf() && q.spec.Users.MinShare > 0 && q.userBasis != q.entitlement {
-			sim.failf("%s divides %v among its users, and is entitled to %v", q.path(), q.userBasis, q.entitlement)
+		if batchBegins && q.Spec.IsLeaf() && q.Spec.Users.MinShare > 0 && q.userBasis != q.Entitlement {
+			sim.failf("%s divides %v among its users, and is entitled to %v", q.path(), q.userBasis, q.Entitlement)
 		}
 		q.usersDivided, q.appsDivided = kept[i].usersDivided, kept[i].appsDivided
 		if len(q.children) == 0 && !q.limited && q.masterCount == 0 && q.reserved.IsZero() {
@@ -251,7 +250,9 @@ func (sim *simulation) checkDemand(ref *reference, leaf *queue) {
 			if k.pending == 0 {
 				continue
 			}
-			fits := slices.ContainsFunc(ref.nodes, func(n *node) bool { return k.pool.admits(n) && k.cost.Fits(&n.capacity) })
+			fits := slices.ContainsFunc(ref.nodes, func(n *node) bool {
+				return k.workload&n.Spec.Workload != 0 && k.pool.Selects(&n.Node) && k.cost.Fits(&n.Capacity)
+			})
 			if !a.gang && fits != k.need().feasible || !fits && k.need().feasible {
 				sim.failf("the core is wrong about whether %s of %s could ever fit", k.name(), a.id)
 			}
@@ -260,12 +261,12 @@ func (sim *simulation) checkDemand(ref *reference, leaf *queue) {
 			}
 		}
 	}
-	want := policy.PortionOf(&demand)
+	want := vec.PortionOf(&demand)
 	for k := range want {
 		want[k] = min(want[k], ref.max[leaf][k])
 	}
-	if !near(want, leaf.demand) {
-		sim.failf("%s has demand %v, and the reference %v", leaf.path(), leaf.demand, want)
+	if !near(want, leaf.Demand) {
+		sim.failf("%s has demand %v, and the reference %v", leaf.path(), leaf.Demand, want)
 	}
 }
 
@@ -296,11 +297,11 @@ func (sim *simulation) checkState() {
 			})
 		}
 	}
-	maps.DeleteFunc(sim.counters, func(q *queue, _ metrics.Counters) bool { return s.queues[q.path()] != q })
+	maps.DeleteFunc(sim.counters, func(q *queue, _ model.Counters) bool { return s.tree.queues[q.path()] != q })
 }
 
-func (sim *simulation) checkCounters(path config.Path, now metrics.Counters) {
-	q := sim.s.queues[path]
+func (sim *simulation) checkCounters(path config.Path, now model.Counters) {
+	q := sim.s.tree.queues[path]
 	before := sim.counters[q]
 	if now.ContainersAllocated < before.ContainersAllocated || now.ContainersReleased < before.ContainersReleased ||
 		now.ContainersPreempted < before.ContainersPreempted || now.AppsSubmitted < before.AppsSubmitted ||

@@ -15,16 +15,22 @@ type holdings struct {
 	Containers map[model.NodeID][]model.Container
 }
 
+// lasting leaves out marks and claims, which a restart drops.
+func lasting(g metrics.Gauges) metrics.Gauges {
+	g.Preemption = metrics.Preemption{}
+	return g
+}
+
 func holdingsOf(s *Scheduler) holdings {
 	h := holdings{map[string]metrics.Gauges{}, s.Reservations(), map[model.AppID][]model.GroupStatus{}, map[model.NodeID][]model.Container{}}
-	for path, q := range s.queues {
-		for user, m := range q.members {
-			if m.books.Apps() > 0 {
-				h.Queues[string(path)], h.Queues[string(path)+"/"+string(user)] = q.books.Gauges, m.books.Gauges
+	for path, q := range s.tree.queues {
+		for _, u := range q.users {
+			if u.Apps() > 0 {
+				h.Queues[string(path)], h.Queues[string(path)+"/"+string(u.user)] = lasting(q.Gauges()), lasting(u.Gauges())
 			}
 		}
 	}
-	for _, a := range s.Apps(0, len(s.apps)) {
+	for _, a := range s.Apps(0, len(s.apps.byID)) {
 		for _, group := range a.Groups {
 			group.Marked = 0
 			h.Tasks[a.ID] = append(h.Tasks[a.ID], group)
@@ -57,13 +63,13 @@ func (sim *simulation) restore(snapshot *Snapshot, options Options) *Scheduler {
 func (sim *simulation) restart() {
 	sim.tell("the manager restarts")
 	snapshot, options := sim.s.Snapshot(), sim.s.options
-	snapshot.moment = nil
+	snapshot.transient = nil
 	options.Epoch++
 	sim.s = sim.restore(snapshot, options)
 	clear(sim.marked)
 	for _, n := range sim.s.Nodes("", 100) {
 		marks := sim.seen["mark"]
-		if sim.schedule(false); sim.seen["mark"] > marks || len(sim.s.holders) > 0 {
+		if sim.schedule(false); sim.seen["mark"] > marks || len(sim.s.promises.holders) > 0 {
 			sim.failf("room was claimed or held while %d nodes were missing", sim.s.Missing())
 		}
 		if err := sim.s.AddNode(n.NodeSpec); err != nil {

@@ -89,7 +89,7 @@ type simulation struct {
 	// live is what the events say runs. ended is kept for late and repeated reports.
 	live, ended []model.Container
 	marked      map[model.ContainerID]bool
-	counters    map[*queue]metrics.Counters
+	counters    map[*queue]model.Counters
 }
 
 var operator = model.Caller{User: "operator", ClusterAdmin: true}
@@ -97,7 +97,7 @@ var operator = model.Caller{User: "operator", ClusterAdmin: true}
 func simulate(t *testing.T, seed uint64) *simulation {
 	sim := &simulation{
 		dice: newDice(seed), t: t, seed: seed, digest: sha256.New(),
-		seen: map[string]int{}, marked: map[model.ContainerID]bool{}, counters: map[*queue]metrics.Counters{},
+		seen: map[string]int{}, marked: map[model.ContainerID]bool{}, counters: map[*queue]model.Counters{},
 	}
 	defer func() {
 		if failure := recover(); failure != nil {
@@ -162,7 +162,7 @@ func (sim *simulation) command(what string, run func() error) {
 }
 
 func (sim *simulation) fingerprint() []byte {
-	text, err := json.Marshal([]any{sim.s.Books(), sim.s.Nodes("", 100), sim.s.lastApp, sim.s.lastSerial, len(sim.s.output.Events)})
+	text, err := json.Marshal([]any{sim.s.Books(), sim.s.Nodes("", 100), sim.s.apps.lastApp, sim.s.apps.lastSerial, len(sim.s.output.Events)})
 	if err != nil {
 		sim.failf("%v", err)
 	}
@@ -175,19 +175,19 @@ func (sim *simulation) addNode() {
 }
 
 func (sim *simulation) someQueue() string {
-	queues := sim.s.root.subtree()
+	queues := sim.s.tree.root.subtree()
 	q := oneOf(sim.dice, queues...)
-	for len(q.children) > 0 && (q.spec.AutoCreate == nil || sim.IntN(2) == 0) {
+	for len(q.children) > 0 && (q.Spec.AutoCreate == nil || sim.IntN(2) == 0) {
 		q = oneOf(sim.dice, q.children...)
 	}
-	if q.spec.AutoCreate != nil {
+	if q.Spec.AutoCreate != nil {
 		return string(q.path().Child(oneOf(sim.dice, "x", "y")))
 	}
 	return string(q.path())
 }
 
 func (sim *simulation) someApp() model.AppID {
-	if ids := slices.Sorted(maps.Keys(sim.s.apps)); len(ids) > 0 {
+	if ids := slices.Sorted(maps.Keys(sim.s.apps.byID)); len(ids) > 0 {
 		return oneOf(sim.dice, ids...)
 	}
 	return 1
@@ -215,7 +215,7 @@ func (sim *simulation) act() {
 			func() error { return s.Disconnect(node) },
 		}[choice])
 	case d.uses("reserve", 10):
-		r := model.Reservation{Node: node, Resources: amounts(d.IntN(3), 2*d.IntN(2)), To: d.stack(s.root.subtree())}
+		r := model.Reservation{Node: node, Resources: amounts(d.IntN(3), 2*d.IntN(2)), To: d.stack(s.tree.root.subtree())}
 		if existing := s.Reservations(); len(existing) > 0 && d.IntN(2) == 0 {
 			from := oneOf(d, existing...)
 			r.Node, r.From = from.Node, from.Owners
@@ -226,9 +226,9 @@ func (sim *simulation) act() {
 		sim.command(fmt.Sprint("move ", id, " to ", queue), func() error { _, err := s.Move(operator, id, queue); return err })
 	case d.IntN(100) < 5:
 		sim.command(fmt.Sprint("kill ", id), func() error { return s.Kill(operator, id, "") })
-	case s.apps[id] != nil && s.apps[id].job.Driven && d.IntN(2) == 0:
+	case s.apps.byID[id] != nil && s.apps.byID[id].job.Driven && d.IntN(2) == 0:
 		wish := model.Ask{Name: oneOf(d, "p", "q"), Total: d.IntN(9)}
-		if !slices.ContainsFunc(s.apps[id].asks, func(k *ask) bool { return k.group.Name == wish.Name }) {
+		if !slices.ContainsFunc(s.apps.byID[id].asks, func(k *ask) bool { return k.group.Name == wish.Name }) {
 			wish.Shape = d.shape()
 		}
 		sim.command(fmt.Sprintf("%s asks %+v", id, wish), func() error { _, err := s.SetAsks(id, []model.Ask{wish}); return err })
@@ -239,7 +239,7 @@ func (sim *simulation) act() {
 		}
 	case len(sim.live) > 0 && d.IntN(100) < 55:
 		sim.report(oneOf(d, sim.live...))
-	case len(s.apps) < 14:
+	case len(s.apps.byID) < 14:
 		sim.submit()
 	}
 }
@@ -250,7 +250,7 @@ func (sim *simulation) submit() {
 		sim.checkHarmless("a dry run", func() { _, _ = sim.s.DryRun(caller, job) })
 	}
 	text, _ := json.Marshal(job)
-	sim.command(fmt.Sprintf("%s submits %s %s", caller.User, sim.s.lastApp+1, text), func() error { _, err := sim.s.Submit(caller, job); return err })
+	sim.command(fmt.Sprintf("%s submits %s %s", caller.User, sim.s.apps.lastApp+1, text), func() error { _, err := sim.s.Submit(caller, job); return err })
 }
 
 func (sim *simulation) report(c model.Container) {
@@ -260,7 +260,7 @@ func (sim *simulation) report(c model.Container) {
 	case sim.marked[c.ID] && sim.uses("signal", 60):
 		sim.tell("%s is signalled: %v", c.ID, s.Signalled(c.Node, c.ID))
 		return
-	case !s.containers.find(c.ID).ask.managed && sim.IntN(3) == 0:
+	case !s.apps.containers.find(c.ID).ask.managed && sim.IntN(3) == 0:
 		sim.command(fmt.Sprint("release ", c.ID), func() error { return s.Release(c.App, c.ID) })
 		return
 	case sim.uses("faults", 30):
@@ -303,8 +303,8 @@ func (sim *simulation) collect() []Event {
 			s.Started(e.Node, e.ID)
 		}
 	}
-	if len(sim.live) != s.containers.count {
-		sim.failf("the events leave %d containers, and the core has %d", len(sim.live), s.containers.count)
+	if len(sim.live) != s.apps.containers.count {
+		sim.failf("the events leave %d containers, and the core has %d", len(sim.live), s.apps.containers.count)
 	}
 	return output.Events
 }
@@ -342,11 +342,11 @@ func (sim *simulation) checkThatKillsStop() {
 		sim.collect()
 	}
 	for _, c := range sim.live {
-		if sim.s.containers.find(c.ID).evictionsIn(sim.s.lull) >= mostEvictions {
+		if sim.s.apps.containers.find(c.ID).evictionsIn(sim.s.idlePeriod) >= mostEvictions {
 			sim.seen["run stopped by the bound on evictions"] = 1
 		}
 	}
-	if !sim.s.root.marked.IsZero() || sim.s.root.claims > 0 {
+	if !sim.s.tree.root.Marked().IsZero() || sim.s.tree.root.Claims() > 0 {
 		sim.failf("it has come to rest with marks or claims outstanding")
 	}
 }
@@ -379,7 +379,7 @@ func (sim *simulation) checkThatWorkFinishes() {
 		}
 		sim.pass(time.Second)
 	}
-	if len(s.holders) > 0 || s.root.claims > 0 {
+	if len(s.promises.holders) > 0 || s.tree.root.Claims() > 0 {
 		sim.failf("the cluster is empty, and room on it is still promised")
 	}
 	// Apps may wait on each other only if one of them is stuck for a reason of its own.
@@ -390,7 +390,7 @@ func (sim *simulation) checkThatWorkFinishes() {
 		slices.ContainsFunc(left, func(a model.AppStatus) bool { return a.HasStarted }) {
 		sim.failf("the cluster is empty, and the %d apps left all wait for each other", len(left))
 	}
-	for _, id := range slices.Sorted(maps.Keys(s.apps)) {
+	for _, id := range slices.Sorted(maps.Keys(s.apps.byID)) {
 		if err := s.Kill(operator, id, ""); err != nil {
 			sim.failf("%v", err)
 		}
@@ -398,8 +398,8 @@ func (sim *simulation) checkThatWorkFinishes() {
 	sim.collect()
 	sim.pass(time.Hour)
 	sim.schedule(false)
-	if records := len(s.classes) + len(s.shapes) + len(s.gangs) + len(s.pools) + len(s.root.members) + s.timers.Len() +
-		len(s.promisedGangs.items) + len(s.starving.items) + len(s.gatedLeaves.items); records > 0 || s.root.books.Gauges != (metrics.Gauges{}) {
-		sim.failf("every app has gone, and %d records and the gauges %+v are left", records, s.root.books.Gauges)
+	if records := len(s.backlog.classes) + len(s.shapes.byKey) + len(s.shapes.gangs) + len(s.shapes.pools) + len(s.tree.root.users) + s.cluster.index.Pools() + s.timers.Len() +
+		s.backlog.promisedGangs.Len() + s.tree.starving.Len() + s.backlog.gatedLeaves.Len(); records > 0 || s.tree.root.Gauges() != (metrics.Gauges{}) {
+		sim.failf("every app has gone, and %d records and the gauges %+v are left", records, s.tree.root.Gauges())
 	}
 }

@@ -21,31 +21,31 @@ type Snapshot struct {
 	Nodes []NodeRecord
 	Apps  []AppRecord
 
-	// moment is nil if the records come from a store.
-	moment *moment
+	// transient is nil if the records come from a store.
+	transient *transientState
 }
 
 // Snapshot copies the state, along with all that is under way, so that the copy goes on to decide
 // just what the original would.
 func (s *Scheduler) Snapshot() *Snapshot {
-	s.settle()
+	s.backlog.refresh()
 	snapshot := &Snapshot{
-		Config: s.config, Now: s.now, LastApp: s.lastApp,
-		Nodes: make([]NodeRecord, 0, len(s.nodes)), Apps: make([]AppRecord, 0, len(s.apps)),
+		Config: s.config, Now: s.now, LastApp: s.apps.lastApp,
+		Nodes: make([]NodeRecord, 0, len(s.cluster.nodes)), Apps: make([]AppRecord, 0, len(s.apps.byID)),
 	}
-	for _, q := range s.root.subtree() {
+	for _, q := range s.tree.root.subtree() {
 		if q.draining || q.autoCreated {
 			snapshot.Queues = append(snapshot.Queues, q.record())
 		}
 	}
-	nodes := slices.SortedFunc(maps.Values(s.nodes), func(a, b *node) int { return cmp.Compare(a.serial, b.serial) })
+	nodes := slices.SortedFunc(maps.Values(s.cluster.nodes), func(a, b *node) int { return cmp.Compare(a.Serial, b.Serial) })
 	for _, n := range nodes {
-		snapshot.Nodes = append(snapshot.Nodes, s.nodeRecord(n))
+		snapshot.Nodes = append(snapshot.Nodes, s.cluster.nodeRecord(n))
 	}
-	tasks := make([]TaskRecord, 0, s.containers.count)
-	for a := range s.appsByID.All() {
+	tasks := make([]TaskRecord, 0, s.apps.containers.count)
+	for a := range s.apps.inOrder.All() {
 		r := a.record()
-		for i, k := range a.asks {
+		for i, k := range a.everyAsk {
 			first := len(tasks)
 			for _, c := range k.containers {
 				tasks = append(tasks, s.containerRecord(c))
@@ -60,6 +60,6 @@ func (s *Scheduler) Snapshot() *Snapshot {
 		}
 		snapshot.Apps = append(snapshot.Apps, r)
 	}
-	snapshot.moment = s.captureMoment(nodes)
+	snapshot.transient = s.saveTransient(nodes)
 	return snapshot
 }

@@ -79,7 +79,7 @@ func TestListApps(t *testing.T) {
 		}
 		list := func(request *pb.ListAppsRequest) error { return errorOf(c.apps.ListApps(c.ctx, request)) }
 		refused(t, list(&pb.ListAppsRequest{Queue: "prdo"}), codes.NotFound, "prdo")
-		refused(t, list(&pb.ListAppsRequest{Queue: "web"}), codes.InvalidArgument, "root.prod.web, root.dev.web")
+		refused(t, list(&pb.ListAppsRequest{Queue: "web"}), codes.InvalidArgument, "root.prod.web and root.dev.web")
 		refused(t, list(&pb.ListAppsRequest{States: []pb.AppState{0}}), codes.InvalidArgument, "states[0]")
 		refused(t, list(&pb.ListAppsRequest{PageSize: -1}), codes.InvalidArgument, "page_size")
 		refused(t, list(&pb.ListAppsRequest{PageToken: "app-1"}), codes.InvalidArgument, "page_token")
@@ -226,5 +226,15 @@ func TestReservations(t *testing.T) {
 		c.submit(job("prod.web", 4))
 		n.start(3)
 		c.expectMetrics(map[string]float64{`heddle_queue_reserved_cpu_cores{queue="root.prod"}`: 1})
+	})
+}
+
+func TestAListReadsAQueuesNameAsASubmissionDoes(t *testing.T) {
+	const queues = "root: {queues: {prod: {queues: {etl: {}}}, users: {autoCreate: {}}}}"
+	inVirtualTime(t, queues, server.Options{}, func(t *testing.T, c *cluster) {
+		c.submit(job("root.users.etl", 1))
+		id := c.submit(job("etl", 1))
+		equal(t, "its queue", "root.prod.etl", c.app(id).GetQueue())
+		equal(t, "the apps in etl", []string{id}, c.listApps(&pb.ListAppsRequest{Queue: "etl"}))
 	})
 }

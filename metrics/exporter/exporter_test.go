@@ -25,7 +25,6 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -37,7 +36,7 @@ func sampleBooks() *model.Books {
 	usage := model.Usage{
 		Pending: model.Figures{1.5, 2, 3}, Allocated: model.Figures{4, 5, 6}, Available: model.Figures{7, 8, 9},
 		PendingContainers: 10, AllocatedContainers: 11, AppsPending: 12, AppsRunning: 13,
-		Counters: metrics.Counters{
+		Counters: model.Counters{
 			ContainersAllocated: 14, ContainersReleased: 15, ContainersPreempted: 16,
 			AppsSubmitted: 17, AppsSucceeded: 18, AppsFailed: 19, AppsKilled: 20,
 		},

@@ -5,14 +5,15 @@
 package capacity
 
 import (
-	"iter"
 	"math"
 
+	"github.com/heddle-sched/heddle/scheduler/fifo"
 	"github.com/heddle-sched/heddle/scheduler/policy"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // Policy implements policy.Policy.
-type Policy struct{}
+type Policy struct{ fifo.Leaf }
 
 // Share gives each child its guarantee. Those with none split the rest by weight.
 func (Policy) Share(whole float64, children []policy.Child) {
@@ -32,7 +33,7 @@ func (Policy) Share(whole float64, children []policy.Child) {
 }
 
 // Entitle divides in proportion to share. Children with no share split what is left.
-func (Policy) Entitle(whole float64, children []policy.Child, _ iter.Seq2[int, float64]) {
+func (Policy) Entitle(whole float64, children []policy.Child, _ policy.AppsBelow) {
 	parts := make([]policy.Part, len(children))
 	for i, child := range children {
 		parts[i] = policy.Part{Weight: child.Share, Floor: child.Floor, Cap: child.Demand}
@@ -45,16 +46,16 @@ func (Policy) Entitle(whole float64, children []policy.Child, _ iter.Seq2[int, f
 
 // Rank serves the child that has the least of its share. One that lives on what others leave,
 // having no share of something that it holds, comes last.
-func (Policy) Rank(child *policy.Standing) policy.Rank {
+func (Policy) Rank(child *policy.Usage) policy.Rank {
 	rank := policy.Rank{Seniority: policy.Seniority{Age: child.First.Age}}
-	rank.Load, _ = policy.Dominant(child.Allocated, child.Share, 1)
-	if math.IsInf(rank.Load, 1) || *child.Share == (policy.Portion{}) {
+	rank.Load, _ = vec.Dominant(child.Allocated, child.Share, 1)
+	if math.IsInf(rank.Load, 1) || *child.Share == (vec.Portion{}) {
 		rank.Deferred = true
-		rank.Load, _ = policy.Dominant(child.Allocated, child.Cluster, child.Weight)
+		rank.Load, _ = vec.Dominant(child.Allocated, child.Cluster, child.Weight)
 	}
 	rank.Load = policy.Level(rank.Load)
 	return rank
 }
 
-// AppsShare is false: a capacity leaf serves by priority, then age.
-func (Policy) AppsShare() bool { return false }
+// Reclaimable is the child's share. It may borrow up to its entitlement, but cannot preempt for that.
+func (Policy) Reclaimable(child *policy.Child) float64 { return min(child.Share, child.Entitlement) }

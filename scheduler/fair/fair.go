@@ -4,10 +4,10 @@
 package fair
 
 import (
-	"iter"
 	"math"
 
 	"github.com/heddle-sched/heddle/scheduler/policy"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // Policy implements policy.Policy.
@@ -26,7 +26,7 @@ func (Policy) Share(whole float64, children []policy.Child) {
 }
 
 // Entitle is Share with demand in the place of max.
-func (Policy) Entitle(whole float64, children []policy.Child, _ iter.Seq2[int, float64]) {
+func (Policy) Entitle(whole float64, children []policy.Child, _ policy.AppsBelow) {
 	parts := make([]policy.Part, len(children))
 	// Guarantees first: if they cannot all be met, they give way and the floors do not.
 	for i, child := range children {
@@ -46,7 +46,7 @@ func (Policy) Entitle(whole float64, children []policy.Child, _ iter.Seq2[int, f
 
 // Rank serves the children under their guarantee, the furthest under first, and then the one
 // with the lowest dominant share for its weight.
-func (Policy) Rank(child *policy.Standing) policy.Rank {
+func (Policy) Rank(child *policy.Usage) policy.Rank {
 	rank := policy.Rank{Seniority: policy.Seniority{Age: child.First.Age}}
 	if met, under := underGuarantee(child); under {
 		rank.Load = policy.Level(met)
@@ -54,7 +54,7 @@ func (Policy) Rank(child *policy.Standing) policy.Rank {
 	}
 	rank.Deferred, rank.Load = true, math.Inf(1)
 	if child.Weight > 0 {
-		load, _ := policy.Dominant(child.Allocated, child.Cluster, child.Weight)
+		load, _ := vec.Dominant(child.Allocated, child.Cluster, child.Weight)
 		rank.Load = policy.Level(load)
 	}
 	return rank
@@ -62,10 +62,11 @@ func (Policy) Rank(child *policy.Standing) policy.Rank {
 
 // underGuarantee reports whether a child is under its guarantee of its dominant resource and of
 // every other that it is guaranteed, and how much of the first it has.
-func underGuarantee(child *policy.Standing) (met float64, under bool) {
+func underGuarantee(child *policy.Usage) (met float64, under bool) {
 	for k, allocated := range child.Allocated {
 		if guarantee := child.Guarantee[k]; guarantee > 0 {
-			if under = float64(allocated) < guarantee; !under {
+			under = float64(allocated) < guarantee
+			if !under {
 				break
 			}
 		}
@@ -73,7 +74,7 @@ func underGuarantee(child *policy.Standing) (met float64, under bool) {
 	if !under {
 		return 0, false
 	}
-	most, kind := policy.Dominant(child.Allocated, child.Cluster, 1)
+	most, kind := vec.Dominant(child.Allocated, child.Cluster, 1)
 	if most == 0 {
 		return 0, true
 	}
@@ -81,5 +82,5 @@ func underGuarantee(child *policy.Standing) (met float64, under bool) {
 	return met, met < 1
 }
 
-// AppsShare is true: a fair leaf serves the app with the lowest dominant share.
-func (Policy) AppsShare() bool { return true }
+// Reclaimable is all that the child is entitled to.
+func (Policy) Reclaimable(child *policy.Child) float64 { return child.Entitlement }

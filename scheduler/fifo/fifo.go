@@ -5,13 +5,13 @@
 package fifo
 
 import (
-	"iter"
+	"slices"
 
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
 
 // Policy implements policy.Policy.
-type Policy struct{}
+type Policy struct{ Leaf }
 
 // Share gives every child the whole, since whoever comes first may take it all.
 func (Policy) Share(whole float64, children []policy.Child) {
@@ -21,7 +21,7 @@ func (Policy) Share(whole float64, children []policy.Child) {
 }
 
 // Entitle goes app by app, and gives each its demand while there is any left.
-func (Policy) Entitle(whole float64, children []policy.Child, apps iter.Seq2[int, float64]) {
+func (Policy) Entitle(whole float64, children []policy.Child, apps policy.AppsBelow) {
 	parts := make([]policy.Part, len(children))
 	var demand float64
 	rivals := 0
@@ -42,24 +42,27 @@ func (Policy) Entitle(whole float64, children []policy.Child, apps iter.Seq2[int
 	}
 }
 
-func raiseFloorsInOrder(left float64, parts []policy.Part, apps iter.Seq2[int, float64]) {
+func raiseFloorsInOrder(left float64, parts []policy.Part, below policy.AppsBelow) {
 	for _, part := range parts {
 		left -= part.Floor
 	}
+	apps := below.List()
+	slices.SortFunc(apps, func(x, y policy.App) int { return x.Compare(y.Seniority) })
 	asked := make([]float64, len(parts))
-	for i, demand := range apps {
+	for _, app := range apps {
 		if left <= 0 {
 			return
 		}
-		asked[i] += demand
-		more := min(max(min(asked[i], parts[i].Cap)-parts[i].Floor, 0), left)
-		parts[i].Floor += more
+		part := &parts[app.Child]
+		asked[app.Child] += float64(app.Demand[below.Kind])
+		more := min(max(min(asked[app.Child], part.Cap)-part.Floor, 0), left)
+		part.Floor += more
 		left -= more
 	}
 }
 
 // Rank serves the child whose first waiting app comes first.
-func (Policy) Rank(child *policy.Standing) policy.Rank { return policy.Rank{Seniority: child.First} }
+func (Policy) Rank(child *policy.Usage) policy.Rank { return policy.Rank{Seniority: child.First} }
 
-// AppsShare is false: a fifo leaf serves by priority, then age.
-func (Policy) AppsShare() bool { return false }
+// Reclaimable is all that the child is entitled to.
+func (Policy) Reclaimable(child *policy.Child) float64 { return child.Entitlement }

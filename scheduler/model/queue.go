@@ -2,7 +2,6 @@ package model
 
 import (
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/resource"
 )
 
@@ -24,7 +23,7 @@ type Usage struct {
 	Pending, Allocated, Available          Figures
 	PendingContainers, AllocatedContainers int
 	AppsPending, AppsRunning               int
-	metrics.Counters
+	Counters
 }
 
 // QueueStatus is a copy of a queue's state.

@@ -1,9 +1,10 @@
 package policy
 
 import (
-	"math"
 	"slices"
 	"sort"
+
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // Part is one taker in a Fill. Floor <= Cap.
@@ -21,7 +22,8 @@ func Fill(whole float64, parts []Part) (left float64) {
 	var floors, caps float64
 	for i := range parts {
 		p := &parts[i]
-		if p.Got = p.Floor; p.Weight > 0 {
+		p.Got = p.Floor
+		if p.Weight > 0 {
 			p.Got = p.Cap
 		}
 		floors += p.Floor
@@ -29,11 +31,12 @@ func Fill(whole float64, parts []Part) (left float64) {
 	}
 	switch {
 	case caps <= whole:
-		return Remainder(whole, caps)
-	case Remainder(whole, floors) == 0:
+		return vec.Remainder(whole, caps)
+	case vec.Remainder(whole, floors) == 0:
 		for i := range parts {
-			if parts[i].Got = parts[i].Floor; Remainder(floors, whole) > 0 {
-				parts[i].Got = Snap(parts[i].Floor * (whole / floors))
+			parts[i].Got = parts[i].Floor
+			if vec.Remainder(floors, whole) > 0 {
+				parts[i].Got = vec.Snap(parts[i].Floor * (whole / floors))
 			}
 		}
 	default:
@@ -67,13 +70,13 @@ func fillBetween(whole float64, parts []Part) {
 		if p := &parts[i]; rising(p) {
 			weights += p.Weight
 		} else {
-			p.Got = Snap(p.at(low))
+			p.Got = vec.Snap(p.at(low))
 			rest -= p.Got
 		}
 	}
 	for i := range parts {
 		if p := &parts[i]; rising(p) {
-			p.Got = min(max(Snap(rest*p.Weight/weights), p.Floor), p.Cap)
+			p.Got = min(max(vec.Snap(rest*p.Weight/weights), p.Floor), p.Cap)
 		}
 	}
 }
@@ -96,22 +99,4 @@ func FillThenSpill(whole float64, parts []Part, second func(i int) float64) {
 		}
 	}
 	Fill(whole, parts)
-}
-
-// Remainder returns what taken leaves of whole. A trace that is only the error of floating point
-// is none, or a queue with no share would seem to have one.
-func Remainder(whole, taken float64) float64 {
-	if left := whole - taken; left > 1e-12*whole {
-		return left
-	}
-	return 0
-}
-
-// Snap removes the error that floating point leaves on a whole number, so that "at its share"
-// can be tested exactly.
-func Snap(x float64) float64 {
-	if whole := math.Round(x); math.Abs(x-whole) <= 1e-12*max(whole, 1000) {
-		return whole
-	}
-	return x
 }

@@ -1,28 +1,48 @@
 // Package policy is what the scheduler asks of a policy, and the arithmetic that policies share.
-// A policy only orders and divides among one queue's direct children. Limits, fit, holds and
-// preemption are the scheduler's.
+// A policy orders and divides, among a parent's children and among a leaf's apps. Limits, fit, holds
+// and the search for victims are the scheduler's.
 //
 // This package is not an API: it may change in any release.
 package policy
 
 import (
-	"iter"
-	"math"
-
+	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // Policy orders and divides. The tests of this package hold every policy to the same laws.
 type Policy interface {
+	Parent
+	Leaf
+}
+
+// Parent is a policy as it applies to a queue's direct children.
+type Parent interface {
 	// Share sets each child's Share of one resource: what it gets when all of them are busy.
 	Share(whole float64, children []Child)
-	// Entitle sets each child's Entitlement to one resource: what it should hold now. Apps
-	// yields the child and the demand of every app below, by priority and then age; it is costly.
-	Entitle(whole float64, children []Child, apps iter.Seq2[int, float64])
+	// Entitle sets each child's Entitlement to one resource: what it should hold now.
+	Entitle(whole float64, children []Child, below AppsBelow)
+	// Reclaimable returns how much of one resource a child may take back by preemption, at most.
+	Reclaimable(child *Child) float64
 	// Rank says when a child with waiting work is served.
-	Rank(child *Standing) Rank
-	// AppsShare reports whether a leaf's apps share it equally, rather than go by seniority.
-	AppsShare() bool
+	Rank(child *Usage) Rank
+}
+
+// Leaf is a policy as it applies to a queue's apps.
+type Leaf interface {
+	// RankApp says when a waiting app is served. A rank whose Load is 0 does not depend on the
+	// size of the cluster.
+	RankApp(app Seniority, allocated []resource.Quantity, cluster *vec.Portion) Rank
+	// EntitleApps sets each app's Got of one resource. Their Caps are their demands, and they come
+	// in order of seniority.
+	EntitleApps(whole float64, apps []Part)
+	// Rules returns the rules under which the apps of a leaf may take from each other.
+	Rules(leaf *config.Queue) Rules
+	// RuleAgainst returns the rule under which a claimant may take from another app of its leaf, or
+	// none. The scheduler then checks that the victim keeps what that rule says it is due.
+	RuleAgainst(claimant *Claimant, victim Victim) model.ClaimRule
 }
 
 // Child is one queue's part in the division of one resource.
@@ -36,79 +56,51 @@ type Child struct {
 	Share, Entitlement float64
 }
 
-// Portion is a resource.Vector with fractions: one GPU shared by two queues is a half each.
-type Portion [resource.MaxKinds]float64
-
-// PortionOf converts a vector.
-func PortionOf(v *resource.Vector) (p Portion) {
-	for k, quantity := range v {
-		p[k] = float64(quantity)
-	}
-	return p
+// AppsBelow gives a policy the apps under a parent.
+type AppsBelow struct {
+	// List is costly the first time. It gives the same slice for each resource, which the policy may sort.
+	List func() []App
+	// Kind is the position of the resource that is being divided.
+	Kind int
 }
 
-// Standing is what a child's rank may depend on.
-type Standing struct {
+// App is an app somewhere under a parent.
+type App struct {
+	Seniority
+	// Child is the position of the parent's child that it is under.
+	Child  int
+	Demand *resource.Vector
+}
+
+// Usage is what a child's rank may depend on.
+type Usage struct {
 	// Allocated ends with the last kind that is known. It may be 0 for those that the cluster has run
 	// out of.
 	Allocated                 []resource.Quantity
-	Guarantee, Share, Cluster *Portion
+	Guarantee, Share, Cluster *vec.Portion
 	Weight                    float64
 	// First is the child's first waiting app.
 	First Seniority
 }
 
-// Seniority orders apps: higher priority first, then older.
-type Seniority struct {
+// Rules is a set of the rules for preemption within a leaf.
+type Rules struct{ FairShare, MinShare, Priority bool }
+
+// Claimant is how an app stands under each of its leaf's rules.
+type Claimant struct {
+	Rules
+	// Under has the kinds of which it is under its fair share, if it would stay within that.
+	Under vec.Set
+	// WithinUserShare says that its user would stay within their share.
+	WithinUserShare bool
+	// AppPriority is 0 unless the rule of priority holds.
+	AppPriority int32
+}
+
+// Victim is an app that a claimant might take from.
+type Victim struct {
+	SameUser bool
 	Priority int32
-	// Age is the order of admission.
-	Age uint64
-}
-
-// Less reports whether s comes before other.
-func (s Seniority) Less(other Seniority) bool {
-	if s.Priority != other.Priority {
-		return s.Priority > other.Priority
-	}
-	return s.Age < other.Age
-}
-
-// Rank is a place in line. Its fields are compared in order.
-type Rank struct {
-	// Deferred ranks come after all others.
-	Deferred bool
-	Load     float64
-	Seniority
-}
-
-// Less reports whether r is served before other.
-func (r Rank) Less(other Rank) bool {
-	switch {
-	case r.Deferred != other.Deferred:
-		return other.Deferred
-	case r.Load != other.Load:
-		return r.Load < other.Load
-	}
-	return r.Seniority.Less(other.Seniority)
-}
-
-// Level rounds a load to 32 bits, so that loads which differ only by the error in a share tie, and
-// the older app goes first.
-func Level(load float64) float64 {
-	const dropped = 1<<20 - 1
-	return math.Float64frombits((math.Float64bits(load) + dropped/2) &^ dropped)
-}
-
-// Dominant returns the highest ratio of used to scale x of over the kinds in use, and its kind.
-// The ratio is infinite for a kind in use of which there is none.
-func Dominant(used []resource.Quantity, of *Portion, scale float64) (ratio float64, kind int) {
-	for k, quantity := range used {
-		// One division, so that equal fractions tie exactly.
-		if quantity > 0 {
-			if r := float64(quantity) / (of[k] * scale); r > ratio {
-				ratio, kind = r, k
-			}
-		}
-	}
-	return ratio, kind
+	// Lacked has the kinds that the claimant is short of.
+	Lacked vec.Set
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
-	"github.com/heddle-sched/heddle/metrics"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -136,7 +135,7 @@ func readUsage(books *model.Books, m *heddlev1.Usage) model.Usage {
 		AllocatedContainers: int(m.GetAllocatedContainers()),
 		AppsPending:         int(m.GetAppsPending()),
 		AppsRunning:         int(m.GetAppsRunning()),
-		Counters: metrics.Counters{
+		Counters: model.Counters{
 			AppsSubmitted:       m.GetAppsSubmitted(),
 			AppsSucceeded:       m.GetAppsSucceeded(),
 			AppsFailed:          m.GetAppsFailed(),

@@ -1,9 +1,8 @@
 package api
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -13,6 +12,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler/admission"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -109,29 +109,24 @@ func findQueue(ctx context.Context, m *manager.Manager, name string) (config.Pat
 	return resolveQueue(view.Books, name)
 }
 
-// resolveQueue reads a filter: a path, with or without "root.", a unique leaf name, or nothing
-// for the whole tree.
+// resolveQueue reads a filter: a queue's name as a submission would give it, or nothing for the whole tree.
 func resolveQueue(books *model.Books, name string) (config.Path, error) {
-	const mostListed = 10
-	if name == "" {
-		return config.Root, nil
-	}
-	if path := config.Rooted(name); placeOf(books, path) >= 0 {
-		return path, nil
-	}
-	var leaves []string
-	for i := range books.Queues {
-		if queue := &books.Queues[i]; queue.Leaf && queue.Path.Name() == name {
-			leaves = append(leaves, string(queue.Path))
+	q, err := admission.FindQueue(queueDirectory{books}, cmp.Or(name, string(config.Root)), "queue")
+	return q.Path, err
+}
+
+// queueDirectory is an admission.Directory that does not wait for the manager's loop.
+type queueDirectory struct{ *model.Books }
+
+func (d queueDirectory) Queue(path config.Path) (admission.Queue, bool) {
+	return admission.Queue{Path: path}, placeOf(d.Books, path) >= 0
+}
+
+func (d queueDirectory) Named(name string) (named []admission.Queue) {
+	for i := range d.Queues {
+		if q := &d.Queues[i]; q.Path.Name() == name {
+			named = append(named, admission.Queue{Path: q.Path, Leaf: q.Leaf, Draining: q.State == model.QueueDraining, AutoCreated: q.AutoCreated})
 		}
 	}
-	switch {
-	case len(leaves) == 0:
-		return "", &model.Refusal{Code: model.NotFound, Field: "queue", Message: fmt.Sprintf("there is no queue %.300q", name)}
-	case len(leaves) == 1:
-		return config.Path(leaves[0]), nil
-	case len(leaves) > mostListed:
-		leaves = slices.Replace(leaves, mostListed, len(leaves), "...")
-	}
-	return "", wire.Invalid("queue", "%q could be any of %s", name, strings.Join(leaves, ", "))
+	return named
 }

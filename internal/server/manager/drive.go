@@ -56,10 +56,13 @@ func (m *Manager) attach(s *AppSession, caller model.Caller, id model.AppID, req
 	if !status.Driven {
 		return refuse(model.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
 	}
+	// A new driver must learn what every ask has spent.
+	withFreed := *status
+	withFreed.Groups = slices.Concat(m.core.FreedAsks(id), status.Groups)
 	attached := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Attached{Attached: &heddlev1.Attached{
 		Epoch:             uint64(m.Epoch()),
 		HeartbeatInterval: protocol.Duration(m.options.HeartbeatInterval),
-		App:               wire.App(status),
+		App:               wire.App(&withFreed),
 	}}}
 	synced := &heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Synced{Synced: &heddlev1.Synced{}}}
 	if a.Final != nil {
@@ -165,20 +168,12 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 		if kept := len(a.Unacknowledged); kept >= maxUnacknowledged {
 			return nil, refuse(model.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
 		}
-		if err := m.checkRoom(); err != nil && m.addsAsk(a, asks) {
+		isNew := func(k model.Ask) bool { return !m.core.HasAsk(a.ID, k.Name) }
+		if err := m.checkRoom(); err != nil && slices.ContainsFunc(asks, isNew) {
 			return nil, err
 		}
 		return m.core.SetAsks(a.ID, asks)
 	}, nil
-}
-
-// addsAsk reports whether any of the asks is new to the app.
-func (m *Manager) addsAsk(a *app, asks []model.Ask) bool {
-	known := map[string]bool{}
-	for _, k := range m.core.AppRecord(a.ID).Asks {
-		known[k.Group.Name] = true
-	}
-	return slices.ContainsFunc(asks, func(k model.Ask) bool { return !known[k.Name] })
 }
 
 func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error) {

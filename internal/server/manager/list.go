@@ -84,11 +84,11 @@ func (m *Manager) locate(a *app) (config.Path, model.AppState) {
 	if a.Final != nil {
 		return a.Final.Queue, a.Final.State
 	}
-	standing, _ := m.core.Standing(a.ID)
-	if standing.HasRun {
-		return standing.Queue, model.AppRunning
+	progress := m.core.AppProgress(a.ID)
+	if progress.HasRun {
+		return progress.Queue, model.AppRunning
 	}
-	return standing.Queue, model.AppPending
+	return progress.Queue, model.AppPending
 }
 
 // AppContainers returns up to limit of an app's live containers, oldest first.

@@ -22,12 +22,12 @@ func (m *Manager) LogSources(ctx context.Context, caller model.Caller, id model.
 		if err != nil {
 			return LogSources{}, err
 		}
-		standing, _ := m.core.Standing(id)
+		progress := m.core.AppProgress(id)
 		if a.Final != nil {
-			standing.Queue = a.Final.Queue
+			progress.Queue = a.Final.Queue
 		}
-		if caller.User != a.user && !m.core.Administers(caller, standing.Queue) {
-			return LogSources{}, refuse(model.Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, standing.Queue)
+		if caller.User != a.user && !m.core.Administers(caller, progress.Queue) {
+			return LogSources{}, refuse(model.Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, progress.Queue)
 		}
 		return LogSources{Nodes: slices.Clone(a.Hosts), Finished: a.Final != nil}, nil
 	})

@@ -123,3 +123,11 @@ func (r *report) accept(field string, index int, err error) bool {
 func (r *report) isEmpty() bool {
 	return len(r.started)+len(r.signalled)+len(r.completed) == 0 && r.health == nil && r.leaseStamp == 0 && r.refusal == nil
 }
+
+func (r *report) ending() []model.ContainerID {
+	ids := make([]model.ContainerID, len(r.completed))
+	for i := range ids {
+		ids[i] = r.completed[i].id
+	}
+	return ids
+}

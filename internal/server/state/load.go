@@ -35,7 +35,7 @@ type loadedApp struct {
 
 	// pieces lists all the other records.
 	pieces    []piece
-	standing  *scheduler.Standing
+	standing  *scheduler.AppProgress
 	asks      map[int32]scheduler.AskTerms
 	progress  map[int32]scheduler.Progress
 	tasks     map[int32][]scheduler.TaskRecord

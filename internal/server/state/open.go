@@ -84,7 +84,7 @@ func (o *Opened) add(l *loadedApp) {
 	}
 	record := &l.record
 	if l.standing != nil {
-		record.Standing = *l.standing
+		record.AppProgress = *l.standing
 	}
 	// A driven app restates an ask whose record is gone, but those after it would change places.
 	for l.asks[int32(len(record.Asks))].Group != nil {

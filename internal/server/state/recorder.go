@@ -47,12 +47,14 @@ type App struct {
 	// The rest says what is in the store. Keys has all that must go when the app finishes, but for
 	// its job and its live containers.
 	keys     map[store.Key]struct{}
-	standing scheduler.Standing
-	totals   []int
+	standing scheduler.AppProgress
+	// asks counts those of a driven app.
+	asks int32
 	receipts int
-	// stale means that the app is listed to be looked at, and progressed lists asks that must be.
-	stale      bool
-	progressed []int32
+	// stale means that the app is listed to be looked at. Of its asks, those in restated have a new
+	// total, and those in progressed a container that ended.
+	stale                bool
+	restated, progressed []int32
 }
 
 // Recorder follows a core, and collects the changes that keep the store in step with it. It belongs
@@ -136,13 +138,11 @@ func (r *Recorder) Admitted(id model.AppID, ticket *Ticket) *App {
 func newApp(record *scheduler.AppRecord) *App {
 	a := &App{
 		ID: record.ID, Submitted: record.Submitted, driven: record.Job.Driven, hasMaster: record.Job.Master != nil,
-		keys: map[store.Key]struct{}{}, standing: record.Standing,
+		keys: map[store.Key]struct{}{}, standing: record.AppProgress,
 	}
 	if a.driven {
 		a.Unacknowledged = map[model.ContainerID]*heddlev1.Completion{}
-		for _, k := range record.Asks {
-			a.totals = append(a.totals, k.Total)
-		}
+		a.asks = int32(len(record.Asks))
 	}
 	return a
 }
@@ -178,6 +178,9 @@ func (r *Recorder) Note(output *scheduler.Output) {
 		a := r.live[receipt.Victim.App]
 		r.keep(a, appKey(a.ID, receiptPart, int32(a.receipts%model.KeptReceipts)), wire.Receipt(receipt))
 		a.receipts++
+	}
+	for _, id := range output.Asks {
+		r.live[id.App].restated = append(r.live[id.App].restated, id.Ask)
 	}
 	for _, id := range output.Changed {
 		if a := r.live[id]; !a.stale {
@@ -301,27 +304,24 @@ func (r *Recorder) Take() []store.Change {
 }
 
 func (r *Recorder) refresh(a *App) {
-	now, asks := r.core.Standing(a.ID)
+	now := r.core.AppProgress(a.ID)
 	if now != a.standing {
 		a.standing = now
 		r.keep(a, appKey(a.ID, standingPart), standing(&now))
 	}
 	for _, i := range a.progressed {
-		record := r.core.AskRecord(a.ID, int(i))
+		record := r.core.AskRecord(scheduler.AskID{App: a.ID, Ask: i})
 		r.keep(a, appKey(a.ID, progressPart, i), progress(&record.Progress))
 	}
-	a.progressed = a.progressed[:0]
-	for i := 0; a.driven && i < asks; i++ {
-		record := r.core.AskRecord(a.ID, i)
-		if i == len(a.totals) {
-			a.totals = append(a.totals, -1)
+	for _, i := range a.restated {
+		record := r.core.AskRecord(scheduler.AskID{App: a.ID, Ask: i})
+		if i == a.asks {
+			a.asks++
 			r.countAsk(a, &record.AskTerms)
 		}
-		if a.totals[i] != record.Total {
-			a.totals[i] = record.Total
-			r.keep(a, appKey(a.ID, askPart, int32(i)), ask(&record.AskTerms))
-		}
+		r.keep(a, appKey(a.ID, askPart, i), ask(&record.AskTerms))
 	}
+	a.restated, a.progressed = a.restated[:0], a.progressed[:0]
 }
 
 func (r *Recorder) refreshCluster() {

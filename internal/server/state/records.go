@@ -58,12 +58,12 @@ func readTicket(id model.AppID, m *storedv1.Ticket) *Ticket {
 	return t
 }
 
-func standing(s *scheduler.Standing) *storedv1.Standing {
+func standing(s *scheduler.AppProgress) *storedv1.Standing {
 	return &storedv1.Standing{Queue: string(s.Queue), StartTime: int64(s.Started), Failure: s.Failure, ExitCode: s.ExitCode}
 }
 
-func readStanding(m *storedv1.Standing) scheduler.Standing {
-	return scheduler.Standing{
+func readStanding(m *storedv1.Standing) scheduler.AppProgress {
+	return scheduler.AppProgress{
 		Queue: config.Path(m.GetQueue()), HasRun: m.GetStartTime() != 0, Started: model.Time(m.GetStartTime()),
 		Failure: m.GetFailure(), ExitCode: m.GetExitCode(),
 	}

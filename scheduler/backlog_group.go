@@ -1,0 +1,216 @@
+package scheduler
+
+import (
+	"math"
+
+	"github.com/heddle-sched/heddle/internal/ordered"
+)
+
+// requestGroup is the asks of one leaf that share every verdict, in the order of the leaf's policy. Only
+// its first ask is ever tried, and if that fails the request group is set aside whole.
+type requestGroup struct {
+	requestGroupKey
+	leaf  *queue
+	class *class
+	asks  ordered.List[ask]
+	place ordered.Place
+
+	// retrying means that a solo ask may have room of its own, whatever its class says.
+	retrying   bool
+	parkedOn   *waitlist
+	parkedSlot int
+	userSlot   int
+}
+
+type requestGroupKey struct {
+	classKey
+	// userUsage is set where users have limits.
+	userUsage *userUsage
+	// solo is set for an ask whose room differs from its class's, because of its executors, its
+	// promises or the nodes that it waits for.
+	solo *ask
+}
+
+func (rg *requestGroup) first() *ask { return rg.asks.First() }
+
+// waitlist holds request groups that are not worth trying until one thing changes.
+type waitlist []*requestGroup
+
+func (bl *backlog) park(rg *requestGroup, on *waitlist) {
+	rg.unpark()
+	rg.parkedOn, rg.parkedSlot = on, len(*on)
+	*on = append(*on, rg)
+	bl.rerankRequestGroup(rg)
+}
+
+func (rg *requestGroup) unpark() {
+	if rg.parkedOn != nil {
+		ordered.SwapOut((*[]*requestGroup)(rg.parkedOn), rg.parkedSlot).parkedSlot = rg.parkedSlot
+		rg.parkedOn = nil
+	}
+}
+
+func (bl *backlog) wake(list *waitlist) {
+	for len(*list) > 0 {
+		rg := (*list)[len(*list)-1]
+		rg.unpark()
+		bl.rerankRequestGroup(rg)
+	}
+}
+
+// retry has an ask tried again because of something that concerns it alone.
+func (bl *backlog) retry(k *ask) {
+	if k == nil || k.requestGroup == nil || k.requestGroup.solo == nil {
+		return
+	}
+	k.requestGroup.retrying = true
+	k.requestGroup.unpark()
+	bl.rerankRequestGroup(k.requestGroup)
+}
+
+func (rg *requestGroup) yields() bool { return rg.userUsage != nil && rg.userUsage.yields }
+
+// rerankRequestGroup brings a request group's place in its leaf up to date.
+func (bl *backlog) rerankRequestGroup(rg *requestGroup) {
+	first := rg.asks.FirstRank()
+	mask := rg.class.bit
+	switch {
+	case rg.parkedOn != nil:
+		mask = classMask{}
+	case rg.retrying || !rg.class.hasBit():
+		mask.low |= alwaysOpen
+	}
+	rg.leaf.requestGroups.Put(rg, &rg.place, deferredIf(rg.yields(), first), mask)
+	bl.tree.touch(rg.leaf)
+}
+
+// requestGroupKeyOf returns the request group that an ask belongs in, unless it is not to be tried at all.
+func (bl *backlog) requestGroupKeyOf(k *ask) (key requestGroupKey, ok bool) {
+	a, leaf := k.app, k.app.leaf
+	if k.wanted == 0 || k.leader() != k || leaf.strict && leaf.head() != a && leaf.bypassApp != a || k.awaitsMaster() {
+		return key, false
+	}
+	key.classKey = classKey{need: k.need(), scope: leaf.scope, starts: leaf.limitsApps && !a.hasRun(), master: k.master}
+	if leaf.limitsUsers || leaf.sharesUsers {
+		key.userUsage = a.userUsage
+	}
+	for _, member := range k.unit() {
+		if len(member.nodeStateList) > 0 || member.prefers && bl.cluster.reach(member) != anywhere {
+			key.solo = k
+		}
+	}
+	return key, true
+}
+
+func (k *ask) awaitsMaster() bool {
+	master := k.app.master()
+	return master != nil && master != k && master.pending > 0
+}
+
+// regroup puts an ask in its request group, at its place.
+func (bl *backlog) regroup(k *ask) {
+	key, ok := bl.requestGroupKeyOf(k)
+	if k.requestGroup != nil && (!ok || k.requestGroup.requestGroupKey != key) {
+		bl.leaveRequestGroup(k)
+	}
+	if !ok {
+		return
+	}
+	if k.requestGroup == nil {
+		k.requestGroup = bl.useRequestGroup(k.app.leaf, key)
+	}
+	bl.rerankAsk(k, bl.tree.askRank(k, k.app.Allocated()))
+}
+
+func (bl *backlog) rerankAsk(k *ask, place ordered.Rank) {
+	if !k.place.Ranked() || place != k.place.Rank() {
+		k.requestGroup.asks.Put(k, &k.place, place, ordered.None{})
+		bl.rerankRequestGroup(k.requestGroup)
+	}
+}
+
+func (bl *backlog) useRequestGroup(leaf *queue, key requestGroupKey) *requestGroup {
+	if rg := leaf.requestGroupsByKey[key]; rg != nil {
+		return rg
+	}
+	rg := &requestGroup{requestGroupKey: key, leaf: leaf, class: bl.useClass(key.classKey), retrying: key.solo != nil}
+	if leaf.requestGroupsByKey == nil {
+		leaf.requestGroupsByKey = map[requestGroupKey]*requestGroup{}
+	}
+	leaf.requestGroupsByKey[key] = rg
+	if u := key.userUsage; u != nil {
+		rg.userSlot = len(u.requestGroups)
+		u.requestGroups = append(u.requestGroups, rg)
+	}
+	return rg
+}
+
+func (bl *backlog) leaveRequestGroup(k *ask) {
+	rg := k.requestGroup
+	k.requestGroup = nil
+	rg.asks.Remove(k, &k.place)
+	if rg.asks.Len() > 0 {
+		bl.rerankRequestGroup(rg)
+		return
+	}
+	rg.unpark()
+	rg.leaf.requestGroups.Remove(rg, &rg.place)
+	delete(rg.leaf.requestGroupsByKey, rg.requestGroupKey)
+	if rg.userUsage != nil {
+		ordered.SwapOut(&rg.userUsage.requestGroups, rg.userSlot).userSlot = rg.userSlot
+	}
+	bl.releaseClass(rg.class)
+	bl.tree.touch(rg.leaf)
+}
+
+// nextRequestGroup returns the request group to try next, or nil. It goes straight down the tree: a queue is
+// entered only if its mask shows a request group below that is open.
+func (bl *backlog) nextRequestGroup() *requestGroup {
+	open := classMask{math.MaxUint64, math.MaxUint64}.without(bl.closed)
+	q := bl.tree.root
+	if !q.offered().overlaps(open) {
+		return nil
+	}
+	for q.requestGroups.Len() == 0 {
+		open = open.without(q.shut)
+		q = firstOpen(&q.order, open)
+	}
+	return firstOpen(&q.requestGroups, open.without(q.shut))
+}
+
+func firstOpen[V any](r *ordered.Ranking[classMask, *classMask, V], open classMask) *V {
+	if r.FirstSum().overlaps(open) {
+		return r.First()
+	}
+	found, _ := r.Find(func(m *classMask) bool { return m.overlaps(open) }, nil)
+	return found
+}
+
+// parkOnLimit sets a request group aside until something leaves the queue, or the user, whose limit binds.
+func (bl *backlog) parkOnLimit(rg *requestGroup, binding limit) {
+	switch q := binding.queue; {
+	case binding.userUsage != nil:
+		bl.park(rg, &binding.userUsage.parked)
+		bl.limitedUsers.Add(binding.userUsage)
+	case rg.retrying || !rg.class.hasBit():
+		bl.park(rg, &q.parked)
+	default:
+		q.shut = q.shut.with(rg.class.bit)
+		rg.class.shutAt.Add(q)
+		bl.tree.touch(rg.leaf)
+	}
+}
+
+// relieveLimits wakes what may have been held back by something that the app has given up.
+func (bl *backlog) relieveLimits(a *app) {
+	for u := a.userUsage; u != nil && (a.leaf.limited || a.hasMaster); u = u.parent {
+		u.queue.shut = classMask{}
+		bl.wake(&u.queue.parked)
+		bl.wake(&u.parked)
+	}
+	bl.wake(&bl.parked)
+	if a.leaf.sharesUsers {
+		bl.updateYield(a.userUsage)
+	}
+	bl.tree.touch(a.leaf)
+}

@@ -1,0 +1,42 @@
+package scheduler
+
+import "github.com/heddle-sched/heddle/scheduler/model"
+
+func (s *Scheduler) cycleDue() bool { return s.preemptor.pass != nil || s.cycleAt <= s.now }
+
+// runCycle attends to the work that placement could not serve. Each step that frees room gives way
+// to placement, and the cycle starts again. It returns the work done.
+func (s *Scheduler) runCycle(budget int) (work int) {
+	s.tree.entitle()
+	if s.preemptor.pass == nil {
+		s.lastCycleAt, s.cycleAt = s.now, model.Never
+		leaves := s.tree.waitingLeaves()
+		work = 1 + len(leaves)
+		s.tree.watchStarvation(leaves)
+		s.preemptor.revokeStaleClaims()
+		s.holds.revokeStaleHolds()
+		s.marks.inDoubt = true
+		s.marks.liftNeedlessMarks()
+		if len(s.cluster.freed) > 0 {
+			return work
+		}
+		if kills := s.preemptor.killOverdue(budget); kills > 0 {
+			return work + kills
+		}
+		if s.holds.lendHeldRoom(leaves) {
+			return work
+		}
+		s.preemptor.pass = s.preemptor.newPass(leaves)
+	}
+	if s.preemptor.pass != nil {
+		work += s.preemptor.planClaims(s.preemptor.pass, budget)
+		if len(s.preemptor.pass.queue) > 0 {
+			return work + 1
+		}
+		s.preemptor.pass = nil
+		s.backlog.refresh()
+	}
+	work += s.holds.takeHolds(budget)
+	s.cycleAt = min(s.cycleAt, earliest(&s.marks.byDeadline))
+	return work + 1
+}

@@ -1,0 +1,38 @@
+package model
+
+// Counters say what has happened. They never fall, and they stay where it happened.
+type Counters struct {
+	AppsSubmitted, AppsSucceeded, AppsFailed, AppsKilled         uint64
+	ContainersPreempted, ContainersReleased, ContainersAllocated uint64
+}
+
+// Add adds other to c.
+func (c *Counters) Add(other *Counters) {
+	c.ContainersAllocated += other.ContainersAllocated
+	c.ContainersReleased += other.ContainersReleased
+	c.ContainersPreempted += other.ContainersPreempted
+	c.AppsSubmitted += other.AppsSubmitted
+	c.AppsSucceeded += other.AppsSucceeded
+	c.AppsFailed += other.AppsFailed
+	c.AppsKilled += other.AppsKilled
+}
+
+// Since returns what has been counted since an earlier reading. A user's counters start again when
+// their record expires, so one that has fallen counts from 0.
+func (c Counters) Since(earlier Counters) Counters {
+	since := func(now, then uint64) uint64 {
+		if now < then {
+			return now
+		}
+		return now - then
+	}
+	return Counters{
+		ContainersAllocated: since(c.ContainersAllocated, earlier.ContainersAllocated),
+		ContainersReleased:  since(c.ContainersReleased, earlier.ContainersReleased),
+		ContainersPreempted: since(c.ContainersPreempted, earlier.ContainersPreempted),
+		AppsSubmitted:       since(c.AppsSubmitted, earlier.AppsSubmitted),
+		AppsSucceeded:       since(c.AppsSucceeded, earlier.AppsSucceeded),
+		AppsFailed:          since(c.AppsFailed, earlier.AppsFailed),
+		AppsKilled:          since(c.AppsKilled, earlier.AppsKilled),
+	}
+}

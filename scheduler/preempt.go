@@ -1,0 +1,225 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+// preemptor claims room for work that is owed it, and marks the containers that must go.
+type preemptor struct {
+	*env
+	cluster  *cluster
+	tree     *queueTree
+	backlog  *backlog
+	promises *promiseSet
+	marks    *markSet
+	apps     *appSet
+
+	// pass is the planning of claims, if it ran out of budget half way.
+	pass *pass
+	preemptorTransient
+}
+
+type preemptorTransient struct {
+	// The containers marked since windowStart count against preemption.maxKills.
+	windowStart model.Time
+	windowMarks int
+	// observeAt is when observe-only mode next looks.
+	observeAt model.Time
+}
+
+// The work that a plan counts for, and the most plans that observe-only mode makes at one look.
+const (
+	workPerPlan      = 10
+	mostObservations = 1000
+)
+
+// pass goes once over the work that may claim. It can stop when its budget is spent, and go on
+// after other commands: all that it remembers is only a hint, and is checked again before use.
+type pass struct {
+	// queue has the leaves in the order of service. Each makes one plan and goes to the back.
+	queue []*claimants
+
+	// owners has the leaves that run something, the furthest over its entitlement first.
+	owners      ordered.Tree[excess, *owner]
+	ownerOf     map[*queue]*owner
+	ownersKnown bool
+	// spare lists the nodes that may have room coming which nobody has claimed.
+	spare    []*node
+	searches map[searchKey]*victimSearch
+	// work counts the nodes and containers looked at.
+	work int
+}
+
+// claimants are the asks of one leaf that have yet to fail.
+type claimants struct {
+	asks ordered.Tree[ordered.Rank, *ask]
+}
+
+type searchKey struct {
+	eligibility
+	need  *need
+	scope *queue
+	// solo is set if the ask's cost differs from node to node.
+	solo *ask
+}
+
+// victimSearch remembers how far the search for like claims has come. Taking a victim never makes another
+// easier to take, so what was of no use once is skipped from then on.
+type victimSearch struct {
+	failed    bool
+	spareSeen int
+	stages    [lastStage + 1]struct {
+		skip map[*victimGroup]int
+		// fewest is the number of victims that the last slot took; the next will take no fewer.
+		fewest    int
+		exhausted bool
+	}
+}
+
+func newVictimSearch() *victimSearch { return &victimSearch{} }
+
+func (ps *pass) searchFor(k *ask, el eligibility) *victimSearch {
+	key := searchKey{eligibility: el, need: k.need(), scope: k.app.leaf.scope}
+	if k.hasExecutor && len(k.nodeStates) > 0 {
+		key.solo = k
+	}
+	if ps.searches[key] == nil {
+		ps.searches[key] = newVictimSearch()
+	}
+	return ps.searches[key]
+}
+
+// newPass returns nil if nobody could claim.
+func (pr *preemptor) newPass(waiting []*queue) *pass {
+	settings := &pr.config.Preemption
+	if !settings.Enabled || pr.cluster.missing > 0 || settings.ObserveOnly && len(waiting) > 0 && !pr.waited(pr.observeAt, 0) {
+		return nil
+	}
+	ps := &pass{ownerOf: map[*queue]*owner{}, searches: map[searchKey]*victimSearch{}}
+	for _, leaf := range waiting {
+		if !leaf.overdue && !leaf.claimsWithin() {
+			continue
+		}
+		c := &claimants{}
+		for rg := range leaf.requestGroups.All() {
+			for k := range rg.asks.All() {
+				if k.barsClaim() {
+					break
+				}
+				if el := pr.eligibilityOf(k); el.any() {
+					c.asks.Put(&ordered.Entry[ordered.Rank, *ask]{Value: k}, pr.claimPlace(k))
+				}
+			}
+		}
+		if c.asks.Len() > 0 {
+			ps.queue = append(ps.queue, c)
+		}
+	}
+	if len(ps.queue) == 0 {
+		return nil
+	}
+	ps.spare = pr.cluster.heldNodes.Copy()
+	for c := range pr.marks.byDeadline.All() {
+		ps.addSpare(c.node)
+	}
+	return ps
+}
+
+// claimPlace is an ask's place in its leaf as it will be once its claims are granted.
+func (pr *preemptor) claimPlace(k *ask) ordered.Rank {
+	return deferredIf(k.app.userUsage.yields, pr.tree.askRank(k, new(k.app.Expected())))
+}
+
+func (ps *pass) addSpare(n *node) {
+	if len(ps.spare) == 0 || ps.spare[len(ps.spare)-1] != n {
+		ps.spare = append(ps.spare, n)
+	}
+}
+
+// planClaims makes plans until none is left to make or the budget is spent, and returns the work.
+func (pr *preemptor) planClaims(ps *pass, budget int) (work int) {
+	settings := &pr.config.Preemption
+	var observed []*plan
+	for len(ps.queue) > 0 && (work < budget || settings.ObserveOnly) {
+		leaf := ps.queue[0]
+		first := leaf.asks.First()
+		p := pr.claim(ps, first.Value)
+		work, ps.work = work+1+ps.work/workPerPlan, 0
+		if p == nil {
+			leaf.asks.Remove(first)
+			if leaf.asks.Len() == 0 {
+				ps.queue = ps.queue[1:]
+			}
+			continue
+		}
+		work += workPerPlan
+		leaf.asks.Put(first, pr.claimPlace(first.Value))
+		ps.queue = append(ps.queue[1:], leaf)
+		switch {
+		case settings.ObserveOnly:
+			observed = append(observed, p)
+			if len(observed) == mostObservations {
+				ps.queue = nil
+			}
+		case pr.withinKillCap(settings, p.count):
+			pr.commit(p)
+		default:
+			pr.abandon(p)
+			ps.queue = nil
+		}
+	}
+	if settings.ObserveOnly {
+		pr.observe(observed)
+	}
+	return work
+}
+
+// observe reports the victims of plans, each once, and takes the plans back.
+func (pr *preemptor) observe(plans []*plan) {
+	for _, p := range plans {
+		for _, taken := range p.marks {
+			for _, c := range taken.containers {
+				if !c.observed {
+					c.observed = true
+					receipt, _ := pr.marks.receiptFor(c, taken.receipt)
+					pr.output.Observed = append(pr.output.Observed, receipt)
+				}
+			}
+		}
+	}
+	for _, p := range slices.Backward(plans) {
+		pr.abandon(p)
+	}
+	pr.observeAt = pr.now.Add(pr.config.Preemption.Interval)
+}
+
+// withinKillCap counts a plan's marks against preemption.maxKills, unless they would pass it. The
+// first plan of an interval always goes ahead, or a large gang could never be taken.
+func (pr *preemptor) withinKillCap(settings *config.Preemption, marks int) bool {
+	if settings.MaxKills == 0 || marks == 0 {
+		return true
+	}
+	if pr.windowMarks == 0 || pr.now >= pr.windowStart.Add(settings.Interval) {
+		pr.windowStart, pr.windowMarks = pr.now, 0
+	} else if pr.windowMarks+marks > settings.MaxKills {
+		pr.cycleBy(pr.windowStart.Add(settings.Interval))
+		return false
+	}
+	pr.windowMarks += marks
+	return true
+}
+
+// killOverdue ends the marked containers whose grace is over, and returns how many.
+func (pr *preemptor) killOverdue(budget int) (kills int) {
+	for ; kills < budget && pr.marks.byDeadline.Len() > 0 && earliest(&pr.marks.byDeadline) <= pr.now; kills++ {
+		c := pr.marks.byDeadline.First().Value
+		claimant := c.mark.receipt.Claimant
+		pr.apps.end(c, model.Exit{Outcome: model.Preempted, Message: fmt.Sprintf("preempted for %s in %s", claimant.App, claimant.Queue)}, true)
+	}
+	return kills
+}

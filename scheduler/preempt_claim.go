@@ -1,0 +1,177 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/policy"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// ceilings are the figures that a claimant must end within, one for each rule that it has used.
+type ceilings uint8
+
+const (
+	queueEntitlement ceilings = 1 << iota
+	appEntitlement
+	userShare
+	// priorityRule is no figure: the leaf must only go on allowing it.
+	priorityRule
+)
+
+// eligibility says from whom a claimant may take. Claimants with equal eligibility find the same victims.
+type eligibility struct {
+	// across lets it take from other leaves, where it lacks only kinds that are in queueUnder.
+	across     bool
+	queueUnder vec.Set
+	// guarantor is the nearest queue on its way up that would stay within its guarantee.
+	guarantor *queue
+	// capped is the nearest that has a max.
+	capped *queue
+
+	// The rest is set if it may take within its own leaf.
+	leaf *queue
+	policy.Claimant
+	// userUsage is set where users have shares.
+	userUsage *userUsage
+	// In a strict leaf, who may be taken depends on the very app.
+	head *app
+}
+
+func (el *eligibility) any() bool { return el.across || el.leaf != nil }
+
+// claimsWithin reports whether a leaf's apps can take from each other at all.
+func (q *queue) claimsWithin() bool {
+	return q.apps.Len() > 1 && !q.Spec.Preemption.Protected && q.rules != policy.Rules{}
+}
+
+// nextClaimCost returns the least that one more plan could add to the unit's claims.
+func (k *ask) nextClaimCost() *vector {
+	if k.claims > 0 {
+		return &k.size
+	}
+	return k.leastCost()
+}
+
+// eligibilityOf applies the claimant's check to one more container of the ask, or to its gang.
+func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
+	a, leaf := k.app, k.app.leaf
+	if k.requestGroup == nil || k.claims >= k.pending || pr.cluster.waitsForLocality(k) || k.barsClaim() ||
+		!pr.waited(k.since, leaf.Spec.Preemption.After) || !pr.waited(k.claimAgainAt, 0) ||
+		k.master && pr.promises.hasClaimingMaster(leaf) || pr.backlog.wouldLoseTurn(a) {
+		return el
+	}
+	cost := k.nextClaimCost()
+	asked := vec.KindsOf(cost)
+	el.capped = leaf.nearestCapped()
+	fitsUnder := func(acc *account, ceiling *portion) bool {
+		return vec.EndsWithin(plus(acc.Expected(), cost), ceiling, asked)
+	}
+
+	if threshold := leaf.claimThreshold(); leaf.overdue && fitsUnder(&leaf.Account, &leaf.Entitlement) {
+		el.queueUnder = vec.KindsUnder(leaf.Expected(), &threshold)
+		el.across = el.queueUnder&asked != 0
+		for q := leaf; q.parent != nil && el.guarantor == nil; q = q.parent {
+			if q.Spec.Guarantee.IsSet() && fitsUnder(&q.Account, &q.Guarantee) {
+				el.guarantor = q
+			}
+		}
+	}
+	if !leaf.claimsWithin() {
+		return el
+	}
+	el.Rules = leaf.rules
+	if el.FairShare && fitsUnder(&a.Account, a.fairShare()) {
+		el.Under = vec.KindsUnder(a.Expected(), new(a.claimThreshold()))
+	}
+	if el.MinShare {
+		el.userUsage, el.WithinUserShare = a.userUsage, fitsUnder(&a.userUsage.Account, new(a.userUsage.share()))
+	}
+	if el.Priority {
+		el.AppPriority = a.priority
+	}
+	if el.Under&asked != 0 || el.WithinUserShare || el.Priority {
+		el.leaf = leaf
+		if leaf.strict {
+			el.head = a
+		}
+	}
+	return el
+}
+
+// claimThreshold returns what an app of a fair leaf must be under in order to claim.
+func (a *app) claimThreshold() portion {
+	return vec.Scaled(*a.fairShare(), a.leaf.Spec.Preemption.Threshold.Of(1))
+}
+
+// staysWithin reports whether, with all claims granted and all marks gone, the ask's unit ends
+// within its limits and its ceilings. A plan is kept only if this holds, and so is a claim.
+func (k *ask) staysWithin() bool {
+	a := k.app
+	asked := vec.KindsOf(&k.need().total)
+	var earlier vector
+	if !a.gang {
+		earlier = times(&k.size, k.claims-1)
+	}
+	// It must end within its entitlement, and be under the threshold but for its latest claim. Other
+	// claims are left out of the second, so that a later one cannot undo an earlier.
+	holds := func(acc *account, entitlement, threshold *portion) bool {
+		return vec.EndsWithin(acc.Expected(), entitlement, asked) && vec.KindsUnder(plus(acc.Kept(), &earlier), threshold)&asked != 0
+	}
+	if k.ceilings&queueEntitlement != 0 && !holds(&a.leaf.Account, &a.leaf.Entitlement, new(a.leaf.claimThreshold())) {
+		return false
+	}
+	if k.ceilings&appEntitlement != 0 && (!a.leaf.rules.FairShare || !holds(&a.Account, a.fairShare(), new(a.claimThreshold()))) {
+		return false
+	}
+	if k.ceilings&userShare != 0 && (!a.leaf.sharesUsers || !vec.EndsWithin(a.userUsage.Expected(), new(a.userUsage.share()), asked)) {
+		return false
+	}
+	if k.ceilings&priorityRule != 0 && !a.leaf.rules.Priority {
+		return false
+	}
+	return !slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.pending > 0 && member.overcommitted() })
+}
+
+// boundedFlags returns the flags of its leaf, itself and its user, in the order of their ceilings.
+func (a *app) boundedFlags() [3]*bool {
+	return [3]*bool{&a.leaf.bounded, &a.bounded, &a.userUsage.bounded}
+}
+
+// upsetsOthers reports whether a plan under one rule takes an account past the ceiling that an
+// earlier claim, under another, has to stay within. The two would undo each other for ever.
+func (k *ask) upsetsOthers() bool {
+	a, asked := k.app, vec.KindsOf(&k.need().total)
+	return a.leaf.bounded && !vec.EndsWithin(a.leaf.Expected(), &a.leaf.Entitlement, asked) ||
+		a.bounded && a.leaf.rules.FairShare && !vec.EndsWithin(a.Expected(), a.fairShare(), asked) ||
+		a.userUsage.bounded && !vec.EndsWithin(a.userUsage.Expected(), new(a.userUsage.share()), asked)
+}
+
+// revokeStaleClaims takes back the claims that could not be made now, latest first, so that
+// nothing is killed for a need that has gone.
+func (pr *preemptor) revokeStaleClaims() {
+	settings := &pr.config.Preemption
+	verdicts := map[*ask]bool{}
+	justified := func(leader *ask) bool {
+		if !verdicts[leader] {
+			verdicts[leader] = settings.Enabled && !settings.ObserveOnly &&
+				leader.requestGroup != nil && !pr.cluster.waitsForLocality(leader) && !leader.barsClaim() && leader.staysWithin()
+		}
+		return verdicts[leader]
+	}
+	for _, ns := range slices.Backward(pr.promises.claimants.Copy()) {
+		k, n := ns.ask, ns.node
+		for ns.claims > 0 && (!n.suitsClaim(k) || !n.coversClaims() || !justified(k.leader())) {
+			k.leader().claimAgainAt = pr.now.Add(cycleGap)
+			if k.app.gang {
+				pr.promises.revokeAll(k, claimed)
+			} else {
+				pr.promises.revoke(ns, claimed, 1)
+				pr.promises.promisesChanged(k)
+			}
+		}
+	}
+}
+
+func (n *node) takesClaimsOf(k *ask) bool {
+	return len(n.slices) == 0 || n.Claims == 0 || n.claimScope() == k.app.leaf.scope
+}

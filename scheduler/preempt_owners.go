@@ -1,0 +1,162 @@
+package scheduler
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// excess orders holders, the one furthest over what it is due first.
+type excess float64
+
+func (e excess) Less(other excess) bool { return e > other }
+
+// owner is a leaf as a source of victims.
+type owner struct {
+	leaf  *queue
+	place ordered.Entry[excess, *owner]
+	// groups has one for each app of a fair leaf, or each user under users.minShare, or else
+	// just one. It is filled on first use.
+	groups  ordered.Tree[excess, *victimGroup]
+	groupOf map[*account]*victimGroup
+	// smallest is the least of each kind in any of its containers.
+	smallest vector
+}
+
+// victimGroup is containers in the order in which they are taken.
+type victimGroup struct {
+	containers []*container
+	taken      int
+	place      ordered.Entry[excess, *victimGroup]
+}
+
+// remaining returns the containers, less those at the front that are marked for good or gone.
+func (vg *victimGroup) remaining() []*container {
+	for vg.taken < len(vg.containers) {
+		if c := vg.containers[vg.taken]; !c.ended && (c.mark == nil || !c.mark.due.Linked()) {
+			break
+		}
+		vg.taken++
+	}
+	return vg.containers[vg.taken:]
+}
+
+// excessOf returns how far an account is over what it is due, marks deducted, in the kind where
+// that is the largest part of the cluster.
+func (qt *queueTree) excessOf(acc *account, due *portion) excess {
+	most := -1.0
+	for k, quantity := range acc.Kept() {
+		if quantity > 0 && qt.cluster.total[k] > 0 {
+			most = max(most, (float64(quantity)-due[k])/qt.cluster.total[k])
+		}
+	}
+	return excess(most)
+}
+
+func (pr *preemptor) owner(ps *pass, leaf *queue) *owner {
+	o := ps.ownerOf[leaf]
+	if o == nil {
+		o = &owner{leaf: leaf}
+		o.place.Value, ps.ownerOf[leaf] = o, o
+		ps.owners.Put(&o.place, pr.tree.excessOf(&leaf.Account, &leaf.Entitlement))
+	}
+	return o
+}
+
+func (pr *preemptor) findOwners(ps *pass) {
+	if ps.ownersKnown {
+		return
+	}
+	ps.ownersKnown = true
+	for _, q := range pr.tree.root.subtree() {
+		if q.apps.Len() > 0 && !q.Spec.Preemption.Protected && pr.tree.excessOf(&q.Account, &q.Entitlement) > 0 {
+			pr.owner(ps, q)
+		}
+	}
+}
+
+// victimGroupOf returns the account by which an app's containers are grouped, and its excess.
+func (pr *preemptor) victimGroupOf(a *app) (*account, excess) {
+	rule := model.ByMinShare
+	switch {
+	case a.leaf.rules.FairShare:
+		rule = model.ByFairShare
+	case !a.leaf.rules.MinShare:
+		return &a.leaf.Account, 0
+	}
+	acc, due := a.standard(rule)
+	return acc, pr.tree.excessOf(acc, &due)
+}
+
+func (pr *preemptor) groupVictims(ps *pass, o *owner) {
+	if o.groupOf != nil {
+		return
+	}
+	o.groupOf, o.smallest = map[*account]*victimGroup{}, pr.kinds.Limit(nil)
+	// Of two groups that are equally far over, the younger goes first.
+	for _, a := range slices.Backward(slices.Collect(o.leaf.apps.All())) {
+		if a.AllocatedContainers() == 0 {
+			continue
+		}
+		acc, over := pr.victimGroupOf(a)
+		vg := o.groupOf[acc]
+		if vg == nil {
+			vg = &victimGroup{}
+			vg.place.Value, o.groupOf[acc] = vg, vg
+			o.groups.Put(&vg.place, over)
+		}
+		for _, k := range a.asks {
+			vg.containers = append(vg.containers, k.containers...)
+			if k.running > 0 {
+				o.smallest.LowerTo(&k.size)
+			}
+		}
+	}
+	for vg := range o.groups.All() {
+		slices.SortFunc(vg.containers, compareVictims)
+		ps.work += len(vg.containers)
+	}
+}
+
+// noteMarks moves an owner to its new place, after a plan has picked its containers or given them back.
+func (pr *preemptor) noteMarks(ps *pass, containers []*container) {
+	a := containers[0].ask.app
+	o := pr.owner(ps, a.leaf)
+	ps.owners.Put(&o.place, pr.tree.excessOf(&a.leaf.Account, &a.leaf.Entitlement))
+	if acc, over := pr.victimGroupOf(a); o.groupOf[acc] != nil {
+		o.groups.Put(&o.groupOf[acc].place, over)
+	}
+	for _, c := range containers {
+		ps.addSpare(c.node)
+	}
+}
+
+// compareVictims orders one owner's containers: masters last, lowest priority and youngest first.
+func compareVictims(x, y *container) int {
+	return cmp.Or(
+		compareBools(x.ask.master, y.ask.master),
+		cmp.Compare(x.ask.app.priority, y.ask.app.priority),
+		cmp.Compare(y.id.Serial, x.id.Serial),
+	)
+}
+
+// sources yields the leaves that a claimant may take from: others first, then its own.
+func (pr *preemptor) sources(ps *pass, el *eligibility, own *queue) iter.Seq[*owner] {
+	return func(yield func(*owner) bool) {
+		if el.across {
+			pr.findOwners(ps)
+			for o := range ps.owners.All() {
+				if o.leaf != own && !vec.EndsWithin(o.leaf.Kept(), &o.leaf.Entitlement, el.queueUnder) && !yield(o) {
+					return
+				}
+			}
+		}
+		if el.leaf != nil {
+			yield(pr.owner(ps, own))
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package scheduler
+
+import (
+	"github.com/heddle-sched/heddle/scheduler/shares"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// wish returns what some of the ask's containers would add. Where executors would run is not
+// known yet, so it counts as many as the next grant could need.
+func (k *ask) wish(containers int) vector {
+	wish := times(&k.size, containers)
+	if k.hasExecutor {
+		if !k.app.gang {
+			containers = min(containers, 1)
+		}
+		wish.AddTimes(&k.executor, containers)
+	}
+	return wish
+}
+
+// demand returns what the app holds and could use, as of the last measure.
+func (a *app) demand() vector {
+	demand := *a.Allocated()
+	for _, k := range a.asks {
+		containers := k.wanted
+		if a.leaf.trimmed {
+			containers = min(containers, k.allowed)
+		}
+		wish := k.wish(containers)
+		demand.Add(&wish)
+	}
+	return demand
+}
+
+// measure brings demand and floor up to date in a subtree.
+func (qt *queueTree) measure(q *queue) {
+	if q.measuredAt == q.limitRoot.version {
+		return
+	}
+	q.measuredAt = q.limitRoot.version
+	has := shares.Holding{Allocated: q.Allocated(), Reserved: &q.reserved}
+	if len(q.children) == 0 {
+		q.MeasureLeaf(has, new(qt.trimDemand(q)))
+		return
+	}
+	for _, child := range q.children {
+		qt.measure(child)
+	}
+	q.MeasureParent(has, q.childDivisions())
+}
+
+// allowance is what is left under a leaf's limits, as its waiting work is counted against them.
+type allowance struct {
+	leaf *queue
+	// used holds what has been counted so far, by account.
+	used map[*account]*usage
+}
+
+type usage struct {
+	resources        vector
+	containers, apps int
+}
+
+func (al allowance) of(acc *account) *usage {
+	if al.used[acc] == nil {
+		al.used[acc] = &usage{}
+	}
+	return al.used[acc]
+}
+
+// trimDemand returns the part of a leaf's pending work that its limits allow.
+func (qt *queueTree) trimDemand(leaf *queue) (wanted vector) {
+	leaf.trimmed = leaf.limitsApps || leaf.limitsUsers || leaf.masterCount > 0 ||
+		leaf.overMax(*leaf.Allocated(), &leaf.wanted).binds()
+	for q := leaf.parent.nearestCapped(); q != nil && !leaf.trimmed; q = q.parent.nearestCapped() {
+		leaf.trimmed = q.overMax(vector{}, &leaf.wanted).binds()
+	}
+	if !leaf.trimmed {
+		return leaf.wanted
+	}
+	al := allowance{leaf: leaf, used: map[*account]*usage{}}
+	// Any ask may turn out to be the one that is served, so none is left with less than it could
+	// have by itself.
+	var largest vector
+	for a := range leaf.waiting.All() {
+		qt.appsWalked++
+		starts := a.hasRun() || al.start(a)
+		for _, k := range a.asks {
+			k.allowed = 0
+			if !starts || k.wanted == 0 || k.outgrows().binds() || k.master && leaf.overMasterShare(&k.cost).binds() {
+				continue
+			}
+			// Other apps may have to give way to this one, and its demand must not move when they do.
+			k.allowed = al.containers(k, ownOnly)
+			if !a.gang && len(a.asks) > 1 {
+				al.of(&a.Account).add(k, k.allowed)
+			}
+			alone := k.wish(al.containers(k, allHeld))
+			largest.RaiseTo(&alone)
+		}
+		if a.gang && al.containers(a.lead, allCounted) == 0 {
+			continue
+		}
+		for _, k := range a.asks {
+			containers := k.allowed
+			if !a.gang && containers > 0 {
+				containers = al.containers(k, allCounted)
+			}
+			al.count(k, containers)
+		}
+	}
+	wanted = al.of(&leaf.Account).resources
+	wanted.RaiseTo(&largest)
+	return wanted
+}
+
+// start takes a place under the limits on running apps, if there is one.
+func (al allowance) start(a *app) bool {
+	for u := a.userUsage; u != nil && u.queue.limitsApps; u = u.parent {
+		if u.overRunningApps(u.queue.AppsRunning()+al.of(&u.queue.Account).apps, u.AppsRunning()+al.of(&u.Account).apps).binds() {
+			return false
+		}
+	}
+	for u := a.userUsage; u != nil && u.queue.limitsApps; u = u.parent {
+		al.of(&u.queue.Account).apps++
+		al.of(&u.Account).apps++
+	}
+	return true
+}
+
+// countedWith is what else counts against a limit, beside an ask.
+type countedWith uint8
+
+const (
+	ownOnly    countedWith = iota // what its own app holds, and its earlier asks
+	allHeld                       // what anyone under the limit holds
+	allCounted                    // and the pending work that has been counted so far
+)
+
+// containers returns how many of the ask's the limits allow. For a gang that is all or none.
+func (al allowance) containers(k *ask, with countedWith) int {
+	fit := func(limit *vector, acc *account) (containers, held int) {
+		if with == ownOnly {
+			acc = &k.app.Account
+		}
+		room, held := minus(*limit, acc.Allocated()), acc.AllocatedContainers()
+		if used := al.used[acc]; used != nil && with != allHeld {
+			room, held = minus(room, &used.resources), held+used.containers
+		}
+		if k.app.gang {
+			if vec.Lacking(&k.need().total, &room) != 0 {
+				return 0, held
+			}
+			return k.wanted, held
+		}
+		if k.executors == 0 {
+			return k.slotsIn(atLeastZero(room)), held
+		}
+		return vec.TimesFits(&k.size, &room), held
+	}
+	allowed := k.wanted
+	if al.leaf.Spec.Max.IsSet() {
+		allowed, _ = fit(&al.leaf.Limit, &al.leaf.Account)
+	}
+	for u := k.app.userUsage; u != nil && u.queue.limitsUsers; u = u.parent {
+		containers, held := fit(&u.queue.userLimit, &u.Account)
+		if held+k.need().tasks == 1 && u.queue.Spec.Users.MaxMultiple > 0 {
+			containers = max(containers, 1)
+		}
+		allowed = min(allowed, containers)
+	}
+	return min(allowed, k.wanted)
+}
+
+func (u *usage) add(k *ask, containers int) {
+	u.resources.Add(new(k.wish(containers)))
+	u.containers += containers
+}
+
+func (al allowance) count(k *ask, containers int) {
+	if containers == 0 {
+		return
+	}
+	al.of(&al.leaf.Account).add(k, containers)
+	for u := k.app.userUsage; u != nil && u.queue.limitsUsers; u = u.parent {
+		al.of(&u.Account).add(k, containers)
+	}
+}

@@ -1,0 +1,136 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+// serviceOrder is the order in which a queue's waiting work is served.
+type serviceOrder struct {
+	// touched says that the queue must be ranked again, and moved that its demand changed too.
+	touched, moved bool
+	// loadRanked says that some app here has had a rank that depends on the size of the cluster.
+	loadRanked bool
+	// requestGroups is for leaves.
+	requestGroups ordered.Ranking[classMask, *classMask, requestGroup]
+	// order holds the children that have request groups below them, and place is the queue's own in its
+	// parent's.
+	order ordered.Ranking[classMask, *classMask, queue]
+	place ordered.Place
+	// shut has the classes that this queue's limits hold back.
+	shut classMask
+	// version moves with the demand in the subtree.
+	version version
+	// waiting holds a leaf's waiting apps, or the first of each child's.
+	waiting ordered.List[app]
+	first   firstWaiting
+}
+
+// firstWaiting is a queue's first waiting app, as its parent knows it.
+type firstWaiting struct {
+	app       *app
+	seniority policy.Seniority
+	place     ordered.Place
+}
+
+// setWaiting adds an app to those that wait in a leaf, or removes it.
+func (q *queue) setWaiting(a *app, waits bool) {
+	if waits {
+		q.waiting.Put(a, &a.waiting, bySeniority(a.seniority()), ordered.None{})
+	} else {
+		q.waiting.Remove(a, &a.waiting)
+	}
+	q.putForward(q.waiting.First())
+}
+
+// putForward tells a queue's ancestors who waits first in it, or with nil that nobody does.
+func (q *queue) putForward(a *app) {
+	for ; q.parent != nil && a != q.first.app; q, a = q.parent, q.parent.waiting.First() {
+		q.parent.waiting.Remove(q.first.app, &q.first.place)
+		q.first.app = a
+		if a != nil {
+			q.first.seniority = a.seniority()
+			q.parent.waiting.Put(a, &q.first.place, bySeniority(q.first.seniority), ordered.None{})
+		}
+	}
+}
+
+// offered returns the classes of the request groups in the subtree that are worth trying.
+func (q *queue) offered() classMask { return q.order.Sum().with(q.requestGroups.Sum()).without(q.shut) }
+
+// waitingLeaves returns the leaves that have request groups, open or not, in the order of service.
+func (qt *queueTree) waitingLeaves() []*queue {
+	var leaves []*queue
+	var visit func(*queue)
+	visit = func(q *queue) {
+		if q.requestGroups.Len() > 0 {
+			leaves = append(leaves, q)
+		}
+		for child := range q.order.All() {
+			visit(child)
+		}
+	}
+	visit(qt.root)
+	return leaves
+}
+
+func (qt *queueTree) touch(q *queue) {
+	if !q.touched {
+		q.touched = true
+		qt.touched = append(qt.touched, q)
+	}
+}
+
+// rerankTouched works upwards, so that a parent is ranked once for many of its children.
+func (qt *queueTree) rerankTouched() {
+	qt.lastVersion++
+	for i := 0; i < len(qt.touched); i++ {
+		q := qt.touched[i]
+		if q.moved {
+			q.version = qt.lastVersion
+		}
+		if parent := q.parent; parent != nil {
+			qt.rerank(q)
+			qt.touch(parent)
+			parent.moved = parent.moved || q.moved
+		}
+		q.touched, q.moved = false, false
+	}
+	qt.touched = qt.touched[:0]
+}
+
+func (qt *queueTree) rerankAll() {
+	for _, q := range slices.Backward(qt.root.subtree()) {
+		qt.rerank(q)
+	}
+}
+
+func (qt *queueTree) rerank(q *queue) {
+	switch {
+	case q.parent == nil:
+		return
+	case q.waiting.Len() == 0 || q.order.Len()+q.requestGroups.Len() == 0:
+		q.parent.order.Remove(q, &q.place)
+		return
+	}
+	usage := &qt.usage
+	usage.Allocated, usage.Guarantee, usage.Share, usage.Cluster = q.Allocated()[:qt.width], &q.Guarantee, &q.Share, &qt.cluster.total
+	usage.Weight, usage.First = q.Spec.Weight, q.first.seniority
+	if qt.discounted != 0 {
+		usage.Allocated = qt.discount(q)[:qt.width]
+	}
+	rank := q.parent.Policy.Rank(usage)
+	q.parent.order.Put(q, &q.place, packed(rank, 0), q.offered())
+}
+
+func (qt *queueTree) discount(q *queue) *vector {
+	qt.ranked = *q.Allocated()
+	for k := 0; qt.discounted>>k != 0; k++ {
+		if qt.discounted.Has(k) && (len(q.children) > 0 || q.Pending()[k] > 0) {
+			qt.ranked[k] = 0
+		}
+	}
+	return &qt.ranked
+}

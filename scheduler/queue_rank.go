@@ -1,0 +1,50 @@
+package scheduler
+
+import (
+	"math"
+
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/policy"
+)
+
+const (
+	// A load is never negative, so its bits sort as it does, and the sign's is free.
+	deferredBit = 1 << 63
+	// groupBits leaves room for MaxGroupsPerApp, and for a million apps a second for eight years.
+	groupBits = 16
+)
+
+// packed returns numbers that sort as the rank does, and then by group.
+func packed(r policy.Rank, group int) ordered.Rank {
+	return deferredIf(r.Deferred, ordered.Rank{
+		Major:  math.Float64bits(r.Load),
+		Middle: uint64(math.MaxInt32 - int64(r.Priority)),
+		Minor:  r.Age<<groupBits | uint64(group),
+	})
+}
+
+func bySeniority(s policy.Seniority) ordered.Rank { return packed(policy.Rank{Seniority: s}, 0) }
+
+func deferredIf(deferred bool, r ordered.Rank) ordered.Rank {
+	r.Major &^= deferredBit
+	if deferred {
+		r.Major |= deferredBit
+	}
+	return r
+}
+
+func (qt *queueTree) appRank(a *app, holding *vector) policy.Rank {
+	rank := a.leaf.Policy.RankApp(a.seniority(), holding[:qt.width], &qt.cluster.total)
+	a.leaf.loadRanked = a.leaf.loadRanked || rank.Load != 0
+	return rank
+}
+
+// askRank orders asks by app, and in an app as they are listed.
+func (qt *queueTree) askRank(k *ask, holding *vector) ordered.Rank {
+	return packed(qt.appRank(k.app, holding), k.index)
+}
+
+// placeOf returns where an ask stands among all those of its leaf.
+func (qt *queueTree) placeOf(k *ask) ordered.Rank {
+	return deferredIf(k.app.userUsage.yields, qt.askRank(k, k.app.Allocated()))
+}

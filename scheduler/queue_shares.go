@@ -1,0 +1,126 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/explain"
+	"github.com/heddle-sched/heddle/scheduler/policy"
+	"github.com/heddle-sched/heddle/scheduler/shares"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// version tells one state of a subtree's demand from the next.
+type version uint64
+
+// divisionCache says what has been worked out from a queue's demand. That is done only when somebody
+// asks: see entitle.
+type divisionCache struct {
+	measuredAt, entitledAt    version
+	trimmed                   bool
+	appsDivided, usersDivided bool
+
+	// The entitlement and the active users' total weight that a leaf's users' shares come from.
+	userBasis   portion
+	userWeights float64
+}
+
+// redivide works out every share and limit again, and forgets the verdicts that rested on them.
+func (qt *queueTree) redivide() {
+	qt.sharesMoved, qt.warnings = false, nil
+	qt.root.ResolveMax(&qt.kinds, &qt.cluster.total)
+	qt.root.Share = qt.root.Max
+	for _, q := range qt.root.subtree() {
+		qt.resolveShareLimits(q)
+		if len(q.children) > 0 {
+			qt.warnIfUncovered(q, q.Divide(&qt.kinds, q.childDivisions()))
+		}
+	}
+	qt.requestCycle()
+}
+
+func (qt *queueTree) resolveShareLimits(q *queue) {
+	q.userLimit = qt.kinds.Limit(q.Spec.Users.Max)
+	if multiple := q.Spec.Users.MaxMultiple; multiple > 0 {
+		q.userLimit = vec.WholePart(&q.Share, multiple)
+	}
+	q.masterLimit = vec.WholePart(&q.Share, q.Spec.MaxMasterShare.Of(1))
+}
+
+func (q *queue) childDivisions() []*shares.Division {
+	divisions := make([]*shares.Division, len(q.children))
+	for i, child := range q.children {
+		divisions[i] = &child.Division
+	}
+	return divisions
+}
+
+func (qt *queueTree) warnIfUncovered(parent *queue, promised portion) {
+	// Percentages may pass 100 by the rounding of thirds.
+	const tolerance = 1.001
+	for k, name := range qt.kinds {
+		if promised[k] > parent.Share[k]*tolerance && qt.cluster.nodesByID.Len() > 0 {
+			qt.warnings = append(qt.warnings, explain.Overpromised(parent.path(), name, promised[k], parent.Share[k]))
+		}
+	}
+}
+
+// entitle brings every entitlement up to date, and skips the subtrees where nothing has moved.
+func (qt *queueTree) entitle() {
+	qt.measure(qt.root)
+	qt.entitleBelow(qt.root, &qt.root.Share)
+}
+
+func (qt *queueTree) entitleBelow(q *queue, entitlement *portion) {
+	if q.entitledAt == q.measuredAt && q.Entitlement == *entitlement {
+		return
+	}
+	q.entitledAt, q.Entitlement = q.measuredAt, *entitlement
+	q.appsDivided, q.usersDivided = false, false
+	if len(q.children) == 0 {
+		return
+	}
+	var apps []policy.App
+	entitlements := q.Entitle(q.childDivisions(), func() []policy.App {
+		if apps == nil {
+			apps = q.appsBelow()
+		}
+		return apps
+	})
+	qt.appsWalked += len(apps)
+	for i, child := range q.children {
+		qt.entitleBelow(child, &entitlements[i])
+	}
+}
+
+func (q *queue) appsBelow() []policy.App {
+	apps, demands := make([]policy.App, 0, q.Apps()), make([]vector, q.Apps())
+	for i, child := range q.children {
+		for _, below := range child.subtree() {
+			for a := range below.apps.All() {
+				demands[len(apps)] = a.demand()
+				apps = append(apps, policy.App{Seniority: a.seniority(), Child: i, Demand: &demands[len(apps)]})
+			}
+		}
+	}
+	return apps
+}
+
+// fairShare returns an app's part of its leaf's entitlement, as of the last entitle.
+func (a *app) fairShare() *portion {
+	if leaf := a.leaf; !leaf.appsDivided || a.entitlement == nil {
+		leaf.appsDivided = true
+		apps := slices.Collect(leaf.apps.All())
+		demands := make([]vector, len(apps))
+		for i, other := range apps {
+			demands[i] = other.demand()
+		}
+		entitlements := leaf.EntitleApps(demands)
+		for i, other := range apps {
+			other.entitlement = new(entitlements[i])
+		}
+	}
+	return a.entitlement
+}
+
+// treeChanged follows any change to the queues, their settings, or the cluster that they share.
+func (qt *queueTree) treeChanged() { qt.sharesMoved = true }
