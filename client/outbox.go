@@ -55,17 +55,17 @@ func (o *outbox) withdraw(r *request) {
 func (o *outbox) rewind() {
 	o.waiting = slices.DeleteFunc(o.waiting, func(r *request) bool { return r.answer == nil && r.message.GetSetAsks() != nil })
 	// A total that is being changed is left out: the old one might bring back what was withdrawn.
-	standing := maps.Clone(o.asks)
+	stated := maps.Clone(o.asks)
 	for _, r := range o.waiting {
 		if r.streams > 0 {
 			for _, ask := range r.message.GetSetAsks().GetAsks() {
-				delete(standing, ask.GetName())
+				delete(stated, ask.GetName())
 			}
 		}
 	}
 	var restated []*request
-	for _, name := range slices.Sorted(maps.Keys(standing)) {
-		asks := &heddlev1.SetAsks{Asks: []*heddlev1.Ask{standing[name]}}
+	for _, name := range slices.Sorted(maps.Keys(stated)) {
+		asks := &heddlev1.SetAsks{Asks: []*heddlev1.Ask{stated[name]}}
 		restated = append(restated, o.number(&heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_SetAsks{SetAsks: asks}}))
 	}
 	o.waiting, o.sent = append(restated, o.waiting...), 0
@@ -86,8 +86,8 @@ func (o *outbox) take() []*heddlev1.DriveAppRequest {
 	return messages
 }
 
-// settle removes and returns the request that a reply answers, or nil. Replies come in order.
-func (o *outbox) settle(reply *heddlev1.Reply) *request {
+// removeAnswered removes and returns the request that a reply answers, or nil. Replies come in order.
+func (o *outbox) removeAnswered(reply *heddlev1.Reply) *request {
 	if o.sent == 0 || o.waiting[0].message.GetSequence() != reply.GetSequence() {
 		return nil
 	}

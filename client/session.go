@@ -177,7 +177,7 @@ func (s *session) replied(reply *heddlev1.Reply) {
 	for _, warning := range reply.GetWarnings() {
 		s.outage.logger.Warn(warning)
 	}
-	r := s.out.settle(reply)
+	r := s.out.removeAnswered(reply)
 	if r == nil {
 		return
 	}

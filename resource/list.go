@@ -29,7 +29,8 @@ func ParseList(text string) (List, error) {
 		if _, repeated := list[name]; repeated {
 			return nil, fmt.Errorf("%s is given twice", name)
 		}
-		if list[name], err = ParseQuantity(name, amount); err != nil {
+		list[name], err = ParseQuantity(name, amount)
+		if err != nil {
 			return nil, err
 		}
 	}

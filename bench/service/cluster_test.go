@@ -186,7 +186,7 @@ func (c *cluster) awaitRunning(containers int) {
 	eventually(c.tb, fmt.Sprint(containers, " containers"), func() bool { return c.usage().AllocatedContainers == containers })
 }
 
-// awaitStored returns once all that the server had decided is on disk. The books run ahead of the
+// awaitStored returns once all that the server had decided is on disk. The totals run ahead of the
 // store, but changes are stored in order, and a submission is answered only when it is stored.
 func (c *cluster) awaitStored() {
 	_, err := c.SubmitApp(c.tb.Context(), &heddlev1.SubmitAppRequest{Job: wire.Job(&model.Job{Name: "barrier", Queue: c.leaves[0], Driven: true})})

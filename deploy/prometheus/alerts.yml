@@ -39,7 +39,7 @@ groups:
         expr: heddle_audit_problems > 0 and on (job, instance) heddle_leader == 1
         labels: {severity: critical}
         annotations:
-          summary: The books of {{ $labels.job }} do not balance
+          summary: The totals of {{ $labels.job }} differ from their recount
           description: This is a fault in Heddle. Keep what 'heddle audit' prints, then restart the leader, which counts afresh.
 
       - alert: HeddleInternalErrors

@@ -77,7 +77,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: heddle, instance: a, severity: critical}
             exp_annotations:
-              summary: The books of heddle do not balance
+              summary: The totals of heddle differ from their recount
               description: This is a fault in Heddle. Keep what 'heddle audit' prints, then restart the leader, which counts afresh.
       - {eval_time: 4m, alertname: HeddleConfigRefused}
       - eval_time: 8m

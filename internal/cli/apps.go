@@ -137,7 +137,8 @@ func newKillCommand() *cobra.Command {
 		ids := make([]model.AppID, len(args))
 		for i, text := range args {
 			var err error
-			if ids[i], err = model.ParseAppID(text); err != nil {
+			ids[i], err = model.ParseAppID(text)
+			if err != nil {
 				return err
 			}
 		}

@@ -68,7 +68,8 @@ func (c *connection) options() (dial.Options, error) {
 	}
 	if !c.cmd.Flags().Changed("insecure") && c.credentials == "" {
 		var err error
-		if options.Insecure, err = dial.InsecureFromEnv(); err != nil {
+		options.Insecure, err = dial.InsecureFromEnv()
+		if err != nil {
 			return dial.Options{}, usageError{err}
 		}
 	}

@@ -98,7 +98,8 @@ func newCredsIssueCommand() *cobra.Command {
 		request.Holder = given[0].Message()
 		var draft *atomicfile.Draft
 		if *path != "" && *path != "-" {
-			if draft, err = atomicfile.New(*path, credfile.SecretMode); err != nil {
+			draft, err = atomicfile.New(*path, credfile.SecretMode)
+			if err != nil {
 				return err
 			}
 			defer draft.Discard()
@@ -287,7 +288,8 @@ func exportTo(cmd *cobra.Command, path, text string, write func(path, text strin
 // nonEmpty returns the items of a flag's list, without the spaces around them.
 func nonEmpty(items []string) (kept []string) {
 	for _, item := range items {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			kept = append(kept, item)
 		}
 	}

@@ -44,7 +44,8 @@ func newNMSimCommand() *cobra.Command {
 	addFaultFlags(cmd, &options.Faults)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if options.Server, err = conn.options(); err != nil {
+		options.Server, err = conn.options()
+		if err != nil {
 			return err
 		}
 		if len(options.Shapes) == 0 || flags.Changed("nodes") || flags.Changed("resources") {
@@ -62,7 +63,8 @@ func newNMSimCommand() *cobra.Command {
 		if out.isJSON() {
 			options.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 		}
-		if err = nmsim.Run(cmd.Context(), options); errors.Is(err, nodeclient.ErrReplaced) {
+		err = nmsim.Run(cmd.Context(), options)
+		if errors.Is(err, nodeclient.ErrReplaced) {
 			return fmt.Errorf("%w; give each nm-sim its own --prefix", err)
 		}
 		return err
@@ -98,7 +100,8 @@ func (v *shapesValue) Set(text string) error {
 		return fmt.Errorf("the count %q is not a whole number", parts[1])
 	}
 	shape := nmsim.Shape{Name: parts[0], Count: count}
-	if shape.Resources, err = resource.ParseList(parts[2]); err != nil {
+	shape.Resources, err = resource.ParseList(parts[2])
+	if err != nil {
 		return err
 	}
 	if len(parts) == 4 {
@@ -122,7 +125,8 @@ func (v *labelsValue) Set(text string) error {
 	}
 	for item := range strings.SplitSeq(text, ",") {
 		key, value, ok := strings.Cut(item, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
+		key = strings.TrimSpace(key)
+		if !ok || key == "" {
 			return fmt.Errorf("%q is not KEY=VALUE, as in disk=ssd,zone=a", item)
 		}
 		(*v)[key] = strings.TrimSpace(value)

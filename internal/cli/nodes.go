@@ -61,7 +61,8 @@ func newForgetCommand() *cobra.Command {
 				Forgotten []string `json:"forgotten"`
 			}{[]string{}}
 			for _, name := range args {
-				if _, err = manager.ForgetNode(ctx, &heddlev1.ForgetNodeRequest{Node: name, Force: *force}); err != nil {
+				_, err = manager.ForgetNode(ctx, &heddlev1.ForgetNodeRequest{Node: name, Force: *force})
+				if err != nil {
 					break
 				}
 				form.Forgotten = append(form.Forgotten, name)
@@ -131,9 +132,9 @@ func newDrainCommand() *cobra.Command {
 func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
-		Short: "Recount the manager's books from its containers",
+		Short: "Recount the manager's totals from its containers",
 		Long: "Recount every queue's, user's, app's and node's totals from the containers, and\n" +
-			"exit 1 if any differs from the books. Scheduling waits while the manager counts.",
+			"exit 1 if any is wrong. Scheduling waits while the manager counts.",
 		Args: operands(),
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)

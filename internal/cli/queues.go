@@ -50,7 +50,8 @@ func newQueuesCommand() *cobra.Command {
 
 	cmd.RunE = func(*cobra.Command, []string) (err error) {
 		if *kind != "" {
-			if view.resource, err = resource.ParseName(*kind); err != nil {
+			view.resource, err = resource.ParseName(*kind)
+			if err != nil {
 				return usagef("--resource: %w", err)
 			}
 		}

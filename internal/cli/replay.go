@@ -40,7 +40,8 @@ func newReplayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if options.Log, err = trace.Load(args[0]); err != nil {
+		options.Log, err = trace.Load(args[0])
+		if err != nil {
 			return err
 		}
 		link, err := conn.connect()

@@ -40,8 +40,8 @@ const (
 	exitPipeClosed  = 128 + exitStatus(syscall.SIGPIPE)
 )
 
-// killPatience is how long an interrupted run tries to kill its app.
-const killPatience = 15 * time.Second
+// killTimeout is how long an interrupted run tries to kill its app.
+const killTimeout = 15 * time.Second
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -118,7 +118,8 @@ func completeRunJob(job *model.Job) (err error) {
 		return usagef("COMMAND is empty")
 	}
 	if group.Workdir != "" {
-		if group.Workdir, err = filepath.Abs(group.Workdir); err != nil {
+		group.Workdir, err = filepath.Abs(group.Workdir)
+		if err != nil {
 			return fmt.Errorf("the current directory is not known, so name one with --workdir: %w", err)
 		}
 	}
@@ -208,7 +209,8 @@ func (r *run) execute(interrupt context.Context, job *model.Job) error {
 	if err := work.Wait(); err != nil {
 		return withAdvice(err, "%s may still be running: see 'heddle app %[1]s', or end it with 'heddle kill %[1]s'.", r.id)
 	}
-	switch r.broken = cmp.Or(r.broken, r.printer.Flush()); {
+	r.broken = cmp.Or(r.broken, r.printer.Flush())
+	switch {
 	case errors.Is(r.broken, syscall.EPIPE):
 		return exitPipeClosed
 	case r.broken != nil:
@@ -243,7 +245,7 @@ func (r *run) kill(ctx context.Context, message string, interrupted bool) error 
 	if interrupted {
 		request.Message = "heddle run was interrupted"
 	}
-	_, err := retry.Call(ctx, retry.Policy{Timeout: killPatience}, r.manager.KillApp, request)
+	_, err := retry.Call(ctx, retry.Policy{Timeout: killTimeout}, r.manager.KillApp, request)
 	if err == nil && interrupted {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -80,7 +80,8 @@ func (v *ownersValue) Type() string   { return "QUEUES" }
 
 func (v *ownersValue) Set(text string) error {
 	for name := range strings.SplitSeq(strings.Trim(text, "[] "), ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			*v = append(*v, config.Rooted(name))
 		}
 	}

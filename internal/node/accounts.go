@@ -49,15 +49,15 @@ func newAccounts(options *Options, self login) (accounts, error) {
 	case options.UnknownUsersAs == "":
 		return a, nil
 	}
-	_, err := a.stranger(context.Background())
+	_, err := a.fallback(context.Background())
 	if errors.Is(err, errDirectoryDown) {
 		return a, nil // Each task that needs the account looks again.
 	}
 	return a, err
 }
 
-// stranger returns the account for users who have none.
-func (a accounts) stranger(ctx context.Context) (login, error) {
+// fallback returns the account for users who have none.
+func (a accounts) fallback(ctx context.Context) (login, error) {
 	found, err := a.names.lookUp(ctx, a.options.UnknownUsersAs)
 	if err == nil && found.UID == 0 {
 		err = errors.New("it is root")
@@ -92,7 +92,7 @@ func (a accounts) loginFor(ctx context.Context, owner config.User) (login, error
 	found, err := a.names.lookUp(ctx, string(owner))
 	switch hasFallback := a.options.UnknownUsersAs != ""; {
 	case errors.Is(err, errNoAccount) && hasFallback:
-		return a.stranger(ctx)
+		return a.fallback(ctx)
 	case errors.Is(err, errNoAccount):
 		return login{}, refusef("user %q has no account on the node: make one, or give its agent --unknown-users-as", owner)
 	case errors.Is(err, errDirectoryUnchecked) && !hasFallback:

@@ -96,13 +96,13 @@ type Manager struct {
 
 // Agent runs one node.
 type Agent struct {
-	options  Options
-	log      *slog.Logger
-	spec     model.NodeSpec
-	accounts accounts
-	stock    *stock
-	tasks    catalog
-	lock     *os.File
+	options   Options
+	log       *slog.Logger
+	spec      model.NodeSpec
+	accounts  accounts
+	allocator *allocator
+	tasks     catalog
+	lock      *os.File
 
 	// Run sets these before it starts anything.
 	manager Manager
@@ -119,7 +119,8 @@ func Open(ctx context.Context, options Options) (a *Agent, err error) {
 	options.KillGrace, options.Retention = cmp.Or(options.KillGrace, DefaultKillGrace), cmp.Or(options.Retention, DefaultRetention)
 	options.LogLimit, options.TotalLogLimit = cmp.Or(options.LogLimit, DefaultLogLimit), cmp.Or(options.TotalLogLimit, DefaultTotalLogLimit)
 	a = &Agent{options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
-	if a.accounts, err = newAccounts(&options, currentLogin()); err != nil {
+	a.accounts, err = newAccounts(&options, currentLogin())
+	if err != nil {
 		return nil, err
 	}
 	a.spec = model.NodeSpec{ID: options.Name, Rack: options.Rack, Labels: options.Labels, Workload: model.Commands}
@@ -131,10 +132,11 @@ func Open(ctx context.Context, options Options) (a *Agent, err error) {
 		a.spec.ID = model.NodeID(host)
 	}
 	var gpus []gpu
-	if a.spec.Resources, gpus, err = detect(ctx, options.Resources, a.log); err != nil {
+	a.spec.Resources, gpus, err = detect(ctx, options.Resources, a.log)
+	if err != nil {
 		return nil, err
 	}
-	a.stock = newStock(a.spec.Resources, gpus)
+	a.allocator = newAllocator(a.spec.Resources, gpus)
 	if err := a.takeDirectory(); err != nil {
 		return nil, err
 	}
@@ -149,11 +151,13 @@ func (a *Agent) Close() error { return a.lock.Close() }
 
 func (a *Agent) takeDirectory() (err error) {
 	o := &a.options
-	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+	o.Dir, err = filepath.Abs(o.Dir)
+	if err != nil {
 		return err
 	}
 	if o.ScratchDir != "" {
-		if o.ScratchDir, err = filepath.Abs(o.ScratchDir); err != nil {
+		o.ScratchDir, err = filepath.Abs(o.ScratchDir)
+		if err != nil {
 			return err
 		}
 		if err := prepareScratchDir(o.ScratchDir, a.accounts.isRoot()); err != nil {
@@ -170,7 +174,8 @@ func (a *Agent) takeDirectory() (err error) {
 	if above := unguardedAbove(o.Dir); above != "" && a.accounts.isRoot() {
 		a.log.Warn("an account other than root could replace the agent's directory, and so act as root: choose another --state-dir", "through", above)
 	}
-	if a.lock, err = os.OpenFile(filepath.Join(o.Dir, "lock"), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600); err != nil {
+	a.lock, err = os.OpenFile(filepath.Join(o.Dir, "lock"), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
 		return err
 	}
 	if err := syscall.Flock(int(a.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
@@ -209,7 +214,7 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 	a.log.Info("node starting", "node", a.spec.ID, "resources", a.spec.Resources.String(), "dir", a.options.Dir,
 		"server", manager.Servers, "runs", a.accounts.policy(), "adopted", a.tasks.live())
 	a.workers.Go(func() { a.serveLogs(ctx) })
-	a.workers.Go(func() { a.keepHouse(ctx) })
+	a.workers.Go(func() { a.runHousekeeping(ctx) })
 	a.workers.Go(func() { a.watchOutages(ctx) })
 
 	err = a.node.Run(ctx)

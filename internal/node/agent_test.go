@@ -87,7 +87,7 @@ func (r *rig) start() *heddlev1.Register {
 	agent, err := Open(r.t.Context(), r.options)
 	must(r.t, err)
 	agent.spec.Resources[resource.GPU] = 2
-	agent.stock = newStock(agent.spec.Resources, []gpu{{name: "GPU-a"}, {name: "GPU-b"}})
+	agent.allocator = newAllocator(agent.spec.Resources, []gpu{{name: "GPU-a"}, {name: "GPU-b"}})
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- agent.Run(ctx, Manager{Conn: r.conn, Servers: "rm1:8032,rm2:8032"}) }()

@@ -41,18 +41,19 @@ type catalog struct {
 }
 
 // add returns the task that had the same container's id, if one had, and no longer lists it.
-func (c *catalog) add(t *task) (namesake *task) {
+func (c *catalog) add(t *task) (sameID *task) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byContainer == nil {
 		c.byContainer, c.byApp = map[string]*task{}, map[appKey][]*task{}
 	}
-	if namesake = c.byContainer[t.Container]; namesake != nil {
-		c.remove(namesake)
+	sameID = c.byContainer[t.Container]
+	if sameID != nil {
+		c.remove(sameID)
 	}
 	at, _ := slices.BinarySearchFunc(c.byApp[t.App], t, byContainer)
 	c.byContainer[t.Container], c.byApp[t.App] = t, slices.Insert(c.byApp[t.App], at, t)
-	return namesake
+	return sameID
 }
 
 func byContainer(a, b *task) int {
@@ -63,7 +64,8 @@ func byContainer(a, b *task) int {
 
 func (c *catalog) remove(t *task) {
 	delete(c.byContainer, t.Container)
-	if c.byApp[t.App] = slices.DeleteFunc(c.byApp[t.App], func(other *task) bool { return other == t }); len(c.byApp[t.App]) == 0 {
+	c.byApp[t.App] = slices.DeleteFunc(c.byApp[t.App], func(other *task) bool { return other == t })
+	if len(c.byApp[t.App]) == 0 {
 		delete(c.byApp, t.App)
 	}
 }
@@ -128,21 +130,21 @@ func (c *catalog) watch(app appKey) (changed <-chan struct{}, stop func()) {
 	}
 }
 
-// glimpse is a task as it was at one moment.
-type glimpse struct {
+// taskSnapshot is a task as it was at one moment.
+type taskSnapshot struct {
 	*identity
 	dir supervisor.Dir
 	progress
 }
 
-func (c *catalog) of(app appKey) []glimpse {
+func (c *catalog) of(app appKey) []taskSnapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	glimpses := make([]glimpse, len(c.byApp[app]))
+	snapshots := make([]taskSnapshot, len(c.byApp[app]))
 	for i, t := range c.byApp[app] {
-		glimpses[i] = glimpse{&t.identity, t.dir, t.progress}
+		snapshots[i] = taskSnapshot{&t.identity, t.dir, t.progress}
 	}
-	return glimpses
+	return snapshots
 }
 
 // ended returns the tasks that have ended, as they are now.
@@ -157,7 +159,7 @@ func (c *catalog) ended() (tasks []endedTask) {
 	return tasks
 }
 
-// forget stops listing a task. It returns false if a namesake has taken its place.
+// forget stops listing a task. It returns false if a task with the same id has taken its place.
 func (c *catalog) forget(t *task) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()

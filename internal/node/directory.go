@@ -91,7 +91,8 @@ func (d directory) checkAnswers(ctx context.Context, db database) error {
 	if err != nil || !found {
 		return err
 	}
-	if found, err = findRoot(string(d)); err != nil || found {
+	found, err = findRoot(string(d))
+	if err != nil || found {
 		return err
 	}
 	return fmt.Errorf("%w: %s, in /etc/nsswitch.conf, does not answer", errDirectoryDown, d)

@@ -91,16 +91,16 @@ func TestAnAdoptedTaskHoldsItsGPUUnderAnyName(t *testing.T) {
 	} {
 		offered, gpus, err := detectWith(t, c.driver, unset, "")
 		must(t, err)
-		s, adopted := newStock(offered, gpus), holding{Resources: one, GPUs: []string{c.held}}
+		s, adopted := newAllocator(offered, gpus), allocation{Resources: one, GPUs: []string{c.held}}
 		takeAll := func() (names []string) {
 			for taken, wait := s.try(one); wait == nil; taken, wait = s.try(one) {
 				names = append(names, taken.GPUs...)
 			}
 			return names
 		}
-		s.retake(adopted)
+		s.restore(adopted)
 		beside := takeAll()
-		s.giveBack(adopted)
+		s.release(adopted)
 		if got := fmt.Sprint(beside, " then ", takeAll()); got != c.want {
 			t.Errorf("%+v: %s", c, got)
 		}

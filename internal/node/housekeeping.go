@@ -17,8 +17,8 @@ const (
 	minFreeDisk = 64 * resource.MiB
 )
 
-// keepHouse cleans up after old tasks, and watches the disk, until ctx ends.
-func (a *Agent) keepHouse(ctx context.Context) {
+// runHousekeeping cleans up after old tasks, and watches the disk, until ctx ends.
+func (a *Agent) runHousekeeping(ctx context.Context) {
 	ticker := time.NewTicker(min(housekeepingInterval, max(a.options.Retention, time.Second)))
 	defer ticker.Stop()
 	for {

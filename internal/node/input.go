@@ -69,7 +69,7 @@ func (a *Agent) awaitStart(ctx context.Context, app appKey, container string) (s
 	defer stop()
 	for {
 		tasks := a.tasks.of(app)
-		if i := slices.IndexFunc(tasks, func(t glimpse) bool { return t.Container == container }); i >= 0 {
+		if i := slices.IndexFunc(tasks, func(t taskSnapshot) bool { return t.Container == container }); i >= 0 {
 			if tasks[i].exit != nil {
 				return "", fmt.Errorf("%s has ended", container)
 			}

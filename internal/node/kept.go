@@ -23,7 +23,8 @@ func (a *Agent) keptDir() string { return filepath.Join(a.options.Dir, "kept") }
 
 // keepScratch sees to it that what a task left in its working directory lasts for the retention.
 func (a *Agent) keepScratch(t *task, ended time.Time) {
-	if t.Scratch.tidy(); !t.Scratch.exists() {
+	t.Scratch.tidy()
+	if !t.Scratch.exists() {
 		return
 	}
 	hour := supervisor.Dir(filepath.Join(a.keptDir(), ended.UTC().Format(hourLayout)))

@@ -21,8 +21,8 @@ const (
 	// minProbeInterval is also the interval of an agent that has yet to learn how long a lease is.
 	minProbeInterval = 250 * time.Millisecond
 	maxProbeInterval = 5 * time.Second
-	// stepDownPatience is how long after the kill grace a replaced agent still waits for its tasks.
-	stepDownPatience = 30 * time.Second
+	// stepDownTimeout is how long after the kill grace a replaced agent still waits for its tasks.
+	stepDownTimeout = 30 * time.Second
 )
 
 // leases passes the node's lease on to its tasks' supervisors, which hold it whether or not the agent
@@ -59,7 +59,7 @@ func (l *leases) Now() nodeclient.Stamp { return nodeclient.Stamp(supervisor.Now
 func (l *leases) NoteServers(addresses []string) { l.servers.set(addresses) }
 
 func (l *leases) Granted(from nodeclient.Stamp, length time.Duration) {
-	l.renew(supervisor.Renewal{Kind: supervisor.Granted, Lease: supervisor.Lease{From: supervisor.Moment(from), Length: length, Local: l.local}})
+	l.renew(supervisor.Renewal{Kind: supervisor.Granted, Lease: supervisor.Lease{From: supervisor.Instant(from), Length: length, Local: l.local}})
 }
 
 func (l *leases) renew(r supervisor.Renewal) {
@@ -138,7 +138,7 @@ func (a *Agent) watchOutages(ctx context.Context) {
 // stepDown ends the tasks of an agent that has lost its name.
 func (a *Agent) stepDown(ctx context.Context) {
 	a.log.Warn("another agent has taken the node's name, so this one is stopping its tasks", "tasks", a.tasks.live())
-	ctx, cancel := context.WithTimeout(ctx, a.options.KillGrace+stepDownPatience)
+	ctx, cancel := context.WithTimeout(ctx, a.options.KillGrace+stepDownTimeout)
 	defer cancel()
 	if err := a.node.StepDown(ctx); err != nil {
 		a.log.Warn("the manager was not told that the tasks have stopped, and will wait for its node expiry", "error", err)

@@ -34,7 +34,8 @@ func (a *Agent) serveLogs(ctx context.Context) {
 		reads, err := a.client.WatchLogReads(ctx, &heddlev1.WatchLogReadsRequest{Node: string(a.spec.ID)})
 		for err == nil {
 			var read *heddlev1.WatchLogReadsResponse
-			if read, err = reads.Recv(); err == nil {
+			read, err = reads.Recv()
+			if err == nil {
 				a.workers.Go(func() {
 					answer := a.answer
 					if read.GetInputContainerId() != "" {
@@ -128,7 +129,7 @@ func (r *reading) run(ctx context.Context, catalog *catalog, app appKey, appFini
 			}
 		}
 		if isLast && len(tasks) == 0 {
-			return r.complain("it no longer has any of this app's output")
+			return r.sendProblem("it no longer has any of this app's output")
 		}
 		if isLast && (!live || !r.request.GetFollow()) {
 			return nil
@@ -143,13 +144,13 @@ func (r *reading) run(ctx context.Context, catalog *catalog, app appKey, appFini
 	}
 }
 
-func (r *reading) wants(t glimpse) bool {
+func (r *reading) wants(t taskSnapshot) bool {
 	group := r.request.GetGroup()
 	return (group == "" || group == t.Group) && (r.request.Index == nil || r.request.GetIndex() == t.Index)
 }
 
 // mark tells a task that waits for this reader how far it has got.
-func (r *reading) mark(t glimpse) {
+func (r *reading) mark(t taskSnapshot) {
 	switch {
 	case r.marks == nil:
 	case t.exit != nil:
@@ -161,7 +162,7 @@ func (r *reading) mark(t glimpse) {
 
 // catchUp sends what is new of a task. The glimpse is older than the read, so an end in it comes
 // after all the output.
-func (r *reading) catchUp(t glimpse) error {
+func (r *reading) catchUp(t taskSnapshot) error {
 	position := r.positions[t.Container]
 	if position.GetEnded() || r.versions[t.Container] == t.version {
 		return nil
@@ -177,13 +178,14 @@ func (r *reading) catchUp(t glimpse) error {
 			entry.Content = &heddlev1.LogEntry_Chunk{Chunk: &heddlev1.LogChunk{
 				Stream: stream.named, Offset: piece.Offset, Data: slices.Clone(piece.Data), UnwrittenBytes: piece.Unwritten,
 			}}
-			if sendErr = r.sendEntry(entry); sendErr == nil {
+			sendErr = r.sendEntry(entry)
+			if sendErr == nil {
 				r.mark(t)
 			}
 			return sendErr
 		})
 		if err != nil && sendErr == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.EOF) {
-			sendErr = r.complain(err.Error())
+			sendErr = r.sendProblem(err.Error())
 		}
 		if sendErr != nil {
 			return sendErr
@@ -208,6 +210,6 @@ func (r *reading) sendEntry(entry *heddlev1.LogEntry) error {
 	return r.send(&heddlev1.SendLogsRequest{Event: &heddlev1.SendLogsRequest_Entry{Entry: entry}})
 }
 
-func (r *reading) complain(problem string) error {
+func (r *reading) sendProblem(problem string) error {
 	return r.send(&heddlev1.SendLogsRequest{Event: &heddlev1.SendLogsRequest_Problem{Problem: protocol.Clip(problem)}})
 }

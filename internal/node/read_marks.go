@@ -28,7 +28,8 @@ func (m *readMarks) advance(dir supervisor.Dir, offset int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	mark := m.marks[dir]
-	if mark.reached = offset; offset-mark.noted >= m.step && dir.NoteRead(offset) == nil {
+	mark.reached = offset
+	if offset-mark.noted >= m.step && dir.NoteRead(offset) == nil {
 		mark.noted = offset
 	}
 	m.marks[dir] = mark
@@ -42,7 +43,7 @@ func (m *readMarks) forget(dir supervisor.Dir) {
 
 // renew says that the reader is still there, however long it stalls, until ctx ends.
 func (m *readMarks) renew(ctx context.Context) {
-	ticker := time.NewTicker(supervisor.ReaderPatience / 20)
+	ticker := time.NewTicker(supervisor.ReaderTimeout / 20)
 	defer ticker.Stop()
 	for {
 		select {

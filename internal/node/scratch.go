@@ -77,11 +77,13 @@ func (s scratch) tidy() {
 }
 
 func (s scratch) remove(owner *supervisor.Account) error {
-	if s.tidy(); !s.exists() {
+	s.tidy()
+	if !s.exists() {
 		return nil
 	}
 	err := supervisor.Clear(s.workdir(), owner)
-	if s.tidy(); s.exists() {
+	s.tidy()
+	if s.exists() {
 		return cmp.Or(err, fmt.Errorf("%s is not empty", s))
 	}
 	return nil
@@ -127,7 +129,8 @@ func ownDirectory(dir string, mode fs.FileMode) error {
 	}
 	link, linkErr := os.Lstat(dir)
 	info, err := os.Stat(dir)
-	switch err = cmp.Or(linkErr, err); {
+	err = cmp.Or(linkErr, err)
+	switch {
 	case err != nil:
 		return err
 	case !info.IsDir():

@@ -41,7 +41,7 @@ type identity struct {
 // record is what the next agent needs to know of a task. It holds no command and no environment.
 type record struct {
 	identity
-	holding
+	allocation
 	// Account is nil if the task runs as the agent does.
 	Account *supervisor.Account `json:"account,omitempty"`
 	Scratch scratch             `json:"scratch,omitempty"`
@@ -89,11 +89,11 @@ func (r runner) Start(container *nodeclient.Container, launch *heddlev1.Launch, 
 		return t
 	}
 	t.dir = supervisor.Dir(filepath.Join(r.tasksDir(), t.Container))
-	namesake := r.tasks.add(t)
+	sameID := r.tasks.add(t)
 	r.workers.Go(func() {
 		defer withdraw()
-		if namesake != nil { // From a cluster that the node served before.
-			r.discard(namesake)
+		if sameID != nil { // From a cluster that the node served before.
+			r.discard(sameID)
 		}
 		t.run(ctx, launch)
 	})
@@ -148,7 +148,8 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 	if err != nil {
 		return nil, err
 	}
-	if t.holding, err = a.stock.take(ctx, wanted); err != nil {
+	t.allocation, err = a.allocator.take(ctx, wanted)
+	if err != nil {
 		return nil, err
 	}
 
@@ -227,7 +228,7 @@ func (t *task) follow(link *supervisor.Link) {
 			told = state
 		}
 		if err != nil {
-			t.settle(err)
+			t.collectExit(err)
 			return
 		}
 		t.agent.tasks.touch(t)
@@ -239,12 +240,12 @@ func (t *task) follow(link *supervisor.Link) {
 	}
 }
 
-// settle ends a task from whose supervisor there is no more news.
-func (t *task) settle(cause error) {
+// collectExit ends a task from whose supervisor there is no more news.
+func (t *task) collectExit(cause error) {
 	if !errors.Is(cause, io.EOF) {
 		t.agent.log.Error("a task's supervisor cannot be heard", "container", t.Container, "error", cause)
 	}
-	exit, err := t.dir.Settle()
+	exit, err := t.dir.CollectExit()
 	if err != nil {
 		t.agent.log.Warn("a task's end could not be recorded", "container", t.Container, "error", err)
 	}
@@ -255,7 +256,7 @@ func (t *task) settle(cause error) {
 func (t *task) end(exit *supervisor.Exit) {
 	a := t.agent
 	t.Scratch.tidy()
-	a.stock.giveBack(t.holding)
+	a.allocator.release(t.allocation)
 	a.tasks.end(t, exit, sizeOf(t.dir))
 	a.log.Info("task ended", "container", t.Container, "app", t.App.ID, "outcome", exit.Outcome, "exit_code", exit.Code, "message", exit.Message)
 	message := exit.Message
@@ -324,7 +325,7 @@ func (a *Agent) adopt(container string) error {
 		a.tasks.acknowledge(container)
 		return nil
 	}
-	a.stock.retake(t.holding)
+	a.allocator.restore(t.allocation)
 	t.container = a.node.Adopt(container, t)
 	if state.Signalled {
 		t.container.Signalled()

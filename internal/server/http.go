@@ -51,14 +51,14 @@ func (s *Server) newWebServer(ctx context.Context, dashboard http.Handler) *http
 }
 
 func (s *Server) newDashboard() *web.Dashboard {
-	return web.New(web.Options{Version: s.options.Version, Standing: func() web.Standing {
+	return web.New(web.Options{Version: s.options.Version, ServerState: func() web.ServerState {
 		switch leadership, _ := s.leaderState.Get(); {
 		case leadership.Term != nil:
-			return web.Standing{Role: web.Leading, Term: web.Term{Manager: leadership.Term.Manager, Configs: leadership.Term.Reloader}}
+			return web.ServerState{Role: web.Leading, Term: web.Term{Manager: leadership.Term.Manager, Configs: leadership.Term.Reloader}}
 		case leadership.Loading:
-			return web.Standing{Role: web.Recovering}
+			return web.ServerState{Role: web.Recovering}
 		default:
-			return web.Standing{Role: web.Standby, Leader: leadership.Leader}
+			return web.ServerState{Role: web.Standby, Leader: leadership.Leader}
 		}
 	}})
 }

@@ -56,7 +56,8 @@ func (s *Server) openSecurity(ctx context.Context) (err error) {
 	if err := os.MkdirAll(o.StateDir, 0o700); err != nil {
 		return err
 	}
-	if s.audit, err = auditlog.Open(cmp.Or(o.AuditLog, filepath.Join(o.StateDir, "audit.log")), o.Logger); err != nil || o.Insecure {
+	s.audit, err = auditlog.Open(cmp.Or(o.AuditLog, filepath.Join(o.StateDir, "audit.log")), o.Logger)
+	if err != nil || o.Insecure {
 		return err
 	}
 	s.authority, err = auth.Open(ctx, s.store)

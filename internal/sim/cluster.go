@@ -98,7 +98,7 @@ func (c *cluster) next() (model.Time, bool) {
 func (c *cluster) runUntil(ctx context.Context, until model.Time) error {
 	for next, ok := c.next(); ok && next <= until; next, ok = c.next() {
 		c.now = max(c.now, next)
-		if err := c.settle(ctx); err != nil {
+		if err := c.runUntilIdle(ctx); err != nil {
 			return err
 		}
 	}
@@ -107,9 +107,9 @@ func (c *cluster) runUntil(ctx context.Context, until model.Time) error {
 	return nil
 }
 
-// settle runs the core until it has nothing left to do at this instant. In each round every task
+// runUntilIdle runs the core until it has nothing left to do at this instant. In each round every task
 // that is due ends before anything is placed, so a task that takes no time ends in the next.
-func (c *cluster) settle(ctx context.Context) error {
+func (c *cluster) runUntilIdle(ctx context.Context) error {
 	for restless := 0; restless < maxRestlessRounds; restless++ {
 		c.core.Advance(c.now)
 		if c.endTasks() {

@@ -55,7 +55,8 @@ func (t *Trace) Compare(ctx context.Context, a, b Candidate) (*Comparison, error
 		group.Go(func() (err error) {
 			run := *t
 			run.Config = candidate.Config
-			if results[i], err = run.Run(ctx); err != nil {
+			results[i], err = run.Run(ctx)
+			if err != nil {
 				return fmt.Errorf("under %s: %w", candidate.File, err)
 			}
 			return nil

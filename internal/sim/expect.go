@@ -53,8 +53,8 @@ type checker struct {
 	failures []Failure
 }
 
-// spot is a part of the state, and what is expected of it.
-type spot struct {
+// expectation is a part of the state, and what is expected of it.
+type expectation struct {
 	path string
 	want yamldoc.Node
 	got  reflect.Value
@@ -66,7 +66,7 @@ func (r *run) check(number int, s *step, state *State) (checks int, failures []F
 	c := &checker{run: r, state: state, number: number}
 	c.refusal(s)
 	expect := s.expect.Detach()
-	c.fields(spot{want: expect, got: reflect.ValueOf(state).Elem()})
+	c.fields(expectation{want: expect, got: reflect.ValueOf(state).Elem()})
 	problems, _ := errors.AsType[yamldoc.Problems](expect.Err())
 	for _, problem := range problems {
 		message := yamldoc.Problem{Message: problem.Message, Remedy: problem.Remedy}.String()
@@ -82,8 +82,9 @@ func (c *checker) add(failure Failure) {
 }
 
 // judge counts one check.
-func (c *checker) judge(s spot, met bool, want, got string) {
-	if c.checks++; !met {
+func (c *checker) judge(s expectation, met bool, want, got string) {
+	c.checks++
+	if !met {
 		c.add(Failure{Line: s.want.Line(), Path: s.path, Want: want, Got: got})
 	}
 }
@@ -95,14 +96,14 @@ func (c *checker) refusal(s *step) {
 	}
 	if s.refused.IsSet() {
 		text := s.refused.Text("")
-		c.judge(spot{path: s.verb.key, want: s.refused}, strings.Contains(c.state.Refused, text),
+		c.judge(expectation{path: s.verb.key, want: s.refused}, strings.Contains(c.state.Refused, text),
 			"a refusal with "+strconv.Quote(text), got)
 	} else if c.state.Refused != "" {
 		c.add(Failure{Line: s.argument.Line(), Path: s.verb.key, Want: "no refusal", Got: got})
 	}
 }
 
-func (c *checker) value(s spot) {
+func (c *checker) value(s expectation) {
 	switch kind := s.got.Kind(); {
 	case s.want.IsNull():
 		c.judge(s, isAbsent(s.got), "nothing", s.show())
@@ -122,11 +123,11 @@ func (c *checker) value(s spot) {
 	}
 }
 
-func (s spot) child(key string, want yamldoc.Node, got reflect.Value) spot {
-	return spot{path: strings.TrimPrefix(s.path+"."+key, "."), want: want, got: got}
+func (s expectation) child(key string, want yamldoc.Node, got reflect.Value) expectation {
+	return expectation{path: strings.TrimPrefix(s.path+"."+key, "."), want: want, got: got}
 }
 
-func (c *checker) fields(s spot) {
+func (c *checker) fields(s expectation) {
 	var keys []string
 	values := map[string]reflect.Value{}
 	for _, field := range reflect.VisibleFields(s.got.Type()) {
@@ -142,18 +143,18 @@ func (c *checker) fields(s spot) {
 	}
 }
 
-func (c *checker) items(s spot) {
+func (c *checker) items(s expectation) {
 	items := s.want.Items()
 	if !s.want.IsList() {
 		return
 	}
 	c.judge(s, len(items) == s.got.Len(), report.Count(len(items), "item"), report.Count(s.got.Len(), "item"))
 	for i, item := range items[:min(len(items), s.got.Len())] {
-		c.value(spot{path: fmt.Sprintf("%s[%d]", s.path, i), want: item, got: s.got.Index(i)})
+		c.value(expectation{path: fmt.Sprintf("%s[%d]", s.path, i), want: item, got: s.got.Index(i)})
 	}
 }
 
-func (c *checker) entries(s spot) {
+func (c *checker) entries(s expectation) {
 	entries := s.want.Entries()
 	if len(entries) == 0 && s.want.IsMapping() {
 		c.judge(s, isAbsent(s.got), "nothing", s.show())
@@ -166,7 +167,7 @@ func (c *checker) entries(s spot) {
 }
 
 // entry checks a value of a map, which is not valid if the map lacks it.
-func (c *checker) entry(s spot, valueType reflect.Type) {
+func (c *checker) entry(s expectation, valueType reflect.Type) {
 	isRecord := valueType.Kind() == reflect.Struct
 	switch {
 	case isRecord && s.want.IsNull():
@@ -181,7 +182,7 @@ func (c *checker) entry(s spot, valueType reflect.Type) {
 	c.value(s)
 }
 
-func (c *checker) scalar(s spot) {
+func (c *checker) scalar(s expectation) {
 	switch {
 	case s.got.CanFloat():
 		if want, ok := readQuantity(s); ok {
@@ -204,7 +205,7 @@ func (c *checker) scalar(s spot) {
 }
 
 // readQuantity reads a number in the unit of the JSON form, or an amount or a time as a job has it.
-func readQuantity(s spot) (float64, bool) {
+func readQuantity(s expectation) (float64, bool) {
 	if s.want.IsScalar() {
 		if number, ok := yamldoc.ParseNumber(s.want.Text("")); ok {
 			return number, true
@@ -243,7 +244,7 @@ func isAbsent(value reflect.Value) bool {
 }
 
 // show writes the value that was found, with enough digits to tell it from any that it misses.
-func (s spot) show() string {
+func (s expectation) show() string {
 	switch got := reflect.Indirect(s.got); {
 	case !got.IsValid(), got.Kind() == reflect.String && got.IsZero():
 		return "nothing"

@@ -17,7 +17,7 @@ import (
 )
 
 // lookUp finds an expected key in a map of the state.
-func (c *checker) lookUp(s spot, entry yamldoc.Entry) (child spot, ok bool) {
+func (c *checker) lookUp(s expectation, entry yamldoc.Entry) (child expectation, ok bool) {
 	key := entry.Key
 	var kind resource.Name
 	if s.got.Type() == reflect.TypeFor[report.Resources]() {

@@ -134,7 +134,7 @@ func (r *run) take(ctx context.Context, s *step) (State, error) {
 			state.Refused = r.describe(refusal)
 		}
 	}
-	if err := r.settle(ctx); err != nil {
+	if err := r.runUntilIdle(ctx); err != nil {
 		return State{}, err
 	}
 

@@ -81,7 +81,8 @@ func total(apps []*appRecord, capacity integral, end model.Time) Totals {
 			used[name] += area.until(end)
 		}
 	}
-	if totals.Apps = len(waits); totals.Apps == 0 {
+	totals.Apps = len(waits)
+	if totals.Apps == 0 {
 		return totals
 	}
 	slices.Sort(waits)

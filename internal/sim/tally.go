@@ -8,7 +8,7 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// tally keeps what the summary needs. The core's books will not do: they forget an app when it
+// tally keeps what the summary needs. The core's totals will not do: they forget an app when it
 // ends, and a queue when it is removed or has stood idle.
 type tally struct {
 	live     map[model.AppID]*appRecord

@@ -57,7 +57,7 @@ func (t *Trace) Run(ctx context.Context) (*Result, error) {
 					trace.Problem{Job: job.Name(), Line: job.Line, State: trace.Refused, Message: err.Error()})
 			}
 		}
-		if err := c.settle(ctx); err != nil {
+		if err := c.runUntilIdle(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -83,10 +83,10 @@ func (t *Trace) Run(ctx context.Context) (*Result, error) {
 // runOut goes on until every app has finished, or those that are left can never start: nothing
 // runs, and nothing has changed for longer than any delay in the config.
 func (c *cluster) runOut(ctx context.Context) error {
-	patience := longestDelay(c.core.Config())
+	idleLimit := longestDelay(c.core.Config())
 	for c.tally.unfinished() > 0 {
 		next, ok := c.next()
-		if !ok || c.tally.running == 0 && next > c.tally.changed.Add(patience) {
+		if !ok || c.tally.running == 0 && next > c.tally.changed.Add(idleLimit) {
 			break
 		}
 		if err := c.runUntil(ctx, next); err != nil {

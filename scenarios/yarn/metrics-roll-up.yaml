@@ -1,5 +1,5 @@
 # Hadoop's TestQueueMetrics.testDefaultSingleQueueMetrics and testTwoLevelWithUserMetrics: the leaf,
-# the root and the user in each have the same books. The counts are YARN's. Its test sets the metrics
+# the root and the user in each have the same totals. The counts are YARN's. Its test sets the metrics
 # by hand, and grants 2 GB for asks of 3, so the amounts after the first step are not.
 config:
   root: {queues: {leaf: {}}}

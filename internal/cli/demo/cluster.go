@@ -61,7 +61,8 @@ func (c *cluster) start(ctx context.Context, options *Options) error {
 	}
 	settings.Listen, settings.Listener = claim(options.Listen, server.DefaultListen)
 	settings.HTTP, settings.HTTPListener = claim(options.HTTP, server.DefaultHTTP)
-	if c.server, err = server.Start(ctx, settings); err != nil {
+	c.server, err = server.Start(ctx, settings)
+	if err != nil {
 		return err
 	}
 	c.undo = append(c.undo, c.server.Close)

@@ -103,7 +103,8 @@ func (d *demo) step(ctx context.Context) error {
 		}
 	}
 	now := frame{elapsed: time.Since(d.began), live: live, file: d.cluster.server.ConfigStatus()}
-	if now.books, err = manager.Queues(ctx, ""); err != nil {
+	now.books, err = manager.Queues(ctx, "")
+	if err != nil {
 		return err
 	}
 	if time.Since(d.refusedAt) < refusalShownFor {

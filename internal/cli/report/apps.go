@@ -193,8 +193,8 @@ func (p *Page) receipt(receipt *model.Receipt, now model.Time) {
 		Plain.Textf("ended %s ago, %s after its mark", Duration(now.Sub(receipt.Killed)), Duration(receipt.Killed.Sub(receipt.Marked))))
 	p.field("  For", Plain.Textf("%s of %s in %s", claimant.App, claimant.User, claimant.Queue))
 	p.field("  Rule", Notice.Text(string(receipt.Rule)))
-	p.field("  Victim", standing(receipt, &receipt.Victim, "held"))
-	p.field("  Claimant", standing(receipt, claimant, "held or had claimed"))
+	p.field("  Victim", partyFigures(receipt, &receipt.Victim, "held"))
+	p.field("  Claimant", partyFigures(receipt, claimant, "held or had claimed"))
 
 	lost := NewResources(receipt.LostSeconds)
 	var parts []string
@@ -206,8 +206,8 @@ func (p *Page) receipt(receipt *model.Receipt, now model.Time) {
 	p.field("  Lost", Plain.Text(cmp.Or(strings.Join(parts, ", "), "nothing")))
 }
 
-// standing gives the numbers that a rule compared, for one side.
-func standing(receipt *model.Receipt, party *model.Party, verb string) Text {
+// partyFigures gives the numbers that a rule compared, for one side.
+func partyFigures(receipt *model.Receipt, party *model.Party, verb string) Text {
 	var who string
 	switch receipt.Rule {
 	case model.ByPriority:

@@ -37,7 +37,8 @@ func (l load) bar(from, to float64, cells int, used Style) Text {
 		}
 	}
 	kept, held, wanted := reach(l.used-l.marked), reach(l.used), reach(l.used+max(l.pending, 0))
-	if kept = min(kept, held); kept == held && held > 0 && l.marked > 0 && l.used-l.marked < to {
+	kept = min(kept, held)
+	if kept == held && held > 0 && l.marked > 0 && l.used-l.marked < to {
 		kept--
 	}
 	return Join(

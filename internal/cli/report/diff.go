@@ -154,7 +154,7 @@ func (p *Page) History(versions []Version, now model.Time) {
 		if v.Changes != nil {
 			changes = v.Changes.String()
 		}
-		table.Row(Plain.Textf("%d", v.Version), Plain.Text(lapse(Seconds(now)-v.AppliedAt)), Plain.Text(v.how()), who,
+		table.Row(Plain.Textf("%d", v.Version), Plain.Text(secondsText(Seconds(now)-v.AppliedAt)), Plain.Text(v.how()), who,
 			Plain.Text(v.origin()), Plain.Text(changes), Plain.Text(v.Message))
 	}
 	p.Table(&table)
@@ -193,5 +193,7 @@ func (v *Version) origin() string {
 	return net.JoinHostPort(v.Host, v.File)
 }
 
-// lapse writes a number of seconds.
-func lapse(seconds float64) string { return Duration(time.Duration(seconds * float64(time.Second))) }
+// secondsText writes a number of seconds.
+func secondsText(seconds float64) string {
+	return Duration(time.Duration(seconds * float64(time.Second)))
+}

@@ -71,7 +71,7 @@ func NewUsers(books *model.Books) map[string]Usage {
 	return users
 }
 
-// NewQueue returns the JSON form of one queue of the books.
+// NewQueue returns the JSON form of a queue.
 func NewQueue(books *model.Books, queue *model.QueueStatus) Queue {
 	return Queue{
 		Policy: queue.Policy, State: queue.State, Leaf: queue.Leaf, AutoCreated: queue.AutoCreated,
@@ -90,7 +90,7 @@ func NewQueue(books *model.Books, queue *model.QueueStatus) Queue {
 	}
 }
 
-// NewUsage returns the JSON form of one record of the books.
+// NewUsage returns the JSON form of a queue's or a user's usage.
 func NewUsage(books *model.Books, usage *model.Usage) Usage {
 	return Usage{
 		Pending:             named(books, &usage.Pending),

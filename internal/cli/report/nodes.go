@@ -38,7 +38,7 @@ func (p *Page) Nodes(nodes []model.NodeStatus) {
 		table.Row(nodeRow(&nodes[i], kinds)...)
 	}
 	p.Table(&table)
-	p.troubles(nodes)
+	p.nodeProblems(nodes)
 	var reserved []string
 	for i := range nodes {
 		if len(nodes[i].Slices) > 0 {
@@ -50,8 +50,8 @@ func (p *Page) Nodes(nodes []model.NodeStatus) {
 	}
 }
 
-// troubles gives each message once, since a lost rack or a stopped nm-sim has the same for all.
-func (p *Page) troubles(nodes []model.NodeStatus) {
+// nodeProblems gives each message once, since a lost rack or a stopped nm-sim has the same for all.
+func (p *Page) nodeProblems(nodes []model.NodeStatus) {
 	var messages []string
 	affected := map[string][]string{}
 	for i := range nodes {

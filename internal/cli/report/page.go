@@ -212,7 +212,8 @@ func (p *Page) render(out *bytes.Buffer, line Text) {
 			if current != Plain {
 				out.WriteString(reset)
 			}
-			if current = span.style; current != Plain {
+			current = span.style
+			if current != Plain {
 				out.WriteString("\x1b[" + string(current) + "m")
 			}
 		}

@@ -50,7 +50,7 @@ func (p *Page) Plan(plan *Plan, most Rows) {
 	}
 	assumption := plan.Assumption
 	if plan.SettleTime >= 1 {
-		assumption += " The cluster would come to rest in " + lapse(plan.SettleTime) + "."
+		assumption += " The cluster would come to rest in " + secondsText(plan.SettleTime) + "."
 	}
 	p.Hanging(nil, Faint.Text(assumption))
 }
@@ -190,27 +190,27 @@ func delay(seconds float64) string {
 	if seconds < 1 {
 		return "at once"
 	}
-	return "in " + lapse(seconds)
+	return "in " + secondsText(seconds)
 }
 
-// loser is an app, with all that it would lose.
-type loser struct {
+// preemptedApp is an app, with all that it would lose.
+type preemptedApp struct {
 	*Preemption
 	containers int
 	resources  Resources
 	claimants  []string
 }
 
-// losers sums up by app, and puts those that lose most first.
-func losers(all []Preemption, before, after bool) (apps []*loser, containers int) {
-	byID := map[string]*loser{}
+// preemptedApps sums up by app, and puts those that lose most first.
+func preemptedApps(all []Preemption, before, after bool) (apps []*preemptedApp, containers int) {
+	byID := map[string]*preemptedApp{}
 	for i := range all {
 		c := &all[i]
 		if c.Before != before || c.After != after {
 			continue
 		}
 		if byID[c.App] == nil {
-			byID[c.App] = &loser{Preemption: c, resources: Resources{}}
+			byID[c.App] = &preemptedApp{Preemption: c, resources: Resources{}}
 			apps = append(apps, byID[c.App])
 		}
 		l := byID[c.App]
@@ -222,7 +222,7 @@ func losers(all []Preemption, before, after bool) (apps []*loser, containers int
 			l.claimants = append(l.claimants, string(c.ClaimantQueue))
 		}
 	}
-	slices.SortStableFunc(apps, func(a, b *loser) int { return cmp.Compare(b.containers, a.containers) })
+	slices.SortStableFunc(apps, func(a, b *preemptedApp) int { return cmp.Compare(b.containers, a.containers) })
 	return apps, containers
 }
 
@@ -231,7 +231,7 @@ func (p *Page) preemptions(all []Preemption, most Rows) (sum []string) {
 		before, after bool
 		would         string
 	}{{false, true, "would be preempted"}, {true, false, "would be spared"}, {true, true, "would be preempted in any case"}} {
-		apps, containers := losers(all, kind.before, kind.after)
+		apps, containers := preemptedApps(all, kind.before, kind.after)
 		if containers == 0 {
 			continue
 		}

@@ -16,7 +16,7 @@ import (
 // Queues adds the queue tree, measured in the resource that is most in demand.
 func (p *Page) Queues(books *model.Books) { p.QueuesIn(books, "") }
 
-// QueuesIn adds the queue tree, measured in one of the books' resources; with no name, the one
+// QueuesIn adds the queue tree, measured in one of the cluster's resources; with no name, the one
 // that is most in demand.
 func (p *Page) QueuesIn(books *model.Books, name resource.Name) {
 	if len(books.Queues) == 0 {
@@ -195,7 +195,8 @@ func (p *Page) keptIdle(books *model.Books, label string, kept func(*model.Queue
 	for i := range books.Queues {
 		queue, own := &books.Queues[i], Resources{}
 		for k, amount := range kept(queue) {
-			if amount -= below[queue.Path][k]; amount > roundingError {
+			amount -= below[queue.Path][k]
+			if amount > roundingError {
 				own[books.Kinds[k]] = amount
 			}
 		}

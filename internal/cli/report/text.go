@@ -55,7 +55,8 @@ func clip(text string, width int) string {
 func splitAt(text string, width int) (head, tail string) {
 	for tail = text; tail != ""; {
 		_, rest, columns, _ := uniseg.FirstGraphemeClusterInString(tail, -1)
-		if width -= columns; width < 0 {
+		width -= columns
+		if width < 0 {
 			break
 		}
 		tail = rest

@@ -70,7 +70,8 @@ func (r *Result) Admit(node string, entry *heddlev1.LogEntry, dropped int64) (bo
 	if t.passed != container && (restarted == model.Preempted || restarted == model.Lost || once && (restarted != "" || !isLatest)) {
 		return false, nil
 	}
-	if t.passed = cmp.Or(t.passed, container); isLatest {
+	t.passed = cmp.Or(t.passed, container)
+	if isLatest {
 		t.dropped += dropped
 	}
 	return true, nil

@@ -81,11 +81,11 @@ func Run(ctx context.Context, options Options) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, spec := range specs {
 		m := &machine{
-			client: clients[i%len(clients)],
-			member: member{fleet: fleet, id: spec.ID},
-			dice:   newDice(&options.Faults, i),
+			client:        clients[i%len(clients)],
+			member:        member{fleet: fleet, id: spec.ID},
+			faultInjector: newFaultInjector(&options.Faults, i),
 		}
-		m.node = nodeclient.Options{Spec: spec, Instance: instance, Runner: m.dice, Observer: &m.member}
+		m.node = nodeclient.Options{Spec: spec, Instance: instance, Runner: m.faultInjector, Observer: &m.member}
 		group.Go(func() error { return m.run(ctx) })
 	}
 	return group.Wait()
@@ -140,10 +140,10 @@ func (o *Options) nodes() ([]model.NodeSpec, error) {
 
 // machine is one simulated node, through all its crashes.
 type machine struct {
-	client heddlev1.NodeServiceClient
-	node   nodeclient.Options
-	member member
-	dice   *dice
+	client        heddlev1.NodeServiceClient
+	node          nodeclient.Options
+	member        member
+	faultInjector *faultInjector
 }
 
 func (m *machine) run(ctx context.Context) error {
@@ -152,7 +152,7 @@ func (m *machine) run(ctx context.Context) error {
 			return err
 		}
 		m.member.crashed()
-		if !sleep.For(ctx, m.dice.faults.NodeDowntime) {
+		if !sleep.For(ctx, m.faultInjector.faults.NodeDowntime) {
 			return nil
 		}
 	}
@@ -160,7 +160,7 @@ func (m *machine) run(ctx context.Context) error {
 
 // runUntilCrash starts with nothing, and tells the manager nothing of how its tasks end.
 func (m *machine) runUntilCrash(ctx context.Context) error {
-	if uptime, crashes := m.dice.uptime(); crashes {
+	if uptime, crashes := m.faultInjector.uptime(); crashes {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()

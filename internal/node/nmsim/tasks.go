@@ -44,43 +44,43 @@ func (f *Faults) check() error {
 	return nil
 }
 
-// dice decide what happens to one node, and run its tasks accordingly. Crashes have a source of
+// faultInjector decides what happens to one node, and runs its tasks accordingly. Crashes have a source of
 // their own, so that their times do not depend on the work that the node is given.
-type dice struct {
+type faultInjector struct {
 	faults            *Faults
 	launches, crashes *rand.Rand
 }
 
-func newDice(faults *Faults, node int) *dice {
+func newFaultInjector(faults *Faults, node int) *faultInjector {
 	seeds := rand.NewPCG(faults.Seed, uint64(node))
-	return &dice{
+	return &faultInjector{
 		faults:   faults,
 		launches: rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())),
 		crashes:  rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())),
 	}
 }
 
-func (d *dice) uptime() (uptime time.Duration, crashes bool) {
+func (d *faultInjector) uptime() (uptime time.Duration, crashes bool) {
 	drawn := d.crashes.ExpFloat64() * float64(d.faults.NodeUptime)
 	return time.Duration(min(drawn, float64(longest))), d.faults.NodeUptime > 0
 }
 
-// fate is what becomes of one launch.
-type fate struct {
+// launchResult is what becomes of one launch.
+type launchResult struct {
 	delay time.Duration
 	// runtime is negative for a task that runs until it is killed.
 	runtime time.Duration
 	exit    model.Exit
 }
 
-func (d *dice) fate(process *heddlev1.Process) fate {
+func (d *faultInjector) launchResult(process *heddlev1.Process) launchResult {
 	// Every launch takes the same draws, so that one rate does not shift the outcomes of another.
 	rejected := d.launches.Float64() < d.faults.LaunchRejectionRate
 	slow := d.launches.Float64() < d.faults.SlowLaunchRate
 	fails := d.launches.Float64() < d.faults.TaskFailureRate
 	part := d.launches.Float64()
 
-	f := fate{runtime: -1, exit: model.Exit{Outcome: model.Succeeded}}
+	f := launchResult{runtime: -1, exit: model.Exit{Outcome: model.Succeeded}}
 	span := endlessFailsWithin
 	if duration := process.GetDuration(); duration != nil {
 		f.runtime = min(max(duration.AsDuration(), 0), longest)
@@ -91,7 +91,7 @@ func (d *dice) fate(process *heddlev1.Process) fate {
 	}
 	switch {
 	case len(process.GetCommand()) > 0:
-		f = fate{exit: model.Exit{Outcome: model.Rejected, Message: "a simulated node runs no commands"}}
+		f = launchResult{exit: model.Exit{Outcome: model.Rejected, Message: "a simulated node runs no commands"}}
 	case rejected:
 		f.runtime, f.exit = 0, model.Exit{Outcome: model.Rejected, Message: "simulated fault: the launch was rejected"}
 	case fails:
@@ -102,8 +102,8 @@ func (d *dice) fate(process *heddlev1.Process) fate {
 }
 
 // Start implements nodeclient.Runner.
-func (d *dice) Start(container *nodeclient.Container, launch *heddlev1.Launch, _ *heddlev1.Task) nodeclient.Task {
-	f, t := d.fate(launch.GetProcess()), &task{container: container}
+func (d *faultInjector) Start(container *nodeclient.Container, launch *heddlev1.Launch, _ *heddlev1.Task) nodeclient.Task {
+	f, t := d.launchResult(launch.GetProcess()), &task{container: container}
 	if f.exit.Outcome != model.Rejected {
 		t.start = after(f.delay, container.Started)
 	}

@@ -146,7 +146,8 @@ func (n *Node) Run(ctx context.Context) error {
 func (n *Node) SetHealth(problem string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if problem = protocol.Clip(problem); problem != n.problem {
+	problem = protocol.Clip(problem)
+	if problem != n.problem {
 		n.problem = problem
 		n.report(func(h *heddlev1.Heartbeat) { h.Health = &heddlev1.Health{Problem: problem} })
 	}

@@ -65,7 +65,8 @@ func (o *outbox) wait() time.Duration {
 // flushIn replaces the timer. Resetting one that is pending has the runtime go through all of the
 // process's timers, and simulated nodes may have a million between them.
 func (o *outbox) flushIn(wait time.Duration) {
-	if o.timer.Stop(); wait > 0 {
+	o.timer.Stop()
+	if wait > 0 {
 		o.timer = time.AfterFunc(wait, o.flush)
 	} else {
 		go o.flush() // Timers that are due at once can crash the race detector in virtual time.
@@ -75,7 +76,8 @@ func (o *outbox) flushIn(wait time.Duration) {
 // update makes a change, and brings the next heartbeat forward if that calls for it.
 func (o *outbox) update(change func()) {
 	before := o.wait()
-	if change(); o.wait() < before && o.timer != nil && !o.sending {
+	change()
+	if o.wait() < before && o.timer != nil && !o.sending {
 		o.flushIn(o.wait())
 	}
 }
@@ -86,9 +88,9 @@ func (n *Node) serve(ctx context.Context) (registered bool, err error) {
 	defer cancel()
 	defer n.closeOutbox()
 
-	impatience := time.AfterFunc(registerTimeout, cancel)
+	timeout := time.AfterFunc(registerTimeout, cancel)
 	stream, commands, err := n.register(ctx)
-	if !impatience.Stop() {
+	if !timeout.Stop() {
 		return false, fmt.Errorf("the manager did not answer in %v", registerTimeout)
 	} else if err != nil {
 		return false, err
@@ -184,7 +186,8 @@ func (n *Node) startHeartbeats(interval time.Duration) {
 	out := n.outbox
 	out.interval = max(interval, minInterval)
 	out.flush = func() { n.flush(out) }
-	if out.timer = time.AfterFunc(out.interval, out.flush); out.changes != nil {
+	out.timer = time.AfterFunc(out.interval, out.flush)
+	if out.changes != nil {
 		out.flushIn(0)
 	}
 }

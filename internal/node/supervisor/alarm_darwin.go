@@ -9,7 +9,7 @@ import (
 // On macOS this clock goes on while the machine sleeps.
 const leaseClock = unix.CLOCK_MONOTONIC
 
-// alarm rings at a Moment, or sooner: Go's timers stand still while the machine sleeps.
+// alarm rings at an Instant, or sooner: Go's timers stand still while the machine sleeps.
 type alarm struct {
 	timer *time.Timer
 	rings <-chan time.Time
@@ -21,4 +21,4 @@ func newAlarm() (*alarm, error) {
 }
 
 // set replaces any earlier time.
-func (a *alarm) set(at Moment) { a.timer.Reset(min(time.Duration(at-Now()), pollInterval)) }
+func (a *alarm) set(at Instant) { a.timer.Reset(min(time.Duration(at-Now()), pollInterval)) }

@@ -8,7 +8,7 @@ import (
 
 const leaseClock = unix.CLOCK_BOOTTIME
 
-// alarm rings at a Moment. Go's own timers stand still while the machine is suspended.
+// alarm rings at an Instant. Go's own timers stand still while the machine is suspended.
 type alarm struct {
 	fd    int
 	rings chan struct{}
@@ -33,7 +33,7 @@ func newAlarm() (*alarm, error) {
 }
 
 // set replaces any earlier time.
-func (a *alarm) set(at Moment) {
+func (a *alarm) set(at Instant) {
 	// It fails only for a negative time, and at is after now.
 	_ = unix.TimerfdSettime(a.fd, unix.TFD_TIMER_ABSTIME, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(at))}, nil)
 }

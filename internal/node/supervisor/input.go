@@ -124,7 +124,8 @@ func (f *feed) write(chunk Chunk) bool {
 	}
 	count, err := f.pipe.Write(chunk.Data[had:])
 	now.Offset += int64(count)
-	if now.Closed = chunk.End || err != nil; now.Closed { // It fails only if the task has closed its end.
+	now.Closed = chunk.End || err != nil
+	if now.Closed { // It fails only if the task has closed its end.
 		_ = f.pipe.Close() // Every write has been checked.
 	}
 	f.progress.Store(&now)

@@ -6,31 +6,31 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Moment is a time on a clock that all of a machine's processes share, which nobody can set and
+// Instant is a time on a clock that all of a machine's processes share, which nobody can set and
 // which goes on while the machine is suspended.
-type Moment time.Duration
+type Instant time.Duration
 
 // Now reads that clock.
-func Now() Moment {
+func Now() Instant {
 	var now unix.Timespec
 	_ = unix.ClockGettime(leaseClock, &now) // It fails only for a clock that the system lacks.
-	return Moment(now.Nano())
+	return Instant(now.Nano())
 }
 
 // Lease is the time for which the manager will not run a task elsewhere. The zero value never ends.
 type Lease struct {
-	From   Moment        `json:"from"`
+	From   Instant       `json:"from"`
 	Length time.Duration `json:"length"`
 	// Local says that the only manager is in the agent's own process. It cannot give the node up, so
 	// the lease does not end.
 	Local bool `json:"local,omitempty"`
 }
 
-func (l Lease) ends() bool  { return l.Length > 0 && !l.Local }
-func (l Lease) end() Moment { return l.From + Moment(l.Length) }
+func (l Lease) ends() bool   { return l.Length > 0 && !l.Local }
+func (l Lease) end() Instant { return l.From + Instant(l.Length) }
 
 // HasEnded reports whether the task must be paused.
-func (l Lease) HasEnded(now Moment) bool { return l.ends() && now >= l.end() }
+func (l Lease) HasEnded(now Instant) bool { return l.ends() && now >= l.end() }
 
 // RenewalKind says why a lease changes.
 type RenewalKind string
@@ -53,7 +53,7 @@ type Renewal struct {
 }
 
 // Renewed returns the lease as the news leaves it.
-func (l Lease) Renewed(r Renewal, now Moment) Lease {
+func (l Lease) Renewed(r Renewal, now Instant) Lease {
 	switch {
 	case r.Kind == Granted, r.Kind == Detached && l.Local:
 		return r.Lease

@@ -8,7 +8,7 @@ func TestRenewals(t *testing.T) {
 	for name, c := range map[string]struct {
 		before Lease
 		kind   RenewalKind
-		now    Moment
+		now    Instant
 		want   Lease
 	}{
 		"a grant may shorten":                     {held, Granted, 125, news},

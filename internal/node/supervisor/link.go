@@ -110,8 +110,8 @@ func (d Dir) Renew(r Renewal) error {
 	return err
 }
 
-// orderPatience gives up on a supervisor that is frozen, and whose pipe has filled.
-const orderPatience = time.Second
+// orderTimeout gives up on a supervisor that is frozen, and whose pipe has filled.
+const orderTimeout = time.Second
 
 // order reports whether a process is there to read it.
 func (d Dir) order(name string, o order) (heard bool, err error) {
@@ -120,7 +120,7 @@ func (d Dir) order(name string, o order) (heard bool, err error) {
 		return false, err
 	}
 	defer pipe.Close()
-	_ = pipe.SetWriteDeadline(time.Now().Add(orderPatience)) // Where a pipe has no deadline, a write does not wait.
+	_ = pipe.SetWriteDeadline(time.Now().Add(orderTimeout)) // Where a pipe has no deadline, a write does not wait.
 	err = json.NewEncoder(pipe).Encode(o)
 	if errors.Is(err, syscall.EPIPE) {
 		return false, nil
@@ -137,10 +137,10 @@ func (d Dir) openOrders(name string) (*os.File, error) {
 	return pipe, err
 }
 
-// Settle returns the end of a task whose supervisor has ended. If that was before its time, it
+// CollectExit returns the end of a task whose supervisor has ended. If that was before its time, it
 // kills what is left of the task, which counts as lost. The exit is good even with an error, which
 // says that it could not be recorded.
-func (d Dir) Settle() (*Exit, error) {
+func (d Dir) CollectExit() (*Exit, error) {
 	state, err := d.State()
 	if state.Exit != nil {
 		return state.Exit, nil
@@ -163,13 +163,13 @@ func (d Dir) Settle() (*Exit, error) {
 	return exit, d.Conclude(exit)
 }
 
-// settlePatience gives up on a process that is stuck in the kernel, as on a dead mount.
-const settlePatience = 10 * time.Second
+// killTimeout gives up on a process that is stuck in the kernel, as on a dead mount.
+const killTimeout = 10 * time.Second
 
 // killUntilGone returns how many processes kill still found when it was given up.
 func killUntilGone(kill func() int) int {
 	for began := time.Now(); ; time.Sleep(killInterval) {
-		if left := kill(); left == 0 || time.Since(began) >= settlePatience {
+		if left := kill(); left == 0 || time.Since(began) >= killTimeout {
 			return left
 		}
 	}

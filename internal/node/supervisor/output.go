@@ -62,7 +62,8 @@ func (d Dir) ReadOutput(stream Stream, from int64, buffer []byte, each func(offs
 		overtaken := false
 		for _, start := range starts {
 			file, err := os.Open(d.segment(stream, start))
-			if overtaken = errors.Is(err, fs.ErrNotExist); overtaken {
+			overtaken = errors.Is(err, fs.ErrNotExist)
+			if overtaken {
 				continue
 			} else if err != nil {
 				return err
@@ -171,7 +172,8 @@ func (l *cappedLog) rotate() (err error) {
 		}
 		l.drop(0)
 	}
-	if l.file, err = os.OpenFile(l.dir.segment(l.stream, l.offset), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+	l.file, err = os.OpenFile(l.dir.segment(l.stream, l.offset), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
 		l.kept = append(l.kept, segment{start: l.offset})
 	}
 	return err
@@ -216,7 +218,7 @@ func startCapture(dir Dir, stream Stream, spec *Spec, announce func()) (*capture
 		defer close(c.done)
 		defer c.log.close()
 		buffer := make([]byte, 64<<10)
-		for _, from := range []io.Reader{pipe, io.LimitReader(impatientReader{pipe}, maxPipeBytes)} {
+		for _, from := range []io.Reader{pipe, io.LimitReader(nonblockingReader{pipe}, maxPipeBytes)} {
 			for count, _ := from.Read(buffer); count > 0; count, _ = from.Read(buffer) {
 				c.log.append(buffer[:count])
 				announce()
@@ -236,10 +238,10 @@ func (c *capture) finish() {
 	<-c.done
 }
 
-// impatientReader reads what a pipe holds, past its deadline and without waiting for more.
-type impatientReader struct{ pipe *os.File }
+// nonblockingReader reads what a pipe holds, past its deadline and without waiting for more.
+type nonblockingReader struct{ pipe *os.File }
 
-func (r impatientReader) Read(buffer []byte) (count int, err error) {
+func (r nonblockingReader) Read(buffer []byte) (count int, err error) {
 	raw, err := r.pipe.SyscallConn()
 	if err != nil {
 		return 0, err

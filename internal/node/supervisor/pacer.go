@@ -7,9 +7,9 @@ import (
 
 const (
 	readFile = "read.json"
-	// ReaderPatience is how long a task waits for a reader of whom it has no news.
-	ReaderPatience = 10 * time.Minute
-	paceInterval   = 20 * time.Millisecond
+	// ReaderTimeout is how long a task waits for a reader of whom it has no news.
+	ReaderTimeout = 10 * time.Minute
+	paceInterval  = 20 * time.Millisecond
 )
 
 type readNote struct {
@@ -40,7 +40,7 @@ func (p *pacer) await(offset int64) bool {
 		if info, err := os.Stat(p.dir.Path(readFile)); err == nil {
 			heard = info.ModTime()
 		}
-		if p.dir.Load(readFile, &note) == nil && note.Offset >= offset || time.Since(heard) > ReaderPatience {
+		if p.dir.Load(readFile, &note) == nil && note.Offset >= offset || time.Since(heard) > ReaderTimeout {
 			return true
 		}
 		select {

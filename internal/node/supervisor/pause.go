@@ -36,7 +36,7 @@ func (p *pauser) enforce(processes *tree) {
 	if p.killed || p.lease.HasEnded(now) {
 		p.paused = true
 		processes.freeze()
-		p.alarm.set(now + Moment(pauseInterval))
+		p.alarm.set(now + Instant(pauseInterval))
 		return
 	}
 	if p.paused {

@@ -287,7 +287,7 @@ func (s *supervision) look() (gone bool) {
 	}
 	s.nextLook.Reset(next)
 
-	members := s.tree.glance()
+	members := s.tree.quickScan()
 	if !slices.Equal(s.state.Processes, s.tree.known) {
 		s.state.Processes = s.tree.known
 		s.publish()

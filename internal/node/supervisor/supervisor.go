@@ -156,7 +156,8 @@ func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
 
 // State reads the task's state, which is empty until something has happened.
 func (d Dir) State() (state State, err error) {
-	if err = d.Load(stateFile, &state); errors.Is(err, fs.ErrNotExist) {
+	err = d.Load(stateFile, &state)
+	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	return state, err

@@ -78,7 +78,7 @@ func (r *running) wait() {
 func (r *running) expect(outcome model.Outcome, code int32, message string) {
 	r.t.Helper()
 	r.wait()
-	exit, err := r.dir.Settle()
+	exit, err := r.dir.CollectExit()
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -354,7 +354,7 @@ func TestAnotherProcessWithTheSameIDIsLeftAlone(t *testing.T) {
 		if err := dir.Store(stateFile, c.state, false); err != nil {
 			t.Fatal(err)
 		}
-		exit, err := dir.Settle()
+		exit, err := dir.CollectExit()
 		if err != nil || exit.Outcome != model.Lost || exit.Message != c.message || isAlive(now.PID) != c.alive {
 			t.Errorf("from %+v: %+v, %v, and alive is %t", c.state, exit, err, isAlive(now.PID))
 		}

@@ -7,9 +7,9 @@ import (
 	"syscall"
 )
 
-// glancesPerScan is how often a tree looks again at processes that it has ruled out, in case one
-// has ended and left its id to a member between two glances.
-const glancesPerScan = 100
+// quickScansPerFull is how often a tree looks again at processes that it has ruled out, in case one
+// has ended and left its id to a member between two quick scans.
+const quickScansPerFull = 100
 
 // Process names one process. Its id alone would not do, since ids are used again.
 type Process struct {
@@ -33,30 +33,31 @@ type tree struct {
 	group  int
 	// known are the members that the last look found, in the order of their ids.
 	known []Process
-	// strangers are the other processes that it found.
-	strangers map[int]bool
-	glances   int
+	// outsiders are the other processes that it found.
+	outsiders  map[int]bool
+	quickScans int
 }
 
 // scan returns the live members, from a look at every process.
 func (t *tree) scan() []member {
-	t.strangers = nil
-	return t.glance()
+	t.outsiders = nil
+	return t.quickScan()
 }
 
-// glance is scan at a cost that follows the task's size, and hardly the machine's.
-func (t *tree) glance() []member {
-	if t.glances++; t.glances%glancesPerScan == 0 {
-		t.strangers = nil
+// quickScan is scan at a cost that follows the task's size, and hardly the machine's.
+func (t *tree) quickScan() []member {
+	t.quickScans++
+	if t.quickScans%quickScansPerFull == 0 {
+		t.outsiders = nil
 	}
-	candidates, skipped, err := listProcesses(t.strangers)
+	candidates, skipped, err := listProcesses(t.outsiders)
 	if err != nil {
 		return nil
 	}
 	members := t.choose(candidates)
-	t.known, t.strangers = make([]Process, len(members)), make(map[int]bool, len(skipped))
+	t.known, t.outsiders = make([]Process, len(members)), make(map[int]bool, len(skipped))
 	for _, pid := range skipped {
-		t.strangers[pid] = true
+		t.outsiders[pid] = true
 	}
 	seen := make(map[int]bool, len(candidates))
 	for _, candidate := range candidates {
@@ -64,13 +65,13 @@ func (t *tree) glance() []member {
 	}
 	for _, candidate := range candidates {
 		// One whose parent ended during the look may turn out to be an orphan of the task.
-		if candidate.parent == 0 || seen[candidate.parent] || t.strangers[candidate.parent] {
-			t.strangers[candidate.PID] = true
+		if candidate.parent == 0 || seen[candidate.parent] || t.outsiders[candidate.parent] {
+			t.outsiders[candidate.PID] = true
 		}
 	}
 	for i, member := range members {
 		t.known[i] = member.Process
-		delete(t.strangers, member.PID)
+		delete(t.outsiders, member.PID)
 	}
 	return slices.DeleteFunc(members, func(m member) bool { return m.dead })
 }

@@ -60,7 +60,8 @@ func (r *reader) stream(ctx context.Context) (accepted bool, err error) {
 	stream, err := r.manager.ReadLogs(ctx, r.request)
 	for err == nil {
 		var step *heddlev1.ReadLogsResponse
-		if step, err = stream.Recv(); errors.Is(err, io.EOF) {
+		step, err = stream.Recv()
+		if errors.Is(err, io.EOF) {
 			return true, nil
 		}
 		accepted = accepted || err == nil

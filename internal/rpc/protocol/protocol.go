@@ -45,7 +45,8 @@ func CheckJobSize(request proto.Message, job *heddlev1.Job) error {
 // Clip makes free text fit for a message: UTF-8, without which it could not be encoded, and cut to
 // MaxMessageBytes between characters.
 func Clip(text string) string {
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= MaxMessageBytes {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) <= MaxMessageBytes {
 		return text
 	}
 	return strings.Clone(strings.ToValidUTF8(text[:MaxMessageBytes], ""))

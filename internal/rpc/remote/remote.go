@@ -39,7 +39,7 @@ func (m *Manager) Now(ctx context.Context) (model.Time, error) {
 	return wire.ReadTime(info.GetCurrentTime()), err
 }
 
-// Queues returns the books of a subtree, without its users; with no name, of the whole tree.
+// Queues returns the totals of a subtree, without its users; with no name, of the whole tree.
 func (m *Manager) Queues(ctx context.Context, queue string) (*model.Books, error) {
 	var cluster *heddlev1.Cluster
 	queues, err := collect(0, func(token string) ([]*heddlev1.Queue, string, error) {
@@ -53,7 +53,7 @@ func (m *Manager) Queues(ctx context.Context, queue string) (*model.Books, error
 	return wire.ReadBooks(cluster, queues, nil), nil
 }
 
-// Users returns books that hold only users' records. An empty queue or user matches all.
+// Users returns only the users' totals. An empty queue or user matches all.
 func (m *Manager) Users(ctx context.Context, queue string, user config.User) (*model.Books, error) {
 	var cluster *heddlev1.Cluster
 	users, err := collect(0, func(token string) ([]*heddlev1.UserUsage, string, error) {

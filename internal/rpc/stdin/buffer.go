@@ -68,7 +68,8 @@ func (b *buffer) release(offset int64) {
 		return
 	}
 	if b.keeping && (b.earlier == nil || b.spool != nil) {
-		if b.lost = b.store(b.pending[:count]); b.lost != nil {
+		b.lost = b.store(b.pending[:count])
+		if b.lost != nil {
 			b.close()
 		}
 	}

@@ -154,7 +154,8 @@ func (w *writer) stream(ctx context.Context) (accepted bool, err error) {
 			sent = max(sent, progress.GetOffset()) // What an earlier stream sent may have arrived since.
 		case next := <-reads:
 			w.buffer.add(next.data)
-			if w.ended = errors.Is(next.err, io.EOF); next.err != nil && !w.ended {
+			w.ended = errors.Is(next.err, io.EOF)
+			if next.err != nil && !w.ended {
 				return true, SourceError{next.err}
 			}
 		case err := <-broken:

@@ -91,10 +91,12 @@ func parseTaskGroup(m *heddlev1.TaskGroup) (group model.TaskGroup, err error) {
 	if m != nil && m.Count != nil {
 		group.Count = int(m.GetCount())
 	}
-	if group.Shape, err = ParseShape(m.GetShape()); err != nil {
+	group.Shape, err = ParseShape(m.GetShape())
+	if err != nil {
 		return group, err
 	}
-	if group.Process, err = ParseProcess(m.GetProcess()); err != nil {
+	group.Process, err = ParseProcess(m.GetProcess())
+	if err != nil {
 		return group, err
 	}
 	timeout, err := ParseDuration("timeout", m.GetTimeout())
@@ -118,7 +120,8 @@ func ParseShape(m *heddlev1.Shape) (s model.Shape, err error) {
 	s.Selector = m.GetSelector()
 	s.Prefer.Nodes = Strings[model.NodeID](m.GetPrefer().GetNodes())
 	s.Prefer.Racks = Strings[model.Rack](m.GetPrefer().GetRacks())
-	if s.Executor, err = ParseResources("executor", m.GetExecutor()); err != nil {
+	s.Executor, err = ParseResources("executor", m.GetExecutor())
+	if err != nil {
 		return s, err
 	}
 	s.Resources, err = ParseResources("resources", m.GetResources())
@@ -153,7 +156,8 @@ func ParseAsks(m *heddlev1.SetAsks) ([]model.Ask, error) {
 	return parseEach("asks", m.GetAsks(), func(m *heddlev1.Ask) (ask model.Ask, err error) {
 		ask = model.Ask{Name: m.GetName(), Total: int(m.GetTotal()), Workload: model.AnyWorkload}
 		if m.GetWorkload() != heddlev1.Workload_WORKLOAD_UNSPECIFIED {
-			if ask.Workload = ReadWorkload(m.GetWorkload()); ask.Workload == 0 {
+			ask.Workload = ReadWorkload(m.GetWorkload())
+			if ask.Workload == 0 {
 				return ask, Invalid("workload", "%d is not a known Workload", m.GetWorkload())
 			}
 		}

@@ -23,7 +23,8 @@ func ParseNodeSpec(m *heddlev1.NodeSpec) (spec model.NodeSpec, err error) {
 	if m == nil {
 		return spec, Invalid("", "is missing")
 	}
-	if spec = ReadNodeSpec(m); spec.Workload == 0 {
+	spec = ReadNodeSpec(m)
+	if spec.Workload == 0 {
 		return spec, Invalid("workload", "say whether the node takes commands, simulated tasks, or any")
 	}
 	spec.Resources, err = ParseResources("resources", m.GetResources())
@@ -127,7 +128,8 @@ func Completion(id model.ContainerID, exit *model.Exit) *heddlev1.Completion {
 
 // ParseCompletion clips the message.
 func ParseCompletion(m *heddlev1.Completion) (id model.ContainerID, exit model.Exit, err error) {
-	if id, err = ParseContainerID("container_id", m.GetContainerId()); err != nil {
+	id, err = ParseContainerID("container_id", m.GetContainerId())
+	if err != nil {
 		return id, exit, err
 	}
 	exit = model.Exit{Code: m.GetExitCode(), Message: protocol.Clip(m.GetMessage())}

@@ -142,7 +142,8 @@ func (g *gate) serve(ctx context.Context, method string, request any, handle fun
 		err = statusOf(c.term.explain(err))
 		c.recordEnd(reply, err)
 	}()
-	if ctx, err = c.admit(ctx); err != nil {
+	ctx, err = c.admit(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return handle(ctx, c)

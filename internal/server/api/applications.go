@@ -17,8 +17,8 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// watcherPatience is how long a watcher may leave its stream full.
-const watcherPatience = time.Minute
+// watcherTimeout is how long a watcher may leave its stream full.
+const watcherTimeout = time.Minute
 
 type applications struct {
 	heddlev1.UnimplementedApplicationServiceServer
@@ -34,7 +34,8 @@ func (a *applications) SubmitApp(ctx context.Context, request *heddlev1.SubmitAp
 	if len(submission.Key) > model.MaxTextLength {
 		return nil, wire.Invalid("idempotency_key", "is longer than %d bytes", model.MaxTextLength)
 	}
-	if submission.Job, err = wire.ParseJob(request.GetJob()); err != nil {
+	submission.Job, err = wire.ParseJob(request.GetJob())
+	if err != nil {
 		return nil, err
 	}
 	if submission.Key != "" {
@@ -94,7 +95,8 @@ func (a *applications) ListApps(ctx context.Context, request *heddlev1.ListAppsR
 		return nil, errPageToken()
 	}
 	filter := manager.AppFilter{User: config.User(request.GetUser()), NewestFirst: request.GetNewestFirst(), After: after}
-	if filter.States, err = wire.AppStates.ParseAll("states", request.GetStates()); err != nil {
+	filter.States, err = wire.AppStates.ParseAll("states", request.GetStates())
+	if err != nil {
 		return nil, err
 	}
 	// A queue that has gone is still the queue of the apps that finished in it.
@@ -137,7 +139,7 @@ func (a *applications) WatchApp(request *heddlev1.WatchAppRequest, stream heddle
 			if err != nil {
 				return err
 			}
-		case <-time.After(watcherPatience):
+		case <-time.After(watcherTimeout):
 			a.metrics.SlowPeer()
 			return manager.ErrTooSlow
 		}

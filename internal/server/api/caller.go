@@ -47,7 +47,8 @@ func (o *Options) identify(ctx context.Context) (*auth.Credential, error) {
 // claimedCaller believes the metadata, as only an insecure server does.
 func claimedCaller(ctx context.Context, admins []config.User) (*auth.Credential, error) {
 	users := slices.Concat(metadata.ValueFromIncomingContext(ctx, dial.UserKey), metadata.ValueFromIncomingContext(ctx, plainUserKey))
-	if users = slices.Compact(users); len(users) > 1 {
+	users = slices.Compact(users)
+	if len(users) > 1 {
 		return nil, wire.Invalid(plainUserKey, "names more than one user")
 	}
 	user := anonymous
@@ -57,7 +58,8 @@ func claimedCaller(ctx context.Context, admins []config.User) (*auth.Credential,
 	groups := metadata.ValueFromIncomingContext(ctx, dial.GroupsKey)
 	for _, list := range metadata.ValueFromIncomingContext(ctx, plainGroupsKey) {
 		for group := range strings.SplitSeq(list, ",") {
-			if group = strings.TrimSpace(group); group != "" {
+			group = strings.TrimSpace(group)
+			if group != "" {
 				groups = append(groups, group)
 			}
 		}

@@ -51,7 +51,8 @@ func (c *call) admit(ctx context.Context) (_ context.Context, err error) {
 	}
 	// The term comes first, so that the credential is checked against that term's revocations.
 	inTerm, unavailable := c.LeaderState.enter(ctx, c.method)
-	if c.who, err = c.identify(ctx); err != nil {
+	c.who, err = c.identify(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if unavailable != nil {
@@ -169,7 +170,8 @@ func (s *guardedStream) RecvMsg(message any) error {
 	} else {
 		err = s.receiveUntilDone(message)
 	}
-	if err = cmp.Or(err, s.ctx.Err()); err != nil || !first {
+	err = cmp.Or(err, s.ctx.Err())
+	if err != nil || !first {
 		return err
 	}
 	return s.call.inspect(s.ctx, message)

@@ -89,11 +89,12 @@ func (w *inputWriter) Next() (*heddlev1.InputChunk, error) {
 		return nil, wire.Invalid("chunk.offset", "is negative")
 	}
 	if ctx := w.stream.Context(); message.GetForbidRequeue() && len(message.GetChunk().GetData()) > 0 && !w.forbidden {
-		fate, err := managerOf(ctx).ForbidRequeue(ctx, manager.Attempt{App: w.target.App, Container: w.target.Container, Number: w.target.Attempt})
+		attempt, err := managerOf(ctx).ForbidRequeue(ctx, manager.Attempt{App: w.target.App, Container: w.target.Container, Number: w.target.Attempt})
 		if err != nil {
 			return nil, err
 		}
-		if w.forbidden = fate.Live; !fate.Live {
+		w.forbidden = attempt.Live
+		if !attempt.Live {
 			return nil, errContainerEnded()
 		}
 	}

@@ -12,24 +12,25 @@ import (
 // forbiddingRequeue returns a send that passes on no task's stdout while the task could be requeued.
 // Like send, it is for one goroutine at a time.
 func forbiddingRequeue(ctx context.Context, app model.AppID, send func(*heddlev1.ReadLogsResponse) error) func(*heddlev1.ReadLogsResponse) error {
-	fates := map[string]manager.Fate{}
+	attempts := map[string]manager.AttemptState{}
 	return func(response *heddlev1.ReadLogsResponse) error {
 		switch entry := response.GetEntry(); {
 		case entry.GetEnd() != nil:
-			delete(fates, entry.GetContainerId())
+			delete(attempts, entry.GetContainerId())
 		case entry.GetChunk().GetStream() == heddlev1.LogStream_LOG_STREAM_STDOUT:
-			fate, known := fates[entry.GetContainerId()]
+			attempt, known := attempts[entry.GetContainerId()]
 			if !known {
 				container, err := wire.ParseContainerID("container_id", entry.GetContainerId())
 				if err != nil {
 					return err
 				}
-				if fate, err = managerOf(ctx).ForbidRequeue(ctx, manager.Attempt{App: app, Container: container, Number: entry.GetAttempt()}); err != nil {
+				attempt, err = managerOf(ctx).ForbidRequeue(ctx, manager.Attempt{App: app, Container: container, Number: entry.GetAttempt()})
+				if err != nil {
 					return err
 				}
-				fates[entry.GetContainerId()] = fate
+				attempts[entry.GetContainerId()] = attempt
 			}
-			entry.Restarted = wire.Outcomes.Value(fate.Restarted)
+			entry.Restarted = wire.Outcomes.Value(attempt.Restarted)
 		}
 		return send(response)
 	}

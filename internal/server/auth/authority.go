@@ -16,7 +16,7 @@ type Authority struct {
 	keys *keys
 
 	mu     sync.RWMutex
-	ledger *ledger
+	cache  *cache
 	leases map[*lease]struct{}
 	// usedLinks has the sign-in links that this process has taken, until they expire.
 	usedLinks map[string]time.Time
@@ -31,11 +31,11 @@ type lease struct {
 // Open returns the authority of the cluster whose store it is given, and makes its keys if this
 // is the first start.
 func Open(ctx context.Context, db OnceStore) (*Authority, error) {
-	k, err := settleKeys(ctx, db)
+	k, err := loadOrCreateKeys(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	return &Authority{keys: k, ledger: newLedger(), leases: map[*lease]struct{}{}, usedLinks: map[string]time.Time{}}, nil
+	return &Authority{keys: k, cache: newCache(), leases: map[*lease]struct{}{}, usedLinks: map[string]time.Time{}}, nil
 }
 
 // Verify returns the credential that a token stands for. It returns one that has expired or was
@@ -54,7 +54,7 @@ func (a *Authority) checkStands(c *Credential) error {
 	}
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	if a.ledger.revokes(c) {
+	if a.cache.revokes(c) {
 		return revoked(c)
 	}
 	return nil
@@ -68,7 +68,8 @@ func (a *Authority) Lease(ctx context.Context, c *Credential) (_ context.Context
 	expiry := time.AfterFunc(time.Until(c.Expires), func() { end(expired(c)) })
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.leases[l] = struct{}{}; a.ledger.revokes(c) { // It may have been revoked since it was verified.
+	a.leases[l] = struct{}{}
+	if a.cache.revokes(c) { // It may have been revoked since it was verified.
 		end(revoked(c))
 	}
 	return ctx, func() {
@@ -80,12 +81,12 @@ func (a *Authority) Lease(ctx context.Context, c *Credential) (_ context.Context
 	}
 }
 
-// endRevokedLeases follows every change to the ledger that may revoke something.
+// endRevokedLeases follows every change to the cache that may revoke something.
 func (a *Authority) endRevokedLeases() {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	for l := range a.leases {
-		if a.ledger.revokes(l.credential) {
+		if a.cache.revokes(l.credential) {
 			l.end(revoked(l.credential))
 		}
 	}
@@ -114,7 +115,7 @@ func (a *Authority) Sign(who Identity, ttl time.Duration, servers []string) Sign
 	}
 	a.mu.RLock()
 	// The cut-off may have been made this instant, or by a server whose clock is ahead.
-	if cutoff := a.ledger.cutoffs[accountOf(who.Holder)]; !c.Issued.After(cutoff) {
+	if cutoff := a.cache.cutoffs[accountOf(who.Holder)]; !c.Issued.After(cutoff) {
 		c.Issued = cutoff.Add(time.Microsecond)
 	}
 	a.mu.RUnlock()

@@ -39,8 +39,8 @@ type TLSOptions struct {
 // Certificates are those that a server shows.
 type Certificates struct {
 	own *ownCertificate
-	// brought is nil unless the operator has given one.
-	brought *broughtCertificate
+	// operator is nil unless the operator has given one.
+	operator *operatorCertificate
 }
 
 // Certificates makes a server's own certificate, and reads the operator's.
@@ -50,8 +50,8 @@ func (a *Authority) Certificates(options TLSOptions) (*Certificates, error) {
 		return nil, fmt.Errorf("make the server's certificate: %w", err)
 	}
 	if options.CertFile != "" {
-		c.brought = &broughtCertificate{TLSOptions: options}
-		if err := c.brought.load(); err != nil {
+		c.operator = &operatorCertificate{TLSOptions: options}
+		if err := c.operator.load(); err != nil {
 			return nil, err
 		}
 	}
@@ -65,23 +65,23 @@ func (c *Certificates) TLS() *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			if c.brought == nil || strings.EqualFold(hello.ServerName, credfile.ServerName) {
+			if c.operator == nil || strings.EqualFold(hello.ServerName, credfile.ServerName) {
 				return c.own.current()
 			}
-			return c.brought.current(), nil
+			return c.operator.current(), nil
 		},
 	}
 }
 
 // Chains returns, in DER, what would be shown now. Either may be empty.
-func (c *Certificates) Chains() (own, brought [][]byte) {
+func (c *Certificates) Chains() (own, operator [][]byte) {
 	if certificate, err := c.own.current(); err == nil {
 		own = certificate.Certificate
 	}
-	if c.brought != nil {
-		brought = c.brought.current().Certificate
+	if c.operator != nil {
+		operator = c.operator.current().Certificate
 	}
-	return own, brought
+	return own, operator
 }
 
 // ownCertificate comes from the cluster's CA, and is made anew halfway through its life. Its key
@@ -129,8 +129,8 @@ func (o *ownCertificate) current() (*tls.Certificate, error) {
 	return o.certificate, nil
 }
 
-// broughtCertificate is the operator's, read again whenever its files change.
-type broughtCertificate struct {
+// operatorCertificate is the operator's, read again whenever its files change.
+type operatorCertificate struct {
 	TLSOptions
 
 	mu          sync.Mutex
@@ -141,7 +141,7 @@ type broughtCertificate struct {
 }
 
 // current keeps to the last good pair while a renewal has written one file and not yet the other.
-func (b *broughtCertificate) current() *tls.Certificate {
+func (b *operatorCertificate) current() *tls.Certificate {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err := b.load(); err != nil && err.Error() != b.complaint {
@@ -151,12 +151,13 @@ func (b *broughtCertificate) current() *tls.Certificate {
 	return b.certificate
 }
 
-func (b *broughtCertificate) load() error {
+func (b *operatorCertificate) load() error {
 	var now [2]fs.FileInfo
 	changed := b.certificate == nil
 	for i, path := range []string{b.CertFile, b.KeyFile} {
 		var err error
-		if now[i], err = os.Stat(path); err != nil {
+		now[i], err = os.Stat(path)
+		if err != nil {
 			return fmt.Errorf("read the certificate and its key: %w", err)
 		}
 		changed = changed || credfile.Changed(b.seen[i], now[i])

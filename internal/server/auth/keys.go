@@ -43,17 +43,17 @@ type keys struct {
 	tokenKey []byte
 }
 
-// settleKeys offers new keys, and returns those that stand. Of servers that start at once, one wins.
-func settleKeys(ctx context.Context, db OnceStore) (*keys, error) {
+// loadOrCreateKeys offers new keys, and returns those that stand. Of servers that start at once, one wins.
+func loadOrCreateKeys(ctx context.Context, db OnceStore) (*keys, error) {
 	offer, err := generateKeys()
 	if err != nil {
 		return nil, fmt.Errorf("make the cluster's keys: %w", err)
 	}
-	standing, err := db.PutOnce(ctx, keysKey, offer)
+	stored, err := db.PutOnce(ctx, keysKey, offer)
 	if err != nil {
 		return nil, fmt.Errorf("store the cluster's keys: %w", err)
 	}
-	k, err := decodeKeys(standing)
+	k, err := decodeKeys(stored)
 	if err != nil {
 		return nil, &store.DamagedError{Keys: []store.Key{keysKey}, Cause: err}
 	}
@@ -76,10 +76,12 @@ func generateKeys() ([]byte, error) {
 		MaxPathLenZero:        true,
 	}
 	record := &storedv1.Keys{TokenKey: randomBytes(tokenKeyBytes)}
-	if record.CaCertificate, err = x509.CreateCertificate(rand.Reader, template, template, key.Public(), key); err != nil {
+	record.CaCertificate, err = x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
 		return nil, err
 	}
-	if record.CaKey, err = x509.MarshalECPrivateKey(key); err != nil {
+	record.CaKey, err = x509.MarshalECPrivateKey(key)
+	if err != nil {
 		return nil, err
 	}
 	return proto.Marshal(record)

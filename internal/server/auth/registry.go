@@ -28,34 +28,34 @@ type Term interface {
 type Registry struct {
 	authority *Authority
 	term      Term
-	// writing is held from deciding on a change until it is in the ledger. So whoever holds it may
-	// read the ledger, and verification never waits for the store.
+	// writing is held from deciding on a change until it is in the cache. So whoever holds it may
+	// read the cache, and verification never waits for the store.
 	writing sync.Mutex
-	ledger  *ledger
+	cache   *cache
 	revoked chan struct{}
 }
 
 // Load reads the records and revocations as a term begins, and verifies against them from now on.
 func (a *Authority) Load(ctx context.Context, term Term) (*Registry, error) {
-	l, err := loadLedger(ctx, term)
+	l, err := loadCache(ctx, term)
 	if err != nil {
 		return nil, err
 	}
 	a.mu.Lock()
-	a.ledger = l
+	a.cache = l
 	a.mu.Unlock()
 	a.endRevokedLeases()
-	return &Registry{authority: a, term: term, ledger: l, revoked: make(chan struct{}, 1)}, nil
+	return &Registry{authority: a, term: term, cache: l, revoked: make(chan struct{}, 1)}, nil
 }
 
 // CheckRecords reads the records and revocations only to find damage.
 func CheckRecords(ctx context.Context, records store.Reader) error {
-	_, err := loadLedger(ctx, records)
+	_, err := loadCache(ctx, records)
 	return err
 }
 
-func loadLedger(ctx context.Context, records store.Reader) (*ledger, error) {
-	l := newLedger()
+func loadCache(ctx context.Context, records store.Reader) (*cache, error) {
+	l := newCache()
 	for prefix, read := range map[store.Key]func([]byte) error{recordPrefix: l.readRecord, cutoffPrefix: l.readCutoff} {
 		err := records.Load(ctx, prefix, func(key store.Key, value []byte) error {
 			if err := read(value); err != nil {
@@ -95,7 +95,7 @@ func (r *Registry) Issue(ctx context.Context, issuer config.User, who Identity, 
 func (r *Registry) adopt(ctx context.Context, c *Credential) error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	if _, known := r.ledger.records[c.ID]; known || r.ledger.revokes(c) {
+	if _, known := r.cache.records[c.ID]; known || r.cache.revokes(c) {
 		return nil
 	}
 	return r.commit(ctx, []Record{{Credential: *c}}, nil)
@@ -104,7 +104,7 @@ func (r *Registry) adopt(ctx context.Context, c *Credential) error {
 // Records returns every record, by id.
 func (r *Registry) Records() []Record {
 	r.authority.mu.RLock()
-	records := slices.Collect(maps.Values(r.ledger.records))
+	records := slices.Collect(maps.Values(r.cache.records))
 	r.authority.mu.RUnlock()
 	slices.SortFunc(records, func(a, b Record) int { return cmp.Compare(a.ID, b.ID) })
 	return records
@@ -114,7 +114,7 @@ func (r *Registry) Records() []Record {
 func (r *Registry) Revoke(ctx context.Context, id ID) ([]Record, error) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	record, ok := r.ledger.records[id]
+	record, ok := r.cache.records[id]
 	if !ok {
 		return nil, &model.Refusal{Code: model.NotFound, Field: "id", Message: fmt.Sprintf("there is no credential %.64q", id)}
 	}
@@ -131,7 +131,7 @@ func (r *Registry) RevokeHolder(ctx context.Context, holder Holder) ([]Record, e
 	defer r.writing.Unlock()
 	records := slices.DeleteFunc(r.Records(), func(record Record) bool { return record.Holder != holder })
 	cutoff := time.Now().Truncate(time.Microsecond)
-	if last := r.ledger.cutoffs[holder]; !cutoff.After(last) {
+	if last := r.cache.cutoffs[holder]; !cutoff.After(last) {
 		cutoff = last.Add(time.Microsecond) // Sign dates credentials so.
 	}
 	return r.revoke(ctx, records, map[Holder]time.Time{holder: cutoff})
@@ -158,12 +158,12 @@ func (r *Registry) revoke(ctx context.Context, records []Record, cutoffs map[Hol
 // Revoked signals, to one receiver, that something has been revoked since it last looked.
 func (r *Registry) Revoked() <-chan struct{} { return r.revoked }
 
-// commit stores records and cut-offs, then puts them in the ledger. It drops old records on the way.
+// commit stores records and cut-offs, then puts them in the cache. It drops old records on the way.
 func (r *Registry) commit(ctx context.Context, records []Record, cutoffs map[Holder]time.Time) error {
 	horizon := time.Now().Add(-keepExpired)
 	old := func(_ ID, record Record) bool { return record.Expires.Before(horizon) }
 	var changes []store.Change
-	for id, record := range r.ledger.records {
+	for id, record := range r.cache.records {
 		if old(id, record) {
 			changes = append(changes, store.Change{Key: recordKey(id)})
 		}
@@ -176,16 +176,16 @@ func (r *Registry) commit(ctx context.Context, records []Record, cutoffs map[Hol
 	for holder, cutoff := range cutoffs {
 		changes = append(changes, cutoffChange(holder, cutoff))
 	}
-	// A caller who hangs up must not leave the store and the ledger apart.
+	// A caller who hangs up must not leave the store and the cache apart.
 	if err := r.term.Commit(context.WithoutCancel(ctx), changes); err != nil {
 		return err
 	}
 	r.authority.mu.Lock()
 	defer r.authority.mu.Unlock()
 	for _, record := range records {
-		r.ledger.records[record.ID] = record
+		r.cache.records[record.ID] = record
 	}
-	maps.DeleteFunc(r.ledger.records, old)
-	maps.Copy(r.ledger.cutoffs, cutoffs)
+	maps.DeleteFunc(r.cache.records, old)
+	maps.Copy(r.cache.cutoffs, cutoffs)
 	return nil
 }

@@ -52,7 +52,8 @@ func (k *keys) keyFor(p purpose) []byte {
 }
 
 func (k *keys) signPass(p purpose, c *Credential, ttl time.Duration) (token string, expires time.Time) {
-	if expires = time.Now().Add(ttl).Truncate(time.Second); c.Expires.Before(expires) {
+	expires = time.Now().Add(ttl).Truncate(time.Second)
+	if c.Expires.Before(expires) {
 		expires = c.Expires
 	}
 	said := pass{claims: k.claimsOf(c), Until: jwt.NewNumericDate(expires), Nonce: randomHex(8)}

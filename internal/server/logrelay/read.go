@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// patience is how long a read that is otherwise done waits for a node. It covers the restart of
+	// nodeTimeout is how long a read that is otherwise done waits for a node. It covers the restart of
 	// an agent, and the nodes' return after that of a manager.
-	patience = 10 * time.Second
+	nodeTimeout = 10 * time.Second
 	// retryPause keeps a node whose answers break from being asked without end.
 	retryPause = 100 * time.Millisecond
 )
@@ -121,7 +121,7 @@ func (rd *read) pump(ctx context.Context, node model.NodeID, submitted model.Tim
 			hangUp()
 		}
 		if errors.Is(err, errSilent) {
-			return rd.complain(node, err.Error())
+			return rd.sendProblem(node, err.Error())
 		} else if complete || err != nil {
 			return err
 		}
@@ -157,7 +157,7 @@ func (rd *read) ask(ctx context.Context, node model.NodeID, question *heddlev1.W
 		case <-gone:
 			return nil, nil
 		case <-closing:
-			closing, giveUp = nil, time.After(time.Until(awaitedSince.Add(patience)))
+			closing, giveUp = nil, time.After(time.Until(awaitedSince.Add(nodeTimeout)))
 		case <-giveUp:
 			return nil, errSilent
 		case <-ctx.Done():
@@ -188,7 +188,7 @@ func (rd *read) pass(ctx context.Context, node model.NodeID, answer Answer, hang
 			positions.Advance(string(node), message.GetEntry())
 			err = rd.tell(&heddlev1.ReadLogsResponse{Node: string(node), Event: &heddlev1.ReadLogsResponse_Entry{Entry: message.GetEntry()}})
 		case message.GetProblem() != "":
-			err = rd.complain(node, message.GetProblem())
+			err = rd.sendProblem(node, message.GetProblem())
 		}
 		if err != nil {
 			return false, err
@@ -196,7 +196,7 @@ func (rd *read) pass(ctx context.Context, node model.NodeID, answer Answer, hang
 	}
 }
 
-func (rd *read) complain(node model.NodeID, problem string) error {
+func (rd *read) sendProblem(node model.NodeID, problem string) error {
 	return rd.tell(&heddlev1.ReadLogsResponse{Node: string(node), Event: &heddlev1.ReadLogsResponse_Problem{Problem: protocol.Clip(problem)}})
 }
 

@@ -106,10 +106,10 @@ func TestRead(t *testing.T) {
 		states []Sources
 		want   string
 	}{
-		"nothing has run":               {false, []Sources{on()}, " <nil> 0s"},
-		"broken answers are resumed":    {false, []Sources{on("n1", "n2")}, "firstsecond <nil> 0s"},
-		"a returning node is awaited":   {false, []Sources{on("restarting")}, "back <nil> 5s"},
-		"absent nodes share a patience": {false, []Sources{finished}, "(no gone)(no late)firstsecond <nil> 10s"},
+		"nothing has run":              {false, []Sources{on()}, " <nil> 0s"},
+		"broken answers are resumed":   {false, []Sources{on("n1", "n2")}, "firstsecond <nil> 0s"},
+		"a returning node is awaited":  {false, []Sources{on("restarting")}, "back <nil> 5s"},
+		"absent nodes share a timeout": {false, []Sources{finished}, "(no gone)(no late)firstsecond <nil> 10s"},
 		"a follower waits while the app runs": {
 			true, []Sources{on("n1"), on("gone", "late", "n1"), on("gone", "late", "n1", "n2"), finished}, "firstlatesecond(no gone) <nil> 3h0m0s",
 		},

@@ -28,7 +28,7 @@ func (m *Manager) Reload(ctx context.Context, cfg *config.Config, record func(wa
 	})
 }
 
-// Audit recounts the books from the containers.
+// Audit recounts the totals from the containers.
 func (m *Manager) Audit(ctx context.Context, caller model.Caller) (model.AuditReport, error) {
 	report, err := query(ctx, m, func() (model.AuditReport, error) {
 		if err := m.core.AuthorizeAdmin(caller); err != nil {
@@ -41,7 +41,7 @@ func (m *Manager) Audit(ctx context.Context, caller model.Caller) (model.AuditRe
 	}
 	m.options.Metrics.Audit(len(report.Problems))
 	for _, problem := range report.Problems {
-		m.log.Error("the books do not balance", "problem", problem)
+		m.log.Error("the totals differ from their recount", "problem", problem)
 	}
 	return report, nil
 }
@@ -66,7 +66,8 @@ func (m *Manager) nodeStatus(id model.NodeID) (model.NodeStatus, error) {
 func (m *Manager) Nodes(ctx context.Context, after model.NodeID) iter.Seq2[model.NodeStatus, error] {
 	return stepwise(ctx, m, after, func(after model.NodeID) (s step[model.NodeStatus, model.NodeID]) {
 		s.items = m.nodesAfter(after, copiesPerStep)
-		if s.more = len(s.items) == copiesPerStep; s.more {
+		s.more = len(s.items) == copiesPerStep
+		if s.more {
 			s.last = s.items[len(s.items)-1].ID
 		}
 		return s

@@ -187,7 +187,8 @@ func (m *Manager) Watch(ctx context.Context, id model.AppID) iter.Seq2[*model.Ap
 		var watched *app // It is held on to, so that forgetting the app cannot lose its last state.
 		for {
 			seen, err := storedQuery(ctx, m, func() (seen look, err error) {
-				if seen.app = watched; seen.app == nil {
+				seen.app = watched
+				if seen.app == nil {
 					if seen.app, err = m.apps.find(id); err != nil {
 						return seen, err
 					}
@@ -215,13 +216,13 @@ func (m *Manager) awaitChange(ctx context.Context, changed <-chan struct{}, last
 	if err := m.sleep(ctx, gap); err != nil {
 		return err
 	}
-	patience := ctx
+	waiting := ctx
 	if last.Pending > 0 {
 		var cancel context.CancelFunc
-		patience, cancel = context.WithTimeout(ctx, longestGap-gap)
+		waiting, cancel = context.WithTimeout(ctx, longestGap-gap)
 		defer cancel()
 	}
-	if err := m.await(patience, changed); patience.Err() == nil {
+	if err := m.await(waiting, changed); waiting.Err() == nil {
 		return err
 	}
 	return ctx.Err()

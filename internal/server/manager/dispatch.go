@@ -103,11 +103,12 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 		return
 	}
 	task := &heddlev1.Task{ContainerId: c.ID.String(), Index: c.Index, Attempt: c.Attempt}
-	if task.Stdin = a.takesInput(c); task.GetStdin() && !s.offerInput(a, c) {
+	task.Stdin = a.takesInput(c)
+	if task.GetStdin() && !s.offerInput(a, c) {
 		return
 	}
 	if process == nil {
-		if items := s.parcel().items; len(items) > 0 && s.lastGroup == c.Group {
+		if items := s.stagedBatch().items; len(items) > 0 && s.lastGroup == c.Group {
 			if last := items[len(items)-1].GetLaunch(); last != nil && last.GetGang() == a.gang && len(last.GetTasks()) < tasksPerLaunch {
 				last.Tasks = append(last.Tasks, task)
 				return

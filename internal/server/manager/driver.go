@@ -177,7 +177,8 @@ func (m *Manager) sendHeadroom() {
 		if d == nil {
 			continue
 		}
-		if d.stirred = false; d.session == nil {
+		d.stirred = false
+		if d.session == nil {
 			continue
 		}
 		headroom, _ := m.core.Headroom(a.ID) // An app with a driver is the core's.

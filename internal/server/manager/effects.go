@@ -4,7 +4,7 @@ package manager
 type effects struct {
 	// serial tells this set of effects from earlier ones.
 	serial  uint64
-	parcels []interface{ deliver() }
+	batches []interface{ deliver() }
 	// signals are closed: replies, and news for watchers.
 	signals []chan struct{}
 }
@@ -20,8 +20,8 @@ func (e *effects) seal() effects {
 
 // deliver never blocks, and may run on any goroutine. Sets must be delivered in order.
 func (e *effects) deliver() {
-	for _, parcel := range e.parcels {
-		parcel.deliver()
+	for _, stagedBatch := range e.batches {
+		stagedBatch.deliver()
 	}
 	for _, signal := range e.signals {
 		close(signal)

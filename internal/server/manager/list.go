@@ -114,7 +114,8 @@ func stepwise[Item, Key any](ctx context.Context, m *Manager, after Key, read fu
 		for s := (step[Item, Key]{more: true, last: after}); s.more; {
 			from := s.last
 			var err error
-			if s, err = query(ctx, m, func() (step[Item, Key], error) { return read(from), nil }); err != nil {
+			s, err = query(ctx, m, func() (step[Item, Key], error) { return read(from), nil })
+			if err != nil {
 				var none Item
 				yield(none, err)
 				return

@@ -17,7 +17,7 @@ type outbox[T proto.Message] struct {
 	// ready is signalled when there may be more to take.
 	ready chan struct{}
 	// staged belongs to the loop.
-	staged *parcel[T]
+	staged *stagedBatch[T]
 
 	mu    sync.Mutex
 	items []T
@@ -25,12 +25,12 @@ type outbox[T proto.Message] struct {
 	end error
 }
 
-// parcel is what one set of effects holds for one outbox.
-type parcel[T proto.Message] struct {
+// stagedBatch is what one set of effects holds for one outbox.
+type stagedBatch[T proto.Message] struct {
 	to     *outbox[T]
 	serial uint64
 	items  []T
-	// backlog is how many earlier items may still be unsent, or the stream is dropped. The parcel
+	// backlog is how many earlier items may still be unsent, or the stream is dropped. The batch
 	// itself may be of any size, since a peer cannot help what one turn has for it.
 	backlog int
 	end     error
@@ -40,25 +40,25 @@ func newOutbox[T proto.Message](m *Manager) *outbox[T] {
 	return &outbox[T]{manager: m, ready: make(chan struct{}, 1)}
 }
 
-// parcel returns the outbox's part of the present effects.
-func (o *outbox[T]) parcel() *parcel[T] {
+// stagedBatch returns the outbox's part of the present effects.
+func (o *outbox[T]) stagedBatch() *stagedBatch[T] {
 	effects := &o.manager.effects
 	if o.staged == nil || o.staged.serial != effects.serial {
-		o.staged = &parcel[T]{to: o, serial: effects.serial}
-		effects.parcels = append(effects.parcels, o.staged)
+		o.staged = &stagedBatch[T]{to: o, serial: effects.serial}
+		effects.batches = append(effects.batches, o.staged)
 	}
 	return o.staged
 }
 
 func (o *outbox[T]) stage(item T, backlog int) {
-	p := o.parcel()
+	p := o.stagedBatch()
 	p.items, p.backlog = append(p.items, item), backlog
 }
 
 // close ends the stream after what has been staged.
-func (o *outbox[T]) close(cause error) { o.parcel().end = cause }
+func (o *outbox[T]) close(cause error) { o.stagedBatch().end = cause }
 
-func (p *parcel[T]) deliver() {
+func (p *stagedBatch[T]) deliver() {
 	o := p.to
 	o.mu.Lock()
 	switch {

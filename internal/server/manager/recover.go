@@ -36,7 +36,8 @@ func (m *Manager) recover(ctx context.Context, cfg *config.Config) error {
 	for _, key := range opened.Orphans {
 		m.log.Warn("dropping a record whose app or ask has none of its own", "key", key)
 	}
-	if m.missing = m.core.Missing(); len(opened.Apps)+m.missing > 0 {
+	m.missing = m.core.Missing()
+	if len(opened.Apps)+m.missing > 0 {
 		m.log.Info("state loaded", "apps", len(opened.Records), "finished_apps", len(opened.Apps)-len(opened.Records), "nodes", m.missing)
 	}
 	m.options.Metrics.Missing(m.missing)
@@ -84,7 +85,8 @@ func (m *Manager) resume(a *app) {
 func (m *Manager) followRecovery() {
 	if missing := m.core.Missing(); missing != m.missing {
 		m.missing = missing
-		if m.options.Metrics.Missing(missing); missing == 0 {
+		m.options.Metrics.Missing(missing)
+		if missing == 0 {
 			m.log.Info("recovery is over: no node is missing", "after", m.clock.elapsed().Round(time.Millisecond).String())
 		}
 	}

@@ -15,8 +15,8 @@ type Attempt struct {
 	Number int32
 }
 
-// Fate is how an attempt stands. With neither field set, it has ended and no other is known.
-type Fate struct {
+// AttemptState is how an attempt stands. With neither field set, it has ended and no other is known.
+type AttemptState struct {
 	Live bool
 	// Restarted is how it ended, or what ended its gang, if another attempt takes its place.
 	Restarted model.Outcome
@@ -24,23 +24,23 @@ type Fate struct {
 
 // ForbidRequeue has an attempt's task, and its gang, fail if it is preempted or lost from now on,
 // and returns once that is stored. The caller has checked that the app's owner asks for it.
-func (m *Manager) ForbidRequeue(ctx context.Context, attempt Attempt) (Fate, error) {
-	return command(ctx, m, func() (Fate, error) {
+func (m *Manager) ForbidRequeue(ctx context.Context, attempt Attempt) (AttemptState, error) {
+	return command(ctx, m, func() (AttemptState, error) {
 		a, err := m.apps.find(attempt.App)
 		if err != nil {
-			return Fate{}, err
+			return AttemptState{}, err
 		}
 		if c, _, live := m.core.TaskRecord(attempt.Container); live && c.App == a.ID {
-			return Fate{Live: true}, m.core.ForbidRequeue(c.ID)
+			return AttemptState{Live: true}, m.core.ForbidRequeue(c.ID)
 		}
 		if outcome := a.restartOf(attempt); outcome != "" || a.gangSize == 0 {
-			return Fate{Restarted: outcome}, nil
+			return AttemptState{Restarted: outcome}, nil
 		}
 		// A member that has succeeded would still run again with the others.
 		if others := m.core.SomeContainers(a.ID, 1); len(others) > 0 {
-			return Fate{}, m.core.ForbidRequeue(others[0].ID)
+			return AttemptState{}, m.core.ForbidRequeue(others[0].ID)
 		}
-		return Fate{}, nil
+		return AttemptState{}, nil
 	})
 }
 

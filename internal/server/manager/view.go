@@ -19,7 +19,7 @@ const (
 	viewCostFactor = 9
 )
 
-// View is the books and the config at one instant. It is shared, and never changes.
+// View is the totals and the config at one instant. It is shared, and never changes.
 type View struct {
 	Books  *model.Books
 	Config *config.Config
@@ -30,7 +30,7 @@ type View struct {
 
 // publisher shares views among readers, and has none built that nobody asks for.
 type publisher struct {
-	// version rises whenever the books may have changed.
+	// version rises whenever the totals may have changed.
 	version atomic.Uint64
 	latest  atomic.Pointer[View]
 	// building is held by the one reader who asks the loop, while the others wait for the result.

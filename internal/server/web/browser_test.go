@@ -184,12 +184,12 @@ func rideOutOutage(t *testing.T, browser chromium) {
 }
 
 func watchStandby(t *testing.T, browser chromium) {
-	var standing atomic.Pointer[web.Standing]
-	standing.Store(&web.Standing{Role: web.Standby, Leader: "rm-2:8032"})
-	server := httptest.NewServer(web.New(web.Options{Standing: func() web.Standing { return *standing.Load() }}))
+	var state atomic.Pointer[web.ServerState]
+	state.Store(&web.ServerState{Role: web.Standby, Leader: "rm-2:8032"})
+	server := httptest.NewServer(web.New(web.Options{ServerState: func() web.ServerState { return *state.Load() }}))
 	t.Cleanup(server.Close)
 	b := openTab(t, browser, server.URL)
 	b.see(".empty", "This server is a standby.The leader is at rm-2:8032")
-	standing.Store(&web.Standing{Role: web.Recovering})
+	state.Store(&web.ServerState{Role: web.Recovering})
 	b.see(".empty", "This server is recovering.")
 }

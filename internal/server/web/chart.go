@@ -32,7 +32,7 @@ type band struct {
 }
 
 func (d *Dashboard) chart(ctx context.Context, r request) (*chartForm, error) {
-	b, err := d.readBooks(ctx, r.Manager)
+	b, err := d.readQueueTree(ctx, r.Manager)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (d *Dashboard) chart(ctx context.Context, r request) (*chartForm, error) {
 
 func seconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
-func bandsOf(queue *branch, kind resource.Name, frames []*frame) []band {
+func bandsOf(queue *queueNode, kind resource.Name, frames []*frame) []band {
 	bands, totals := []band{}, map[config.Path]float32{}
 	for _, child := range queue.children {
 		if len(frames) == 0 {

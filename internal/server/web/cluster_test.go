@@ -24,8 +24,8 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// patience is only ever used up by a test that fails.
-const patience = time.Minute
+// waitTimeout is only ever used up by a test that fails.
+const waitTimeout = time.Minute
 
 // secret is in every task's command and environment.
 const secret = "hunter2"
@@ -134,7 +134,7 @@ func (c *cluster) nextTask() *nodeclient.Container {
 	select {
 	case container := <-c.started:
 		return container
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		c.t.Fatal("no task started")
 		return nil
 	}
@@ -161,7 +161,7 @@ func (c *cluster) await(path, text string) string {
 		_, body := c.get("", web.Prefix+"data/"+path)
 		if strings.Contains(body, text) {
 			return body
-		} else if time.Since(began) > patience {
+		} else if time.Since(began) > waitTimeout {
 			c.t.Fatalf("%s never had %q: %s", path, text, body)
 		}
 	}

@@ -53,10 +53,10 @@ func refusalOf(status *heddlev1.ConfigStatus, problems int) *refusalForm {
 
 // serveStatus never asks the scheduling loop, so that a page can tell a busy server from a lost one.
 func (d *Dashboard) serveStatus(w http.ResponseWriter, _ *http.Request) {
-	standing := d.options.Standing()
-	form := statusForm{Role: standing.Role, Leader: standing.Leader, Version: d.options.Version, Now: seconds(time.Now())}
-	if standing.Role == Leading {
-		status := standing.Term.Configs.Status()
+	state := d.options.ServerState()
+	form := statusForm{Role: state.Role, Leader: state.Leader, Version: d.options.Version, Now: seconds(time.Now())}
+	if state.Role == Leading {
+		status := state.Term.Configs.Status()
 		form.Config, form.Refusal = status.GetCurrent().GetVersion(), refusalOf(status, 1)
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -102,15 +102,15 @@ func listVersions(_ context.Context, r request) (*versionsForm, error) {
 // versionDetail leaves out the file's text, which only admins may read.
 type versionDetail struct {
 	versionForm
-	Digest   string              `json:"digest"`
-	Message  string              `json:"message,omitempty"`
-	Restored uint64              `json:"restored,omitempty"`
-	First    bool                `json:"first"`
-	Added    listed[config.Path] `json:"added"`
-	Removed  listed[config.Path] `json:"removed"`
+	Digest   string                 `json:"digest"`
+	Message  string                 `json:"message,omitempty"`
+	Restored uint64                 `json:"restored,omitempty"`
+	First    bool                   `json:"first"`
+	Added    listed[config.Path]    `json:"added"`
+	Removed  listed[config.Path]    `json:"removed"`
 	Moved    listed[effective.Move] `json:"moved"`
-	Settings listed[difference]  `json:"settings"`
-	Warnings listed[string]      `json:"warnings"`
+	Settings listed[difference]     `json:"settings"`
+	Warnings listed[string]         `json:"warnings"`
 }
 
 type difference struct {

@@ -12,23 +12,23 @@ import (
 )
 
 const (
-	// The books are sampled every quickStep, or every slowStep once they have manyRecords, since a
+	// The totals are sampled every quickStep, or every slowStep once they have manyRecords, since a
 	// copy of them costs the scheduling loop in proportion.
 	quickStep   = 2 * time.Second
 	slowStep    = 10 * time.Second
 	manyRecords = 2000
 )
 
-// history is the last hour of the books, in a bounded space: finely for the queues nearest root, and
+// history is the last hour of the totals, in a bounded space: finely for the queues nearest root, and
 // coarsely for the rest.
 type history struct {
 	mu sync.Mutex
-	// tapes go from the finest to the widest.
-	tapes []*tape
+	// series go from the finest to the widest.
+	series []*series
 }
 
-// tape is frames, oldest first, that are at least step apart and go back for span.
-type tape struct {
+// series is frames, oldest first, that are at least step apart and go back for span.
+type series struct {
 	step, span time.Duration
 	// readings bounds those in one frame.
 	readings int
@@ -36,7 +36,7 @@ type tape struct {
 }
 
 func newHistory() *history {
-	return &history{tapes: []*tape{
+	return &history{series: []*series{
 		{step: quickStep, span: 5 * time.Minute, readings: 768},
 		{step: slowStep, span: time.Hour, readings: 768},
 		{step: time.Minute, span: time.Hour, readings: 32 << 10},
@@ -62,19 +62,19 @@ func (f *frame) read(path config.Path, kind resource.Name) (reading, bool) {
 	return reading{}, found
 }
 
-// sample records the books, if there are any to be had, and returns when to do so again.
+// sample records the totals, if there are any to be had, and returns when to do so again.
 func (d *Dashboard) sample(ctx context.Context) time.Duration {
-	standing := d.options.Standing()
-	if standing.Role != Leading {
+	state := d.options.ServerState()
+	if state.Role != Leading {
 		return quickStep
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	view, err := standing.Term.Manager.LazyView(ctx)
+	view, err := state.Term.Manager.LazyView(ctx)
 	if err != nil {
 		return quickStep // The chart shows a gap.
 	}
-	b := newBooks(view)
+	b := newQueueTree(view)
 	d.history.record(time.Now(), b)
 	if len(b.Queues)+len(b.Users) >= manyRecords {
 		return slowStep
@@ -82,10 +82,10 @@ func (d *Dashboard) sample(ctx context.Context) time.Duration {
 	return quickStep
 }
 
-func (h *history) record(now time.Time, b *books) {
+func (h *history) record(now time.Time, b *queueTree) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, t := range h.tapes {
+	for _, t := range h.series {
 		var last *frame
 		if len(t.frames) > 0 {
 			last = t.frames[len(t.frames)-1]
@@ -99,12 +99,12 @@ func (h *history) record(now time.Time, b *books) {
 }
 
 // newFrame records up to most queues, a level at a time from root.
-func newFrame(now time.Time, b *books, most int, last *frame) *frame {
-	var queues []*branch
-	for level := []*branch{b.root}; len(level) > 0 && len(queues) < most; level = below(level) {
+func newFrame(now time.Time, b *queueTree, most int, last *frame) *frame {
+	var queues []*queueNode
+	for level := []*queueNode{b.root}; len(level) > 0 && len(queues) < most; level = below(level) {
 		queues = append(queues, level[:min(len(level), most-len(queues))]...)
 	}
-	slices.SortFunc(queues, func(x, y *branch) int { return cmp.Compare(x.Path, y.Path) })
+	slices.SortFunc(queues, func(x, y *queueNode) int { return cmp.Compare(x.Path, y.Path) })
 	f := &frame{at: now, kinds: b.kinds, paths: make([]config.Path, len(queues)), readings: make([]reading, 0, len(queues)*len(b.kinds))}
 	for i, queue := range queues {
 		f.paths[i] = queue.Path
@@ -118,13 +118,13 @@ func newFrame(now time.Time, b *books, most int, last *frame) *frame {
 	return f
 }
 
-// frames returns those of the last span that have a queue, from the finest tape that goes back far
+// frames returns those of the last span that have a queue, from the finest series that goes back far
 // enough, and the time that there should be between two of them.
 func (h *history) frames(now time.Time, path config.Path, span time.Duration) (best []*frame, step time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	step = slowStep
-	for _, t := range h.tapes {
+	for _, t := range h.series {
 		frames := slices.DeleteFunc(slices.Clone(t.frames), func(f *frame) bool {
 			_, found := slices.BinarySearch(f.paths, path)
 			return !found || now.Sub(f.at) > span

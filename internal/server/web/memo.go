@@ -14,8 +14,8 @@ const (
 	longestKeep  = 15 * time.Second
 	costFactor   = 20
 
-	// patience is how long an answer may take.
-	patience = 30 * time.Second
+	// answerTimeout is how long an answer may take.
+	answerTimeout = 30 * time.Second
 	// maxKept bounds the answers in one memo. Past it they are made, and not kept.
 	maxKept = 256
 )
@@ -52,7 +52,7 @@ func (m *memo[Key, Value]) get(ctx context.Context, key Key, build func(context.
 	if mine {
 		defer close(a.ready)
 		// Others may be waiting, so the work outlives the viewer who began it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
 		defer cancel()
 		began := time.Now()
 		a.value, a.err = build(ctx)

@@ -24,8 +24,8 @@ const (
 // lacksKind stands in for the percentage of a kind that a node does not have.
 const lacksKind = 255
 
-// census is every node in brief, by rack and then by name. It is shared, and never changes.
-type census struct {
+// nodeList is every node in brief, by rack and then by name. It is shared, and never changes.
+type nodeList struct {
 	kinds        []resource.Name
 	cells        []cell
 	reservations []model.SliceStatus
@@ -37,17 +37,17 @@ type cell struct {
 	labels model.Labels
 	state  model.NodeState
 	marks  byte
-	// used is in percent, in the order of the census's kinds.
+	// used is in percent, in the order of the list's kinds.
 	used [resource.MaxKinds]byte
 }
 
-func (d *Dashboard) readCensus(ctx context.Context, from Manager) (*census, error) {
-	return d.census.get(ctx, from, func(ctx context.Context) (*census, error) {
-		b, err := d.readBooks(ctx, from)
+func (d *Dashboard) readNodeList(ctx context.Context, from Manager) (*nodeList, error) {
+	return d.nodeList.get(ctx, from, func(ctx context.Context) (*nodeList, error) {
+		b, err := d.readQueueTree(ctx, from)
 		if err != nil {
 			return nil, err
 		}
-		c := &census{kinds: b.kinds}
+		c := &nodeList{kinds: b.kinds}
 		for node, err := range from.Nodes(ctx, "") {
 			if err != nil {
 				return nil, err
@@ -133,7 +133,7 @@ func (d *Dashboard) nodes(ctx context.Context, r request) (*nodesForm, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := d.readCensus(ctx, r.Manager)
+	all, err := d.readNodeList(ctx, r.Manager)
 	if err != nil {
 		return nil, err
 	}
@@ -172,10 +172,10 @@ func (f *nodesForm) add(c *cell) {
 type nodeDetail struct {
 	report.Node
 	// Apps are those with tasks on the node, oldest first.
-	Apps listed[tenant] `json:"apps"`
+	Apps listed[nodeApp] `json:"apps"`
 }
 
-type tenant struct {
+type nodeApp struct {
 	App    string `json:"app"`
 	Tasks  int    `json:"tasks"`
 	Marked int    `json:"marked"`
@@ -194,15 +194,15 @@ func showNode(ctx context.Context, r request) (*nodeDetail, error) {
 	if node.State == model.NodeBackingOff {
 		node.Message = "it could not start tasks" // Its own words may quote one.
 	}
-	tenants := map[model.AppID]tenant{}
+	nodeApps := map[model.AppID]nodeApp{}
 	for _, c := range containers {
-		t := cmp.Or(tenants[c.App], tenant{App: c.App.String()})
+		t := cmp.Or(nodeApps[c.App], nodeApp{App: c.App.String()})
 		t.Tasks++
 		if c.Marked {
 			t.Marked++
 		}
-		tenants[c.App] = t
+		nodeApps[c.App] = t
 	}
-	apps := firstAs(slices.Sorted(maps.Keys(tenants)), appsShown, func(id model.AppID) tenant { return tenants[id] })
+	apps := firstAs(slices.Sorted(maps.Keys(nodeApps)), appsShown, func(id model.AppID) nodeApp { return nodeApps[id] })
 	return &nodeDetail{report.NewNode(&node), apps}, nil
 }

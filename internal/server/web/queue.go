@@ -44,7 +44,7 @@ type setting struct {
 }
 
 func (d *Dashboard) queue(ctx context.Context, r request) (*queueDetail, error) {
-	b, err := d.readBooks(ctx, r.Manager)
+	b, err := d.readQueueTree(ctx, r.Manager)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (d *Dashboard) queue(ctx context.Context, r request) (*queueDetail, error) 
 }
 
 // usersOf lists a queue's users by name, or if they are many, those who hold most.
-func (b *books) usersOf(queue *branch) listed[userForm] {
+func (b *queueTree) usersOf(queue *queueNode) listed[userForm] {
 	var users []*model.UserStatus
 	for i := range b.Users {
 		if b.Users[i].Queue == queue.Path {
@@ -80,7 +80,7 @@ func (b *books) usersOf(queue *branch) listed[userForm] {
 }
 
 // specOf returns nil for a queue that has left the file.
-func (b *books) specOf(queue *branch) *config.Queue {
+func (b *queueTree) specOf(queue *queueNode) *config.Queue {
 	if !queue.AutoCreated {
 		return b.config.Find(queue.Path)
 	}

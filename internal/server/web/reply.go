@@ -79,12 +79,12 @@ func route[Form any](d *Dashboard, name string, build func(context.Context, requ
 			fail(w, invalid("the query may be at most %d bytes long", maxQuery))
 			return
 		}
-		standing := d.options.Standing()
-		if standing.Role != Leading {
+		state := d.options.ServerState()
+		if state.Role != Leading {
 			fail(w, errors.New("this server is not leading"))
 			return
 		}
-		asked := request{standing.Term, r.URL.Query()}
+		asked := request{state.Term, r.URL.Query()}
 		shared, err := d.replies.get(r.Context(), replyKey{asked.Manager, name, asked.Encode()}, func(ctx context.Context) (*reply, error) {
 			select {
 			case d.builders <- struct{}{}:
@@ -132,7 +132,8 @@ func (a *reply) send(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 	} else if a.packed {
 		var err error
-		if body, err = gzip.NewReader(body); err != nil {
+		body, err = gzip.NewReader(body)
+		if err != nil {
 			fail(w, err)
 			return
 		}

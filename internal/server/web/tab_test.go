@@ -22,7 +22,7 @@ func startBrowser(t *testing.T) chromium {
 		t.Skip("the dashboard's browser tests need chromium on PATH")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(program), chromedp.WSURLReadTimeout(patience), chromedp.DisableGPU,
+		chromedp.ExecPath(program), chromedp.WSURLReadTimeout(waitTimeout), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("force-prefers-reduced-motion", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // It will not start as root with its sandbox.
 	)
@@ -81,7 +81,7 @@ const preparePage = "window.neverReloaded = true; window.one = (selector) => doc
 func (b *tab) awaitLoad(cause func()) {
 	b.t.Helper()
 	cause()
-	for began := time.Now(); time.Since(began) < patience; time.Sleep(30 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < waitTimeout; time.Sleep(30 * time.Millisecond) {
 		// It fails while there is no page.
 		loaded, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!window.neverReloaded && document.readyState === 'complete'"))
 		if loaded {
@@ -94,7 +94,7 @@ func (b *tab) awaitLoad(cause func()) {
 
 func do[Result any](b *tab, action chromedp.Action[Result]) Result {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	must(b.t, err)
@@ -121,7 +121,7 @@ func (b *tab) check(condition string) {
 
 func (b *tab) await(condition string) {
 	b.t.Helper()
-	for began := time.Now(); !b.holds(condition) && time.Since(began) < patience; {
+	for began := time.Now(); !b.holds(condition) && time.Since(began) < waitTimeout; {
 		time.Sleep(30 * time.Millisecond)
 	}
 	b.check(condition)

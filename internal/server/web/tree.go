@@ -41,7 +41,7 @@ type treeRow struct {
 
 // treeWalk lists the rows that one viewer has in sight.
 type treeWalk struct {
-	*books
+	*queueTree
 	treeForm
 	// open overrides Levels, and more counts the times that a branch was asked for more children.
 	open         map[config.Path]bool
@@ -50,7 +50,7 @@ type treeWalk struct {
 }
 
 func (d *Dashboard) tree(ctx context.Context, r request) (*treeForm, error) {
-	b, err := d.readBooks(ctx, r.Manager)
+	b, err := d.readQueueTree(ctx, r.Manager)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (d *Dashboard) tree(ctx context.Context, r request) (*treeForm, error) {
 		return nil, err
 	}
 	w := treeWalk{
-		books: b, treeForm: treeForm{Kinds: b.kinds, Levels: levels, Rows: []treeRow{}},
+		queueTree: b, treeForm: treeForm{Kinds: b.kinds, Levels: levels, Rows: []treeRow{}},
 		open: map[config.Path]bool{}, more: map[config.Path]int{}, busiestFirst: r.Get("sort") == "busy",
 	}
 	for _, path := range r.Values["open"] {
@@ -85,10 +85,11 @@ func (d *Dashboard) tree(ctx context.Context, r request) (*treeForm, error) {
 }
 
 // comfortableLevels returns how many levels can be open with few rows. The first always is.
-func comfortableLevels(top *branch) int {
+func comfortableLevels(top *queueNode) int {
 	rows, levels := 1, 0
 	for level := top.children; len(level) > 0; level = below(level) {
-		if rows += len(level); rows > comfortableRows {
+		rows += len(level)
+		if rows > comfortableRows {
 			return max(levels, 1)
 		}
 		levels++
@@ -96,15 +97,16 @@ func comfortableLevels(top *branch) int {
 	return levels + 1 // A leaf that gets children shows them.
 }
 
-func below(level []*branch) (children []*branch) {
+func below(level []*queueNode) (children []*queueNode) {
 	for _, queue := range level {
 		children = append(children, queue.children...)
 	}
 	return children
 }
 
-func (w *treeWalk) descend(queue *branch, depth int) {
-	if w.Cut = len(w.Rows) == maxRows; w.Cut {
+func (w *treeWalk) descend(queue *queueNode, depth int) {
+	w.Cut = len(w.Rows) == maxRows
+	if w.Cut {
 		return
 	}
 	open, chosen := w.open[queue.Path]
@@ -112,7 +114,7 @@ func (w *treeWalk) descend(queue *branch, depth int) {
 		open = depth < w.Levels
 	}
 	row := treeRow{queueForm: w.queueForm(queue), Depth: depth, Open: open && len(queue.children) > 0}
-	var shown []*branch
+	var shown []*queueNode
 	if row.Open {
 		shown = w.first(queue.children, queue)
 		row.Unlisted = len(queue.children) - len(shown)
@@ -123,9 +125,9 @@ func (w *treeWalk) descend(queue *branch, depth int) {
 	}
 }
 
-func (w *treeWalk) search(top *branch, text string) {
-	var found []*branch
-	for level := []*branch{top}; len(level) > 0; level = below(level) {
+func (w *treeWalk) search(top *queueNode, text string) {
+	var found []*queueNode
+	for level := []*queueNode{top}; len(level) > 0; level = below(level) {
 		for _, queue := range level {
 			if containsWords(strings.ToLower(string(queue.Path)), text) {
 				found = append(found, queue)
@@ -148,7 +150,7 @@ func containsWords(text, words string) bool {
 }
 
 // first returns as many of the queues as the viewer has asked to see under a parent.
-func (w *treeWalk) first(queues []*branch, parent *branch) []*branch {
+func (w *treeWalk) first(queues []*queueNode, parent *queueNode) []*queueNode {
 	if w.busiestFirst {
 		queues = w.byUse(queues)
 	}
@@ -156,8 +158,8 @@ func (w *treeWalk) first(queues []*branch, parent *branch) []*branch {
 }
 
 // byUse returns the queues with those that hold most first, and then those that want most.
-func (b *books) byUse(queues []*branch) []*branch {
-	return slices.SortedStableFunc(slices.Values(queues), func(x, y *branch) int {
+func (b *queueTree) byUse(queues []*queueNode) []*queueNode {
+	return slices.SortedStableFunc(slices.Values(queues), func(x, y *queueNode) int {
 		return cmp.Or(cmp.Compare(b.dominant(&y.Allocated), b.dominant(&x.Allocated)), cmp.Compare(b.dominant(&y.Pending), b.dominant(&x.Pending)))
 	})
 }

@@ -57,8 +57,8 @@ const (
 	Standby    Role = "standby"
 )
 
-// Standing is a server's role at one moment.
-type Standing struct {
+// ServerState is a server's role at one moment.
+type ServerState struct {
 	Role Role
 	// Leader is the leader's gRPC address, if a standby knows it.
 	Leader string
@@ -68,9 +68,9 @@ type Standing struct {
 
 // Options are all required.
 type Options struct {
-	// Standing must answer at once.
-	Standing func() Standing
-	Version  string
+	// ServerState must answer at once.
+	ServerState func() ServerState
+	Version     string
 }
 
 // Dashboard serves / and all under Prefix. It checks no credentials: that is for its caller.
@@ -79,9 +79,9 @@ type Dashboard struct {
 	routes  *http.ServeMux
 	history *history
 
-	replies memo[replyKey, *reply]
-	books   memo[Manager, *books]
-	census  memo[Manager, *census]
+	replies   memo[replyKey, *reply]
+	queueTree memo[Manager, *queueTree]
+	nodeList  memo[Manager, *nodeList]
 	// builders bounds the replies that are being made at once.
 	builders chan struct{}
 }
@@ -115,7 +115,7 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.routes.ServeHTTP(w, r)
 }
 
-// Run samples the books for the charts, and frees what viewers have left behind, until ctx ends.
+// Run samples the totals for the charts, and frees what viewers have left behind, until ctx ends.
 func (d *Dashboard) Run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -127,7 +127,7 @@ func (d *Dashboard) Run(ctx context.Context) {
 		}
 		timer.Reset(d.sample(ctx))
 		d.replies.sweep()
-		d.books.sweep()
-		d.census.sweep()
+		d.queueTree.sweep()
+		d.nodeList.sweep()
 	}
 }

@@ -25,7 +25,7 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// stub is a manager with made-up books, nodes and apps, that counts its views.
+// stub is a manager with made-up totals, nodes and apps, that counts its views.
 type stub struct {
 	Manager
 	books *model.Books
@@ -75,7 +75,7 @@ func (s *stub) Apps(_ context.Context, filter manager.AppFilter) iter.Seq2[*mode
 	}
 }
 
-// teams returns books in which root has some teams, and each team some leaves. Team i holds i cores.
+// teams returns totals in which root has some teams, and each team some leaves. Team i holds i cores.
 func teams(count, leaves int) *model.Books {
 	books := &model.Books{Kinds: [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}}
 	add := func(path config.Path, cores int) {
@@ -95,7 +95,7 @@ func teams(count, leaves int) *model.Books {
 }
 
 func leading(m Manager) *Dashboard {
-	return New(Options{Standing: func() Standing { return Standing{Role: Leading, Term: Term{Manager: m}} }})
+	return New(Options{ServerState: func() ServerState { return ServerState{Role: Leading, Term: Term{Manager: m}} }})
 }
 
 func fetch(d *Dashboard, path string, header ...string) *httptest.ResponseRecorder {
@@ -219,13 +219,13 @@ func TestKeptRepliesAreBoundedAndFreed(t *testing.T) {
 
 func TestNewTermIsNotAnsweredFromTheOld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		standing := Standing{Role: Leading, Term: Term{Manager: &stub{books: teams(1, 0)}}}
-		d := New(Options{Standing: func() Standing { return standing }})
+		state := ServerState{Role: Leading, Term: Term{Manager: &stub{books: teams(1, 0)}}}
+		d := New(Options{ServerState: func() ServerState { return state }})
 		same(t, "queues", get[summaryForm](t, d, "summary").Queues, 2)
-		standing = Standing{Role: Standby, Leader: "other:8032"}
+		state = ServerState{Role: Standby, Leader: "other:8032"}
 		same(t, "a standby's answer", fetch(d, Prefix+"data/summary").Code, http.StatusServiceUnavailable)
 		same(t, "the leader", get[statusForm](t, d, "status").Leader, "other:8032")
-		standing = Standing{Role: Leading, Term: Term{Manager: &stub{books: teams(2, 0)}}}
+		state = ServerState{Role: Leading, Term: Term{Manager: &stub{books: teams(2, 0)}}}
 		same(t, "queues in the next term", get[summaryForm](t, d, "summary").Queues, 3)
 	})
 }
@@ -247,9 +247,9 @@ func TestChartsCoverAnHourInBoundedSpace(t *testing.T) {
 			bands = append(bands, fmt.Sprint(band.Path.Name(), "=", band.Allocated[0]))
 		}
 		same(t, "the busiest teams", bands, []string{"t2=2", "t3=3", "t4=4", "t5=5", "t6=6", "t7=7"})
-		for _, tape := range d.history.tapes {
-			if len(tape.frames) > int(tape.span/tape.step)+1 || len(tape.frames[0].readings) > tape.readings {
-				t.Errorf("the tape of %s has %d frames of %d readings", tape.step, len(tape.frames), len(tape.frames[0].readings))
+		for _, series := range d.history.series {
+			if len(series.frames) > int(series.span/series.step)+1 || len(series.frames[0].readings) > series.readings {
+				t.Errorf("the series of %s has %d frames of %d readings", series.step, len(series.frames), len(series.frames[0].readings))
 			}
 		}
 	})

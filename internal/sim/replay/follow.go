@@ -44,14 +44,15 @@ func (r *replay) follow(ctx context.Context) error {
 			return err
 		}
 		rest := min(max(restFactor*time.Since(began), minPollGap), maxPollGap)
-		progress := r.ledger.report(running)
+		progress := r.tracker.report(running)
 		if progress.Done == progress.Jobs {
 			return nil
 		}
 
 		var stuck []waiter
 		if running == 0 && progress.Done+len(waiters) == progress.Jobs {
-			if stuck, err = r.findStuck(ctx, waiters); err != nil {
+			stuck, err = r.findStuck(ctx, waiters)
+			if err != nil {
 				return err
 			}
 		}
@@ -60,7 +61,7 @@ func (r *replay) follow(ctx context.Context) error {
 			stuckSince = time.Time{}
 		case stuckSince.IsZero():
 			stuckSince = time.Now()
-			r.ledger.notice(stalled, fmt.Sprintf("nothing that is left can start, and will be killed if that lasts for %v: %s",
+			r.tracker.notice(stalled, fmt.Sprintf("nothing that is left can start, and will be killed if that lasts for %v: %s",
 				stuckLimit, stuck[0].describe()))
 		case time.Since(stuckSince) >= stuckLimit:
 			stuckSince = time.Time{}
@@ -76,7 +77,7 @@ func (r *replay) follow(ctx context.Context) error {
 
 // survey lists the manager's apps from the newest back to the oldest job that has not ended.
 func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err error) {
-	unseen := r.ledger.openJobs()
+	unseen := r.tracker.openJobs()
 	if len(unseen) == 0 {
 		return 0, nil, nil
 	}
@@ -101,7 +102,7 @@ func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err
 			delete(unseen, app.ID)
 			switch {
 			case app.State.Finished():
-				r.ledger.finish(job, &app)
+				r.tracker.finish(job, &app)
 			case app.Running > 0:
 				running++
 			default:
@@ -110,11 +111,11 @@ func (r *replay) survey(ctx context.Context) (running int, waiters []waiter, err
 		}
 	}
 	for id, job := range unseen {
-		r.ledger.lose(job, id)
+		r.tracker.lose(job, id)
 	}
 	slices.Reverse(waiters)
 	if i := slices.IndexFunc(waiters, waiter.neverFits); i >= 0 {
-		r.ledger.notice(tooWide, "unless more nodes join, some jobs can never fit: "+waiters[i].describe())
+		r.tracker.notice(tooWide, "unless more nodes join, some jobs can never fit: "+waiters[i].describe())
 	}
 	return running, waiters, nil
 }
@@ -144,7 +145,7 @@ func (r *replay) findStuck(ctx context.Context, waiters []waiter) ([]waiter, err
 	}
 	// The whole cluster is idle. Nodes that are away may return, and whatever else binds now always will.
 	if slices.ContainsFunc(waiters, waiter.awaitsNodes) {
-		r.ledger.notice(nodesAway, "waiting for nodes that take no work at present")
+		r.tracker.notice(nodesAway, "waiting for nodes that take no work at present")
 		return only(waiter.neverFits), nil
 	}
 	if heads := only(func(w waiter) bool { return w.app.Reason != model.BehindStrictHead }); len(heads) > 0 {
@@ -163,7 +164,7 @@ func (r *replay) abandon(ctx context.Context, stuck []waiter) error {
 		}
 		final := wire.ReadApp(reply.GetApp())
 		final.Reason = w.app.Reason
-		r.ledger.finish(w.job, &final)
+		r.tracker.finish(w.job, &final)
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ type Progress struct {
 type replay struct {
 	Options
 	manager *remote.Manager
-	ledger  *ledger
+	tracker *tracker
 	// keyPrefix keeps this replay's idempotency keys apart from those of another.
 	keyPrefix    string
 	clusterAdmin bool
@@ -63,13 +63,14 @@ type replay struct {
 func Run(ctx context.Context, manager *remote.Manager, options Options) (*Summary, error) {
 	r := &replay{
 		Options: options, manager: manager,
-		ledger: newLedger(options.Log, options.Observer), keyPrefix: "replay-" + rand.Text() + "-",
+		tracker: newTracker(options.Log, options.Observer), keyPrefix: "replay-" + rand.Text() + "-",
 	}
 	info, err := retry.Call(ctx, r.retryPolicy(), manager.GetServerInfo, &heddlev1.GetServerInfoRequest{})
 	if err != nil {
 		return nil, err
 	}
-	if r.clusterAdmin = info.GetClusterAdmin(); !r.clusterAdmin && !r.Insecure {
+	r.clusterAdmin = info.GetClusterAdmin()
+	if !r.clusterAdmin && !r.Insecure {
 		return nil, fmt.Errorf("submitting as the log's users takes a cluster admin, which %s is not", info.GetUser())
 	}
 
@@ -78,7 +79,7 @@ func Run(ctx context.Context, manager *remote.Manager, options Options) (*Summar
 	group.Go(func() error { return r.submitAll(ctx, began) })
 	group.Go(func() error { return r.follow(ctx) })
 	err = group.Wait()
-	return r.ledger.summarize(time.Since(began)), err
+	return r.tracker.summarize(time.Since(began)), err
 }
 
 // submitAll submits one job at a time, since age in a queue is the order of admission.
@@ -92,7 +93,7 @@ func (r *replay) submitAll(ctx context.Context, began time.Time) error {
 		if err := r.submit(ctx, job); err != nil {
 			return fmt.Errorf("%s, on line %d: %w", job.Name(), job.Line, err)
 		}
-		r.ledger.noteLag(time.Since(began) - due)
+		r.tracker.noteLag(time.Since(began) - due)
 	}
 	return nil
 }
@@ -108,15 +109,15 @@ func (r *replay) submit(ctx context.Context, job *trace.Job) error {
 	}
 	reply, err := retry.Call(r.withRights(ctx, job), r.retryPolicy(), r.manager.SubmitApp, request)
 	if err == nil {
-		r.ledger.admit(job, wire.ReadAdmission(reply).ID)
+		r.tracker.admit(job, wire.ReadAdmission(reply).ID)
 		return nil
 	}
 	refusal, refused := wire.ReadStatus(err)
 	// A queue that does not exist would be met by every job of the log, however long that takes.
-	if !refused || refusal.Code == model.NotFound && r.Queue != "" && r.ledger.isEmpty() {
+	if !refused || refusal.Code == model.NotFound && r.Queue != "" && r.tracker.isEmpty() {
 		return err
 	}
-	r.ledger.refuse(job, refusal)
+	r.tracker.refuse(job, refusal)
 	return nil
 }
 
@@ -137,10 +138,10 @@ func (r *replay) retryPolicy() retry.Policy {
 	return retry.Policy{
 		Timeout: retry.DefaultTimeout,
 		OnOutage: func(error) {
-			r.ledger.notice(outage, fmt.Sprintf("the manager does not answer; trying again for up to %v", retry.DefaultTimeout))
+			r.tracker.notice(outage, fmt.Sprintf("the manager does not answer; trying again for up to %v", retry.DefaultTimeout))
 		},
 		OnThrottle: func(error) {
-			r.ledger.notice(throttled, "the manager limits the rate of submissions, so some will be late")
+			r.tracker.notice(throttled, "the manager limits the rate of submissions, so some will be late")
 		},
 	}
 }

@@ -146,7 +146,7 @@ func TestJobsArriveInOrderAtTheirScaledTimesAsTheirUsers(t *testing.T) {
 			t.Errorf("the mean and longest waits are %v, want %v", got, want)
 		}
 		if root := r.Root(); root.ContainersAllocated != uint64(summary.Tasks) || root.AllocatedContainers+root.PendingContainers != 0 {
-			t.Errorf("after %d tasks the books are %+v", summary.Tasks, root.Usage)
+			t.Errorf("after %d tasks the totals are %+v", summary.Tasks, root.Usage)
 		}
 	})
 }

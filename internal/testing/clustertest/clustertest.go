@@ -63,7 +63,8 @@ func (c *Cluster) Start(queues string, options server.Options) {
 	options.Listener, options.HTTPListener = listener, bufconn.Listen(bufferSize)
 	options.Insecure, options.NoWatch, options.Epoch, options.AdminUsers = true, true, c.epoch, []config.User{Admin}
 	var err error
-	if c.server, err = server.Start(context.Background(), options); err != nil {
+	c.server, err = server.Start(context.Background(), options)
+	if err != nil {
 		c.t.Fatal(err)
 	}
 	c.mu.Lock()
@@ -83,7 +84,8 @@ func (c *Cluster) stop() {
 func (c *Cluster) Cut(cut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.cut = cut; cut {
+	c.cut = cut
+	if cut {
 		for _, conn := range c.conns {
 			_ = conn.Close() // It may be closed already.
 		}
@@ -141,7 +143,7 @@ func (c *Cluster) RunNodes(options nmsim.Options) <-chan error {
 	return result
 }
 
-// Root returns the books of the whole cluster, which must pass an audit.
+// Root returns the totals of the whole cluster, which must pass an audit.
 func (c *Cluster) Root() model.QueueStatus {
 	c.t.Helper()
 	manager := c.Client(Admin)

@@ -18,8 +18,8 @@ import (
 	_ "github.com/heddle-sched/heddle/internal/cli"
 )
 
-// patience bounds every wait. Only a test that fails uses it up.
-const patience = 2 * time.Minute
+// waitTimeout bounds every wait. Only a test that fails uses it up.
+const waitTimeout = 2 * time.Minute
 
 var heddlePath string
 
@@ -156,7 +156,7 @@ func (p *process) decode(into any) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for giveUp := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for giveUp := time.Now().Add(waitTimeout); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(giveUp) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

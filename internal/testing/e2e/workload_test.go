@@ -167,7 +167,7 @@ func (w *workload) drive(ctx context.Context, id client.AppID, groups []client.T
 	return driver.Finish(ctx, client.StateSucceeded, "")
 }
 
-// check audits the books, and waits for the anchor to be whole in the queue's latest name.
+// check audits the totals, and waits for the anchor to be whole in the queue's latest name.
 func (w *workload) check() {
 	t := w.t
 	t.Helper()

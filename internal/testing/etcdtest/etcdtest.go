@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// startPatience is far more than etcd needs, even on a busy machine.
-const startPatience = 2 * time.Minute
+// startTimeout is far more than etcd needs, even on a busy machine.
+const startTimeout = 2 * time.Minute
 
 // A Server is one etcd with its default limits.
 type Server struct {
@@ -56,14 +56,17 @@ func Run(flags ...string) (*Server, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.dir, err = os.MkdirTemp("", "etcdtest"); err != nil {
+		s.dir, err = os.MkdirTemp("", "etcdtest")
+		if err != nil {
 			return nil, err
 		}
 		s.Endpoint = scheme + address
-		if err = s.Restart(); err == nil {
+		err = s.Restart()
+		if err == nil {
 			return s, nil
 		}
-		if s.Close(); tries == 3 {
+		s.Close()
+		if tries == 3 {
 			return nil, err
 		}
 	}
@@ -93,7 +96,7 @@ func (s *Server) Restart() error {
 		close(exited)
 	}()
 
-	ctx, cancel := context.WithTimeout(context.Background(), startPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 	for {
 		said, _ := os.ReadFile(logPath)

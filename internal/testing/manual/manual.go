@@ -84,7 +84,8 @@ func Read(t testing.TB, path string) Page {
 		case open != nil:
 			open.Text += line + "\n"
 		default:
-			if page.Prose += line + "\n"; strings.HasPrefix(line, "#") {
+			page.Prose += line + "\n"
+			if strings.HasPrefix(line, "#") {
 				heading = strings.TrimLeft(line, "# ")
 				page.Headings = append(page.Headings, heading)
 			}

@@ -62,7 +62,8 @@ func (m *Memory) Commit(_ context.Context, changes []store.Change) error {
 		m.records = map[store.Key][]byte{}
 	}
 	for _, change := range changes {
-		if m.records[change.Key] = change.Value; change.Value == nil {
+		m.records[change.Key] = change.Value
+		if change.Value == nil {
 			delete(m.records, change.Key)
 		}
 	}

@@ -1368,7 +1368,7 @@ type AuditResponse struct {
 	Nodes int64 `protobuf:"varint,4,opt,name=nodes,proto3" json:"nodes,omitempty"`
 	// Live containers counted.
 	Containers int64 `protobuf:"varint,5,opt,name=containers,proto3" json:"containers,omitempty"`
-	// Each figure that differs from its recount. Empty if the books balance.
+	// Each figure that differs from its recount. Empty if none does.
 	Problems      []string `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

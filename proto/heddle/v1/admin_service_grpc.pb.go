@@ -72,7 +72,7 @@ type AdminServiceClient interface {
 	Reserve(ctx context.Context, in *ReserveRequest, opts ...grpc.CallOption) (*ReserveResponse, error)
 	// ListReservations returns reserved slices by node, those of absent nodes too.
 	ListReservations(ctx context.Context, in *ListReservationsRequest, opts ...grpc.CallOption) (*ListReservationsResponse, error)
-	// Audit recounts the books from the containers. Scheduling waits while it does.
+	// Audit recounts the totals from the containers. Scheduling waits while it does.
 	Audit(ctx context.Context, in *AuditRequest, opts ...grpc.CallOption) (*AuditResponse, error)
 	// BackupState streams a backup of the whole state as it is at one moment. It takes a cluster
 	// admin, since the state holds the cluster's secret keys.
@@ -343,7 +343,7 @@ type AdminServiceServer interface {
 	Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error)
 	// ListReservations returns reserved slices by node, those of absent nodes too.
 	ListReservations(context.Context, *ListReservationsRequest) (*ListReservationsResponse, error)
-	// Audit recounts the books from the containers. Scheduling waits while it does.
+	// Audit recounts the totals from the containers. Scheduling waits while it does.
 	Audit(context.Context, *AuditRequest) (*AuditResponse, error)
 	// BackupState streams a backup of the whole state as it is at one moment. It takes a cluster
 	// admin, since the state holds the cluster's secret keys.

@@ -123,7 +123,10 @@ func (l *Log) RecordRepetitive(entry Entry) {
 	}
 	if limiter.Allow() && l.total.Allow() {
 		l.write(line{Entry: entry})
-	} else if l.omitted++; l.omitted == 1 {
+		return
+	}
+	l.omitted++
+	if l.omitted == 1 {
 		l.summary = time.AfterFunc(summaryDelay, func() {
 			l.mu.Lock()
 			defer l.mu.Unlock()
@@ -154,7 +157,8 @@ func (l *Log) write(entry line) {
 	if err != nil && !l.failing {
 		l.logger.Error("the audit log cannot be written, so its entries go here", "error", err)
 	}
-	if l.failing = err != nil; l.failing {
+	l.failing = err != nil
+	if l.failing {
 		l.logger.Warn("audit", "entry", text)
 	}
 }

@@ -16,8 +16,8 @@ export class Feed {
   #options;
 
   /**
-   * @param {{onChange: () => void, resting: () => boolean, patience: number}} options While it is
-   *   resting, a feed asks only for what it does not have. Patience is in milliseconds.
+   * @param {{onChange: () => void, resting: () => boolean, timeout: number}} options While it is
+   *   resting, a feed asks only for what it does not have. The timeout is in milliseconds.
    */
   constructor(options) {
     this.#options = options;
@@ -67,7 +67,7 @@ export class Feed {
       const response = await fetch(url, {
         cache: 'no-store',
         headers: this.#tag ? { 'If-None-Match': this.#tag } : {},
-        signal: AbortSignal.any([signal, AbortSignal.timeout(this.#options.patience)]),
+        signal: AbortSignal.any([signal, AbortSignal.timeout(this.#options.timeout)]),
       });
       if (response.status === 304) return {};
       if (response.ok) return { value: await response.json(), tag: response.headers.get('ETag') };

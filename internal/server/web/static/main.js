@@ -38,7 +38,7 @@ const changeGap = 150;
 class Dashboard {
   #root;
   #paused = false;
-  #status = new Feed({ onChange: () => this.#onStatus(), resting: () => this.#resting(), patience: 5000 });
+  #status = new Feed({ onChange: () => this.#onStatus(), resting: () => this.#resting(), timeout: 5000 });
   /** @type {Map<string, Feed>} */
   #feeds = new Map();
   #view = this.#newView(new Route(location.hash));
@@ -144,7 +144,7 @@ class Dashboard {
     }
     for (const [name, path] of Object.entries(needs)) {
       const resting = () => this.#resting() || this.#status.failure !== null;
-      const feed = this.#feeds.get(name) ?? new Feed({ onChange: () => this.#redraw(), resting, patience: 45000 });
+      const feed = this.#feeds.get(name) ?? new Feed({ onChange: () => this.#redraw(), resting, timeout: 45000 });
       this.#feeds.set(name, feed);
       feed.follow(path);
     }

@@ -64,11 +64,11 @@ func (s *Summary) Draw(page *report.Page) {
 	trace.DrawProblems(page, s.Problems)
 }
 
-// trouble is a kind of notice, which is given once.
-type trouble uint8
+// noticeKind is a kind of notice, which is given once.
+type noticeKind uint8
 
 const (
-	outage trouble = iota
+	outage noticeKind = iota
 	throttled
 	refusals
 	tooWide
@@ -77,11 +77,11 @@ const (
 	forgotten
 )
 
-// ledger knows what has become of each job. The submitter and the follower share it.
-type ledger struct {
+// tracker knows what has become of each job. The submitter and the follower share it.
+type tracker struct {
 	mu       sync.Mutex
 	observer Observer
-	noticed  map[trouble]bool
+	noticed  map[noticeKind]bool
 	// open holds the jobs that were admitted, and have not been seen to end.
 	open    map[model.AppID]*trace.Job
 	summary Summary
@@ -90,9 +90,9 @@ type ledger struct {
 	waited  float64
 }
 
-func newLedger(log *trace.Log, observer Observer) *ledger {
-	l := &ledger{
-		observer: observer, noticed: map[trouble]bool{}, open: map[model.AppID]*trace.Job{},
+func newTracker(log *trace.Log, observer Observer) *tracker {
+	l := &tracker{
+		observer: observer, noticed: map[noticeKind]bool{}, open: map[model.AppID]*trace.Job{},
 		summary: Summary{Jobs: len(log.Jobs), Unfinished: len(log.Jobs), Skipped: log.Skipped, Problems: []trace.Problem{}},
 	}
 	for _, job := range log.Jobs {
@@ -101,7 +101,7 @@ func newLedger(log *trace.Log, observer Observer) *ledger {
 	return l
 }
 
-func (l *ledger) admit(job *trace.Job, id model.AppID) {
+func (l *tracker) admit(job *trace.Job, id model.AppID) {
 	l.mu.Lock()
 	earlier := l.open[id]
 	l.mu.Unlock()
@@ -113,21 +113,21 @@ func (l *ledger) admit(job *trace.Job, id model.AppID) {
 	l.open[id] = job
 }
 
-func (l *ledger) refuse(job *trace.Job, refusal error) {
+func (l *tracker) refuse(job *trace.Job, refusal error) {
 	l.notice(refusals, fmt.Sprintf("%s, on line %d, was refused, and the summary will list any others: %v", job.Name(), job.Line, refusal))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.count(job, &model.AppStatus{State: trace.Refused, Message: refusal.Error()})
 }
 
-func (l *ledger) lose(job *trace.Job, id model.AppID) {
+func (l *tracker) lose(job *trace.Job, id model.AppID) {
 	if l.finish(job, &model.AppStatus{ID: id, State: lost, Message: "the manager no longer knows " + id.String()}) {
 		l.notice(forgotten, "the manager no longer knows some of the jobs, which count as lost")
 	}
 }
 
 // finish notes the end of a job, and reports whether that was news.
-func (l *ledger) finish(job *trace.Job, app *model.AppStatus) bool {
+func (l *tracker) finish(job *trace.Job, app *model.AppStatus) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.open[app.ID] != job {
@@ -138,7 +138,7 @@ func (l *ledger) finish(job *trace.Job, app *model.AppStatus) bool {
 	return true
 }
 
-func (l *ledger) count(job *trace.Job, app *model.AppStatus) {
+func (l *tracker) count(job *trace.Job, app *model.AppStatus) {
 	s := &l.summary
 	s.Unfinished--
 	s.Preempted += app.Preempted
@@ -162,27 +162,27 @@ func (l *ledger) count(job *trace.Job, app *model.AppStatus) {
 	s.Problems = append(s.Problems, trace.Problem{Job: job.Name(), Line: job.Line, State: app.State, Reason: app.Reason, Message: app.Message})
 }
 
-func (l *ledger) noteLag(lag time.Duration) {
+func (l *tracker) noteLag(lag time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.summary.MaxLag = max(l.summary.MaxLag, lag.Seconds())
 }
 
 // isEmpty reports whether no job has had an answer yet.
-func (l *ledger) isEmpty() bool {
+func (l *tracker) isEmpty() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.open) == 0 && l.summary.Unfinished == l.summary.Jobs
 }
 
-func (l *ledger) openJobs() map[model.AppID]*trace.Job {
+func (l *tracker) openJobs() map[model.AppID]*trace.Job {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return maps.Clone(l.open)
 }
 
 // report tells the observer how far the replay has come, given how many jobs were seen running.
-func (l *ledger) report(running int) Progress {
+func (l *tracker) report(running int) Progress {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	progress := Progress{
@@ -195,7 +195,7 @@ func (l *ledger) report(running int) Progress {
 	return progress
 }
 
-func (l *ledger) notice(kind trouble, message string) {
+func (l *tracker) notice(kind noticeKind, message string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.noticed[kind] && l.observer != nil {
@@ -204,7 +204,7 @@ func (l *ledger) notice(kind trouble, message string) {
 	}
 }
 
-func (l *ledger) summarize(elapsed time.Duration) *Summary {
+func (l *tracker) summarize(elapsed time.Duration) *Summary {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	summary := l.summary

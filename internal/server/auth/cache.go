@@ -31,15 +31,15 @@ type Record struct {
 // Valid reports whether the credential would be accepted.
 func (r *Record) Valid(now time.Time) bool { return r.Revoked.IsZero() && now.Before(r.Expires) }
 
-// ledger is the stored state, in memory.
-type ledger struct {
+// cache is the stored state, in memory.
+type cache struct {
 	records map[ID]Record
 	// cutoffs revoke the credentials of a holder that were issued until then and have no record.
 	cutoffs map[Holder]time.Time
 }
 
-func newLedger() *ledger {
-	return &ledger{records: map[ID]Record{}, cutoffs: map[Holder]time.Time{}}
+func newCache() *cache {
+	return &cache{records: map[ID]Record{}, cutoffs: map[Holder]time.Time{}}
 }
 
 // accountOf returns the holder whose revocation covers h: for a master, the app's owner.
@@ -50,7 +50,7 @@ func accountOf(h Holder) Holder {
 	return h
 }
 
-func (l *ledger) revokes(c *Credential) bool {
+func (l *cache) revokes(c *Credential) bool {
 	if record, ok := l.records[c.ID]; ok {
 		return !record.Revoked.IsZero()
 	}
@@ -76,7 +76,7 @@ func (r *Record) change() store.Change {
 	return put(recordKey(r.ID), m)
 }
 
-func (l *ledger) readRecord(value []byte) error {
+func (l *cache) readRecord(value []byte) error {
 	var m storedv1.Credential
 	if err := proto.Unmarshal(value, &m); err != nil {
 		return err
@@ -105,7 +105,7 @@ func cutoffChange(h Holder, cutoff time.Time) store.Change {
 	return put(key, &storedv1.Cutoff{Holder: storedHolder(h), Micros: cutoff.UnixMicro()})
 }
 
-func (l *ledger) readCutoff(value []byte) error {
+func (l *cache) readCutoff(value []byte) error {
 	var m storedv1.Cutoff
 	if err := proto.Unmarshal(value, &m); err != nil {
 		return err

@@ -10,9 +10,9 @@ import (
 	"github.com/heddle-sched/heddle/resource"
 )
 
-// stock is what live processes do not hold. The manager keeps books too, but it frees a container
-// when it orders the kill, and the task may live on through its grace.
-type stock struct {
+// allocator hands out what live processes do not hold. The manager counts this too, but it frees a
+// container when it orders the kill, and the task may live on through its grace.
+type allocator struct {
 	capacity resource.List
 	gpus     []gpu
 
@@ -24,21 +24,21 @@ type stock struct {
 	returned chan struct{}
 }
 
-// holding is what one task has of the stock.
-type holding struct {
+// allocation is what one task has of the node.
+type allocation struct {
 	Resources resource.List `json:"resources,omitempty"`
 	GPUs      []string      `json:"gpus,omitempty"`
 }
 
-func newStock(capacity resource.List, gpus []gpu) *stock {
-	return &stock{capacity: capacity, gpus: gpus, free: maps.Clone(capacity), heldGPUs: map[string]int{}, returned: make(chan struct{})}
+func newAllocator(capacity resource.List, gpus []gpu) *allocator {
+	return &allocator{capacity: capacity, gpus: gpus, free: maps.Clone(capacity), heldGPUs: map[string]int{}, returned: make(chan struct{})}
 }
 
 // take waits until the resources are free. It does not wait for cpu, which can be shared.
-func (s *stock) take(ctx context.Context, wanted resource.List) (holding, error) {
+func (s *allocator) take(ctx context.Context, wanted resource.List) (allocation, error) {
 	for name, amount := range wanted {
 		if amount > s.capacity[name] {
-			return holding{}, fmt.Errorf("it needs %s, and the node has %s", wanted, s.capacity)
+			return allocation{}, fmt.Errorf("it needs %s, and the node has %s", wanted, s.capacity)
 		}
 	}
 	for ctx.Err() == nil {
@@ -51,23 +51,23 @@ func (s *stock) take(ctx context.Context, wanted resource.List) (holding, error)
 		case <-ctx.Done():
 		}
 	}
-	return holding{}, ctx.Err()
+	return allocation{}, ctx.Err()
 }
 
-// try returns a holding, or else a channel that says when to try again.
-func (s *stock) try(wanted resource.List) (holding, <-chan struct{}) {
+// try returns an allocation, or else a channel that says when to try again.
+func (s *allocator) try(wanted resource.List) (allocation, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, amount := range wanted {
 		if name != resource.CPU && amount > max(s.free[name], 0) {
-			return holding{}, s.returned
+			return allocation{}, s.returned
 		}
 	}
-	taken := holding{Resources: wanted}
+	taken := allocation{Resources: wanted}
 	if count := int(wanted[resource.GPU]); count > 0 {
 		idle := slices.DeleteFunc(slices.Clone(s.gpus), s.isHeld)
 		if len(idle) < count { // A task that was given a whole card holds all its slices.
-			return holding{}, s.returned
+			return allocation{}, s.returned
 		}
 		for _, g := range idle[:count] {
 			taken.GPUs = append(taken.GPUs, g.name)
@@ -77,7 +77,7 @@ func (s *stock) try(wanted resource.List) (holding, <-chan struct{}) {
 	return taken, nil
 }
 
-func (s *stock) isHeld(g gpu) bool {
+func (s *allocator) isHeld(g gpu) bool {
 	for name := range s.heldGPUs {
 		if g.answersTo(name) {
 			return true
@@ -86,14 +86,14 @@ func (s *stock) isHeld(g gpu) bool {
 	return false
 }
 
-// retake notes what an adopted task holds, whether or not there is room for it.
-func (s *stock) retake(h holding) {
+// restore notes what an adopted task holds, whether or not there is room for it.
+func (s *allocator) restore(h allocation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.count(h, true)
 }
 
-func (s *stock) giveBack(h holding) {
+func (s *allocator) release(h allocation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.count(h, false)
@@ -101,7 +101,7 @@ func (s *stock) giveBack(h holding) {
 	s.returned = make(chan struct{})
 }
 
-func (s *stock) count(h holding, held bool) {
+func (s *allocator) count(h allocation, held bool) {
 	for name, amount := range h.Resources {
 		if held {
 			amount = -amount
@@ -111,7 +111,10 @@ func (s *stock) count(h holding, held bool) {
 	for _, name := range h.GPUs {
 		if held {
 			s.heldGPUs[name]++
-		} else if s.heldGPUs[name]--; s.heldGPUs[name] <= 0 {
+			continue
+		}
+		s.heldGPUs[name]--
+		if s.heldGPUs[name] <= 0 {
 			delete(s.heldGPUs, name)
 		}
 	}

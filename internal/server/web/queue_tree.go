@@ -10,44 +10,44 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// books is a view with its queues linked into a tree. It is shared, and never changes.
-type books struct {
+// queueTree is a view with its queues linked into a tree. It is shared, and never changes.
+type queueTree struct {
 	*model.Books
 	config *config.Config
-	root   *branch
-	byPath map[config.Path]*branch
+	root   *queueNode
+	byPath map[config.Path]*queueNode
 	// kinds are those worth showing, and positions says where each is in the view's figures.
 	kinds     []resource.Name
 	positions []int
 }
 
-type branch struct {
+type queueNode struct {
 	*model.QueueStatus
-	children []*branch
+	children []*queueNode
 }
 
-func (d *Dashboard) readBooks(ctx context.Context, from Manager) (*books, error) {
-	return d.books.get(ctx, from, func(ctx context.Context) (*books, error) {
+func (d *Dashboard) readQueueTree(ctx context.Context, from Manager) (*queueTree, error) {
+	return d.queueTree.get(ctx, from, func(ctx context.Context) (*queueTree, error) {
 		view, err := from.View(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return newBooks(view), nil
+		return newQueueTree(view), nil
 	})
 }
 
-func newBooks(view *manager.View) *books {
-	b := &books{Books: view.Books, config: view.Config, byPath: make(map[config.Path]*branch, len(view.Books.Queues))}
-	branches := make([]branch, len(b.Queues))
-	for i := range branches {
-		queue := &branches[i]
+func newQueueTree(view *manager.View) *queueTree {
+	b := &queueTree{Books: view.Books, config: view.Config, byPath: make(map[config.Path]*queueNode, len(view.Books.Queues))}
+	queueNodes := make([]queueNode, len(b.Queues))
+	for i := range queueNodes {
+		queue := &queueNodes[i]
 		queue.QueueStatus = &b.Queues[i]
 		b.byPath[queue.Path] = queue
 		if parent := b.byPath[queue.Path.Parent()]; parent != nil {
 			parent.children = append(parent.children, queue)
 		}
 	}
-	b.root = &branches[0]
+	b.root = &queueNodes[0]
 	for k, name := range b.Kinds {
 		if name == resource.CPU || name == resource.Memory || b.root.Share[k] > 0 || b.root.Pending[k] > 0 {
 			b.kinds, b.positions = append(b.kinds, name), append(b.positions, k)
@@ -57,7 +57,7 @@ func newBooks(view *manager.View) *books {
 }
 
 // find returns the queue at a path, or root if that is empty.
-func (b *books) find(path string) (*branch, error) {
+func (b *queueTree) find(path string) (*queueNode, error) {
 	if path == "" {
 		return b.root, nil
 	}
@@ -70,7 +70,7 @@ func (b *books) find(path string) (*branch, error) {
 // figures are amounts in the order of a reply's kinds.
 type figures []float64
 
-func (b *books) figures(all *model.Figures) figures {
+func (b *queueTree) figures(all *model.Figures) figures {
 	shown := make(figures, len(b.positions))
 	for i, k := range b.positions {
 		shown[i] = rounded(all[k])
@@ -82,7 +82,7 @@ func (b *books) figures(all *model.Figures) figures {
 func rounded(amount float64) float64 { return math.Round(amount*1000) / 1000 }
 
 // dominant returns the largest part of the cluster that some figures come to.
-func (b *books) dominant(amounts *model.Figures) (part float64) {
+func (b *queueTree) dominant(amounts *model.Figures) (part float64) {
 	for _, k := range b.positions {
 		if whole := b.root.Share[k]; whole > 0 {
 			part = max(part, amounts[k]/whole)
@@ -99,7 +99,7 @@ type usageForm struct {
 	AppsPending int     `json:"appsPending"`
 }
 
-func (b *books) usageForm(usage *model.Usage) usageForm {
+func (b *queueTree) usageForm(usage *model.Usage) usageForm {
 	return usageForm{b.figures(&usage.Allocated), b.figures(&usage.Pending), usage.AppsRunning, usage.AppsPending}
 }
 
@@ -116,7 +116,7 @@ type queueForm struct {
 	Max         figures `json:"max"`
 }
 
-func (b *books) queueForm(queue *branch) queueForm {
+func (b *queueTree) queueForm(queue *queueNode) queueForm {
 	return queueForm{
 		Path: queue.Path, Policy: queue.Policy, State: queue.State, Children: len(queue.children), usageForm: b.usageForm(&queue.Usage),
 		Marked: b.figures(&queue.Marked), Share: b.figures(&queue.Share), Entitlement: b.figures(&queue.Entitlement), Max: b.figures(&queue.Max),
@@ -135,7 +135,7 @@ type summaryForm struct {
 
 func (d *Dashboard) summary(ctx context.Context, r request) (*summaryForm, error) {
 	const warningsShown = 3
-	b, err := d.readBooks(ctx, r.Manager)
+	b, err := d.readQueueTree(ctx, r.Manager)
 	if err != nil {
 		return nil, err
 	}
