@@ -33,11 +33,6 @@ func Main() int { return runProcess(newRoot()) }
 // MainOf is one of heddle's commands as a program of its own. It returns the exit status.
 func MainOf(program, command string) int { return runProcess(detach(program, command)) }
 
-// Run runs one heddle command line, without the program's name, and returns its exit status.
-func Run(ctx context.Context, args []string, streams Streams) int {
-	return execute(ctx, newRoot(), args, streams)
-}
-
 func runProcess(root *cobra.Command) int {
 	// The node agent runs this program again to look after each task.
 	if len(os.Args) > 1 && os.Args[1] == supervisor.Command {

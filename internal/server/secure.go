@@ -14,7 +14,6 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
-	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/internal/server/auth/auditlog"
 	"github.com/heddle-sched/heddle/internal/server/store"
@@ -162,25 +161,12 @@ func (s *Server) masterCredential(app model.AppID, owner config.User) string {
 	return s.authority.Sign(master, auth.MaxTTL, s.servers.fromElsewhere()).Text()
 }
 
-// DialAsNode returns options with which this process can connect as a node.
+// DialAsNode returns options with which this process can connect as a node. Their credential is
+// never written down, and so ends with the process.
 func (s *Server) DialAsNode(name model.NodeID) dial.Options {
-	return s.dialAs(auth.Identity{Holder: auth.Holder{Kind: auth.Node, Name: string(name)}})
-}
-
-// DialAsUser returns options with which this process can connect as a user. With --insecure, it
-// is Options.AdminUsers that makes a cluster admin.
-func (s *Server) DialAsUser(user model.Caller) dial.Options {
-	options := s.dialAs(auth.Identity{Holder: auth.Holder{Kind: auth.User, Name: string(user.User)}, Groups: user.Groups, ClusterAdmin: user.ClusterAdmin})
-	if options.Insecure {
-		options.User, options.Groups = string(user.User), wire.Strings[string](user.Groups)
-	}
-	return options
-}
-
-// dialAs signs a credential that is never written down, and so ends with the process.
-func (s *Server) dialAs(who auth.Identity) dial.Options {
 	options := dial.Options{Server: strings.Join(s.servers.fromHere(), ","), Insecure: s.options.Insecure}
 	if !options.Insecure {
+		who := auth.Identity{Holder: auth.Holder{Kind: auth.Node, Name: string(name)}}
 		options.Source = credfile.Fixed(s.authority.Sign(who, auth.MaxTTL, nil).File)
 	}
 	return options

@@ -15,13 +15,11 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/server"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	pb "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 func TestIdentityComesFromTheCredential(t *testing.T) {
@@ -263,11 +261,9 @@ func TestDialling(t *testing.T) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}
-	for _, running := range []*server.Server{secure, open} {
-		info, err := callerSeen(t.Context(), running.DialAsUser(model.Caller{User: "ann", Groups: []config.Group{"eng"}}))
-		ok(t, err)
-		equal(t, "the caller", []string{"ann", "eng"}, append([]string{info.GetUser()}, info.GetGroups()...))
-	}
+	info, err := callerSeen(t.Context(), dial.Options{Server: open.Addr(), Insecure: true, User: "ann", Groups: []string{"eng"}})
+	ok(t, err)
+	equal(t, "the caller", []string{"ann", "eng"}, append([]string{info.GetUser()}, info.GetGroups()...))
 
 	// Other programs know the server by its address.
 	file, err := credfile.Load(filepath.Join(dir, credfile.AdminName))

@@ -80,9 +80,6 @@ func (s *Server) Addr() string { return s.options.Listener.Addr().String() }
 // HTTPAddr returns the address of the HTTP port.
 func (s *Server) HTTPAddr() string { return s.options.HTTPListener.Addr().String() }
 
-// ConfigPath returns the queue file's absolute path.
-func (s *Server) ConfigPath() string { return s.options.ConfigPath }
-
 // ConfigStatus says which config is in force, and what was last refused. It must not be changed,
 // and is nil unless the server leads.
 func (s *Server) ConfigStatus() *heddlev1.ConfigStatus {

@@ -6,12 +6,11 @@ import (
 	"time"
 )
 
-// For waits for d, and reports false if ctx ended first.
+// For waits for d, or until ctx ends, and reports whether ctx is still live.
 func For(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
-		return false
 	case <-time.After(d):
-		return true
 	}
+	return ctx.Err() == nil
 }

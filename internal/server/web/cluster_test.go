@@ -89,7 +89,7 @@ func cores(count resource.Quantity) resource.List {
 // submit sends a job with one group of one-core tasks, named as the job is.
 func (c *cluster) submit(user config.User, name, queue string, tasks int) {
 	c.t.Helper()
-	conn, err := dial.New(c.server.DialAsUser(model.Caller{User: user}))
+	conn, err := dial.New(dial.Options{Server: c.server.Addr(), Insecure: true, User: string(user)})
 	must(c.t, err)
 	defer conn.Close()
 	_, err = remote.New(conn).SubmitApp(c.t.Context(), &heddlev1.SubmitAppRequest{Job: wire.Job(&model.Job{

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -69,8 +70,8 @@ func (r *replay) follow(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := sleep(ctx, rest); err != nil {
-			return err
+		if !sleep.For(ctx, rest) {
+			return ctx.Err()
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/sim/trace"
+	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -87,8 +88,8 @@ func (r *replay) submitAll(ctx context.Context, began time.Time) error {
 	for i := range r.Log.Jobs {
 		job := &r.Log.Jobs[i]
 		due := r.scale(job.Submit)
-		if err := sleep(ctx, due-time.Since(began)); err != nil {
-			return err
+		if !sleep.For(ctx, due-time.Since(began)) {
+			return ctx.Err()
 		}
 		if err := r.submit(ctx, job); err != nil {
 			return fmt.Errorf("%s, on line %d: %w", job.Name(), job.Line, err)
@@ -144,14 +145,4 @@ func (r *replay) retryPolicy() retry.Policy {
 			r.tracker.notice(throttled, "the manager limits the rate of submissions, so some will be late")
 		},
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
-	return ctx.Err()
 }
