@@ -99,7 +99,7 @@ func (l *leases) remove(t *task) {
 }
 
 func (t *task) renew(r supervisor.Renewal) {
-	if err := t.record.sendRenewal(t.dir, r); err != nil {
+	if err := t.sendRenewal(t.dir, r); err != nil {
 		t.agent.log.Error("a task's lease could not be renewed", "container", t.Container, "error", err)
 	}
 }

@@ -93,7 +93,7 @@ func TestARollbackRetracesMoves(t *testing.T) {
 		"a subtree":              {[]string{"a: {queues: {x: {}}}", "b: {formerly: a, queues: {x: {}}}"}, "[{root.b root.a} {root.b.x root.a.x}]", ""},
 		"and back":               {[]string{"a: {}", "b: {formerly: a}", "a: {formerly: b}"}, "[]", ""},
 		"a stale key":            {[]string{"b: {formerly: a}", "a: {}"}, "[]", ""},
-		"a path that is taken": {[]string{"a: {}", "b: {formerly: a}", "a: {}, b: {}"}, "[]", "root.b cannot move back to root.a"},
+		"a path that is taken":   {[]string{"a: {}", "b: {formerly: a}", "a: {}, b: {}"}, "[]", "root.b cannot move back to root.a"},
 		"a leaf that was split":  {[]string{"a: {}", "a: {queues: {x: {formerly: a}}}"}, "[]", "root.a.x cannot move back to root.a"},
 		"a path that was reused": {[]string{"a: {}, b: {}", "a: {}", "b: {formerly: a}"}, "[]", "has both"},
 	} {

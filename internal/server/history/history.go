@@ -110,7 +110,7 @@ func check(ctx context.Context, db *store.Store, file *position.File) (*records,
 	case seen.Cluster == "":
 		return r, nil
 	case r.latest.Cluster == "":
-		return nil, fmt.Errorf("%w. To start a new cluster instead, delete %s", olderState(db,
+		return nil, fmt.Errorf("%w. First check --state-dir, --etcd and --etcd-prefix. To start a new cluster instead, delete %s", olderState(db,
 			fmt.Sprintf("this server has served cluster %s, and the state is empty, or from before the cluster had an id", seen.Cluster)), file.Path())
 	case r.latest.Cluster != seen.Cluster:
 		return nil, fmt.Errorf("%s: %w: it is of %s, and this server has served %s. Check --state-dir, --etcd and --etcd-prefix. "+
