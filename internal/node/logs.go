@@ -160,7 +160,7 @@ func (r *reading) mark(t taskSnapshot) {
 	}
 }
 
-// catchUp sends what is new of a task. The glimpse is older than the read, so an end in it comes
+// catchUp sends what is new of a task. The snapshot is older than the read, so an end in it comes
 // after all the output.
 func (r *reading) catchUp(t taskSnapshot) error {
 	position := r.positions[t.Container]

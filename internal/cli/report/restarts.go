@@ -41,11 +41,14 @@ func TaskName(group string, index int32) string {
 
 // Ending completes a sentence about an attempt, as in "was preempted".
 func Ending(exit *model.Exit) string {
-	text := "was " + string(exit.Outcome)
-	if exit.Outcome == model.Failed {
+	var text string
+	switch exit.Outcome {
+	case model.Failed:
 		text = fmt.Sprintf("failed with status %d", exit.Code)
-	} else if exit.Outcome == model.TimedOut {
+	case model.TimedOut:
 		text = "timed out"
+	default:
+		text = "was " + string(exit.Outcome)
 	}
 	if exit.Message != "" {
 		text += ": " + exit.Message

@@ -20,7 +20,7 @@ import (
 
 // Invalid refuses a malformed field.
 func Invalid(field, format string, args ...any) error {
-	return &model.Refusal{Code: model.Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
+	return model.Refuse(model.Invalid, field, format, args...)
 }
 
 // Within puts a refusal's field under a parent. It passes on nil, and other errors.

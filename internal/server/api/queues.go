@@ -21,7 +21,7 @@ func (a *admin) ListQueues(ctx context.Context, request *heddlev1.ListQueuesRequ
 	if err != nil {
 		return nil, err
 	}
-	listing, err := a.openBooks(ctx, request.GetQueue(), config.Path(page.after))
+	listing, err := a.openListing(ctx, request.GetQueue(), config.Path(page.after))
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (a *admin) ListUsers(ctx context.Context, request *heddlev1.ListUsersReques
 		return nil, err
 	}
 	lastQueue, lastUser, _ := strings.Cut(page.after, "/")
-	listing, err := a.openBooks(ctx, request.GetQueue(), config.Path(lastQueue))
+	listing, err := a.openListing(ctx, request.GetQueue(), config.Path(lastQueue))
 	if err != nil {
 		return nil, err
 	}
@@ -59,16 +59,16 @@ func (a *admin) ListUsers(ctx context.Context, request *heddlev1.ListUsersReques
 	return &heddlev1.ListUsersResponse{Users: page.items, NextPageToken: page.next, Cluster: wire.Cluster(listing.Books)}, nil
 }
 
-// booksListing is where a page of queues, or of users, is read from.
-type booksListing struct {
+// queueListing is where a page of queues, or of users, is read from.
+type queueListing struct {
 	*model.Books
 	subtree config.Path
 	// last is the place of the queue at which the page before ended, or -1.
 	last int
 }
 
-func (a *admin) openBooks(ctx context.Context, subtree string, last config.Path) (listing booksListing, err error) {
-	// Later pages ask for no newer books, so those of one list are usually of one instant.
+func (a *admin) openListing(ctx context.Context, subtree string, last config.Path) (listing queueListing, err error) {
+	// Later pages ask for no newer totals, so those of one list are usually of one instant.
 	read := managerOf(ctx).RecentView
 	if last == "" {
 		read = managerOf(ctx).View
@@ -77,7 +77,7 @@ func (a *admin) openBooks(ctx context.Context, subtree string, last config.Path)
 	if err != nil {
 		return listing, err
 	}
-	listing = booksListing{Books: view.Books, last: placeOf(view.Books, last)}
+	listing = queueListing{Books: view.Books, last: placeOf(view.Books, last)}
 	if last != "" && listing.last < 0 {
 		return listing, status.Errorf(codes.Aborted, "queue %.300q has gone since the page before; start the list again", last)
 	}
@@ -94,7 +94,7 @@ func placeOf(books *model.Books, path config.Path) int {
 	return -1
 }
 
-// findQueue is resolveQueue for a list that has no other need of the books.
+// findQueue is resolveQueue for a list that has no other need of the totals.
 func findQueue(ctx context.Context, m *manager.Manager, name string) (config.Path, error) {
 	if name == "" {
 		return config.Root, nil

@@ -57,7 +57,7 @@ func (m *Manager) nodeStatus(id model.NodeID) (model.NodeStatus, error) {
 	}
 	status, ok := m.core.Node(id)
 	if !ok {
-		return status, refuse(model.NotFound, "node", "there is no node %.253q", id)
+		return status, model.Refuse(model.NotFound, "node", "there is no node %.253q", id)
 	}
 	return status, nil
 }

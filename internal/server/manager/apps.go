@@ -30,10 +30,6 @@ func costOf(status *model.AppStatus) int {
 	return 1 + (len(status.Nodes)+len(status.Groups)+len(status.Receipts)+len(status.Restarts))/100 + status.Running/1000
 }
 
-func refuse(code model.Code, field, format string, args ...any) error {
-	return &model.Refusal{Code: code, Field: field, Message: fmt.Sprintf(format, args...)}
-}
-
 // Submission is a job, and whose it is.
 type Submission struct {
 	Owner model.Caller
@@ -131,7 +127,7 @@ func (m *Manager) Move(ctx context.Context, caller model.Caller, id model.AppID,
 			return "", err
 		}
 		if a.Final != nil {
-			return "", refuse(model.Conflict, "", "%s has finished", id)
+			return "", model.Refuse(model.Conflict, "", "%s has finished", id)
 		}
 		return m.core.Move(caller, id, queue)
 	})
@@ -189,7 +185,8 @@ func (m *Manager) Watch(ctx context.Context, id model.AppID) iter.Seq2[*model.Ap
 			seen, err := storedQuery(ctx, m, func() (seen look, err error) {
 				seen.app = watched
 				if seen.app == nil {
-					if seen.app, err = m.apps.find(id); err != nil {
+					seen.app, err = m.apps.find(id)
+					if err != nil {
 						return seen, err
 					}
 				}

@@ -17,9 +17,9 @@ import (
 type AppSession struct {
 	*outbox[*heddlev1.DriveEvent]
 	closing sync.Once
-	// app and pulse are set when the stream is attached to a live app.
-	app   *app
-	pulse *pulse
+	// app and heartbeat are set when the stream is attached to a live app.
+	app       *app
+	heartbeat *heartbeat
 }
 
 // action carries out a driven app's message in the loop.
@@ -50,11 +50,11 @@ func (m *Manager) attach(s *AppSession, caller model.Caller, id model.AppID, req
 	}
 	// To drive an app is to run commands as its owner, which being a queue's admin does not allow.
 	if caller.User != a.user && !caller.ClusterAdmin {
-		return refuse(model.Denied, "", "%s belongs to %s, and %s is not a cluster admin", id, a.user, caller.User)
+		return model.Refuse(model.Denied, "", "%s belongs to %s, and %s is not a cluster admin", id, a.user, caller.User)
 	}
 	status := m.status(a)
 	if !status.Driven {
-		return refuse(model.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
+		return model.Refuse(model.Conflict, "attach.app_id", "%s is a job, not a driven app", id)
 	}
 	// A new driver must learn what every ask has spent.
 	withFreed := *status
@@ -85,7 +85,7 @@ func (m *Manager) attach(s *AppSession, caller model.Caller, id model.AppID, req
 	}
 	attached.GetAttached().Claim = d.claim
 	d.hangUp(replaced)
-	d.session, s.app, s.pulse = s, a, &d.pulse
+	d.session, s.app, s.heartbeat = s, a, &d.heartbeat
 	d.beat(&m.clock)
 	d.send(attached)
 	m.restate(a)
@@ -100,13 +100,13 @@ func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequ
 		return err
 	}
 	m := s.manager
-	s.pulse.beat(&m.clock)
+	s.heartbeat.beat(&m.clock)
 	act, malformed := m.parseAction(message)
-	return m.postFrom(ctx, s.pulse, func() {
+	return m.postFrom(ctx, s.heartbeat, func() {
 		if !s.isCurrent() {
 			return
 		}
-		m.stir(s.app)
+		m.checkHeadroom(s.app)
 		var warnings []string
 		err := malformed
 		if act != nil {
@@ -166,7 +166,7 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 	}
 	return func(a *app) ([]string, error) {
 		if kept := len(a.Unacknowledged); kept >= maxUnacknowledged {
-			return nil, refuse(model.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
+			return nil, model.Refuse(model.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
 		}
 		isNew := func(k model.Ask) bool { return !m.core.HasAsk(a.ID, k.Name) }
 		if err := m.checkRoom(); err != nil && slices.ContainsFunc(asks, isNew) {

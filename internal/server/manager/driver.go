@@ -26,7 +26,7 @@ const maxUnacknowledged = 100_000
 
 // driver is what the manager keeps of a driven app, whether or not it has a stream.
 type driver struct {
-	pulse
+	heartbeat
 	session *AppSession
 	// claim is that of the latest program to drive the app, or 0 if none has come in this term.
 	claim uint64
@@ -36,8 +36,8 @@ type driver struct {
 	grants map[model.ContainerID]bool
 	marks  map[model.ContainerID]model.Time
 	// headroom is what the session was last told, or nil.
-	headroom resource.List
-	stirred  bool
+	headroom    resource.List
+	headroomDue bool
 }
 
 func (m *Manager) startDriver(a *app, hasMaster bool) {
@@ -50,7 +50,7 @@ func (m *Manager) startDriver(a *app, hasMaster bool) {
 	a.driver = d
 	// An app cannot be blamed for its silence while its master waits for a container.
 	if !hasMaster {
-		m.liveness.track(&d.pulse, &m.clock)
+		m.liveness.track(&d.heartbeat, &m.clock)
 	}
 }
 
@@ -65,7 +65,7 @@ func (m *Manager) expireDriver(a *app) {
 
 func (m *Manager) stopDriver(a *app) {
 	d := a.driver
-	m.liveness.untrack(&d.pulse)
+	m.liveness.untrack(&d.heartbeat)
 	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Finished{Finished: wire.App(a.Final)}})
 	d.hangUp(io.EOF)
 }
@@ -95,10 +95,10 @@ func (d *driver) hangUp(cause error) {
 
 func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 	d := a.driver
-	m.stir(a)
+	m.checkHeadroom(a)
 	switch event.Kind {
 	case scheduler.Launched:
-		m.liveness.track(&d.pulse, &m.clock)
+		m.liveness.track(&d.heartbeat, &m.clock)
 	case scheduler.Granted:
 		d.grants[event.ID] = true
 		d.sendGrant(&model.ContainerStatus{Container: event.Container, Expires: m.now.Add(m.options.GrantExpiry)})
@@ -111,7 +111,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 	case scheduler.Ended:
 		delete(d.marks, event.ID)
 		if a.IsMaster(&event.Container) {
-			m.liveness.untrack(&d.pulse)
+			m.liveness.untrack(&d.heartbeat)
 			return
 		}
 		delete(d.grants, event.ID)
@@ -156,28 +156,28 @@ func (m *Manager) restate(a *app) {
 		d.sendCompletion(id)
 	}
 	d.headroom = nil
-	m.stir(a)
+	m.checkHeadroom(a)
 }
 
 func compareIDs(a, b model.ContainerID) int {
 	return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.Serial, b.Serial))
 }
 
-// stir has an app's headroom checked once this turn's work is placed.
-func (m *Manager) stir(a *app) {
-	if !a.driver.stirred {
-		a.driver.stirred = true
-		m.stirred = append(m.stirred, a)
+// checkHeadroom has an app's headroom checked once this turn's work is placed.
+func (m *Manager) checkHeadroom(a *app) {
+	if !a.driver.headroomDue {
+		a.driver.headroomDue = true
+		m.headroomDue = append(m.headroomDue, a)
 	}
 }
 
 func (m *Manager) sendHeadroom() {
-	for _, a := range m.stirred {
+	for _, a := range m.headroomDue {
 		d := a.driver
 		if d == nil {
 			continue
 		}
-		d.stirred = false
+		d.headroomDue = false
 		if d.session == nil {
 			continue
 		}
@@ -189,5 +189,5 @@ func (m *Manager) sendHeadroom() {
 		maps.Copy(d.headroom, headroom)
 		d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Headroom{Headroom: cmp.Or(wire.Resources(headroom), &heddlev1.Resources{})}})
 	}
-	m.stirred = nil
+	m.headroomDue = nil
 }

@@ -12,7 +12,7 @@ import (
 // formerAgent is a process that has lost a node's name, and may still run some of its containers.
 // They stay counted until it says that they have ended, or until its lease has.
 type formerAgent struct {
-	pulse
+	heartbeat
 	// instance is "" for one that only an earlier server knew.
 	instance   string
 	containers map[model.ContainerID]bool
@@ -52,7 +52,7 @@ func (m *Manager) setAside(n *node, r *registration) {
 	}
 	former := &formerAgent{instance: n.instance, containers: left}
 	former.expiry, former.expire = n.expiry, func() { m.dismiss(n, former) }
-	m.liveness.inherit(&former.pulse, &n.pulse)
+	m.liveness.inherit(&former.heartbeat, &n.heartbeat)
 	n.former = append(n.former, former)
 	m.log.Warn("a node came back without some tasks, which run again once its earlier agent has stopped them or expired",
 		"node", n.id, "tasks", len(left))
@@ -64,7 +64,7 @@ func (n *node) isSetAside(id model.ContainerID) bool {
 
 // dismiss counts as lost all that a former agent had.
 func (m *Manager) dismiss(n *node, former *formerAgent) {
-	m.liveness.untrack(&former.pulse)
+	m.liveness.untrack(&former.heartbeat)
 	n.former = slices.DeleteFunc(n.former, func(other *formerAgent) bool { return other == former })
 	for _, c := range m.core.NodeContainers(n.id) {
 		if former.containers[c.ID] {

@@ -80,13 +80,13 @@ func (m *Manager) InputTarget(ctx context.Context, caller model.Caller, id model
 		case err != nil:
 			return InputTarget{}, err
 		case caller.User != a.user:
-			return InputTarget{}, refuse(model.Denied, "", "%s belongs to %s, and only its owner may write its input", id, a.user)
+			return InputTarget{}, model.Refuse(model.Denied, "", "%s belongs to %s, and only its owner may write its input", id, a.user)
 		case a.input != nil && a.input.unfit != "":
-			return InputTarget{}, refuse(model.Conflict, "", "%s", takesNoInput(a.input.unfit))
+			return InputTarget{}, model.Refuse(model.Conflict, "", "%s", takesNoInput(a.input.unfit))
 		case a.Final != nil:
 			return InputTarget{Finished: true}, nil
 		case a.input == nil:
-			return InputTarget{}, refuse(model.Invalid, "app_id", "%s was submitted without a standard input", id)
+			return InputTarget{}, model.Refuse(model.Invalid, "app_id", "%s was submitted without a standard input", id)
 		}
 		return InputTarget{Container: a.input.container}, nil
 	})

@@ -27,7 +27,7 @@ func (m *Manager) LogSources(ctx context.Context, caller model.Caller, id model.
 			progress.Queue = a.Final.Queue
 		}
 		if caller.User != a.user && !m.core.Administers(caller, progress.Queue) {
-			return LogSources{}, refuse(model.Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, progress.Queue)
+			return LogSources{}, model.Refuse(model.Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, progress.Queue)
 		}
 		return LogSources{Nodes: slices.Clone(a.Hosts), Finished: a.Final != nil}, nil
 	})

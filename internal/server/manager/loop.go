@@ -16,9 +16,9 @@ const (
 	expiriesPerTurn = 64
 	forgetPerTurn   = 1024
 
-	// maxUnsettled is how long queries wait for the core to place all that it can. Until it has,
+	// maxQueryDelay is how long queries wait for the core to place all that it can. Until it has,
 	// the reasons that it gives may be about to change.
-	maxUnsettled = 50 * time.Millisecond
+	maxQueryDelay = 50 * time.Millisecond
 
 	forever = time.Duration(math.MaxInt64)
 )
@@ -42,7 +42,8 @@ func (m *Manager) Run(ctx context.Context) (err error) {
 		case r := <-m.openQueries():
 			query = &r
 		case err := <-m.committing:
-			if m.committing = nil; err != nil {
+			m.committing = nil
+			if err != nil {
 				return err
 			}
 			m.release(writing)
@@ -65,7 +66,7 @@ func (m *Manager) openCommands() <-chan request {
 
 // openQueries returns nil while queries are to wait for the core.
 func (m *Manager) openQueries() <-chan request {
-	if !m.unsettled.IsZero() && time.Since(m.unsettled) < maxUnsettled {
+	if !m.placingSince.IsZero() && time.Since(m.placingSince) < maxQueryDelay {
 		return nil
 	}
 	return m.queries
@@ -86,9 +87,9 @@ func (m *Manager) turn(ctx context.Context, firstCommand, firstQuery *request) t
 
 	switch {
 	case !more:
-		m.unsettled = time.Time{}
-	case m.unsettled.IsZero():
-		m.unsettled = began
+		m.placingSince = time.Time{}
+	case m.placingSince.IsZero():
+		m.placingSince = began
 	}
 	if drain(firstQuery, m.openQueries(), queriesPerTurn, queryTime, m.answer) > 0 {
 		m.release(ctx)

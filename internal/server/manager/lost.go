@@ -67,9 +67,9 @@ func (m *Manager) giveUp(n *node) {
 	status, _ := m.core.Node(n.id)
 	n.hangUp(ErrSilent)
 	delete(m.nodes, n.id)
-	m.liveness.untrack(&n.pulse)
+	m.liveness.untrack(&n.heartbeat)
 	for _, former := range n.former {
-		m.liveness.untrack(&former.pulse)
+		m.liveness.untrack(&former.heartbeat)
 	}
 	m.must(m.core.RemoveNode(n.id))
 	m.noteStopped(n, slices.Collect(maps.Keys(n.notes.Stopping)))

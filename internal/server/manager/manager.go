@@ -94,16 +94,16 @@ type Manager struct {
 	room int
 	// committing gives the result of the commit that is under way, and is nil if there is none.
 	committing chan error
-	// changed means that the published books may be out of date.
+	// changed means that the published totals may be out of date.
 	changed bool
 	// missing is how many nodes had yet to report, when last it was told.
 	missing int
-	// stirred lists the driven apps whose headroom is to be checked in this turn.
-	stirred []*app
+	// headroomDue lists the driven apps whose headroom is to be checked in this turn.
+	headroomDue []*app
 	// excused is how much stalled time grants have been given back.
 	excused time.Duration
-	// unsettled is since when the core has had more to place, or zero.
-	unsettled time.Time
+	// placingSince is since when the core has had more to place, or zero.
+	placingSince time.Time
 }
 
 // New returns a manager with the state that is in the store, which cfg must be the config of.

@@ -25,7 +25,7 @@ const (
 // node is what the manager keeps of a node beside the core.
 type node struct {
 	id model.NodeID
-	pulse
+	heartbeat
 	// instance is the process that holds the name, and displaced those that held it before.
 	instance  string
 	displaced []string
@@ -77,7 +77,7 @@ func (s *NodeSession) Receive(ctx context.Context, message *heddlev1.ConnectNode
 	if r.isEmpty() {
 		return nil
 	}
-	return m.postFrom(ctx, &s.node.pulse, func() {
+	return m.postFrom(ctx, &s.node.heartbeat, func() {
 		// What a replaced stream still brings may be stale, and the new one has restated it.
 		if s.isCurrent() {
 			m.applyReport(s, r)
@@ -143,7 +143,7 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 	m.noteAgent(n, r.directory)
 	m.handOver(n, r.instance)
 	n.session, n.sequence, s.node = s, r.sequence, n
-	m.liveness.track(&n.pulse, &m.clock)
+	m.liveness.track(&n.heartbeat, &m.clock)
 	m.log.Debug("node registered", "node", n.id, "resources", r.spec.Resources.String(), "containers", len(r.started))
 
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Registered{Registered: &heddlev1.Registered{
@@ -166,7 +166,8 @@ func (m *Manager) newNode(id model.NodeID) *node {
 // handOver ends a node's old stream. A process that loses the name cannot take it back while the
 // new one is connected, so two with one name do not take turns for ever.
 func (m *Manager) handOver(n *node, instance string) {
-	if n.instance = cmp.Or(n.instance, instance); n.instance == instance {
+	n.instance = cmp.Or(n.instance, instance)
+	if n.instance == instance {
 		n.hangUp(ErrSuperseded)
 		return
 	}

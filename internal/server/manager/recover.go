@@ -53,7 +53,7 @@ func (m *Manager) recoverNodes(opened *state.Opened) {
 		for _, task := range n.notes.Stopping {
 			m.reruns[task] = rerun{}
 		}
-		m.liveness.track(&n.pulse, &m.clock)
+		m.liveness.track(&n.heartbeat, &m.clock)
 	}
 	for _, notes := range opened.Notes {
 		switch lost := notes.Lost; {
@@ -74,7 +74,7 @@ func (m *Manager) resume(a *app) {
 	}
 	for _, c := range m.core.AppContainers(a.ID) {
 		if a.IsMaster(&c.Container) {
-			m.liveness.track(&a.driver.pulse, &m.clock)
+			m.liveness.track(&a.driver.heartbeat, &m.clock)
 		} else {
 			a.driver.grants[c.ID] = true
 		}

@@ -66,7 +66,7 @@ func (r *registry) find(id model.AppID) (*app, error) {
 	if a := r.byID[id]; a != nil {
 		return a, nil
 	}
-	return nil, refuse(model.NotFound, "", "there is no %s, or it finished too long ago", id)
+	return nil, model.Refuse(model.NotFound, "", "there is no %s, or it finished too long ago", id)
 }
 
 func (r *registry) finish(a *app) {
@@ -79,7 +79,7 @@ func (m *Manager) checkRoom() error {
 	if m.recorder.LiveBytes() < m.room {
 		return nil
 	}
-	return refuse(model.Exhausted, "", "the jobs and asks of unfinished apps take up %d MiB, which is all that the server keeps", m.room>>20)
+	return model.Refuse(model.Exhausted, "", "the jobs and asks of unfinished apps take up %d MiB, which is all that the server keeps", m.room>>20)
 }
 
 // nextForgetting returns when the app that finished first is to be forgotten.

@@ -15,7 +15,7 @@ func TestCommandsKeepTheirOrderAndTheBoundOnATurn(t *testing.T) {
 		var order []int
 		perTurn := map[uint64]int{}
 		for i := range 600 {
-			must(t, m.postFrom(t.Context(), &pulse{}, func() {
+			must(t, m.postFrom(t.Context(), &heartbeat{}, func() {
 				order = append(order, i)
 				perTurn[m.publisher.version.Load()]++
 				time.Sleep(time.Millisecond) // In virtual time, this is what the command costs.
