@@ -172,7 +172,7 @@ func (c *cluster) load(tasks int, mean time.Duration) {
 
 // loadBacklog is load with more tasks than the slots can get through in any run.
 func (c *cluster) loadBacklog(slots int, mean, run time.Duration) {
-	c.load(min(2*slots*int(1+(run+patience)/mean), c.apps()*model.MaxTasksPerApp), mean)
+	c.load(min(2*slots*int(1+(run+waitTimeout)/mean), c.apps()*model.MaxTasksPerApp), mean)
 }
 
 // usage returns the whole cluster's figures.

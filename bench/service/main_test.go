@@ -117,7 +117,7 @@ func TestEveryMeasureAtATinyScale(t *testing.T) {
 	tiny := scale{
 		nodes: 2, queues: 2, streams: 8, largeNodes: 4, largeContainers: 40, submitRate: 100,
 		warmUp: moment, window: 2 * moment, bareWindow: moment, largeWindow: 2 * moment,
-		shortTask: moment, largeTask: moment, largeExpiry: patience,
+		shortTask: moment, largeTask: moment, largeExpiry: waitTimeout,
 		scrapeEvery: moment, rapidScrapeEvery: moment,
 	}
 	for _, m := range measures {
@@ -139,12 +139,12 @@ func TestEveryMeasureAtATinyScale(t *testing.T) {
 	}
 }
 
-// patience bounds every wait. Only a run that fails uses it up.
-const patience = 5 * time.Minute
+// waitTimeout bounds every wait. Only a run that fails uses it up.
+const waitTimeout = 5 * time.Minute
 
 func eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	giveUp := time.Now().Add(patience)
+	giveUp := time.Now().Add(waitTimeout)
 	for pause := time.Millisecond; !holds(); pause = min(2*pause, 500*time.Millisecond) {
 		if time.Now().After(giveUp) {
 			tb.Fatalf("gave up waiting for %s", what)

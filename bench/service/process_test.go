@@ -77,7 +77,7 @@ func (p *process) log() []byte {
 // await returns the first line of the log whose message begins so.
 func (p *process) await(message string) (line logLine) {
 	p.tb.Helper()
-	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(waitTimeout); time.Now().Before(giveUp); {
 		for text := range bytes.Lines(p.log()) {
 			if json.Unmarshal(text, &line) == nil && strings.HasPrefix(line.Msg, message) {
 				return line

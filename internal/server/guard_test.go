@@ -98,7 +98,7 @@ func TestPagesNeedACredential(t *testing.T) {
 }
 
 func TestASessionEndsWithItsCredential(t *testing.T) {
-	secureInVirtualTime(t, func(t *testing.T, c *secureCluster) {
+	secureInVirtualTime(t, func(_ *testing.T, c *secureCluster) {
 		ann, bob := c.issue(forUser("ann")), c.issue(forUser("bob"))
 		anns, bobs, unused := c.signedIn(ann), c.signedIn(bob), c.linkFor(ann)
 		brief := c.signedIn(c.issue(lasting(time.Minute, forReader("wall"))))

@@ -166,7 +166,7 @@ func useKeyboard(t *testing.T, browser chromium) {
 	b.see(".node h3", "n-2")
 	b.await("location.hash === '#/nodes?node=n-2'")
 	b.press("p")
-	b.see(".pulse", "paused")
+	b.see(".live-toggle", "paused")
 }
 
 func rideOutOutage(t *testing.T, browser chromium) {

@@ -36,7 +36,7 @@ export function frame(scene) {
       h('a.brand', { href: href('queues') }, h('img', { src: '_dashboard/static/icon.svg', alt: '' }), h('span', null, 'Heddle')),
       h('nav', { 'aria-label': 'Pages' }, sections.map(({ name, title }, i) =>
         h('a', { href: href(name), 'aria-current': name === view.route.section ? 'page' : null, 'aria-keyshortcuts': i + 1 }, title))),
-      pulse(scene),
+      liveToggle(scene),
       themeButton(view))),
     h('div.column.banners', { role: 'status' }, banners(scene)),
     h('main.column', { key: 'main', tabindex: -1, class: content && (outage || failure) && 'stale' }, content ?? standIn(scene)),
@@ -47,9 +47,9 @@ export function frame(scene) {
 }
 
 /** @param {Scene} scene */
-function pulse({ status, outage, paused, togglePause }) {
+function liveToggle({ status, outage, paused, togglePause }) {
   const word = paused ? 'paused' : outage ? 'offline' : !status ? 'connecting' : status.role === 'leading' ? 'live' : status.role;
-  return h('button.pulse', { onclick: togglePause, 'aria-pressed': paused, 'aria-keyshortcuts': 'p', title: paused ? 'Resume updates' : 'Pause updates' },
+  return h('button.live-toggle', { onclick: togglePause, 'aria-pressed': paused, 'aria-keyshortcuts': 'p', title: paused ? 'Resume updates' : 'Pause updates' },
     h('span.state', { 'data-state': word }, word));
 }
 
