@@ -107,7 +107,7 @@ func (as *appSet) retire(c *container, exit model.Exit, kill bool) {
 		as.cluster.updateNode(n)
 	}
 	event := as.emit(Ended, c)
-	event.Exit, event.Kill = &exit, kill && c.launched
+	event.Granted, event.Exit, event.Kill = c.granted, &exit, kill && c.launched
 }
 
 // end retires a container of an app that may go on, and decides what becomes of its task.

@@ -54,9 +54,10 @@ type Event struct {
 	Kill bool
 	model.Container
 	Deadline model.Time
-	// Exit is set for Ended, and Task if its task may yet run again.
-	Exit *model.Exit
-	Task *TaskRecord
+	// Granted and Exit are set for Ended, and Task if its task may yet run again.
+	Granted model.Time
+	Exit    *model.Exit
+	Task    *TaskRecord
 }
 
 // TakeOutput returns what happened since the last call. Its slices are valid until the next.

@@ -14,7 +14,7 @@ func newRoot() *cobra.Command {
 	root.SetHelpCommand(newHelpCommand())
 
 	addSection(root, "Daemons", newDemoCommand(), newServerCommand(), newNodeCommand(), newNMSimCommand())
-	addSection(root, "Apps", newRunCommand(), newSubmitCommand(), newAppsCommand(), newAppCommand(), newWhyCommand(),
+	addSection(root, "Apps", newRunCommand(), newSubmitCommand(), newAppsCommand(), newAppCommand(), newTasksCommand(), newWhyCommand(),
 		newLogsCommand(), newKillCommand(), newMoveCommand())
 	addSection(root, "Cluster", newDashboardCommand(), newQueuesCommand(), newUsersCommand(), newNodesCommand(), newDrainCommand(),
 		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newCredsCommand(), newConfigCommand(), newStateCommand())

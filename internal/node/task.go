@@ -45,6 +45,7 @@ type record struct {
 	// Account is nil if the task runs as the agent does.
 	Account *supervisor.Account `json:"account,omitempty"`
 	Scratch scratch             `json:"scratch,omitempty"`
+	Workdir string              `json:"workdir,omitempty"`
 	// HoldsLease says that its supervisor does. Otherwise a guard must.
 	HoldsLease bool `json:"holdsLease,omitempty"`
 }
@@ -162,7 +163,8 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 	} else if !filepath.IsAbs(workdir) {
 		workdir = filepath.Join(cmp.Or(as.home, "/"), workdir)
 	}
-	t.HoldsLease = true
+	t.HoldsLease, t.Workdir = true, workdir
+	t.container.SetWorkdir(workdir)
 	if err := t.save(); err != nil {
 		return nil, err
 	}
@@ -327,6 +329,7 @@ func (a *Agent) adopt(container string) error {
 	}
 	a.allocator.restore(t.allocation)
 	t.container = a.node.Adopt(container, t)
+	t.container.SetWorkdir(t.Workdir)
 	if state.Signalled {
 		t.container.Signalled()
 	}

@@ -76,6 +76,7 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"SubmitApp":  row(managers, &pb.SubmitAppRequest{Job: drivenJob("prod")}),
 		"DryRunApp":  row(managers, &pb.DryRunAppRequest{Job: job("prod", 1)}),
 		"ListApps":   row(viewers, &pb.ListAppsRequest{}),
+		"ListTasks":  row(viewers|theMaster, &pb.ListTasksRequest{AppId: app}),
 		"GetApp":     row(viewers|theMaster, &pb.GetAppRequest{AppId: app}),
 		"WatchApp":   row(viewers|theMaster, &pb.WatchAppRequest{AppId: app}),
 		"ExplainApp": row(viewers|theMaster, &pb.ExplainAppRequest{AppId: app}),

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
@@ -34,8 +35,9 @@ type Container struct {
 	// Only the node's Run touches these two.
 	task   Task
 	marked bool
-	// signalled is guarded by the node's lock.
+	// The node's lock guards these.
 	signalled bool
+	workdir   string
 }
 
 // Adopt takes on a task that an earlier process started, and returns where to report on it. It
@@ -47,11 +49,31 @@ func (n *Node) Adopt(id string, task Task) *Container {
 	return n.live[id]
 }
 
+// SetWorkdir says where the task runs, for the reports that follow.
+func (c *Container) SetWorkdir(dir string) {
+	if len(dir) <= protocol.MaxWorkdirBytes && utf8.ValidString(dir) {
+		c.whileLive(func() { c.workdir = dir })
+	}
+}
+
 // Started reports that the task is running.
 func (c *Container) Started() {
 	c.whileLive(func() {
-		c.node.report(func(h *heddlev1.Heartbeat) { h.Started = append(h.Started, c.id) })
+		c.node.report(func(h *heddlev1.Heartbeat) {
+			h.Started = append(h.Started, c.id)
+			addWorkdir(h, c.id, c.workdir)
+		})
 	})
+}
+
+func addWorkdir(h *heddlev1.Heartbeat, container, dir string) {
+	if dir == "" {
+		return
+	}
+	if h.Workdirs == nil {
+		h.Workdirs = map[string]string{}
+	}
+	h.Workdirs[container] = dir
 }
 
 // Signalled reports that the task has been told of its mark, which can then not be taken back.
@@ -71,6 +93,7 @@ func (c *Container) Ended(exit model.Exit) {
 		}
 		completion := &heddlev1.Completion{
 			ContainerId: c.id, Outcome: wire.Outcomes.Value(exit.Outcome), ExitCode: exit.Code, Message: protocol.Clip(exit.Message),
+			Workdir: c.workdir,
 		}
 		delete(c.node.live, c.id)
 		c.node.completed[c.id] = completion

@@ -160,14 +160,14 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 		LastSeen:   n.options.Membership.LastSeen(),
 	}
 	for id, container := range n.live {
-		register.Running = append(register.Running, &heddlev1.RunningContainer{ContainerId: id, Signalled: container.signalled})
+		register.Running = append(register.Running, &heddlev1.RunningContainer{ContainerId: id, Signalled: container.signalled, Workdir: container.workdir})
 	}
 	n.askForLease(register)
 	shorten(register)
 	return register
 }
 
-// shorten leaves out as many completions' messages as it takes for the manager to accept the
+// shorten leaves out as many messages and directories as it takes for the manager to accept the
 // registration, which unlike a heartbeat cannot be sent in parts.
 func shorten(register *heddlev1.Register) {
 	const envelope = 16
@@ -175,8 +175,12 @@ func shorten(register *heddlev1.Register) {
 	for i := 0; excess > 0 && i < len(register.GetCompleted()); i++ {
 		whole := register.GetCompleted()[i]
 		register.Completed[i] = proto.CloneOf(whole)
-		register.Completed[i].Message = ""
-		excess -= len(whole.GetMessage())
+		register.Completed[i].Message, register.Completed[i].Workdir = "", ""
+		excess -= len(whole.GetMessage()) + len(whole.GetWorkdir())
+	}
+	for i := 0; excess > 0 && i < len(register.GetRunning()); i++ {
+		excess -= len(register.GetRunning()[i].GetWorkdir())
+		register.Running[i].Workdir = ""
 	}
 }
 
@@ -254,9 +258,14 @@ func (o *outbox) takeBatch() *heddlev1.Heartbeat {
 		return all
 	}
 	room := maxBatch
-	return &heddlev1.Heartbeat{
+	batch := &heddlev1.Heartbeat{
 		Started: take(&all.Started, &room), Signalled: take(&all.Signalled, &room), Completed: take(&all.Completed, &room),
 	}
+	for _, id := range batch.GetStarted() {
+		addWorkdir(batch, id, all.GetWorkdirs()[id])
+		delete(all.Workdirs, id)
+	}
+	return batch
 }
 
 func take[T any](from *[]T, room *int) []T {

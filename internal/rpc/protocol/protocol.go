@@ -24,6 +24,8 @@ const (
 	MaxProcessBytes = 1 << 20
 	// MaxMessageBytes is how much of a peer's free text is kept.
 	MaxMessageBytes = 1024
+	// MaxWorkdirBytes is the longest directory that a node reports for a task.
+	MaxWorkdirBytes = 512
 )
 
 // CheckJobSize refuses a request that its job makes too large to send, and names the largest group.

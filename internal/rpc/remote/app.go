@@ -32,3 +32,16 @@ func (m *Manager) Await(ctx context.Context, id model.AppID, seen func(*model.Ap
 	}
 	return last, nil
 }
+
+// Tasks returns an app's attempts in any of the states, or with none in any state: all of them, or
+// else each task's latest. It also says how many the manager no longer keeps.
+func (m *Manager) Tasks(ctx context.Context, id string, all bool, states ...model.TaskState) (tasks []model.Attempt, dropped int, err error) {
+	request := &heddlev1.ListTasksRequest{AppId: id, PageSize: pageSize, AllAttempts: all, States: each(states, wire.TaskStates.Value)}
+	tasks, err = collect(0, func(token string) ([]model.Attempt, string, error) {
+		request.PageToken = token
+		page, err := m.ListTasks(ctx, request)
+		dropped = int(page.GetDroppedAttempts())
+		return each(page.GetTasks(), wire.ReadAttempt), page.GetNextPageToken(), err
+	})
+	return tasks, dropped, err
+}

@@ -37,6 +37,7 @@ var (
 	QueueStates   = newEnum[model.QueueState, heddlev1.QueueState]()
 	Reasons       = newEnum[model.Reason, heddlev1.Reason]()
 	Stdins        = newEnum[model.Stdin, heddlev1.Stdin]()
+	TaskStates    = newEnum[model.TaskState, heddlev1.TaskState]()
 )
 
 func newEnum[Word ~string, Value protoEnum]() Enum[Word, Value] {

@@ -53,6 +53,7 @@ func accessRules() map[string]rule {
 		heddlev1.ApplicationService_DryRunApp_FullMethodName:  {users, never},
 		heddlev1.ApplicationService_ListApps_FullMethodName:   {viewers, never},
 		heddlev1.ApplicationService_GetApp_FullMethodName:     {viewers | ownMaster, never},
+		heddlev1.ApplicationService_ListTasks_FullMethodName:  {viewers | ownMaster, never},
 		heddlev1.ApplicationService_WatchApp_FullMethodName:   {viewers | ownMaster, never},
 		heddlev1.ApplicationService_ExplainApp_FullMethodName: {viewers | ownMaster, never},
 		heddlev1.ApplicationService_KillApp_FullMethodName:    {users | ownMaster, onOthersApps},

@@ -21,6 +21,7 @@ const (
 func (m *Manager) dispatch() {
 	output := m.core.TakeOutput()
 	m.recorder.NoteRestarts(output.Events, m.now)
+	m.recorder.NoteAttempts(output.Events, m.now)
 	m.recorder.Note(&output)
 	m.describeGangs(output.Events)
 	for i := range output.Events {

@@ -22,12 +22,8 @@ func (m *Manager) LogSources(ctx context.Context, caller model.Caller, id model.
 		if err != nil {
 			return LogSources{}, err
 		}
-		progress := m.core.AppProgress(id)
-		if a.Final != nil {
-			progress.Queue = a.Final.Queue
-		}
-		if caller.User != a.user && !m.core.Administers(caller, progress.Queue) {
-			return LogSources{}, model.Refuse(model.Denied, "", "%s belongs to %s, and %s is not an admin of %s", id, a.user, caller.User, progress.Queue)
+		if err := m.checkManages(caller, a); err != nil {
+			return LogSources{}, err
 		}
 		return LogSources{Nodes: slices.Clone(a.Hosts), Finished: a.Final != nil}, nil
 	})

@@ -185,6 +185,7 @@ func errNameTaken(id model.NodeID) error {
 
 func (m *Manager) applyReport(s *NodeSession, r *report) {
 	id := s.node.id
+	m.noteWorkdirs(id, r.workdirs)
 	for _, container := range r.started {
 		if !m.core.Started(id, container) {
 			s.kill(container, &model.Exit{Outcome: model.Killed, Message: "the server does not count this container"})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -13,6 +14,7 @@ import (
 type report struct {
 	started, signalled []model.ContainerID
 	completed          []completion
+	workdirs           map[model.ContainerID]string
 	health             *heddlev1.Health
 	// leaseStamp is 0 unless the node asks for a lease.
 	leaseStamp uint64
@@ -64,6 +66,7 @@ func parseRegistration(m *heddlev1.Register) (*registration, error) {
 			break
 		}
 		r.started = append(r.started, id)
+		r.addWorkdir(id, running.GetWorkdir())
 		if running.GetSignalled() {
 			r.signalled = append(r.signalled, id)
 		}
@@ -81,6 +84,9 @@ func parseHeartbeat(message *heddlev1.ConnectNodeRequest) *report {
 	m := message.GetHeartbeat()
 	r := &report{health: m.GetHealth(), leaseStamp: m.GetLeaseStamp()}
 	r.started = r.parseIDs("started", m.GetStarted())
+	for i := 0; len(m.GetWorkdirs()) > 0 && i < len(r.started); i++ {
+		r.addWorkdir(r.started[i], m.GetWorkdirs()[r.started[i].String()])
+	}
 	r.signalled = r.parseIDs("signalled", m.GetSignalled())
 	r.addCompletions(m.GetCompleted())
 	return r
@@ -109,8 +115,19 @@ func (r *report) addCompletions(completed []*heddlev1.Completion) {
 		}
 		if r.accept("completed", i, err) {
 			r.completed = append(r.completed, completion{id: id, text: m.GetContainerId(), exit: exit})
+			r.addWorkdir(id, m.GetWorkdir())
 		}
 	}
+}
+
+func (r *report) addWorkdir(id model.ContainerID, dir string) {
+	if dir == "" || len(dir) > protocol.MaxWorkdirBytes {
+		return
+	}
+	if r.workdirs == nil {
+		r.workdirs = map[model.ContainerID]string{}
+	}
+	r.workdirs[id] = dir
 }
 
 func (r *report) accept(field string, index int, err error) bool {

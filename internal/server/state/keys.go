@@ -31,6 +31,7 @@ const (
 	taskPart     part = "task"
 	receiptPart  part = "receipt"
 	restartPart  part = "restart"
+	attemptsPart part = "attempts"
 	endedPart    part = "ended"
 	hostPart     part = "host"
 	finalPart    part = "final"

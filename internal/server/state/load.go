@@ -43,6 +43,7 @@ type loadedApp struct {
 	ended     map[model.ContainerID]*heddlev1.Completion
 	receipts  []model.Receipt
 	restarts  []model.Restart
+	attempts  attemptLog
 	hosts     []model.NodeID
 }
 
@@ -132,7 +133,7 @@ func (a *loadedApp) readFinal(id model.AppID, value []byte) error {
 	m, err := decode[storedv1.Final](value)
 	a.final = &App{
 		ID: id, Final: new(wire.ReadApp(m.GetApp())), Ticket: readTicket(id, m.GetTicket()),
-		Hosts: wire.Strings[model.NodeID](m.GetHosts()), size: len(value) + bytesPerApp,
+		Hosts: wire.Strings[model.NodeID](m.GetHosts()), size: len(value) + bytesPerApp, finalAttempts: readFinalAttempts(m),
 	}
 	a.final.Submitted = a.final.Final.Submitted
 	if err == nil && (a.final.Final.ID != id || !a.final.Final.State.Finished()) {
@@ -155,6 +156,8 @@ func (a *loadedApp) readPiece(p *piece, kind part, name string, value []byte) er
 		m, err := decode[heddlev1.Restart](value)
 		a.restarts = append(a.restarts, wire.ReadRestart(m))
 		return err
+	case attemptsPart:
+		return a.attempts.readBatch(name, value)
 	case hostPart:
 		a.hosts = append(a.hosts, model.NodeID(name))
 		return nil

@@ -118,6 +118,7 @@ func (o *Opened) add(l *loadedApp) {
 		maps.Copy(r.processes, l.processes)
 	}
 	r.track(a, l.jobBytes)
+	r.adoptAttempts(a, l.attempts)
 	for i := range record.Asks {
 		r.countAsk(a, &record.Asks[i].AskTerms)
 	}

@@ -44,12 +44,15 @@ type App struct {
 
 	size              int
 	driven, hasMaster bool
+	// attempts has those that have ended, until finalAttempts takes them over.
+	attempts      attemptLog
+	finalAttempts Attempts
 	// The rest says what is in the store. Keys has all that must go when the app finishes, but for
 	// its job and its live containers.
 	keys     map[store.Key]struct{}
 	standing scheduler.AppProgress
 	// asks counts those of a driven app.
-	asks int32
+	asks     int32
 	receipts int
 	// stale means that the app is listed to be looked at. Of its asks, those in restated have a new
 	// total, and those in progressed a container that ended.
@@ -70,8 +73,9 @@ type Recorder struct {
 	// processes has what driven apps have launched and nodes not yet started.
 	processes map[model.ContainerID]*heddlev1.Process
 	notes     map[model.NodeID]*NodeNotes
+	workdirs  map[model.ContainerID]string
 
-	liveBytes, finishedBytes int
+	liveBytes, finishedBytes, attemptBytes int
 
 	changes []store.Change
 	bytes   int
@@ -265,10 +269,10 @@ func (r *Recorder) finish(status *model.AppStatus) {
 	r.delete(appKey(a.ID, jobPart))
 	r.liveBytes -= a.size
 	status.Restarts, a.Restarts = a.Restarts, nil
+	final := &storedv1.Final{App: wire.App(status), Ticket: ticket(a.Ticket), Hosts: wire.Strings[string](a.Hosts)}
+	r.closeAttempts(a, final)
 	a.Final, a.keys = status, nil
-	a.size = bytesPerApp + r.put(appKey(a.ID, finalPart), &storedv1.Final{
-		App: wire.App(status), Ticket: ticket(a.Ticket), Hosts: wire.Strings[string](a.Hosts),
-	})
+	a.size = bytesPerApp + r.put(appKey(a.ID, finalPart), final)
 	r.finishedBytes += a.size
 }
 
@@ -321,6 +325,7 @@ func (r *Recorder) refresh(a *App) {
 		}
 		r.keep(a, appKey(a.ID, askPart, i), ask(&record.AskTerms))
 	}
+	r.storeAttempts(a)
 	a.restated, a.progressed = a.restated[:0], a.progressed[:0]
 }
 

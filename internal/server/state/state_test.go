@@ -30,12 +30,13 @@ type durable struct {
 	Draining  map[config.Path]*config.Queue
 	Apps      []*state.App
 	Processes map[model.ContainerID]string
+	Attempts  map[model.AppID][]model.Attempt
 	Bytes     [2]int
 }
 
 func durableOf(opened *state.Opened, apps []*state.App) durable {
 	d := durable{
-		Snapshot: opened.Core.Snapshot(), Draining: map[config.Path]*config.Queue{}, Apps: apps,
+		Snapshot: opened.Core.Snapshot(), Draining: map[config.Path]*config.Queue{}, Apps: apps, Attempts: map[model.AppID][]model.Attempt{},
 		Processes: map[model.ContainerID]string{}, Bytes: [2]int{opened.Recorder.LiveBytes(), opened.Recorder.FinishedBytes()},
 	}
 	for _, q := range d.Snapshot.Queues {
@@ -46,6 +47,7 @@ func durableOf(opened *state.Opened, apps []*state.App) durable {
 		}
 	}
 	for _, a := range apps {
+		d.Attempts[a.ID], _ = a.Attempts().Decode() // One that fails differs from what was recorded.
 		if a.Final != nil {
 			a.Unacknowledged = nil
 		}
@@ -110,7 +112,7 @@ func TestWhatIsOpenedIsWhatWasRecorded(t *testing.T) {
 		}
 		w.checkThatNothingIsLeftBehind()
 	}
-	want := []string{"ask", "cluster", "ended", "final", "host", "job", "node", "progress", "queue", "receipt", "standing", "task"}
+	want := []string{"ask", "attempts", "cluster", "ended", "final", "host", "job", "node", "progress", "queue", "receipt", "standing", "task"}
 	if got := slices.Sorted(maps.Keys(kinds)); !slices.Equal(got, want) {
 		t.Errorf("the histories made records of kinds %v, so not all of %v were tried", got, want)
 	}

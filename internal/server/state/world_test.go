@@ -81,6 +81,7 @@ func (w *world) commit() { w.must(w.store.Commit(w.t.Context(), w.Recorder.Take(
 
 func (w *world) note() {
 	output := w.Core.TakeOutput()
+	w.Recorder.NoteAttempts(output.Events, w.now)
 	w.Recorder.Note(&output)
 	w.live = nil
 	for _, a := range w.apps {

@@ -952,7 +952,7 @@ var File_heddle_v1_application_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\n" +
-	"#heddle/v1/application_service.proto\x12\theddle.v1\x1a\x13heddle/v1/app.proto\x1a\x15heddle/v1/drive.proto\x1a\x1bheddle/v1/explanation.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\"7\n" +
+	"#heddle/v1/application_service.proto\x12\theddle.v1\x1a\x13heddle/v1/app.proto\x1a\x15heddle/v1/drive.proto\x1a\x1bheddle/v1/explanation.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/task.proto\"7\n" +
 	"\tPrincipal\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\"\x95\x01\n" +
@@ -1005,12 +1005,13 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\x11ExplainAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\"N\n" +
 	"\x12ExplainAppResponse\x128\n" +
-	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\xc0\x06\n" +
+	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\x8d\a\n" +
 	"\x12ApplicationService\x12F\n" +
 	"\tSubmitApp\x12\x1b.heddle.v1.SubmitAppRequest\x1a\x1c.heddle.v1.SubmitAppResponse\x12K\n" +
 	"\tDryRunApp\x12\x1b.heddle.v1.DryRunAppRequest\x1a\x1c.heddle.v1.DryRunAppResponse\"\x03\x90\x02\x01\x12B\n" +
 	"\x06GetApp\x12\x18.heddle.v1.GetAppRequest\x1a\x19.heddle.v1.GetAppResponse\"\x03\x90\x02\x01\x12H\n" +
-	"\bListApps\x12\x1a.heddle.v1.ListAppsRequest\x1a\x1b.heddle.v1.ListAppsResponse\"\x03\x90\x02\x01\x12J\n" +
+	"\bListApps\x12\x1a.heddle.v1.ListAppsRequest\x1a\x1b.heddle.v1.ListAppsResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\tListTasks\x12\x1b.heddle.v1.ListTasksRequest\x1a\x1c.heddle.v1.ListTasksResponse\"\x03\x90\x02\x01\x12J\n" +
 	"\bWatchApp\x12\x1a.heddle.v1.WatchAppRequest\x1a\x1b.heddle.v1.WatchAppResponse\"\x03\x90\x02\x010\x01\x12E\n" +
 	"\aKillApp\x12\x19.heddle.v1.KillAppRequest\x1a\x1a.heddle.v1.KillAppResponse\"\x03\x90\x02\x02\x12@\n" +
 	"\aMoveApp\x12\x19.heddle.v1.MoveAppRequest\x1a\x1a.heddle.v1.MoveAppResponse\x12N\n" +
@@ -1056,12 +1057,14 @@ var file_heddle_v1_application_service_proto_goTypes = []any{
 	(*Explanation)(nil),        // 18: heddle.v1.Explanation
 	(*App)(nil),                // 19: heddle.v1.App
 	(AppState)(0),              // 20: heddle.v1.AppState
-	(*DriveAppRequest)(nil),    // 21: heddle.v1.DriveAppRequest
-	(*ReadLogsRequest)(nil),    // 22: heddle.v1.ReadLogsRequest
-	(*WriteInputRequest)(nil),  // 23: heddle.v1.WriteInputRequest
-	(*DriveAppResponse)(nil),   // 24: heddle.v1.DriveAppResponse
-	(*ReadLogsResponse)(nil),   // 25: heddle.v1.ReadLogsResponse
-	(*WriteInputResponse)(nil), // 26: heddle.v1.WriteInputResponse
+	(*ListTasksRequest)(nil),   // 21: heddle.v1.ListTasksRequest
+	(*DriveAppRequest)(nil),    // 22: heddle.v1.DriveAppRequest
+	(*ReadLogsRequest)(nil),    // 23: heddle.v1.ReadLogsRequest
+	(*WriteInputRequest)(nil),  // 24: heddle.v1.WriteInputRequest
+	(*ListTasksResponse)(nil),  // 25: heddle.v1.ListTasksResponse
+	(*DriveAppResponse)(nil),   // 26: heddle.v1.DriveAppResponse
+	(*ReadLogsResponse)(nil),   // 27: heddle.v1.ReadLogsResponse
+	(*WriteInputResponse)(nil), // 28: heddle.v1.WriteInputResponse
 }
 var file_heddle_v1_application_service_proto_depIdxs = []int32{
 	17, // 0: heddle.v1.SubmitAppRequest.job:type_name -> heddle.v1.Job
@@ -1079,26 +1082,28 @@ var file_heddle_v1_application_service_proto_depIdxs = []int32{
 	3,  // 12: heddle.v1.ApplicationService.DryRunApp:input_type -> heddle.v1.DryRunAppRequest
 	5,  // 13: heddle.v1.ApplicationService.GetApp:input_type -> heddle.v1.GetAppRequest
 	7,  // 14: heddle.v1.ApplicationService.ListApps:input_type -> heddle.v1.ListAppsRequest
-	9,  // 15: heddle.v1.ApplicationService.WatchApp:input_type -> heddle.v1.WatchAppRequest
-	11, // 16: heddle.v1.ApplicationService.KillApp:input_type -> heddle.v1.KillAppRequest
-	13, // 17: heddle.v1.ApplicationService.MoveApp:input_type -> heddle.v1.MoveAppRequest
-	15, // 18: heddle.v1.ApplicationService.ExplainApp:input_type -> heddle.v1.ExplainAppRequest
-	21, // 19: heddle.v1.ApplicationService.DriveApp:input_type -> heddle.v1.DriveAppRequest
-	22, // 20: heddle.v1.ApplicationService.ReadLogs:input_type -> heddle.v1.ReadLogsRequest
-	23, // 21: heddle.v1.ApplicationService.WriteInput:input_type -> heddle.v1.WriteInputRequest
-	2,  // 22: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
-	4,  // 23: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
-	6,  // 24: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
-	8,  // 25: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
-	10, // 26: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
-	12, // 27: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
-	14, // 28: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
-	16, // 29: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
-	24, // 30: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
-	25, // 31: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
-	26, // 32: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
-	22, // [22:33] is the sub-list for method output_type
-	11, // [11:22] is the sub-list for method input_type
+	21, // 15: heddle.v1.ApplicationService.ListTasks:input_type -> heddle.v1.ListTasksRequest
+	9,  // 16: heddle.v1.ApplicationService.WatchApp:input_type -> heddle.v1.WatchAppRequest
+	11, // 17: heddle.v1.ApplicationService.KillApp:input_type -> heddle.v1.KillAppRequest
+	13, // 18: heddle.v1.ApplicationService.MoveApp:input_type -> heddle.v1.MoveAppRequest
+	15, // 19: heddle.v1.ApplicationService.ExplainApp:input_type -> heddle.v1.ExplainAppRequest
+	22, // 20: heddle.v1.ApplicationService.DriveApp:input_type -> heddle.v1.DriveAppRequest
+	23, // 21: heddle.v1.ApplicationService.ReadLogs:input_type -> heddle.v1.ReadLogsRequest
+	24, // 22: heddle.v1.ApplicationService.WriteInput:input_type -> heddle.v1.WriteInputRequest
+	2,  // 23: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
+	4,  // 24: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
+	6,  // 25: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
+	8,  // 26: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
+	25, // 27: heddle.v1.ApplicationService.ListTasks:output_type -> heddle.v1.ListTasksResponse
+	10, // 28: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
+	12, // 29: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
+	14, // 30: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
+	16, // 31: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
+	26, // 32: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
+	27, // 33: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
+	28, // 34: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
+	23, // [23:35] is the sub-list for method output_type
+	11, // [11:23] is the sub-list for method input_type
 	11, // [11:11] is the sub-list for extension type_name
 	11, // [11:11] is the sub-list for extension extendee
 	0,  // [0:11] is the sub-list for field type_name
@@ -1115,6 +1120,7 @@ func file_heddle_v1_application_service_proto_init() {
 	file_heddle_v1_input_proto_init()
 	file_heddle_v1_job_proto_init()
 	file_heddle_v1_logs_proto_init()
+	file_heddle_v1_task_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -23,6 +23,7 @@ const (
 	ApplicationService_DryRunApp_FullMethodName  = "/heddle.v1.ApplicationService/DryRunApp"
 	ApplicationService_GetApp_FullMethodName     = "/heddle.v1.ApplicationService/GetApp"
 	ApplicationService_ListApps_FullMethodName   = "/heddle.v1.ApplicationService/ListApps"
+	ApplicationService_ListTasks_FullMethodName  = "/heddle.v1.ApplicationService/ListTasks"
 	ApplicationService_WatchApp_FullMethodName   = "/heddle.v1.ApplicationService/WatchApp"
 	ApplicationService_KillApp_FullMethodName    = "/heddle.v1.ApplicationService/KillApp"
 	ApplicationService_MoveApp_FullMethodName    = "/heddle.v1.ApplicationService/MoveApp"
@@ -47,6 +48,9 @@ type ApplicationServiceClient interface {
 	GetApp(ctx context.Context, in *GetAppRequest, opts ...grpc.CallOption) (*GetAppResponse, error)
 	// ListApps returns apps in order of admission, finished ones included.
 	ListApps(ctx context.Context, in *ListAppsRequest, opts ...grpc.CallOption) (*ListAppsResponse, error)
+	// ListTasks returns the tasks of an app, live or finished. Of the attempts that have ended, about
+	// 10,000 are kept for each app: successes are dropped first, and failures last.
+	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
 	// WatchApp sends an app's state now and as it changes, and ends after the final one. States
 	// that follow each other quickly may be skipped. A watcher that stops reading is dropped with
 	// RESOURCE_EXHAUSTED.
@@ -115,6 +119,16 @@ func (c *applicationServiceClient) ListApps(ctx context.Context, in *ListAppsReq
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListAppsResponse)
 	err := c.cc.Invoke(ctx, ApplicationService_ListApps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *applicationServiceClient) ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListTasksResponse)
+	err := c.cc.Invoke(ctx, ApplicationService_ListTasks_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -230,6 +244,9 @@ type ApplicationServiceServer interface {
 	GetApp(context.Context, *GetAppRequest) (*GetAppResponse, error)
 	// ListApps returns apps in order of admission, finished ones included.
 	ListApps(context.Context, *ListAppsRequest) (*ListAppsResponse, error)
+	// ListTasks returns the tasks of an app, live or finished. Of the attempts that have ended, about
+	// 10,000 are kept for each app: successes are dropped first, and failures last.
+	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)
 	// WatchApp sends an app's state now and as it changes, and ends after the final one. States
 	// that follow each other quickly may be skipped. A watcher that stops reading is dropped with
 	// RESOURCE_EXHAUSTED.
@@ -275,6 +292,9 @@ func (UnimplementedApplicationServiceServer) GetApp(context.Context, *GetAppRequ
 }
 func (UnimplementedApplicationServiceServer) ListApps(context.Context, *ListAppsRequest) (*ListAppsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListApps not implemented")
+}
+func (UnimplementedApplicationServiceServer) ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTasks not implemented")
 }
 func (UnimplementedApplicationServiceServer) WatchApp(*WatchAppRequest, grpc.ServerStreamingServer[WatchAppResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchApp not implemented")
@@ -386,6 +406,24 @@ func _ApplicationService_ListApps_Handler(srv interface{}, ctx context.Context, 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ApplicationServiceServer).ListApps(ctx, req.(*ListAppsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ApplicationService_ListTasks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListTasksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ApplicationServiceServer).ListTasks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ApplicationService_ListTasks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ApplicationServiceServer).ListTasks(ctx, req.(*ListTasksRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -502,6 +540,10 @@ var ApplicationService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListApps",
 			Handler:    _ApplicationService_ListApps_Handler,
+		},
+		{
+			MethodName: "ListTasks",
+			Handler:    _ApplicationService_ListTasks_Handler,
 		},
 		{
 			MethodName: "KillApp",

@@ -116,7 +116,9 @@ type Completion struct {
 	// More about the end, for a person to read. The server keeps the first 1,024 bytes.
 	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	// For a driven app, the name of the ask that the container answered. Nodes leave it out.
-	Ask           string `protobuf:"bytes,5,opt,name=ask,proto3" json:"ask,omitempty"`
+	Ask string `protobuf:"bytes,5,opt,name=ask,proto3" json:"ask,omitempty"`
+	// From a node, the directory that the process ran in. It may be left out.
+	Workdir       string `protobuf:"bytes,12,opt,name=workdir,proto3" json:"workdir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -182,6 +184,13 @@ func (x *Completion) GetMessage() string {
 func (x *Completion) GetAsk() string {
 	if x != nil {
 		return x.Ask
+	}
+	return ""
+}
+
+func (x *Completion) GetWorkdir() string {
+	if x != nil {
+		return x.Workdir
 	}
 	return ""
 }
@@ -346,14 +355,15 @@ var File_heddle_v1_container_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_container_proto_rawDesc = "" +
 	"\n" +
-	"\x19heddle/v1/container.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x01\n" +
+	"\x19heddle/v1/container.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc0\x01\n" +
 	"\n" +
 	"Completion\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.heddle.v1.OutcomeR\aoutcome\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x10\n" +
-	"\x03ask\x18\x05 \x01(\tR\x03ask\"\x93\x01\n" +
+	"\x03ask\x18\x05 \x01(\tR\x03ask\x12\x18\n" +
+	"\aworkdir\x18\f \x01(\tR\aworkdir\"\x93\x01\n" +
 	"\x04Mark\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x127\n" +
 	"\tkill_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bkillTime\x12/\n" +

@@ -317,7 +317,9 @@ type RunningContainer struct {
 	// The container.
 	ContainerId string `protobuf:"bytes,1,opt,name=container_id,json=containerId,proto3" json:"container_id,omitempty"`
 	// Whether the node has signalled a mark to its task.
-	Signalled     bool `protobuf:"varint,2,opt,name=signalled,proto3" json:"signalled,omitempty"`
+	Signalled bool `protobuf:"varint,2,opt,name=signalled,proto3" json:"signalled,omitempty"`
+	// The directory that its process runs in. It may be left out.
+	Workdir       string `protobuf:"bytes,12,opt,name=workdir,proto3" json:"workdir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -364,6 +366,13 @@ func (x *RunningContainer) GetSignalled() bool {
 		return x.Signalled
 	}
 	return false
+}
+
+func (x *RunningContainer) GetWorkdir() string {
+	if x != nil {
+		return x.Workdir
+	}
+	return ""
 }
 
 // Health says whether a node can take new containers.
@@ -425,7 +434,9 @@ type Heartbeat struct {
 	// The node's health, if it has changed.
 	Health *Health `protobuf:"bytes,4,opt,name=health,proto3" json:"health,omitempty"`
 	// If not 0, asks for a new Lease. A node asks only once it has obeyed the stream's first.
-	LeaseStamp    uint64 `protobuf:"varint,5,opt,name=lease_stamp,json=leaseStamp,proto3" json:"lease_stamp,omitempty"`
+	LeaseStamp uint64 `protobuf:"varint,5,opt,name=lease_stamp,json=leaseStamp,proto3" json:"lease_stamp,omitempty"`
+	// The directories that the processes in started run in, by container. Any may be left out.
+	Workdirs      map[string]string `protobuf:"bytes,12,rep,name=workdirs,proto3" json:"workdirs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -493,6 +504,13 @@ func (x *Heartbeat) GetLeaseStamp() uint64 {
 		return x.LeaseStamp
 	}
 	return 0
+}
+
+func (x *Heartbeat) GetWorkdirs() map[string]string {
+	if x != nil {
+		return x.Workdirs
+	}
+	return nil
 }
 
 // ConnectNodeResponse is a batch of commands for a node.
@@ -1370,19 +1388,24 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x04R\brevision\"S\n" +
+	"\brevision\x18\x03 \x01(\x04R\brevision\"m\n" +
 	"\x10RunningContainer\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x1c\n" +
-	"\tsignalled\x18\x02 \x01(\bR\tsignalled\"\"\n" +
+	"\tsignalled\x18\x02 \x01(\bR\tsignalled\x12\x18\n" +
+	"\aworkdir\x18\f \x01(\tR\aworkdir\"\"\n" +
 	"\x06Health\x12\x18\n" +
-	"\aproblem\x18\x01 \x01(\tR\aproblem\"\xc4\x01\n" +
+	"\aproblem\x18\x01 \x01(\tR\aproblem\"\xc1\x02\n" +
 	"\tHeartbeat\x12\x18\n" +
 	"\astarted\x18\x01 \x03(\tR\astarted\x12\x1c\n" +
 	"\tsignalled\x18\x02 \x03(\tR\tsignalled\x123\n" +
 	"\tcompleted\x18\x03 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\x12)\n" +
 	"\x06health\x18\x04 \x01(\v2\x11.heddle.v1.HealthR\x06health\x12\x1f\n" +
 	"\vlease_stamp\x18\x05 \x01(\x04R\n" +
-	"leaseStamp\"\x7f\n" +
+	"leaseStamp\x12>\n" +
+	"\bworkdirs\x18\f \x03(\v2\".heddle.v1.Heartbeat.WorkdirsEntryR\bworkdirs\x1a;\n" +
+	"\rWorkdirsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x7f\n" +
 	"\x13ConnectNodeResponse\x122\n" +
 	"\bcommands\x18\x01 \x03(\v2\x16.heddle.v1.NodeCommandR\bcommands\x124\n" +
 	"\bposition\x18\x02 \x01(\v2\x18.heddle.v1.StatePositionR\bposition\"\x8f\x03\n" +
@@ -1464,7 +1487,7 @@ func file_heddle_v1_node_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_node_service_proto_rawDescData
 }
 
-var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_heddle_v1_node_service_proto_goTypes = []any{
 	(*ConnectNodeRequest)(nil),     // 0: heddle.v1.ConnectNodeRequest
 	(*Register)(nil),               // 1: heddle.v1.Register
@@ -1482,69 +1505,71 @@ var file_heddle_v1_node_service_proto_goTypes = []any{
 	(*Task)(nil),                   // 13: heddle.v1.Task
 	(*Gang)(nil),                   // 14: heddle.v1.Gang
 	(*Kill)(nil),                   // 15: heddle.v1.Kill
-	(*NodeSpec)(nil),               // 16: heddle.v1.NodeSpec
-	(*Completion)(nil),             // 17: heddle.v1.Completion
-	(*Mark)(nil),                   // 18: heddle.v1.Mark
-	(*Unmark)(nil),                 // 19: heddle.v1.Unmark
-	(*Acknowledge)(nil),            // 20: heddle.v1.Acknowledge
-	(*Refusal)(nil),                // 21: heddle.v1.Refusal
-	(*durationpb.Duration)(nil),    // 22: google.protobuf.Duration
-	(*Resources)(nil),              // 23: heddle.v1.Resources
-	(*Process)(nil),                // 24: heddle.v1.Process
-	(*timestamppb.Timestamp)(nil),  // 25: google.protobuf.Timestamp
-	(Outcome)(0),                   // 26: heddle.v1.Outcome
-	(*WatchLogReadsRequest)(nil),   // 27: heddle.v1.WatchLogReadsRequest
-	(*SendLogsRequest)(nil),        // 28: heddle.v1.SendLogsRequest
-	(*ReceiveInputRequest)(nil),    // 29: heddle.v1.ReceiveInputRequest
-	(*WatchLogReadsResponse)(nil),  // 30: heddle.v1.WatchLogReadsResponse
-	(*SendLogsResponse)(nil),       // 31: heddle.v1.SendLogsResponse
-	(*ReceiveInputResponse)(nil),   // 32: heddle.v1.ReceiveInputResponse
+	nil,                            // 16: heddle.v1.Heartbeat.WorkdirsEntry
+	(*NodeSpec)(nil),               // 17: heddle.v1.NodeSpec
+	(*Completion)(nil),             // 18: heddle.v1.Completion
+	(*Mark)(nil),                   // 19: heddle.v1.Mark
+	(*Unmark)(nil),                 // 20: heddle.v1.Unmark
+	(*Acknowledge)(nil),            // 21: heddle.v1.Acknowledge
+	(*Refusal)(nil),                // 22: heddle.v1.Refusal
+	(*durationpb.Duration)(nil),    // 23: google.protobuf.Duration
+	(*Resources)(nil),              // 24: heddle.v1.Resources
+	(*Process)(nil),                // 25: heddle.v1.Process
+	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
+	(Outcome)(0),                   // 27: heddle.v1.Outcome
+	(*WatchLogReadsRequest)(nil),   // 28: heddle.v1.WatchLogReadsRequest
+	(*SendLogsRequest)(nil),        // 29: heddle.v1.SendLogsRequest
+	(*ReceiveInputRequest)(nil),    // 30: heddle.v1.ReceiveInputRequest
+	(*WatchLogReadsResponse)(nil),  // 31: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),       // 32: heddle.v1.SendLogsResponse
+	(*ReceiveInputResponse)(nil),   // 33: heddle.v1.ReceiveInputResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	1,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
 	5,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
-	16, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
+	17, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
 	3,  // 3: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
-	17, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
+	18, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
 	4,  // 5: heddle.v1.Register.health:type_name -> heddle.v1.Health
 	2,  // 6: heddle.v1.Register.last_seen:type_name -> heddle.v1.StatePosition
-	17, // 7: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
+	18, // 7: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
 	4,  // 8: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
-	7,  // 9: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
-	2,  // 10: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
-	8,  // 11: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
-	12, // 12: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
-	15, // 13: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
-	18, // 14: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
-	19, // 15: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
-	20, // 16: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
-	21, // 17: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
-	9,  // 18: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
-	22, // 19: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
-	22, // 20: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
-	17, // 21: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
-	23, // 22: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
-	24, // 23: heddle.v1.Launch.process:type_name -> heddle.v1.Process
-	22, // 24: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
-	14, // 25: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
-	13, // 26: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
-	25, // 27: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
-	26, // 28: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
-	0,  // 29: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
-	10, // 30: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
-	27, // 31: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
-	28, // 32: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
-	29, // 33: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
-	6,  // 34: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	11, // 35: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
-	30, // 36: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
-	31, // 37: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
-	32, // 38: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
-	34, // [34:39] is the sub-list for method output_type
-	29, // [29:34] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	16, // 9: heddle.v1.Heartbeat.workdirs:type_name -> heddle.v1.Heartbeat.WorkdirsEntry
+	7,  // 10: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
+	2,  // 11: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
+	8,  // 12: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
+	12, // 13: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
+	15, // 14: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
+	19, // 15: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
+	20, // 16: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
+	21, // 17: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
+	22, // 18: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
+	9,  // 19: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
+	23, // 20: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
+	23, // 21: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
+	18, // 22: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
+	24, // 23: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
+	25, // 24: heddle.v1.Launch.process:type_name -> heddle.v1.Process
+	23, // 25: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
+	14, // 26: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
+	13, // 27: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
+	26, // 28: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
+	27, // 29: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
+	0,  // 30: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
+	10, // 31: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
+	28, // 32: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
+	29, // 33: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
+	30, // 34: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
+	6,  // 35: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	11, // 36: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
+	31, // 37: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	32, // 38: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	33, // 39: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
+	35, // [35:40] is the sub-list for method output_type
+	30, // [30:35] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_service_proto_init() }
@@ -1580,7 +1605,7 @@ func file_heddle_v1_node_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_node_service_proto_rawDesc), len(file_heddle_v1_node_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -960,6 +960,216 @@ func (x *Draw) GetAmount() *v1.Resources {
 	return nil
 }
 
+// Attempts, at app/N/attempts/CLASS/BEFORE, are some that ended between two commits. CLASS is 0 for
+// successes, 2 for tasks that failed for good, and 1 for the rest. BEFORE counts the earlier ones of the class.
+type Attempts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order in which they ended.
+	Attempts      []*Attempt `protobuf:"bytes,1,rep,name=attempts,proto3" json:"attempts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempts) Reset() {
+	*x = Attempts{}
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempts) ProtoMessage() {}
+
+func (x *Attempts) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
+func (*Attempts) Descriptor() ([]byte, []int) {
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Attempts) GetAttempts() []*Attempt {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
+}
+
+// Attempt is a run of a task that has ended.
+type Attempt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The place of its group or ask in the app.
+	Ask int32 `protobuf:"varint,1,opt,name=ask,proto3" json:"ask,omitempty"`
+	// Its task's index.
+	Index int32 `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	// How often the task had run before.
+	Attempt int32 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// The name of its group or ask.
+	Group string `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
+	// The epoch in its container's id.
+	Epoch uint64 `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The serial in its container's id.
+	Serial uint64 `protobuf:"varint,6,opt,name=serial,proto3" json:"serial,omitempty"`
+	// Its node.
+	Node string `protobuf:"bytes,7,opt,name=node,proto3" json:"node,omitempty"`
+	// When it was granted.
+	GrantTime int64 `protobuf:"fixed64,8,opt,name=grant_time,json=grantTime,proto3" json:"grant_time,omitempty"`
+	// How long after that it ended, in nanoseconds.
+	Duration int64 `protobuf:"varint,9,opt,name=duration,proto3" json:"duration,omitempty"`
+	// How it ended.
+	Outcome v1.Outcome `protobuf:"varint,10,opt,name=outcome,proto3,enum=heddle.v1.Outcome" json:"outcome,omitempty"`
+	// Its exit status.
+	ExitCode int32 `protobuf:"varint,11,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	// More about its end.
+	Message string `protobuf:"bytes,12,opt,name=message,proto3" json:"message,omitempty"`
+	// Whether its task was to run again.
+	Restarted bool `protobuf:"varint,13,opt,name=restarted,proto3" json:"restarted,omitempty"`
+	// Where it ran, if its node said.
+	Workdir       string `protobuf:"bytes,14,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempt) Reset() {
+	*x = Attempt{}
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempt) ProtoMessage() {}
+
+func (x *Attempt) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
+func (*Attempt) Descriptor() ([]byte, []int) {
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Attempt) GetAsk() int32 {
+	if x != nil {
+		return x.Ask
+	}
+	return 0
+}
+
+func (x *Attempt) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Attempt) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Attempt) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Attempt) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Attempt) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Attempt) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Attempt) GetGrantTime() int64 {
+	if x != nil {
+		return x.GrantTime
+	}
+	return 0
+}
+
+func (x *Attempt) GetDuration() int64 {
+	if x != nil {
+		return x.Duration
+	}
+	return 0
+}
+
+func (x *Attempt) GetOutcome() v1.Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return v1.Outcome(0)
+}
+
+func (x *Attempt) GetExitCode() int32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
+func (x *Attempt) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Attempt) GetRestarted() bool {
+	if x != nil {
+		return x.Restarted
+	}
+	return false
+}
+
+func (x *Attempt) GetWorkdir() string {
+	if x != nil {
+		return x.Workdir
+	}
+	return ""
+}
+
 // Final, at app/N/final, replaces all of an app's other records when it finishes.
 type Final struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -968,14 +1178,18 @@ type Final struct {
 	// Set if it came with an idempotency key.
 	Ticket *Ticket `protobuf:"bytes,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// The nodes on which it ran commands.
-	Hosts         []string `protobuf:"bytes,3,rep,name=hosts,proto3" json:"hosts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Hosts []string `protobuf:"bytes,3,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// An encoded Attempts, with all that were kept.
+	Attempts []byte `protobuf:"bytes,4,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	// How many were not.
+	DroppedAttempts int64 `protobuf:"varint,5,opt,name=dropped_attempts,json=droppedAttempts,proto3" json:"dropped_attempts,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1201,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1214,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Final) GetApp() *v1.App {
@@ -1022,6 +1236,20 @@ func (x *Final) GetHosts() []string {
 		return x.Hosts
 	}
 	return nil
+}
+
+func (x *Final) GetAttempts() []byte {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
+}
+
+func (x *Final) GetDroppedAttempts() int64 {
+	if x != nil {
+		return x.DroppedAttempts
+	}
+	return 0
 }
 
 // Queue, at queue/PATH, is a queue that is draining, with those of the settings that it was left
@@ -1082,7 +1310,7 @@ type Queue struct {
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1322,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1335,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Queue) GetLeaf() bool {
@@ -1282,7 +1510,7 @@ var File_heddle_stored_v1_state_proto protoreflect.FileDescriptor
 
 const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1cheddle/stored/v1/state.proto\x12\x10heddle.stored.v1\x1a\x13heddle/v1/app.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/node.proto\x1a\x19heddle/v1/resources.proto\"a\n" +
+	"\x1cheddle/stored/v1/state.proto\x12\x10heddle.stored.v1\x1a\x13heddle/v1/app.proto\x1a\x19heddle/v1/container.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/node.proto\x1a\x19heddle/v1/resources.proto\"a\n" +
 	"\aCluster\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x19\n" +
 	"\blast_app\x18\x02 \x01(\x04R\alastApp\x12%\n" +
@@ -1358,11 +1586,32 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\tsucceeded\x18\x0f \x01(\bR\tsucceeded\"J\n" +
 	"\x04Draw\x12\x14\n" +
 	"\x05slice\x18\x01 \x01(\x04R\x05slice\x12,\n" +
-	"\x06amount\x18\x02 \x01(\v2\x14.heddle.v1.ResourcesR\x06amount\"q\n" +
+	"\x06amount\x18\x02 \x01(\v2\x14.heddle.v1.ResourcesR\x06amount\"A\n" +
+	"\bAttempts\x125\n" +
+	"\battempts\x18\x01 \x03(\v2\x19.heddle.stored.v1.AttemptR\battempts\"\xfb\x02\n" +
+	"\aAttempt\x12\x10\n" +
+	"\x03ask\x18\x01 \x01(\x05R\x03ask\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x18\n" +
+	"\aattempt\x18\x03 \x01(\x05R\aattempt\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\x12\x14\n" +
+	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x12\x16\n" +
+	"\x06serial\x18\x06 \x01(\x04R\x06serial\x12\x12\n" +
+	"\x04node\x18\a \x01(\tR\x04node\x12\x1d\n" +
+	"\n" +
+	"grant_time\x18\b \x01(\x10R\tgrantTime\x12\x1a\n" +
+	"\bduration\x18\t \x01(\x03R\bduration\x12,\n" +
+	"\aoutcome\x18\n" +
+	" \x01(\x0e2\x12.heddle.v1.OutcomeR\aoutcome\x12\x1b\n" +
+	"\texit_code\x18\v \x01(\x05R\bexitCode\x12\x18\n" +
+	"\amessage\x18\f \x01(\tR\amessage\x12\x1c\n" +
+	"\trestarted\x18\r \x01(\bR\trestarted\x12\x18\n" +
+	"\aworkdir\x18\x0e \x01(\tR\aworkdir\"\xb8\x01\n" +
 	"\x05Final\x12 \n" +
 	"\x03app\x18\x01 \x01(\v2\x0e.heddle.v1.AppR\x03app\x120\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x18.heddle.stored.v1.TicketR\x06ticket\x12\x14\n" +
-	"\x05hosts\x18\x03 \x03(\tR\x05hosts\"\x89\v\n" +
+	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12\x1a\n" +
+	"\battempts\x18\x04 \x01(\fR\battempts\x12)\n" +
+	"\x10dropped_attempts\x18\x05 \x01(\x03R\x0fdroppedAttempts\"\x89\v\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04leaf\x18\x01 \x01(\bR\x04leaf\x12!\n" +
 	"\fauto_created\x18\x02 \x01(\bR\vautoCreated\x12\x16\n" +
@@ -1425,7 +1674,7 @@ func file_heddle_stored_v1_state_proto_rawDescGZIP() []byte {
 	return file_heddle_stored_v1_state_proto_rawDescData
 }
 
-var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Cluster)(nil),      // 0: heddle.stored.v1.Cluster
 	(*Node)(nil),         // 1: heddle.stored.v1.Node
@@ -1438,49 +1687,54 @@ var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Progress)(nil),     // 8: heddle.stored.v1.Progress
 	(*Task)(nil),         // 9: heddle.stored.v1.Task
 	(*Draw)(nil),         // 10: heddle.stored.v1.Draw
-	(*Final)(nil),        // 11: heddle.stored.v1.Final
-	(*Queue)(nil),        // 12: heddle.stored.v1.Queue
-	nil,                  // 13: heddle.stored.v1.Queue.MaxPercentsEntry
-	nil,                  // 14: heddle.stored.v1.Queue.MaxAmountsEntry
-	nil,                  // 15: heddle.stored.v1.Queue.MaxContainerEntry
-	nil,                  // 16: heddle.stored.v1.Queue.UserWeightsEntry
-	nil,                  // 17: heddle.stored.v1.Queue.UserMaxEntry
-	(*v1.NodeSpec)(nil),  // 18: heddle.v1.NodeSpec
-	(*v1.Resources)(nil), // 19: heddle.v1.Resources
-	(*v1.Job)(nil),       // 20: heddle.v1.Job
-	(*v1.Shape)(nil),     // 21: heddle.v1.Shape
-	(v1.Workload)(0),     // 22: heddle.v1.Workload
-	(*v1.Receipt)(nil),   // 23: heddle.v1.Receipt
-	(*v1.Process)(nil),   // 24: heddle.v1.Process
-	(*v1.App)(nil),       // 25: heddle.v1.App
+	(*Attempts)(nil),     // 11: heddle.stored.v1.Attempts
+	(*Attempt)(nil),      // 12: heddle.stored.v1.Attempt
+	(*Final)(nil),        // 13: heddle.stored.v1.Final
+	(*Queue)(nil),        // 14: heddle.stored.v1.Queue
+	nil,                  // 15: heddle.stored.v1.Queue.MaxPercentsEntry
+	nil,                  // 16: heddle.stored.v1.Queue.MaxAmountsEntry
+	nil,                  // 17: heddle.stored.v1.Queue.MaxContainerEntry
+	nil,                  // 18: heddle.stored.v1.Queue.UserWeightsEntry
+	nil,                  // 19: heddle.stored.v1.Queue.UserMaxEntry
+	(*v1.NodeSpec)(nil),  // 20: heddle.v1.NodeSpec
+	(*v1.Resources)(nil), // 21: heddle.v1.Resources
+	(*v1.Job)(nil),       // 22: heddle.v1.Job
+	(*v1.Shape)(nil),     // 23: heddle.v1.Shape
+	(v1.Workload)(0),     // 24: heddle.v1.Workload
+	(*v1.Receipt)(nil),   // 25: heddle.v1.Receipt
+	(*v1.Process)(nil),   // 26: heddle.v1.Process
+	(v1.Outcome)(0),      // 27: heddle.v1.Outcome
+	(*v1.App)(nil),       // 28: heddle.v1.App
 }
 var file_heddle_stored_v1_state_proto_depIdxs = []int32{
-	18, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
+	20, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
 	3,  // 1: heddle.stored.v1.Node.slices:type_name -> heddle.stored.v1.Slice
 	2,  // 2: heddle.stored.v1.Node.stopping:type_name -> heddle.stored.v1.Stopping
-	19, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
-	20, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
+	21, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
+	22, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
 	5,  // 5: heddle.stored.v1.Admission.ticket:type_name -> heddle.stored.v1.Ticket
-	21, // 6: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
-	19, // 7: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
-	22, // 8: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
+	23, // 6: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
+	21, // 7: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
+	24, // 8: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
 	10, // 9: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
 	10, // 10: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
-	23, // 11: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
-	24, // 12: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
-	19, // 13: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
-	25, // 14: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
-	5,  // 15: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
-	13, // 16: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
-	14, // 17: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
-	15, // 18: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
-	16, // 19: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
-	17, // 20: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	25, // 11: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
+	26, // 12: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
+	21, // 13: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
+	12, // 14: heddle.stored.v1.Attempts.attempts:type_name -> heddle.stored.v1.Attempt
+	27, // 15: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
+	28, // 16: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
+	5,  // 17: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
+	15, // 18: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
+	16, // 19: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
+	17, // 20: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
+	18, // 21: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
+	19, // 22: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_heddle_stored_v1_state_proto_init() }
@@ -1488,14 +1742,14 @@ func file_heddle_stored_v1_state_proto_init() {
 	if File_heddle_stored_v1_state_proto != nil {
 		return
 	}
-	file_heddle_stored_v1_state_proto_msgTypes[12].OneofWrappers = []any{}
+	file_heddle_stored_v1_state_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_stored_v1_state_proto_rawDesc), len(file_heddle_stored_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,234 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/scheduler"
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+const (
+	// KeptAttempts is how many of an app's ended attempts are remembered.
+	KeptAttempts = 10_000
+	// leastKeptAttempts takes its place while unfinished apps have maxAttemptBytes of them.
+	leastKeptAttempts = 500
+	maxAttemptBytes   = 128 << 20
+	attemptsPerBatch  = 100
+)
+
+// attemptClass says how much an attempt is worth keeping. The lowest is dropped first.
+type attemptClass int32
+
+const (
+	succeededAttempts attemptClass = iota
+	// otherAttempts were killed, or were not their tasks' last.
+	otherAttempts
+	failedAttempts
+	attemptClasses
+)
+
+func classOf(attempt *model.Attempt) attemptClass {
+	switch {
+	case attempt.State == model.TaskSucceeded:
+		return succeededAttempts
+	case attempt.State == model.TaskFailed && !attempt.Restarted:
+		return failedAttempts
+	}
+	return otherAttempts
+}
+
+// attemptBatch is attempts of one class that ended between two commits, and so is written once.
+// They stay encoded, which takes a third of the memory and none of the garbage collector's time.
+type attemptBatch struct {
+	// before is how many of its class had ended before it.
+	before, count int
+	// encoded is a storedv1.Attempts. It only ever grows, so readers may share it.
+	encoded []byte
+	stored  bool
+}
+
+// attemptLog has the ended attempts of an unfinished app. Each class keeps at least its latest batch.
+type attemptLog struct {
+	batches     [attemptClasses][]attemptBatch
+	kept, bytes int
+}
+
+// Attempts are the ended attempts that were kept of an app at one time. They may be read on any goroutine.
+type Attempts struct {
+	encoded [][]byte
+	// Dropped counts those that are no longer kept.
+	Dropped int
+}
+
+// Attempts returns those of the app's that have ended.
+func (a *App) Attempts() (all Attempts) {
+	if a.Final != nil {
+		return a.finalAttempts
+	}
+	for _, batches := range a.attempts.batches {
+		for i := range batches {
+			all.encoded = append(all.encoded, batches[i].encoded)
+		}
+		if len(batches) > 0 {
+			all.Dropped += batches[0].before
+		}
+	}
+	return all
+}
+
+// Decode returns the attempts in order of key.
+func (a Attempts) Decode() (attempts []model.Attempt, err error) {
+	for _, encoded := range a.encoded {
+		batch, err := decode[storedv1.Attempts](encoded)
+		if err != nil {
+			return nil, fmt.Errorf("the record of ended attempts is damaged: %w", err)
+		}
+		for _, m := range batch.GetAttempts() {
+			attempts = append(attempts, readAttempt(m))
+		}
+	}
+	slices.SortFunc(attempts, func(x, y model.Attempt) int { return x.Compare(y.AttemptKey) })
+	return attempts, nil
+}
+
+// NoteWorkdir notes where a live container runs. Its node says so again whenever it registers, so
+// this is stored only with its end.
+func (r *Recorder) NoteWorkdir(id model.ContainerID, dir string) { set(&r.workdirs, id, dir) }
+
+// Workdir returns where a live container runs, if its node has said.
+func (r *Recorder) Workdir(id model.ContainerID) string { return r.workdirs[id] }
+
+// NoteAttempts records the attempts that end among the events. It is called before Note, which may
+// finish their apps.
+func (r *Recorder) NoteAttempts(events []scheduler.Event, now model.Time) {
+	for i := range events {
+		e := &events[i]
+		if e.Kind != scheduler.Ended {
+			continue
+		}
+		restarted := e.Task != nil && !e.Task.Succeeded
+		r.addAttempt(r.live[e.App], &model.Attempt{
+			AttemptKey: model.AttemptKey{Ask: e.Ask, Index: e.Index, Number: e.Attempt},
+			Group:      e.Group.Name, State: model.StateAfter(e.Exit.Outcome, restarted), Container: e.ID, Node: e.Node,
+			Started: e.Granted, Exit: *e.Exit, Ended: now, Restarted: restarted, Workdir: r.workdirs[e.ID],
+		})
+		delete(r.workdirs, e.ID)
+	}
+}
+
+func (r *Recorder) addAttempt(a *App, ended *model.Attempt) {
+	batches := &a.attempts.batches[classOf(ended)]
+	if len(*batches) == 0 {
+		*batches = append(*batches, attemptBatch{})
+	} else if last := (*batches)[len(*batches)-1]; last.stored || last.count == attemptsPerBatch {
+		*batches = append(*batches, attemptBatch{before: last.before + last.count})
+	}
+	open := &(*batches)[len(*batches)-1]
+	// To append one encoded list to another joins them.
+	encoded, err := proto.MarshalOptions{}.MarshalAppend(open.encoded, &storedv1.Attempts{Attempts: []*storedv1.Attempt{attempt(ended)}})
+	if err != nil {
+		panic(fmt.Sprintf("an attempt of %s cannot be encoded: %v", a.ID, err)) // All text was checked on its way in.
+	}
+	r.countAttempts(a, 1, len(encoded)-len(open.encoded))
+	open.encoded, open.count = encoded, open.count+1
+	r.trimAttempts(a)
+}
+
+func (r *Recorder) countAttempts(a *App, count, bytes int) {
+	a.attempts.kept, a.attempts.bytes, r.attemptBytes = a.attempts.kept+count, a.attempts.bytes+bytes, r.attemptBytes+bytes
+}
+
+func (r *Recorder) trimAttempts(a *App) {
+	limit := KeptAttempts
+	if r.attemptBytes > maxAttemptBytes {
+		limit = leastKeptAttempts
+	}
+	for class := range attemptClasses {
+		for batches := &a.attempts.batches[class]; a.attempts.kept > limit && len(*batches) > 1; {
+			oldest := (*batches)[0]
+			(*batches)[0], *batches = attemptBatch{}, (*batches)[1:]
+			r.countAttempts(a, -oldest.count, -len(oldest.encoded))
+			if oldest.stored {
+				r.drop(a, batchKey(a.ID, class, &oldest))
+			}
+		}
+	}
+}
+
+func batchKey(id model.AppID, class attemptClass, batch *attemptBatch) store.Key {
+	return appKey(id, attemptsPart, int32(class)) + "/" + store.Key(strconv.Itoa(batch.before))
+}
+
+// storeAttempts writes the batches that are new.
+func (r *Recorder) storeAttempts(a *App) {
+	for class, batches := range a.attempts.batches {
+		for i := len(batches) - 1; i >= 0 && !batches[i].stored; i-- {
+			key := batchKey(a.ID, attemptClass(class), &batches[i])
+			batches[i].stored, a.keys[key] = true, struct{}{}
+			r.Add(store.Change{Key: key, Value: batches[i].encoded})
+		}
+	}
+}
+
+// closeAttempts joins the batches of an app that is about to finish.
+func (r *Recorder) closeAttempts(a *App, final *storedv1.Final) {
+	all := a.Attempts()
+	final.Attempts, final.DroppedAttempts = slices.Concat(all.encoded...), int64(all.Dropped)
+	r.attemptBytes -= a.attempts.bytes
+	a.attempts, a.finalAttempts = attemptLog{}, readFinalAttempts(final)
+}
+
+func readFinalAttempts(m *storedv1.Final) Attempts {
+	return Attempts{encoded: [][]byte{m.GetAttempts()}, Dropped: int(m.GetDroppedAttempts())}
+}
+
+// readBatch takes what follows attemptsPart in a batch's key.
+func (l *attemptLog) readBatch(name string, value []byte) error {
+	first, second, _ := strings.Cut(name, "/")
+	class, classError := parseIndex(first)
+	before, err := strconv.Atoi(second)
+	if cmp.Or(classError, err) != nil || attemptClass(class) >= attemptClasses || before < 0 {
+		return errKey
+	}
+	m, err := decode[storedv1.Attempts](value)
+	batch := attemptBatch{before: before, count: len(m.GetAttempts()), encoded: slices.Clone(value), stored: true}
+	l.batches[class], l.kept, l.bytes = append(l.batches[class], batch), l.kept+batch.count, l.bytes+len(value)
+	return err
+}
+
+// adoptAttempts gives an app the batches that were read, in the order of their keys' text.
+func (r *Recorder) adoptAttempts(a *App, read attemptLog) {
+	for _, batches := range read.batches {
+		slices.SortFunc(batches, func(x, y attemptBatch) int { return cmp.Compare(x.before, y.before) })
+	}
+	a.attempts, r.attemptBytes = read, r.attemptBytes+read.bytes
+}
+
+func attempt(a *model.Attempt) *storedv1.Attempt {
+	return &storedv1.Attempt{
+		Ask: a.Ask, Index: a.Index, Attempt: a.Number, Group: a.Group,
+		Epoch: uint64(a.Container.Epoch), Serial: a.Container.Serial, Node: string(a.Node),
+		GrantTime: int64(a.Started), Duration: int64(a.Ended - a.Started),
+		Outcome: wire.Outcomes.Value(a.Outcome), ExitCode: a.Code, Message: a.Message, Restarted: a.Restarted, Workdir: a.Workdir,
+	}
+}
+
+func readAttempt(m *storedv1.Attempt) model.Attempt {
+	exit := model.Exit{Outcome: wire.Outcomes.Word(m.GetOutcome()), Code: m.GetExitCode(), Message: m.GetMessage()}
+	return model.Attempt{
+		AttemptKey: model.AttemptKey{Ask: m.GetAsk(), Index: m.GetIndex(), Number: m.GetAttempt()},
+		Group:      m.GetGroup(), State: model.StateAfter(exit.Outcome, m.GetRestarted()),
+		Container: model.ContainerID{Epoch: model.Epoch(m.GetEpoch()), Serial: m.GetSerial()}, Node: model.NodeID(m.GetNode()),
+		Started: model.Time(m.GetGrantTime()), Ended: model.Time(m.GetGrantTime() + m.GetDuration()),
+		Exit: exit, Restarted: m.GetRestarted(), Workdir: m.GetWorkdir(),
+	}
+}
