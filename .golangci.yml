@@ -49,7 +49,7 @@ linters:
             - {pkg: context, desc: the core never blocks}
             - {pkg: golang.org/x/sync, desc: the core has one caller at a time}
             - {pkg: os, desc: the core does no I/O}
-            - {pkg: io, desc: the core does no I/O}
+            - {pkg: io$, desc: the core does no I/O}
             - {pkg: net, desc: the core does no I/O}
             - {pkg: syscall, desc: the core does no I/O}
             - {pkg: log, desc: the core reports through its output}

@@ -17,7 +17,7 @@ func TestFiveReleasesInOneTurnCountAsFive(t *testing.T) {
 	}
 	r.equal("root", r.queue("root").Usage, want)
 	r.equal("leaf", r.queue("default").Usage, want)
-	r.equal("user", r.Books().Users[1].Usage, want)
+	r.equal("user", r.Totals().Users[1].Usage, want)
 }
 
 func TestAppThatEndsWithAGrantInFlightLeavesNothing(t *testing.T) {
@@ -53,12 +53,12 @@ func TestNodeCannotEndAnotherNodesContainer(t *testing.T) {
 func TestRefusedReloadChangesNothing(t *testing.T) {
 	r := newRig(t, "root: {queues: {a: {}, b: {}}}", "cpu=8")
 	r.submit(cpuJob("a, queue: a", 12, 1))
-	books, cfg := r.Books(), r.Config()
+	totals, cfg := r.Totals(), r.Config()
 	if r.reload("root: {queues: {c: {formerly: b, max: {fpga: 1}}, a: {max: 10%, queues: {x: {}}}}}") == nil {
 		t.Fatal("a busy leaf became a parent")
 	}
 	r.turn()
-	r.equal("books", r.Books(), books)
+	r.equal("totals", r.Totals(), totals)
 	r.equal("config is the same", r.Config() == cfg, true)
 }
 

@@ -154,11 +154,11 @@ func (bl *backlog) offerFreedRoom() {
 		}
 		for i := bl.roomSeekers.Len() - 1; i >= 0; i-- {
 			c := bl.roomSeekers.Items()[i]
-			placements := c.need.slotsOn(n, bl.cluster.room(n, view{scope: c.scope}, nil))
-			if placements > 0 && placements >= c.short {
+			slots := c.need.slotsOn(n, bl.cluster.room(n, view{scope: c.scope}, nil))
+			if slots > 0 && slots >= c.short {
 				bl.reopen(c)
 			} else {
-				c.short -= placements
+				c.short -= slots
 			}
 		}
 		for _, ns := range n.askStates {

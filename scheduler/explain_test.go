@@ -202,7 +202,7 @@ holds: {after: 15s}`
 				_, err := asked.DryRun(asked.read(anyJob("trial")))
 				asked.must(err)
 				asked.equal("events", asked.events, quiet.events)
-				asked.equal("books", asked.Books(), quiet.Books())
+				asked.equal("totals", asked.Totals(), quiet.Totals())
 				asked.equal("audit", asked.Audit(), quiet.Audit())
 				asked.equal("output", asked.TakeOutput(), quiet.TakeOutput())
 			}

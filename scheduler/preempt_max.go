@@ -59,9 +59,9 @@ func (q *queue) nearestCapped() *queue {
 // much more. It reports whether they do.
 func (pr *preemptor) planUnderMax(ps *pass, p *plan, more *vector) bool {
 	for q := p.eligibility.capped; q != nil; q = q.parent.nearestCapped() {
-		rp := maxShortfall{queue: q, more: more, asked: vec.KindsOf(&p.leader.need().total)}
-		rp.lacked = rp.lacks()
-		if rp.lacked != 0 && (rp.lacked&vec.KindsOf(&q.sliced) != 0 || !pr.clearShortfall(ps, p, rp)) {
+		d := maxShortfall{queue: q, more: more, asked: vec.KindsOf(&p.leader.need().total)}
+		d.lacked = d.lacks()
+		if d.lacked != 0 && (d.lacked&vec.KindsOf(&q.sliced) != 0 || !pr.clearShortfall(ps, p, d)) {
 			return false
 		}
 	}
@@ -76,24 +76,24 @@ type maxShortfall struct {
 	asked, lacked vec.Set
 }
 
-func (rp maxShortfall) lacks() vec.Set { return rp.queue.kindsOverMax(rp.more) & rp.asked }
+func (d maxShortfall) lacks() vec.Set { return d.queue.kindsOverMax(d.more) & d.asked }
 
 // clearShortfall picks as pickVictims does on a node: stage by stage, greedily, with false starts.
-func (pr *preemptor) clearShortfall(ps *pass, p *plan, rp maxShortfall) bool {
+func (pr *preemptor) clearShortfall(ps *pass, p *plan, d maxShortfall) bool {
 	before, ceilings := *p, p.leader.ceilings
 	for st := sparingMasters; st <= lastStage; st++ {
 		var avoid []vector
 		for range mostFalseStarts {
 			var first *container
-			for rp.lacks() != 0 {
-				c, rule := pr.bestVictimUnder(ps, p, rp, st, avoid)
+			for d.lacks() != 0 {
+				c, rule := pr.bestVictimUnder(ps, p, d, st, avoid)
 				if c == nil {
 					break
 				}
 				pr.pick(ps, p, c, rule)
 				first = cmp.Or(first, c)
 			}
-			if rp.lacks() == 0 {
+			if d.lacks() == 0 {
 				p.underMax = true
 				return true
 			}
@@ -113,19 +113,19 @@ func (pr *preemptor) clearShortfall(ps *pass, p *plan, rp maxShortfall) bool {
 // of the subtree would do.
 const mostCompared = 256
 
-func (pr *preemptor) bestVictimUnder(ps *pass, p *plan, rp maxShortfall, st stage, avoid []vector) (best *container, bestRule model.ClaimRule) {
-	q, lacks := rp.queue, rp.lacks()
-	short := minus(plus(plus(q.Expected(), &q.reserved), rp.more), &q.Limit)
+func (pr *preemptor) bestVictimUnder(ps *pass, p *plan, d maxShortfall, st stage, avoid []vector) (best *container, bestRule model.ClaimRule) {
+	q, lacks := d.queue, d.lacks()
+	short := minus(plus(plus(q.Expected(), &q.reserved), d.more), &q.Limit)
 	compared, most := 0, 0.0
 	for o := range pr.sources(ps, &p.eligibility, p.leader.app.leaf) {
 		if !q.contains(o.leaf) {
 			continue
 		}
 		pr.groupVictims(ps, o)
-		for pq := range o.groups.All() {
-			for _, c := range pq.remaining() {
+		for vg := range o.groups.All() {
+			for _, c := range vg.remaining() {
 				ps.work++
-				rule := pr.ruleAgainst(p, c, rp.lacked, lacks, st == lastStage && !p.usedException)
+				rule := pr.ruleAgainst(p, c, d.lacked, lacks, st == lastStage && !p.usedException)
 				if rule == "" || c.ask.master && st == sparingMasters || slices.Contains(avoid, c.ask.size) {
 					continue
 				}
@@ -154,7 +154,7 @@ func isNeeded(unit []*container) bool {
 	return slices.ContainsFunc(unit, func(c *container) bool { return !c.node.coversClaims() })
 }
 
-// trimPlan gives back the victims that a plan took for headroom and then turned out not to need.
+// trimPlan gives back the victims that a plan took for room under a max and then turned out not to need.
 func (pr *preemptor) trimPlan(ps *pass, p *plan) {
 	p.marks = slices.DeleteFunc(p.marks, func(taken pick) bool {
 		pr.marks.setAllMarked(taken.containers, false)

@@ -60,12 +60,12 @@ func TestPreemptedAndReportedStoppedIsOneRelease(t *testing.T) {
 	r := contested(t)
 	victims := r.marked()
 	r.wait(20 * time.Second)
-	before := r.Books()
+	before := r.Totals()
 	for _, c := range victims {
 		r.equal("report is taken", r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Failed, Code: 137}), false)
 	}
 	r.turn()
-	r.equal("books", r.Books(), before)
+	r.equal("totals", r.Totals(), before)
 	a := r.queue("a")
 	r.equal("allocated, released, preempted", []any{a.AllocatedContainers, a.ContainersReleased, a.ContainersPreempted}, []any{4, uint64(4), uint64(4)})
 	r.counts("hog", model.TaskCounts{Running: 4, Pending: 8, Preempted: 4})

@@ -39,8 +39,8 @@ func (q *queue) countMaster(cost *vector, sign int) {
 	q.masterCount += sign
 }
 
-// Books returns a copy of every QueueMetrics record, at a cost in proportion to their number.
-func (s *Scheduler) Books() *model.Books {
+// Totals returns a copy of every QueueMetrics record, at a cost in proportion to their number.
+func (s *Scheduler) Totals() *model.Totals {
 	s.backlog.refresh()
 	s.backlog.updateUserShares() // Half way through a batch of placements, they lag.
 	s.tree.entitle()
@@ -49,17 +49,17 @@ func (s *Scheduler) Books() *model.Books {
 	for _, q := range queues {
 		records += len(q.users)
 	}
-	books := &model.Books{
+	totals := &model.Totals{
 		At: s.now, Kinds: s.kinds, Warnings: slices.Clone(s.tree.warnings),
 		Queues: make([]model.QueueStatus, 0, len(queues)), Users: make([]model.UserStatus, records),
 		Nodes: map[model.NodeState]int{model.NodeReady: s.cluster.nodesByID.Len()},
 	}
 	for _, n := range s.cluster.restricted.Items() {
 		state, _ := n.state()
-		books.Nodes[model.NodeReady]--
-		books.Nodes[state]++
+		totals.Nodes[model.NodeReady]--
+		totals.Nodes[state]++
 	}
-	held, units, users := s.cluster.heldByQueue(), s.kinds.Units(), books.Users
+	held, units, users := s.cluster.heldByQueue(), s.kinds.Units(), totals.Users
 	for _, q := range queues {
 		status := s.tree.queueStatus(q, held[q], units)
 		for j, u := range q.users {
@@ -67,9 +67,9 @@ func (s *Scheduler) Books() *model.Books {
 			u.Report(&users[j].Usage, units, new(u.ceiling()))
 			status.ActiveUsers += min(u.Apps(), 1)
 		}
-		books.Queues, users = append(books.Queues, status), users[len(q.users):]
+		totals.Queues, users = append(totals.Queues, status), users[len(q.users):]
 	}
-	return books
+	return totals
 }
 
 // heldByQueue returns the idle room that is kept for each queue's waiting work.

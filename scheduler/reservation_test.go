@@ -132,7 +132,7 @@ func TestRefusedReservationChangesNothing(t *testing.T) {
 	r.do(r.reserve(operator, "n-1", "cpu=4", "", "eng"))
 	r.submit(cpuJob("a, queue: web", 1, 1), cpuJob("b, queue: old", 1, 1))
 	r.do(r.reload("root: {queues: {" + rest + "}}"))
-	before := r.Books()
+	before := r.Totals()
 	for _, c := range []struct {
 		node           model.NodeID
 		size, from, to string
@@ -156,7 +156,7 @@ func TestRefusedReservationChangesNothing(t *testing.T) {
 		r.refused(r.reserve(operator, c.node, c.size, c.from, c.to), c.code, c.field, c.text)
 		r.slicesAre("eng: 3/4")
 	}
-	r.equal("books", r.Books(), before)
+	r.equal("totals", r.Totals(), before)
 }
 
 func TestReloadCannotRemoveAnOwnerButFormerlyCarriesIt(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 )
 
 // rig drives a scheduler from outside, for what a scenario cannot say. Its nodes start every
-// launch at once and end nothing by themselves. The books are audited after every turn.
+// launch at once and end nothing by themselves. The totals are audited after every turn.
 type rig struct {
 	*scheduler.Scheduler
 	t        *testing.T
@@ -204,7 +204,7 @@ func (r *rig) explain(name string) model.Explanation {
 
 func (r *rig) queue(name string) model.QueueStatus {
 	r.t.Helper()
-	for _, q := range r.Books().Queues {
+	for _, q := range r.Totals().Queues {
 		if q.Path == config.Rooted(name) {
 			return q
 		}

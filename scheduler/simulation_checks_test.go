@@ -276,8 +276,8 @@ func (sim *simulation) checkState() {
 	if report := s.Audit(); len(report.Problems) > 0 {
 		sim.failf("audit: %q", report.Problems)
 	}
-	books := s.Books()
-	for _, q := range books.Queues {
+	totals := s.Totals()
+	for _, q := range totals.Queues {
 		for _, figures := range []model.Figures{q.Pending, q.Allocated, q.Available, q.Entitlement, q.Marked, q.Held, q.Reserved, q.UsedSeconds} {
 			if slices.ContainsFunc(figures[:], func(x float64) bool { return !(x >= 0) }) {
 				sim.failf("%s has a figure that is negative: %+v", q.Path, q)

@@ -54,7 +54,7 @@ func (sim *simulation) restore(snapshot *Snapshot, options Options) *Scheduler {
 		sim.failf("after restoring: %v", problems)
 	}
 	if diff := cmp.Diff(holdingsOf(sim.s), holdingsOf(restored)); diff != "" {
-		sim.failf("restoring changed the books:\n%s", diff)
+		sim.failf("restoring changed the totals:\n%s", diff)
 	}
 	return restored
 }

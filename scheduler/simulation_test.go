@@ -157,12 +157,12 @@ func (sim *simulation) command(what string, run func() error) {
 		sim.failf("%s: %v is not a Refusal", what, err)
 	}
 	if err != nil && before != nil && !slices.Equal(before, sim.fingerprint()) {
-		sim.failf("%s was refused, and changed the books", what)
+		sim.failf("%s was refused, and changed the totals", what)
 	}
 }
 
 func (sim *simulation) fingerprint() []byte {
-	text, err := json.Marshal([]any{sim.s.Books(), sim.s.Nodes("", 100), sim.s.apps.lastApp, sim.s.apps.lastSerial, len(sim.s.output.Events)})
+	text, err := json.Marshal([]any{sim.s.Totals(), sim.s.Nodes("", 100), sim.s.apps.lastApp, sim.s.apps.lastSerial, len(sim.s.output.Events)})
 	if err != nil {
 		sim.failf("%v", err)
 	}

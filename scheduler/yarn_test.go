@@ -116,7 +116,7 @@ func (c *yarnCluster) app(id model.AppID) model.AppStatus {
 
 func (c *yarnCluster) queue(path config.Path) model.QueueStatus {
 	c.t.Helper()
-	queues := c.core.Books().Queues
+	queues := c.core.Totals().Queues
 	i := slices.IndexFunc(queues, func(q model.QueueStatus) bool { return q.Path == path })
 	if i < 0 {
 		c.t.Fatalf("there is no %s", path)
@@ -194,9 +194,9 @@ func TestYARNMasterLimitFollowsTheShare(t *testing.T) {
 	} {
 		t.Run(test.cluster+" "+test.leaf, func(t *testing.T) {
 			c := yarnStart(t, "root: {queues: {a: {"+test.leaf+"}, rest: {}}}", "memory="+test.cluster)
-			books := c.core.Books()
+			totals := c.core.Totals()
 			available := c.queue("root.a").Available
-			c.wantGi("available", books.Amounts(&available)[resource.Memory], test.shareGi)
+			c.wantGi("available", totals.Amounts(&available)[resource.Memory], test.shareGi)
 
 			c.submit("u0", "a", "memory=1Gi")
 			why := yarnMust(c.core.Explain(c.submit("u0", "a", fmt.Sprintf("memory=%.0fGi", math.Ceil(test.limitGi)))))

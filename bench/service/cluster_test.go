@@ -179,7 +179,7 @@ func (c *cluster) loadBacklog(slots int, mean, run time.Duration) {
 func (c *cluster) usage() model.Usage {
 	page, err := c.ListQueues(c.tb.Context(), &heddlev1.ListQueuesRequest{PageSize: 1})
 	must(c.tb, err)
-	return wire.ReadBooks(page.GetCluster(), page.GetQueues(), nil).Queues[0].Usage
+	return wire.ReadTotals(page.GetCluster(), page.GetQueues(), nil).Queues[0].Usage
 }
 
 func (c *cluster) awaitRunning(containers int) {

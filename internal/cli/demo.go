@@ -57,11 +57,11 @@ func newDemoCommand() *cobra.Command {
 			Seconds float64                      `json:"seconds"`
 			Queues  map[config.Path]report.Queue `json:"queues"`
 			Audit   report.Audit                 `json:"audit"`
-		}{result.Ran.Seconds(), report.NewQueues(result.Books), report.NewAudit(&result.Audit)}
+		}{result.Ran.Seconds(), report.NewQueues(result.Totals), report.NewAudit(&result.Audit)}
 		return out.verdict(cmd, form.Audit.Clean, form, func(page *report.Page) {
-			root := &result.Books.Queues[0]
+			root := &result.Totals.Queues[0]
 			page.Line()
-			page.QueuesIn(result.Books, resource.CPU)
+			page.QueuesIn(result.Totals, resource.CPU)
 			page.Line()
 			page.Hanging(nil, report.Plain.Textf("In %s: %s submitted, %s started, %d preempted.",
 				report.Duration(result.Ran.Round(time.Second/10)), report.Count(root.AppsSubmitted, "app"),

@@ -66,32 +66,32 @@ func newQueuesCommand() *cobra.Command {
 	return cmd
 }
 
-func (v *queuesView) read(ctx context.Context, manager *remote.Manager) (*model.Books, error) {
-	books, err := manager.Queues(ctx, v.queue)
+func (v *queuesView) read(ctx context.Context, manager *remote.Manager) (*model.Totals, error) {
+	totals, err := manager.Queues(ctx, v.queue)
 	if err != nil {
 		return nil, err
 	}
-	if v.resource != "" && !slices.Contains(books.Kinds[:], v.resource) {
+	if v.resource != "" && !slices.Contains(totals.Kinds[:], v.resource) {
 		return nil, fmt.Errorf("the cluster has no resource %q", v.resource)
 	}
 	file, err := manager.GetConfigStatus(ctx, &heddlev1.GetConfigStatusRequest{})
 	if file.GetStatus().GetRefused() {
-		books.Warnings = append(books.Warnings,
+		totals.Warnings = append(totals.Warnings,
 			file.GetStatus().GetPath()+" was refused, so these are the queues of an earlier version; 'heddle config reload' says why")
 	}
-	return books, err
+	return totals, err
 }
 
-func newQueuesJSON(books *model.Books) queuesJSON {
-	return queuesJSON{report.NewQueues(books), report.List(books.Warnings)}
+func newQueuesJSON(totals *model.Totals) queuesJSON {
+	return queuesJSON{report.NewQueues(totals), report.List(totals.Warnings)}
 }
 
 func (v *queuesView) show(ctx context.Context, manager *remote.Manager) error {
-	books, err := v.read(ctx, manager)
+	totals, err := v.read(ctx, manager)
 	if err != nil {
 		return err
 	}
-	return v.out.print(v.cmd, newQueuesJSON(books), func(page *report.Page) { page.QueuesIn(books, v.resource) })
+	return v.out.print(v.cmd, newQueuesJSON(totals), func(page *report.Page) { page.QueuesIn(totals, v.resource) })
 }
 
 // watch outlasts a manager that is away, and ends well when it is interrupted.
@@ -102,7 +102,7 @@ func (v *queuesView) watch(ctx context.Context, manager *remote.Manager) error {
 	defer ticker.Stop()
 	for {
 		reading, cancel := context.WithTimeout(ctx, retry.DefaultTimeout)
-		books, err := v.read(reading, manager)
+		totals, err := v.read(reading, manager)
 		cancel()
 		page := report.NewPage(v.cmd.OutOrStdout())
 		switch {
@@ -116,9 +116,9 @@ func (v *queuesView) watch(ctx context.Context, manager *remote.Manager) error {
 			err = screen.Show(page)
 		case err != nil:
 		case v.out.isJSON():
-			err = report.WriteJSON(v.cmd.OutOrStdout(), newQueuesJSON(books))
+			err = report.WriteJSON(v.cmd.OutOrStdout(), newQueuesJSON(totals))
 		default:
-			page.QueuesIn(books, v.resource)
+			page.QueuesIn(totals, v.resource)
 			err = screen.Show(page)
 		}
 		if err != nil {
@@ -145,14 +145,14 @@ func newUsersCommand() *cobra.Command {
 	owner := cmd.Flags().String("owner", "", "only what this `USER` has")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
-			books, err := manager.Users(ctx, *queue, config.User(*owner))
+			totals, err := manager.Users(ctx, *queue, config.User(*owner))
 			if err != nil {
 				return err
 			}
 			users := struct {
 				Users map[string]report.Usage `json:"users"`
-			}{report.NewUsers(books)}
-			return out.print(cmd, users, func(page *report.Page) { page.Users(books) })
+			}{report.NewUsers(totals)}
+			return out.print(cmd, users, func(page *report.Page) { page.Users(totals) })
 		})
 	}
 	return cmd

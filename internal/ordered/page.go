@@ -132,7 +132,8 @@ func (p *page[S, P, V]) insert(c *cell[S, P, V], sum *S, spares *stock[S, P, V])
 	}
 	above := &cells[i]
 	above.below.insert(c, &above.sum, spares)
-	if P(sum).Absorb(&above.sum); len(*above.below) > pageSize {
+	P(sum).Absorb(&above.sum)
+	if len(*above.below) > pageSize {
 		p.split(i, c.rank, spares)
 	}
 }
@@ -214,7 +215,8 @@ func (p page[S, P, V]) move(from *Rank, to *cell[S, P, V], sum *S) outcome {
 func (p page[S, P, V]) slide(value *V, rank Rank) *cell[S, P, V] {
 	from := 0
 	for p[from].value != value {
-		if from++; from == len(p) {
+		from++
+		if from == len(p) {
 			return nil
 		}
 	}

@@ -131,7 +131,8 @@ func (r *Ranking[S, P, V]) Put(value *V, place *Place, rank Rank, sum S) {
 }
 
 func (r *Ranking[S, P, V]) add(c *cell[S, P, V]) {
-	if r.root.insert(c, &r.sum, &r.spares); len(r.root) > pageSize {
+	r.root.insert(c, &r.sum, &r.spares)
+	if len(r.root) > pageSize {
 		r.root = page[S, P, V]{{rank: r.root[pageSize].rank, below: new(r.root)}}
 		r.root.split(0, c.rank, &r.spares)
 	}

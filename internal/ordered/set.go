@@ -59,4 +59,3 @@ func SwapOut[T any](items *[]T, slot int) (moved T) {
 	*items = (*items)[:last]
 	return moved
 }
-

@@ -65,7 +65,7 @@ func (s *Server) newDashboard() *web.Dashboard {
 
 // queueMetrics falls back on older ones while the loop is held up, which is when metrics matter most.
 // A standby has none.
-func (s *Server) queueMetrics(ctx context.Context) (*model.Books, config.Metrics, error) {
+func (s *Server) queueMetrics(ctx context.Context) (*model.Totals, config.Metrics, error) {
 	ctx, cancel := context.WithTimeout(ctx, loopTimeout)
 	defer cancel()
 	leadership, _ := s.leaderState.Get()
@@ -79,7 +79,7 @@ func (s *Server) queueMetrics(ctx context.Context) (*model.Books, config.Metrics
 	if err != nil {
 		return nil, config.Metrics{}, err
 	}
-	return view.Books, view.Config.Metrics, nil
+	return view.Totals, view.Config.Metrics, nil
 }
 
 func answerProbe(w http.ResponseWriter, err error) {

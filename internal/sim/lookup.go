@@ -34,7 +34,7 @@ func (c *checker) lookUp(s expectation, entry yamldoc.Entry) (child expectation,
 func (c *checker) mayLack(in reflect.Value, key string, want yamldoc.Node) bool {
 	switch in.Interface().(type) {
 	case report.Resources:
-		return exists(want, "resource", resource.Name(key), slices.Values(c.state.books.Kinds[:]))
+		return exists(want, "resource", resource.Name(key), slices.Values(c.state.totals.Kinds[:]))
 	case map[model.NodeID]int:
 		id := model.NodeID(key)
 		return c.run.nodes[id] || exists(want, "node", id, maps.Keys(c.run.nodes))

@@ -27,7 +27,7 @@ func (r *Result) Draw(page *report.Page) {
 }
 
 func (s *State) draw(page *report.Page, number int) {
-	title := report.Bold.Textf("== Step %d, at %v", number, time.Duration(s.books.At))
+	title := report.Bold.Textf("== Step %d, at %v", number, time.Duration(s.totals.At))
 	if s.action != "" {
 		title = report.Join(title, report.Bold.Text(": "+s.action))
 	}
@@ -35,10 +35,10 @@ func (s *State) draw(page *report.Page, number int) {
 	for line := range strings.Lines(s.Refused) {
 		page.Hanging(report.Bad.Text("refused: "), report.Plain.Text(strings.TrimSuffix(line, "\n")))
 	}
-	page.Queues(s.books)
+	page.Queues(s.totals)
 	if len(s.statuses) > 0 {
 		page.Line()
-		page.Apps(s.statuses, s.books.At)
+		page.Apps(s.statuses, s.totals.At)
 	}
 }
 

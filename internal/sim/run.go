@@ -46,7 +46,7 @@ type State struct {
 
 	// The same again, in the form that a terminal page is drawn from.
 	action   string
-	books    *model.Books
+	totals   *model.Totals
 	statuses []model.AppStatus
 }
 
@@ -138,8 +138,8 @@ func (r *run) take(ctx context.Context, s *step) (State, error) {
 		return State{}, err
 	}
 
-	state.books = r.core.Books()
-	state.Queues, state.Users = report.NewQueues(state.books), report.NewUsers(state.books)
+	state.totals = r.core.Totals()
+	state.Queues, state.Users = report.NewQueues(state.totals), report.NewUsers(state.totals)
 	state.statuses = slices.Concat(r.finished, r.liveApps())
 	slices.SortFunc(state.statuses, func(a, b model.AppStatus) int { return cmp.Compare(a.ID, b.ID) })
 	state.Apps = make(map[string]report.App, len(state.statuses))

@@ -31,8 +31,8 @@ import (
 
 var everyUser = config.Metrics{PerUser: true, MaxUsers: 1_000_000}
 
-// sampleBooks has a different number in every figure, so that a series cannot show another's.
-func sampleBooks() *model.Books {
+// sampleTotals has a different number in every figure, so that a series cannot show another's.
+func sampleTotals() *model.Totals {
 	usage := model.Usage{
 		Pending: model.Figures{1.5, 2, 3}, Allocated: model.Figures{4, 5, 6}, Available: model.Figures{7, 8, 9},
 		PendingContainers: 10, AllocatedContainers: 11, AppsPending: 12, AppsRunning: 13,
@@ -49,7 +49,7 @@ func sampleBooks() *model.Books {
 		ActiveUsers: 45, StarvedSeconds: 46,
 	}
 	leaf.Grants.NodeLocal, leaf.Grants.RackLocal, leaf.Grants.OffRack, leaf.Grants.NoPreference = 47, 48, 49, 50
-	return &model.Books{
+	return &model.Totals{
 		Kinds:  [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU},
 		Queues: []model.QueueStatus{leaf},
 		Users:  []model.UserStatus{{Queue: "root.a", User: `o"hara\é`, Usage: usage}},
@@ -57,8 +57,8 @@ func sampleBooks() *model.Books {
 	}
 }
 
-func sourceOf(books *model.Books, settings config.Metrics) Source {
-	return func(context.Context) (*model.Books, config.Metrics, error) { return books, settings, nil }
+func sourceOf(totals *model.Totals, settings config.Metrics) Source {
+	return func(context.Context) (*model.Totals, config.Metrics, error) { return totals, settings, nil }
 }
 
 func fullRegistry() *prometheus.Registry {
@@ -89,8 +89,8 @@ func scrape(service prometheus.Gatherer, source Source) string {
 	return get(quietHandler(service, source), "").Body.String()
 }
 
-func scrapeBooks(books *model.Books, settings config.Metrics) string {
-	return scrape(prometheus.Gatherers{}, sourceOf(books, settings))
+func scrapeTotals(totals *model.Totals, settings config.Metrics) string {
+	return scrape(prometheus.Gatherers{}, sourceOf(totals, settings))
 }
 
 type sample struct {
@@ -125,11 +125,11 @@ func samples(t *testing.T, text string) map[string][]sample {
 
 // The file pins every name, label, type and help, none of which may change.
 func TestSeries(t *testing.T) {
-	want, err := os.ReadFile("testdata/books.prom")
+	want, err := os.ReadFile("testdata/totals.prom")
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := scrapeBooks(sampleBooks(), everyUser)
+	got := scrapeTotals(sampleTotals(), everyUser)
 	if diff := cmp.Diff(slices.Sorted(strings.Lines(string(want))), slices.Sorted(strings.Lines(got))); diff != "" {
 		t.Error(diff)
 	}
@@ -148,16 +148,16 @@ func TestNamesStayText(t *testing.T) {
 		`a"b`, `back\`, `\n`, `\"`, "line\nbreak", "cr\r\ttab\x00", "é 名 🧵", `a",queue="b`, "# HELP x y", "{},=",
 		"x\"} 1\nheddle_nodes{state=\"forged\"} 9\n#",
 	}
-	books := sampleBooks()
-	books.Queues[0].Path, books.Kinds[2], books.Users = "root.\"\\\n", "\"\\\n", nil
+	totals := sampleTotals()
+	totals.Queues[0].Path, totals.Kinds[2], totals.Users = "root.\"\\\n", "\"\\\n", nil
 	for _, name := range append([]string{"not\xffutf8"}, names...) {
-		books.Users = append(books.Users, model.UserStatus{Queue: books.Queues[0].Path, User: config.User(name)})
+		totals.Users = append(totals.Users, model.UserStatus{Queue: totals.Queues[0].Path, User: config.User(name)})
 	}
-	all := samples(t, scrape(fullRegistry(), sourceOf(books, everyUser)))
+	all := samples(t, scrape(fullRegistry(), sourceOf(totals, everyUser)))
 	var got []string
 	for _, s := range all["heddle_user_pending_resource"] {
 		if got = append(got, s.labels["user"]); len(s.labels) != 3 ||
-			s.labels["queue"] != string(books.Queues[0].Path) || s.labels["resource"] != string(books.Kinds[2]) {
+			s.labels["queue"] != string(totals.Queues[0].Path) || s.labels["resource"] != string(totals.Kinds[2]) {
 			t.Errorf("the labels are %q", s.labels)
 		}
 	}
@@ -170,19 +170,19 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestValuesAreExact(t *testing.T) {
-	books := sampleBooks()
+	totals := sampleTotals()
 	for _, value := range []float64{0, 1, -1, 0.001, 999_999, 999_999.5, 1e6, 1<<53 - 1, 1e300, math.Inf(1)} {
-		books.Queues[0].Max[0] = value
-		if got := samples(t, scrapeBooks(books, everyUser))["heddle_queue_max_cpu_cores"][0].value; got != value {
+		totals.Queues[0].Max[0] = value
+		if got := samples(t, scrapeTotals(totals, everyUser))["heddle_queue_max_cpu_cores"][0].value; got != value {
 			t.Errorf("%v was read as %v", value, got)
 		}
 	}
 }
 
 func TestUsersHaveAvailableOnlyInLeaves(t *testing.T) {
-	books := sampleBooks()
-	books.Queues[0].Leaf = false
-	all := samples(t, scrapeBooks(books, everyUser))
+	totals := sampleTotals()
+	totals.Queues[0].Leaf = false
+	all := samples(t, scrapeTotals(totals, everyUser))
 	for name, want := range map[string]int{
 		"heddle_user_available_cpu_cores":  0,
 		"heddle_user_available_resource":   0,
@@ -196,26 +196,26 @@ func TestUsersHaveAvailableOnlyInLeaves(t *testing.T) {
 }
 
 func TestUserSettings(t *testing.T) {
-	books := sampleBooks()
-	books.Users = []model.UserStatus{
+	totals := sampleTotals()
+	totals.Users = []model.UserStatus{
 		{Queue: "root.a", User: "idle1"},
 		{Queue: "root.a", User: "idle2"},
 		{Queue: "root.a", User: "working", Usage: model.Usage{AppsPending: 1}},
 	}
-	capped := scrapeBooks(books, config.Metrics{PerUser: true, MaxUsers: 2})
+	capped := scrapeTotals(totals, config.Metrics{PerUser: true, MaxUsers: 2})
 	for text, want := range map[string]bool{"working": true, "idle1": true, "idle2": false, "heddle_metrics_omitted_user_records 1": true} {
 		if strings.Contains(capped, text) != want {
 			t.Errorf("want %q to be there: %t, in\n%s", text, want, capped)
 		}
 	}
-	if got := scrapeBooks(books, config.Metrics{MaxUsers: 2}); strings.Contains(got, userPrefix) {
+	if got := scrapeTotals(totals, config.Metrics{MaxUsers: 2}); strings.Contains(got, userPrefix) {
 		t.Errorf("with perUser off there are series of users in\n%s", got)
 	}
 }
 
-func TestServiceMetricsOutliveTheBooks(t *testing.T) {
+func TestServiceMetricsOutliveTheTotals(t *testing.T) {
 	var log strings.Builder
-	reply := get(NewHandler(fullRegistry(), func(context.Context) (*model.Books, config.Metrics, error) {
+	reply := get(NewHandler(fullRegistry(), func(context.Context) (*model.Totals, config.Metrics, error) {
 		return nil, config.Metrics{}, errors.New("held up")
 	}, slog.New(slog.NewTextHandler(&log, nil))), "")
 	if all := samples(t, reply.Body.String()); len(all["heddle_leader"]) != 1 || !strings.Contains(log.String(), "held up") {
@@ -224,7 +224,7 @@ func TestServiceMetricsOutliveTheBooks(t *testing.T) {
 }
 
 func TestCompression(t *testing.T) {
-	handler, want := quietHandler(prometheus.Gatherers{}, sourceOf(sampleBooks(), everyUser)), scrapeBooks(sampleBooks(), everyUser)
+	handler, want := quietHandler(prometheus.Gatherers{}, sourceOf(sampleTotals(), everyUser)), scrapeTotals(sampleTotals(), everyUser)
 	for encoding, zipped := range map[string]bool{"gzip": true, "br, GZIP; q=0.5": true, "gzip;q=0": false, "zstd": false, "identity": false} {
 		reply := get(handler, encoding)
 		if got := reply.Header().Get("Content-Encoding"); (got == "gzip") != zipped {
@@ -246,7 +246,7 @@ func TestCompression(t *testing.T) {
 func TestScrapesAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answer := make(chan struct{})
-		handler := quietHandler(prometheus.Gatherers{}, func(context.Context) (*model.Books, config.Metrics, error) {
+		handler := quietHandler(prometheus.Gatherers{}, func(context.Context) (*model.Totals, config.Metrics, error) {
 			<-answer
 			return nil, config.Metrics{}, nil
 		})
@@ -268,7 +268,7 @@ func TestTheManualNamesEveryServiceMetric(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for series := range samples(t, scrape(fullRegistry(), sourceOf(sampleBooks(), everyUser))) {
+	for series := range samples(t, scrape(fullRegistry(), sourceOf(sampleTotals(), everyUser))) {
 		name, ours := strings.CutPrefix(series, "heddle_")
 		name = strings.TrimPrefix(strings.TrimPrefix(name, "queue_"), "user_")
 		// The manual lists the three series of a figure once, by what they begin with.
@@ -284,18 +284,18 @@ func TestTheManualNamesEveryServiceMetric(t *testing.T) {
 }
 
 func BenchmarkScrape(b *testing.B) {
-	books := sampleBooks()
-	queue, user := books.Queues[0], books.Users[0]
-	books.Queues, books.Users = nil, nil
+	totals := sampleTotals()
+	queue, user := totals.Queues[0], totals.Users[0]
+	totals.Queues, totals.Users = nil, nil
 	for q := range 1000 {
 		queue.Path = config.Root.Child(fmt.Sprint("q", q))
-		books.Queues = append(books.Queues, queue)
+		totals.Queues = append(totals.Queues, queue)
 		for u := range 10 {
 			user.Queue, user.User = queue.Path, config.User(fmt.Sprint("u", u))
-			books.Users = append(books.Users, user)
+			totals.Users = append(totals.Users, user)
 		}
 	}
-	handler := quietHandler(fullRegistry(), sourceOf(books, everyUser))
+	handler := quietHandler(fullRegistry(), sourceOf(totals, everyUser))
 	for _, encoding := range []string{"identity", "gzip"} {
 		b.Run(encoding, func(b *testing.B) {
 			b.ReportAllocs()

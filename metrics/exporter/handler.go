@@ -24,9 +24,9 @@ const (
 	bufferSize = 64 << 10
 )
 
-// Source returns the books to export, which are not changed afterwards, and the settings that
-// were in force with them. A standby has no books.
-type Source func(context.Context) (*model.Books, config.Metrics, error)
+// Source returns the totals to export, which are not changed afterwards, and the settings that
+// were in force with them. A standby has no totals.
+type Source func(context.Context) (*model.Totals, config.Metrics, error)
 
 type handler struct {
 	service prometheus.Gatherer
@@ -36,7 +36,7 @@ type handler struct {
 	scrapes chan struct{}
 }
 
-// NewHandler serves the server's own metrics and the books, in the Prometheus text format. If one
+// NewHandler serves the server's own metrics and the totals, in the Prometheus text format. If one
 // of the two cannot be read, it logs why and serves the other.
 func NewHandler(service prometheus.Gatherer, source Source, logger *slog.Logger) http.Handler {
 	return &handler{service: service, source: source, logger: logger, scrapes: make(chan struct{}, maxScrapes)}
@@ -74,10 +74,10 @@ func (y yielding) Write(p []byte) (int, error) {
 }
 
 func (h *handler) write(ctx context.Context, out *bufio.Writer) error {
-	books, settings, err := h.source(ctx)
+	totals, settings, err := h.source(ctx)
 	if err != nil {
 		h.logger.Warn("a scrape goes without the figures of queues, users and nodes", "error", err)
-		books = nil
+		totals = nil
 	}
 	families, err := h.service.Gather()
 	if err != nil {
@@ -88,8 +88,8 @@ func (h *handler) write(ctx context.Context, out *bufio.Writer) error {
 			return err
 		}
 	}
-	if books != nil {
-		writeBooks(newText(out), books, settings)
+	if totals != nil {
+		writeTotals(newText(out), totals, settings)
 	}
 	return out.Flush()
 }

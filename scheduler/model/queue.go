@@ -15,7 +15,7 @@ const (
 	QueueDraining QueueState = "draining" // removed from the file, and not yet empty
 )
 
-// Figures are amounts by position, in cores, bytes and counts. Books.Kinds names the positions.
+// Figures are amounts by position, in cores, bytes and counts. Totals.Kinds names the positions.
 type Figures [resource.MaxKinds]float64
 
 // Usage is a copy of the QueueMetrics of a queue, or of a user in it.
@@ -56,8 +56,8 @@ type UserStatus struct {
 	Usage
 }
 
-// Books is a copy of every queue's and every user's QueueMetrics at one instant.
-type Books struct {
+// Totals is a copy of every queue's and every user's QueueMetrics at one instant.
+type Totals struct {
 	At Time
 	// Kinds names the positions of Figures. An unused position has no name.
 	Kinds [resource.MaxKinds]resource.Name
@@ -71,7 +71,7 @@ type Books struct {
 }
 
 // Amounts names the figures, and leaves out the kinds other than cpu and memory that are 0.
-func (b *Books) Amounts(figures *Figures) Amounts {
+func (b *Totals) Amounts(figures *Figures) Amounts {
 	amounts := Amounts{}
 	for k, name := range b.Kinds {
 		if figures[k] != 0 || name == resource.CPU || name == resource.Memory {
@@ -81,9 +81,9 @@ func (b *Books) Amounts(figures *Figures) Amounts {
 	return amounts
 }
 
-// AuditReport is the result of recounting the books from the containers.
+// AuditReport is the result of recounting the totals from the containers.
 type AuditReport struct {
 	Queues, Users, Apps, Nodes, Containers int
-	// Problems is empty if the books balance.
+	// Problems is empty if the totals balance.
 	Problems []string
 }

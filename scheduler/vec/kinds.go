@@ -76,7 +76,7 @@ func (t *Kinds) List(v *resource.Vector) resource.List {
 
 // Amounts converts a portion to what reports show.
 func (t *Kinds) Amounts(p Portion) model.Amounts {
-	return (&model.Books{Kinds: *t}).Amounts(new(t.Units().Figures(&p)))
+	return (&model.Totals{Kinds: *t}).Amounts(new(t.Units().Figures(&p)))
 }
 
 func (t *Kinds) String() string {

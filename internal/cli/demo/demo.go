@@ -37,9 +37,9 @@ type Options struct {
 
 // Result is the cluster as it was when the demo stopped.
 type Result struct {
-	Ran   time.Duration
-	Books *model.Books
-	Audit model.AuditReport
+	Ran    time.Duration
+	Totals *model.Totals
+	Audit  model.AuditReport
 }
 
 // Run runs the demo until its time is up or ctx ends, audits the cluster, and leaves nothing
@@ -103,7 +103,7 @@ func (d *demo) step(ctx context.Context) error {
 		}
 	}
 	now := frame{elapsed: time.Since(d.began), live: live, file: d.cluster.server.ConfigStatus()}
-	now.books, err = manager.Queues(ctx, "")
+	now.totals, err = manager.Queues(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (d *demo) submit(ctx context.Context, next arrival) error {
 
 func (d *demo) result(ctx context.Context) (*Result, error) {
 	ran := time.Since(d.began)
-	books, err := d.cluster.manager.Queues(ctx, "")
+	totals, err := d.cluster.manager.Queues(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -134,5 +134,5 @@ func (d *demo) result(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Ran: ran, Books: books, Audit: wire.ReadAudit(audit)}, nil
+	return &Result{Ran: ran, Totals: totals, Audit: wire.ReadAudit(audit)}, nil
 }

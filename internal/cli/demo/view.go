@@ -18,7 +18,7 @@ import (
 // frame is the cluster at one moment.
 type frame struct {
 	elapsed time.Duration
-	books   *model.Books
+	totals  *model.Totals
 	live    []model.AppStatus
 	file    *heddlev1.ConfigStatus
 	refusal string
@@ -70,8 +70,8 @@ func (v *view) drawScreen(page *report.Page, now *frame) {
 	page.Line(report.Bold.Text("Heddle demo"), report.Faint.Textf("   %s   Ctrl-C stops it   Dashboard: ", clock), report.Accent.Text(v.dashboard))
 
 	tree, news, help := &report.Page{Terminal: page.Terminal}, &report.Page{Terminal: page.Terminal}, &report.Page{Terminal: page.Terminal}
-	tree.QueuesIn(now.books, resource.CPU)
-	drawReload(news, now.file, now.books.At)
+	tree.QueuesIn(now.totals, resource.CPU)
+	drawReload(news, now.file, now.totals.At)
 	if now.refusal != "" {
 		news.Hanging(nil, report.Notice.Text(now.refusal))
 	}
@@ -79,7 +79,7 @@ func (v *view) drawScreen(page *report.Page, now *frame) {
 
 	// Besides its rows, the tree has five lines around them and one to spare for a note.
 	room := page.Height - page.Len() - help.Len()
-	treeLines := min(len(now.books.Queues)+6, room-min(news.Len(), linesForNews))
+	treeLines := min(len(now.totals.Queues)+6, room-min(news.Len(), linesForNews))
 	newsLines := min(room-treeLines, 3*linesForNews)
 	page.Append(tree, treeLines)
 	page.Append(news, newsLines)
@@ -102,7 +102,7 @@ func (v *view) drawLog(page *report.Page, now *frame) {
 		v.nextTree = now.elapsed + treeInterval
 		page.Line()
 		page.Linef("After %s:", report.Duration(now.elapsed))
-		page.QueuesIn(now.books, resource.CPU)
+		page.QueuesIn(now.totals, resource.CPU)
 		if now.refusal != "" {
 			page.Linef("%s", now.refusal)
 		}

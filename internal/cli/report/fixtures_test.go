@@ -21,7 +21,7 @@ func amountsOf(cpu float64) model.Amounts {
 
 // The samples take their users' text as an argument, so that a test can make all of it awkward.
 
-func sampleBooks(text string) *model.Books {
+func sampleTotals(text string) *model.Totals {
 	queue := func(path config.Path, policy config.Policy, leaf bool, used, share, limit, pending, marked float64) model.QueueStatus {
 		return model.QueueStatus{
 			Path: path, Policy: policy, State: model.QueueRunning, Leaf: leaf,
@@ -29,7 +29,7 @@ func sampleBooks(text string) *model.Books {
 			Share: cores(share), Max: cores(limit), Marked: cores(marked),
 		}
 	}
-	books := &model.Books{
+	totals := &model.Totals{
 		Kinds: [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU},
 		Queues: []model.QueueStatus{
 			queue("root", config.Capacity, false, 100, 100, 100, 52.5, 20),
@@ -42,11 +42,11 @@ func sampleBooks(text string) *model.Books {
 		Nodes:    map[model.NodeState]int{model.NodeReady: 9, model.NodeDraining: 1},
 		Warnings: []string{"a warning about " + text},
 	}
-	books.Queues[5].State = model.QueueDraining
+	totals.Queues[5].State = model.QueueDraining
 	for _, i := range []int{0, 4} {
-		books.Users = append(books.Users, model.UserStatus{Queue: books.Queues[i].Path, User: config.User(text), Usage: books.Queues[4].Usage})
+		totals.Users = append(totals.Users, model.UserStatus{Queue: totals.Queues[i].Path, User: config.User(text), Usage: totals.Queues[4].Usage})
 	}
-	return books
+	return totals
 }
 
 func sampleApp(text string) model.AppStatus {
@@ -107,8 +107,8 @@ func samplePages(text string) map[string]func(*Page) {
 	app, nodes := sampleApp(text), sampleNodes(text)
 	waiting := model.AppStatus{ID: 113, Name: "日本語", User: "zoë", Queue: "root.prod.研究", State: model.AppPending}
 	return map[string]func(*Page){
-		"queues":       func(p *Page) { p.Queues(sampleBooks(text)) },
-		"users":        func(p *Page) { p.Users(sampleBooks(text)) },
+		"queues":       func(p *Page) { p.Queues(sampleTotals(text)) },
+		"users":        func(p *Page) { p.Users(sampleTotals(text)) },
 		"apps":         func(p *Page) { p.Apps([]model.AppStatus{app, waiting}, at(200)) },
 		"app":          func(p *Page) { p.App(&app, at(200), 1) },
 		"progress":     func(p *Page) { p.Progress(&app) },

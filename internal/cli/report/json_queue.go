@@ -53,49 +53,49 @@ type Grants struct {
 }
 
 // NewQueues returns every queue's JSON form, by path.
-func NewQueues(books *model.Books) map[config.Path]Queue {
-	queues := make(map[config.Path]Queue, len(books.Queues))
-	for i := range books.Queues {
-		queues[books.Queues[i].Path] = NewQueue(books, &books.Queues[i])
+func NewQueues(totals *model.Totals) map[config.Path]Queue {
+	queues := make(map[config.Path]Queue, len(totals.Queues))
+	for i := range totals.Queues {
+		queues[totals.Queues[i].Path] = NewQueue(totals, &totals.Queues[i])
 	}
 	return queues
 }
 
 // NewUsers returns every user's usage in every queue, by "PATH/USER".
-func NewUsers(books *model.Books) map[string]Usage {
-	users := make(map[string]Usage, len(books.Users))
-	for i := range books.Users {
-		user := &books.Users[i]
-		users[string(user.Queue)+"/"+string(user.User)] = NewUsage(books, &user.Usage)
+func NewUsers(totals *model.Totals) map[string]Usage {
+	users := make(map[string]Usage, len(totals.Users))
+	for i := range totals.Users {
+		user := &totals.Users[i]
+		users[string(user.Queue)+"/"+string(user.User)] = NewUsage(totals, &user.Usage)
 	}
 	return users
 }
 
 // NewQueue returns the JSON form of a queue.
-func NewQueue(books *model.Books, queue *model.QueueStatus) Queue {
+func NewQueue(totals *model.Totals, queue *model.QueueStatus) Queue {
 	return Queue{
 		Policy: queue.Policy, State: queue.State, Leaf: queue.Leaf, AutoCreated: queue.AutoCreated,
-		Usage:          NewUsage(books, &queue.Usage),
-		Share:          named(books, &queue.Share),
-		Entitlement:    named(books, &queue.Entitlement),
-		Max:            named(books, &queue.Max),
-		Marked:         named(books, &queue.Marked),
-		Held:           named(books, &queue.Held),
-		Reserved:       named(books, &queue.Reserved),
+		Usage:          NewUsage(totals, &queue.Usage),
+		Share:          named(totals, &queue.Share),
+		Entitlement:    named(totals, &queue.Entitlement),
+		Max:            named(totals, &queue.Max),
+		Marked:         named(totals, &queue.Marked),
+		Held:           named(totals, &queue.Held),
+		Reserved:       named(totals, &queue.Reserved),
 		ActiveUsers:    queue.ActiveUsers,
 		Grants:         Grants(queue.Grants),
-		UsedSeconds:    named(books, &queue.UsedSeconds),
-		LostSeconds:    named(books, &queue.LostSeconds),
+		UsedSeconds:    named(totals, &queue.UsedSeconds),
+		LostSeconds:    named(totals, &queue.LostSeconds),
 		StarvedSeconds: queue.StarvedSeconds,
 	}
 }
 
 // NewUsage returns the JSON form of a queue's or a user's usage.
-func NewUsage(books *model.Books, usage *model.Usage) Usage {
+func NewUsage(totals *model.Totals, usage *model.Usage) Usage {
 	return Usage{
-		Pending:             named(books, &usage.Pending),
-		Allocated:           named(books, &usage.Allocated),
-		Available:           named(books, &usage.Available),
+		Pending:             named(totals, &usage.Pending),
+		Allocated:           named(totals, &usage.Allocated),
+		Available:           named(totals, &usage.Available),
 		PendingContainers:   usage.PendingContainers,
 		AllocatedContainers: usage.AllocatedContainers,
 		AppsSubmitted:       usage.AppsSubmitted,
@@ -110,6 +110,6 @@ func NewUsage(books *model.Books, usage *model.Usage) Usage {
 	}
 }
 
-func named(books *model.Books, figures *model.Figures) Resources {
-	return NewResources(books.Amounts(figures))
+func named(totals *model.Totals, figures *model.Figures) Resources {
+	return NewResources(totals.Amounts(figures))
 }

@@ -59,23 +59,23 @@ func TestAppJSON(t *testing.T) {
 }
 
 func TestQueueAndUserJSON(t *testing.T) {
-	books := sampleBooks("ana")
+	totals := sampleTotals("ana")
 	usage := model.Usage{
 		Pending: model.Figures{0.5}, Allocated: model.Figures{1, 2, 3}, Available: model.Figures{4},
 		PendingContainers: 5, AllocatedContainers: 6, AppsPending: 7, AppsRunning: 8,
 	}
 	usage.AppsSubmitted, usage.AppsSucceeded, usage.AppsFailed, usage.AppsKilled = 9, 10, 11, 12
 	usage.ContainersAllocated, usage.ContainersReleased, usage.ContainersPreempted = 13, 14, 15
-	dev := &books.Queues[4]
-	dev.Usage, books.Users[1].Usage = usage, usage
+	dev := &totals.Queues[4]
+	dev.Usage, totals.Users[1].Usage = usage, usage
 	dev.Entitlement, dev.Reserved = model.Figures{16}, model.Figures{17}
 
 	const wantUsage = `{"pending": {"cpu": 0.5, "memory": 0}, "allocated": {"cpu": 1, "memory": 2, "gpu": 3},
 		"available": {"cpu": 4, "memory": 0}, "pendingContainers": 5, "allocatedContainers": 6, "appsPending": 7, "appsRunning": 8,
 		"appsSubmitted": 9, "appsSucceeded": 10, "appsFailed": 11, "appsKilled": 12,
 		"containersAllocated": 13, "containersReleased": 14, "containersPreempted": 15}`
-	wantFields(t, decoded(t, NewUsers(books)["root.dev/ana"]), wantUsage)
-	queue := decoded(t, NewQueues(books)["root.dev"])
+	wantFields(t, decoded(t, NewUsers(totals)["root.dev/ana"]), wantUsage)
+	queue := decoded(t, NewQueues(totals)["root.dev"])
 	wantFields(t, queue, wantUsage)
 	wantFields(t, queue, `{"policy": "capacity", "state": "running", "share": {"cpu": 40, "memory": 85899345920},
 		"entitlement": {"cpu": 16, "memory": 0}, "max": {"cpu": 80, "memory": 171798691840},

@@ -14,30 +14,30 @@ import (
 )
 
 // Queues adds the queue tree, measured in the resource that is most in demand.
-func (p *Page) Queues(books *model.Books) { p.QueuesIn(books, "") }
+func (p *Page) Queues(totals *model.Totals) { p.QueuesIn(totals, "") }
 
 // QueuesIn adds the queue tree, measured in one of the cluster's resources; with no name, the one
 // that is most in demand.
-func (p *Page) QueuesIn(books *model.Books, name resource.Name) {
-	if len(books.Queues) == 0 {
+func (p *Page) QueuesIn(totals *model.Totals, name resource.Name) {
+	if len(totals.Queues) == 0 {
 		p.Linef("No queues.")
 		return
 	}
-	kind := slices.Index(books.Kinds[:], name)
+	kind := slices.Index(totals.Kinds[:], name)
 	if name == "" || kind < 0 {
-		kind = scarcest(&books.Queues[0])
+		kind = scarcest(&totals.Queues[0])
 	}
-	p.cluster(books)
+	p.cluster(totals)
 	p.Line()
-	p.tree(books, kind)
+	p.tree(totals, kind)
 	p.Line()
-	p.Hanging(nil, Faint.Textf("In %s:  ", books.Kinds[kind]),
+	p.Hanging(nil, Faint.Textf("In %s:  ", totals.Kinds[kind]),
 		Good.Text(usedCell), Faint.Text(" used  "), Bad.Text(markedCell), Faint.Text(" marked for preemption  "),
 		Accent.Text(pendingCell), Faint.Text(" pending  "), Plain.Text(limitMark), Faint.Text(" the queue's share"))
-	p.hiddenLimits(books, kind)
-	p.keptIdle(books, "Reserved and idle: ", func(queue *model.QueueStatus) *model.Figures { return &queue.Reserved })
-	p.keptIdle(books, "Held for waiting work: ", func(queue *model.QueueStatus) *model.Figures { return &queue.Held })
-	p.Warnings(books.Warnings)
+	p.hiddenLimits(totals, kind)
+	p.keptIdle(totals, "Reserved and idle: ", func(queue *model.QueueStatus) *model.Figures { return &queue.Reserved })
+	p.keptIdle(totals, "Held for waiting work: ", func(queue *model.QueueStatus) *model.Figures { return &queue.Held })
+	p.Warnings(totals.Warnings)
 }
 
 // scarcest returns the kind of which the largest part of a queue's max is used or asked for.
@@ -52,13 +52,13 @@ func scarcest(top *model.QueueStatus) int {
 }
 
 // cluster adds one line on the nodes, and on how much of each resource is used.
-func (p *Page) cluster(books *model.Books) {
+func (p *Page) cluster(totals *model.Totals) {
 	total := 0
 	var troubled []string
-	for _, state := range slices.Sorted(maps.Keys(books.Nodes)) {
-		total += books.Nodes[state]
-		if state != model.NodeReady && books.Nodes[state] > 0 {
-			troubled = append(troubled, strconv.Itoa(books.Nodes[state])+" "+string(state))
+	for _, state := range slices.Sorted(maps.Keys(totals.Nodes)) {
+		total += totals.Nodes[state]
+		if state != model.NodeReady && totals.Nodes[state] > 0 {
+			troubled = append(troubled, strconv.Itoa(totals.Nodes[state])+" "+string(state))
 		}
 	}
 	if total == 0 {
@@ -69,8 +69,8 @@ func (p *Page) cluster(books *model.Books) {
 	if len(troubled) > 0 {
 		line = Join(line, Notice.Textf(" (%s)", strings.Join(troubled, ", ")))
 	}
-	top := &books.Queues[0]
-	size, used := named(books, &top.Share), named(books, &top.Allocated)
+	top := &totals.Queues[0]
+	size, used := named(totals, &top.Share), named(totals, &top.Allocated)
 	for _, name := range size.names() {
 		if size[name] > 0 && top.Path == config.Root {
 			line = Join(line, Plain.Textf("   %s %s/%s", name, Amount(name, used[name]), Amount(name, size[name])),
@@ -80,7 +80,7 @@ func (p *Page) cluster(books *model.Books) {
 	p.Hanging(nil, line)
 }
 
-func (p *Page) tree(books *model.Books, kind int) {
+func (p *Page) tree(totals *model.Totals, kind int) {
 	const (
 		pipeWidth        = 110
 		widthForApps     = 100
@@ -89,7 +89,7 @@ func (p *Page) tree(books *model.Books, kind int) {
 	)
 	width := cmp.Or(p.Width, pipeWidth)
 	showApps := width >= widthForApps
-	names := treeNames(books.Queues)
+	names := treeNames(totals.Queues)
 	// The bar's width must not depend on the figures, or a live view would shiver.
 	room := width - figures - slices.MaxFunc(names, func(a, b Text) int { return a.width() - b.width() }).width()
 	if showApps {
@@ -104,9 +104,9 @@ func (p *Page) tree(books *model.Books, kind int) {
 		{Title: "PENDING", Right: true}, {Title: "MARKED", Right: true},
 		{Title: "APPS", Right: true, Optional: true}, {Title: "WAITING", Right: true, Optional: true},
 	}}
-	name := books.Kinds[kind]
-	for i := range books.Queues {
-		queue := &books.Queues[i]
+	name := totals.Kinds[kind]
+	for i := range totals.Queues {
+		queue := &totals.Queues[i]
 		now := load{used: queue.Allocated[kind], marked: queue.Marked[kind], pending: queue.Pending[kind]}
 		var apps, waiting Text
 		if showApps {
@@ -163,11 +163,11 @@ func branches(paths []config.Path) []Text {
 
 // hiddenLimits names the queues that seem to have room only because the tree shows another
 // resource than the one that stops them.
-func (p *Page) hiddenLimits(books *model.Books, shown int) {
-	for k, name := range books.Kinds {
+func (p *Page) hiddenLimits(totals *model.Totals, shown int) {
+	for k, name := range totals.Kinds {
 		var full []string
-		for i := range books.Queues {
-			queue := &books.Queues[i]
+		for i := range totals.Queues {
+			queue := &totals.Queues[i]
 			if k != shown && queue.Pending[k] > 0 && queue.Max[k] > 0 && queue.Allocated[k] >= queue.Max[k] {
 				full = append(full, string(queue.Path))
 			}
@@ -180,24 +180,24 @@ func (p *Page) hiddenLimits(books *model.Books, shown int) {
 
 // keptIdle says for whom room is kept, without which work would seem to wait beside an idle
 // cluster. The figures roll up the tree, so each queue is given what its children do not explain.
-func (p *Page) keptIdle(books *model.Books, label string, kept func(*model.QueueStatus) *model.Figures) {
+func (p *Page) keptIdle(totals *model.Totals, label string, kept func(*model.QueueStatus) *model.Figures) {
 	const roundingError = 1e-6
 	below := map[config.Path]model.Figures{}
-	for i := range books.Queues {
-		parent := books.Queues[i].Path.Parent()
+	for i := range totals.Queues {
+		parent := totals.Queues[i].Path.Parent()
 		sum := below[parent]
-		for k, amount := range kept(&books.Queues[i]) {
+		for k, amount := range kept(&totals.Queues[i]) {
 			sum[k] += amount
 		}
 		below[parent] = sum
 	}
 	var owners []string
-	for i := range books.Queues {
-		queue, own := &books.Queues[i], Resources{}
+	for i := range totals.Queues {
+		queue, own := &totals.Queues[i], Resources{}
 		for k, amount := range kept(queue) {
 			amount -= below[queue.Path][k]
 			if amount > roundingError {
-				own[books.Kinds[k]] = amount
+				own[totals.Kinds[k]] = amount
 			}
 		}
 		if len(own) > 0 {

@@ -26,7 +26,7 @@ var (
 
 // sequel is what a real core went on to do, as seen from outside.
 type sequel struct {
-	start, end *model.Books
+	start, end *model.Totals
 	apps       map[model.AppID]model.AppStatus
 	// killed has when each preempted container was, by its id, app and node.
 	killed    map[victim]time.Duration
@@ -41,7 +41,7 @@ type victim struct {
 
 // goOn runs the world itself for far longer than any wait, with its deadlines in force.
 func (w *world) goOn() *sequel {
-	s := &sequel{start: w.core.Books(), apps: map[model.AppID]model.AppStatus{}, killed: map[victim]time.Duration{}}
+	s := &sequel{start: w.core.Totals(), apps: map[model.AppID]model.AppStatus{}, killed: map[victim]time.Duration{}}
 	began := w.now
 	for _, c := range w.containers() {
 		w.start(c)
@@ -59,7 +59,7 @@ func (w *world) goOn() *sequel {
 			s.apps[app.ID] = app
 		}
 	})
-	s.end = w.core.Books()
+	s.end = w.core.Totals()
 	for _, app := range w.core.Apps(0, 1000) {
 		s.apps[app.ID] = app
 	}
@@ -178,7 +178,7 @@ func TestAPlanIsWhatApplyingThenDoes(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		w := newWorld(seed)
 		_, cfg, text := w.draft(true)
-		existing, now := maps.Clone(w.live), w.core.Books()
+		existing, now := maps.Clone(w.live), w.core.Totals()
 		count("marks in flight", now.Queues[0].Marked != model.Figures{})
 		count("holds in flight", now.Queues[0].Held != model.Figures{})
 

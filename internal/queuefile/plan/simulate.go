@@ -22,7 +22,7 @@ const (
 // simulation is what became of one copy of the cluster.
 type simulation struct {
 	// start is the usage before anything was placed, and end when all was done.
-	start, end *model.Books
+	start, end *model.Totals
 	apps       map[model.AppID]appOutcome
 	preempted  []preemptedContainer
 	// observed counts the containers that only observe-only mode spared.
@@ -52,7 +52,7 @@ type preemptedContainer struct {
 // simulate runs a core until nothing more would happen, with nodes that start every container at
 // once and never finish one.
 func simulate(ctx context.Context, core *scheduler.Scheduler, r *Request, until model.Time) (*simulation, error) {
-	f := &simulation{start: core.Books(), apps: map[model.AppID]appOutcome{}}
+	f := &simulation{start: core.Totals(), apps: map[model.AppID]appOutcome{}}
 	now, began := f.start.At, time.Now()
 	// Observe-only mode looks again for ever, so there it takes a long silence to show the end.
 	silence := []time.Duration{math.MaxInt64}
@@ -80,7 +80,7 @@ func simulate(ctx context.Context, core *scheduler.Scheduler, r *Request, until 
 		core.Advance(now)
 		f.absorb(core, now)
 	}
-	f.end = core.Books()
+	f.end = core.Totals()
 	for page := core.Apps(0, appsPage); len(page) > 0; page = core.Apps(page[len(page)-1].ID, appsPage) {
 		for i := range page {
 			f.note(&page[i])

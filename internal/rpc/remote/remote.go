@@ -40,7 +40,7 @@ func (m *Manager) Now(ctx context.Context) (model.Time, error) {
 }
 
 // Queues returns the totals of a subtree, without its users; with no name, of the whole tree.
-func (m *Manager) Queues(ctx context.Context, queue string) (*model.Books, error) {
+func (m *Manager) Queues(ctx context.Context, queue string) (*model.Totals, error) {
 	var cluster *heddlev1.Cluster
 	queues, err := collect(0, func(token string) ([]*heddlev1.Queue, string, error) {
 		page, err := m.ListQueues(ctx, &heddlev1.ListQueuesRequest{PageSize: pageSize, PageToken: token, Queue: queue})
@@ -50,11 +50,11 @@ func (m *Manager) Queues(ctx context.Context, queue string) (*model.Books, error
 	if err != nil {
 		return nil, err
 	}
-	return wire.ReadBooks(cluster, queues, nil), nil
+	return wire.ReadTotals(cluster, queues, nil), nil
 }
 
 // Users returns only the users' totals. An empty queue or user matches all.
-func (m *Manager) Users(ctx context.Context, queue string, user config.User) (*model.Books, error) {
+func (m *Manager) Users(ctx context.Context, queue string, user config.User) (*model.Totals, error) {
 	var cluster *heddlev1.Cluster
 	users, err := collect(0, func(token string) ([]*heddlev1.UserUsage, string, error) {
 		page, err := m.ListUsers(ctx, &heddlev1.ListUsersRequest{PageSize: pageSize, PageToken: token, Queue: queue, User: string(user)})
@@ -64,7 +64,7 @@ func (m *Manager) Users(ctx context.Context, queue string, user config.User) (*m
 	if err != nil {
 		return nil, err
 	}
-	return wire.ReadBooks(cluster, nil, users), nil
+	return wire.ReadTotals(cluster, nil, users), nil
 }
 
 // AppFilter picks apps. Its zero value picks all.

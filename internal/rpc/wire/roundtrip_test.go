@@ -149,11 +149,11 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 		want := *filled[config.Problems]()
 		same(t, want, ReadProblems(sent(t, &heddlev1.ConfigRefusal{Problems: Problems(want)}).GetProblems()))
 	})
-	t.Run("books", func(t *testing.T) {
-		books := filled[model.Books]()
-		queues := each(books.Queues, func(q *model.QueueStatus) *heddlev1.Queue { return sent(t, Queue(books, q)) })
-		users := each(books.Users, func(u *model.UserStatus) *heddlev1.UserUsage { return sent(t, User(books, u)) })
-		same(t, books, ReadBooks(sent(t, Cluster(books)), queues, users))
+	t.Run("totals", func(t *testing.T) {
+		totals := filled[model.Totals]()
+		queues := each(totals.Queues, func(q *model.QueueStatus) *heddlev1.Queue { return sent(t, Queue(totals, q)) })
+		users := each(totals.Users, func(u *model.UserStatus) *heddlev1.UserUsage { return sent(t, User(totals, u)) })
+		same(t, totals, ReadTotals(sent(t, Cluster(totals)), queues, users))
 	})
 }
 

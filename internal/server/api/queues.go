@@ -27,11 +27,11 @@ func (a *admin) ListQueues(ctx context.Context, request *heddlev1.ListQueuesRequ
 	}
 	for i := listing.last + 1; i < len(listing.Queues); i++ {
 		queue := &listing.Queues[i]
-		if listing.subtree.Contains(queue.Path) && !page.add(string(queue.Path), wire.Queue(listing.Books, queue)) {
+		if listing.subtree.Contains(queue.Path) && !page.add(string(queue.Path), wire.Queue(listing.Totals, queue)) {
 			break
 		}
 	}
-	return &heddlev1.ListQueuesResponse{Queues: page.items, NextPageToken: page.next, Cluster: wire.Cluster(listing.Books)}, nil
+	return &heddlev1.ListQueuesResponse{Queues: page.items, NextPageToken: page.next, Cluster: wire.Cluster(listing.Totals)}, nil
 }
 
 func (a *admin) ListUsers(ctx context.Context, request *heddlev1.ListUsersRequest) (*heddlev1.ListUsersResponse, error) {
@@ -52,16 +52,16 @@ func (a *admin) ListUsers(ctx context.Context, request *heddlev1.ListUsersReques
 		}
 		sent := place < listing.last || place == listing.last && string(user.User) <= lastUser
 		wanted := listing.subtree.Contains(user.Queue) && (request.GetUser() == "" || request.GetUser() == string(user.User))
-		if !sent && wanted && !page.add(string(user.Queue)+"/"+string(user.User), wire.User(listing.Books, user)) {
+		if !sent && wanted && !page.add(string(user.Queue)+"/"+string(user.User), wire.User(listing.Totals, user)) {
 			break
 		}
 	}
-	return &heddlev1.ListUsersResponse{Users: page.items, NextPageToken: page.next, Cluster: wire.Cluster(listing.Books)}, nil
+	return &heddlev1.ListUsersResponse{Users: page.items, NextPageToken: page.next, Cluster: wire.Cluster(listing.Totals)}, nil
 }
 
 // queueListing is where a page of queues, or of users, is read from.
 type queueListing struct {
-	*model.Books
+	*model.Totals
 	subtree config.Path
 	// last is the place of the queue at which the page before ended, or -1.
 	last int
@@ -77,17 +77,17 @@ func (a *admin) openListing(ctx context.Context, subtree string, last config.Pat
 	if err != nil {
 		return listing, err
 	}
-	listing = queueListing{Books: view.Books, last: placeOf(view.Books, last)}
+	listing = queueListing{Totals: view.Totals, last: placeOf(view.Totals, last)}
 	if last != "" && listing.last < 0 {
 		return listing, status.Errorf(codes.Aborted, "queue %.300q has gone since the page before; start the list again", last)
 	}
-	listing.subtree, err = resolveQueue(view.Books, subtree)
+	listing.subtree, err = resolveQueue(view.Totals, subtree)
 	return listing, err
 }
 
-func placeOf(books *model.Books, path config.Path) int {
-	for i := range books.Queues {
-		if books.Queues[i].Path == path {
+func placeOf(totals *model.Totals, path config.Path) int {
+	for i := range totals.Queues {
+		if totals.Queues[i].Path == path {
 			return i
 		}
 	}
@@ -100,26 +100,26 @@ func findQueue(ctx context.Context, m *manager.Manager, name string) (config.Pat
 		return config.Root, nil
 	}
 	view, err := m.RecentView(ctx)
-	if err == nil && (!config.Root.Contains(config.Path(name)) || placeOf(view.Books, config.Path(name)) < 0) {
+	if err == nil && (!config.Root.Contains(config.Path(name)) || placeOf(view.Totals, config.Path(name)) < 0) {
 		view, err = m.View(ctx)
 	}
 	if err != nil {
 		return "", err
 	}
-	return resolveQueue(view.Books, name)
+	return resolveQueue(view.Totals, name)
 }
 
 // resolveQueue reads a filter: a queue's name as a submission would give it, or nothing for the whole tree.
-func resolveQueue(books *model.Books, name string) (config.Path, error) {
-	q, err := admission.FindQueue(queueDirectory{books}, cmp.Or(name, string(config.Root)), "queue")
+func resolveQueue(totals *model.Totals, name string) (config.Path, error) {
+	q, err := admission.FindQueue(queueDirectory{totals}, cmp.Or(name, string(config.Root)), "queue")
 	return q.Path, err
 }
 
 // queueDirectory is an admission.Directory that does not wait for the manager's loop.
-type queueDirectory struct{ *model.Books }
+type queueDirectory struct{ *model.Totals }
 
 func (d queueDirectory) Queue(path config.Path) (admission.Queue, bool) {
-	return admission.Queue{Path: path}, placeOf(d.Books, path) >= 0
+	return admission.Queue{Path: path}, placeOf(d.Totals, path) >= 0
 }
 
 func (d queueDirectory) Named(name string) (named []admission.Queue) {

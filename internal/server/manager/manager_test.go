@@ -297,8 +297,8 @@ func TestReadersShareViews(t *testing.T) {
 		}
 		submitDriven(t, m)
 		second := read()
-		if second.Books.Queues[0].AppsSubmitted != 1 || second.built.Sub(first.built) < minViewGap {
-			t.Errorf("the next view came after %s, with %d apps", second.built.Sub(first.built), second.Books.Queues[0].AppsSubmitted)
+		if second.Totals.Queues[0].AppsSubmitted != 1 || second.built.Sub(first.built) < minViewGap {
+			t.Errorf("the next view came after %s, with %d apps", second.built.Sub(first.built), second.Totals.Queues[0].AppsSubmitted)
 		}
 		if time.Sleep(maxViewAge); read() == second {
 			t.Error("a view was kept though its counters run with the clock")

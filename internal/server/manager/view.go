@@ -21,7 +21,7 @@ const (
 
 // View is the totals and the config at one instant. It is shared, and never changes.
 type View struct {
-	Books  *model.Books
+	Totals *model.Totals
 	Config *config.Config
 
 	version     uint64
@@ -62,9 +62,9 @@ func (m *Manager) View(ctx context.Context) (*View, error) {
 	}
 	view, err := query(ctx, m, func() (*View, error) {
 		view := &View{Config: m.core.Config(), version: p.version.Load(), built: time.Now()}
-		view.Books = m.core.Books()
+		view.Totals = m.core.Totals()
 		if lost := len(m.lost.byID); lost > 0 {
-			view.Books.Nodes[model.NodeLost] = lost
+			view.Totals.Nodes[model.NodeLost] = lost
 		}
 		view.next = time.Now().Add(max(minViewGap, viewCostFactor*time.Since(view.built)))
 		return view, nil

@@ -12,7 +12,7 @@ import (
 
 // queueTree is a view with its queues linked into a tree. It is shared, and never changes.
 type queueTree struct {
-	*model.Books
+	*model.Totals
 	config *config.Config
 	root   *queueNode
 	byPath map[config.Path]*queueNode
@@ -37,7 +37,7 @@ func (d *Dashboard) readQueueTree(ctx context.Context, from Manager) (*queueTree
 }
 
 func newQueueTree(view *manager.View) *queueTree {
-	b := &queueTree{Books: view.Books, config: view.Config, byPath: make(map[config.Path]*queueNode, len(view.Books.Queues))}
+	b := &queueTree{Totals: view.Totals, config: view.Config, byPath: make(map[config.Path]*queueNode, len(view.Totals.Queues))}
 	queueNodes := make([]queueNode, len(b.Queues))
 	for i := range queueNodes {
 		queue := &queueNodes[i]

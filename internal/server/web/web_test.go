@@ -28,17 +28,17 @@ import (
 // stub is a manager with made-up totals, nodes and apps, that counts its views.
 type stub struct {
 	Manager
-	books *model.Books
-	nodes []model.NodeStatus
-	apps  int
-	delay time.Duration
-	views atomic.Int32
+	totals *model.Totals
+	nodes  []model.NodeStatus
+	apps   int
+	delay  time.Duration
+	views  atomic.Int32
 }
 
 func (s *stub) View(context.Context) (*manager.View, error) {
 	s.views.Add(1)
 	time.Sleep(s.delay)
-	return &manager.View{Books: s.books, Config: config.Default()}, nil
+	return &manager.View{Totals: s.totals, Config: config.Default()}, nil
 }
 
 func (s *stub) LazyView(ctx context.Context) (*manager.View, error) { return s.View(ctx) }
@@ -76,10 +76,10 @@ func (s *stub) Apps(_ context.Context, filter manager.AppFilter) iter.Seq2[*mode
 }
 
 // teams returns totals in which root has some teams, and each team some leaves. Team i holds i cores.
-func teams(count, leaves int) *model.Books {
-	books := &model.Books{Kinds: [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}}
+func teams(count, leaves int) *model.Totals {
+	totals := &model.Totals{Kinds: [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}}
 	add := func(path config.Path, cores int) {
-		books.Queues = append(books.Queues, model.QueueStatus{
+		totals.Queues = append(totals.Queues, model.QueueStatus{
 			Path: path, Share: model.Figures{1e4, 1 << 40}, Usage: model.Usage{Allocated: model.Figures{float64(cores)}},
 		})
 	}
@@ -91,7 +91,7 @@ func teams(count, leaves int) *model.Books {
 			add(team.Child(fmt.Sprint("q", j)), 0)
 		}
 	}
-	return books
+	return totals
 }
 
 func leading(m Manager) *Dashboard {
@@ -124,7 +124,7 @@ func same[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestTreeSendsOnlyWhatIsInSight(t *testing.T) {
-	d := leading(&stub{books: teams(100, 100)})
+	d := leading(&stub{totals: teams(100, 100)})
 	for query, want := range map[string]struct {
 		Rows, Unlisted int
 		Second, Last   config.Path
@@ -143,7 +143,7 @@ func TestTreeSendsOnlyWhatIsInSight(t *testing.T) {
 		same(t, query, got, want)
 		same(t, query+" is cut", tree.Cut, want.Rows == maxRows)
 	}
-	same(t, "the rows of a small tree", len(get[treeForm](t, leading(&stub{books: teams(3, 3)}), "tree").Rows), 13)
+	same(t, "the rows of a small tree", len(get[treeForm](t, leading(&stub{totals: teams(3, 3)}), "tree").Rows), 13)
 }
 
 func TestPagingMissesNoApp(t *testing.T) {
@@ -171,7 +171,7 @@ func TestHeatMap(t *testing.T) {
 	}
 	nodes := []model.NodeStatus{node("n-1", "r-10", 0), node("n-10", "r-2", 999), node("n-2", "r-2", 1), node("n-3", "r-10", 1000)}
 	nodes[0].State, nodes[1].Labels, nodes[3].Slices = model.NodeDrained, model.Labels{"disk": "SSD"}, []model.SliceStatus{{Node: "n-3"}}
-	d := leading(&stub{books: teams(1, 0), nodes: nodes})
+	d := leading(&stub{totals: teams(1, 0), nodes: nodes})
 
 	all := get[nodesForm](t, d, "nodes")
 	same(t, "names", all.Names, []model.NodeID{"n-2", "n-10", "n-1", "n-3"})
@@ -188,7 +188,7 @@ func TestHeatMap(t *testing.T) {
 func TestViewersShareReads(t *testing.T) {
 	for delay, want := range map[time.Duration]int32{time.Millisecond: 30, 500 * time.Millisecond: 3} {
 		synctest.Test(t, func(t *testing.T) {
-			m := &stub{books: teams(3, 3), delay: delay}
+			m := &stub{totals: teams(3, 3), delay: delay}
 			d, end := leading(m), time.Now().Add(30*time.Second)
 			var viewers sync.WaitGroup
 			for i := range 20 {
@@ -206,7 +206,7 @@ func TestViewersShareReads(t *testing.T) {
 
 func TestKeptRepliesAreBoundedAndFreed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := leading(&stub{books: teams(1, 0)})
+		d := leading(&stub{totals: teams(1, 0)})
 		for i := range 2 * maxKept {
 			get[treeForm](t, d, fmt.Sprint("tree?q=", i))
 		}
@@ -219,20 +219,20 @@ func TestKeptRepliesAreBoundedAndFreed(t *testing.T) {
 
 func TestNewTermIsNotAnsweredFromTheOld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		state := ServerState{Role: Leading, Term: Term{Manager: &stub{books: teams(1, 0)}}}
+		state := ServerState{Role: Leading, Term: Term{Manager: &stub{totals: teams(1, 0)}}}
 		d := New(Options{ServerState: func() ServerState { return state }})
 		same(t, "queues", get[summaryForm](t, d, "summary").Queues, 2)
 		state = ServerState{Role: Standby, Leader: "other:8032"}
 		same(t, "a standby's answer", fetch(d, Prefix+"data/summary").Code, http.StatusServiceUnavailable)
 		same(t, "the leader", get[statusForm](t, d, "status").Leader, "other:8032")
-		state = ServerState{Role: Leading, Term: Term{Manager: &stub{books: teams(2, 0)}}}
+		state = ServerState{Role: Leading, Term: Term{Manager: &stub{totals: teams(2, 0)}}}
 		same(t, "queues in the next term", get[summaryForm](t, d, "summary").Queues, 3)
 	})
 }
 
 func TestChartsCoverAnHourInBoundedSpace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := leading(&stub{books: teams(8, 60)})
+		d := leading(&stub{totals: teams(8, 60)})
 		go d.Run(t.Context())
 		time.Sleep(62 * time.Minute)
 		synctest.Wait()
@@ -256,7 +256,7 @@ func TestChartsCoverAnHourInBoundedSpace(t *testing.T) {
 }
 
 func TestBadRequestsAreNamed(t *testing.T) {
-	d := leading(&stub{books: teams(1, 0)})
+	d := leading(&stub{totals: teams(1, 0)})
 	for path, want := range map[string]string{
 		"data/queue?queue=gone":  `404 there is no queue "gone"`,
 		"data/tree?levels=-1":    `400 levels must be a whole number, not "-1"`,
@@ -274,7 +274,7 @@ func TestBadRequestsAreNamed(t *testing.T) {
 }
 
 func TestRepliesArePackedAndNotSentTwice(t *testing.T) {
-	d := leading(&stub{books: teams(100, 0)})
+	d := leading(&stub{totals: teams(100, 0)})
 	const path = Prefix + "data/tree"
 	plain, packed := fetch(d, path), fetch(d, path, "Accept-Encoding", "gzip")
 	if packed.Header().Get("Content-Encoding") != "gzip" || packed.Body.Len() > plain.Body.Len()/4 {

@@ -151,9 +151,9 @@ func (c *Cluster) Root() model.QueueStatus {
 	if err != nil || len(audit.GetProblems()) > 0 {
 		c.t.Fatalf("the audit gave %v, %v", audit, err)
 	}
-	books, err := manager.Queues(c.t.Context(), "")
+	totals, err := manager.Queues(c.t.Context(), "")
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	return books.Queues[0]
+	return totals.Queues[0]
 }

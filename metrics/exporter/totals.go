@@ -1,4 +1,4 @@
-// Package exporter serves the scheduler's books, and the server's own metrics, to Prometheus.
+// Package exporter serves the scheduler's totals, and the server's own metrics, to Prometheus.
 //
 // The names of the series are stable. This Go package is not an API: it may change in any release.
 package exporter
@@ -22,34 +22,34 @@ type (
 	figures = model.Figures
 )
 
-// writeBooks writes QueueMetrics, and nodes by state. It keeps nothing between scrapes, so no
+// writeTotals writes QueueMetrics, and nodes by state. It keeps nothing between scrapes, so no
 // series can outlive its queue or its user.
 //
 // A large cluster has hundreds of thousands of samples here. A prometheus.Collector would make
 // objects of each, and check and sort them, at many times the cost.
-func writeBooks(t *text, books *model.Books, settings config.Metrics) {
+func writeTotals(t *text, totals *model.Totals, settings config.Metrics) {
 	t.family(gauge, namespace+"_nodes", "Registered nodes, by state.")
 	for _, state := range []model.NodeState{
 		model.NodeReady, model.NodeDisconnected, model.NodeUnhealthy,
 		model.NodeBackingOff, model.NodeDraining, model.NodeDrained, model.NodeLost,
 	} {
-		t.sample(float64(books.Nodes[state]), t.label("state", string(state)))
+		t.sample(float64(totals.Nodes[state]), t.label("state", string(state)))
 	}
 
-	queues, usages := make([]row[queue], len(books.Queues)), make([]row[usage], len(books.Queues))
-	byPath := make(map[config.Path]row[queue], len(books.Queues))
-	for i := range books.Queues {
-		q := &books.Queues[i]
+	queues, usages := make([]row[queue], len(totals.Queues)), make([]row[usage], len(totals.Queues))
+	byPath := make(map[config.Path]row[queue], len(totals.Queues))
+	for i := range totals.Queues {
+		q := &totals.Queues[i]
 		queues[i] = row[queue]{queue: t.label("queue", string(q.Path)), record: q}
 		usages[i], byPath[q.Path] = row[usage]{queue: queues[i].queue, record: &q.Usage}, queues[i]
 	}
-	writeUsage(table[usage]{t, queuePrefix, &books.Kinds, usages}, usages, "The share less what is allocated, never below 0")
-	writeQueues(table[queue]{t, queuePrefix, &books.Kinds, queues})
+	writeUsage(table[usage]{t, queuePrefix, &totals.Kinds, usages}, usages, "The share less what is allocated, never below 0")
+	writeQueues(table[queue]{t, queuePrefix, &totals.Kinds, queues})
 
 	omitted := 0
 	if settings.PerUser {
-		picked := pickUsers(books.Users, settings.MaxUsers)
-		omitted = len(books.Users) - len(picked)
+		picked := pickUsers(totals.Users, settings.MaxUsers)
+		omitted = len(totals.Users) - len(picked)
 		users, inLeaves := make([]row[usage], len(picked)), make([]row[usage], 0, len(picked))
 		for i, user := range picked {
 			q := byPath[user.Queue]
@@ -57,7 +57,7 @@ func writeBooks(t *text, books *model.Books, settings config.Metrics) {
 				inLeaves = append(inLeaves, users[i])
 			}
 		}
-		writeUsage(table[usage]{t, userPrefix, &books.Kinds, users}, inLeaves, "In a leaf, the user's limit less what is allocated, never below 0")
+		writeUsage(table[usage]{t, userPrefix, &totals.Kinds, users}, inLeaves, "In a leaf, the user's limit less what is allocated, never below 0")
 	}
 	t.family(gauge, namespace+"_metrics_omitted_user_records", "Records of a user in a queue that metrics.maxUsers keeps out of this scrape.")
 	t.sample(float64(omitted))

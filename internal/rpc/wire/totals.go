@@ -10,36 +10,36 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// Cluster converts all of the books but their queues and users.
-func Cluster(books *model.Books) *heddlev1.Cluster {
-	m := &heddlev1.Cluster{ReadTime: Time(books.At), Warnings: books.Warnings}
-	for _, kind := range books.Kinds {
+// Cluster converts all of the totals but their queues and users.
+func Cluster(totals *model.Totals) *heddlev1.Cluster {
+	m := &heddlev1.Cluster{ReadTime: Time(totals.At), Warnings: totals.Warnings}
+	for _, kind := range totals.Kinds {
 		if kind != "" {
 			m.ResourceKinds = append(m.ResourceKinds, string(kind))
 		}
 	}
-	for state, count := range books.Nodes {
+	for state, count := range totals.Nodes {
 		m.Nodes = append(m.Nodes, &heddlev1.NodeStateCount{State: NodeStates.Value(state), Count: int64(count)})
 	}
 	slices.SortFunc(m.Nodes, func(a, b *heddlev1.NodeStateCount) int { return cmp.Compare(a.GetState(), b.GetState()) })
 	return m
 }
 
-// Queue converts one of the books' queues.
-func Queue(books *model.Books, q *model.QueueStatus) *heddlev1.Queue {
+// Queue converts one of the totals' queues.
+func Queue(totals *model.Totals, q *model.QueueStatus) *heddlev1.Queue {
 	return &heddlev1.Queue{
 		Path:        string(q.Path),
 		Policy:      Policies.Value(q.Policy),
 		State:       QueueStates.Value(q.State),
 		Leaf:        q.Leaf,
 		AutoCreated: q.AutoCreated,
-		Usage:       usage(books, &q.Usage),
-		Share:       figures(books, &q.Share),
-		Entitlement: figures(books, &q.Entitlement),
-		Max:         figures(books, &q.Max),
-		Marked:      figures(books, &q.Marked),
-		Held:        figures(books, &q.Held),
-		Reserved:    figures(books, &q.Reserved),
+		Usage:       usage(totals, &q.Usage),
+		Share:       figures(totals, &q.Share),
+		Entitlement: figures(totals, &q.Entitlement),
+		Max:         figures(totals, &q.Max),
+		Marked:      figures(totals, &q.Marked),
+		Held:        figures(totals, &q.Held),
+		Reserved:    figures(totals, &q.Reserved),
 		ActiveUsers: int64(q.ActiveUsers),
 		Grants: &heddlev1.GrantCounts{
 			NodeLocal:    q.Grants.NodeLocal,
@@ -47,57 +47,57 @@ func Queue(books *model.Books, q *model.QueueStatus) *heddlev1.Queue {
 			OffRack:      q.Grants.OffRack,
 			NoPreference: q.Grants.NoPreference,
 		},
-		UsedSeconds:    figures(books, &q.UsedSeconds),
-		LostSeconds:    figures(books, &q.LostSeconds),
+		UsedSeconds:    figures(totals, &q.UsedSeconds),
+		LostSeconds:    figures(totals, &q.LostSeconds),
 		StarvedSeconds: q.StarvedSeconds,
 	}
 }
 
-// User converts one of the books' user records.
-func User(books *model.Books, u *model.UserStatus) *heddlev1.UserUsage {
-	return &heddlev1.UserUsage{Queue: string(u.Queue), User: string(u.User), Usage: usage(books, &u.Usage)}
+// User converts one of the totals' user records.
+func User(totals *model.Totals, u *model.UserStatus) *heddlev1.UserUsage {
+	return &heddlev1.UserUsage{Queue: string(u.Queue), User: string(u.User), Usage: usage(totals, &u.Usage)}
 }
 
-// ReadBooks puts the pages of ListQueues, of ListUsers or of both together again. Give it the
+// ReadTotals puts the pages of ListQueues, of ListUsers or of both together again. Give it the
 // cluster of the last page, which knows the most kinds.
-func ReadBooks(cluster *heddlev1.Cluster, queues []*heddlev1.Queue, users []*heddlev1.UserUsage) *model.Books {
-	books := &model.Books{
+func ReadTotals(cluster *heddlev1.Cluster, queues []*heddlev1.Queue, users []*heddlev1.UserUsage) *model.Totals {
+	totals := &model.Totals{
 		At:       ReadTime(cluster.GetReadTime()),
 		Nodes:    map[model.NodeState]int{},
 		Warnings: cluster.GetWarnings(),
 	}
-	copy(books.Kinds[:], Strings[resource.Name](cluster.GetResourceKinds()))
+	copy(totals.Kinds[:], Strings[resource.Name](cluster.GetResourceKinds()))
 	for _, nodes := range cluster.GetNodes() {
-		books.Nodes[NodeStates.Word(nodes.GetState())] += int(nodes.GetCount())
+		totals.Nodes[NodeStates.Word(nodes.GetState())] += int(nodes.GetCount())
 	}
-	books.Queues = readEach(queues, func(m *heddlev1.Queue) model.QueueStatus { return readQueue(books, m) })
-	books.Users = readEach(users, func(m *heddlev1.UserUsage) model.UserStatus {
+	totals.Queues = readEach(queues, func(m *heddlev1.Queue) model.QueueStatus { return readQueue(totals, m) })
+	totals.Users = readEach(users, func(m *heddlev1.UserUsage) model.UserStatus {
 		return model.UserStatus{
 			Queue: config.Path(m.GetQueue()),
 			User:  config.User(m.GetUser()),
-			Usage: readUsage(books, m.GetUsage()),
+			Usage: readUsage(totals, m.GetUsage()),
 		}
 	})
-	return books
+	return totals
 }
 
-func readQueue(books *model.Books, m *heddlev1.Queue) model.QueueStatus {
+func readQueue(totals *model.Totals, m *heddlev1.Queue) model.QueueStatus {
 	q := model.QueueStatus{
 		Path:           config.Path(m.GetPath()),
 		Policy:         Policies.Word(m.GetPolicy()),
 		State:          QueueStates.Word(m.GetState()),
 		Leaf:           m.GetLeaf(),
 		AutoCreated:    m.GetAutoCreated(),
-		Usage:          readUsage(books, m.GetUsage()),
-		Share:          readFigures(books, m.GetShare()),
-		Entitlement:    readFigures(books, m.GetEntitlement()),
-		Max:            readFigures(books, m.GetMax()),
-		Marked:         readFigures(books, m.GetMarked()),
-		Held:           readFigures(books, m.GetHeld()),
-		Reserved:       readFigures(books, m.GetReserved()),
+		Usage:          readUsage(totals, m.GetUsage()),
+		Share:          readFigures(totals, m.GetShare()),
+		Entitlement:    readFigures(totals, m.GetEntitlement()),
+		Max:            readFigures(totals, m.GetMax()),
+		Marked:         readFigures(totals, m.GetMarked()),
+		Held:           readFigures(totals, m.GetHeld()),
+		Reserved:       readFigures(totals, m.GetReserved()),
 		ActiveUsers:    int(m.GetActiveUsers()),
-		UsedSeconds:    readFigures(books, m.GetUsedSeconds()),
-		LostSeconds:    readFigures(books, m.GetLostSeconds()),
+		UsedSeconds:    readFigures(totals, m.GetUsedSeconds()),
+		LostSeconds:    readFigures(totals, m.GetLostSeconds()),
 		StarvedSeconds: m.GetStarvedSeconds(),
 	}
 	q.Grants.NodeLocal = m.GetGrants().GetNodeLocal()
@@ -107,11 +107,11 @@ func readQueue(books *model.Books, m *heddlev1.Queue) model.QueueStatus {
 	return q
 }
 
-func usage(books *model.Books, u *model.Usage) *heddlev1.Usage {
+func usage(totals *model.Totals, u *model.Usage) *heddlev1.Usage {
 	return &heddlev1.Usage{
-		Pending:             figures(books, &u.Pending),
-		Allocated:           figures(books, &u.Allocated),
-		Available:           figures(books, &u.Available),
+		Pending:             figures(totals, &u.Pending),
+		Allocated:           figures(totals, &u.Allocated),
+		Available:           figures(totals, &u.Available),
 		PendingContainers:   int64(u.PendingContainers),
 		AllocatedContainers: int64(u.AllocatedContainers),
 		AppsPending:         int64(u.AppsPending),
@@ -126,11 +126,11 @@ func usage(books *model.Books, u *model.Usage) *heddlev1.Usage {
 	}
 }
 
-func readUsage(books *model.Books, m *heddlev1.Usage) model.Usage {
+func readUsage(totals *model.Totals, m *heddlev1.Usage) model.Usage {
 	return model.Usage{
-		Pending:             readFigures(books, m.GetPending()),
-		Allocated:           readFigures(books, m.GetAllocated()),
-		Available:           readFigures(books, m.GetAvailable()),
+		Pending:             readFigures(totals, m.GetPending()),
+		Allocated:           readFigures(totals, m.GetAllocated()),
+		Available:           readFigures(totals, m.GetAvailable()),
 		PendingContainers:   int(m.GetPendingContainers()),
 		AllocatedContainers: int(m.GetAllocatedContainers()),
 		AppsPending:         int(m.GetAppsPending()),
@@ -147,13 +147,13 @@ func readUsage(books *model.Books, m *heddlev1.Usage) model.Usage {
 	}
 }
 
-func figures(books *model.Books, f *model.Figures) *heddlev1.Amounts {
-	return Amounts(books.Amounts(f))
+func figures(totals *model.Totals, f *model.Figures) *heddlev1.Amounts {
+	return Amounts(totals.Amounts(f))
 }
 
-func readFigures(books *model.Books, m *heddlev1.Amounts) (f model.Figures) {
+func readFigures(totals *model.Totals, m *heddlev1.Amounts) (f model.Figures) {
 	amounts := ReadAmounts(m)
-	for k, kind := range books.Kinds {
+	for k, kind := range totals.Kinds {
 		f[k] = amounts[kind]
 	}
 	return f
