@@ -21,6 +21,7 @@ type scale struct {
 	nodes, queues, streams      int
 	largeNodes, largeContainers int
 	submitRate                  float64
+	launches, sleepers, runs    int
 
 	warmUp, window, bareWindow, largeWindow time.Duration
 	shortTask, largeTask, largeExpiry       time.Duration
@@ -39,6 +40,9 @@ func TestMain(m *testing.M) {
 	flag.IntVar(&flagged.nodes, "nodes", 5000, "nodes of 32 cpu and 128Gi")
 	flag.IntVar(&flagged.queues, "queues", 1000, "leaf queues, each with 10 users' apps")
 	flag.IntVar(&flagged.streams, "streams", 5000, "bare gRPC streams")
+	flag.IntVar(&flagged.launches, "launches", 2000, "real tasks in Agent/launch")
+	flag.IntVar(&flagged.sleepers, "sleepers", 500, "real tasks in Agent/sleep")
+	flag.IntVar(&flagged.runs, "runs", 100, "runs of 'heddle run' in Agent/run")
 	flag.Float64Var(&flagged.submitRate, "submissions", 100, "timed submissions a second")
 	flag.DurationVar(&flagged.warmUp, "warm-up", 10*time.Second, "how long a load runs before it is measured")
 	flag.DurationVar(&flagged.window, "window", 30*time.Second, "how long a load is measured")
@@ -98,6 +102,9 @@ var measures = []struct {
 	{"Idle/core", idle(setup{unscraped: true, flags: noHeartbeats})},
 	{"Restart", restart},
 	{"Large", large},
+	{"Agent/launch", launchRate},
+	{"Agent/sleep", sleepingTasks},
+	{"Agent/run", runLatency},
 }
 
 // BenchmarkService runs each measure once, whatever b.N is: -window sets the length, and -count repeats.
@@ -115,7 +122,7 @@ func BenchmarkService(b *testing.B) {
 func TestEveryMeasureAtATinyScale(t *testing.T) {
 	const moment = 100 * time.Millisecond
 	tiny := scale{
-		nodes: 2, queues: 2, streams: 8, largeNodes: 4, largeContainers: 40, submitRate: 100,
+		nodes: 2, queues: 2, streams: 8, largeNodes: 4, largeContainers: 40, submitRate: 100, launches: 20, sleepers: 4, runs: 2,
 		warmUp: moment, window: 2 * moment, bareWindow: moment, largeWindow: 2 * moment,
 		shortTask: moment, largeTask: moment, largeExpiry: waitTimeout,
 		scrapeEvery: moment, rapidScrapeEvery: moment,

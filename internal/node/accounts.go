@@ -37,10 +37,11 @@ type accounts struct {
 	options *Options
 	self    login
 	names   nameService
+	recent  *recentLogins
 }
 
 func newAccounts(options *Options, self login) (accounts, error) {
-	a := accounts{options: options, self: self, names: nameService{root: os.DirFS("/")}}
+	a := accounts{options: options, self: self, names: nameService{root: os.DirFS("/")}, recent: &recentLogins{}}
 	switch {
 	case a.isRoot() && options.SharedAccount:
 		return a, errors.New("a shared account would run everyone's commands as root: start the agent as another user")
@@ -89,6 +90,11 @@ func (a accounts) loginFor(ctx context.Context, owner config.User) (login, error
 		return login{}, refusef("the node runs only the tasks of %q, not those of %q: its agent would need to be root, or to have --shared-account",
 			a.self.name, owner)
 	}
+	return a.recent.find(ctx, owner, a.lookUpOwner)
+}
+
+// lookUpOwner is for an agent that is root.
+func (a accounts) lookUpOwner(ctx context.Context, owner config.User) (login, error) {
 	found, err := a.names.lookUp(ctx, string(owner))
 	switch hasFallback := a.options.UnknownUsersAs != ""; {
 	case errors.Is(err, errNoAccount) && hasFallback:

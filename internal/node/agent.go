@@ -6,7 +6,8 @@
 //	id.json           tells the directory from that of any other agent with the node's name
 //	servers.json      the cluster's servers, which may be more than the agent was given
 //	last-seen         the node's cluster, and how far its state had come
-//	tasks/CONTAINER/  a supervisor's files, the task's record, and a note of its acknowledgement
+//	tasks/CONTAINER/  the task's record, and its supervisor's files
+//	supervisors/      the socket of the agent's supervisor, and the log of any that crashed
 //	work/             by default, the fresh working directories
 //	kept/HOUR/        notes of the working directories that outlast their tasks' records
 package node
@@ -30,6 +31,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
+	"github.com/heddle-sched/heddle/internal/node/supervisor"
 	"github.com/heddle-sched/heddle/internal/rpc/position"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
@@ -109,6 +111,7 @@ type Agent struct {
 	client  heddlev1.NodeServiceClient
 	node    *nodeclient.Node
 	leases  *leases
+	starter *supervisor.Starter
 	// stopping ends when Run is to return, which waits for workers.
 	stopping context.Context
 	workers  sync.WaitGroup
@@ -168,7 +171,8 @@ func (a *Agent) takeDirectory() (err error) {
 		return err
 	}
 	// Users pass through to their working directories, and see nothing on the way.
-	if err := cmp.Or(ownDirectory(o.Dir, 0o711), ownDirectory(a.workDir(), 0o711), ownDirectory(a.tasksDir(), 0o700)); err != nil {
+	if err := cmp.Or(ownDirectory(o.Dir, 0o711), ownDirectory(a.workDir(), 0o711), ownDirectory(a.tasksDir(), 0o700),
+		ownDirectory(a.supervisorsDir(), 0o700)); err != nil {
 		return err
 	}
 	if above := unguardedAbove(o.Dir); above != "" && a.accounts.isRoot() {
@@ -188,12 +192,15 @@ func (a *Agent) takeDirectory() (err error) {
 	return nil
 }
 
-func (a *Agent) tasksDir() string { return filepath.Join(a.options.Dir, tasksName) }
-func (a *Agent) workDir() string  { return filepath.Join(a.options.Dir, "work") }
+func (a *Agent) tasksDir() string       { return filepath.Join(a.options.Dir, tasksName) }
+func (a *Agent) supervisorsDir() string { return filepath.Join(a.options.Dir, "supervisors") }
+func (a *Agent) workDir() string        { return filepath.Join(a.options.Dir, "work") }
 
 // Run serves the manager until ctx ends, and then returns nil with the tasks still running. An
 // error means that the manager will not have the node. It may be called once.
 func (a *Agent) Run(ctx context.Context, manager Manager) error {
+	a.starter = supervisor.NewStarter(supervisor.Dir(a.supervisorsDir()))
+	defer a.starter.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer a.workers.Wait()
 	defer stop()

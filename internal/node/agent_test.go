@@ -173,7 +173,7 @@ func (r *rig) kill(id string) {
 
 func (r *rig) acknowledge(id string) {
 	r.commands <- &heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Acknowledge{Acknowledge: &heddlev1.Acknowledge{ContainerIds: []string{id}}}}
-	r.await("the note of it", func() bool { return exists(r.dir(id).Path(acknowledgedFile)) })
+	r.await("the note of it", func() bool { return r.dir(id).IsAcknowledged() })
 }
 
 func exists(path string) bool {

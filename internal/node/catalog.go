@@ -25,6 +25,7 @@ func newAppKey(id string, submitted *timestamppb.Timestamp) appKey {
 type progress struct {
 	// version rises whenever there may be more to read.
 	version uint64
+	started bool
 	// exit is set once the task has ended, and size is then that of its stored output.
 	exit         *supervisor.Exit
 	size         int64

@@ -73,7 +73,7 @@ func (a *Agent) awaitStart(ctx context.Context, app appKey, container string) (s
 			if tasks[i].exit != nil {
 				return "", fmt.Errorf("%s has ended", container)
 			}
-			if state, _ := tasks[i].dir.State(); state.Started { // One that cannot be read ends the task.
+			if tasks[i].started {
 				return tasks[i].dir, nil
 			}
 		}

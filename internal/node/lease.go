@@ -25,7 +25,7 @@ const (
 	stepDownTimeout = 30 * time.Second
 )
 
-// leases passes the node's lease on to its tasks' supervisors, which hold it whether or not the agent
+// leases passes the node's lease on to its tasks' supervisor, which holds it whether or not the agent
 // lives. It implements nodeclient.Leaseholder.
 type leases struct {
 	directory string
@@ -78,11 +78,13 @@ func (l *leases) get() (current supervisor.Lease, tasks int) {
 }
 
 // addStarted gives a new task whatever came while it was starting.
-func (l *leases) addStarted(t *task) {
+func (l *leases) addStarted(t *task, first supervisor.Lease) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.tasks[t] = true
-	t.renew(supervisor.Renewal{Kind: supervisor.Granted, Lease: l.current})
+	if l.current != first {
+		t.renew(supervisor.Renewal{Kind: supervisor.Granted, Lease: l.current})
+	}
 }
 
 // addAdopted leaves a task the lease that it has.
@@ -99,16 +101,9 @@ func (l *leases) remove(t *task) {
 }
 
 func (t *task) renew(r supervisor.Renewal) {
-	if err := t.sendRenewal(t.dir, r); err != nil {
+	if err := t.link.Renew(r); err != nil {
 		t.agent.log.Error("a task's lease could not be renewed", "container", t.Container, "error", err)
 	}
-}
-
-func (r *record) sendRenewal(dir supervisor.Dir, renewal supervisor.Renewal) error {
-	if r.HoldsLease {
-		return dir.Renew(renewal)
-	}
-	return dir.RenewGuard(renewal)
 }
 
 func (t *task) logPause(paused bool) {
@@ -154,10 +149,16 @@ func Detach(dir string, lease supervisor.Lease) error {
 		return nil
 	}
 	for _, entry := range entries {
-		var r record
-		if dir := supervisor.Dir(filepath.Join(tasks, entry.Name())); dir.Load(recordFile, &r) == nil {
-			err = errors.Join(err, r.sendRenewal(dir, supervisor.Renewal{Kind: supervisor.Detached, Lease: lease}))
+		if !entry.IsDir() {
+			continue
 		}
+		link, attachErr := supervisor.Attach(supervisor.Dir(filepath.Join(tasks, entry.Name())))
+		if attachErr != nil {
+			err = errors.Join(err, attachErr)
+			continue
+		}
+		err = errors.Join(err, link.Renew(supervisor.Renewal{Kind: supervisor.Detached, Lease: lease}))
+		link.Close()
 	}
 	return err
 }

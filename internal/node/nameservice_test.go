@@ -64,7 +64,7 @@ func TestAccountsFromADirectory(t *testing.T) {
 			"etc/yp.conf":        {Data: []byte("# ypserver HOST\n")},
 			"etc/samba/smb.conf": {Data: []byte("[global]\n  server role = standalone server\n")},
 		}}}
-		as, err := a.loginFor(t.Context(), c.owner)
+		as, err := a.lookUpOwner(t.Context(), c.owner)
 		got := fmt.Sprint("as ", as.name, " in ", as.Groups)
 		if _, isRefused := errors.AsType[refusal](err); isRefused {
 			got = "refused: " + err.Error()

@@ -21,11 +21,8 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// The agent's own files in a task's directory.
-const (
-	recordFile       = "task.json"
-	acknowledgedFile = "acknowledged"
-)
+// recordFile is the agent's own file in a task's directory.
+const recordFile = "task.json"
 
 // identity says whose a task is. It never changes.
 type identity struct {
@@ -46,8 +43,8 @@ type record struct {
 	Account *supervisor.Account `json:"account,omitempty"`
 	Scratch scratch             `json:"scratch,omitempty"`
 	Workdir string              `json:"workdir,omitempty"`
-	// HoldsLease says that its supervisor does. Otherwise a guard must.
-	HoldsLease bool `json:"holdsLease,omitempty"`
+	// Marker is zero in a record of the first release.
+	Marker supervisor.Marker `json:"marker,omitzero"`
 }
 
 // task is one container, from its launch until its directory is cleaned away. While it is live,
@@ -62,7 +59,8 @@ type task struct {
 	stdin bool
 
 	mu sync.Mutex
-	// withdraw is set until there is a supervisor, and early holds the orders that come meanwhile.
+	// withdraw is set until there is a link, and early holds the orders that come meanwhile.
+	link     *supervisor.Link
 	withdraw context.CancelFunc
 	early    []order
 }
@@ -102,17 +100,17 @@ func (r runner) Start(container *nodeclient.Container, launch *heddlev1.Launch, 
 }
 
 func (t *task) run(ctx context.Context, launch *heddlev1.Launch) {
-	link, err := t.start(ctx, launch)
+	link, lease, err := t.start(ctx, launch)
 	t.mu.Lock()
 	early := t.early
-	t.withdraw, t.early = nil, nil
+	t.link, t.withdraw, t.early = link, nil, nil
+	for _, order := range early {
+		t.send(order)
+	}
 	t.mu.Unlock()
 	if err == nil {
-		for _, order := range early {
-			t.send(order)
-		}
-		t.agent.leases.addStarted(t)
-		t.follow(link)
+		t.agent.leases.addStarted(t, lease)
+		t.follow()
 		return
 	}
 
@@ -132,8 +130,22 @@ func (t *task) run(ctx context.Context, launch *heddlev1.Launch) {
 	t.end(exit)
 }
 
-// start waits for what the task needs, and hands it to a supervisor.
-func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.Link, error) {
+// start hands the task to the supervisor, and says under which lease.
+func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.Link, supervisor.Lease, error) {
+	spec, err := t.prepare(ctx, launch)
+	if err != nil {
+		return nil, supervisor.Lease{}, err
+	}
+	spec.Lease, _ = t.agent.leases.get()
+	if err := ctx.Err(); err != nil { // A kill comes before the lease that it is not to run under.
+		return nil, spec.Lease, err
+	}
+	link, err := t.agent.starter.Start(t.dir, spec)
+	return link, spec.Lease, err
+}
+
+// prepare waits for what the task needs, and records it.
+func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*supervisor.Spec, error) {
 	a, process := t.agent, launch.GetProcess()
 	if len(process.GetCommand()) == 0 {
 		return nil, refusef("it has no command, and the node simulates nothing")
@@ -163,7 +175,7 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 	} else if !filepath.IsAbs(workdir) {
 		workdir = filepath.Join(cmp.Or(as.home, "/"), workdir)
 	}
-	t.HoldsLease, t.Workdir = true, workdir
+	t.Marker, t.Workdir = supervisor.NewMarker(t.Account), workdir
 	t.container.SetWorkdir(workdir)
 	if err := t.save(); err != nil {
 		return nil, err
@@ -173,12 +185,9 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 			return nil, err
 		}
 	}
-	lease, _ := a.leases.get()
-	if err := ctx.Err(); err != nil { // A kill comes before the lease that it is not to run under.
-		return nil, err
-	}
 	a.log.Info("task starting", "container", t.Container, "app", t.App.ID, "user", launch.GetUser(), "as", as.name, "workdir", workdir)
-	return supervisor.Start(t.dir, &supervisor.Spec{
+	return &supervisor.Spec{
+		Marker:   t.Marker,
 		Command:  process.GetCommand(),
 		Env:      a.environment(&t.record, launch, as, workdir),
 		Workdir:  workdir,
@@ -186,13 +195,12 @@ func (t *task) start(ctx context.Context, launch *heddlev1.Launch) (*supervisor.
 		Memory:   int64(wanted[resource.Memory]),
 		Timeout:  launch.GetTimeout().AsDuration(),
 		Grace:    a.options.KillGrace,
-		Lease:    lease,
 		LogLimit: int64(a.options.LogLimit),
 
 		Stdin:       t.stdin,
 		PacedStdout: launch.GetPacedStdout(),
 		Umask:       (*fs.FileMode)(launch.Umask),
-	})
+	}, nil
 }
 
 func (t *task) save() error {
@@ -200,45 +208,57 @@ func (t *task) save() error {
 }
 
 // follow reports on a supervised task until it ends or the agent stops.
-func (t *task) follow(link *supervisor.Link) {
-	defer link.Close()
+func (t *task) follow() {
+	defer t.link.Close()
 	defer t.agent.leases.remove(t)
-	stopping := t.agent.stopping
-	news := make(chan error)
+	type update struct {
+		supervisor.News
+		err error
+	}
+	stopping, updates := t.agent.stopping, make(chan update)
 	go func() { // Not every system can interrupt this wait, so nobody waits for it.
-		for err := error(nil); err == nil; {
-			err = link.Wait()
+		for u := (update{}); u.err == nil && u.Exit == nil; {
+			u.News, u.err = t.link.Next()
 			select {
-			case news <- err:
+			case updates <- u:
 			case <-stopping.Done():
 				return
 			}
 		}
 	}()
-	var told supervisor.State
-	for err := error(nil); ; {
-		if state, _ := t.dir.State(); state.Started || state.Signalled { // One that cannot be read is dealt with at the end.
-			if state.Started && !told.Started {
-				t.container.Started()
-			}
-			if state.Signalled && !told.Signalled {
-				t.container.Signalled()
-			}
-			if state.Paused != told.Paused {
-				t.logPause(state.Paused)
-			}
-			told = state
-		}
-		if err != nil {
-			t.collectExit(err)
-			return
-		}
-		t.agent.tasks.touch(t)
+	for told := (supervisor.State{}); ; {
 		select {
-		case err = <-news:
+		case u := <-updates:
+			if u.err != nil {
+				t.collectExit(u.err)
+				return
+			}
+			t.report(&told, &u.News)
+			if u.Exit != nil {
+				t.end(u.Exit)
+				return
+			}
+			told = u.State
 		case <-stopping.Done():
 			return
 		}
+	}
+}
+
+// report passes on what is new since an earlier state.
+func (t *task) report(told *supervisor.State, news *supervisor.News) {
+	if news.Started && !told.Started {
+		t.container.Started()
+		t.agent.tasks.update(t, func(p *progress) { p.started = true })
+	}
+	if news.Signalled && !told.Signalled {
+		t.container.Signalled()
+	}
+	if news.Paused != told.Paused && news.Exit == nil {
+		t.logPause(news.Paused)
+	}
+	if news.Output {
+		t.agent.tasks.touch(t)
 	}
 }
 
@@ -247,7 +267,7 @@ func (t *task) collectExit(cause error) {
 	if !errors.Is(cause, io.EOF) {
 		t.agent.log.Error("a task's supervisor cannot be heard", "container", t.Container, "error", cause)
 	}
-	exit, err := t.dir.CollectExit()
+	exit, err := t.dir.CollectExit(t.Marker)
 	if err != nil {
 		t.agent.log.Warn("a task's end could not be recorded", "container", t.Container, "error", err)
 	}
@@ -289,7 +309,10 @@ func (t *task) stop(o order) {
 }
 
 func (t *task) send(o order) {
-	if err := t.dir.Stop(o.outcome, o.grace); err != nil {
+	if t.link == nil { // It has ended, or never began.
+		return
+	}
+	if err := t.link.Stop(o.outcome, o.grace); err != nil {
 		t.agent.log.Error("a task could not be stopped", "container", t.Container, "error", err)
 	}
 }
@@ -311,18 +334,17 @@ func (a *Agent) adoptAll() error {
 	return nil
 }
 
-func (a *Agent) adopt(container string) error {
+func (a *Agent) adopt(container string) (err error) {
 	t := &task{agent: a, dir: supervisor.Dir(filepath.Join(a.tasksDir(), container))}
-	if err := t.dir.Load(recordFile, &t.record); err != nil {
-		// What it holds is not known, so it cannot be left to run beside others.
-		a.log.Warn("a task's record cannot be read, so it is lost", "container", container, "error", err)
+	damage := t.dir.Load(recordFile, &t.record)
+	if damage != nil {
+		a.log.Warn("a task's record cannot be read, so it is lost", "container", container, "error", damage)
 		t.record = record{}
-		t.send(order{outcome: model.Lost})
 	}
 	t.Container = container
 	a.tasks.add(t)
 	state, _ := t.dir.State() // One that cannot be read is dealt with at the end.
-	if _, err := os.Stat(t.dir.Path(acknowledgedFile)); err == nil && state.Exit != nil {
+	if state.Exit != nil && t.dir.IsAcknowledged() {
 		a.tasks.end(t, state.Exit, sizeOf(t.dir))
 		a.tasks.acknowledge(container)
 		return nil
@@ -337,19 +359,23 @@ func (a *Agent) adopt(container string) error {
 		t.end(state.Exit)
 		return nil
 	}
-	link, err := supervisor.Attach(t.dir)
-	if err == nil {
-		a.leases.addAdopted(t)
-		a.workers.Go(func() { t.follow(link) })
+	t.link, err = supervisor.Attach(t.dir)
+	if err != nil {
+		return err
 	}
-	return err
+	if damage != nil { // What it holds is not known, so it cannot be left to run beside others.
+		t.send(order{outcome: model.Lost})
+	}
+	a.leases.addAdopted(t)
+	a.workers.Go(t.follow)
+	return nil
 }
 
 // acknowledge keeps the next agent from reporting these ends again, and lets them be cleaned away.
 func (a *Agent) acknowledge(containers []string) {
 	for _, container := range containers {
 		if t := a.tasks.acknowledge(container); t != nil {
-			_ = os.WriteFile(t.dir.Path(acknowledgedFile), nil, 0o600) // To report an end twice does no harm.
+			_ = t.dir.Acknowledge() // To report an end twice does no harm.
 		}
 	}
 }

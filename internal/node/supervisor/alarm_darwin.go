@@ -22,3 +22,5 @@ func newAlarm() (*alarm, error) {
 
 // set replaces any earlier time.
 func (a *alarm) set(at Instant) { a.timer.Reset(min(time.Duration(at-Now()), pollInterval)) }
+
+func (a *alarm) close() { a.timer.Stop() }

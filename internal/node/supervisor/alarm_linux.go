@@ -11,6 +11,7 @@ const leaseClock = unix.CLOCK_BOOTTIME
 // alarm rings at an Instant. Go's own timers stand still while the machine is suspended.
 type alarm struct {
 	fd    int
+	timer *os.File
 	rings chan struct{}
 }
 
@@ -19,14 +20,13 @@ func newAlarm() (*alarm, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("timerfd_create", err)
 	}
-	a := &alarm{fd: fd, rings: make(chan struct{})}
-	go func() { // It lasts as long as the process.
-		timer, count := os.NewFile(uintptr(fd), "timer"), make([]byte, 8)
-		for {
-			if _, err := timer.Read(count); err != nil {
+	a := &alarm{fd: fd, timer: os.NewFile(uintptr(fd), "timer"), rings: make(chan struct{}, 1)}
+	go func() {
+		for count := make([]byte, 8); ; {
+			if _, err := a.timer.Read(count); err != nil {
 				return
 			}
-			a.rings <- struct{}{}
+			notify(a.rings)
 		}
 	}()
 	return a, nil
@@ -37,3 +37,5 @@ func (a *alarm) set(at Instant) {
 	// It fails only for a negative time, and at is after now.
 	_ = unix.TimerfdSettime(a.fd, unix.TFD_TIMER_ABSTIME, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(at))}, nil)
 }
+
+func (a *alarm) close() { _ = a.timer.Close() } // Nothing was written to it.

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -21,9 +19,8 @@ const (
 	failureFD = 4
 )
 
-// becomeTask replaces this process with the task's command, and returns only if it cannot. It is a
-// step of its own so that all that touches the user's files, even the search of PATH, is done with
-// the user's rights.
+// becomeTask replaces this process with the task's command, and returns only if it cannot. It does
+// with the user's rights all that may fail or take long, such as the search of PATH.
 func becomeTask() int {
 	syscall.CloseOnExec(specFD)
 	syscall.CloseOnExec(failureFD)
@@ -37,7 +34,6 @@ func execute(input *os.File) (int, error) {
 	if err := json.NewDecoder(input).Decode(&spec); err != nil {
 		return CodeCannotRun, fmt.Errorf("read the task: %w", err)
 	}
-	offerToOOMKiller()
 	if err := spec.Account.assume(); err != nil {
 		return CodeCannotRun, fmt.Errorf("cannot become uid %d: %w", spec.Account.UID, err)
 	}
@@ -58,11 +54,7 @@ func execute(input *os.File) (int, error) {
 			return CodeNotFound, notFound(name, spec.Env["PATH"])
 		}
 	}
-	var env []string
-	for _, key := range slices.Sorted(maps.Keys(spec.Env)) {
-		env = append(env, key+"="+spec.Env[key])
-	}
-	err := syscall.Exec(path, spec.Command, env)
+	err := syscall.Exec(path, spec.Command, spec.environ())
 	_, missing := os.Stat(path)
 	switch {
 	case errors.Is(missing, fs.ErrNotExist):

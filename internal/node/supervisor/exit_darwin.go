@@ -1,4 +1,8 @@
 package supervisor
 
-// killGroupOnExit does nothing, since macOS has no way to. The agent kills what a supervisor leaves.
-func killGroupOnExit(int) error { return nil }
+// exitKiller does nothing, since macOS has no way to. The agent kills what a supervisor leaves.
+type exitKiller struct{}
+
+func newExitKiller() (*exitKiller, error) { return &exitKiller{}, nil }
+func (*exitKiller) aimAt(int)             {}
+func (*exitKiller) close()                {}

@@ -6,20 +6,32 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// killGroupOnExit has the kernel kill a process group when this process ends, however it does. With
-// no supervisor, nothing would pause the task. When one end of a pipe is closed, the other signals
+// exitKiller has the kernel kill a process group when this process ends, however it does. With no
+// supervisor, nothing would pause the task. It is a pipe: when one end is closed, the other signals
 // its owner, and both are set up since either may go first.
-func killGroupOnExit(group int) error {
-	var ends [2]int // They are never closed.
+type exitKiller [2]int
+
+func newExitKiller() (*exitKiller, error) {
+	var ends exitKiller
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-		return os.NewSyscallError("pipe2", err)
+		return nil, os.NewSyscallError("pipe2", err)
 	}
 	for _, fd := range ends {
-		for _, setting := range [][2]int{{unix.F_SETOWN, -group}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
+		for _, setting := range [][2]int{{unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
 			if _, err := unix.FcntlInt(uintptr(fd), setting[0], setting[1]); err != nil {
-				return os.NewSyscallError("fcntl", err)
+				ends.close()
+				return nil, os.NewSyscallError("fcntl", err)
 			}
 		}
 	}
-	return nil
+	return &ends, nil
 }
+
+func (k *exitKiller) aimAt(group int) {
+	for _, fd := range k {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETOWN, -group) // It fails only if the group has ended.
+	}
+}
+
+// close kills the group too.
+func (k *exitKiller) close() { _, _ = unix.Close(k[0]), unix.Close(k[1]) } // Nothing was written to them.

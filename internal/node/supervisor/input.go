@@ -1,12 +1,12 @@
 package supervisor
 
 import (
+	"context"
 	"encoding/gob"
 	"net"
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 const inputSocket = "input"
@@ -33,12 +33,7 @@ type Input struct {
 
 // OpenInput connects to a task that has started, and whose Spec has Stdin.
 func (d Dir) OpenInput() (*Input, error) {
-	path, release, err := d.socketPath(inputSocket)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
+	conn, err := d.dial(inputSocket)
 	if err != nil {
 		return nil, err
 	}
@@ -67,36 +62,28 @@ type feed struct {
 	progress atomic.Pointer[Progress]
 }
 
-// startInput returns the end of the pipe that the task reads.
-func startInput(dir Dir, account *Account) (*os.File, error) {
-	path, release, err := dir.socketPath(inputSocket)
+// startInput returns the end of the pipe that the task reads. The feed lasts until ctx ends.
+func startInput(ctx context.Context, dir Dir, account *Account) (*os.File, error) {
+	listener, err := dir.listen(inputSocket)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
-	if err != nil {
-		return nil, err
-	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() }) // Nothing was written to it.
 	theirs, pipe, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
+	context.AfterFunc(ctx, func() { _ = pipe.Close() }) // Every write has been checked.
 	if account != nil {
 		// On Linux only a pipe's owner can open it again as /dev/stdin. Elsewhere this fails.
 		_ = theirs.Chown(account.UID, account.GID)
 	}
 	f := &feed{pipe: pipe}
 	f.progress.Store(&Progress{})
-	go func() {
-		for {
-			if conn, err := listener.Accept(); err == nil {
-				go f.serve(conn)
-			} else {
-				time.Sleep(pollInterval) // It is short of files, or of memory.
-			}
-		}
-	}()
+	go acceptAll(listener, func(conn net.Conn) {
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		f.serve(conn)
+	})
 	return theirs, nil
 }
 

@@ -1,20 +1,22 @@
 package supervisor
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
+
+// orderTimeout gives up on a supervisor that is frozen, and has no room for more orders.
+const orderTimeout = time.Second
 
 // order asks for SIGTERM now, and SIGKILL after the grace.
 type order struct {
@@ -25,137 +27,130 @@ type order struct {
 	Renewal *Renewal `json:"renewal,omitempty"`
 }
 
-// Link is an agent's hold on a supervisor. Dropping it does nothing to the task.
-type Link struct {
-	dir  Dir
-	news *os.File
+// Link is an agent's hold on a task. Dropping it does nothing to the task. One goroutine may wait
+// for news while any others give orders, which do nothing once the supervisor has ended.
+type Link struct{ channel channel }
+
+// channel is a way to a supervisor.
+type channel interface {
+	receive() (News, error)
+	send(order) error
+	io.Closer
 }
 
-// Start runs a task under a new supervisor, in a directory that has had none.
-func Start(dir Dir, spec *Spec) (*Link, error) {
-	cmd, err := self(roleSupervise, string(dir))
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range []string{ordersPipe, newsPipe} {
-		if err := unix.Mkfifo(dir.Path(name), 0o600); err != nil {
-			return nil, &fs.PathError{Op: "mkfifo", Path: dir.Path(name), Err: err}
-		}
-		pipe, err := os.OpenFile(dir.Path(name), os.O_RDWR, 0)
-		if err != nil {
-			return nil, err
-		}
-		defer pipe.Close()
-		cmd.ExtraFiles = append(cmd.ExtraFiles, pipe)
-	}
-	input, err := json.Marshal(spec)
-	if err != nil {
-		return nil, err
-	}
-	link, err := Attach(dir)
-	if err != nil {
-		return nil, err
-	}
-	// In a session of its own, it gets nothing that is meant for the agent, such as a Ctrl-C.
-	cmd.Stdin, cmd.SysProcAttr = bytes.NewReader(input), &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		link.Close()
-		return nil, fmt.Errorf("start a supervisor: %w", err)
-	}
-	go func() { _ = cmd.Wait() }() // This only reaps it: how the task ended is in its state.
-	return link, nil
-}
-
-// Attach links to the supervisor of a directory. If there is none, Wait says so at once.
+// Attach links to the supervisor of a directory. If there is none, Next says so at once.
 func Attach(dir Dir) (*Link, error) {
+	link, err := connect(request{Dir: dir})
+	if !isGone(err) {
+		return link, err
+	}
 	news, err := openNews(dir.Path(newsPipe))
 	if errors.Is(err, fs.ErrNotExist) {
-		return &Link{dir: dir}, nil
+		return &Link{noChannel{}}, nil
 	}
-	return &Link{dir: dir, news: news}, err
+	return &Link{&pipeChannel{dir: dir, news: news}}, err
 }
 
-// Wait returns nil when the task's state or output may have changed, and io.EOF once the
-// supervisor has ended.
-func (l *Link) Wait() error {
-	if l.news == nil {
-		return io.EOF
-	}
-	var news [4096]byte
-	_, err := l.news.Read(news[:])
-	return err
-}
-
-// Close lets go of the supervisor.
-func (l *Link) Close() {
-	if l.news != nil {
-		_ = l.news.Close() // Nothing was written to it.
-	}
-}
+// Next waits for news. It returns io.EOF if the supervisor has ended, or does not have the task.
+// No news follows one that has an Exit.
+func (l *Link) Next() (News, error) { return l.channel.receive() }
 
 // Stop has the supervisor send SIGTERM, and SIGKILL after the grace. A later order can only bring
-// SIGKILL forward. A paused task gets SIGKILL alone. With no supervisor it does nothing.
-func (d Dir) Stop(outcome model.Outcome, grace time.Duration) error {
-	o := order{Outcome: outcome, Grace: grace}
-	guarded, err := d.order(guardPipe, o)
-	if !guarded {
-		_, err = d.order(ordersPipe, o)
+// SIGKILL forward. A paused task gets SIGKILL alone.
+func (l *Link) Stop(outcome model.Outcome, grace time.Duration) error {
+	return l.channel.send(order{Outcome: outcome, Grace: grace})
+}
+
+// Renew changes the task's lease, in turn with the orders to stop.
+func (l *Link) Renew(r Renewal) error { return l.channel.send(order{Renewal: &r}) }
+
+// Close lets go of the task. Orders that have been given are still carried out.
+func (l *Link) Close() { _ = l.channel.Close() } // Every write has been checked.
+
+type noChannel struct{}
+
+func (noChannel) receive() (News, error) { return News{}, io.EOF }
+func (noChannel) send(order) error       { return nil }
+func (noChannel) Close() error           { return nil }
+
+type socketChannel struct {
+	net.Conn
+	news *json.Decoder
+}
+
+func connect(r request) (*Link, error) {
+	conn, err := r.Dir.dial(socketLink)
+	if err != nil {
+		return nil, err
 	}
+	c := &socketChannel{Conn: conn, news: json.NewDecoder(conn)}
+	if err := c.write(r, startTimeout); err != nil {
+		_ = conn.Close() // A part of a request has no effect.
+		return nil, err
+	}
+	return &Link{c}, nil
+}
+
+// write sends a message whole, with nothing after it, so that an error means that it was not heard.
+func (c *socketChannel) write(message any, timeout time.Duration) error {
+	data, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	_ = c.SetWriteDeadline(time.Now().Add(timeout)) // Write says so if the socket is closed.
+	_, err = c.Write(data)
 	return err
 }
 
-// Renew changes the task's lease, in turn with the orders to stop. With no supervisor it does nothing.
-func (d Dir) Renew(r Renewal) error {
-	_, err := d.order(ordersPipe, order{Renewal: &r})
-	return err
+func (c *socketChannel) receive() (news News, err error) {
+	err = c.news.Decode(&news)
+	if isGone(err) {
+		err = io.EOF
+	}
+	return news, err
 }
 
-// orderTimeout gives up on a supervisor that is frozen, and whose pipe has filled.
-const orderTimeout = time.Second
-
-// order reports whether a process is there to read it.
-func (d Dir) order(name string, o order) (heard bool, err error) {
-	pipe, err := d.openOrders(name)
-	if pipe == nil {
-		return false, err
+func (c *socketChannel) send(o order) error {
+	if err := c.write(o, orderTimeout); !isGone(err) && !errors.Is(err, net.ErrClosed) {
+		return err
 	}
-	defer pipe.Close()
-	_ = pipe.SetWriteDeadline(time.Now().Add(orderTimeout)) // Where a pipe has no deadline, a write does not wait.
-	err = json.NewEncoder(pipe).Encode(o)
-	if errors.Is(err, syscall.EPIPE) {
-		return false, nil
-	}
-	return true, err
+	return nil
 }
 
-// openOrders returns nil if nobody reads the pipe.
-func (d Dir) openOrders(name string) (*os.File, error) {
-	pipe, err := os.OpenFile(d.Path(name), os.O_WRONLY|syscall.O_NONBLOCK, 0)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENXIO) {
-		return nil, nil
+// isGone reports whether an error says that no supervisor is at the other end.
+func isGone(err error) bool {
+	for _, gone := range []error{fs.ErrNotExist, syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EPIPE, io.ErrUnexpectedEOF} {
+		if errors.Is(err, gone) {
+			return true
+		}
 	}
-	return pipe, err
+	return false
 }
 
-// CollectExit returns the end of a task whose supervisor has ended. If that was before its time, it
-// kills what is left of the task, which counts as lost. The exit is good even with an error, which
-// says that it could not be recorded.
-func (d Dir) CollectExit() (*Exit, error) {
+// CollectExit returns the end of a task of which there is no more news. If its supervisor ended before
+// it, it kills what is left of the task, which counts as lost. The marker is zero if it is not known.
+// The exit is good even with an error, which says that it could not be recorded.
+func (d Dir) CollectExit(marker Marker) (*Exit, error) {
 	state, err := d.State()
 	if state.Exit != nil {
 		return state.Exit, nil
 	}
-	exit := &Exit{Outcome: model.Lost, Time: time.Now()}
+	marker = cmp.Or(marker, state.Marker)
+	boot := cmp.Or(state.Boot, marker.Boot)
+	wasHandedOver := os.Remove(d.Path(socketLink)) == nil || state.Group != 0
+	exit := &Exit{Outcome: model.Lost, Time: time.Now(), Usage: Usage{CPU: state.Usage.CPU, PeakMemory: state.Usage.PeakMemory}}
 	switch {
 	case err != nil:
 		exit.Message = "its record cannot be read: " + err.Error()
-	case state.Group == 0:
-		exit.Message = "its node stopped while starting it"
-	case state.Boot != bootID():
+	case boot != "" && boot != bootID():
 		exit.Message = "its machine restarted"
+	case !wasHandedOver:
+		exit.Message = "its node stopped while starting it"
 	default:
 		exit.Message = "its supervisor was killed"
-		remains := tree{group: state.Group, known: state.Processes}
+	}
+	if boot == bootID() {
+		remains := tree{marker: marker, group: state.Group, known: state.Processes}
 		if left := killUntilGone(func() int { return remains.signal(syscall.SIGKILL) }); left > 0 {
 			exit.Message += fmt.Sprintf(", and SIGKILL has not ended %d of its processes", left)
 		}

@@ -45,6 +45,14 @@ func (d Dir) Losses(stream Stream) *Losses {
 	return losses
 }
 
+// reserveLosses sets room aside for the record, while there is some. It changes none that is there.
+func (d Dir) reserveLosses(stream Stream) {
+	if file, err := os.OpenFile(d.lossFile(stream), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600); err == nil {
+		// With no room, a loss is recorded once there is some. To append spares one that has come meanwhile.
+		_, _ = binary.Write(file, binary.BigEndian, new(Losses)), file.Close()
+	}
+}
+
 // storeLosses writes a record of one size in place, so that only the first time takes room.
 func (d Dir) storeLosses(stream Stream, losses *Losses) error {
 	file, err := os.OpenFile(d.lossFile(stream), os.O_WRONLY|os.O_CREATE, 0o600)

@@ -28,6 +28,9 @@ const (
 	segments = 8
 	// maxPipeBytes is the most that a pipe can be made to hold without privilege.
 	maxPipeBytes = 1 << 20
+	// A stream's buffer grows with what the task writes at once, so a quiet task costs little.
+	minReadBytes = 1 << 10
+	maxReadBytes = 64 << 10
 )
 
 func (d Dir) segment(stream Stream, start int64) string {
@@ -118,13 +121,14 @@ type cappedLog struct {
 type segment struct{ start, size int64 }
 
 func newCappedLog(dir Dir, stream Stream, limit int64) *cappedLog {
-	l := &cappedLog{dir: dir, stream: stream, segmentSize: max(limit/segments, 1)}
-	_ = dir.storeLosses(stream, &l.losses) // This only sets room aside, while there is some.
-	return l
+	return &cappedLog{dir: dir, stream: stream, segmentSize: max(limit/segments, 1)}
 }
 
 // append never fails, since a full disk must not stop the task. What cannot be stored is a loss.
 func (l *cappedLog) append(data []byte) {
+	if l.offset == 0 {
+		l.dir.reserveLosses(l.stream)
+	}
 	// A reader who meets a gap must find its cause on record.
 	if l.recordLosses() == nil {
 		data = l.write(data)
@@ -217,11 +221,14 @@ func startCapture(dir Dir, stream Stream, spec *Spec, announce func()) (*capture
 	go func() {
 		defer close(c.done)
 		defer c.log.close()
-		buffer := make([]byte, 64<<10)
+		buffer := make([]byte, minReadBytes)
 		for _, from := range []io.Reader{pipe, io.LimitReader(nonblockingReader{pipe}, maxPipeBytes)} {
 			for count, _ := from.Read(buffer); count > 0; count, _ = from.Read(buffer) {
 				c.log.append(buffer[:count])
 				announce()
+				if count == len(buffer) && count < maxReadBytes {
+					buffer = make([]byte, 4*count)
+				}
 			}
 		}
 	}()
@@ -236,6 +243,7 @@ func (c *capture) finish() {
 		c.log.pacer.finish()
 	}
 	<-c.done
+	_ = c.pipe.Close() // Nothing was written to it.
 }
 
 // nonblockingReader reads what a pipe holds, past its deadline and without waiting for more.

@@ -31,7 +31,7 @@ func newPauser(lease Lease) (*pauser, error) {
 func (p *pauser) renew(r Renewal) { p.lease = p.lease.Renewed(r, Now()) }
 
 // enforce pauses or resumes the task, as its lease says.
-func (p *pauser) enforce(processes *tree) {
+func (p *pauser) enforce(processes processSet) {
 	now := Now()
 	if p.killed || p.lease.HasEnded(now) {
 		p.paused = true
@@ -41,7 +41,7 @@ func (p *pauser) enforce(processes *tree) {
 	}
 	if p.paused {
 		p.paused = false
-		processes.signal(syscall.SIGCONT)
+		processes.thaw()
 	}
 	if p.lease.ends() {
 		p.alarm.set(p.lease.end())
@@ -50,7 +50,7 @@ func (p *pauser) enforce(processes *tree) {
 
 // killIfPaused reports whether it has killed the task. To let one that is paused handle SIGTERM would
 // be to let it run.
-func (p *pauser) killIfPaused(processes *tree) bool {
+func (p *pauser) killIfPaused(processes processSet) bool {
 	p.enforce(processes)
 	if p.paused {
 		p.killed = true
@@ -71,12 +71,14 @@ func (t *tree) freeze() {
 	}
 }
 
+func (t *tree) thaw() { t.signal(syscall.SIGCONT) }
+
 // keepLease enforces the lease, and tells the agent when that pauses or resumes the task.
 func (s *supervision) keepLease() {
-	s.pauser.enforce(&s.tree)
+	s.pauser.enforce(s.processes)
 	if s.state.Paused != s.pauser.paused {
 		s.state.Paused = s.pauser.paused
-		s.publish()
+		s.board.post(s.state)
 	}
 }
 

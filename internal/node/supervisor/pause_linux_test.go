@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,8 +30,46 @@ func (r *running) pids() (pids []int) {
 			pids = append(pids, pid)
 		}
 	}
-	eventually(r.t, "the processes to be on record", func() bool { return len(r.state().Processes) >= len(pids) })
+	eventually(r.t, "the processes to be on record", func() bool {
+		stored, _ := r.dir.State()
+		return len(stored.Processes) >= len(pids)
+	})
 	return pids
+}
+
+// poseAsReleased returns a link that reaches the task through the named pipes of the first release.
+func (r *running) poseAsReleased() *Link {
+	var pipes []*os.File
+	for _, name := range []string{ordersPipe, newsPipe} {
+		if err := syscall.Mkfifo(r.dir.Path(name), 0o600); err != nil {
+			r.t.Fatal(err)
+		}
+		pipe, err := os.OpenFile(r.dir.Path(name), os.O_RDWR, 0)
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		pipes = append(pipes, pipe)
+	}
+	go func() {
+		r.wait()
+		_, _ = pipes[0].Close(), pipes[1].Close()
+	}()
+	go func() {
+		for orders := json.NewDecoder(pipes[0]); ; {
+			var o order
+			if orders.Decode(&o) != nil {
+				return
+			}
+			_ = r.link.Stop(o.Outcome, o.Grace) // That release takes every order so.
+		}
+	}()
+	news, err := openNews(r.dir.Path(newsPipe))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	link := &Link{&pipeChannel{dir: r.dir, news: news}}
+	r.t.Cleanup(link.Close)
+	return link
 }
 
 func awaitStopped(t *testing.T, want bool, pids []int) {
@@ -45,13 +84,17 @@ func awaitStopped(t *testing.T, want bool, pids []int) {
 }
 
 func TestATaskIsPausedWhileItHasNoLease(t *testing.T) {
-	for name, renew := range map[string]func(Dir, Renewal) error{"supervisor": Dir.Renew, "guard": Dir.RenewGuard} {
+	for name, isReleased := range map[string]bool{"supervisor": false, "guard": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := begin(t, shell(withStray))
 			pids := r.pids()
+			link := r.link
+			if isReleased {
+				link = r.poseAsReleased()
+			}
 			send := func(renewal Renewal) {
-				if err := renew(r.dir, renewal); err != nil {
+				if err := link.Renew(renewal); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -61,7 +104,9 @@ func TestATaskIsPausedWhileItHasNoLease(t *testing.T) {
 			awaitStopped(t, false, pids)
 
 			send(granted(time.Nanosecond))
-			r.stop(model.Killed, forever)
+			if err := link.Stop(model.Killed, forever); err != nil {
+				t.Fatal(err)
+			}
 			send(granted(forever))
 			r.expect(model.Killed, codeSignal+int32(syscall.SIGKILL), "")
 			if strings.Contains(r.output(Stdout), "SIGTERM") {
@@ -85,7 +130,7 @@ func TestATaskDoesNotStartWithoutALease(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(r.workdir, "ran")); err == nil {
 		t.Fatal("it ran")
 	}
-	if err := r.dir.Renew(granted(forever)); err != nil {
+	if err := r.link.Renew(granted(forever)); err != nil {
 		t.Fatal(err)
 	}
 	r.expect(model.Succeeded, 0, "")

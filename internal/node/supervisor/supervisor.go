@@ -1,20 +1,21 @@
-// Package supervisor runs one task under a small process of its own, so that the task needs
-// nothing from the agent that started it: its output is kept, its limits hold and its exit status
-// is recorded whether or not an agent is running.
+// Package supervisor runs a node's tasks under a process apart from the agent, so that they need
+// nothing from it: their output is kept, their limits hold and their exit statuses are recorded
+// whether or not an agent is running.
 //
-// A supervisor is this program, started with Command. It and the agent meet in a directory:
+// A supervisor is this program, started with Command. Each agent starts its own, which lasts until
+// the agent has gone and its last task has ended. They meet in each task's directory:
 //
-//	state.json          what the supervisor knows, replaced whole at each change
-//	orders              a named pipe from the agent, with one JSON order on each line
-//	guard               the same, for a task that has a guard
-//	news                a named pipe to the agent: a byte means "look again"
+//	supervisor          a second name for the supervisor's socket, while the task lives
+//	state.json          how the task ended, or what is needed to find it if the supervisor dies
 //	stdout.N, stderr.N  the task's output from offset N
 //	input               a socket that takes the task's standard input, if it has one
 //	read.json           how far the reader who paces the task has got in stdout
+//	acknowledged        says that the manager has recorded the task's end
 //
-// The supervisor holds both pipes open from before it starts until it ends. The end of news is
-// therefore how an agent learns of its end, with no process id to mistake. A supervisor outlives
-// upgrades, so these files may gain fields but never change their meaning.
+// A connection to the socket is about one task, and carries JSON: a request and then orders from
+// the agent, and news from the supervisor. Its end is how an agent learns of a supervisor's, with no
+// process id to mistake. A supervisor outlives upgrades, so these files and messages may gain fields
+// but never change their meaning. Only Spec is free to change: it comes from the same program.
 package supervisor
 
 import (
@@ -22,9 +23,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -44,10 +49,9 @@ const (
 )
 
 const (
-	stateFile  = "state.json"
-	ordersPipe = "orders"
-	guardPipe  = "guard"
-	newsPipe   = "news"
+	stateFile        = "state.json"
+	socketLink       = "supervisor"
+	acknowledgedFile = "acknowledged"
 )
 
 // The exit statuses of a command that never ran, as a shell gives them.
@@ -62,7 +66,7 @@ func Main(args []string) int {
 	var err error
 	switch {
 	case len(args) == 2 && args[0] == roleSupervise:
-		err = supervise(Dir(args[1]))
+		err = serve(args[1])
 	case len(args) == 2 && args[0] == roleGuard:
 		err = guard(Dir(args[1]))
 	case len(args) == 1 && args[0] == roleExec:
@@ -90,8 +94,9 @@ func self(args ...string) (*exec.Cmd, error) {
 	}, err
 }
 
-// Spec says what to run. It reaches the supervisor through a pipe, and is never stored.
+// Spec says what to run. It is never stored.
 type Spec struct {
+	Marker  Marker
 	Command []string
 	// Env is the whole environment.
 	Env     map[string]string
@@ -115,6 +120,36 @@ type Spec struct {
 	Umask *fs.FileMode
 }
 
+func (s *Spec) environ() []string {
+	env := make([]string, 0, len(s.Env))
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		env = append(env, name+"="+s.Env[name])
+	}
+	return env
+}
+
+// Marker tells a task's processes from all others. The agent records it before the task starts, so
+// none runs that could not be found again.
+type Marker struct {
+	// Boot names the run of the machine.
+	Boot string `json:"boot"`
+	// Tag is inherited by every process of the task. It counts only on those of UID, or of root.
+	Tag tag `json:"tag"`
+	UID int `json:"uid"`
+}
+
+// tag is a random number, or 0 on a system where a process cannot carry one.
+type tag uint64
+
+// NewMarker returns one that is like no other. The account is nil for the agent's own.
+func NewMarker(account *Account) Marker {
+	m := Marker{Boot: bootID(), Tag: newTag(), UID: os.Getuid()}
+	if account != nil {
+		m.UID = account.UID
+	}
+	return m
+}
+
 // Account is whom a process runs as.
 type Account struct {
 	UID    int   `json:"uid"`
@@ -125,7 +160,8 @@ type Account struct {
 // State is what has become of a task so far.
 type State struct {
 	// Boot names the run of the machine in which the process ids have a meaning.
-	Boot string `json:"boot,omitempty"`
+	Boot   string `json:"boot,omitempty"`
+	Marker Marker `json:"marker,omitzero"`
 	// Group is the task's process group, and Processes are all that it had when last looked at.
 	Group     int       `json:"group,omitempty"`
 	Processes []Process `json:"processes,omitempty"`
@@ -133,9 +169,17 @@ type State struct {
 	Started   bool `json:"started,omitempty"`
 	Signalled bool `json:"signalled,omitempty"`
 	// Paused says that its lease has ended, and its processes are stopped.
-	Paused bool `json:"paused,omitempty"`
+	Paused bool  `json:"paused,omitempty"`
+	Usage  Usage `json:"usage,omitzero"`
 	// Exit is set once all its processes have gone and all its output is stored.
 	Exit *Exit `json:"exit,omitempty"`
+}
+
+// Usage is what a task has been measured to use. Memory is in bytes, and 0 if none has been seen.
+type Usage struct {
+	CPU        time.Duration `json:"cpu,omitempty"`
+	Memory     int64         `json:"memory,omitempty"`
+	PeakMemory int64         `json:"peakMemory,omitempty"`
 }
 
 // Exit is the end of a task.
@@ -146,6 +190,7 @@ type Exit struct {
 	// Private means that the message quotes the command, its directory or its environment.
 	Private bool      `json:"private,omitempty"`
 	Time    time.Time `json:"time"`
+	Usage   Usage     `json:"usage,omitzero"`
 }
 
 // Dir is one task's directory. Only the agent's account may enter it.
@@ -154,7 +199,7 @@ type Dir string
 // Path returns the path of a file in the directory.
 func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
 
-// State reads the task's state, which is empty until something has happened.
+// State reads the task's stored state. Until it has an Exit, the news of a Link may be ahead of it.
 func (d Dir) State() (state State, err error) {
 	err = d.Load(stateFile, &state)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -165,6 +210,24 @@ func (d Dir) State() (state State, err error) {
 
 // Conclude records the end of a task that has no supervisor to do so.
 func (d Dir) Conclude(exit *Exit) error { return d.Store(stateFile, State{Exit: exit}, true) }
+
+// Acknowledge notes that the manager has recorded the task's end.
+func (d Dir) Acknowledge() error {
+	// A second name for a file costs the disk less than a new one.
+	if os.Link(d.Path(stateFile), d.Path(acknowledgedFile)) == nil {
+		return nil
+	}
+	return os.WriteFile(d.Path(acknowledgedFile), nil, 0o600)
+}
+
+// IsAcknowledged reports whether Acknowledge has been called.
+func (d Dir) IsAcknowledged() bool { return exists(d.Path(acknowledgedFile)) }
+
+// exists is true if that cannot be told.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
 
 // Load reads a JSON file of the directory.
 func (d Dir) Load(name string, value any) error {
@@ -181,18 +244,32 @@ func (d Dir) Load(name string, value any) error {
 // Store replaces a JSON file of the directory in one step. Unless it is to be durable, a loss of
 // power may leave it damaged.
 func (d Dir) Store(name string, value any, durable bool) error {
-	draft, err := atomicfile.New(d.Path(name), 0o600)
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	defer draft.Discard()
-	if err := json.NewEncoder(draft).Encode(value); err != nil {
+	if durable {
+		return atomicfile.Write(d.Path(name), data, 0o600)
+	}
+	draft := d.Path("." + name + "." + strconv.FormatUint(rand.Uint64(), 36))
+	err = os.WriteFile(draft, data, 0o600)
+	if err == nil {
+		err = os.Rename(draft, d.Path(name))
+	}
+	if err != nil {
+		_ = os.Remove(draft) // It may never have been made.
+	}
+	return err
+}
+
+// syncState makes the stored state outlast a loss of power.
+func (d Dir) syncState() error {
+	file, err := os.Open(d.Path(stateFile))
+	if err != nil {
 		return err
 	}
-	if durable {
-		return draft.Commit()
-	}
-	return draft.CommitUnsynced()
+	defer file.Close()
+	return errors.Join(file.Sync(), atomicfile.SyncDir(string(d)), atomicfile.SyncDir(filepath.Dir(string(d))))
 }
 
 // assume gives up root's rights, for good, for those of the account.

@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -34,13 +36,30 @@ type running struct {
 	t       *testing.T
 	dir     Dir
 	workdir string
+	marker  Marker
 	link    *Link
+	// latest is the last news, and ended is closed when no more will come.
+	latest atomic.Pointer[News]
+	ended  chan struct{}
 }
 
 func shell(script string) *Spec { return &Spec{Command: []string{"sh", "-c", script}} }
 
+func newStarter(t *testing.T) *Starter {
+	starter := NewStarter(Dir(t.TempDir()))
+	t.Cleanup(starter.Close)
+	return starter
+}
+
+// begin runs a task under a supervisor of its own.
 func begin(t *testing.T, spec *Spec) *running {
 	t.Helper()
+	return beginUnder(t, newStarter(t), spec)
+}
+
+func beginUnder(t *testing.T, starter *Starter, spec *Spec) *running {
+	t.Helper()
+	spec.Marker = NewMarker(spec.Account)
 	if spec.Workdir == "" {
 		spec.Workdir = t.TempDir()
 	}
@@ -53,32 +72,45 @@ func begin(t *testing.T, spec *Spec) *running {
 	if spec.Grace == 0 {
 		spec.Grace = forever
 	}
-	r := &running{t: t, dir: Dir(t.TempDir()), workdir: spec.Workdir}
-	var err error
-	if r.link, err = Start(r.dir, spec); err != nil {
+	r := &running{t: t, dir: Dir(t.TempDir()), workdir: spec.Workdir, marker: spec.Marker}
+	link, err := starter.Start(r.dir, spec)
+	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		r.stop(model.Killed, 0)
-		r.wait()
-		r.link.Close()
-	})
+	r.follow(link)
 	return r
 }
 
-func (r *running) wait() {
-	for err := r.link.Wait(); !errors.Is(err, io.EOF); err = r.link.Wait() {
-		if err != nil {
-			r.t.Fatal(err)
+func (r *running) follow(link *Link) {
+	r.link, r.ended = link, make(chan struct{})
+	r.latest.Store(&News{})
+	go func() {
+		defer close(r.ended)
+		for r.state().Exit == nil {
+			news, err := link.Next()
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					r.t.Error(err)
+				}
+				return
+			}
+			r.latest.Store(&news)
 		}
-	}
+	}()
+	r.t.Cleanup(func() {
+		r.stop(model.Killed, 0)
+		r.wait()
+		link.Close()
+	})
 }
+
+func (r *running) wait() { <-r.ended }
 
 // expect waits for the end, and checks it.
 func (r *running) expect(outcome model.Outcome, code int32, message string) {
 	r.t.Helper()
 	r.wait()
-	exit, err := r.dir.CollectExit()
+	exit, err := r.dir.CollectExit(r.marker)
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -88,7 +120,7 @@ func (r *running) expect(outcome model.Outcome, code int32, message string) {
 }
 
 func (r *running) stop(outcome model.Outcome, grace time.Duration) {
-	if err := r.dir.Stop(outcome, grace); err != nil {
+	if err := r.link.Stop(outcome, grace); err != nil {
 		r.t.Fatal(err)
 	}
 }
@@ -109,13 +141,7 @@ func (r *running) await(text string) {
 	eventually(r.t, text, func() bool { return strings.Contains(r.output(Stdout), text) })
 }
 
-func (r *running) state() State {
-	state, err := r.dir.State()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	return state
-}
+func (r *running) state() State { return r.latest.Load().State }
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
@@ -291,8 +317,7 @@ func TestSharedMemoryCountsOnce(t *testing.T) {
 	t.Parallel()
 	r := begin(t, shell(hold(4)+`for i in $(seq 20); do (echo forked; sleep 3600; :) & done; wait`))
 	r.await(strings.Repeat("forked\n", 20))
-	state := r.state()
-	members := (&tree{group: state.Group, known: state.Processes}).scan()
+	members := (&tree{marker: r.marker}).scan()
 	const limit = 60 << 20
 	if apart, together := memoryOf(members, 1<<40), memoryOf(members, limit); apart < limit || together > limit {
 		t.Errorf("the processes hold %d bytes counted apart, and %d together", apart, together)
@@ -301,16 +326,23 @@ func TestSharedMemoryCountsOnce(t *testing.T) {
 
 func TestRemainsOfAKilledSupervisorAreKilled(t *testing.T) {
 	t.Parallel()
-	r := begin(t, shell(`sleep 3600 & echo $PPID $$ $! ready; wait`))
+	script := `sleep 3600 & echo $PPID $$ $! ready; wait`
+	if keepsOrphans {
+		script = `sleep 3600 & echo $PPID $$ $! $(env -i setsid sleep 3600 >&- & echo $!) ready; wait`
+	}
+	starter := newStarter(t)
+	r := beginUnder(t, starter, shell(script))
 	r.await("ready")
 	pids := pidsIn(r.output(Stdout))
 	if err := syscall.Kill(pids[0], syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
 	r.expect(model.Lost, 0, "its supervisor was killed")
-	if isAlive(pids[1]) || isAlive(pids[2]) {
+	if slices.ContainsFunc(pids[1:], isAlive) {
 		t.Errorf("one of %v is an orphan", pids[1:])
 	}
+	eventually(t, "the supervisor's end", func() bool { _, err := inspect(pids[0]); return err != nil })
+	beginUnder(t, starter, shell("exit 3")).expect(model.Failed, 3, "")
 }
 
 func TestShutdownIsNotTheTasksFailure(t *testing.T) {
@@ -354,7 +386,7 @@ func TestAnotherProcessWithTheSameIDIsLeftAlone(t *testing.T) {
 		if err := dir.Store(stateFile, c.state, false); err != nil {
 			t.Fatal(err)
 		}
-		exit, err := dir.CollectExit()
+		exit, err := dir.CollectExit(Marker{})
 		if err != nil || exit.Outcome != model.Lost || exit.Message != c.message || isAlive(now.PID) != c.alive {
 			t.Errorf("from %+v: %+v, %v, and alive is %t", c.state, exit, err, isAlive(now.PID))
 		}

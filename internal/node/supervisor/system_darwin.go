@@ -23,7 +23,22 @@ const (
 
 func executable() (string, error) { return os.Executable() }
 func adoptOrphans() error         { return nil }
-func offerToOOMKiller()           {}
+func setOOMScore(int, int)        {}
+func listOrphans() []int          { return nil }
+
+// Without cgo, macOS tells a process's cpu time only to its parent, when it has ended.
+func cpuClock(int) (_ time.Duration, ok bool) { return 0, false }
+
+// peakResident returns the largest resident size in some resource usage, in bytes.
+func peakResident(usage *syscall.Rusage) int64 { return usage.Maxrss }
+
+// With no orphans to tell apart, a process needs no tag.
+func newTag() tag                    { return 0 }
+func passOnTag(tag) (restore func()) { return func() {} }
+func labelOf(int) label              { return label{} }
+
+// findLocalProgram finds none, so every task starts by way of becomeTask.
+func findLocalProgram(*Spec) string { return "" }
 
 func bootID() string {
 	id, _ := unix.Sysctl("kern.bootsessionuuid") // Without it, start times still tell processes apart.
@@ -43,14 +58,16 @@ func openNews(path string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// listProcesses skips none, since one call describes them all.
-func listProcesses(map[int]bool) (members []member, skipped []int, err error) {
+func listProcesses() (members []member, err error) {
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	for i := range all {
 		members = append(members, describe(&all[i]))
 	}
-	return members, nil, err
+	return members, err
 }
+
+// listDescendants describes every process, since one call does that.
+func listDescendants([]int) ([]member, error) { return listProcesses() }
 
 func inspect(pid int) (member, error) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)

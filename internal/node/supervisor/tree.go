@@ -5,11 +5,8 @@ import (
 	"os"
 	"slices"
 	"syscall"
+	"time"
 )
-
-// quickScansPerFull is how often a tree looks again at processes that it has ruled out, in case one
-// has ended and left its id to a member between two quick scans.
-const quickScansPerFull = 100
 
 // Process names one process. Its id alone would not do, since ids are used again.
 type Process struct {
@@ -24,74 +21,80 @@ type member struct {
 	parent, group int
 	// dead is set for one that only waits to be reaped.
 	dead bool
+	// cpu includes that of the children that it has reaped.
+	cpu time.Duration
+	// pages are its virtual and resident sizes, where the system gives them.
+	pages [2]uint64
 }
 
-// tree finds a task's processes: those already known, their descendants, and their process group.
+// tree finds a task's processes where it has no cgroup: those already known, those with its marker,
+// their descendants, and their process group.
 type tree struct {
-	// parent, unless 0, is the supervisor. Where it keeps orphans, all its children are the task's.
-	parent int
+	// family is nil outside the task's supervisor.
+	family *family
+	marker Marker
 	group  int
 	// known are the members that the last look found, in the order of their ids.
 	known []Process
-	// outsiders are the other processes that it found.
-	outsiders  map[int]bool
-	quickScans int
+	meter treeMeter
 }
 
-// scan returns the live members, from a look at every process.
+// scan returns the live members.
 func (t *tree) scan() []member {
-	t.outsiders = nil
-	return t.quickScan()
-}
-
-// quickScan is scan at a cost that follows the task's size, and hardly the machine's.
-func (t *tree) quickScan() []member {
-	t.quickScans++
-	if t.quickScans%quickScansPerFull == 0 {
-		t.outsiders = nil
-	}
-	candidates, skipped, err := listProcesses(t.outsiders)
+	candidates, roots, err := t.search()
 	if err != nil {
 		return nil
 	}
-	members := t.choose(candidates)
-	t.known, t.outsiders = make([]Process, len(members)), make(map[int]bool, len(skipped))
-	for _, pid := range skipped {
-		t.outsiders[pid] = true
-	}
-	seen := make(map[int]bool, len(candidates))
-	for _, candidate := range candidates {
-		seen[candidate.PID] = true
-	}
-	for _, candidate := range candidates {
-		// One whose parent ended during the look may turn out to be an orphan of the task.
-		if candidate.parent == 0 || seen[candidate.parent] || t.outsiders[candidate.parent] {
-			t.outsiders[candidate.PID] = true
-		}
-	}
+	members := t.choose(candidates, roots)
+	t.known = make([]Process, len(members))
 	for i, member := range members {
 		t.known[i] = member.Process
-		delete(t.outsiders, member.PID)
 	}
 	return slices.DeleteFunc(members, func(m member) bool { return m.dead })
 }
 
+// search returns processes that include all the members, and the ids of some that are sure to be.
+func (t *tree) search() (candidates []member, roots []int, err error) {
+	if t.family == nil {
+		candidates, err = listProcesses()
+		for _, candidate := range candidates {
+			if t.marker.Tag != 0 && t.marker.matches(labelOf(candidate.PID)) {
+				roots = append(roots, candidate.PID)
+			}
+		}
+		return candidates, roots, err
+	}
+	roots = t.family.members()
+	tops := slices.Clone(roots)
+	for _, known := range t.known {
+		tops = append(tops, known.PID)
+	}
+	candidates, err = listDescendants(tops)
+	return candidates, roots, err
+}
+
+func (t *tree) isEmpty() bool {
+	if len(t.family.members()) > 0 {
+		return false
+	}
+	// One that has shed the tag is no longer found among the supervisor's children.
+	hasOthers := slices.ContainsFunc(t.known, func(p Process) bool { return p.PID != t.group })
+	return keepsOrphans && !hasOthers || len(t.scan()) == 0
+}
+
 // choose picks the members out of some processes.
-func (t *tree) choose(candidates []member) []member {
+func (t *tree) choose(candidates []member, roots []int) []member {
 	// With no supervisor the group may have ended long ago, and its id gone to another. It is the
 	// task's only if a process that is known to be the task's is in it.
-	ownsGroup := t.parent != 0 && !keepsOrphans
+	ownsGroup := t.family != nil && !keepsOrphans
 	children := map[int][]member{}
 	var found []member
 	for _, candidate := range candidates {
 		children[candidate.parent] = append(children[candidate.parent], candidate)
 		at, _ := slices.BinarySearchFunc(t.known, candidate.PID, func(p Process, pid int) int { return cmp.Compare(p.PID, pid) })
-		if at < len(t.known) && t.known[at] == candidate.Process {
+		if at < len(t.known) && t.known[at] == candidate.Process || slices.Contains(roots, candidate.PID) {
 			found, ownsGroup = append(found, candidate), ownsGroup || candidate.group == t.group
 		}
-	}
-	if t.parent != 0 && keepsOrphans {
-		found = append(found, children[t.parent]...)
 	}
 	if ownsGroup {
 		found = append(found, slices.DeleteFunc(slices.Clone(candidates), func(m member) bool { return m.group != t.group })...)

@@ -1,0 +1,135 @@
+package supervisor
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// logFile takes what a supervisor says as it crashes.
+	logFile = "log"
+	// startTimeout gives up on a supervisor that is frozen.
+	startTimeout = 30 * time.Second
+)
+
+// Starter hands an agent's tasks to its supervisor, and starts another if that one ends. It is safe
+// for concurrent use.
+type Starter struct {
+	dir Dir
+
+	mu sync.Mutex
+	// socket is the path of the supervisor's. To close lifeline tells it that no more tasks will come.
+	socket   string
+	lifeline io.Closer
+}
+
+// NewStarter starts a supervisor. The directory is for its socket, and must be on the same file
+// system as those of the tasks. The caller calls Close.
+func NewStarter(dir Dir) *Starter {
+	entries, _ := os.ReadDir(string(dir)) // Those that crashed left their sockets.
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSocket {
+			_ = os.Remove(dir.Path(entry.Name()))
+		}
+	}
+	s := &Starter{dir: dir}
+	_, _ = s.socketOtherThan("") // The first task tries again, and is told why not.
+	return s
+}
+
+// Close leaves the supervisor to end with its last task.
+func (s *Starter) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.letGo()
+}
+
+func (s *Starter) letGo() {
+	if s.lifeline != nil {
+		_, _ = s.lifeline.Close(), os.Remove(s.socket) // The supervisor may have ended.
+	}
+	s.socket, s.lifeline = "", nil
+}
+
+// Start runs a task, in a directory that has had none.
+func (s *Starter) Start(dir Dir, spec *Spec) (*Link, error) {
+	socket, err := s.socketOtherThan("")
+	if err != nil {
+		return nil, err
+	}
+	link, err := startAt(socket, dir, spec)
+	if !isGone(err) || !exists(string(dir)) {
+		return link, err
+	}
+	socket, err = s.socketOtherThan(socket)
+	if err != nil {
+		return nil, err
+	}
+	return startAt(socket, dir, spec)
+}
+
+func startAt(socket string, dir Dir, spec *Spec) (*Link, error) {
+	if err := os.Link(socket, dir.Path(socketLink)); err != nil {
+		return nil, err
+	}
+	link, err := connect(request{Dir: dir, Spec: spec})
+	if err != nil {
+		_ = os.Remove(dir.Path(socketLink)) // At worst it goes with the directory.
+	}
+	return link, err
+}
+
+// socketOtherThan starts a supervisor, unless there is one that has not been found to have ended.
+func (s *Starter) socketOtherThan(ended string) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.socket != ended && s.socket != "" {
+		return s.socket, nil
+	}
+	s.letGo()
+	name := rand.Text()[:10]
+	lifeline, err := s.startSupervisor(name)
+	if err != nil {
+		_ = os.Remove(s.dir.Path(name)) // It may never have been made.
+		return "", fmt.Errorf("start a supervisor: %w", err)
+	}
+	s.socket, s.lifeline = s.dir.Path(name), lifeline
+	return s.socket, nil
+}
+
+func (s *Starter) startSupervisor(name string) (lifeline io.Closer, err error) {
+	cmd, err := self(roleSupervise, s.dir.Path(name))
+	if err != nil {
+		return nil, err
+	}
+	listener, err := s.dir.listen(name)
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	socket, socketErr := listener.File()
+	defer socket.Close()
+	log, logErr := os.OpenFile(s.dir.Path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	defer log.Close()
+	if err := errors.Join(socketErr, logErr); err != nil {
+		return nil, err
+	}
+	lifeline, err = cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	// In a session of its own, it gets nothing that is meant for the agent, such as a Ctrl-C.
+	cmd.Env, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, log, []*os.File{socket}, &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() { _ = cmd.Wait() }() // This only reaps it: how its tasks ended is in their directories.
+	return lifeline, nil
+}

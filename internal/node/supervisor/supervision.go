@@ -1,0 +1,352 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+const (
+	// killInterval is how often a task that is due to be gone is looked at, and killed again.
+	killInterval = 25 * time.Millisecond
+	// maxFutileKills gives up on processes that this account may not signal.
+	maxFutileKills = 40
+	// What a command leaves behind gets SIGTERM after linger, which lets a filter of its output
+	// finish, and SIGKILL after at most leftoverGrace more.
+	linger        = 200 * time.Millisecond
+	leftoverGrace = 2 * time.Second
+	// syncDelay is how long the manager has to store an end, before the node's own disk is made to.
+	syncDelay = 100 * time.Millisecond
+	// When memory runs out, the kernel kills tasks before the agent or a supervisor, and first
+	// those that asked for none.
+	limitedOOMScore   = 500
+	unlimitedOOMScore = 1000
+)
+
+// processSet is all the processes of a task.
+type processSet interface {
+	// signal sends each signal once to every process, and returns how many it could reach.
+	signal(signals ...syscall.Signal) (reached int)
+	freeze()
+	thaw()
+	isEmpty() bool
+	measure() sample
+	// total returns what is known only at the end of a task, which ran for so long.
+	total(age time.Duration) Usage
+}
+
+// supervision is the care of one task. One goroutine runs it, and others use only the first fields.
+type supervision struct {
+	dir        Dir
+	board      board
+	orders     chan order
+	pollDue    chan struct{}
+	lastSample atomic.Pointer[sample]
+
+	server    *server
+	spec      *Spec
+	state     State
+	began     time.Time
+	family    *family
+	processes processSet
+	pauser    *pauser
+	outputs   []*capture
+
+	// cause is why the task is being stopped, and status how its command exited. Whichever is set
+	// first decides the outcome.
+	cause  *Exit
+	status *syscall.WaitStatus
+	// failure is why the command could not be run.
+	failure string
+
+	// killAt is zero until SIGTERM has been sent.
+	killAt      time.Time
+	futileKills int
+	wasOver     bool
+	// nextLook runs only while there is a reason to look before the next poll.
+	nextLook *time.Timer
+}
+
+func newSupervision(server *server, dir Dir, spec *Spec) *supervision {
+	s := &supervision{
+		dir: dir, board: board{ended: make(chan struct{})}, orders: make(chan order), pollDue: make(chan struct{}, 1),
+		server: server, spec: spec, state: State{Boot: spec.Marker.Boot, Marker: spec.Marker}, began: time.Now(),
+		nextLook: time.NewTimer(pollInterval),
+	}
+	s.nextLook.Stop()
+	return s
+}
+
+// run returns when the task's end is stored.
+func (s *supervision) run() {
+	exit, err := s.execute()
+	if err != nil {
+		exit = &Exit{Outcome: model.Rejected, Message: err.Error()}
+	}
+	for _, output := range s.outputs {
+		output.finish()
+	}
+	exit.Time, exit.Usage = time.Now(), Usage{CPU: s.state.Usage.CPU, PeakMemory: s.state.Usage.PeakMemory}
+	s.state = State{Started: s.state.Started, Signalled: s.state.Signalled, Exit: exit}
+	// On a full disk the exit status waits here, and the task counts as running, until there is room.
+	for s.storeEnd() != nil && !s.isAbandoned() {
+		select {
+		case <-time.After(time.Second):
+		case <-s.orders:
+		}
+	}
+	_ = os.Remove(s.dir.Path(socketLink)) // At worst it goes with the directory.
+}
+
+func (s *supervision) storeEnd() error {
+	for _, output := range s.outputs {
+		if err := output.log.recordLosses(); err != nil {
+			return err
+		}
+	}
+	return s.dir.Store(stateFile, &s.state, false)
+}
+
+// secureEnd sees to it that the end outlasts a loss of power. The manager stores ends in groups, and
+// usually at once, so few need a wait for this node's disk.
+func (s *supervision) secureEnd() {
+	select {
+	case <-time.After(syncDelay):
+	case <-s.server.shutdown.Done():
+	}
+	if !s.dir.IsAcknowledged() {
+		_ = s.dir.syncState() // The directory may have been deleted, and nothing else could be done.
+	}
+}
+
+// execute returns when the task has no process left. An error means that it never ran.
+func (s *supervision) execute() (*Exit, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	s.family = s.server.reaper.join(s.spec.Marker)
+	defer s.family.leave()
+	var err error
+	s.pauser, err = newPauser(s.spec.Lease)
+	if err != nil {
+		return nil, err
+	}
+	defer s.pauser.alarm.close()
+	killer, err := newExitKiller()
+	if err != nil {
+		return nil, err
+	}
+	defer killer.close()
+	leader, err := s.launch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	killer.aimAt(leader.pid)
+	s.keepLease()
+	if leader.release != nil {
+		leader.release()
+	}
+	s.watch(leader)
+
+	total, usage := s.processes.total(time.Since(s.began)), &s.state.Usage
+	if s.spec.Memory > 0 {
+		total.PeakMemory = min(total.PeakMemory, s.spec.Memory)
+	}
+	usage.CPU, usage.PeakMemory = max(usage.CPU, total.CPU), max(usage.PeakMemory, total.PeakMemory)
+	return s.verdict(), nil
+}
+
+func (s *supervision) launch(ctx context.Context) (*spawned, error) {
+	var files stdio
+	defer files.close()
+	if err := s.openStdio(ctx, &files); err != nil {
+		return nil, err
+	}
+	leader, err := s.spawn(s.spec, &files)
+	if err != nil {
+		return nil, err
+	}
+	setOOMScore(leader.pid, s.oomScore())
+	s.state.Group = leader.pid
+	s.processes = &tree{family: s.family, group: leader.pid, meter: treeMeter{limit: s.spec.Memory}}
+	return leader, nil
+}
+
+func (s *supervision) oomScore() int {
+	if s.spec.Memory == 0 {
+		return unlimitedOOMScore
+	}
+	return limitedOOMScore
+}
+
+// watch returns when the task has no process left.
+func (s *supervision) watch(leader *spawned) {
+	launched, shutdown := leader.launched, s.server.shutdown.Done()
+	var timeout, lingered <-chan time.Time
+	if s.spec.Timeout > 0 {
+		timeout = time.After(s.spec.Timeout)
+	}
+	for gone := false; !gone || launched != nil; {
+		select {
+		case s.failure = <-launched:
+			launched, s.state.Started = nil, s.failure == ""
+			s.board.post(s.state)
+		case status := <-leader.exited:
+			s.status, lingered = &status, time.After(linger)
+			s.lastSample.Store(nil)
+			gone = s.processes.isEmpty()
+		case <-s.family.shrunk:
+			gone = gone || s.status != nil && s.processes.isEmpty()
+		case <-lingered:
+			if s.killAt.IsZero() {
+				s.stop(Exit{}, min(s.spec.Grace, leftoverGrace))
+			}
+		case order := <-s.orders:
+			s.obey(order)
+		case <-s.pauser.alarm.rings:
+			s.keepLease()
+		case <-timeout:
+			s.stop(Exit{Outcome: model.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", s.spec.Timeout)}, s.spec.Grace)
+		case <-shutdown:
+			shutdown = nil
+			s.stop(s.lostToShutdown(), s.spec.Grace)
+		case <-s.pollDue:
+			gone = s.look() || gone
+		case <-s.nextLook.C:
+			gone = s.look() || gone
+		}
+	}
+	// A machine that shuts down signals every process, and the task may be the first to get it.
+	if s.cause == nil && s.verdict().Code == codeSignal+int32(syscall.SIGTERM) {
+		select {
+		case <-s.server.shutdown.Done():
+			s.cause = new(s.lostToShutdown())
+		case <-time.After(linger):
+		}
+	}
+}
+
+func (s *supervision) lostToShutdown() Exit {
+	return Exit{Outcome: model.Lost, Message: context.Cause(s.server.shutdown).Error()}
+}
+
+// stop sends SIGTERM, once, and sees to it that SIGKILL follows within the grace.
+func (s *supervision) stop(cause Exit, grace time.Duration) {
+	if s.pauser.killIfPaused(s.processes) {
+		grace = 0
+	}
+	if killAt := time.Now().Add(grace); s.killAt.IsZero() {
+		s.killAt = killAt
+		if s.status == nil {
+			s.cause = &cause
+		}
+		if grace > 0 {
+			s.processes.signal(syscall.SIGTERM, syscall.SIGCONT) // A stopped process could not handle it.
+		}
+		if s.cause != nil && cause.Outcome == model.Preempted {
+			s.state.Signalled = true
+			s.store()
+			s.board.post(s.state)
+		}
+	} else if killAt.Before(s.killAt) {
+		s.killAt = killAt
+	}
+	s.nextLook.Reset(time.Until(s.killAt))
+}
+
+// look enforces the limits and the deadline, and reports whether there is nothing left to wait for.
+func (s *supervision) look() (gone bool) {
+	if !s.killAt.IsZero() && !time.Now().Before(s.killAt) {
+		s.nextLook.Reset(killInterval)
+		if s.processes.signal(syscall.SIGKILL) > 0 || s.status == nil {
+			return false
+		}
+		s.futileKills++
+		return s.processes.isEmpty() || s.futileKills >= maxFutileKills
+	}
+	if !s.killAt.IsZero() {
+		s.nextLook.Reset(time.Until(s.killAt))
+	}
+	s.measure()
+	if s.isAbandoned() {
+		s.stop(Exit{Outcome: model.Lost}, s.spec.Grace)
+	}
+	return s.status != nil && s.processes.isEmpty()
+}
+
+func (s *supervision) measure() {
+	now := s.processes.measure()
+	if s.lastSample.Load() == nil && s.status == nil {
+		s.settleIn(now.pids)
+	}
+	if t, isTree := s.processes.(*tree); isTree && !slices.Equal(s.state.Processes, t.known) {
+		s.state.Processes = t.known
+		s.store()
+	}
+	if !s.state.Started { // The memory is still this program's.
+		now.memory, now.isCurrent = 0, nil
+	}
+	s.checkMemory(now.memory)
+	if s.status == nil {
+		s.lastSample.Store(&now)
+	}
+	before := s.state.Usage
+	s.state.Usage = Usage{CPU: max(before.CPU, now.cpu), Memory: now.memory, PeakMemory: max(before.PeakMemory, now.memory)}
+	if s.state.Usage != before {
+		s.board.post(s.state)
+	}
+}
+
+// settleIn does what is not worth doing for a task that ends before the first poll.
+func (s *supervision) settleIn(pids []int) {
+	for _, pid := range pids { // The command may have forked before its own was set.
+		setOOMScore(pid, s.oomScore())
+	}
+	s.dir.reserveLosses(Stdout)
+	s.dir.reserveLosses(Stderr)
+}
+
+// checkMemory kills a task that is over its limit twice in a row. Once is not enough, since its
+// processes are not all measured at one instant.
+func (s *supervision) checkMemory(used int64) {
+	over := s.spec.Memory > 0 && used > s.spec.Memory
+	switch {
+	case over && s.wasOver:
+		s.stop(Exit{Outcome: model.Failed, Message: fmt.Sprintf("it was killed for using %s of memory, over its limit of %s",
+			mebibytes(used), resource.FormatQuantity(resource.Memory, resource.Quantity(s.spec.Memory)))}, 0)
+	case over:
+		s.nextLook.Reset(killInterval)
+	}
+	s.wasOver = over
+}
+
+func mebibytes(bytes int64) string {
+	return fmt.Sprintf("%dMi", (bytes+int64(resource.MiB)-1)/int64(resource.MiB))
+}
+
+func (s *supervision) verdict() *Exit {
+	exit := &Exit{Outcome: model.Failed, Code: int32(s.status.ExitStatus()), Message: s.failure, Private: s.failure != ""}
+	if s.status.Signaled() {
+		exit.Code = codeSignal + int32(s.status.Signal())
+		exit.Message = fmt.Sprintf("it was ended by signal %d (%s)", s.status.Signal(), s.status.Signal())
+	}
+	if s.cause != nil {
+		exit.Outcome, exit.Message = s.cause.Outcome, s.cause.Message
+	} else if exit.Code == 0 {
+		exit.Outcome = model.Succeeded
+	}
+	return exit
+}
+
+// store writes the state of a task that lives. A full disk is no reason to disturb it.
+func (s *supervision) store() { _ = s.dir.Store(stateFile, &s.state, false) }
+
+// isAbandoned reports that the task's directory has been deleted, so that no agent can ever find
+// the task again.
+func (s *supervision) isAbandoned() bool { return !exists(s.dir.Path(socketLink)) }
