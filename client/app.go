@@ -51,6 +51,8 @@ type App struct {
 	Groups []GroupStatus
 	// Restarts are the latest 100, oldest first.
 	Restarts []Restart
+	// Annotations are what its job and its driver say of it.
+	Annotations map[string]string
 }
 
 // Restart is the end of an attempt, after which its task was to run again.

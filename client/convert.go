@@ -15,7 +15,7 @@ import (
 func (j *Job) message() *heddlev1.Job {
 	m := &heddlev1.Job{
 		Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil,
-		Umask: (*uint32)(j.Umask),
+		Umask: (*uint32)(j.Umask), SilentMarks: j.SilentMarks, Annotations: j.Annotations,
 	}
 	if j.NoRequeue {
 		m.Requeue = new(false)
@@ -45,7 +45,7 @@ func (p *Process) message() *heddlev1.Process {
 func (a *Ask) message() *heddlev1.Ask {
 	m := &heddlev1.Ask{
 		Name: a.Name, Total: int64(a.Total), Workload: heddlev1.Workload_WORKLOAD_COMMANDS,
-		Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer),
+		Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer), NoReplace: a.NoReplace,
 	}
 	if a.Simulated {
 		m.Workload = heddlev1.Workload_WORKLOAD_SIMULATED
@@ -72,7 +72,7 @@ func readApp(m *heddlev1.App) App {
 		State: State(protocol.Word(m.GetState())), Reason: Reason(protocol.Word(m.GetReason())),
 		Message: m.GetMessage(), ExitCode: int(m.GetExitCode()),
 		Submitted: readTime(m.GetSubmitTime()), Started: readTime(m.GetStartTime()), Ended: readTime(m.GetEndTime()),
-		Tasks: readCounts(m.GetTasks()),
+		Tasks: readCounts(m.GetTasks()), Annotations: m.GetAnnotations(),
 	}
 	for _, g := range m.GetGroups() {
 		app.Groups = append(app.Groups, GroupStatus{Name: g.GetName(), Total: int(g.GetCount()), Tasks: readCounts(g.GetTasks())})

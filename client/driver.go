@@ -171,12 +171,29 @@ func (d *Driver) Release(ctx context.Context, containers ...ContainerID) error {
 // includes its master, which may as well just exit. If the app has finished in another way, Finish
 // returns [ErrFinished].
 func (d *Driver) Finish(ctx context.Context, state State, message string) error {
-	finish := &heddlev1.Finish{State: state.value(), Message: protocol.Clip(message)}
+	return d.finish(ctx, &heddlev1.Finish{State: state.value(), Message: protocol.Clip(message)}, state)
+}
+
+// FinishWithMaster stores the app's result, and leaves its containers running until the master has
+// ended. The app then finishes with this result, however the master ended, and the master does not
+// run again. With no master running, it is Finish.
+func (d *Driver) FinishWithMaster(ctx context.Context, state State, message string) error {
+	return d.finish(ctx, &heddlev1.Finish{State: state.value(), Message: protocol.Clip(message), WaitForMaster: true}, state)
+}
+
+func (d *Driver) finish(ctx context.Context, finish *heddlev1.Finish, state State) error {
 	err := d.request(ctx, &heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_Finish{Finish: finish}})
 	if errors.Is(err, ErrFinished) && d.last.State == state {
 		return nil
 	}
 	return err
+}
+
+// Annotate sets annotations, which are stored with the app, and which every user can read. An empty
+// value removes its key. "heddle app" and the dashboard show "url", a page about the app, and
+// "progress", a number from 0 to 1.
+func (d *Driver) Annotate(ctx context.Context, annotations map[string]string) error {
+	return d.request(ctx, &heddlev1.DriveAppRequest{Message: &heddlev1.DriveAppRequest_Annotate{Annotate: &heddlev1.Annotate{Annotations: annotations}}})
 }
 
 // Close stops driving. The app and its containers go on, for another driver to take over.

@@ -9,7 +9,8 @@ import (
 // ContainerID names a container, as in c-1767225600000-12.
 type ContainerID string
 
-// Event is news for a driven app: a [Grant], [Mark], [Unmark], [Completion] or [Headroom].
+// Event is news for a driven app: a [Grant], [Mark], [Unmark], [Completion] or [Headroom];
+// or a [MasterAttempt] or [Drain]. A program passes over the kinds that it has no use for.
 type Event interface{ isEvent() }
 
 // Grant is a container that the app now holds. It counts against the app's limits from now on, and
@@ -25,7 +26,8 @@ type Grant struct {
 	Launched bool
 }
 
-// Mark warns that a container will be preempted. The node sends its process SIGTERM.
+// Mark warns that a container will be preempted. The node sends its process SIGTERM, unless the
+// job has SilentMarks.
 type Mark struct {
 	Container ContainerID
 	// Master means that the container is the app's master, and so not one of its grants.
@@ -56,11 +58,32 @@ type Headroom struct {
 	Resources resource.List
 }
 
-func (Grant) isEvent()      {}
-func (Mark) isEvent()       {}
-func (Unmark) isEvent()     {}
-func (Completion) isEvent() {}
-func (Headroom) isEvent()   {}
+// MasterAttempt says that the app's master has a container, or that the container has ended.
+type MasterAttempt struct {
+	Container ContainerID
+	Node      string
+	// Attempt is how often the master ran before.
+	Attempt int
+	// End is nil while it runs. If it ended while the driver was cut off, its outcome is empty, and
+	// [App.Restarts] has the rest.
+	End *Completion
+}
+
+// Drain says that a node where the app has containers is being drained, or no longer is.
+type Drain struct {
+	Node     string
+	Draining bool
+	// Deadline is when its containers will be killed, on this machine's clock, or else zero.
+	Deadline time.Time
+}
+
+func (MasterAttempt) isEvent() {}
+func (Drain) isEvent()         {}
+func (Grant) isEvent()         {}
+func (Mark) isEvent()          {}
+func (Unmark) isEvent()        {}
+func (Completion) isEvent()    {}
+func (Headroom) isEvent()      {}
 
 // Outcome says how a container ended.
 type Outcome string
@@ -74,7 +97,7 @@ const (
 	OutcomeReleased Outcome = "released"
 )
 
-// These do not, so that the container is replaced unless the app has finished.
+// These do not, so that the container is replaced, unless its ask has NoReplace or the app has finished.
 const (
 	OutcomePreempted Outcome = "preempted"
 	// OutcomeLost means that the container went with its node.

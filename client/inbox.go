@@ -25,6 +25,9 @@ type inbox struct {
 	ended map[ContainerID]bool
 	// spent counts, by ask, the containers that have ended and will not be replaced.
 	spent map[string]int
+	// unreplaced has the asks whose containers all count as spent once they end.
+	unreplaced map[string]bool
+	notices    notices
 
 	// While a new stream is syncing, unstated and unmarked have what it has yet to confirm.
 	syncing  bool
@@ -33,7 +36,10 @@ type inbox struct {
 }
 
 func newInbox() *inbox {
-	return &inbox{live: map[ContainerID]string{}, marked: map[ContainerID]bool{}, ended: map[ContainerID]bool{}, spent: map[string]int{}}
+	return &inbox{
+		live: map[ContainerID]string{}, marked: map[ContainerID]bool{}, ended: map[ContainerID]bool{},
+		spent: map[string]int{}, unreplaced: map[string]bool{}, notices: notices{drains: map[string]time.Time{}},
+	}
 }
 
 // take returns the next event, or nil.
@@ -58,6 +64,7 @@ func (in *inbox) knows(id ContainerID) bool {
 // beginSync takes the manager's counts, which include the completions that it is about to repeat.
 func (in *inbox) beginSync(asks []*heddlev1.GroupStatus) {
 	in.syncing, in.unstated, in.unmarked = true, maps.Clone(in.live), maps.Clone(in.marked)
+	in.notices.beginSync()
 	clear(in.spent)
 	for _, ask := range asks {
 		in.spent[ask.GetName()] = int(ask.GetSpent())
@@ -70,6 +77,7 @@ func (in *inbox) endSync() {
 	for _, id := range slices.Sorted(maps.Keys(in.unmarked)) {
 		in.unmark(id)
 	}
+	in.events = append(in.events, in.notices.endSync()...)
 	in.syncing, in.unstated, in.unmarked = false, nil, nil
 }
 
@@ -85,7 +93,7 @@ func (in *inbox) abandon(containers map[ContainerID]string, outcome Outcome, mes
 	}
 }
 
-// hear takes an event about containers or headroom, and passes over any other.
+// hear takes an event about containers, nodes or headroom, and passes over any other.
 func (in *inbox) hear(event *heddlev1.DriveEvent) {
 	switch event := event.GetEvent().(type) {
 	case *heddlev1.DriveEvent_Grant:
@@ -96,6 +104,10 @@ func (in *inbox) hear(event *heddlev1.DriveEvent) {
 		in.unmark(ContainerID(event.Unmark.GetContainerId()))
 	case *heddlev1.DriveEvent_Completion:
 		in.complete(readCompletion(event.Completion))
+	case *heddlev1.DriveEvent_Master:
+		in.events = append(in.events, in.notices.hearMaster(event.Master)...)
+	case *heddlev1.DriveEvent_Drain:
+		in.events = append(in.events, in.notices.hearDrain(event.Drain)...)
 	case *heddlev1.DriveEvent_Headroom:
 		if headroom := protocol.ReadResources(event.Headroom); in.headroom == nil || !maps.Equal(headroom, in.headroom) {
 			in.headroom, in.headroomDue = headroom, true
@@ -110,6 +122,9 @@ func (in *inbox) grant(grant *heddlev1.Grant) {
 		return
 	}
 	in.live[id] = grant.GetAsk()
+	if grant.GetNoReplace() {
+		in.unreplaced[grant.GetAsk()] = true
+	}
 	in.events = append(in.events, Grant{
 		Container: id, Ask: grant.GetAsk(), Node: grant.GetNode(),
 		Resources: protocol.ReadResources(grant.GetResources()), Launched: grant.GetLaunched(),
@@ -141,7 +156,7 @@ func (in *inbox) complete(completion Completion) {
 	if ask, live := in.live[id]; live {
 		completion.Ask = ask
 	}
-	if !in.syncing && completion.Outcome.spends() {
+	if !in.syncing && (completion.Outcome.spends() || in.unreplaced[completion.Ask]) {
 		in.spent[completion.Ask]++
 	}
 	delete(in.live, id)

@@ -30,6 +30,11 @@ type Job struct {
 	// Master makes a driven app whose driver runs in the cluster, as this one task. The app ends
 	// as the task does, once that has used up its Retries. See [Client.DriveAsMaster].
 	Master *TaskGroup
+	// SilentMarks sends a container no SIGTERM when it is marked for preemption. It runs until its
+	// [Mark.Deadline], and is then killed.
+	SilentMarks bool
+	// Annotations are the app's first. See [Driver.Annotate].
+	Annotations map[string]string
 
 	// IdempotencyKey makes it safe to run the submitting program again: for as long as the manager
 	// remembers the app, the same user, key and job give that app and no new one.
@@ -99,4 +104,7 @@ type Ask struct {
 	Prefer    Preference
 	// Simulated asks for containers on simulated nodes, for processes with no command.
 	Simulated bool
+	// NoReplace counts containers that are preempted, lost or rejected towards Total too, so that
+	// none is replaced until the app asks.
+	NoReplace bool
 }

@@ -103,7 +103,7 @@ func (o *outbox) removeAnswered(reply *heddlev1.Reply) *request {
 
 func (o *outbox) accept(ask *heddlev1.Ask) {
 	if first := o.asks[ask.GetName()]; first != nil && ask.GetShape().GetResources() == nil {
-		ask = &heddlev1.Ask{Name: ask.GetName(), Total: ask.GetTotal(), Shape: first.GetShape(), Workload: first.GetWorkload()}
+		ask = &heddlev1.Ask{Name: ask.GetName(), Total: ask.GetTotal(), Shape: first.GetShape(), Workload: first.GetWorkload(), NoReplace: first.GetNoReplace()}
 	}
 	o.asks[ask.GetName()] = ask
 }

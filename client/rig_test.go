@@ -45,6 +45,8 @@ type rig struct {
 	log strings.Builder
 	// launched has every container that a node was told to start.
 	launched sync.Map
+	// marked has those whose mark a node was told of.
+	marked sync.Map
 }
 
 func onRig(t *testing.T, nodes int, test func(*testing.T, *rig)) {
@@ -77,6 +79,7 @@ type nodeStream struct {
 func (s nodeStream) RecvMsg(message any) error {
 	err := s.ClientStream.RecvMsg(message)
 	for _, command := range message.(*heddlev1.ConnectNodeResponse).GetCommands() {
+		s.rig.marked.Store(command.GetMark().GetContainerId(), true)
 		for _, task := range command.GetLaunch().GetTasks() {
 			s.rig.launched.Store(task.GetContainerId(), true)
 		}

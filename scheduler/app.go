@@ -73,6 +73,8 @@ type app struct {
 	// failure describes the first task that ran out of retries, and exitCode is its status.
 	failure  string
 	exitCode int32
+	// result is how a driven app is to finish when its master ends, if it has said.
+	result   Result
 	receipts []model.Receipt
 	lifetime *timer
 

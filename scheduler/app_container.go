@@ -121,6 +121,9 @@ func (as *appSet) end(c *container, exit model.Exit, kill bool) {
 	as.noteChange(a)
 
 	switch {
+	case k.master && a.result.State != "":
+		as.finish(a, a.result.State, a.result.Message)
+		return
 	case k.failed > 0 && (k.master || a.gang):
 		as.finish(a, model.AppFailed, a.failure)
 		return
@@ -155,14 +158,14 @@ func (as *appSet) decideTask(c *container, exit model.Exit) {
 			member := finishedMember{c.task, c.id, c.node.Spec.ID}
 			k.finished, as.lastEvent().Task = append(k.finished, member), new(member.record())
 		}
-	case !k.managed && (outcome == model.Released || outcome == model.Expired):
+	case !k.managed && (outcome == model.Released || outcome == model.Expired || k.group.NoReplace && !isFailure(outcome)):
 		k.dropped++
 	case c.mayRunAgain(outcome):
 		as.requeue(c, outcome)
 	default:
 		k.failed++
 		// What a driven app's workers do is its own affair: its result is its master's.
-		if k.managed && k.app.failure == "" {
+		if k.managed && k.app.failure == "" && k.app.result.State != model.AppSucceeded {
 			k.app.failure, k.app.exitCode = describeFailure(c, exit), exit.Code
 		}
 	}
@@ -188,6 +191,8 @@ func (as *appSet) requeue(c *container, outcome model.Outcome) {
 func (c *container) mayRunAgain(outcome model.Outcome) bool {
 	a := c.ask.app
 	switch {
+	case c.ask.master && a.result.State != "":
+		return false
 	case isFailure(outcome):
 		return int(c.failures) < c.ask.group.Retries
 	case !c.ask.managed || outcome == model.Rejected && !a.gang:

@@ -174,17 +174,43 @@ func (s *Scheduler) Release(id model.AppID, name model.ContainerID) error {
 	return err
 }
 
+// Result is how a driven app says that it has ended.
+type Result struct {
+	State   model.AppState
+	Message string
+}
+
 // Finish ends a driven app as succeeded or failed.
 func (s *Scheduler) Finish(id model.AppID, state model.AppState, message string) error {
-	a, err := s.apps.drivenApp(id)
+	a, err := s.apps.finishingApp(id, state)
+	if err == nil {
+		s.apps.finish(a, state, message)
+	}
+	return err
+}
+
+// FinishWithMaster is Finish once the app's master has ended, however that ends. With no master
+// running, that is now.
+func (s *Scheduler) FinishWithMaster(id model.AppID, result Result) error {
+	a, err := s.apps.finishingApp(id, result.State)
 	if err != nil {
 		return err
 	}
-	if state != model.AppSucceeded && state != model.AppFailed {
-		return model.Refuse(model.Invalid, "state", "an app finishes as %s or %s", model.AppSucceeded, model.AppFailed)
+	if master := a.master(); master == nil || master.running == 0 {
+		s.apps.finish(a, result.State, result.Message)
+		return nil
 	}
-	s.apps.finish(a, state, message)
+	a.result = result
+	s.noteChange(a)
 	return nil
+}
+
+func (as *appSet) finishingApp(id model.AppID, state model.AppState) (*app, error) {
+	a, err := as.drivenApp(id)
+	if err == nil && state != model.AppSucceeded && state != model.AppFailed {
+		return nil, model.Refuse(model.Invalid, "state", "an app finishes as %s or %s", model.AppSucceeded, model.AppFailed)
+	}
+	return a, err
 }
 
 // Headroom returns how much more an app could be granted now, as far as its queues' and its

@@ -60,6 +60,8 @@ type AppProgress struct {
 	// Failure describes the first task that ran out of retries, and ExitCode is its status.
 	Failure  string
 	ExitCode int32
+	// Result is set by FinishWithMaster.
+	Result Result
 }
 
 // AskRecord is a task group, or a driven app's ask.
@@ -171,7 +173,7 @@ func (s *Scheduler) AppProgress(id model.AppID) AppProgress {
 }
 
 func (a *app) progress() AppProgress {
-	return AppProgress{Queue: a.leaf.path(), HasRun: a.hasRun(), Started: a.started, Failure: a.failure, ExitCode: a.exitCode}
+	return AppProgress{Queue: a.leaf.path(), HasRun: a.hasRun(), Started: a.started, Failure: a.failure, ExitCode: a.exitCode, Result: a.result}
 }
 
 // AskRecord returns one of the asks of an app that has not finished, without its tasks.

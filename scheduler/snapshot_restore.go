@@ -193,7 +193,7 @@ func (as *appSet) resumeDrain(n *node, deadline model.Time) {
 // restoreApp returns what is wrong with the app's records, if anything is.
 func (s restorer) restoreApp(r *AppRecord) (a *app, problem string) {
 	a = newApp(r.ID, r.User, r.Job, r.Submitted)
-	a.started, a.receipts = r.Started, slices.Clone(r.Receipts)
+	a.started, a.result, a.receipts = r.Started, r.Result, slices.Clone(r.Receipts)
 	if !a.driven { // Format 1 may hold a worker's failure.
 		a.failure, a.exitCode = r.Failure, r.ExitCode
 	}

@@ -67,6 +67,8 @@ type AppStatus struct {
 	Receipts []Receipt
 	// Restarts are the latest, oldest first. The manager keeps them, and not the scheduler.
 	Restarts []Restart
+	// Annotations are the manager's too.
+	Annotations Annotations
 }
 
 // GroupStatus is the state of one task group, or of one ask of a driven app.

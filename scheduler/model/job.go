@@ -49,6 +49,10 @@ type Job struct {
 	// Master, for a driven app, is one task that starts before any other. The app ends with it.
 	Master *TaskGroup
 
+	// Annotations and SilentMarks are for the manager.
+	Annotations Annotations
+	SilentMarks bool
+
 	// The rest is for the nodes. Stdin is that of task 0 of the first group, or of the master.
 	Stdin Stdin
 	// PacedStdout has tasks wait for their reader, rather than lose output.
@@ -77,6 +81,8 @@ type TaskGroup struct {
 	Timeout time.Duration
 	// Retries is how often each task may fail and run again.
 	Retries int
+	// NoReplace is that of a driven app's Ask.
+	NoReplace bool
 }
 
 // Shape says what a container needs, and where it may go.
@@ -137,4 +143,6 @@ type Ask struct {
 	Total int
 	Shape
 	Workload Workload
+	// NoReplace counts those that were preempted or lost towards Total too.
+	NoReplace bool
 }

@@ -102,6 +102,12 @@ func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 		p.field("Kind", Plain.Text("driven: it asks for containers as it goes"))
 	}
 	p.field("Time", Plain.Text(timeline(app, now)))
+	if progress, said := app.Annotations.Progress(); said {
+		p.field("Progress", Plain.Textf("%.0f%%", 100*progress))
+	}
+	if page := app.Annotations.URL(); page != "" {
+		p.field("URL", Plain.Text(page))
+	}
 	p.amounts("Allocated", app.Resources.Allocated)
 	p.amounts("Pending", app.Resources.Pending)
 	p.amounts("Marked", app.Resources.Marked)

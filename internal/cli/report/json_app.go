@@ -15,6 +15,8 @@ type App struct {
 	Groups   []Group              `json:"groups"`
 	Receipts []Receipt            `json:"receipts"`
 	Restarts []Restart            `json:"restarts"`
+
+	Annotations model.Annotations `json:"annotations,omitempty"`
 }
 
 // AppSummary is the part of App whose size does not grow with the app.
@@ -96,6 +98,8 @@ func NewApp(status *model.AppStatus) App {
 		Groups:     convert(status.Groups, newGroup),
 		Receipts:   convert(status.Receipts, NewReceipt),
 		Restarts:   convert(status.Restarts, newRestart),
+
+		Annotations: status.Annotations,
 	}
 	maps.Copy(app.Nodes, status.Nodes)
 	return app

@@ -30,6 +30,8 @@ func App(app *model.AppStatus) *heddlev1.App {
 		Groups:     each(app.Groups, groupStatus),
 		Receipts:   each(app.Receipts, Receipt),
 		Restarts:   each(app.Restarts, Restart),
+
+		Annotations: app.Annotations,
 	}
 	if app.HasStarted {
 		m.StartTime = Time(app.Started)
@@ -63,6 +65,8 @@ func ReadApp(m *heddlev1.App) model.AppStatus {
 		Groups:     readEach(m.GetGroups(), readGroupStatus),
 		Receipts:   readEach(m.GetReceipts(), ReadReceipt),
 		Restarts:   readEach(m.GetRestarts(), ReadRestart),
+
+		Annotations: m.GetAnnotations(),
 	}
 	app.Resources.Allocated = ReadAmounts(m.GetAllocated())
 	app.Resources.Pending = ReadAmounts(m.GetPending())

@@ -24,6 +24,8 @@ func Job(job *model.Job) *heddlev1.Job {
 		Stdin:       Stdins.Value(job.Stdin),
 		PacedStdout: job.PacedStdout,
 		Umask:       (*uint32)(job.Umask),
+		Annotations: job.Annotations,
+		SilentMarks: job.SilentMarks,
 	}
 	if job.NoRequeue {
 		m.Requeue = new(false)
@@ -58,6 +60,11 @@ func ParseJob(m *heddlev1.Job) (*model.Job, error) {
 		Stdin:       Stdins.Word(m.GetStdin()),
 		PacedStdout: m.GetPacedStdout(),
 		Umask:       (*fs.FileMode)(m.Umask),
+		Annotations: m.GetAnnotations(),
+		SilentMarks: m.GetSilentMarks(),
+	}
+	if err := job.Annotations.Check(); err != nil {
+		return nil, err
 	}
 	if job.Stdin == "" && m.GetStdin() != heddlev1.Stdin_STDIN_UNSPECIFIED {
 		return nil, Invalid("stdin", "%d is not a known Stdin", m.GetStdin())
@@ -154,7 +161,7 @@ func ParseAsks(m *heddlev1.SetAsks) ([]model.Ask, error) {
 		return nil, Invalid("asks", "there are %d, and an app may have %d", len(m.GetAsks()), model.MaxGroupsPerApp)
 	}
 	return parseEach("asks", m.GetAsks(), func(m *heddlev1.Ask) (ask model.Ask, err error) {
-		ask = model.Ask{Name: m.GetName(), Total: int(m.GetTotal()), Workload: model.AnyWorkload}
+		ask = model.Ask{Name: m.GetName(), Total: int(m.GetTotal()), Workload: model.AnyWorkload, NoReplace: m.GetNoReplace()}
 		if m.GetWorkload() != heddlev1.Workload_WORKLOAD_UNSPECIFIED {
 			ask.Workload = ReadWorkload(m.GetWorkload())
 			if ask.Workload == 0 {

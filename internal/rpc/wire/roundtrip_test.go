@@ -134,9 +134,11 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 	t.Run("reservation", requestTrip(Reservation, ParseReservation))
 	t.Run("asks", requestTrip(setAsks, ParseAsks))
 	t.Run("job", func(t *testing.T) {
-		got, err := ParseJob(sent(t, Job(filled[model.Job]())))
+		job := filled[model.Job]()
+		job.Master.NoReplace, job.Tasks[0].NoReplace, job.Tasks[1].NoReplace = false, false, false // Only an ask has it.
+		got, err := ParseJob(sent(t, Job(job)))
 		same(t, nil, err)
-		same(t, filled[model.Job](), got)
+		same(t, job, got)
 	})
 	t.Run("completion", func(t *testing.T) {
 		wantID, wantExit := filled[model.ContainerID](), filled[model.Exit]()
@@ -159,6 +161,6 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 
 func setAsks(asks *[]model.Ask) *heddlev1.SetAsks {
 	return &heddlev1.SetAsks{Asks: each(*asks, func(ask *model.Ask) *heddlev1.Ask {
-		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: Shape(&ask.Shape), Workload: Workload(ask.Workload)}
+		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: Shape(&ask.Shape), Workload: Workload(ask.Workload), NoReplace: ask.NoReplace}
 	})}
 }

@@ -99,8 +99,12 @@ func (m *Manager) changeNode(ctx context.Context, caller model.Caller, id model.
 		if err := m.core.AuthorizeAdmin(caller); err != nil {
 			return model.NodeStatus{}, err
 		}
+		before, _ := m.core.NodeRecord(id)
 		if err := change(); err != nil {
 			return model.NodeStatus{}, err
+		}
+		if after, _ := m.core.NodeRecord(id); after.Draining != before.Draining || after.DrainAt != before.DrainAt {
+			m.announceDrain(id)
 		}
 		return m.nodeStatus(id)
 	})

@@ -76,7 +76,7 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 }
 
 func (m *Manager) admit(stored *state.App, owner config.User, job *model.Job) *app {
-	a := &app{App: stored, name: job.Name, user: owner, pacedStdout: job.PacedStdout, umask: job.Umask}
+	a := &app{App: stored, name: job.Name, user: owner, pacedStdout: job.PacedStdout, umask: job.Umask, silentMarks: job.SilentMarks}
 	if job.Stdin != "" {
 		m.startInput(a, job.Stdin)
 	}
@@ -167,7 +167,7 @@ func (m *Manager) status(a *app) *model.AppStatus {
 		return a.Final
 	}
 	status, _ := m.core.App(a.ID) // An app is the core's until it is final.
-	status.Restarts = slices.Clone(a.Restarts)
+	status.Restarts, status.Annotations = slices.Clone(a.Restarts), a.Annotations
 	return &status
 }
 

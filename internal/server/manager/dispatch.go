@@ -87,10 +87,13 @@ func (m *Manager) tellNode(a *app, event *scheduler.Event) {
 	case scheduler.Launched:
 		session.launch(a, &event.Container, nil)
 	case scheduler.Marked:
-		session.mark(event.ID, event.Deadline)
+		session.mark(a, event.ID, event.Deadline)
 	case scheduler.Unmarked:
 		session.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Unmark{Unmark: unmark(event.ID)}})
 	case scheduler.Ended:
+		if event.Kill && a.silentMarks && event.Exit.Outcome == model.Preempted {
+			session.sendMark(event.ID, m.now) // It has had its grace, and a kill alone would give it another.
+		}
 		if event.Kill {
 			session.kill(event.ID, event.Exit)
 		}
@@ -142,7 +145,13 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 	}}})
 }
 
-func (s *NodeSession) mark(id model.ContainerID, deadline model.Time) {
+func (s *NodeSession) mark(a *app, id model.ContainerID, deadline model.Time) {
+	if !a.silentMarks {
+		s.sendMark(id, deadline)
+	}
+}
+
+func (s *NodeSession) sendMark(id model.ContainerID, deadline model.Time) {
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Mark{Mark: s.manager.mark(id, deadline)}})
 }
 

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -150,6 +152,8 @@ func (m *Manager) parseAction(message *heddlev1.DriveAppRequest) (action, error)
 		return m.acknowledge(body.Acknowledge)
 	case *heddlev1.DriveAppRequest_Finish:
 		return m.finish(body.Finish)
+	case *heddlev1.DriveAppRequest_Annotate:
+		return m.annotate(body.Annotate), nil
 	case *heddlev1.DriveAppRequest_Attach:
 		return nil, wire.Invalid("attach", "may only be the first message of a stream")
 	}
@@ -194,7 +198,7 @@ func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error)
 		if node := m.nodeSession(container.Node); node != nil {
 			node.launch(a, &container, m.recorder.Process(id))
 			if deadline, marked := a.driver.marks[id]; marked {
-				node.mark(id, deadline)
+				node.mark(a, id, deadline)
 			}
 		}
 		return nil, nil
@@ -236,6 +240,27 @@ func (m *Manager) finish(message *heddlev1.Finish) (action, error) {
 		return nil, wire.Invalid("state", "must be succeeded or failed")
 	}
 	return func(a *app) ([]string, error) {
+		if message.GetWaitForMaster() {
+			return nil, m.core.FinishWithMaster(a.ID, scheduler.Result{State: state, Message: protocol.Clip(message.GetMessage())})
+		}
 		return nil, m.core.Finish(a.ID, state, protocol.Clip(message.GetMessage()))
 	}, nil
+}
+
+func (m *Manager) annotate(message *heddlev1.Annotate) action {
+	return func(a *app) ([]string, error) {
+		changed := a.Annotations.With(message.GetAnnotations())
+		if maps.Equal(changed, a.Annotations) {
+			return nil, nil
+		}
+		if err := changed.Check(); err != nil {
+			return nil, err
+		}
+		if err := m.checkRoom(); err != nil && changed.Size() > a.Annotations.Size() {
+			return nil, err
+		}
+		m.recorder.Annotated(a.App, changed)
+		m.wakeWatchers(a)
+		return nil, nil
+	}
 }

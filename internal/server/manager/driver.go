@@ -58,6 +58,10 @@ func (m *Manager) expireDriver(a *app) {
 	if a.Final != nil { // It lost its master with a node that expired in the same turn.
 		return
 	}
+	if result := m.core.AppProgress(a.ID).Result; result.State != "" { // Its master has outstayed its work.
+		m.must(m.core.Finish(a.ID, result.State, result.Message))
+		return
+	}
 	m.log.Warn("driven app expired", "app", a.ID.String(), "silent_for", a.driver.expiry.String())
 	m.options.Metrics.AppExpired()
 	m.must(m.core.Finish(a.ID, model.AppFailed, fmt.Sprintf("it was silent for %s", a.driver.expiry)))
@@ -99,6 +103,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 	switch event.Kind {
 	case scheduler.Launched:
 		m.liveness.track(&d.heartbeat, &m.clock)
+		d.sendMaster(&event.Container, nil)
 	case scheduler.Granted:
 		d.grants[event.ID] = true
 		d.sendGrant(&model.ContainerStatus{Container: event.Container, Expires: m.now.Add(m.options.GrantExpiry)})
@@ -112,6 +117,7 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 		delete(d.marks, event.ID)
 		if a.IsMaster(&event.Container) {
 			m.liveness.untrack(&d.heartbeat)
+			d.sendMaster(&event.Container, wire.Completion(event.ID, event.Exit))
 			return
 		}
 		delete(d.grants, event.ID)
@@ -126,11 +132,17 @@ func (d *driver) sendGrant(c *model.ContainerStatus) {
 		Node:        string(c.Node),
 		Resources:   wire.Resources(c.Group.Resources),
 		Launched:    c.Launched,
+		NoReplace:   c.Group.NoReplace,
 	}
 	if !c.Launched {
 		grant.ExpireTime = wire.Time(c.Expires)
 	}
 	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Grant{Grant: grant}})
+}
+
+func (d *driver) sendMaster(c *model.Container, end *heddlev1.Completion) {
+	attempt := &heddlev1.MasterAttempt{ContainerId: c.ID.String(), Node: string(c.Node), Attempt: c.Attempt, End: end}
+	d.send(&heddlev1.DriveEvent{Event: &heddlev1.DriveEvent_Master{Master: attempt}})
 }
 
 func (m *Manager) sendMark(d *driver, id model.ContainerID) {
@@ -144,11 +156,15 @@ func (d *driver) sendCompletion(id model.ContainerID) {
 // restate tells a new stream all that its app has.
 func (m *Manager) restate(a *app) {
 	d := a.driver
-	for _, c := range m.core.AppContainers(a.ID) {
-		if !a.IsMaster(&c.Container) {
+	containers := m.core.AppContainers(a.ID)
+	for _, c := range containers {
+		if a.IsMaster(&c.Container) {
+			d.sendMaster(&c.Container, nil)
+		} else {
 			d.sendGrant(&c)
 		}
 	}
+	m.restateDrains(a, containers)
 	for _, id := range slices.SortedFunc(maps.Keys(d.marks), compareIDs) {
 		m.sendMark(d, id)
 	}

@@ -145,6 +145,7 @@ func (m *Manager) forgetNode(id model.NodeID) {
 	}
 	if record.Draining {
 		m.must(m.core.Undrain(id))
+		m.announceDrain(id)
 	}
 }
 

@@ -90,6 +90,8 @@ type Manager struct {
 	effects  effects
 	// reruns has the tasks whose last container may still be running.
 	reruns map[state.TaskID]rerun
+	// drained has the driven apps that have been told of each node's drain.
+	drained map[model.NodeID]map[model.AppID]bool
 	// room is how many bytes unfinished apps may take up.
 	room int
 	// committing gives the result of the commit that is under way, and is nil if there is none.
@@ -119,6 +121,7 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, er
 		apps:      newRegistry(),
 		room:      maxLiveBytes,
 		nodes:     map[model.NodeID]*node{},
+		drained:   map[model.NodeID]map[model.AppID]bool{},
 		reruns:    map[state.TaskID]rerun{},
 		liveness:  newLiveness(min(options.NodeExpiry, options.AppExpiry)),
 		throttle:  throttle{users: map[config.User]*rate.Limiter{}},

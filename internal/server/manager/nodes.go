@@ -251,7 +251,7 @@ func (m *Manager) resend(s *NodeSession, c *model.ContainerStatus) {
 		s.launch(m.apps.byID[c.App], &c.Container, m.recorder.Process(c.ID))
 	}
 	if c.Marked {
-		s.mark(c.ID, c.Deadline)
+		s.mark(m.apps.byID[c.App], c.ID, c.Deadline)
 	}
 }
 

@@ -31,6 +31,8 @@ type app struct {
 	pacedStdout bool
 	umask       *fs.FileMode
 	input       *input
+	// silentMarks keeps its marks from its nodes.
+	silentMarks bool
 	// changed is closed at its next change. It is nil while nobody watches.
 	changed chan struct{}
 }

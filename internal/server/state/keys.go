@@ -24,17 +24,18 @@ const (
 type part string
 
 const (
-	jobPart      part = "job"
-	standingPart part = "standing"
-	askPart      part = "ask"
-	progressPart part = "progress"
-	taskPart     part = "task"
-	receiptPart  part = "receipt"
-	restartPart  part = "restart"
-	attemptsPart part = "attempts"
-	endedPart    part = "ended"
-	hostPart     part = "host"
-	finalPart    part = "final"
+	jobPart         part = "job"
+	standingPart    part = "standing"
+	askPart         part = "ask"
+	progressPart    part = "progress"
+	taskPart        part = "task"
+	receiptPart     part = "receipt"
+	restartPart     part = "restart"
+	attemptsPart    part = "attempts"
+	endedPart       part = "ended"
+	hostPart        part = "host"
+	annotationsPart part = "annotations"
+	finalPart       part = "final"
 )
 
 func appKey(id model.AppID, p part, numbers ...int32) store.Key {

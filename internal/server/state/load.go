@@ -45,6 +45,8 @@ type loadedApp struct {
 	restarts  []model.Restart
 	attempts  attemptLog
 	hosts     []model.NodeID
+	// annotations is nil while those of the job stand.
+	annotations *storedv1.Annotations
 }
 
 type piece struct {
@@ -158,6 +160,10 @@ func (a *loadedApp) readPiece(p *piece, kind part, name string, value []byte) er
 		return err
 	case attemptsPart:
 		return a.attempts.readBatch(name, value)
+	case annotationsPart:
+		m, err := decode[storedv1.Annotations](value)
+		a.annotations = m
+		return err
 	case hostPart:
 		a.hosts = append(a.hosts, model.NodeID(name))
 		return nil

@@ -119,6 +119,9 @@ func (o *Opened) add(l *loadedApp) {
 	}
 	r.track(a, l.jobBytes)
 	r.adoptAttempts(a, l.attempts)
+	if l.annotations != nil {
+		r.setAnnotations(a, l.annotations.GetAnnotations())
+	}
 	for i := range record.Asks {
 		r.countAsk(a, &record.Asks[i].AskTerms)
 	}

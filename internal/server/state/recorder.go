@@ -36,6 +36,8 @@ type App struct {
 	Hosts []model.NodeID
 	// Restarts are the latest, oldest first, until Final takes them over.
 	Restarts []model.Restart
+	// Annotations are the job's, with its driver's changes.
+	Annotations model.Annotations
 	// Final is set once it has finished, and never changes.
 	Final *model.AppStatus
 	// Unacknowledged has the completions that a driven app is still to be told of. It is not stored
@@ -142,7 +144,7 @@ func (r *Recorder) Admitted(id model.AppID, ticket *Ticket) *App {
 func newApp(record *scheduler.AppRecord) *App {
 	a := &App{
 		ID: record.ID, Submitted: record.Submitted, driven: record.Job.Driven, hasMaster: record.Job.Master != nil,
-		keys: map[store.Key]struct{}{}, standing: record.AppProgress,
+		keys: map[store.Key]struct{}{}, standing: record.AppProgress, Annotations: record.Job.Annotations,
 	}
 	if a.driven {
 		a.Unacknowledged = map[model.ContainerID]*heddlev1.Completion{}
@@ -269,6 +271,7 @@ func (r *Recorder) finish(status *model.AppStatus) {
 	r.delete(appKey(a.ID, jobPart))
 	r.liveBytes -= a.size
 	status.Restarts, a.Restarts = a.Restarts, nil
+	status.Annotations = a.Annotations
 	final := &storedv1.Final{App: wire.App(status), Ticket: ticket(a.Ticket), Hosts: wire.Strings[string](a.Hosts)}
 	r.closeAttempts(a, final)
 	a.Final, a.keys = status, nil

@@ -59,26 +59,30 @@ func readTicket(id model.AppID, m *storedv1.Ticket) *Ticket {
 }
 
 func standing(s *scheduler.AppProgress) *storedv1.Standing {
-	return &storedv1.Standing{Queue: string(s.Queue), StartTime: int64(s.Started), Failure: s.Failure, ExitCode: s.ExitCode}
+	return &storedv1.Standing{
+		Queue: string(s.Queue), StartTime: int64(s.Started), Failure: s.Failure, ExitCode: s.ExitCode,
+		Result: wire.AppStates.Value(s.Result.State), ResultMessage: s.Result.Message,
+	}
 }
 
 func readStanding(m *storedv1.Standing) scheduler.AppProgress {
 	return scheduler.AppProgress{
 		Queue: config.Path(m.GetQueue()), HasRun: m.GetStartTime() != 0, Started: model.Time(m.GetStartTime()),
 		Failure: m.GetFailure(), ExitCode: m.GetExitCode(),
+		Result: scheduler.Result{State: wire.AppStates.Word(m.GetResult()), Message: m.GetResultMessage()},
 	}
 }
 
 func ask(k *scheduler.AskTerms) *storedv1.Ask {
 	return &storedv1.Ask{
 		Name: k.Group.Name, Total: int64(k.Total), Stated: wire.Shape(k.Stated),
-		Resources: wire.Resources(k.Group.Resources), Workload: wire.Workload(k.Workload),
+		Resources: wire.Resources(k.Group.Resources), Workload: wire.Workload(k.Workload), NoReplace: k.Group.NoReplace,
 	}
 }
 
 func readAsk(m *storedv1.Ask) (scheduler.AskTerms, error) {
 	stated, err := wire.ParseShape(m.GetStated())
-	group := &model.TaskGroup{Name: m.GetName(), Shape: stated}
+	group := &model.TaskGroup{Name: m.GetName(), Shape: stated, NoReplace: m.GetNoReplace()}
 	group.Resources = wire.ReadResources(m.GetResources())
 	return scheduler.AskTerms{Group: group, Workload: wire.ReadWorkload(m.GetWorkload()), Total: int(m.GetTotal()), Stated: &stated}, err
 }

@@ -109,6 +109,9 @@ type appDetail struct {
 	// Receipts are newest first.
 	Receipts []report.Receipt    `json:"receipts"`
 	Why      *report.Explanation `json:"why,omitempty"`
+	// URL and Progress are the only annotations that are shown, since others may quote a log.
+	URL      string   `json:"url,omitempty"`
+	Progress *float64 `json:"progress,omitempty"`
 }
 
 // taskForm is a live container, without what it runs.
@@ -153,6 +156,10 @@ func showApp(ctx context.Context, r request) (*appDetail, error) {
 	detail := &appDetail{
 		AppSummary: summarize(app),
 		Groups:     firstOf(full.Groups, groupsShown), Tasks: firstAs(containers, tasksShown, newTaskForm), Receipts: full.Receipts,
+	}
+	detail.URL = app.Annotations.URL()
+	if progress, said := app.Annotations.Progress(); said {
+		detail.Progress = &progress
 	}
 	if len(containers) == tasksShown {
 		detail.Tasks.Total = max(app.Running, tasksShown)

@@ -299,7 +299,10 @@ type App struct {
 	// Once it has finished, the exit status of the first task that failed for good, if it had one.
 	ExitCode int32 `protobuf:"varint,21,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
 	// The latest 100 attempts after which their tasks were to run again, oldest first.
-	Restarts      []*Restart `protobuf:"bytes,22,rep,name=restarts,proto3" json:"restarts,omitempty"`
+	Restarts []*Restart `protobuf:"bytes,22,rep,name=restarts,proto3" json:"restarts,omitempty"`
+	// What its job and its driver say of it, which everyone who may list apps can read. There may be
+	// 64, of 32 KiB in all. "url" is a page about the app, and "progress" a number from 0 to 1.
+	Annotations   map[string]string `protobuf:"bytes,30,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -484,6 +487,13 @@ func (x *App) GetExitCode() int32 {
 func (x *App) GetRestarts() []*Restart {
 	if x != nil {
 		return x.Restarts
+	}
+	return nil
+}
+
+func (x *App) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
 	}
 	return nil
 }
@@ -976,7 +986,7 @@ var File_heddle_v1_app_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x19heddle/v1/resources.proto\"\x8b\a\n" +
+	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x19heddle/v1/resources.proto\"\x8e\b\n" +
 	"\x03App\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1002,11 +1012,15 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x06groups\x18\x13 \x03(\v2\x16.heddle.v1.GroupStatusR\x06groups\x12.\n" +
 	"\breceipts\x18\x14 \x03(\v2\x12.heddle.v1.ReceiptR\breceipts\x12\x1b\n" +
 	"\texit_code\x18\x15 \x01(\x05R\bexitCode\x12.\n" +
-	"\brestarts\x18\x16 \x03(\v2\x12.heddle.v1.RestartR\brestarts\x1a8\n" +
+	"\brestarts\x18\x16 \x03(\v2\x12.heddle.v1.RestartR\brestarts\x12A\n" +
+	"\vannotations\x18\x1e \x03(\v2\x1f.heddle.v1.App.AnnotationsEntryR\vannotations\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xdb\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdb\x01\n" +
 	"\aRestart\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
@@ -1091,7 +1105,7 @@ func file_heddle_v1_app_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_app_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_heddle_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_heddle_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_heddle_v1_app_proto_goTypes = []any{
 	(AppState)(0),                 // 0: heddle.v1.AppState
 	(Reason)(0),                   // 1: heddle.v1.Reason
@@ -1103,42 +1117,44 @@ var file_heddle_v1_app_proto_goTypes = []any{
 	(*Receipt)(nil),               // 7: heddle.v1.Receipt
 	(*Party)(nil),                 // 8: heddle.v1.Party
 	nil,                           // 9: heddle.v1.App.NodesEntry
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*Amounts)(nil),               // 11: heddle.v1.Amounts
-	(*Completion)(nil),            // 12: heddle.v1.Completion
+	nil,                           // 10: heddle.v1.App.AnnotationsEntry
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Amounts)(nil),               // 12: heddle.v1.Amounts
+	(*Completion)(nil),            // 13: heddle.v1.Completion
 }
 var file_heddle_v1_app_proto_depIdxs = []int32{
 	0,  // 0: heddle.v1.App.state:type_name -> heddle.v1.AppState
 	1,  // 1: heddle.v1.App.reason:type_name -> heddle.v1.Reason
-	10, // 2: heddle.v1.App.submit_time:type_name -> google.protobuf.Timestamp
-	10, // 3: heddle.v1.App.start_time:type_name -> google.protobuf.Timestamp
-	10, // 4: heddle.v1.App.end_time:type_name -> google.protobuf.Timestamp
+	11, // 2: heddle.v1.App.submit_time:type_name -> google.protobuf.Timestamp
+	11, // 3: heddle.v1.App.start_time:type_name -> google.protobuf.Timestamp
+	11, // 4: heddle.v1.App.end_time:type_name -> google.protobuf.Timestamp
 	5,  // 5: heddle.v1.App.tasks:type_name -> heddle.v1.TaskCounts
-	11, // 6: heddle.v1.App.allocated:type_name -> heddle.v1.Amounts
-	11, // 7: heddle.v1.App.pending:type_name -> heddle.v1.Amounts
-	11, // 8: heddle.v1.App.marked:type_name -> heddle.v1.Amounts
+	12, // 6: heddle.v1.App.allocated:type_name -> heddle.v1.Amounts
+	12, // 7: heddle.v1.App.pending:type_name -> heddle.v1.Amounts
+	12, // 8: heddle.v1.App.marked:type_name -> heddle.v1.Amounts
 	9,  // 9: heddle.v1.App.nodes:type_name -> heddle.v1.App.NodesEntry
 	6,  // 10: heddle.v1.App.groups:type_name -> heddle.v1.GroupStatus
 	7,  // 11: heddle.v1.App.receipts:type_name -> heddle.v1.Receipt
 	4,  // 12: heddle.v1.App.restarts:type_name -> heddle.v1.Restart
-	12, // 13: heddle.v1.Restart.end:type_name -> heddle.v1.Completion
-	10, // 14: heddle.v1.Restart.end_time:type_name -> google.protobuf.Timestamp
-	11, // 15: heddle.v1.GroupStatus.resources:type_name -> heddle.v1.Amounts
-	5,  // 16: heddle.v1.GroupStatus.tasks:type_name -> heddle.v1.TaskCounts
-	2,  // 17: heddle.v1.Receipt.rule:type_name -> heddle.v1.ClaimRule
-	8,  // 18: heddle.v1.Receipt.victim:type_name -> heddle.v1.Party
-	8,  // 19: heddle.v1.Receipt.claimant:type_name -> heddle.v1.Party
-	11, // 20: heddle.v1.Receipt.resources:type_name -> heddle.v1.Amounts
-	10, // 21: heddle.v1.Receipt.mark_time:type_name -> google.protobuf.Timestamp
-	10, // 22: heddle.v1.Receipt.kill_time:type_name -> google.protobuf.Timestamp
-	11, // 23: heddle.v1.Receipt.lost_seconds:type_name -> heddle.v1.Amounts
-	11, // 24: heddle.v1.Party.held:type_name -> heddle.v1.Amounts
-	11, // 25: heddle.v1.Party.entitled:type_name -> heddle.v1.Amounts
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	10, // 13: heddle.v1.App.annotations:type_name -> heddle.v1.App.AnnotationsEntry
+	13, // 14: heddle.v1.Restart.end:type_name -> heddle.v1.Completion
+	11, // 15: heddle.v1.Restart.end_time:type_name -> google.protobuf.Timestamp
+	12, // 16: heddle.v1.GroupStatus.resources:type_name -> heddle.v1.Amounts
+	5,  // 17: heddle.v1.GroupStatus.tasks:type_name -> heddle.v1.TaskCounts
+	2,  // 18: heddle.v1.Receipt.rule:type_name -> heddle.v1.ClaimRule
+	8,  // 19: heddle.v1.Receipt.victim:type_name -> heddle.v1.Party
+	8,  // 20: heddle.v1.Receipt.claimant:type_name -> heddle.v1.Party
+	12, // 21: heddle.v1.Receipt.resources:type_name -> heddle.v1.Amounts
+	11, // 22: heddle.v1.Receipt.mark_time:type_name -> google.protobuf.Timestamp
+	11, // 23: heddle.v1.Receipt.kill_time:type_name -> google.protobuf.Timestamp
+	12, // 24: heddle.v1.Receipt.lost_seconds:type_name -> heddle.v1.Amounts
+	12, // 25: heddle.v1.Party.held:type_name -> heddle.v1.Amounts
+	12, // 26: heddle.v1.Party.entitled:type_name -> heddle.v1.Amounts
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_app_proto_init() }
@@ -1154,7 +1170,7 @@ func file_heddle_v1_app_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_app_proto_rawDesc), len(file_heddle_v1_app_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

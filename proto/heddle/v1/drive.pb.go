@@ -40,6 +40,7 @@ type DriveAppRequest struct {
 	//	*DriveAppRequest_Acknowledge
 	//	*DriveAppRequest_Finish
 	//	*DriveAppRequest_Heartbeat
+	//	*DriveAppRequest_Annotate
 	Message       isDriveAppRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -152,6 +153,15 @@ func (x *DriveAppRequest) GetHeartbeat() *AppHeartbeat {
 	return nil
 }
 
+func (x *DriveAppRequest) GetAnnotate() *Annotate {
+	if x != nil {
+		if x, ok := x.Message.(*DriveAppRequest_Annotate); ok {
+			return x.Annotate
+		}
+	}
+	return nil
+}
+
 type isDriveAppRequest_Message interface {
 	isDriveAppRequest_Message()
 }
@@ -191,6 +201,11 @@ type DriveAppRequest_Heartbeat struct {
 	Heartbeat *AppHeartbeat `protobuf:"bytes,8,opt,name=heartbeat,proto3,oneof"`
 }
 
+type DriveAppRequest_Annotate struct {
+	// Changes the app's annotations.
+	Annotate *Annotate `protobuf:"bytes,9,opt,name=annotate,proto3,oneof"`
+}
+
 func (*DriveAppRequest_Attach) isDriveAppRequest_Message() {}
 
 func (*DriveAppRequest_SetAsks) isDriveAppRequest_Message() {}
@@ -204,6 +219,8 @@ func (*DriveAppRequest_Acknowledge) isDriveAppRequest_Message() {}
 func (*DriveAppRequest_Finish) isDriveAppRequest_Message() {}
 
 func (*DriveAppRequest_Heartbeat) isDriveAppRequest_Message() {}
+
+func (*DriveAppRequest_Annotate) isDriveAppRequest_Message() {}
 
 // Attach names the app that a stream drives.
 type Attach struct {
@@ -330,7 +347,10 @@ type Ask struct {
 	Shape *Shape `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
 	// The kind of process that the app will launch, so that it is granted nodes that take it.
 	// Unspecified means any node.
-	Workload      Workload `protobuf:"varint,4,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
+	Workload Workload `protobuf:"varint,4,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
+	// Containers that are preempted, lost or rejected count towards the total too, so none is
+	// replaced until the app asks. It is part of the shape.
+	NoReplace     bool `protobuf:"varint,5,opt,name=no_replace,json=noReplace,proto3" json:"no_replace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -393,6 +413,59 @@ func (x *Ask) GetWorkload() Workload {
 	return Workload_WORKLOAD_UNSPECIFIED
 }
 
+func (x *Ask) GetNoReplace() bool {
+	if x != nil {
+		return x.NoReplace
+	}
+	return false
+}
+
+// Annotate sets annotations. Those that it does not list stay.
+type Annotate struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An empty value removes its key.
+	Annotations   map[string]string `protobuf:"bytes,1,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Annotate) Reset() {
+	*x = Annotate{}
+	mi := &file_heddle_v1_drive_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Annotate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Annotate) ProtoMessage() {}
+
+func (x *Annotate) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_drive_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Annotate.ProtoReflect.Descriptor instead.
+func (*Annotate) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Annotate) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
 // LaunchContainer starts a process in a grant. Each grant can be launched once.
 type LaunchContainer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -406,7 +479,7 @@ type LaunchContainer struct {
 
 func (x *LaunchContainer) Reset() {
 	*x = LaunchContainer{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[4]
+	mi := &file_heddle_v1_drive_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +491,7 @@ func (x *LaunchContainer) String() string {
 func (*LaunchContainer) ProtoMessage() {}
 
 func (x *LaunchContainer) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[4]
+	mi := &file_heddle_v1_drive_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +504,7 @@ func (x *LaunchContainer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LaunchContainer.ProtoReflect.Descriptor instead.
 func (*LaunchContainer) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LaunchContainer) GetContainerId() string {
@@ -459,7 +532,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[5]
+	mi := &file_heddle_v1_drive_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -471,7 +544,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[5]
+	mi := &file_heddle_v1_drive_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -484,7 +557,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{5}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Release) GetContainerIds() []string {
@@ -500,14 +573,17 @@ type Finish struct {
 	// Succeeded or failed.
 	State AppState `protobuf:"varint,1,opt,name=state,proto3,enum=heddle.v1.AppState" json:"state,omitempty"`
 	// Why, for a person to read. The server keeps the first 1,024 bytes.
-	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// Records the result, and ends the app with it only when the master has ended, however that
+	// ends. The master does not run again. With no master running, the app ends at once.
+	WaitForMaster bool `protobuf:"varint,3,opt,name=wait_for_master,json=waitForMaster,proto3" json:"wait_for_master,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[6]
+	mi := &file_heddle_v1_drive_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -519,7 +595,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[6]
+	mi := &file_heddle_v1_drive_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -532,7 +608,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{6}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Finish) GetState() AppState {
@@ -549,6 +625,13 @@ func (x *Finish) GetMessage() string {
 	return ""
 }
 
+func (x *Finish) GetWaitForMaster() bool {
+	if x != nil {
+		return x.WaitForMaster
+	}
+	return false
+}
+
 // AppHeartbeat says that a driven app is alive.
 type AppHeartbeat struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -558,7 +641,7 @@ type AppHeartbeat struct {
 
 func (x *AppHeartbeat) Reset() {
 	*x = AppHeartbeat{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[7]
+	mi := &file_heddle_v1_drive_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +653,7 @@ func (x *AppHeartbeat) String() string {
 func (*AppHeartbeat) ProtoMessage() {}
 
 func (x *AppHeartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[7]
+	mi := &file_heddle_v1_drive_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +666,7 @@ func (x *AppHeartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppHeartbeat.ProtoReflect.Descriptor instead.
 func (*AppHeartbeat) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{7}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{8}
 }
 
 // DriveAppResponse is a batch of events for a driven app.
@@ -597,7 +680,7 @@ type DriveAppResponse struct {
 
 func (x *DriveAppResponse) Reset() {
 	*x = DriveAppResponse{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[8]
+	mi := &file_heddle_v1_drive_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -609,7 +692,7 @@ func (x *DriveAppResponse) String() string {
 func (*DriveAppResponse) ProtoMessage() {}
 
 func (x *DriveAppResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[8]
+	mi := &file_heddle_v1_drive_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -622,7 +705,7 @@ func (x *DriveAppResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DriveAppResponse.ProtoReflect.Descriptor instead.
 func (*DriveAppResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{8}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DriveAppResponse) GetEvents() []*DriveEvent {
@@ -648,6 +731,8 @@ type DriveEvent struct {
 	//	*DriveEvent_Headroom
 	//	*DriveEvent_Reply
 	//	*DriveEvent_Finished
+	//	*DriveEvent_Master
+	//	*DriveEvent_Drain
 	Event         isDriveEvent_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -655,7 +740,7 @@ type DriveEvent struct {
 
 func (x *DriveEvent) Reset() {
 	*x = DriveEvent{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[9]
+	mi := &file_heddle_v1_drive_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +752,7 @@ func (x *DriveEvent) String() string {
 func (*DriveEvent) ProtoMessage() {}
 
 func (x *DriveEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[9]
+	mi := &file_heddle_v1_drive_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +765,7 @@ func (x *DriveEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DriveEvent.ProtoReflect.Descriptor instead.
 func (*DriveEvent) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{9}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DriveEvent) GetEvent() isDriveEvent_Event {
@@ -771,6 +856,24 @@ func (x *DriveEvent) GetFinished() *App {
 	return nil
 }
 
+func (x *DriveEvent) GetMaster() *MasterAttempt {
+	if x != nil {
+		if x, ok := x.Event.(*DriveEvent_Master); ok {
+			return x.Master
+		}
+	}
+	return nil
+}
+
+func (x *DriveEvent) GetDrain() *NodeDrain {
+	if x != nil {
+		if x, ok := x.Event.(*DriveEvent_Drain); ok {
+			return x.Drain
+		}
+	}
+	return nil
+}
+
 type isDriveEvent_Event interface {
 	isDriveEvent_Event()
 }
@@ -823,6 +926,17 @@ type DriveEvent_Finished struct {
 	Finished *App `protobuf:"bytes,9,opt,name=finished,proto3,oneof"`
 }
 
+type DriveEvent_Master struct {
+	// The app's master has a container, or has lost it. A stream restates the one that runs.
+	Master *MasterAttempt `protobuf:"bytes,10,opt,name=master,proto3,oneof"`
+}
+
+type DriveEvent_Drain struct {
+	// A node where the app has containers is being drained, or no longer. A stream restates those
+	// that are.
+	Drain *NodeDrain `protobuf:"bytes,11,opt,name=drain,proto3,oneof"`
+}
+
 func (*DriveEvent_Attached) isDriveEvent_Event() {}
 
 func (*DriveEvent_Synced) isDriveEvent_Event() {}
@@ -841,6 +955,156 @@ func (*DriveEvent_Reply) isDriveEvent_Event() {}
 
 func (*DriveEvent_Finished) isDriveEvent_Event() {}
 
+func (*DriveEvent_Master) isDriveEvent_Event() {}
+
+func (*DriveEvent_Drain) isDriveEvent_Event() {}
+
+// MasterAttempt is one run of an app's master.
+type MasterAttempt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its container.
+	ContainerId string `protobuf:"bytes,1,opt,name=container_id,json=containerId,proto3" json:"container_id,omitempty"`
+	// Its node.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// How often the master ran before.
+	Attempt int32 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// How it ended, once it has. This needs no acknowledgement.
+	End           *Completion `protobuf:"bytes,4,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MasterAttempt) Reset() {
+	*x = MasterAttempt{}
+	mi := &file_heddle_v1_drive_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MasterAttempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MasterAttempt) ProtoMessage() {}
+
+func (x *MasterAttempt) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_drive_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MasterAttempt.ProtoReflect.Descriptor instead.
+func (*MasterAttempt) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *MasterAttempt) GetContainerId() string {
+	if x != nil {
+		return x.ContainerId
+	}
+	return ""
+}
+
+func (x *MasterAttempt) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *MasterAttempt) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *MasterAttempt) GetEnd() *Completion {
+	if x != nil {
+		return x.End
+	}
+	return nil
+}
+
+// NodeDrain says that an operator wants a node emptied.
+type NodeDrain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// False once it has been undrained.
+	Draining bool `protobuf:"varint,2,opt,name=draining,proto3" json:"draining,omitempty"`
+	// When its containers will be killed, on the server's clock, if ever.
+	KillTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=kill_time,json=killTime,proto3" json:"kill_time,omitempty"`
+	// The time that was left until then when the server wrote this.
+	Grace         *durationpb.Duration `protobuf:"bytes,4,opt,name=grace,proto3" json:"grace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeDrain) Reset() {
+	*x = NodeDrain{}
+	mi := &file_heddle_v1_drive_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeDrain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeDrain) ProtoMessage() {}
+
+func (x *NodeDrain) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_drive_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeDrain.ProtoReflect.Descriptor instead.
+func (*NodeDrain) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *NodeDrain) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *NodeDrain) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+func (x *NodeDrain) GetKillTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.KillTime
+	}
+	return nil
+}
+
+func (x *NodeDrain) GetGrace() *durationpb.Duration {
+	if x != nil {
+		return x.Grace
+	}
+	return nil
+}
+
 // Attached accepts a stream.
 type Attached struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -858,7 +1122,7 @@ type Attached struct {
 
 func (x *Attached) Reset() {
 	*x = Attached{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[10]
+	mi := &file_heddle_v1_drive_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +1134,7 @@ func (x *Attached) String() string {
 func (*Attached) ProtoMessage() {}
 
 func (x *Attached) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[10]
+	mi := &file_heddle_v1_drive_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +1147,7 @@ func (x *Attached) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attached.ProtoReflect.Descriptor instead.
 func (*Attached) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{10}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Attached) GetEpoch() uint64 {
@@ -923,7 +1187,7 @@ type Synced struct {
 
 func (x *Synced) Reset() {
 	*x = Synced{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[11]
+	mi := &file_heddle_v1_drive_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1199,7 @@ func (x *Synced) String() string {
 func (*Synced) ProtoMessage() {}
 
 func (x *Synced) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[11]
+	mi := &file_heddle_v1_drive_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1212,7 @@ func (x *Synced) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Synced.ProtoReflect.Descriptor instead.
 func (*Synced) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{11}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{14}
 }
 
 // Grant is a container that a driven app holds. It counts as allocated, launched or not.
@@ -966,14 +1230,16 @@ type Grant struct {
 	Launched bool `protobuf:"varint,5,opt,name=launched,proto3" json:"launched,omitempty"`
 	// When it ends unless it is launched; later if the server is paused meanwhile. Left out once it
 	// has been launched.
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// Whether its ask has no_replace.
+	NoReplace     bool `protobuf:"varint,7,opt,name=no_replace,json=noReplace,proto3" json:"no_replace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[12]
+	mi := &file_heddle_v1_drive_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1251,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[12]
+	mi := &file_heddle_v1_drive_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1264,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{12}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Grant) GetContainerId() string {
@@ -1043,6 +1309,13 @@ func (x *Grant) GetExpireTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Grant) GetNoReplace() bool {
+	if x != nil {
+		return x.NoReplace
+	}
+	return false
+}
+
 // Reply answers one message of a driven app. Replies come in the order of the messages.
 type Reply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1058,7 +1331,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_heddle_v1_drive_proto_msgTypes[13]
+	mi := &file_heddle_v1_drive_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1343,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_drive_proto_msgTypes[13]
+	mi := &file_heddle_v1_drive_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1356,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{13}
+	return file_heddle_v1_drive_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Reply) GetSequence() uint64 {
@@ -1111,7 +1384,7 @@ var File_heddle_v1_drive_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_drive_proto_rawDesc = "" +
 	"\n" +
-	"\x15heddle/v1/drive.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13heddle/v1/app.proto\x1a\x19heddle/v1/container.proto\x1a\x13heddle/v1/job.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\x9e\x03\n" +
+	"\x15heddle/v1/drive.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13heddle/v1/app.proto\x1a\x19heddle/v1/container.proto\x1a\x13heddle/v1/job.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\xd1\x03\n" +
 	"\x0fDriveAppRequest\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12+\n" +
 	"\x06attach\x18\x02 \x01(\v2\x11.heddle.v1.AttachH\x00R\x06attach\x12/\n" +
@@ -1120,30 +1393,39 @@ const file_heddle_v1_drive_proto_rawDesc = "" +
 	"\arelease\x18\x05 \x01(\v2\x12.heddle.v1.ReleaseH\x00R\arelease\x12:\n" +
 	"\vacknowledge\x18\x06 \x01(\v2\x16.heddle.v1.AcknowledgeH\x00R\vacknowledge\x12+\n" +
 	"\x06finish\x18\a \x01(\v2\x11.heddle.v1.FinishH\x00R\x06finish\x127\n" +
-	"\theartbeat\x18\b \x01(\v2\x17.heddle.v1.AppHeartbeatH\x00R\theartbeatB\t\n" +
+	"\theartbeat\x18\b \x01(\v2\x17.heddle.v1.AppHeartbeatH\x00R\theartbeat\x121\n" +
+	"\bannotate\x18\t \x01(\v2\x13.heddle.v1.AnnotateH\x00R\bannotateB\t\n" +
 	"\amessage\"e\n" +
 	"\x06Attach\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12.\n" +
 	"\x13master_container_id\x18\x02 \x01(\tR\x11masterContainerId\x12\x14\n" +
 	"\x05claim\x18\x03 \x01(\x04R\x05claim\"-\n" +
 	"\aSetAsks\x12\"\n" +
-	"\x04asks\x18\x01 \x03(\v2\x0e.heddle.v1.AskR\x04asks\"\x88\x01\n" +
+	"\x04asks\x18\x01 \x03(\v2\x0e.heddle.v1.AskR\x04asks\"\xa7\x01\n" +
 	"\x03Ask\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total\x12&\n" +
 	"\x05shape\x18\x03 \x01(\v2\x10.heddle.v1.ShapeR\x05shape\x12/\n" +
-	"\bworkload\x18\x04 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\"b\n" +
+	"\bworkload\x18\x04 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x12\x1d\n" +
+	"\n" +
+	"no_replace\x18\x05 \x01(\bR\tnoReplace\"\x92\x01\n" +
+	"\bAnnotate\x12F\n" +
+	"\vannotations\x18\x01 \x03(\v2$.heddle.v1.Annotate.AnnotationsEntryR\vannotations\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"b\n" +
 	"\x0fLaunchContainer\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
 	"\aprocess\x18\x02 \x01(\v2\x12.heddle.v1.ProcessR\aprocess\".\n" +
 	"\aRelease\x12#\n" +
-	"\rcontainer_ids\x18\x01 \x03(\tR\fcontainerIds\"M\n" +
+	"\rcontainer_ids\x18\x01 \x03(\tR\fcontainerIds\"u\n" +
 	"\x06Finish\x12)\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x13.heddle.v1.AppStateR\x05state\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\x0e\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12&\n" +
+	"\x0fwait_for_master\x18\x03 \x01(\bR\rwaitForMaster\"\x0e\n" +
 	"\fAppHeartbeat\"A\n" +
 	"\x10DriveAppResponse\x12-\n" +
-	"\x06events\x18\x01 \x03(\v2\x15.heddle.v1.DriveEventR\x06events\"\xb8\x03\n" +
+	"\x06events\x18\x01 \x03(\v2\x15.heddle.v1.DriveEventR\x06events\"\x9a\x04\n" +
 	"\n" +
 	"DriveEvent\x121\n" +
 	"\battached\x18\x01 \x01(\v2\x13.heddle.v1.AttachedH\x00R\battached\x12+\n" +
@@ -1156,14 +1438,27 @@ const file_heddle_v1_drive_proto_rawDesc = "" +
 	"\x06unmark\x18\x06 \x01(\v2\x11.heddle.v1.UnmarkH\x00R\x06unmark\x122\n" +
 	"\bheadroom\x18\a \x01(\v2\x14.heddle.v1.ResourcesH\x00R\bheadroom\x12(\n" +
 	"\x05reply\x18\b \x01(\v2\x10.heddle.v1.ReplyH\x00R\x05reply\x12,\n" +
-	"\bfinished\x18\t \x01(\v2\x0e.heddle.v1.AppH\x00R\bfinishedB\a\n" +
-	"\x05event\"\xa2\x01\n" +
+	"\bfinished\x18\t \x01(\v2\x0e.heddle.v1.AppH\x00R\bfinished\x122\n" +
+	"\x06master\x18\n" +
+	" \x01(\v2\x18.heddle.v1.MasterAttemptH\x00R\x06master\x12,\n" +
+	"\x05drain\x18\v \x01(\v2\x14.heddle.v1.NodeDrainH\x00R\x05drainB\a\n" +
+	"\x05event\"\x89\x01\n" +
+	"\rMasterAttempt\x12!\n" +
+	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x18\n" +
+	"\aattempt\x18\x03 \x01(\x05R\aattempt\x12'\n" +
+	"\x03end\x18\x04 \x01(\v2\x15.heddle.v1.CompletionR\x03end\"\xa5\x01\n" +
+	"\tNodeDrain\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1a\n" +
+	"\bdraining\x18\x02 \x01(\bR\bdraining\x127\n" +
+	"\tkill_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bkillTime\x12/\n" +
+	"\x05grace\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05grace\"\xa2\x01\n" +
 	"\bAttached\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12H\n" +
 	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\x12 \n" +
 	"\x03app\x18\x03 \x01(\v2\x0e.heddle.v1.AppR\x03app\x12\x14\n" +
 	"\x05claim\x18\x04 \x01(\x04R\x05claim\"\b\n" +
-	"\x06Synced\"\xdd\x01\n" +
+	"\x06Synced\"\xfc\x01\n" +
 	"\x05Grant\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x10\n" +
 	"\x03ask\x18\x02 \x01(\tR\x03ask\x12\x12\n" +
@@ -1171,7 +1466,9 @@ const file_heddle_v1_drive_proto_rawDesc = "" +
 	"\tresources\x18\x04 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12\x1a\n" +
 	"\blaunched\x18\x05 \x01(\bR\blaunched\x12;\n" +
 	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"m\n" +
+	"expireTime\x12\x1d\n" +
+	"\n" +
+	"no_replace\x18\a \x01(\bR\tnoReplace\"m\n" +
 	"\x05Reply\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12,\n" +
 	"\arefusal\x18\x02 \x01(\v2\x12.heddle.v1.RefusalR\arefusal\x12\x1a\n" +
@@ -1189,69 +1486,80 @@ func file_heddle_v1_drive_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_drive_proto_rawDescData
 }
 
-var file_heddle_v1_drive_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_heddle_v1_drive_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_heddle_v1_drive_proto_goTypes = []any{
 	(*DriveAppRequest)(nil),       // 0: heddle.v1.DriveAppRequest
 	(*Attach)(nil),                // 1: heddle.v1.Attach
 	(*SetAsks)(nil),               // 2: heddle.v1.SetAsks
 	(*Ask)(nil),                   // 3: heddle.v1.Ask
-	(*LaunchContainer)(nil),       // 4: heddle.v1.LaunchContainer
-	(*Release)(nil),               // 5: heddle.v1.Release
-	(*Finish)(nil),                // 6: heddle.v1.Finish
-	(*AppHeartbeat)(nil),          // 7: heddle.v1.AppHeartbeat
-	(*DriveAppResponse)(nil),      // 8: heddle.v1.DriveAppResponse
-	(*DriveEvent)(nil),            // 9: heddle.v1.DriveEvent
-	(*Attached)(nil),              // 10: heddle.v1.Attached
-	(*Synced)(nil),                // 11: heddle.v1.Synced
-	(*Grant)(nil),                 // 12: heddle.v1.Grant
-	(*Reply)(nil),                 // 13: heddle.v1.Reply
-	(*Acknowledge)(nil),           // 14: heddle.v1.Acknowledge
-	(*Shape)(nil),                 // 15: heddle.v1.Shape
-	(Workload)(0),                 // 16: heddle.v1.Workload
-	(*Process)(nil),               // 17: heddle.v1.Process
-	(AppState)(0),                 // 18: heddle.v1.AppState
-	(*Completion)(nil),            // 19: heddle.v1.Completion
-	(*Mark)(nil),                  // 20: heddle.v1.Mark
-	(*Unmark)(nil),                // 21: heddle.v1.Unmark
-	(*Resources)(nil),             // 22: heddle.v1.Resources
-	(*App)(nil),                   // 23: heddle.v1.App
-	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*Refusal)(nil),               // 26: heddle.v1.Refusal
+	(*Annotate)(nil),              // 4: heddle.v1.Annotate
+	(*LaunchContainer)(nil),       // 5: heddle.v1.LaunchContainer
+	(*Release)(nil),               // 6: heddle.v1.Release
+	(*Finish)(nil),                // 7: heddle.v1.Finish
+	(*AppHeartbeat)(nil),          // 8: heddle.v1.AppHeartbeat
+	(*DriveAppResponse)(nil),      // 9: heddle.v1.DriveAppResponse
+	(*DriveEvent)(nil),            // 10: heddle.v1.DriveEvent
+	(*MasterAttempt)(nil),         // 11: heddle.v1.MasterAttempt
+	(*NodeDrain)(nil),             // 12: heddle.v1.NodeDrain
+	(*Attached)(nil),              // 13: heddle.v1.Attached
+	(*Synced)(nil),                // 14: heddle.v1.Synced
+	(*Grant)(nil),                 // 15: heddle.v1.Grant
+	(*Reply)(nil),                 // 16: heddle.v1.Reply
+	nil,                           // 17: heddle.v1.Annotate.AnnotationsEntry
+	(*Acknowledge)(nil),           // 18: heddle.v1.Acknowledge
+	(*Shape)(nil),                 // 19: heddle.v1.Shape
+	(Workload)(0),                 // 20: heddle.v1.Workload
+	(*Process)(nil),               // 21: heddle.v1.Process
+	(AppState)(0),                 // 22: heddle.v1.AppState
+	(*Completion)(nil),            // 23: heddle.v1.Completion
+	(*Mark)(nil),                  // 24: heddle.v1.Mark
+	(*Unmark)(nil),                // 25: heddle.v1.Unmark
+	(*Resources)(nil),             // 26: heddle.v1.Resources
+	(*App)(nil),                   // 27: heddle.v1.App
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
+	(*Refusal)(nil),               // 30: heddle.v1.Refusal
 }
 var file_heddle_v1_drive_proto_depIdxs = []int32{
 	1,  // 0: heddle.v1.DriveAppRequest.attach:type_name -> heddle.v1.Attach
 	2,  // 1: heddle.v1.DriveAppRequest.set_asks:type_name -> heddle.v1.SetAsks
-	4,  // 2: heddle.v1.DriveAppRequest.launch:type_name -> heddle.v1.LaunchContainer
-	5,  // 3: heddle.v1.DriveAppRequest.release:type_name -> heddle.v1.Release
-	14, // 4: heddle.v1.DriveAppRequest.acknowledge:type_name -> heddle.v1.Acknowledge
-	6,  // 5: heddle.v1.DriveAppRequest.finish:type_name -> heddle.v1.Finish
-	7,  // 6: heddle.v1.DriveAppRequest.heartbeat:type_name -> heddle.v1.AppHeartbeat
-	3,  // 7: heddle.v1.SetAsks.asks:type_name -> heddle.v1.Ask
-	15, // 8: heddle.v1.Ask.shape:type_name -> heddle.v1.Shape
-	16, // 9: heddle.v1.Ask.workload:type_name -> heddle.v1.Workload
-	17, // 10: heddle.v1.LaunchContainer.process:type_name -> heddle.v1.Process
-	18, // 11: heddle.v1.Finish.state:type_name -> heddle.v1.AppState
-	9,  // 12: heddle.v1.DriveAppResponse.events:type_name -> heddle.v1.DriveEvent
-	10, // 13: heddle.v1.DriveEvent.attached:type_name -> heddle.v1.Attached
-	11, // 14: heddle.v1.DriveEvent.synced:type_name -> heddle.v1.Synced
-	12, // 15: heddle.v1.DriveEvent.grant:type_name -> heddle.v1.Grant
-	19, // 16: heddle.v1.DriveEvent.completion:type_name -> heddle.v1.Completion
-	20, // 17: heddle.v1.DriveEvent.mark:type_name -> heddle.v1.Mark
-	21, // 18: heddle.v1.DriveEvent.unmark:type_name -> heddle.v1.Unmark
-	22, // 19: heddle.v1.DriveEvent.headroom:type_name -> heddle.v1.Resources
-	13, // 20: heddle.v1.DriveEvent.reply:type_name -> heddle.v1.Reply
-	23, // 21: heddle.v1.DriveEvent.finished:type_name -> heddle.v1.App
-	24, // 22: heddle.v1.Attached.heartbeat_interval:type_name -> google.protobuf.Duration
-	23, // 23: heddle.v1.Attached.app:type_name -> heddle.v1.App
-	22, // 24: heddle.v1.Grant.resources:type_name -> heddle.v1.Resources
-	25, // 25: heddle.v1.Grant.expire_time:type_name -> google.protobuf.Timestamp
-	26, // 26: heddle.v1.Reply.refusal:type_name -> heddle.v1.Refusal
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	5,  // 2: heddle.v1.DriveAppRequest.launch:type_name -> heddle.v1.LaunchContainer
+	6,  // 3: heddle.v1.DriveAppRequest.release:type_name -> heddle.v1.Release
+	18, // 4: heddle.v1.DriveAppRequest.acknowledge:type_name -> heddle.v1.Acknowledge
+	7,  // 5: heddle.v1.DriveAppRequest.finish:type_name -> heddle.v1.Finish
+	8,  // 6: heddle.v1.DriveAppRequest.heartbeat:type_name -> heddle.v1.AppHeartbeat
+	4,  // 7: heddle.v1.DriveAppRequest.annotate:type_name -> heddle.v1.Annotate
+	3,  // 8: heddle.v1.SetAsks.asks:type_name -> heddle.v1.Ask
+	19, // 9: heddle.v1.Ask.shape:type_name -> heddle.v1.Shape
+	20, // 10: heddle.v1.Ask.workload:type_name -> heddle.v1.Workload
+	17, // 11: heddle.v1.Annotate.annotations:type_name -> heddle.v1.Annotate.AnnotationsEntry
+	21, // 12: heddle.v1.LaunchContainer.process:type_name -> heddle.v1.Process
+	22, // 13: heddle.v1.Finish.state:type_name -> heddle.v1.AppState
+	10, // 14: heddle.v1.DriveAppResponse.events:type_name -> heddle.v1.DriveEvent
+	13, // 15: heddle.v1.DriveEvent.attached:type_name -> heddle.v1.Attached
+	14, // 16: heddle.v1.DriveEvent.synced:type_name -> heddle.v1.Synced
+	15, // 17: heddle.v1.DriveEvent.grant:type_name -> heddle.v1.Grant
+	23, // 18: heddle.v1.DriveEvent.completion:type_name -> heddle.v1.Completion
+	24, // 19: heddle.v1.DriveEvent.mark:type_name -> heddle.v1.Mark
+	25, // 20: heddle.v1.DriveEvent.unmark:type_name -> heddle.v1.Unmark
+	26, // 21: heddle.v1.DriveEvent.headroom:type_name -> heddle.v1.Resources
+	16, // 22: heddle.v1.DriveEvent.reply:type_name -> heddle.v1.Reply
+	27, // 23: heddle.v1.DriveEvent.finished:type_name -> heddle.v1.App
+	11, // 24: heddle.v1.DriveEvent.master:type_name -> heddle.v1.MasterAttempt
+	12, // 25: heddle.v1.DriveEvent.drain:type_name -> heddle.v1.NodeDrain
+	23, // 26: heddle.v1.MasterAttempt.end:type_name -> heddle.v1.Completion
+	28, // 27: heddle.v1.NodeDrain.kill_time:type_name -> google.protobuf.Timestamp
+	29, // 28: heddle.v1.NodeDrain.grace:type_name -> google.protobuf.Duration
+	29, // 29: heddle.v1.Attached.heartbeat_interval:type_name -> google.protobuf.Duration
+	27, // 30: heddle.v1.Attached.app:type_name -> heddle.v1.App
+	26, // 31: heddle.v1.Grant.resources:type_name -> heddle.v1.Resources
+	28, // 32: heddle.v1.Grant.expire_time:type_name -> google.protobuf.Timestamp
+	30, // 33: heddle.v1.Reply.refusal:type_name -> heddle.v1.Refusal
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_drive_proto_init() }
@@ -1272,8 +1580,9 @@ func file_heddle_v1_drive_proto_init() {
 		(*DriveAppRequest_Acknowledge)(nil),
 		(*DriveAppRequest_Finish)(nil),
 		(*DriveAppRequest_Heartbeat)(nil),
+		(*DriveAppRequest_Annotate)(nil),
 	}
-	file_heddle_v1_drive_proto_msgTypes[9].OneofWrappers = []any{
+	file_heddle_v1_drive_proto_msgTypes[10].OneofWrappers = []any{
 		(*DriveEvent_Attached)(nil),
 		(*DriveEvent_Synced)(nil),
 		(*DriveEvent_Grant)(nil),
@@ -1283,6 +1592,8 @@ func file_heddle_v1_drive_proto_init() {
 		(*DriveEvent_Headroom)(nil),
 		(*DriveEvent_Reply)(nil),
 		(*DriveEvent_Finished)(nil),
+		(*DriveEvent_Master)(nil),
+		(*DriveEvent_Drain)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1290,7 +1601,7 @@ func file_heddle_v1_drive_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_drive_proto_rawDesc), len(file_heddle_v1_drive_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -160,7 +160,12 @@ type Job struct {
 	Umask *uint32 `protobuf:"varint,10,opt,name=umask,proto3,oneof" json:"umask,omitempty"`
 	// With false, a task that is preempted, lost with its node or killed by a drain fails, whatever
 	// its retries, and does not run again. Left out, it is true.
-	Requeue       *bool `protobuf:"varint,11,opt,name=requeue,proto3,oneof" json:"requeue,omitempty"`
+	Requeue *bool `protobuf:"varint,11,opt,name=requeue,proto3,oneof" json:"requeue,omitempty"`
+	// The app's first annotations. See App.annotations.
+	Annotations map[string]string `protobuf:"bytes,20,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// A container that is marked for preemption gets no signal, and is killed when its time is up.
+	// It is for programs that would stop at SIGTERM, and lose the grace.
+	SilentMarks   bool `protobuf:"varint,21,opt,name=silent_marks,json=silentMarks,proto3" json:"silent_marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +273,20 @@ func (x *Job) GetUmask() uint32 {
 func (x *Job) GetRequeue() bool {
 	if x != nil && x.Requeue != nil {
 		return *x.Requeue
+	}
+	return false
+}
+
+func (x *Job) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
+func (x *Job) GetSilentMarks() bool {
+	if x != nil {
+		return x.SilentMarks
 	}
 	return false
 }
@@ -569,7 +588,7 @@ var File_heddle_v1_job_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19heddle/v1/resources.proto\"\xec\x02\n" +
+	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19heddle/v1/resources.proto\"\x92\x04\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -582,7 +601,12 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	"\fpaced_stdout\x18\t \x01(\bR\vpacedStdout\x12\x19\n" +
 	"\x05umask\x18\n" +
 	" \x01(\rH\x00R\x05umask\x88\x01\x01\x12\x1d\n" +
-	"\arequeue\x18\v \x01(\bH\x01R\arequeue\x88\x01\x01B\b\n" +
+	"\arequeue\x18\v \x01(\bH\x01R\arequeue\x88\x01\x01\x12A\n" +
+	"\vannotations\x18\x14 \x03(\v2\x1f.heddle.v1.Job.AnnotationsEntryR\vannotations\x12!\n" +
+	"\fsilent_marks\x18\x15 \x01(\bR\vsilentMarks\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06_umaskB\n" +
 	"\n" +
 	"\b_requeue\"\xe9\x01\n" +
@@ -637,7 +661,7 @@ func file_heddle_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_heddle_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_heddle_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_heddle_v1_job_proto_goTypes = []any{
 	(Stdin)(0),                  // 0: heddle.v1.Stdin
 	(Workload)(0),               // 1: heddle.v1.Workload
@@ -646,29 +670,31 @@ var file_heddle_v1_job_proto_goTypes = []any{
 	(*Shape)(nil),               // 4: heddle.v1.Shape
 	(*Preference)(nil),          // 5: heddle.v1.Preference
 	(*Process)(nil),             // 6: heddle.v1.Process
-	nil,                         // 7: heddle.v1.Shape.SelectorEntry
-	nil,                         // 8: heddle.v1.Process.EnvEntry
-	(*durationpb.Duration)(nil), // 9: google.protobuf.Duration
-	(*Resources)(nil),           // 10: heddle.v1.Resources
+	nil,                         // 7: heddle.v1.Job.AnnotationsEntry
+	nil,                         // 8: heddle.v1.Shape.SelectorEntry
+	nil,                         // 9: heddle.v1.Process.EnvEntry
+	(*durationpb.Duration)(nil), // 10: google.protobuf.Duration
+	(*Resources)(nil),           // 11: heddle.v1.Resources
 }
 var file_heddle_v1_job_proto_depIdxs = []int32{
 	3,  // 0: heddle.v1.Job.tasks:type_name -> heddle.v1.TaskGroup
 	3,  // 1: heddle.v1.Job.master:type_name -> heddle.v1.TaskGroup
 	0,  // 2: heddle.v1.Job.stdin:type_name -> heddle.v1.Stdin
-	4,  // 3: heddle.v1.TaskGroup.shape:type_name -> heddle.v1.Shape
-	6,  // 4: heddle.v1.TaskGroup.process:type_name -> heddle.v1.Process
-	9,  // 5: heddle.v1.TaskGroup.timeout:type_name -> google.protobuf.Duration
-	10, // 6: heddle.v1.Shape.resources:type_name -> heddle.v1.Resources
-	7,  // 7: heddle.v1.Shape.selector:type_name -> heddle.v1.Shape.SelectorEntry
-	5,  // 8: heddle.v1.Shape.prefer:type_name -> heddle.v1.Preference
-	10, // 9: heddle.v1.Shape.executor:type_name -> heddle.v1.Resources
-	8,  // 10: heddle.v1.Process.env:type_name -> heddle.v1.Process.EnvEntry
-	9,  // 11: heddle.v1.Process.duration:type_name -> google.protobuf.Duration
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	7,  // 3: heddle.v1.Job.annotations:type_name -> heddle.v1.Job.AnnotationsEntry
+	4,  // 4: heddle.v1.TaskGroup.shape:type_name -> heddle.v1.Shape
+	6,  // 5: heddle.v1.TaskGroup.process:type_name -> heddle.v1.Process
+	10, // 6: heddle.v1.TaskGroup.timeout:type_name -> google.protobuf.Duration
+	11, // 7: heddle.v1.Shape.resources:type_name -> heddle.v1.Resources
+	8,  // 8: heddle.v1.Shape.selector:type_name -> heddle.v1.Shape.SelectorEntry
+	5,  // 9: heddle.v1.Shape.prefer:type_name -> heddle.v1.Preference
+	11, // 10: heddle.v1.Shape.executor:type_name -> heddle.v1.Resources
+	9,  // 11: heddle.v1.Process.env:type_name -> heddle.v1.Process.EnvEntry
+	10, // 12: heddle.v1.Process.duration:type_name -> google.protobuf.Duration
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_job_proto_init() }
@@ -685,7 +711,7 @@ func file_heddle_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_job_proto_rawDesc), len(file_heddle_v1_job_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

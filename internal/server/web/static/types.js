@@ -45,7 +45,8 @@
  * @typedef {{text: string, queue?: string, setting?: string, value?: string}} Remedy
  * @typedef {{reason: string, message: string, group?: string, need: Resources, waited: number, limit?: Limit, nodes: Verdict[],
  *   ahead: {app: string, name: string, user: string, queue: string, pending: number}[], aheadCount: number, remedies: Remedy[]}} Why
- * @typedef {App & {groups: Listed<Group>, tasks: Listed<Task>, receipts: Receipt[], why?: Why}} AppDetail
+ * @typedef {App & {groups: Listed<Group>, tasks: Listed<Task>, receipts: Receipt[], why?: Why,
+ *   url?: string, progress?: number}} AppDetail
  *
  * @typedef {{node: string, owners: string[], size: Resources, idle: Resources}} Reservation
  * @typedef {{kinds: string[], total: number, names: string[], racks: {name: string, count: number}[], stateNames: string[],

@@ -506,7 +506,11 @@ type Standing struct {
 	// Describes the first task that ran out of retries.
 	Failure string `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
 	// That task's exit status.
-	ExitCode      int32 `protobuf:"varint,4,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	ExitCode int32 `protobuf:"varint,4,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	// The state in which a driven app is to finish when its master ends, if it has said.
+	Result v1.AppState `protobuf:"varint,10,opt,name=result,proto3,enum=heddle.v1.AppState" json:"result,omitempty"`
+	// The message that goes with that.
+	ResultMessage string `protobuf:"bytes,11,opt,name=result_message,json=resultMessage,proto3" json:"result_message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -569,6 +573,66 @@ func (x *Standing) GetExitCode() int32 {
 	return 0
 }
 
+func (x *Standing) GetResult() v1.AppState {
+	if x != nil {
+		return x.Result
+	}
+	return v1.AppState(0)
+}
+
+func (x *Standing) GetResultMessage() string {
+	if x != nil {
+		return x.ResultMessage
+	}
+	return ""
+}
+
+// Annotations, at app/N/annotations, replaces those of the job once a driver has changed them.
+type Annotations struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// All of them.
+	Annotations   map[string]string `protobuf:"bytes,1,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Annotations) Reset() {
+	*x = Annotations{}
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Annotations) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Annotations) ProtoMessage() {}
+
+func (x *Annotations) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Annotations.ProtoReflect.Descriptor instead.
+func (*Annotations) Descriptor() ([]byte, []int) {
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Annotations) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
 // Ask, at app/N/ask/A, is one of a driven app's asks.
 type Ask struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -581,14 +645,16 @@ type Ask struct {
 	// The size of a container, as rounded.
 	Resources *v1.Resources `protobuf:"bytes,4,opt,name=resources,proto3" json:"resources,omitempty"`
 	// What it will launch.
-	Workload      v1.Workload `protobuf:"varint,5,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
+	Workload v1.Workload `protobuf:"varint,5,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
+	// Whether containers that are preempted, lost or rejected count towards its total.
+	NoReplace     bool `protobuf:"varint,6,opt,name=no_replace,json=noReplace,proto3" json:"no_replace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -600,7 +666,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -613,7 +679,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Ask) GetName() string {
@@ -651,6 +717,13 @@ func (x *Ask) GetWorkload() v1.Workload {
 	return v1.Workload(0)
 }
 
+func (x *Ask) GetNoReplace() bool {
+	if x != nil {
+		return x.NoReplace
+	}
+	return false
+}
+
 // Progress, at app/N/progress/A, is absent until a container of the group or ask has ended.
 type Progress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -658,7 +731,7 @@ type Progress struct {
 	Succeeded int64 `protobuf:"varint,1,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
 	// Tasks that are out of retries.
 	Failed int64 `protobuf:"varint,2,opt,name=failed,proto3" json:"failed,omitempty"`
-	// Grants that were given back, or expired.
+	// Grants that were given back or expired, or were interrupted and are not replaced.
 	Dropped int64 `protobuf:"varint,3,opt,name=dropped,proto3" json:"dropped,omitempty"`
 	// How often a task was preempted.
 	Preempted int64 `protobuf:"varint,4,opt,name=preempted,proto3" json:"preempted,omitempty"`
@@ -670,7 +743,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +755,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +768,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Progress) GetSucceeded() int64 {
@@ -772,7 +845,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -784,7 +857,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -797,7 +870,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Task) GetAttempt() int32 {
@@ -918,7 +991,7 @@ type Draw struct {
 
 func (x *Draw) Reset() {
 	*x = Draw{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1003,7 @@ func (x *Draw) String() string {
 func (*Draw) ProtoMessage() {}
 
 func (x *Draw) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1016,7 @@ func (x *Draw) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draw.ProtoReflect.Descriptor instead.
 func (*Draw) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Draw) GetSlice() uint64 {
@@ -972,7 +1045,7 @@ type Attempts struct {
 
 func (x *Attempts) Reset() {
 	*x = Attempts{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1057,7 @@ func (x *Attempts) String() string {
 func (*Attempts) ProtoMessage() {}
 
 func (x *Attempts) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1070,7 @@ func (x *Attempts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
 func (*Attempts) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Attempts) GetAttempts() []*Attempt {
@@ -1044,7 +1117,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1129,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1142,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Attempt) GetAsk() int32 {
@@ -1189,7 +1262,7 @@ type Final struct {
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1201,7 +1274,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1214,7 +1287,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Final) GetApp() *v1.App {
@@ -1310,7 +1383,7 @@ type Queue struct {
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1395,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1408,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Queue) GetLeaf() bool {
@@ -1546,19 +1619,29 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x1a\n" +
-	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"v\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"\xca\x01\n" +
 	"\bStanding\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1d\n" +
 	"\n" +
 	"start_time\x18\x02 \x01(\x03R\tstartTime\x12\x18\n" +
 	"\afailure\x18\x03 \x01(\tR\afailure\x12\x1b\n" +
-	"\texit_code\x18\x04 \x01(\x05R\bexitCode\"\xbe\x01\n" +
+	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12+\n" +
+	"\x06result\x18\n" +
+	" \x01(\x0e2\x13.heddle.v1.AppStateR\x06result\x12%\n" +
+	"\x0eresult_message\x18\v \x01(\tR\rresultMessage\"\x9f\x01\n" +
+	"\vAnnotations\x12P\n" +
+	"\vannotations\x18\x01 \x03(\v2..heddle.stored.v1.Annotations.AnnotationsEntryR\vannotations\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdd\x01\n" +
 	"\x03Ask\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total\x12(\n" +
 	"\x06stated\x18\x03 \x01(\v2\x10.heddle.v1.ShapeR\x06stated\x122\n" +
 	"\tresources\x18\x04 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12/\n" +
-	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\"\x8e\x01\n" +
+	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x12\x1d\n" +
+	"\n" +
+	"no_replace\x18\x06 \x01(\bR\tnoReplace\"\x8e\x01\n" +
 	"\bProgress\x12\x1c\n" +
 	"\tsucceeded\x18\x01 \x01(\x03R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x02 \x01(\x03R\x06failed\x12\x18\n" +
@@ -1674,7 +1757,7 @@ func file_heddle_stored_v1_state_proto_rawDescGZIP() []byte {
 	return file_heddle_stored_v1_state_proto_rawDescData
 }
 
-var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Cluster)(nil),      // 0: heddle.stored.v1.Cluster
 	(*Node)(nil),         // 1: heddle.stored.v1.Node
@@ -1683,58 +1766,63 @@ var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Admission)(nil),    // 4: heddle.stored.v1.Admission
 	(*Ticket)(nil),       // 5: heddle.stored.v1.Ticket
 	(*Standing)(nil),     // 6: heddle.stored.v1.Standing
-	(*Ask)(nil),          // 7: heddle.stored.v1.Ask
-	(*Progress)(nil),     // 8: heddle.stored.v1.Progress
-	(*Task)(nil),         // 9: heddle.stored.v1.Task
-	(*Draw)(nil),         // 10: heddle.stored.v1.Draw
-	(*Attempts)(nil),     // 11: heddle.stored.v1.Attempts
-	(*Attempt)(nil),      // 12: heddle.stored.v1.Attempt
-	(*Final)(nil),        // 13: heddle.stored.v1.Final
-	(*Queue)(nil),        // 14: heddle.stored.v1.Queue
-	nil,                  // 15: heddle.stored.v1.Queue.MaxPercentsEntry
-	nil,                  // 16: heddle.stored.v1.Queue.MaxAmountsEntry
-	nil,                  // 17: heddle.stored.v1.Queue.MaxContainerEntry
-	nil,                  // 18: heddle.stored.v1.Queue.UserWeightsEntry
-	nil,                  // 19: heddle.stored.v1.Queue.UserMaxEntry
-	(*v1.NodeSpec)(nil),  // 20: heddle.v1.NodeSpec
-	(*v1.Resources)(nil), // 21: heddle.v1.Resources
-	(*v1.Job)(nil),       // 22: heddle.v1.Job
-	(*v1.Shape)(nil),     // 23: heddle.v1.Shape
-	(v1.Workload)(0),     // 24: heddle.v1.Workload
-	(*v1.Receipt)(nil),   // 25: heddle.v1.Receipt
-	(*v1.Process)(nil),   // 26: heddle.v1.Process
-	(v1.Outcome)(0),      // 27: heddle.v1.Outcome
-	(*v1.App)(nil),       // 28: heddle.v1.App
+	(*Annotations)(nil),  // 7: heddle.stored.v1.Annotations
+	(*Ask)(nil),          // 8: heddle.stored.v1.Ask
+	(*Progress)(nil),     // 9: heddle.stored.v1.Progress
+	(*Task)(nil),         // 10: heddle.stored.v1.Task
+	(*Draw)(nil),         // 11: heddle.stored.v1.Draw
+	(*Attempts)(nil),     // 12: heddle.stored.v1.Attempts
+	(*Attempt)(nil),      // 13: heddle.stored.v1.Attempt
+	(*Final)(nil),        // 14: heddle.stored.v1.Final
+	(*Queue)(nil),        // 15: heddle.stored.v1.Queue
+	nil,                  // 16: heddle.stored.v1.Annotations.AnnotationsEntry
+	nil,                  // 17: heddle.stored.v1.Queue.MaxPercentsEntry
+	nil,                  // 18: heddle.stored.v1.Queue.MaxAmountsEntry
+	nil,                  // 19: heddle.stored.v1.Queue.MaxContainerEntry
+	nil,                  // 20: heddle.stored.v1.Queue.UserWeightsEntry
+	nil,                  // 21: heddle.stored.v1.Queue.UserMaxEntry
+	(*v1.NodeSpec)(nil),  // 22: heddle.v1.NodeSpec
+	(*v1.Resources)(nil), // 23: heddle.v1.Resources
+	(*v1.Job)(nil),       // 24: heddle.v1.Job
+	(v1.AppState)(0),     // 25: heddle.v1.AppState
+	(*v1.Shape)(nil),     // 26: heddle.v1.Shape
+	(v1.Workload)(0),     // 27: heddle.v1.Workload
+	(*v1.Receipt)(nil),   // 28: heddle.v1.Receipt
+	(*v1.Process)(nil),   // 29: heddle.v1.Process
+	(v1.Outcome)(0),      // 30: heddle.v1.Outcome
+	(*v1.App)(nil),       // 31: heddle.v1.App
 }
 var file_heddle_stored_v1_state_proto_depIdxs = []int32{
-	20, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
+	22, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
 	3,  // 1: heddle.stored.v1.Node.slices:type_name -> heddle.stored.v1.Slice
 	2,  // 2: heddle.stored.v1.Node.stopping:type_name -> heddle.stored.v1.Stopping
-	21, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
-	22, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
+	23, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
+	24, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
 	5,  // 5: heddle.stored.v1.Admission.ticket:type_name -> heddle.stored.v1.Ticket
-	23, // 6: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
-	21, // 7: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
-	24, // 8: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
-	10, // 9: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
-	10, // 10: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
-	25, // 11: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
-	26, // 12: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
-	21, // 13: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
-	12, // 14: heddle.stored.v1.Attempts.attempts:type_name -> heddle.stored.v1.Attempt
-	27, // 15: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
-	28, // 16: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
-	5,  // 17: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
-	15, // 18: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
-	16, // 19: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
-	17, // 20: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
-	18, // 21: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
-	19, // 22: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	25, // 6: heddle.stored.v1.Standing.result:type_name -> heddle.v1.AppState
+	16, // 7: heddle.stored.v1.Annotations.annotations:type_name -> heddle.stored.v1.Annotations.AnnotationsEntry
+	26, // 8: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
+	23, // 9: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
+	27, // 10: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
+	11, // 11: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
+	11, // 12: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
+	28, // 13: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
+	29, // 14: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
+	23, // 15: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
+	13, // 16: heddle.stored.v1.Attempts.attempts:type_name -> heddle.stored.v1.Attempt
+	30, // 17: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
+	31, // 18: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
+	5,  // 19: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
+	17, // 20: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
+	18, // 21: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
+	19, // 22: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
+	20, // 23: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
+	21, // 24: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_heddle_stored_v1_state_proto_init() }
@@ -1742,14 +1830,14 @@ func file_heddle_stored_v1_state_proto_init() {
 	if File_heddle_stored_v1_state_proto != nil {
 		return
 	}
-	file_heddle_stored_v1_state_proto_msgTypes[14].OneofWrappers = []any{}
+	file_heddle_stored_v1_state_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_stored_v1_state_proto_rawDesc), len(file_heddle_stored_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

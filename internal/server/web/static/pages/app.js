@@ -44,6 +44,8 @@ function about(app, now) {
     ['Submitted', ago(app.submittedAt, now)], ['Waited', duration((app.startedAt ?? end) - app.submittedAt)],
     [app.endedAt ? 'Ran for' : 'Running for', !!app.startedAt && duration(end - app.startedAt)], ['Ended', !!app.endedAt && ago(app.endedAt, now)],
     ['Allocated', app.running > 0 && amounts(app.resources.allocated)], ['Pending', app.pending > 0 && amounts(app.resources.pending)],
+    ['Progress', app.progress !== undefined && `${Math.round(100 * app.progress)}%`],
+    ['Its own page', !!app.url && h('a', { href: app.url, target: '_blank', rel: 'noopener noreferrer' }, 'Open')],
   ]);
 }
 
