@@ -92,6 +92,8 @@ type Outcome string
 const (
 	OutcomeSucceeded Outcome = "succeeded"
 	OutcomeFailed    Outcome = "failed"
+	// OutcomeOutOfMemory is a failure: the task passed its memory limit, or its node ran out.
+	OutcomeOutOfMemory Outcome = "out-of-memory"
 	// OutcomeExpired means that the grant was not launched in time.
 	OutcomeExpired  Outcome = "expired"
 	OutcomeReleased Outcome = "released"
@@ -108,5 +110,5 @@ const (
 )
 
 func (o Outcome) spends() bool {
-	return o == OutcomeSucceeded || o == OutcomeFailed || o == OutcomeExpired || o == OutcomeReleased
+	return o == OutcomeSucceeded || o == OutcomeFailed || o == OutcomeOutOfMemory || o == OutcomeExpired || o == OutcomeReleased
 }

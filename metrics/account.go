@@ -21,6 +21,7 @@ type Gauges struct {
 	PendingContainers, AllocatedContainers int
 	// Allocated is live containers and their executors. Pending is asked for and not granted.
 	Allocated, Pending resource.Vector
+	InUse              InUse
 	Preemption
 }
 
@@ -32,6 +33,7 @@ func (g *Gauges) Add(other *Gauges, sign int) {
 	g.AllocatedContainers += sign * other.AllocatedContainers
 	g.AppsPending += sign * other.AppsPending
 	g.AppsRunning += sign * other.AppsRunning
+	g.InUse.Add(other.InUse, sign)
 	g.Preemption.Add(&other.Preemption, sign)
 }
 
@@ -117,6 +119,7 @@ func (a *Account) Report(to *model.Usage, units vec.Units, ceiling *vec.Portion)
 		to.Pending[k], to.Allocated[k] = float64(g.Pending[k])/unit, allocated/unit
 		to.Available[k] = max(ceiling[k]-allocated, 0) / unit
 	}
+	to.Measured[vec.CPU], to.Measured[vec.Memory] = float64(g.InUse.CPU)/float64(resource.Core), float64(g.InUse.Memory)
 	to.PendingContainers, to.AllocatedContainers = g.PendingContainers, g.AllocatedContainers
 	to.AppsPending, to.AppsRunning, to.Counters = g.AppsPending, g.AppsRunning, a.counters
 }

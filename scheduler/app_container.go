@@ -29,6 +29,8 @@ type container struct {
 	mark    *mark
 	timeout *timer
 	expires model.Time
+	// measured is nil until its node has said what it uses.
+	measured *measured
 }
 
 // list makes a container known by its id, to its node and to its ask.
@@ -95,6 +97,7 @@ func (as *appSet) retire(c *container, exit model.Exit, kill bool) {
 		as.idlePeriod++
 	}
 	as.marks.containerEnded(c)
+	c.endMeasuring()
 	k.app.Release(as.now, as.placer.release(c))
 	c.ended, n.smallestKnown = true, false
 	as.containers.remove(c)
@@ -108,6 +111,7 @@ func (as *appSet) retire(c *container, exit model.Exit, kill bool) {
 	}
 	event := as.emit(Ended, c)
 	event.Granted, event.Exit, event.Kill = c.granted, &exit, kill && c.launched
+	event.Measured = c.measuredUse()
 }
 
 // end retires a container of an app that may go on, and decides what becomes of its task.
@@ -172,7 +176,7 @@ func (as *appSet) decideTask(c *container, exit model.Exit) {
 }
 
 func isFailure(outcome model.Outcome) bool {
-	return outcome == model.Failed || outcome == model.TimedOut
+	return outcome.IsFailure()
 }
 
 // requeue has a retired container's task wait to run again.

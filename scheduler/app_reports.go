@@ -65,7 +65,7 @@ func (s *Scheduler) Complete(node model.NodeID, id model.ContainerID, exit model
 		return false
 	}
 	switch exit.Outcome {
-	case model.Succeeded, model.Failed, model.TimedOut, model.Lost:
+	case model.Succeeded, model.Failed, model.TimedOut, model.OutOfMemory, model.Lost:
 	case model.Rejected:
 		s.cluster.backOff(c.node, exit.Message)
 	case model.Preempted:

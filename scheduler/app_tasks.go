@@ -47,6 +47,7 @@ func (k *ask) tasks(query *TaskQuery, limit int) []model.Attempt {
 		attempts[i] = model.Attempt{AttemptKey: first.key(t), Group: k.group.Name, State: model.TaskPending}
 		if c, attempt := t.container, &attempts[i]; c != nil {
 			attempt.State, attempt.Container, attempt.Node, attempt.Started = model.TaskRunning, c.id, c.node.Spec.ID, c.granted
+			attempt.Measured = c.measuredUse()
 		}
 	}
 	return attempts

@@ -75,6 +75,8 @@ func (au *auditor) compare(subject string, acc *account, recounted *metrics.Gaug
 	au.count(subject, "allocated containers", booked.AllocatedContainers, found.AllocatedContainers)
 	au.count(subject, "pending apps", booked.AppsPending, found.AppsPending)
 	au.count(subject, "running apps", booked.AppsRunning, found.AppsRunning)
+	au.count(subject, "measured millicores", int(booked.InUse.CPU), int(found.InUse.CPU))
+	au.count(subject, "measured bytes", int(booked.InUse.Memory), int(found.InUse.Memory))
 	au.count(subject, "claims", booked.Claims, found.Claims)
 	au.count(subject, "starting apps", booked.Starting, found.Starting)
 }
@@ -142,6 +144,9 @@ func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 			au.problem("%s: %s is not on record, or not on %s", subject, c.id, n.Spec.ID)
 		}
 		charge(n, &k.size, c.draws, c.marked)
+		if c.measured != nil {
+			found.InUse.Add(c.measured.inUse, 1)
+		}
 		if k.hasExecutor {
 			stays[n] = stays[n] || !c.marked
 		}

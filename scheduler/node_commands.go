@@ -46,7 +46,7 @@ func (s *Scheduler) AddNode(spec model.NodeSpec) error {
 }
 
 func sameTraits(a, b *model.NodeSpec) bool {
-	return a.Rack == b.Rack && a.Workload == b.Workload && maps.Equal(a.Labels, b.Labels)
+	return a.Rack == b.Rack && a.Workload == b.Workload && a.Enforcement == b.Enforcement && maps.Equal(a.Labels, b.Labels)
 }
 
 func (cl *cluster) changeNode(id model.NodeID, change func(*node)) error {

@@ -58,6 +58,8 @@ type Event struct {
 	Granted model.Time
 	Exit    *model.Exit
 	Task    *TaskRecord
+	// Measured is what a container that has Ended really used.
+	Measured model.MeasuredUse
 }
 
 // TakeOutput returns what happened since the last call. Its slices are valid until the next.

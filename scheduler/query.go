@@ -70,6 +70,7 @@ func (a *app) status(kinds *vec.Kinds) model.AppStatus {
 		counts := k.counts()
 		status.Groups = append(status.Groups, model.GroupStatus{
 			Name: k.name(), Count: k.total, Spent: k.spent(), Resources: amounts(&k.size), TaskCounts: counts,
+			Measured: k.measuredUse(),
 		})
 		status.Add(&counts)
 		for _, c := range k.containers {

@@ -17,7 +17,7 @@ func (r *rig) attempts(name string) (attempts map[int32]int32) {
 }
 
 func TestAGangRestartsWhole(t *testing.T) {
-	for _, cause := range []model.Outcome{model.Failed, model.TimedOut, model.Lost, model.Rejected} {
+	for _, cause := range []model.Outcome{model.Failed, model.TimedOut, model.OutOfMemory, model.Lost, model.Rejected} {
 		t.Run(string(cause), func(t *testing.T) {
 			r := newRig(t, "root: {}", "cpu=3")
 			r.submit("mpi, gang: true, tasks: [{count: 3, retries: 1, resources: {cpu: 1}}]")

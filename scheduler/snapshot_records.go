@@ -85,7 +85,8 @@ type AskTerms struct {
 type Progress struct {
 	Succeeded, Failed, Dropped, Preempted int
 	// Begun is at least the number of tasks that had been given an index by then.
-	Begun int32
+	Begun    int32
+	Measured model.MeasuredUse
 }
 
 // TaskRecord is a task that has had a container, and is not done.
@@ -182,7 +183,7 @@ func (s *Scheduler) AskRecord(id AskID) AskRecord { return s.apps.askByID(id).re
 func (k *ask) record() AskRecord {
 	return AskRecord{
 		AskTerms: AskTerms{Group: k.group, Workload: k.workload, Total: k.total, Stated: k.stated},
-		Progress: Progress{Succeeded: k.succeeded, Failed: k.failed, Dropped: k.dropped, Preempted: k.preempted, Begun: k.nextIndex},
+		Progress: Progress{Succeeded: k.succeeded, Failed: k.failed, Dropped: k.dropped, Preempted: k.preempted, Begun: k.nextIndex, Measured: k.endedUse},
 	}
 }
 

@@ -230,7 +230,7 @@ func (s restorer) restoreAsk(a *app, leaf *queue, r *AskRecord) (k *ask, whole b
 		Group: r.Group, Workload: r.Workload, Managed: r.Stated == nil, Master: r.Stated == nil && a.job.Driven,
 		Size: s.kinds.Vector(r.Group.Resources), Executor: s.kinds.Vector(r.Group.Executor),
 	})
-	k.total, k.stated = r.Total, r.Stated
+	k.total, k.stated, k.endedUse = r.Total, r.Stated, r.Measured
 	k.succeeded, k.failed, k.dropped, k.preempted = r.Succeeded, r.Failed, r.Dropped, r.Preempted
 	if a.gang {
 		r = withFinishedMembers(r)

@@ -97,7 +97,7 @@ func (m *master) handle(ctx context.Context, event client.Event) error {
 		log.Printf("%s ended: %s", event.Container, event.Outcome)
 		delete(m.working, event.Container)
 		delete(m.leaving, event.Container)
-		if event.Outcome == client.OutcomeFailed {
+		if event.Outcome == client.OutcomeFailed || event.Outcome == client.OutcomeOutOfMemory {
 			m.failures++
 		}
 	}

@@ -266,7 +266,7 @@ func (r *run) conclude(app *model.AppStatus, single bool) error {
 	code, told := app.ExitCode, false
 	if end := r.printer.LastEnd; single && end != nil {
 		outcome := wire.Outcomes.Word(end.GetOutcome())
-		told = !interrupted && app.State == model.AppFailed && (outcome == model.Failed || outcome == model.TimedOut)
+		told = !interrupted && app.State == model.AppFailed && outcome.IsFailure()
 		if told || outcome == model.Killed { // The manager does not wait for the status of a task that it kills.
 			code = cmp.Or(code, end.GetExitCode())
 		}

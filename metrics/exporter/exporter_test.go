@@ -35,10 +35,11 @@ var everyUser = config.Metrics{PerUser: true, MaxUsers: 1_000_000}
 func sampleTotals() *model.Totals {
 	usage := model.Usage{
 		Pending: model.Figures{1.5, 2, 3}, Allocated: model.Figures{4, 5, 6}, Available: model.Figures{7, 8, 9},
-		PendingContainers: 10, AllocatedContainers: 11, AppsPending: 12, AppsRunning: 13,
+		PendingContainers: 10, AllocatedContainers: 11, AppsPending: 12, AppsRunning: 13, Measured: model.Figures{55, 56},
 		Counters: model.Counters{
 			ContainersAllocated: 14, ContainersReleased: 15, ContainersPreempted: 16,
 			AppsSubmitted: 17, AppsSucceeded: 18, AppsFailed: 19, AppsKilled: 20,
+			MeasuredCPUSeconds: 53, MeasuredMemorySeconds: 54,
 		},
 	}
 	leaf := model.QueueStatus{

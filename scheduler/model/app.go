@@ -79,6 +79,7 @@ type GroupStatus struct {
 	Spent     int
 	Resources Amounts
 	TaskCounts
+	Measured MeasuredUse
 }
 
 // ContainerStatus is a live container.

@@ -41,6 +41,7 @@ type Attempt struct {
 	Ended     Time
 	Restarted bool
 	Workdir   string
+	Measured  MeasuredUse
 }
 
 // StateAfter returns the state of an attempt that has ended.

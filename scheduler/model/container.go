@@ -28,7 +28,12 @@ const (
 	Expired   Outcome = "expired"  // it was not launched in time
 	Released  Outcome = "released" // by its driven app
 	Killed    Outcome = "killed"   // with its app, or its gang
+	// OutOfMemory comes from nodes too, and is a failure like any other.
+	OutOfMemory Outcome = "out-of-memory"
 )
+
+// IsFailure reports whether the task itself is to blame, so that it uses up a retry.
+func (o Outcome) IsFailure() bool { return o == Failed || o == TimedOut || o == OutOfMemory }
 
 // Exit is the end of a container.
 type Exit struct {

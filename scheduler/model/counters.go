@@ -1,9 +1,18 @@
 package model
 
+import "github.com/heddle-sched/heddle/resource"
+
 // Counters say what has happened. They never fall, and they stay where it happened.
 type Counters struct {
 	AppsSubmitted, AppsSucceeded, AppsFailed, AppsKilled         uint64
 	ContainersPreempted, ContainersReleased, ContainersAllocated uint64
+	// These are the core-seconds and byte-seconds that nodes have measured.
+	MeasuredCPUSeconds, MeasuredMemorySeconds float64
+}
+
+// MeasuredSeconds returns the measured resource-seconds by kind.
+func (c *Counters) MeasuredSeconds() Amounts {
+	return Amounts{resource.CPU: c.MeasuredCPUSeconds, resource.Memory: c.MeasuredMemorySeconds}
 }
 
 // Add adds other to c.
@@ -15,17 +24,13 @@ func (c *Counters) Add(other *Counters) {
 	c.AppsSucceeded += other.AppsSucceeded
 	c.AppsFailed += other.AppsFailed
 	c.AppsKilled += other.AppsKilled
+	c.MeasuredCPUSeconds += other.MeasuredCPUSeconds
+	c.MeasuredMemorySeconds += other.MeasuredMemorySeconds
 }
 
 // Since returns what has been counted since an earlier reading. A user's counters start again when
 // their record expires, so one that has fallen counts from 0.
 func (c Counters) Since(earlier Counters) Counters {
-	since := func(now, then uint64) uint64 {
-		if now < then {
-			return now
-		}
-		return now - then
-	}
 	return Counters{
 		ContainersAllocated: since(c.ContainersAllocated, earlier.ContainersAllocated),
 		ContainersReleased:  since(c.ContainersReleased, earlier.ContainersReleased),
@@ -34,5 +39,15 @@ func (c Counters) Since(earlier Counters) Counters {
 		AppsSucceeded:       since(c.AppsSucceeded, earlier.AppsSucceeded),
 		AppsFailed:          since(c.AppsFailed, earlier.AppsFailed),
 		AppsKilled:          since(c.AppsKilled, earlier.AppsKilled),
+
+		MeasuredCPUSeconds:    since(c.MeasuredCPUSeconds, earlier.MeasuredCPUSeconds),
+		MeasuredMemorySeconds: since(c.MeasuredMemorySeconds, earlier.MeasuredMemorySeconds),
 	}
+}
+
+func since[N uint64 | float64](now, then N) N {
+	if now < then {
+		return now
+	}
+	return now - then
 }

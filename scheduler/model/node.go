@@ -12,7 +12,18 @@ type NodeSpec struct {
 	Rack      Rack
 	Labels    Labels
 	Workload  Workload
+	// Enforcement is only for people to read.
+	Enforcement Enforcement
 }
+
+// Enforcement is how a node keeps tasks to their sizes. It is empty if the node has not said.
+type Enforcement string
+
+// The kinds of enforcement.
+const (
+	ByPolling Enforcement = "polling"
+	ByCgroups Enforcement = "cgroups"
+)
 
 // Reservation moves idle capacity on a node from one stack of owners to another. An empty stack
 // is unreserved capacity.

@@ -23,6 +23,8 @@ type Usage struct {
 	Pending, Allocated, Available          Figures
 	PendingContainers, AllocatedContainers int
 	AppsPending, AppsRunning               int
+	// Measured is the cpu and memory that are really in use.
+	Measured Figures
 	Counters
 }
 

@@ -111,6 +111,7 @@ func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 	p.amounts("Allocated", app.Resources.Allocated)
 	p.amounts("Pending", app.Resources.Pending)
 	p.amounts("Marked", app.Resources.Marked)
+	p.measured(app.Groups)
 	if len(app.Nodes) > 0 {
 		p.field("Nodes", Plain.Text(nodeSummary(app.Nodes)))
 	}

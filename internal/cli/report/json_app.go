@@ -64,6 +64,7 @@ type Group struct {
 	Count     int       `json:"count"`
 	Resources Resources `json:"resources"`
 	TaskCounts
+	MeasuredUse
 }
 
 // Receipt accounts for one preempted container.
@@ -134,7 +135,7 @@ func NewApps(statuses []model.AppStatus) []App { return convert(statuses, NewApp
 func newGroup(status *model.GroupStatus) Group {
 	return Group{
 		Name: status.Name, Count: status.Count,
-		Resources: NewResources(status.Resources), TaskCounts: TaskCounts(status.TaskCounts),
+		Resources: NewResources(status.Resources), TaskCounts: TaskCounts(status.TaskCounts), MeasuredUse: newMeasuredUse(status.Measured),
 	}
 }
 

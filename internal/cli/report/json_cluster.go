@@ -9,23 +9,24 @@ import (
 
 // Node is the JSON form of a node.
 type Node struct {
-	Name         model.NodeID    `json:"name"`
-	State        model.NodeState `json:"state"`
-	Message      string          `json:"message,omitempty"`
-	LostSince    *float64        `json:"lostSince,omitempty"`
-	Rack         model.Rack      `json:"rack,omitempty"`
-	Labels       model.Labels    `json:"labels"`
-	Resources    Resources       `json:"resources"`
-	Allocated    Resources       `json:"allocated"`
-	Containers   int             `json:"containers"`
-	HeldFor      string          `json:"heldFor,omitempty"`
-	Reservations []Reservation   `json:"reservations"`
+	Name         model.NodeID      `json:"name"`
+	State        model.NodeState   `json:"state"`
+	Message      string            `json:"message,omitempty"`
+	LostSince    *float64          `json:"lostSince,omitempty"`
+	Rack         model.Rack        `json:"rack,omitempty"`
+	Enforcement  model.Enforcement `json:"enforcement,omitempty"`
+	Labels       model.Labels      `json:"labels"`
+	Resources    Resources         `json:"resources"`
+	Allocated    Resources         `json:"allocated"`
+	Containers   int               `json:"containers"`
+	HeldFor      string            `json:"heldFor,omitempty"`
+	Reservations []Reservation     `json:"reservations"`
 }
 
 // NewNode returns a node's JSON form.
 func NewNode(status *model.NodeStatus) Node {
 	node := Node{
-		Name: status.ID, State: status.State, Message: status.Message, Rack: status.Rack, Labels: model.Labels{},
+		Name: status.ID, State: status.State, Message: status.Message, Rack: status.Rack, Enforcement: status.Enforcement, Labels: model.Labels{},
 		Resources: ListResources(status.Resources), Allocated: ListResources(status.Allocated),
 		Containers: status.Containers, Reservations: NewReservations(status.Slices),
 	}

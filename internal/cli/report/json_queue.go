@@ -21,6 +21,9 @@ type Usage struct {
 	ContainersAllocated uint64    `json:"containersAllocated"`
 	ContainersReleased  uint64    `json:"containersReleased"`
 	ContainersPreempted uint64    `json:"containersPreempted"`
+	// Measured is really in use, and MeasuredSeconds is the same over time.
+	Measured        Resources `json:"measured"`
+	MeasuredSeconds Resources `json:"measuredSeconds"`
 }
 
 // Queue is the JSON form of a queue.
@@ -107,6 +110,8 @@ func NewUsage(totals *model.Totals, usage *model.Usage) Usage {
 		ContainersAllocated: usage.ContainersAllocated,
 		ContainersReleased:  usage.ContainersReleased,
 		ContainersPreempted: usage.ContainersPreempted,
+		Measured:            named(totals, &usage.Measured),
+		MeasuredSeconds:     NewResources(usage.MeasuredSeconds()),
 	}
 }
 

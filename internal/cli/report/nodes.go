@@ -31,7 +31,7 @@ func (p *Page) Nodes(nodes []model.NodeStatus) {
 		table.Columns = append(table.Columns, Column{Title: strings.ToUpper(string(name)), Right: true})
 	}
 	table.Columns = append(table.Columns, Column{Title: "TASKS", Right: true},
-		Column{Title: "LOST SINCE", Optional: true},
+		Column{Title: "LIMITS", Optional: true}, Column{Title: "LOST SINCE", Optional: true},
 		Column{Title: "RACK", Optional: true, Shrink: 6}, Column{Title: "HELD FOR", Optional: true},
 		Column{Title: "LABELS", Optional: true, Shrink: 6})
 	for i := range nodes {
@@ -98,7 +98,7 @@ func nodeRow(node *model.NodeStatus, kinds []resource.Name) []Text {
 	return slices.Concat(
 		[]Text{Plain.Text(string(node.ID)), state.Text(string(node.State)), load{used: dominant}.bar(0, 1, 10, Good)},
 		amounts,
-		[]Text{tally(Plain, node.Containers), lostSince, Plain.Text(string(node.Rack)), heldFor, Plain.Text(strings.Join(labels, ","))},
+		[]Text{tally(Plain, node.Containers), Plain.Text(string(node.Enforcement)), lostSince, Plain.Text(string(node.Rack)), heldFor, Plain.Text(strings.Join(labels, ","))},
 	)
 }
 

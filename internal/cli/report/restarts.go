@@ -47,6 +47,8 @@ func Ending(exit *model.Exit) string {
 		text = fmt.Sprintf("failed with status %d", exit.Code)
 	case model.TimedOut:
 		text = "timed out"
+	case model.OutOfMemory:
+		text = "ran out of memory"
 	default:
 		text = "was " + string(exit.Outcome)
 	}

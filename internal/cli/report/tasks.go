@@ -20,6 +20,7 @@ type Task struct {
 	StartedAt *float64        `json:"startedAt,omitempty"`
 	EndedAt   *float64        `json:"endedAt,omitempty"`
 	Workdir   string          `json:"workdir,omitempty"`
+	MeasuredUse
 }
 
 // NewTasks returns the JSON form of each attempt.
@@ -28,7 +29,7 @@ func NewTasks(attempts []model.Attempt) []Task { return convert(attempts, newTas
 func newTask(a *model.Attempt) Task {
 	task := Task{
 		Group: a.Group, Index: a.Index, Attempt: a.Number, State: a.State, Node: a.Node,
-		Outcome: a.Outcome, Message: a.Message, Workdir: a.Workdir,
+		Outcome: a.Outcome, Message: a.Message, Workdir: a.Workdir, MeasuredUse: newMeasuredUse(a.Measured),
 	}
 	if a.State != model.TaskPending {
 		task.Container, task.StartedAt = a.Container.String(), new(Seconds(a.Started))
@@ -54,7 +55,8 @@ func (p *Page) Tasks(attempts []model.Attempt, now model.Time) {
 	}
 	table := Table{Columns: []Column{
 		{Title: "TASK", Shrink: 8}, {Title: "ATTEMPT", Right: true}, {Title: "STATE"}, {Title: "NODE", Optional: true, Shrink: 8},
-		{Title: "EXIT", Right: true, Optional: true}, {Title: "TIME", Right: true, Optional: true}, {Title: "MESSAGE", Optional: true, Shrink: 16},
+		{Title: "EXIT", Right: true, Optional: true}, {Title: "TIME", Right: true, Optional: true},
+		{Title: "CPU TIME", Right: true, Optional: true}, {Title: "PEAK", Right: true, Optional: true}, {Title: "MESSAGE", Optional: true, Shrink: 16},
 	}}
 	for i := range attempts {
 		a := &attempts[i]
@@ -67,8 +69,9 @@ func (p *Page) Tasks(attempts []model.Attempt, now model.Time) {
 		} else if a.State == model.TaskRunning {
 			ran = Plain.Text(Duration(now.Sub(a.Started)))
 		}
+		cpuTime, peak := measuredCells(a.Measured)
 		table.Row(Plain.Text(TaskName(a.Group, a.Index)), Plain.Text(strconv.Itoa(int(a.Number))), taskStateText(a.State),
-			Plain.Text(string(a.Node)), status, ran, Plain.Text(a.Message))
+			Plain.Text(string(a.Node)), status, ran, cpuTime, peak, Plain.Text(a.Message))
 	}
 	p.Table(&table)
 }

@@ -106,6 +106,7 @@ func groupStatus(g *model.GroupStatus) *heddlev1.GroupStatus {
 		Spent:     int64(g.Spent),
 		Resources: Amounts(g.Resources),
 		Tasks:     taskCounts(&g.TaskCounts),
+		Measured:  MeasuredUse(g.Measured),
 	}
 }
 
@@ -116,6 +117,7 @@ func readGroupStatus(m *heddlev1.GroupStatus) model.GroupStatus {
 		Spent:      int(m.GetSpent()),
 		Resources:  ReadAmounts(m.GetResources()),
 		TaskCounts: readTaskCounts(m.GetTasks()),
+		Measured:   ReadMeasuredUse(m.GetMeasured()),
 	}
 }
 

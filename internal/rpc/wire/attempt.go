@@ -9,7 +9,7 @@ import (
 func Attempt(a *model.Attempt) *heddlev1.Attempt {
 	m := &heddlev1.Attempt{
 		Group: a.Group, Index: a.Index, Attempt: a.Number, State: TaskStates.Value(a.State), Node: string(a.Node),
-		StartTime: Time(a.Started), EndTime: Time(a.Ended), Workdir: a.Workdir,
+		StartTime: Time(a.Started), EndTime: Time(a.Ended), Workdir: a.Workdir, Measured: MeasuredUse(a.Measured),
 	}
 	if a.State != model.TaskPending {
 		m.ContainerId = a.Container.String()
@@ -27,7 +27,7 @@ func ReadAttempt(m *heddlev1.Attempt) model.Attempt {
 	return model.Attempt{
 		AttemptKey: model.AttemptKey{Index: m.GetIndex(), Number: m.GetAttempt()},
 		Group:      m.GetGroup(), State: TaskStates.Word(m.GetState()), Container: container, Node: model.NodeID(m.GetNode()),
-		Started: ReadTime(m.GetStartTime()), Ended: ReadTime(m.GetEndTime()), Workdir: m.GetWorkdir(),
+		Started: ReadTime(m.GetStartTime()), Ended: ReadTime(m.GetEndTime()), Workdir: m.GetWorkdir(), Measured: ReadMeasuredUse(m.GetMeasured()),
 		Exit: model.Exit{Outcome: Outcomes.Word(end.GetOutcome()), Code: end.GetExitCode(), Message: end.GetMessage()},
 	}
 }

@@ -30,6 +30,7 @@ var (
 	AppStates     = newEnum[model.AppState, heddlev1.AppState]()
 	ClaimRules    = newEnum[model.ClaimRule, heddlev1.ClaimRule]()
 	ConfigSources = newEnum[string, heddlev1.ConfigSource]()
+	Enforcements  = newEnum[model.Enforcement, heddlev1.Enforcement]()
 	NodeStates    = newEnum[model.NodeState, heddlev1.NodeState]()
 	NodeVerdicts  = newEnum[model.NodeVerdict, heddlev1.NodeVerdict]()
 	Outcomes      = newEnum[model.Outcome, heddlev1.Outcome]()

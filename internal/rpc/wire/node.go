@@ -15,6 +15,8 @@ func NodeSpec(spec *model.NodeSpec) *heddlev1.NodeSpec {
 		Rack:      string(spec.Rack),
 		Labels:    spec.Labels,
 		Workload:  Workload(spec.Workload),
+
+		Enforcement: Enforcements.Value(spec.Enforcement),
 	}
 }
 
@@ -39,6 +41,8 @@ func ReadNodeSpec(m *heddlev1.NodeSpec) model.NodeSpec {
 		Rack:      model.Rack(m.GetRack()),
 		Labels:    m.GetLabels(),
 		Workload:  ReadWorkload(m.GetWorkload()),
+
+		Enforcement: Enforcements.Word(m.GetEnforcement()),
 	}
 }
 

@@ -43,7 +43,7 @@ func (f *filler) special(of any) any {
 	}
 	for _, word := range []any{
 		model.AppRunning, model.BehindStrictHead, model.ByMinShare, model.NodeBackingOff, model.ReservedAway,
-		model.QueueDraining, model.TimedOut, model.Simulated, config.FIFO, model.StdinOptional, fs.FileMode(0o027),
+		model.ByCgroups, model.QueueDraining, model.TimedOut, model.Simulated, config.FIFO, model.StdinOptional, fs.FileMode(0o027),
 	} {
 		if reflect.TypeOf(word) == reflect.TypeOf(of) {
 			return word
@@ -128,6 +128,7 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 	t.Run("admission", replyTrip(Admission, ReadAdmission))
 	t.Run("explanation", replyTrip(Explanation, ReadExplanation))
 	t.Run("node", replyTrip(Node, ReadNode))
+	t.Run("measurement", replyTrip(func(m *model.Measurement) *heddlev1.Measurement { return Measurement("", m) }, ReadMeasurement))
 	t.Run("audit", replyTrip(Audit, ReadAudit))
 	t.Run("changes", replyTrip(func(c *effective.Changes) *heddlev1.ConfigChanges { return Changes(c, 1<<30) }, ReadChanges))
 	t.Run("node spec", requestTrip(NodeSpec, ParseNodeSpec))

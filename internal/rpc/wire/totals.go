@@ -123,14 +123,18 @@ func usage(totals *model.Totals, u *model.Usage) *heddlev1.Usage {
 		ContainersAllocated: u.ContainersAllocated,
 		ContainersReleased:  u.ContainersReleased,
 		ContainersPreempted: u.ContainersPreempted,
+		Measured:            figures(totals, &u.Measured),
+		MeasuredSeconds:     Amounts(u.MeasuredSeconds()),
 	}
 }
 
 func readUsage(totals *model.Totals, m *heddlev1.Usage) model.Usage {
+	seconds := ReadAmounts(m.GetMeasuredSeconds())
 	return model.Usage{
 		Pending:             readFigures(totals, m.GetPending()),
 		Allocated:           readFigures(totals, m.GetAllocated()),
 		Available:           readFigures(totals, m.GetAvailable()),
+		Measured:            readFigures(totals, m.GetMeasured()),
 		PendingContainers:   int(m.GetPendingContainers()),
 		AllocatedContainers: int(m.GetAllocatedContainers()),
 		AppsPending:         int(m.GetAppsPending()),
@@ -143,6 +147,9 @@ func readUsage(totals *model.Totals, m *heddlev1.Usage) model.Usage {
 			ContainersAllocated: m.GetContainersAllocated(),
 			ContainersReleased:  m.GetContainersReleased(),
 			ContainersPreempted: m.GetContainersPreempted(),
+
+			MeasuredCPUSeconds:    seconds[resource.CPU],
+			MeasuredMemorySeconds: seconds[resource.Memory],
 		},
 	}
 }

@@ -126,12 +126,17 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 	if issue := s.manager.options.MasterCredential; issue != nil && a.IsMaster(c) {
 		credential = issue(a.ID, a.user)
 	}
+	var executor *heddlev1.Resources
+	if len(c.Group.Executor) > 0 {
+		executor = wire.Resources(c.Group.Executor)
+	}
 	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Launch{Launch: &heddlev1.Launch{
 		AppId:      a.ID.String(),
 		AppName:    a.name,
 		User:       string(a.user),
 		Group:      c.Group.Name,
 		Resources:  wire.Resources(c.Group.Resources),
+		Executor:   executor,
 		Process:    process,
 		Timeout:    protocol.Duration(c.Group.Timeout),
 		Gang:       a.gang,

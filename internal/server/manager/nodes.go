@@ -194,6 +194,9 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 	for _, container := range r.signalled {
 		m.core.Signalled(id, container)
 	}
+	for i := range r.measured {
+		m.changed = m.core.Measure(id, r.measured[i].id, &r.measured[i].Measurement) || m.changed
+	}
 	if len(r.completed) > 0 {
 		acknowledge := &heddlev1.Acknowledge{ContainerIds: make([]string, len(r.completed))}
 		for i, c := range r.completed {

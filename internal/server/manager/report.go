@@ -14,6 +14,7 @@ import (
 type report struct {
 	started, signalled []model.ContainerID
 	completed          []completion
+	measured           []measurement
 	workdirs           map[model.ContainerID]string
 	health             *heddlev1.Health
 	// leaseStamp is 0 unless the node asks for a lease.
@@ -27,6 +28,11 @@ type completion struct {
 	// text is the id as the node wrote it.
 	text string
 	exit model.Exit
+}
+
+type measurement struct {
+	id model.ContainerID
+	model.Measurement
 }
 
 // registration is a report of everything that a node has.
@@ -88,6 +94,11 @@ func parseHeartbeat(message *heddlev1.ConnectNodeRequest) *report {
 		r.addWorkdir(r.started[i], m.GetWorkdirs()[r.started[i].String()])
 	}
 	r.signalled = r.parseIDs("signalled", m.GetSignalled())
+	for i, measured := range m.GetMeasurements() {
+		if id, err := wire.ParseContainerID("container_id", measured.GetContainerId()); r.accept("measurements", i, err) {
+			r.measured = append(r.measured, measurement{id, wire.ReadMeasurement(measured)})
+		}
+	}
 	r.addCompletions(m.GetCompleted())
 	return r
 }
@@ -116,6 +127,9 @@ func (r *report) addCompletions(completed []*heddlev1.Completion) {
 		if r.accept("completed", i, err) {
 			r.completed = append(r.completed, completion{id: id, text: m.GetContainerId(), exit: exit})
 			r.addWorkdir(id, m.GetWorkdir())
+			if last := m.GetMeasurement(); last != nil {
+				r.measured = append(r.measured, measurement{id, wire.ReadMeasurement(last)})
+			}
 		}
 	}
 }
@@ -138,7 +152,7 @@ func (r *report) accept(field string, index int, err error) bool {
 }
 
 func (r *report) isEmpty() bool {
-	return len(r.started)+len(r.signalled)+len(r.completed) == 0 && r.health == nil && r.leaseStamp == 0 && r.refusal == nil
+	return len(r.started)+len(r.signalled)+len(r.completed)+len(r.measured) == 0 && r.health == nil && r.leaseStamp == 0 && r.refusal == nil
 }
 
 func (r *report) ending() []model.ContainerID {

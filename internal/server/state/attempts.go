@@ -119,7 +119,7 @@ func (r *Recorder) NoteAttempts(events []scheduler.Event, now model.Time) {
 		r.addAttempt(r.live[e.App], &model.Attempt{
 			AttemptKey: model.AttemptKey{Ask: e.Ask, Index: e.Index, Number: e.Attempt},
 			Group:      e.Group.Name, State: model.StateAfter(e.Exit.Outcome, restarted), Container: e.ID, Node: e.Node,
-			Started: e.Granted, Exit: *e.Exit, Ended: now, Restarted: restarted, Workdir: r.workdirs[e.ID],
+			Started: e.Granted, Exit: *e.Exit, Ended: now, Restarted: restarted, Workdir: r.workdirs[e.ID], Measured: e.Measured,
 		})
 		delete(r.workdirs, e.ID)
 	}
@@ -219,6 +219,7 @@ func attempt(a *model.Attempt) *storedv1.Attempt {
 		Epoch: uint64(a.Container.Epoch), Serial: a.Container.Serial, Node: string(a.Node),
 		GrantTime: int64(a.Started), Duration: int64(a.Ended - a.Started),
 		Outcome: wire.Outcomes.Value(a.Outcome), ExitCode: a.Code, Message: a.Message, Restarted: a.Restarted, Workdir: a.Workdir,
+		Measured: wire.MeasuredUse(a.Measured),
 	}
 }
 
@@ -229,6 +230,6 @@ func readAttempt(m *storedv1.Attempt) model.Attempt {
 		Group:      m.GetGroup(), State: model.StateAfter(exit.Outcome, m.GetRestarted()),
 		Container: model.ContainerID{Epoch: model.Epoch(m.GetEpoch()), Serial: m.GetSerial()}, Node: model.NodeID(m.GetNode()),
 		Started: model.Time(m.GetGrantTime()), Ended: model.Time(m.GetGrantTime() + m.GetDuration()),
-		Exit: exit, Restarted: m.GetRestarted(), Workdir: m.GetWorkdir(),
+		Exit: exit, Restarted: m.GetRestarted(), Workdir: m.GetWorkdir(), Measured: wire.ReadMeasuredUse(m.GetMeasured()),
 	}
 }

@@ -90,13 +90,14 @@ func readAsk(m *storedv1.Ask) (scheduler.AskTerms, error) {
 func progress(p *scheduler.Progress) *storedv1.Progress {
 	return &storedv1.Progress{
 		Succeeded: int64(p.Succeeded), Failed: int64(p.Failed), Dropped: int64(p.Dropped), Preempted: int64(p.Preempted), Begun: p.Begun,
+		Measured: wire.MeasuredUse(p.Measured),
 	}
 }
 
 func readProgress(m *storedv1.Progress) scheduler.Progress {
 	return scheduler.Progress{
 		Succeeded: int(m.GetSucceeded()), Failed: int(m.GetFailed()), Dropped: int(m.GetDropped()),
-		Preempted: int(m.GetPreempted()), Begun: m.GetBegun(),
+		Preempted: int(m.GetPreempted()), Begun: m.GetBegun(), Measured: wire.ReadMeasuredUse(m.GetMeasured()),
 	}
 }
 

@@ -702,7 +702,9 @@ type GroupStatus struct {
 	Tasks *TaskCounts `protobuf:"bytes,4,opt,name=tasks,proto3" json:"tasks,omitempty"`
 	// How much of count has ended for good: succeeded, failed, released or expired. To keep N
 	// containers of an ask, state a total of spent + N.
-	Spent         int64 `protobuf:"varint,5,opt,name=spent,proto3" json:"spent,omitempty"`
+	Spent int64 `protobuf:"varint,5,opt,name=spent,proto3" json:"spent,omitempty"`
+	// What its attempts, live and ended, have really used. Left out until a node has said.
+	Measured      *MeasuredUse `protobuf:"bytes,18,opt,name=measured,proto3" json:"measured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -770,6 +772,13 @@ func (x *GroupStatus) GetSpent() int64 {
 		return x.Spent
 	}
 	return 0
+}
+
+func (x *GroupStatus) GetMeasured() *MeasuredUse {
+	if x != nil {
+		return x.Measured
+	}
+	return nil
 }
 
 // Receipt accounts for one preempted container.
@@ -1036,13 +1045,14 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x06marked\x18\x03 \x01(\x03R\x06marked\x12\x1c\n" +
 	"\tsucceeded\x18\x04 \x01(\x03R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x05 \x01(\x03R\x06failed\x12\x1c\n" +
-	"\tpreempted\x18\x06 \x01(\x03R\tpreempted\"\xac\x01\n" +
+	"\tpreempted\x18\x06 \x01(\x03R\tpreempted\"\xe0\x01\n" +
 	"\vGroupStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\x120\n" +
 	"\tresources\x18\x03 \x01(\v2\x12.heddle.v1.AmountsR\tresources\x12+\n" +
 	"\x05tasks\x18\x04 \x01(\v2\x15.heddle.v1.TaskCountsR\x05tasks\x12\x14\n" +
-	"\x05spent\x18\x05 \x01(\x03R\x05spent\"\x9d\x03\n" +
+	"\x05spent\x18\x05 \x01(\x03R\x05spent\x122\n" +
+	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\x9d\x03\n" +
 	"\aReceipt\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12(\n" +
@@ -1121,6 +1131,7 @@ var file_heddle_v1_app_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 	(*Amounts)(nil),               // 12: heddle.v1.Amounts
 	(*Completion)(nil),            // 13: heddle.v1.Completion
+	(*MeasuredUse)(nil),           // 14: heddle.v1.MeasuredUse
 }
 var file_heddle_v1_app_proto_depIdxs = []int32{
 	0,  // 0: heddle.v1.App.state:type_name -> heddle.v1.AppState
@@ -1141,20 +1152,21 @@ var file_heddle_v1_app_proto_depIdxs = []int32{
 	11, // 15: heddle.v1.Restart.end_time:type_name -> google.protobuf.Timestamp
 	12, // 16: heddle.v1.GroupStatus.resources:type_name -> heddle.v1.Amounts
 	5,  // 17: heddle.v1.GroupStatus.tasks:type_name -> heddle.v1.TaskCounts
-	2,  // 18: heddle.v1.Receipt.rule:type_name -> heddle.v1.ClaimRule
-	8,  // 19: heddle.v1.Receipt.victim:type_name -> heddle.v1.Party
-	8,  // 20: heddle.v1.Receipt.claimant:type_name -> heddle.v1.Party
-	12, // 21: heddle.v1.Receipt.resources:type_name -> heddle.v1.Amounts
-	11, // 22: heddle.v1.Receipt.mark_time:type_name -> google.protobuf.Timestamp
-	11, // 23: heddle.v1.Receipt.kill_time:type_name -> google.protobuf.Timestamp
-	12, // 24: heddle.v1.Receipt.lost_seconds:type_name -> heddle.v1.Amounts
-	12, // 25: heddle.v1.Party.held:type_name -> heddle.v1.Amounts
-	12, // 26: heddle.v1.Party.entitled:type_name -> heddle.v1.Amounts
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	14, // 18: heddle.v1.GroupStatus.measured:type_name -> heddle.v1.MeasuredUse
+	2,  // 19: heddle.v1.Receipt.rule:type_name -> heddle.v1.ClaimRule
+	8,  // 20: heddle.v1.Receipt.victim:type_name -> heddle.v1.Party
+	8,  // 21: heddle.v1.Receipt.claimant:type_name -> heddle.v1.Party
+	12, // 22: heddle.v1.Receipt.resources:type_name -> heddle.v1.Amounts
+	11, // 23: heddle.v1.Receipt.mark_time:type_name -> google.protobuf.Timestamp
+	11, // 24: heddle.v1.Receipt.kill_time:type_name -> google.protobuf.Timestamp
+	12, // 25: heddle.v1.Receipt.lost_seconds:type_name -> heddle.v1.Amounts
+	12, // 26: heddle.v1.Party.held:type_name -> heddle.v1.Amounts
+	12, // 27: heddle.v1.Party.entitled:type_name -> heddle.v1.Amounts
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_app_proto_init() }

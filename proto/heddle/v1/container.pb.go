@@ -47,33 +47,37 @@ const (
 	Outcome_OUTCOME_RELEASED Outcome = 8
 	// It was killed with its app or its gang. A node reports this for any Kill that it carried out.
 	Outcome_OUTCOME_KILLED Outcome = 9
+	// It was killed for passing its memory limit, or because its node ran out. It counts as a failure.
+	Outcome_OUTCOME_OUT_OF_MEMORY Outcome = 10
 )
 
 // Enum value maps for Outcome.
 var (
 	Outcome_name = map[int32]string{
-		0: "OUTCOME_UNSPECIFIED",
-		1: "OUTCOME_SUCCEEDED",
-		2: "OUTCOME_FAILED",
-		3: "OUTCOME_TIMED_OUT",
-		4: "OUTCOME_PREEMPTED",
-		5: "OUTCOME_LOST",
-		6: "OUTCOME_REJECTED",
-		7: "OUTCOME_EXPIRED",
-		8: "OUTCOME_RELEASED",
-		9: "OUTCOME_KILLED",
+		0:  "OUTCOME_UNSPECIFIED",
+		1:  "OUTCOME_SUCCEEDED",
+		2:  "OUTCOME_FAILED",
+		3:  "OUTCOME_TIMED_OUT",
+		4:  "OUTCOME_PREEMPTED",
+		5:  "OUTCOME_LOST",
+		6:  "OUTCOME_REJECTED",
+		7:  "OUTCOME_EXPIRED",
+		8:  "OUTCOME_RELEASED",
+		9:  "OUTCOME_KILLED",
+		10: "OUTCOME_OUT_OF_MEMORY",
 	}
 	Outcome_value = map[string]int32{
-		"OUTCOME_UNSPECIFIED": 0,
-		"OUTCOME_SUCCEEDED":   1,
-		"OUTCOME_FAILED":      2,
-		"OUTCOME_TIMED_OUT":   3,
-		"OUTCOME_PREEMPTED":   4,
-		"OUTCOME_LOST":        5,
-		"OUTCOME_REJECTED":    6,
-		"OUTCOME_EXPIRED":     7,
-		"OUTCOME_RELEASED":    8,
-		"OUTCOME_KILLED":      9,
+		"OUTCOME_UNSPECIFIED":   0,
+		"OUTCOME_SUCCEEDED":     1,
+		"OUTCOME_FAILED":        2,
+		"OUTCOME_TIMED_OUT":     3,
+		"OUTCOME_PREEMPTED":     4,
+		"OUTCOME_LOST":          5,
+		"OUTCOME_REJECTED":      6,
+		"OUTCOME_EXPIRED":       7,
+		"OUTCOME_RELEASED":      8,
+		"OUTCOME_KILLED":        9,
+		"OUTCOME_OUT_OF_MEMORY": 10,
 	}
 )
 
@@ -118,7 +122,9 @@ type Completion struct {
 	// For a driven app, the name of the ask that the container answered. Nodes leave it out.
 	Ask string `protobuf:"bytes,5,opt,name=ask,proto3" json:"ask,omitempty"`
 	// From a node, the directory that the process ran in. It may be left out.
-	Workdir       string `protobuf:"bytes,12,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	Workdir string `protobuf:"bytes,12,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	// From a node, the container's last measurement, whose container_id may be left out.
+	Measurement   *Measurement `protobuf:"bytes,18,opt,name=measurement,proto3" json:"measurement,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,6 +201,168 @@ func (x *Completion) GetWorkdir() string {
 	return ""
 }
 
+func (x *Completion) GetMeasurement() *Measurement {
+	if x != nil {
+		return x.Measurement
+	}
+	return nil
+}
+
+// Measurement is what a node has seen a container use.
+type Measurement struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The container.
+	ContainerId string `protobuf:"bytes,1,opt,name=container_id,json=containerId,proto3" json:"container_id,omitempty"`
+	// The cpu time of all its processes, since it started.
+	CpuTime *durationpb.Duration `protobuf:"bytes,2,opt,name=cpu_time,json=cpuTime,proto3" json:"cpu_time,omitempty"`
+	// The most memory that it has held.
+	PeakMemoryBytes int64 `protobuf:"varint,3,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
+	// The memory that it held when last looked at.
+	MemoryBytes int64 `protobuf:"varint,4,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// The time since the last measurement that the node sent, or since the container started.
+	Period *durationpb.Duration `protobuf:"bytes,5,opt,name=period,proto3" json:"period,omitempty"`
+	// The part of cpu_time that falls in the period.
+	PeriodCpuTime *durationpb.Duration `protobuf:"bytes,6,opt,name=period_cpu_time,json=periodCpuTime,proto3" json:"period_cpu_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Measurement) Reset() {
+	*x = Measurement{}
+	mi := &file_heddle_v1_container_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Measurement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Measurement) ProtoMessage() {}
+
+func (x *Measurement) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_container_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Measurement.ProtoReflect.Descriptor instead.
+func (*Measurement) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_container_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Measurement) GetContainerId() string {
+	if x != nil {
+		return x.ContainerId
+	}
+	return ""
+}
+
+func (x *Measurement) GetCpuTime() *durationpb.Duration {
+	if x != nil {
+		return x.CpuTime
+	}
+	return nil
+}
+
+func (x *Measurement) GetPeakMemoryBytes() int64 {
+	if x != nil {
+		return x.PeakMemoryBytes
+	}
+	return 0
+}
+
+func (x *Measurement) GetMemoryBytes() int64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *Measurement) GetPeriod() *durationpb.Duration {
+	if x != nil {
+		return x.Period
+	}
+	return nil
+}
+
+func (x *Measurement) GetPeriodCpuTime() *durationpb.Duration {
+	if x != nil {
+		return x.PeriodCpuTime
+	}
+	return nil
+}
+
+// MeasuredUse is what an attempt, or all those of a group, really used.
+type MeasuredUse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cpu time.
+	CpuSeconds float64 `protobuf:"fixed64,1,opt,name=cpu_seconds,json=cpuSeconds,proto3" json:"cpu_seconds,omitempty"`
+	// The running time in which that was used.
+	ElapsedSeconds float64 `protobuf:"fixed64,2,opt,name=elapsed_seconds,json=elapsedSeconds,proto3" json:"elapsed_seconds,omitempty"`
+	// The most memory that any one attempt held.
+	PeakMemoryBytes int64 `protobuf:"varint,3,opt,name=peak_memory_bytes,json=peakMemoryBytes,proto3" json:"peak_memory_bytes,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *MeasuredUse) Reset() {
+	*x = MeasuredUse{}
+	mi := &file_heddle_v1_container_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasuredUse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasuredUse) ProtoMessage() {}
+
+func (x *MeasuredUse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_container_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasuredUse.ProtoReflect.Descriptor instead.
+func (*MeasuredUse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_container_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *MeasuredUse) GetCpuSeconds() float64 {
+	if x != nil {
+		return x.CpuSeconds
+	}
+	return 0
+}
+
+func (x *MeasuredUse) GetElapsedSeconds() float64 {
+	if x != nil {
+		return x.ElapsedSeconds
+	}
+	return 0
+}
+
+func (x *MeasuredUse) GetPeakMemoryBytes() int64 {
+	if x != nil {
+		return x.PeakMemoryBytes
+	}
+	return 0
+}
+
 // Mark warns that a container will be preempted.
 type Mark struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -210,7 +378,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_heddle_v1_container_proto_msgTypes[1]
+	mi := &file_heddle_v1_container_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -222,7 +390,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_container_proto_msgTypes[1]
+	mi := &file_heddle_v1_container_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -235,7 +403,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_container_proto_rawDescGZIP(), []int{1}
+	return file_heddle_v1_container_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Mark) GetContainerId() string {
@@ -270,7 +438,7 @@ type Unmark struct {
 
 func (x *Unmark) Reset() {
 	*x = Unmark{}
-	mi := &file_heddle_v1_container_proto_msgTypes[2]
+	mi := &file_heddle_v1_container_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -282,7 +450,7 @@ func (x *Unmark) String() string {
 func (*Unmark) ProtoMessage() {}
 
 func (x *Unmark) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_container_proto_msgTypes[2]
+	mi := &file_heddle_v1_container_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -295,7 +463,7 @@ func (x *Unmark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unmark.ProtoReflect.Descriptor instead.
 func (*Unmark) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_container_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_container_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Unmark) GetContainerId() string {
@@ -316,7 +484,7 @@ type Acknowledge struct {
 
 func (x *Acknowledge) Reset() {
 	*x = Acknowledge{}
-	mi := &file_heddle_v1_container_proto_msgTypes[3]
+	mi := &file_heddle_v1_container_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +496,7 @@ func (x *Acknowledge) String() string {
 func (*Acknowledge) ProtoMessage() {}
 
 func (x *Acknowledge) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_container_proto_msgTypes[3]
+	mi := &file_heddle_v1_container_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +509,7 @@ func (x *Acknowledge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Acknowledge.ProtoReflect.Descriptor instead.
 func (*Acknowledge) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_container_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_container_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Acknowledge) GetContainerIds() []string {
@@ -355,7 +523,7 @@ var File_heddle_v1_container_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_container_proto_rawDesc = "" +
 	"\n" +
-	"\x19heddle/v1/container.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc0\x01\n" +
+	"\x19heddle/v1/container.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x01\n" +
 	"\n" +
 	"Completion\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
@@ -363,7 +531,20 @@ const file_heddle_v1_container_proto_rawDesc = "" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x10\n" +
 	"\x03ask\x18\x05 \x01(\tR\x03ask\x12\x18\n" +
-	"\aworkdir\x18\f \x01(\tR\aworkdir\"\x93\x01\n" +
+	"\aworkdir\x18\f \x01(\tR\aworkdir\x128\n" +
+	"\vmeasurement\x18\x12 \x01(\v2\x16.heddle.v1.MeasurementR\vmeasurement\"\xab\x02\n" +
+	"\vMeasurement\x12!\n" +
+	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x124\n" +
+	"\bcpu_time\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\acpuTime\x12*\n" +
+	"\x11peak_memory_bytes\x18\x03 \x01(\x03R\x0fpeakMemoryBytes\x12!\n" +
+	"\fmemory_bytes\x18\x04 \x01(\x03R\vmemoryBytes\x121\n" +
+	"\x06period\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x06period\x12A\n" +
+	"\x0fperiod_cpu_time\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\rperiodCpuTime\"\x83\x01\n" +
+	"\vMeasuredUse\x12\x1f\n" +
+	"\vcpu_seconds\x18\x01 \x01(\x01R\n" +
+	"cpuSeconds\x12'\n" +
+	"\x0felapsed_seconds\x18\x02 \x01(\x01R\x0eelapsedSeconds\x12*\n" +
+	"\x11peak_memory_bytes\x18\x03 \x01(\x03R\x0fpeakMemoryBytes\"\x93\x01\n" +
 	"\x04Mark\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x127\n" +
 	"\tkill_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bkillTime\x12/\n" +
@@ -371,7 +552,7 @@ const file_heddle_v1_container_proto_rawDesc = "" +
 	"\x06Unmark\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\"2\n" +
 	"\vAcknowledge\x12#\n" +
-	"\rcontainer_ids\x18\x01 \x03(\tR\fcontainerIds*\xe2\x01\n" +
+	"\rcontainer_ids\x18\x01 \x03(\tR\fcontainerIds*\xfd\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OUTCOME_SUCCEEDED\x10\x01\x12\x12\n" +
@@ -382,7 +563,9 @@ const file_heddle_v1_container_proto_rawDesc = "" +
 	"\x10OUTCOME_REJECTED\x10\x06\x12\x13\n" +
 	"\x0fOUTCOME_EXPIRED\x10\a\x12\x14\n" +
 	"\x10OUTCOME_RELEASED\x10\b\x12\x12\n" +
-	"\x0eOUTCOME_KILLED\x10\tB9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\x0eOUTCOME_KILLED\x10\t\x12\x19\n" +
+	"\x15OUTCOME_OUT_OF_MEMORY\x10\n" +
+	"B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_container_proto_rawDescOnce sync.Once
@@ -397,25 +580,31 @@ func file_heddle_v1_container_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_container_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_heddle_v1_container_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_heddle_v1_container_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_heddle_v1_container_proto_goTypes = []any{
 	(Outcome)(0),                  // 0: heddle.v1.Outcome
 	(*Completion)(nil),            // 1: heddle.v1.Completion
-	(*Mark)(nil),                  // 2: heddle.v1.Mark
-	(*Unmark)(nil),                // 3: heddle.v1.Unmark
-	(*Acknowledge)(nil),           // 4: heddle.v1.Acknowledge
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 6: google.protobuf.Duration
+	(*Measurement)(nil),           // 2: heddle.v1.Measurement
+	(*MeasuredUse)(nil),           // 3: heddle.v1.MeasuredUse
+	(*Mark)(nil),                  // 4: heddle.v1.Mark
+	(*Unmark)(nil),                // 5: heddle.v1.Unmark
+	(*Acknowledge)(nil),           // 6: heddle.v1.Acknowledge
+	(*durationpb.Duration)(nil),   // 7: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_heddle_v1_container_proto_depIdxs = []int32{
 	0, // 0: heddle.v1.Completion.outcome:type_name -> heddle.v1.Outcome
-	5, // 1: heddle.v1.Mark.kill_time:type_name -> google.protobuf.Timestamp
-	6, // 2: heddle.v1.Mark.grace:type_name -> google.protobuf.Duration
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // 1: heddle.v1.Completion.measurement:type_name -> heddle.v1.Measurement
+	7, // 2: heddle.v1.Measurement.cpu_time:type_name -> google.protobuf.Duration
+	7, // 3: heddle.v1.Measurement.period:type_name -> google.protobuf.Duration
+	7, // 4: heddle.v1.Measurement.period_cpu_time:type_name -> google.protobuf.Duration
+	8, // 5: heddle.v1.Mark.kill_time:type_name -> google.protobuf.Timestamp
+	7, // 6: heddle.v1.Mark.grace:type_name -> google.protobuf.Duration
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_container_proto_init() }
@@ -429,7 +618,7 @@ func file_heddle_v1_container_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_container_proto_rawDesc), len(file_heddle_v1_container_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,6 +22,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Enforcement is how a node keeps tasks to their sizes.
+type Enforcement int32
+
+const (
+	// Not said, as by a simulated node.
+	Enforcement_ENFORCEMENT_UNSPECIFIED Enforcement = 0
+	// It measures their memory from time to time, and kills those that are over.
+	Enforcement_ENFORCEMENT_POLLING Enforcement = 1
+	// Each is in a cgroup that limits its memory, cpu, processes and devices.
+	Enforcement_ENFORCEMENT_CGROUPS Enforcement = 2
+)
+
+// Enum value maps for Enforcement.
+var (
+	Enforcement_name = map[int32]string{
+		0: "ENFORCEMENT_UNSPECIFIED",
+		1: "ENFORCEMENT_POLLING",
+		2: "ENFORCEMENT_CGROUPS",
+	}
+	Enforcement_value = map[string]int32{
+		"ENFORCEMENT_UNSPECIFIED": 0,
+		"ENFORCEMENT_POLLING":     1,
+		"ENFORCEMENT_CGROUPS":     2,
+	}
+)
+
+func (x Enforcement) Enum() *Enforcement {
+	p := new(Enforcement)
+	*p = x
+	return p
+}
+
+func (x Enforcement) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Enforcement) Descriptor() protoreflect.EnumDescriptor {
+	return file_heddle_v1_node_proto_enumTypes[0].Descriptor()
+}
+
+func (Enforcement) Type() protoreflect.EnumType {
+	return &file_heddle_v1_node_proto_enumTypes[0]
+}
+
+func (x Enforcement) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Enforcement.Descriptor instead.
+func (Enforcement) EnumDescriptor() ([]byte, []int) {
+	return file_heddle_v1_node_proto_rawDescGZIP(), []int{0}
+}
+
 // NodeState says whether a node takes new containers. Only a ready one does.
 type NodeState int32
 
@@ -79,11 +132,11 @@ func (x NodeState) String() string {
 }
 
 func (NodeState) Descriptor() protoreflect.EnumDescriptor {
-	return file_heddle_v1_node_proto_enumTypes[0].Descriptor()
+	return file_heddle_v1_node_proto_enumTypes[1].Descriptor()
 }
 
 func (NodeState) Type() protoreflect.EnumType {
-	return &file_heddle_v1_node_proto_enumTypes[0]
+	return &file_heddle_v1_node_proto_enumTypes[1]
 }
 
 func (x NodeState) Number() protoreflect.EnumNumber {
@@ -92,7 +145,7 @@ func (x NodeState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use NodeState.Descriptor instead.
 func (NodeState) EnumDescriptor() ([]byte, []int) {
-	return file_heddle_v1_node_proto_rawDescGZIP(), []int{0}
+	return file_heddle_v1_node_proto_rawDescGZIP(), []int{1}
 }
 
 // NodeSpec is what a node says of itself.
@@ -107,7 +160,9 @@ type NodeSpec struct {
 	// Labels for selectors to match.
 	Labels map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The kinds of process that it takes. Required.
-	Workload      Workload `protobuf:"varint,5,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
+	Workload Workload `protobuf:"varint,5,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
+	// How it keeps tasks to their sizes.
+	Enforcement   Enforcement `protobuf:"varint,18,opt,name=enforcement,proto3,enum=heddle.v1.Enforcement" json:"enforcement,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,6 +230,13 @@ func (x *NodeSpec) GetWorkload() Workload {
 		return x.Workload
 	}
 	return Workload_WORKLOAD_UNSPECIFIED
+}
+
+func (x *NodeSpec) GetEnforcement() Enforcement {
+	if x != nil {
+		return x.Enforcement
+	}
+	return Enforcement_ENFORCEMENT_UNSPECIFIED
 }
 
 // Node is the state of a node.
@@ -363,13 +425,14 @@ var File_heddle_v1_node_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x14heddle/v1/node.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13heddle/v1/job.proto\x1a\x19heddle/v1/resources.proto\"\x8b\x02\n" +
+	"\x14heddle/v1/node.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13heddle/v1/job.proto\x1a\x19heddle/v1/resources.proto\"\xc5\x02\n" +
 	"\bNodeSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\tresources\x18\x02 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12\x12\n" +
 	"\x04rack\x18\x03 \x01(\tR\x04rack\x127\n" +
 	"\x06labels\x18\x04 \x03(\v2\x1f.heddle.v1.NodeSpec.LabelsEntryR\x06labels\x12/\n" +
-	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x1a9\n" +
+	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x128\n" +
+	"\venforcement\x18\x12 \x01(\x0e2\x16.heddle.v1.EnforcementR\venforcement\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\x02\n" +
@@ -388,7 +451,11 @@ const file_heddle_v1_node_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06owners\x18\x02 \x03(\tR\x06owners\x12(\n" +
 	"\x04size\x18\x03 \x01(\v2\x14.heddle.v1.ResourcesR\x04size\x12(\n" +
-	"\x04idle\x18\x04 \x01(\v2\x14.heddle.v1.ResourcesR\x04idle*\xd6\x01\n" +
+	"\x04idle\x18\x04 \x01(\v2\x14.heddle.v1.ResourcesR\x04idle*\\\n" +
+	"\vEnforcement\x12\x1b\n" +
+	"\x17ENFORCEMENT_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13ENFORCEMENT_POLLING\x10\x01\x12\x17\n" +
+	"\x13ENFORCEMENT_CGROUPS\x10\x02*\xd6\x01\n" +
 	"\tNodeState\x12\x1a\n" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10NODE_STATE_READY\x10\x01\x12\x1b\n" +
@@ -411,34 +478,36 @@ func file_heddle_v1_node_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_node_proto_rawDescData
 }
 
-var file_heddle_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_heddle_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_heddle_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_heddle_v1_node_proto_goTypes = []any{
-	(NodeState)(0),                // 0: heddle.v1.NodeState
-	(*NodeSpec)(nil),              // 1: heddle.v1.NodeSpec
-	(*Node)(nil),                  // 2: heddle.v1.Node
-	(*Reservation)(nil),           // 3: heddle.v1.Reservation
-	nil,                           // 4: heddle.v1.NodeSpec.LabelsEntry
-	(*Resources)(nil),             // 5: heddle.v1.Resources
-	(Workload)(0),                 // 6: heddle.v1.Workload
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(Enforcement)(0),              // 0: heddle.v1.Enforcement
+	(NodeState)(0),                // 1: heddle.v1.NodeState
+	(*NodeSpec)(nil),              // 2: heddle.v1.NodeSpec
+	(*Node)(nil),                  // 3: heddle.v1.Node
+	(*Reservation)(nil),           // 4: heddle.v1.Reservation
+	nil,                           // 5: heddle.v1.NodeSpec.LabelsEntry
+	(*Resources)(nil),             // 6: heddle.v1.Resources
+	(Workload)(0),                 // 7: heddle.v1.Workload
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_heddle_v1_node_proto_depIdxs = []int32{
-	5,  // 0: heddle.v1.NodeSpec.resources:type_name -> heddle.v1.Resources
-	4,  // 1: heddle.v1.NodeSpec.labels:type_name -> heddle.v1.NodeSpec.LabelsEntry
-	6,  // 2: heddle.v1.NodeSpec.workload:type_name -> heddle.v1.Workload
-	1,  // 3: heddle.v1.Node.spec:type_name -> heddle.v1.NodeSpec
-	0,  // 4: heddle.v1.Node.state:type_name -> heddle.v1.NodeState
-	5,  // 5: heddle.v1.Node.allocated:type_name -> heddle.v1.Resources
-	3,  // 6: heddle.v1.Node.reservations:type_name -> heddle.v1.Reservation
-	7,  // 7: heddle.v1.Node.lost_time:type_name -> google.protobuf.Timestamp
-	5,  // 8: heddle.v1.Reservation.size:type_name -> heddle.v1.Resources
-	5,  // 9: heddle.v1.Reservation.idle:type_name -> heddle.v1.Resources
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 0: heddle.v1.NodeSpec.resources:type_name -> heddle.v1.Resources
+	5,  // 1: heddle.v1.NodeSpec.labels:type_name -> heddle.v1.NodeSpec.LabelsEntry
+	7,  // 2: heddle.v1.NodeSpec.workload:type_name -> heddle.v1.Workload
+	0,  // 3: heddle.v1.NodeSpec.enforcement:type_name -> heddle.v1.Enforcement
+	2,  // 4: heddle.v1.Node.spec:type_name -> heddle.v1.NodeSpec
+	1,  // 5: heddle.v1.Node.state:type_name -> heddle.v1.NodeState
+	6,  // 6: heddle.v1.Node.allocated:type_name -> heddle.v1.Resources
+	4,  // 7: heddle.v1.Node.reservations:type_name -> heddle.v1.Reservation
+	8,  // 8: heddle.v1.Node.lost_time:type_name -> google.protobuf.Timestamp
+	6,  // 9: heddle.v1.Reservation.size:type_name -> heddle.v1.Resources
+	6,  // 10: heddle.v1.Reservation.idle:type_name -> heddle.v1.Resources
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_proto_init() }
@@ -453,7 +522,7 @@ func file_heddle_v1_node_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_node_proto_rawDesc), len(file_heddle_v1_node_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -436,7 +436,9 @@ type Heartbeat struct {
 	// If not 0, asks for a new Lease. A node asks only once it has obeyed the stream's first.
 	LeaseStamp uint64 `protobuf:"varint,5,opt,name=lease_stamp,json=leaseStamp,proto3" json:"lease_stamp,omitempty"`
 	// The directories that the processes in started run in, by container. Any may be left out.
-	Workdirs      map[string]string `protobuf:"bytes,12,rep,name=workdirs,proto3" json:"workdirs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Workdirs map[string]string `protobuf:"bytes,12,rep,name=workdirs,proto3" json:"workdirs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What live containers use. These are applied before completed.
+	Measurements  []*Measurement `protobuf:"bytes,18,rep,name=measurements,proto3" json:"measurements,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -509,6 +511,13 @@ func (x *Heartbeat) GetLeaseStamp() uint64 {
 func (x *Heartbeat) GetWorkdirs() map[string]string {
 	if x != nil {
 		return x.Workdirs
+	}
+	return nil
+}
+
+func (x *Heartbeat) GetMeasurements() []*Measurement {
+	if x != nil {
+		return x.Measurements
 	}
 	return nil
 }
@@ -1025,7 +1034,9 @@ type Launch struct {
 	// As in the job.
 	PacedStdout bool `protobuf:"varint,13,opt,name=paced_stdout,json=pacedStdout,proto3" json:"paced_stdout,omitempty"`
 	// As in the job.
-	Umask         *uint32 `protobuf:"varint,14,opt,name=umask,proto3,oneof" json:"umask,omitempty"`
+	Umask *uint32 `protobuf:"varint,14,opt,name=umask,proto3,oneof" json:"umask,omitempty"`
+	// The overhead that the group's containers on the node share, beyond their own sizes.
+	Executor      *Resources `protobuf:"bytes,18,opt,name=executor,proto3" json:"executor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1156,6 +1167,13 @@ func (x *Launch) GetUmask() uint32 {
 		return *x.Umask
 	}
 	return 0
+}
+
+func (x *Launch) GetExecutor() *Resources {
+	if x != nil {
+		return x.Executor
+	}
+	return nil
 }
 
 // Task is one container of a launch.
@@ -1394,7 +1412,7 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\tsignalled\x18\x02 \x01(\bR\tsignalled\x12\x18\n" +
 	"\aworkdir\x18\f \x01(\tR\aworkdir\"\"\n" +
 	"\x06Health\x12\x18\n" +
-	"\aproblem\x18\x01 \x01(\tR\aproblem\"\xc1\x02\n" +
+	"\aproblem\x18\x01 \x01(\tR\aproblem\"\xfd\x02\n" +
 	"\tHeartbeat\x12\x18\n" +
 	"\astarted\x18\x01 \x03(\tR\astarted\x12\x1c\n" +
 	"\tsignalled\x18\x02 \x03(\tR\tsignalled\x123\n" +
@@ -1402,7 +1420,8 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x06health\x18\x04 \x01(\v2\x11.heddle.v1.HealthR\x06health\x12\x1f\n" +
 	"\vlease_stamp\x18\x05 \x01(\x04R\n" +
 	"leaseStamp\x12>\n" +
-	"\bworkdirs\x18\f \x03(\v2\".heddle.v1.Heartbeat.WorkdirsEntryR\bworkdirs\x1a;\n" +
+	"\bworkdirs\x18\f \x03(\v2\".heddle.v1.Heartbeat.WorkdirsEntryR\bworkdirs\x12:\n" +
+	"\fmeasurements\x18\x12 \x03(\v2\x16.heddle.v1.MeasurementR\fmeasurements\x1a;\n" +
 	"\rWorkdirsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x7f\n" +
@@ -1434,7 +1453,7 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x123\n" +
 	"\tcompleted\x18\x03 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\"\x18\n" +
-	"\x16ReportReplacedResponse\"\x8b\x04\n" +
+	"\x16ReportReplacedResponse\"\xbd\x04\n" +
 	"\x06Launch\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x19\n" +
 	"\bapp_name\x18\x02 \x01(\tR\aappName\x12\x12\n" +
@@ -1452,7 +1471,8 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x06master\x18\v \x01(\bR\x06master\x12B\n" +
 	"\x0fapp_submit_time\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\rappSubmitTime\x12!\n" +
 	"\fpaced_stdout\x18\r \x01(\bR\vpacedStdout\x12\x19\n" +
-	"\x05umask\x18\x0e \x01(\rH\x00R\x05umask\x88\x01\x01B\b\n" +
+	"\x05umask\x18\x0e \x01(\rH\x00R\x05umask\x88\x01\x01\x120\n" +
+	"\bexecutor\x18\x12 \x01(\v2\x14.heddle.v1.ResourcesR\bexecutorB\b\n" +
 	"\x06_umask\"o\n" +
 	"\x04Task\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x14\n" +
@@ -1508,21 +1528,22 @@ var file_heddle_v1_node_service_proto_goTypes = []any{
 	nil,                            // 16: heddle.v1.Heartbeat.WorkdirsEntry
 	(*NodeSpec)(nil),               // 17: heddle.v1.NodeSpec
 	(*Completion)(nil),             // 18: heddle.v1.Completion
-	(*Mark)(nil),                   // 19: heddle.v1.Mark
-	(*Unmark)(nil),                 // 20: heddle.v1.Unmark
-	(*Acknowledge)(nil),            // 21: heddle.v1.Acknowledge
-	(*Refusal)(nil),                // 22: heddle.v1.Refusal
-	(*durationpb.Duration)(nil),    // 23: google.protobuf.Duration
-	(*Resources)(nil),              // 24: heddle.v1.Resources
-	(*Process)(nil),                // 25: heddle.v1.Process
-	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
-	(Outcome)(0),                   // 27: heddle.v1.Outcome
-	(*WatchLogReadsRequest)(nil),   // 28: heddle.v1.WatchLogReadsRequest
-	(*SendLogsRequest)(nil),        // 29: heddle.v1.SendLogsRequest
-	(*ReceiveInputRequest)(nil),    // 30: heddle.v1.ReceiveInputRequest
-	(*WatchLogReadsResponse)(nil),  // 31: heddle.v1.WatchLogReadsResponse
-	(*SendLogsResponse)(nil),       // 32: heddle.v1.SendLogsResponse
-	(*ReceiveInputResponse)(nil),   // 33: heddle.v1.ReceiveInputResponse
+	(*Measurement)(nil),            // 19: heddle.v1.Measurement
+	(*Mark)(nil),                   // 20: heddle.v1.Mark
+	(*Unmark)(nil),                 // 21: heddle.v1.Unmark
+	(*Acknowledge)(nil),            // 22: heddle.v1.Acknowledge
+	(*Refusal)(nil),                // 23: heddle.v1.Refusal
+	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
+	(*Resources)(nil),              // 25: heddle.v1.Resources
+	(*Process)(nil),                // 26: heddle.v1.Process
+	(*timestamppb.Timestamp)(nil),  // 27: google.protobuf.Timestamp
+	(Outcome)(0),                   // 28: heddle.v1.Outcome
+	(*WatchLogReadsRequest)(nil),   // 29: heddle.v1.WatchLogReadsRequest
+	(*SendLogsRequest)(nil),        // 30: heddle.v1.SendLogsRequest
+	(*ReceiveInputRequest)(nil),    // 31: heddle.v1.ReceiveInputRequest
+	(*WatchLogReadsResponse)(nil),  // 32: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),       // 33: heddle.v1.SendLogsResponse
+	(*ReceiveInputResponse)(nil),   // 34: heddle.v1.ReceiveInputResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	1,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
@@ -1535,41 +1556,43 @@ var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	18, // 7: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
 	4,  // 8: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
 	16, // 9: heddle.v1.Heartbeat.workdirs:type_name -> heddle.v1.Heartbeat.WorkdirsEntry
-	7,  // 10: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
-	2,  // 11: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
-	8,  // 12: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
-	12, // 13: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
-	15, // 14: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
-	19, // 15: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
-	20, // 16: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
-	21, // 17: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
-	22, // 18: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
-	9,  // 19: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
-	23, // 20: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
-	23, // 21: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
-	18, // 22: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
-	24, // 23: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
-	25, // 24: heddle.v1.Launch.process:type_name -> heddle.v1.Process
-	23, // 25: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
-	14, // 26: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
-	13, // 27: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
-	26, // 28: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
-	27, // 29: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
-	0,  // 30: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
-	10, // 31: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
-	28, // 32: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
-	29, // 33: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
-	30, // 34: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
-	6,  // 35: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	11, // 36: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
-	31, // 37: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
-	32, // 38: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
-	33, // 39: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
-	35, // [35:40] is the sub-list for method output_type
-	30, // [30:35] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	19, // 10: heddle.v1.Heartbeat.measurements:type_name -> heddle.v1.Measurement
+	7,  // 11: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
+	2,  // 12: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
+	8,  // 13: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
+	12, // 14: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
+	15, // 15: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
+	20, // 16: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
+	21, // 17: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
+	22, // 18: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
+	23, // 19: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
+	9,  // 20: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
+	24, // 21: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
+	24, // 22: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
+	18, // 23: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
+	25, // 24: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
+	26, // 25: heddle.v1.Launch.process:type_name -> heddle.v1.Process
+	24, // 26: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
+	14, // 27: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
+	13, // 28: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
+	27, // 29: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
+	25, // 30: heddle.v1.Launch.executor:type_name -> heddle.v1.Resources
+	28, // 31: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
+	0,  // 32: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
+	10, // 33: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
+	29, // 34: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
+	30, // 35: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
+	31, // 36: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
+	6,  // 37: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	11, // 38: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
+	32, // 39: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	33, // 40: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	34, // 41: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
+	37, // [37:42] is the sub-list for method output_type
+	32, // [32:37] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_service_proto_init() }

@@ -357,8 +357,12 @@ type Usage struct {
 	ContainersReleased uint64 `protobuf:"varint,13,opt,name=containers_released,json=containersReleased,proto3" json:"containers_released,omitempty"`
 	// Containers that were preempted.
 	ContainersPreempted uint64 `protobuf:"varint,14,opt,name=containers_preempted,json=containersPreempted,proto3" json:"containers_preempted,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// The cpu and memory that live containers really use, as their nodes last measured them.
+	Measured *Amounts `protobuf:"bytes,18,opt,name=measured,proto3" json:"measured,omitempty"`
+	// The same over time, in resource-seconds.
+	MeasuredSeconds *Amounts `protobuf:"bytes,19,opt,name=measured_seconds,json=measuredSeconds,proto3" json:"measured_seconds,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Usage) Reset() {
@@ -487,6 +491,20 @@ func (x *Usage) GetContainersPreempted() uint64 {
 		return x.ContainersPreempted
 	}
 	return 0
+}
+
+func (x *Usage) GetMeasured() *Amounts {
+	if x != nil {
+		return x.Measured
+	}
+	return nil
+}
+
+func (x *Usage) GetMeasuredSeconds() *Amounts {
+	if x != nil {
+		return x.MeasuredSeconds
+	}
+	return nil
 }
 
 // GrantCounts count the containers ever granted, by locality.
@@ -777,7 +795,7 @@ const file_heddle_v1_queue_proto_rawDesc = "" +
 	"\x06grants\x18\x0e \x01(\v2\x16.heddle.v1.GrantCountsR\x06grants\x125\n" +
 	"\fused_seconds\x18\x0f \x01(\v2\x12.heddle.v1.AmountsR\vusedSeconds\x125\n" +
 	"\flost_seconds\x18\x10 \x01(\v2\x12.heddle.v1.AmountsR\vlostSeconds\x12'\n" +
-	"\x0fstarved_seconds\x18\x11 \x01(\x01R\x0estarvedSeconds\"\xe8\x04\n" +
+	"\x0fstarved_seconds\x18\x11 \x01(\x01R\x0estarvedSeconds\"\xd7\x05\n" +
 	"\x05Usage\x12,\n" +
 	"\apending\x18\x01 \x01(\v2\x12.heddle.v1.AmountsR\apending\x120\n" +
 	"\tallocated\x18\x02 \x01(\v2\x12.heddle.v1.AmountsR\tallocated\x120\n" +
@@ -795,7 +813,9 @@ const file_heddle_v1_queue_proto_rawDesc = "" +
 	"appsKilled\x121\n" +
 	"\x14containers_allocated\x18\f \x01(\x04R\x13containersAllocated\x12/\n" +
 	"\x13containers_released\x18\r \x01(\x04R\x12containersReleased\x121\n" +
-	"\x14containers_preempted\x18\x0e \x01(\x04R\x13containersPreempted\"\x8b\x01\n" +
+	"\x14containers_preempted\x18\x0e \x01(\x04R\x13containersPreempted\x12.\n" +
+	"\bmeasured\x18\x12 \x01(\v2\x12.heddle.v1.AmountsR\bmeasured\x12=\n" +
+	"\x10measured_seconds\x18\x13 \x01(\v2\x12.heddle.v1.AmountsR\x0fmeasuredSeconds\"\x8b\x01\n" +
 	"\vGrantCounts\x12\x1d\n" +
 	"\n" +
 	"node_local\x18\x01 \x01(\x04R\tnodeLocal\x12\x1d\n" +
@@ -870,15 +890,17 @@ var file_heddle_v1_queue_proto_depIdxs = []int32{
 	8,  // 12: heddle.v1.Usage.pending:type_name -> heddle.v1.Amounts
 	8,  // 13: heddle.v1.Usage.allocated:type_name -> heddle.v1.Amounts
 	8,  // 14: heddle.v1.Usage.available:type_name -> heddle.v1.Amounts
-	3,  // 15: heddle.v1.UserUsage.usage:type_name -> heddle.v1.Usage
-	9,  // 16: heddle.v1.Cluster.read_time:type_name -> google.protobuf.Timestamp
-	7,  // 17: heddle.v1.Cluster.nodes:type_name -> heddle.v1.NodeStateCount
-	10, // 18: heddle.v1.NodeStateCount.state:type_name -> heddle.v1.NodeState
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	8,  // 15: heddle.v1.Usage.measured:type_name -> heddle.v1.Amounts
+	8,  // 16: heddle.v1.Usage.measured_seconds:type_name -> heddle.v1.Amounts
+	3,  // 17: heddle.v1.UserUsage.usage:type_name -> heddle.v1.Usage
+	9,  // 18: heddle.v1.Cluster.read_time:type_name -> google.protobuf.Timestamp
+	7,  // 19: heddle.v1.Cluster.nodes:type_name -> heddle.v1.NodeStateCount
+	10, // 20: heddle.v1.NodeStateCount.state:type_name -> heddle.v1.NodeState
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_queue_proto_init() }

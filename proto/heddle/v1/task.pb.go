@@ -118,7 +118,9 @@ type Attempt struct {
 	// When it ended.
 	EndTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
 	// The directory that it runs in. Only those who may read the app's logs are told.
-	Workdir       string `protobuf:"bytes,10,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	Workdir string `protobuf:"bytes,10,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	// What it has really used. Left out until its node has said.
+	Measured      *MeasuredUse `protobuf:"bytes,18,opt,name=measured,proto3" json:"measured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +223,13 @@ func (x *Attempt) GetWorkdir() string {
 		return x.Workdir
 	}
 	return ""
+}
+
+func (x *Attempt) GetMeasured() *MeasuredUse {
+	if x != nil {
+		return x.Measured
+	}
+	return nil
 }
 
 // ListTasksRequest is the request of ListTasks.
@@ -373,7 +382,7 @@ var File_heddle_v1_task_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x14heddle/v1/task.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\"\xe7\x02\n" +
+	"\x14heddle/v1/task.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\"\x9b\x03\n" +
 	"\aAttempt\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x18\n" +
@@ -386,7 +395,8 @@ const file_heddle_v1_task_proto_rawDesc = "" +
 	"start_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
 	"\bend_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x18\n" +
 	"\aworkdir\x18\n" +
-	" \x01(\tR\aworkdir\"\xb6\x01\n" +
+	" \x01(\tR\aworkdir\x122\n" +
+	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\xb6\x01\n" +
 	"\x10ListTasksRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -429,19 +439,21 @@ var file_heddle_v1_task_proto_goTypes = []any{
 	(*ListTasksResponse)(nil),     // 3: heddle.v1.ListTasksResponse
 	(*Completion)(nil),            // 4: heddle.v1.Completion
 	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*MeasuredUse)(nil),           // 6: heddle.v1.MeasuredUse
 }
 var file_heddle_v1_task_proto_depIdxs = []int32{
 	0, // 0: heddle.v1.Attempt.state:type_name -> heddle.v1.TaskState
 	4, // 1: heddle.v1.Attempt.end:type_name -> heddle.v1.Completion
 	5, // 2: heddle.v1.Attempt.start_time:type_name -> google.protobuf.Timestamp
 	5, // 3: heddle.v1.Attempt.end_time:type_name -> google.protobuf.Timestamp
-	0, // 4: heddle.v1.ListTasksRequest.states:type_name -> heddle.v1.TaskState
-	1, // 5: heddle.v1.ListTasksResponse.tasks:type_name -> heddle.v1.Attempt
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	6, // 4: heddle.v1.Attempt.measured:type_name -> heddle.v1.MeasuredUse
+	0, // 5: heddle.v1.ListTasksRequest.states:type_name -> heddle.v1.TaskState
+	1, // 6: heddle.v1.ListTasksResponse.tasks:type_name -> heddle.v1.Attempt
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_task_proto_init() }

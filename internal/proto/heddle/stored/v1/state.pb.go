@@ -736,7 +736,9 @@ type Progress struct {
 	// How often a task was preempted.
 	Preempted int64 `protobuf:"varint,4,opt,name=preempted,proto3" json:"preempted,omitempty"`
 	// How many tasks had been given an index when this was written.
-	Begun         int32 `protobuf:"varint,5,opt,name=begun,proto3" json:"begun,omitempty"`
+	Begun int32 `protobuf:"varint,5,opt,name=begun,proto3" json:"begun,omitempty"`
+	// What the attempts that have ended really used.
+	Measured      *v1.MeasuredUse `protobuf:"bytes,18,opt,name=measured,proto3" json:"measured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -804,6 +806,13 @@ func (x *Progress) GetBegun() int32 {
 		return x.Begun
 	}
 	return 0
+}
+
+func (x *Progress) GetMeasured() *v1.MeasuredUse {
+	if x != nil {
+		return x.Measured
+	}
+	return nil
 }
 
 // Task, at app/N/task/A/INDEX, is a task that runs, or may yet run again.
@@ -1110,7 +1119,9 @@ type Attempt struct {
 	// Whether its task was to run again.
 	Restarted bool `protobuf:"varint,13,opt,name=restarted,proto3" json:"restarted,omitempty"`
 	// Where it ran, if its node said.
-	Workdir       string `protobuf:"bytes,14,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	Workdir string `protobuf:"bytes,14,opt,name=workdir,proto3" json:"workdir,omitempty"`
+	// What it really used, if its node said.
+	Measured      *v1.MeasuredUse `protobuf:"bytes,18,opt,name=measured,proto3" json:"measured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1241,6 +1252,13 @@ func (x *Attempt) GetWorkdir() string {
 		return x.Workdir
 	}
 	return ""
+}
+
+func (x *Attempt) GetMeasured() *v1.MeasuredUse {
+	if x != nil {
+		return x.Measured
+	}
+	return nil
 }
 
 // Final, at app/N/final, replaces all of an app's other records when it finishes.
@@ -1641,13 +1659,14 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\tresources\x18\x04 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12/\n" +
 	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x12\x1d\n" +
 	"\n" +
-	"no_replace\x18\x06 \x01(\bR\tnoReplace\"\x8e\x01\n" +
+	"no_replace\x18\x06 \x01(\bR\tnoReplace\"\xc2\x01\n" +
 	"\bProgress\x12\x1c\n" +
 	"\tsucceeded\x18\x01 \x01(\x03R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x02 \x01(\x03R\x06failed\x12\x18\n" +
 	"\adropped\x18\x03 \x01(\x03R\adropped\x12\x1c\n" +
 	"\tpreempted\x18\x04 \x01(\x03R\tpreempted\x12\x14\n" +
-	"\x05begun\x18\x05 \x01(\x05R\x05begun\"\xf6\x03\n" +
+	"\x05begun\x18\x05 \x01(\x05R\x05begun\x122\n" +
+	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\xf6\x03\n" +
 	"\x04Task\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x05R\aattempt\x12\x1a\n" +
 	"\bfailures\x18\x02 \x01(\x05R\bfailures\x12\x14\n" +
@@ -1671,7 +1690,7 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\x05slice\x18\x01 \x01(\x04R\x05slice\x12,\n" +
 	"\x06amount\x18\x02 \x01(\v2\x14.heddle.v1.ResourcesR\x06amount\"A\n" +
 	"\bAttempts\x125\n" +
-	"\battempts\x18\x01 \x03(\v2\x19.heddle.stored.v1.AttemptR\battempts\"\xfb\x02\n" +
+	"\battempts\x18\x01 \x03(\v2\x19.heddle.stored.v1.AttemptR\battempts\"\xaf\x03\n" +
 	"\aAttempt\x12\x10\n" +
 	"\x03ask\x18\x01 \x01(\x05R\x03ask\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x18\n" +
@@ -1688,7 +1707,8 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\texit_code\x18\v \x01(\x05R\bexitCode\x12\x18\n" +
 	"\amessage\x18\f \x01(\tR\amessage\x12\x1c\n" +
 	"\trestarted\x18\r \x01(\bR\trestarted\x12\x18\n" +
-	"\aworkdir\x18\x0e \x01(\tR\aworkdir\"\xb8\x01\n" +
+	"\aworkdir\x18\x0e \x01(\tR\aworkdir\x122\n" +
+	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\xb8\x01\n" +
 	"\x05Final\x12 \n" +
 	"\x03app\x18\x01 \x01(\v2\x0e.heddle.v1.AppR\x03app\x120\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x18.heddle.stored.v1.TicketR\x06ticket\x12\x14\n" +
@@ -1759,38 +1779,39 @@ func file_heddle_stored_v1_state_proto_rawDescGZIP() []byte {
 
 var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_heddle_stored_v1_state_proto_goTypes = []any{
-	(*Cluster)(nil),      // 0: heddle.stored.v1.Cluster
-	(*Node)(nil),         // 1: heddle.stored.v1.Node
-	(*Stopping)(nil),     // 2: heddle.stored.v1.Stopping
-	(*Slice)(nil),        // 3: heddle.stored.v1.Slice
-	(*Admission)(nil),    // 4: heddle.stored.v1.Admission
-	(*Ticket)(nil),       // 5: heddle.stored.v1.Ticket
-	(*Standing)(nil),     // 6: heddle.stored.v1.Standing
-	(*Annotations)(nil),  // 7: heddle.stored.v1.Annotations
-	(*Ask)(nil),          // 8: heddle.stored.v1.Ask
-	(*Progress)(nil),     // 9: heddle.stored.v1.Progress
-	(*Task)(nil),         // 10: heddle.stored.v1.Task
-	(*Draw)(nil),         // 11: heddle.stored.v1.Draw
-	(*Attempts)(nil),     // 12: heddle.stored.v1.Attempts
-	(*Attempt)(nil),      // 13: heddle.stored.v1.Attempt
-	(*Final)(nil),        // 14: heddle.stored.v1.Final
-	(*Queue)(nil),        // 15: heddle.stored.v1.Queue
-	nil,                  // 16: heddle.stored.v1.Annotations.AnnotationsEntry
-	nil,                  // 17: heddle.stored.v1.Queue.MaxPercentsEntry
-	nil,                  // 18: heddle.stored.v1.Queue.MaxAmountsEntry
-	nil,                  // 19: heddle.stored.v1.Queue.MaxContainerEntry
-	nil,                  // 20: heddle.stored.v1.Queue.UserWeightsEntry
-	nil,                  // 21: heddle.stored.v1.Queue.UserMaxEntry
-	(*v1.NodeSpec)(nil),  // 22: heddle.v1.NodeSpec
-	(*v1.Resources)(nil), // 23: heddle.v1.Resources
-	(*v1.Job)(nil),       // 24: heddle.v1.Job
-	(v1.AppState)(0),     // 25: heddle.v1.AppState
-	(*v1.Shape)(nil),     // 26: heddle.v1.Shape
-	(v1.Workload)(0),     // 27: heddle.v1.Workload
-	(*v1.Receipt)(nil),   // 28: heddle.v1.Receipt
-	(*v1.Process)(nil),   // 29: heddle.v1.Process
-	(v1.Outcome)(0),      // 30: heddle.v1.Outcome
-	(*v1.App)(nil),       // 31: heddle.v1.App
+	(*Cluster)(nil),        // 0: heddle.stored.v1.Cluster
+	(*Node)(nil),           // 1: heddle.stored.v1.Node
+	(*Stopping)(nil),       // 2: heddle.stored.v1.Stopping
+	(*Slice)(nil),          // 3: heddle.stored.v1.Slice
+	(*Admission)(nil),      // 4: heddle.stored.v1.Admission
+	(*Ticket)(nil),         // 5: heddle.stored.v1.Ticket
+	(*Standing)(nil),       // 6: heddle.stored.v1.Standing
+	(*Annotations)(nil),    // 7: heddle.stored.v1.Annotations
+	(*Ask)(nil),            // 8: heddle.stored.v1.Ask
+	(*Progress)(nil),       // 9: heddle.stored.v1.Progress
+	(*Task)(nil),           // 10: heddle.stored.v1.Task
+	(*Draw)(nil),           // 11: heddle.stored.v1.Draw
+	(*Attempts)(nil),       // 12: heddle.stored.v1.Attempts
+	(*Attempt)(nil),        // 13: heddle.stored.v1.Attempt
+	(*Final)(nil),          // 14: heddle.stored.v1.Final
+	(*Queue)(nil),          // 15: heddle.stored.v1.Queue
+	nil,                    // 16: heddle.stored.v1.Annotations.AnnotationsEntry
+	nil,                    // 17: heddle.stored.v1.Queue.MaxPercentsEntry
+	nil,                    // 18: heddle.stored.v1.Queue.MaxAmountsEntry
+	nil,                    // 19: heddle.stored.v1.Queue.MaxContainerEntry
+	nil,                    // 20: heddle.stored.v1.Queue.UserWeightsEntry
+	nil,                    // 21: heddle.stored.v1.Queue.UserMaxEntry
+	(*v1.NodeSpec)(nil),    // 22: heddle.v1.NodeSpec
+	(*v1.Resources)(nil),   // 23: heddle.v1.Resources
+	(*v1.Job)(nil),         // 24: heddle.v1.Job
+	(v1.AppState)(0),       // 25: heddle.v1.AppState
+	(*v1.Shape)(nil),       // 26: heddle.v1.Shape
+	(v1.Workload)(0),       // 27: heddle.v1.Workload
+	(*v1.MeasuredUse)(nil), // 28: heddle.v1.MeasuredUse
+	(*v1.Receipt)(nil),     // 29: heddle.v1.Receipt
+	(*v1.Process)(nil),     // 30: heddle.v1.Process
+	(v1.Outcome)(0),        // 31: heddle.v1.Outcome
+	(*v1.App)(nil),         // 32: heddle.v1.App
 }
 var file_heddle_stored_v1_state_proto_depIdxs = []int32{
 	22, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
@@ -1804,25 +1825,27 @@ var file_heddle_stored_v1_state_proto_depIdxs = []int32{
 	26, // 8: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
 	23, // 9: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
 	27, // 10: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
-	11, // 11: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
-	11, // 12: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
-	28, // 13: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
-	29, // 14: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
-	23, // 15: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
-	13, // 16: heddle.stored.v1.Attempts.attempts:type_name -> heddle.stored.v1.Attempt
-	30, // 17: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
-	31, // 18: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
-	5,  // 19: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
-	17, // 20: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
-	18, // 21: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
-	19, // 22: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
-	20, // 23: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
-	21, // 24: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	28, // 11: heddle.stored.v1.Progress.measured:type_name -> heddle.v1.MeasuredUse
+	11, // 12: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
+	11, // 13: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
+	29, // 14: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
+	30, // 15: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
+	23, // 16: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
+	13, // 17: heddle.stored.v1.Attempts.attempts:type_name -> heddle.stored.v1.Attempt
+	31, // 18: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
+	28, // 19: heddle.stored.v1.Attempt.measured:type_name -> heddle.v1.MeasuredUse
+	32, // 20: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
+	5,  // 21: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
+	17, // 22: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
+	18, // 23: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
+	19, // 24: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
+	20, // 25: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
+	21, // 26: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_heddle_stored_v1_state_proto_init() }
