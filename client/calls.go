@@ -22,7 +22,7 @@ func (c *Client) Submit(ctx context.Context, job Job) (Admission, error) {
 		return Admission{}, err
 	}
 	reply, err := call(ctx, c, c.apps.SubmitApp, request)
-	return Admission{ID: AppID(reply.GetAppId()), Queue: reply.GetQueue(), Warnings: reply.GetWarnings()}, err
+	return readAdmission(reply), err
 }
 
 // Get returns an app's state now.

@@ -1,7 +1,7 @@
 package client
 
 import (
-	"cmp"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -31,11 +31,45 @@ func (j *Job) message() *heddlev1.Job {
 
 func (g *TaskGroup) message() *heddlev1.TaskGroup {
 	process := Process{Command: g.Command, Env: g.Env, Workdir: g.Workdir, Duration: g.Duration}
-	return &heddlev1.TaskGroup{
-		Name: g.Name, Count: new(protocol.Int32(cmp.Or(g.Count, 1))),
+	m := &heddlev1.TaskGroup{
+		Name: g.Name, Indexes: g.Indexes,
 		Shape: shape(g.Resources, g.Executor, g.Selector, g.Prefer), Process: process.message(),
 		Timeout: protocol.Duration(g.Timeout), Retries: protocol.Int32(g.Retries),
 	}
+	if g.Count != 0 {
+		m.Count = new(protocol.Int32(g.Count))
+	}
+	return m
+}
+
+func readJob(m *heddlev1.Job) Job {
+	job := Job{
+		Name: m.GetName(), Queue: m.GetQueue(), Priority: m.GetPriority(), Gang: m.GetGang(), Driven: m.GetDriven(),
+		NoRequeue: m.Requeue != nil && !m.GetRequeue(), Umask: (*fs.FileMode)(m.Umask),
+		Annotations: m.GetAnnotations(), SilentMarks: m.GetSilentMarks(),
+	}
+	for _, group := range m.GetTasks() {
+		job.Tasks = append(job.Tasks, readGroup(group))
+	}
+	if m.GetMaster() != nil {
+		job.Master = new(readGroup(m.GetMaster()))
+	}
+	return job
+}
+
+func readGroup(m *heddlev1.TaskGroup) TaskGroup {
+	shape, process := m.GetShape(), m.GetProcess()
+	return TaskGroup{
+		Name: m.GetName(), Count: int(m.GetCount()), Indexes: m.GetIndexes(),
+		Resources: protocol.ReadResources(shape.GetResources()), Executor: protocol.ReadResources(shape.GetExecutor()),
+		Selector: shape.GetSelector(), Prefer: Preference{Nodes: shape.GetPrefer().GetNodes(), Racks: shape.GetPrefer().GetRacks()},
+		Command: process.GetCommand(), Env: process.GetEnv(), Workdir: process.GetWorkdir(), Duration: process.GetDuration().AsDuration(),
+		Timeout: m.GetTimeout().AsDuration(), Retries: int(m.GetRetries()),
+	}
+}
+
+func readAdmission(m *heddlev1.SubmitAppResponse) Admission {
+	return Admission{ID: AppID(m.GetAppId()), Queue: m.GetQueue(), Warnings: m.GetWarnings()}
 }
 
 func (p *Process) message() *heddlev1.Process {

@@ -47,6 +47,8 @@ type TaskGroup struct {
 	Name string
 	// Count is how many tasks there are. 0 means 1.
 	Count int
+	// Indexes, in place of Count, lists the tasks' indexes, as in "17,88,100-120".
+	Indexes string
 
 	// Resources are what each task needs.
 	Resources resource.List

@@ -190,6 +190,7 @@ func (as *appSet) finish(a *app, state model.AppState, message string) {
 	default:
 		a.Count(model.Counters{AppsKilled: 1})
 	}
+	as.noteUnrun(a)
 	as.withdraw(a)
 	as.disarm(a.lifetime)
 	status := a.status(&as.kinds)

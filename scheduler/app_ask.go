@@ -25,7 +25,7 @@ type ask struct {
 	// prefers says that it names nodes or racks.
 	prefers bool
 
-	// again holds the tasks that are to run once more. New ones are numbered from nextIndex.
+	// again holds the tasks that are to run once more. nextIndex counts those that have begun.
 	nextIndex  int32
 	again      []task
 	containers []*container
@@ -142,7 +142,7 @@ func (k *ask) nextTask() task {
 		return next
 	}
 	k.nextIndex++
-	return task{index: k.nextIndex - 1}
+	return task{index: k.group.Indexes.At(k.nextIndex - 1)}
 }
 
 func (k *ask) name() string {

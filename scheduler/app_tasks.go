@@ -60,11 +60,31 @@ func (k *ask) offerWaiting(first *firstTasks) {
 	}
 	next, end := int(k.nextIndex), int(k.nextIndex)+k.outstanding()-len(again)
 	if first.from.Ask == k.number {
-		next = max(next, int(first.from.Index))
+		from, _ := k.group.Indexes.Position(first.from.Index)
+		next = max(next, int(from))
 	}
 	for position := next; position < min(end, next+first.limit+1); position++ {
-		first.offer(liveTask{index: int32(position)})
+		first.offer(liveTask{index: k.group.Indexes.At(int32(position))})
 	}
+}
+
+// noteUnrun lists the tasks that still wait as a job finishes.
+func (as *appSet) noteUnrun(a *app) {
+	if a.driven || a.gang || a.PendingContainers() == 0 {
+		return
+	}
+	unrun := make([]model.Indexes, len(a.asks))
+	for i, k := range a.asks {
+		ranges := k.group.Indexes.Between(k.nextIndex, int32(k.total))
+		for _, t := range k.again {
+			ranges = append(ranges, model.IndexRange{First: t.index, Last: t.index})
+		}
+		unrun[i] = model.NewIndexes(ranges...)
+	}
+	if as.output.Unrun == nil {
+		as.output.Unrun = map[model.AppID][]model.Indexes{}
+	}
+	as.output.Unrun[a.id] = unrun
 }
 
 // firstTasks keeps the lowest of the tasks that it is offered, in memory that follows the limit.

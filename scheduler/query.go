@@ -69,7 +69,7 @@ func (a *app) status(kinds *vec.Kinds) model.AppStatus {
 	for _, k := range a.asks {
 		counts := k.counts()
 		status.Groups = append(status.Groups, model.GroupStatus{
-			Name: k.name(), Count: k.total, Spent: k.spent(), Resources: amounts(&k.size), TaskCounts: counts,
+			Name: k.name(), Count: k.total, Spent: k.spent(), ListsIndexes: k.group.Indexes != nil, Resources: amounts(&k.size), TaskCounts: counts,
 			Measured: k.measuredUse(),
 		})
 		status.Add(&counts)

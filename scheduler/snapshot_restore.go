@@ -241,7 +241,8 @@ func (s restorer) restoreAsk(a *app, leaf *queue, r *AskRecord) (k *ask, whole b
 	whole = k.nextIndex >= r.Begun
 	for i := range r.Tasks {
 		record := &r.Tasks[i]
-		whole = whole && record.Index < k.nextIndex
+		position, listed := k.group.Indexes.Position(record.Index)
+		whole = whole && listed && position < k.nextIndex
 		t := task{index: record.Index, attempt: record.Attempt, failures: record.Failures, noRequeue: record.NoRequeue, evictions: record.evictions, idlePeriod: s.idlePeriod}
 		switch {
 		case record.Succeeded:

@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/format/jobfile"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
-	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -77,8 +75,12 @@ func newAppCommand() *cobra.Command {
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
 	receipts := cmd.Flags().Uint16("receipts", 3, "show the receipts of the latest `N` preemptions; JSON has all that are kept")
+	spec := cmd.Flags().Bool("spec", false, "print what was submitted, as a job file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return conn.withApp(args[0], func(ctx context.Context, manager *remote.Manager, id string) error {
+			if *spec {
+				return printSpec(ctx, cmd, out, manager, id)
+			}
 			reply, err := manager.GetApp(ctx, &heddlev1.GetAppRequest{AppId: id})
 			if err != nil {
 				return err
@@ -92,6 +94,26 @@ func newAppCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+func printSpec(ctx context.Context, cmd *cobra.Command, out *output, manager *remote.Manager, id string) error {
+	reply, err := manager.GetJob(ctx, &heddlev1.GetJobRequest{AppId: id})
+	if err != nil {
+		return err
+	}
+	job, err := wire.ParseJob(reply.GetJob())
+	if err != nil {
+		return err
+	}
+	file := jobfile.NewFile(job)
+	if out.isJSON() {
+		return report.WriteJSON(cmd.OutOrStdout(), file)
+	}
+	text, err := file.YAML() // It escapes control characters.
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(text)
+	}
+	return err
 }
 
 func newWhyCommand() *cobra.Command {
@@ -120,63 +142,6 @@ func printExplanation(cmd *cobra.Command, out *output, message *heddlev1.Explana
 	explanation := wire.ReadExplanation(message)
 	warn(cmd, explanation.Warnings...)
 	return out.print(cmd, report.NewExplanation(&explanation), func(page *report.Page) { page.Explanation(&explanation) })
-}
-
-func newKillCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "kill ID...",
-		Short:   "End apps and all their tasks",
-		Long:    "End apps and all their tasks. An app that has finished stays as it is.",
-		Example: `  heddle kill app-12 app-13 --message "wrong input"`,
-		Args:    operands("ID..."),
-	}
-	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
-	message := cmd.Flags().String("message", "", "`TEXT` that tells the app's owner why")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		// A slip in the list must not leave it half killed.
-		ids := make([]model.AppID, len(args))
-		for i, text := range args {
-			var err error
-			ids[i], err = model.ParseAppID(text)
-			if err != nil {
-				return err
-			}
-		}
-		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
-			replies, failure := killEach(ctx, manager, ids, *message)
-			apps := make([]model.AppStatus, len(replies))
-			for i, reply := range replies {
-				apps[i] = wire.ReadApp(reply.GetApp())
-			}
-			err := out.print(cmd, appsJSON{report.NewApps(apps)}, func(page *report.Page) {
-				for i, reply := range replies {
-					if reply.GetAlreadyFinished() {
-						page.Linef("%s had already finished: %s", apps[i].ID, apps[i].State)
-					} else {
-						page.Linef("%s killed", apps[i].ID)
-					}
-				}
-			})
-			return errors.Join(failure, err)
-		})
-	}
-	return cmd
-}
-
-// killEach goes on past a refusal, but not past a manager that does not answer.
-func killEach(ctx context.Context, manager *remote.Manager, ids []model.AppID, message string) (replies []*heddlev1.KillAppResponse, failures error) {
-	for _, id := range ids {
-		reply, err := manager.KillApp(ctx, &heddlev1.KillAppRequest{AppId: id.String(), Message: message})
-		if err == nil {
-			replies = append(replies, reply)
-			continue
-		}
-		failures = errors.Join(failures, fmt.Errorf("cannot kill %s: %s", id, describe(ctx, err)))
-		if retry.Unanswered(err) {
-			break
-		}
-	}
-	return replies, failures
 }
 
 func newMoveCommand() *cobra.Command {

@@ -65,7 +65,7 @@ func newLogsCommand() *cobra.Command {
 			} else {
 				noteRestarts(cmd, request, reply.GetApp())
 			}
-			switch err := cmp.Or(logs.Read(ctx, manager, request, sink), printer.Flush()); {
+			switch err := cmp.Or(logs.Read(ctx, manager, manager.Retry, request, sink), printer.Flush()); {
 			case err != nil:
 				return err
 			case printer.Missing > 0:
@@ -119,7 +119,7 @@ func chooseTasks(request *heddlev1.ReadLogsRequest, app *heddlev1.App, task stri
 		case request.GetGroup() != "" && group.GetName() != request.GetGroup():
 		case request.Index == nil:
 			count += group.GetCount()
-		case int64(request.GetIndex()) < group.GetCount():
+		case hasIndex(group, request.GetIndex()):
 			count++
 		}
 	}
@@ -130,6 +130,11 @@ func chooseTasks(request *heddlev1.ReadLogsRequest, app *heddlev1.App, task stri
 		return false, fmt.Errorf("%s has no task %q: 'heddle app %[1]s' lists its groups, and indexes start at 0", app.GetId(), task)
 	}
 	return count != 1, nil
+}
+
+// hasIndex is true of any index in a group that lists its own, since a status does not say which those are.
+func hasIndex(group *heddlev1.GroupStatus, index int32) bool {
+	return group.GetListsIndexes() || int64(index) < group.GetCount()
 }
 
 func newLogPrinter(cmd *cobra.Command, format tasklog.Format) *tasklog.Printer {

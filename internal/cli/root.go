@@ -14,8 +14,8 @@ func newRoot() *cobra.Command {
 	root.SetHelpCommand(newHelpCommand())
 
 	addSection(root, "Daemons", newDemoCommand(), newServerCommand(), newNodeCommand(), newNMSimCommand())
-	addSection(root, "Apps", newRunCommand(), newSubmitCommand(), newAppsCommand(), newAppCommand(), newTasksCommand(), newWhyCommand(),
-		newLogsCommand(), newKillCommand(), newMoveCommand())
+	addSection(root, "Apps", newRunCommand(), newSubmitCommand(), newWaitCommand(), newAppsCommand(), newAppCommand(), newTasksCommand(), newWhyCommand(),
+		newLogsCommand(), newRetryCommand(), newKillCommand(), newMoveCommand())
 	addSection(root, "Cluster", newDashboardCommand(), newQueuesCommand(), newUsersCommand(), newNodesCommand(), newDrainCommand(),
 		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newCredsCommand(), newConfigCommand(), newStateCommand())
 	addSection(root, "What-if", newSimCommand(), newTestCommand(), newReplayCommand())

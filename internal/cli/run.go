@@ -6,18 +6,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -30,7 +25,6 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
-	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -48,51 +42,26 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command on the cluster, and wait for it",
 		Long: "Run a command on the cluster, print its output as it comes, and exit with its status.\n" +
-			"Ctrl-C kills it. No shell reads the command. It gets your standard input (with -n, task 0 does)\n" +
-			"and your umask, and none of your environment but what --env names.",
+			"Ctrl-C kills it. No shell reads the command. It gets your standard input (with -n, the first task\n" +
+			"does), your umask and your PATH, and no other variable unless you pass it on.",
 		Example: "  heddle run -- make test\n" +
-			"  heddle run --queue research --gpu 1 --memory 16Gi --env PATH -- python train.py\n" +
+			"  heddle run --queue research --gpu 1 --memory 16Gi --env-all -- python train.py\n" +
 			"  heddle run -n 8 -- sh -c 'echo I am task $HEDDLE_TASK_INDEX'",
 		Args: operands("COMMAND..."),
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd)
-	job := &model.Job{Tasks: make([]model.TaskGroup, 1)}
-	group := &job.Tasks[0]
-	amounts := map[resource.Name]*resource.Quantity{resource.CPU: new(resource.Core), resource.Memory: new(resource.GiB), resource.GPU: new(resource.Quantity)}
-	var others resource.List
-	flags := cmd.Flags()
+	describing, flags := addJobFlags(cmd), cmd.Flags()
 	flags.SetInterspersed(false) // All after the command's name is the command's.
-	flags.StringVar(&job.Queue, "queue", "", "ask for this `QUEUE`")
-	flags.StringVar(&job.Name, "name", "", "the app's `NAME` (default: the command's)")
-	flags.Int32Var(&job.Priority, "priority", 0, "the app's `PRIORITY` in its queue; higher comes first")
-	flags.IntVarP(&group.Count, "count", "n", 1, "run `N` copies, each with its own $HEDDLE_TASK_INDEX")
-	flags.BoolVar(&job.Gang, "gang", false, "start all the copies together, or none")
-	flags.Var(&quantityValue{resource.CPU, amounts[resource.CPU]}, "cpu", "the cores for each task")
-	flags.Var(&quantityValue{resource.Memory, amounts[resource.Memory]}, "memory", "the memory for each task, which is killed if it uses more")
-	flags.Var(&quantityValue{resource.GPU, amounts[resource.GPU]}, "gpu", "the GPUs for each task")
-	flags.Var((*resourcesValue)(&others), "resources", "any resources for each task, as in cpu=2,fpga=1")
-	flags.Var((*labelsValue)(&group.Selector), "selector", "run only on nodes with these labels, as in disk=ssd")
-	flags.Var((*envValue)(&group.Env), "env", "set a variable; NAME alone passes on your own; may be repeated")
-	flags.StringVar(&group.Workdir, "workdir", ".", "the `DIR` to run in, which must exist on the node; \"\" for a fresh one")
-	flags.Var((*durationValue)(&group.Timeout), "timeout", "kill a task that has run for this long")
-	flags.IntVar(&group.Retries, "retries", 0, "run a task that fails up to `N` more times")
 	noStdin := flags.Bool("no-stdin", false, "leave standard input unread, and give the task an empty one")
 	requeue := flags.Bool("requeue", false, "restart a preempted or lost task even if it has printed output or consumed input")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		group.Command, group.Resources = args, resource.List{}
-		for name, amount := range amounts {
-			if _, twice := others[name]; twice && flags.Changed(string(name)) {
-				return usagef("%s is given by both --%[1]s and --resources", name)
-			} else if *amount > 0 {
-				group.Resources[name] = *amount
-			}
-		}
-		maps.Copy(group.Resources, others)
-		if err := completeRunJob(job); err != nil {
+		job, err := describing.commandJob(args)
+		if err != nil {
 			return err
 		}
-		job.Umask, job.PacedStdout = currentUmask(), true
+		group := &job.Tasks[0]
+		job.PacedStdout = true
 		if !*noStdin {
 			job.Stdin = stdinNeed(cmd.InOrStdin())
 		}
@@ -105,35 +74,6 @@ func newRunCommand() *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-func completeRunJob(job *model.Job) (err error) {
-	group := &job.Tasks[0]
-	switch {
-	case group.Count < 1 || group.Count > model.MaxTasksPerApp:
-		return usagef("-n must be from 1 to %d", model.MaxTasksPerApp)
-	case group.Retries < 0:
-		return usagef("--retries cannot be negative")
-	case group.Command[0] == "":
-		return usagef("COMMAND is empty")
-	}
-	if group.Workdir != "" {
-		group.Workdir, err = filepath.Abs(group.Workdir)
-		if err != nil {
-			return fmt.Errorf("the current directory is not known, so name one with --workdir: %w", err)
-		}
-	}
-	for _, text := range slices.Concat(group.Command, []string{group.Workdir, job.Name, job.Queue}) {
-		if !utf8.ValidString(text) {
-			return usagef("%q is not UTF-8 text, which is all that a job can hold", text)
-		}
-	}
-	if job.Name == "" {
-		const longest = 60
-		words := strings.FieldsFunc(filepath.Base(group.Command[0]), func(c rune) bool { return !unicode.IsGraphic(c) || unicode.IsSpace(c) })
-		job.Name = fmt.Sprintf("%.*s", longest, cmp.Or(append(words, "run")...))
-	}
-	return nil
 }
 
 // run is one "heddle run", from its submission to its exit status.
@@ -193,7 +133,7 @@ func (r *run) execute(interrupt context.Context, job *model.Job) error {
 	})
 	work.Go(func() error {
 		request := &heddlev1.ReadLogsRequest{AppId: r.id.String(), Follow: true, ForbidRequeue: !r.requeue, Pace: true}
-		return logs.Read(ctx, r.manager, request, r)
+		return logs.Read(ctx, r.manager, r.manager.Retry, request, r)
 	})
 	if job.Stdin != "" {
 		work.Go(func() error { return r.writeInput(ctx, job) })

@@ -5,6 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -25,7 +30,8 @@ import (
 type submission struct {
 	cmd          *cobra.Command
 	out          *output
-	queue, key   string
+	describing   *jobFlags
+	key          string
 	wait, dryRun bool
 }
 
@@ -38,32 +44,55 @@ type admissionJSON struct {
 	Duplicate bool `json:"duplicate"`
 }
 
+func newAdmissionJSON(reply *heddlev1.SubmitAppResponse) admissionJSON {
+	return admissionJSON{reply.GetAppId(), config.Path(reply.GetQueue()), report.List(reply.GetWarnings()), reply.GetDuplicate()}
+}
+
+// announceID leaves a script the id alone, as for id=$(heddle submit -- COMMAND).
+func announceID(page *report.Page, id, rest string) {
+	if page.Interactive() {
+		page.Line(report.Bold.Text(id), report.Plain.Text(" "+rest))
+	} else {
+		page.Linef("%s", id)
+	}
+}
+
 func newSubmitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "submit FILE",
-		Short: "Submit a job",
-		Long:  "Submit the job in a YAML file, or with - the one on standard input.",
+		Use:   "submit [flags] {FILE | -- COMMAND [ARG...]}",
+		Short: "Submit a job or a command, and leave it to run",
+		Long: "Submit the job in a YAML file, or with - the one on standard input. Or submit a command, with\n" +
+			"the flags of run: it starts in your directory, with your PATH, and its app's id is printed.",
 		Example: `  heddle submit job.yaml --wait
-  heddle submit job.yaml --queue dev --dry-run`,
-		Args: operands("FILE"),
+  heddle submit job.yaml --queue dev --dry-run
+  heddle submit -n 100 --memory 4Gi --env-all -- python sweep.py`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch dash := cmd.ArgsLenAtDash(); {
+			case dash == 0:
+				return operands("COMMAND...")(cmd, args)
+			case dash > 0:
+				return usagef("give a FILE or -- COMMAND, not both")
+			case len(args) > 1:
+				return usagef("unexpected argument %q: a command goes after --, as in 'heddle submit -- python train.py'", args[1])
+			}
+			return operands("FILE, or -- COMMAND")(cmd, args)
+		},
 	}
-	s := &submission{cmd: cmd, out: addOutputFlag(cmd)}
+	s := &submission{cmd: cmd, out: addOutputFlag(cmd), describing: addJobFlags(cmd)}
 	conn := addConnectionFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&s.queue, "queue", "", "ask for this `QUEUE`, whatever the file says")
 	flags.BoolVar(&s.wait, "wait", false, "wait for the app to finish, and exit 1 unless it succeeds")
 	flags.BoolVar(&s.dryRun, "dry-run", false, "say whether the job would start, and submit nothing")
 	flags.StringVar(&s.key, "idempotency-key", "", "submit only once for this `KEY`, however often the command is run")
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if s.wait && s.dryRun {
 			return usagef("--dry-run submits nothing, so there is nothing to --wait for")
 		}
-		job, err := readInput(cmd, args[0], jobfile.Load, jobfile.Parse)
+		job, err := s.job(args)
 		if err != nil {
 			return err
 		}
-		job.Queue, job.Umask = cmp.Or(s.queue, job.Queue), currentUmask()
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
 			if s.dryRun {
 				return s.try(ctx, manager, job)
@@ -72,6 +101,60 @@ func newSubmitCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+func (s *submission) isCommand() bool { return s.cmd.ArgsLenAtDash() == 0 }
+
+func (s *submission) job(args []string) (*model.Job, error) {
+	if s.isCommand() {
+		return s.describing.commandJob(args)
+	}
+	if err := s.describing.checkForFile(); err != nil {
+		return nil, err
+	}
+	job, err := readInput(s.cmd, args[0], jobfile.Load, jobfile.Parse)
+	if err == nil {
+		return job, s.describing.override(job)
+	}
+	if command := commandFor(args[0]); command != "" {
+		return nil, withAdvice(fmt.Errorf("%s is a program, and not a job file", args[0]), "To run it as a job: heddle submit -- %s", command)
+	}
+	return nil, err
+}
+
+// commandFor returns how to run a file that is not a job file, or "" unless it seems to be a program.
+func commandFor(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		if _, err := exec.LookPath(path); err == nil {
+			return path
+		}
+		return ""
+	}
+	extension := strings.ToLower(filepath.Ext(path))
+	if !info.Mode().IsRegular() || slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
+		return ""
+	}
+	var start [512]byte
+	if file, err := os.Open(path); err == nil {
+		_, _ = file.Read(start[:]) // One that cannot be read goes by its name.
+		_ = file.Close()
+	}
+	line, _, _ := strings.Cut(string(start[:]), "\n")
+	interpreter, isScript := strings.CutPrefix(line, "#!")
+	if info.Mode()&0o111 != 0 && (isScript || strings.HasPrefix(line, "\x7fELF")) {
+		if !strings.Contains(path, "/") {
+			return "./" + path
+		}
+		return path
+	}
+	if !isScript {
+		interpreter = map[string]string{".sh": "bash", ".bash": "bash", ".sbatch": "bash", ".slurm": "bash", ".py": "python3", ".r": "Rscript"}[extension]
+	}
+	if interpreter = strings.Trim(interpreter, " \r\x00"); interpreter == "" {
+		return ""
+	}
+	return interpreter + " " + path
 }
 
 // readInput loads a file, or for - parses standard input.
@@ -126,13 +209,16 @@ func (s *submission) submit(ctx context.Context, manager *remote.Manager, job *m
 		if reply.GetDuplicate() {
 			verb = "was already submitted"
 		}
-		page.Line(report.Bold.Text(admission.ID.String()), report.Plain.Textf(" %s to %s", verb, admission.Queue))
+		if rest := fmt.Sprintf("%s to %s", verb, admission.Queue); s.isCommand() {
+			announceID(page, admission.ID.String(), rest)
+		} else {
+			page.Line(report.Bold.Text(admission.ID.String()), report.Plain.Text(" "+rest))
+		}
 	}
 	if s.wait && s.out.isJSON() {
 		remark(s.cmd, announce) // Standard output is kept for the app's last state.
 	} else {
-		form := admissionJSON{admission.ID.String(), admission.Queue, report.List(admission.Warnings), reply.GetDuplicate()}
-		err = s.out.print(s.cmd, form, announce)
+		err = s.out.print(s.cmd, newAdmissionJSON(reply), announce)
 	}
 	warn(s.cmd, admission.Warnings...)
 	if err != nil || !s.wait {

@@ -114,6 +114,10 @@ func checkSettings(r *Request) error {
 		return model.Refuse(model.Invalid, ".count", "must be at least 1")
 	case r.Master && g.Count != 1:
 		return model.Refuse(model.Invalid, ".count", "an app has one master")
+	case r.Master && g.Indexes != nil:
+		return model.Refuse(model.Invalid, ".indexes", "a master's index is 0")
+	case g.Indexes != nil && g.Indexes.Len() != g.Count:
+		return model.Refuse(model.Invalid, ".indexes", "there are %d, and the count is %d", g.Indexes.Len(), g.Count)
 	case g.Retries < 0:
 		return model.Refuse(model.Invalid, ".retries", "must not be negative")
 	case g.Timeout < 0:

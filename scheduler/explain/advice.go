@@ -50,6 +50,8 @@ func (p Preemption) Clause() string {
 // Advice says what would help where no setting of the queue file makes room.
 func (d *Diagnosis) Advice(p *Prospects) string {
 	switch {
+	case d.Reason == model.NeverFits && !d.Task.Selects && d.Task.Workload == model.Simulated && d.Registered > 0 && len(d.Task.Selector) == 0:
+		return "give its tasks a command, or for a simulation join nodes with heddle nm-sim"
 	case d.Reason == model.NeverFits:
 		return "add " + d.newNodes() + ", or ask for less"
 	case d.Reason == model.Preempting:

@@ -118,7 +118,7 @@ func (d *Diagnosis) misfit() string {
 	case !task.Selects && task.Workload == model.Commands:
 		return fmt.Sprintf("no %s that runs commands is registered", node)
 	case !task.Selects && task.Workload == model.Simulated && len(task.Selector) == 0:
-		return "it has no command, and no simulated node is registered"
+		return "it has no command, and no simulated node is registered: give it one, as in command: [python, train.py]"
 	case !task.Selects:
 		return fmt.Sprintf("no %s is registered", node)
 	case len(short.Needed) > 0:

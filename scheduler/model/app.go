@@ -76,8 +76,10 @@ type GroupStatus struct {
 	Name  string
 	Count int
 	// Spent is the part of Count that has ended for good.
-	Spent     int
-	Resources Amounts
+	Spent int
+	// ListsIndexes says that its tasks' indexes need not count from 0.
+	ListsIndexes bool
+	Resources    Amounts
 	TaskCounts
 	Measured MeasuredUse
 }

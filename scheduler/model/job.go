@@ -53,7 +53,7 @@ type Job struct {
 	Annotations Annotations
 	SilentMarks bool
 
-	// The rest is for the nodes. Stdin is that of task 0 of the first group, or of the master.
+	// The rest is for the nodes. Stdin is that of the first task of the first group, or of the master.
 	Stdin Stdin
 	// PacedStdout has tasks wait for their reader, rather than lose output.
 	PacedStdout bool
@@ -75,6 +75,8 @@ type TaskGroup struct {
 	// Name is unique in its app. A job may leave it out.
 	Name  string
 	Count int
+	// Indexes, unless nil, has Count of them.
+	Indexes Indexes
 	Shape
 	Process
 	// Timeout kills and fails a task that has run this long; 0 is none.

@@ -53,7 +53,8 @@ func stateText(state model.AppState) Text {
 // Progress adds one line on where an app stands, and why if it waits or has ended badly.
 func (p *Page) Progress(app *model.AppStatus) {
 	line := stateText(app.State)
-	if app.HasStarted {
+	// The tasks that ended with an app are in no count.
+	if app.HasStarted && (!app.State.Finished() || app.TaskCounts != model.TaskCounts{}) {
 		line = Join(line, Plain.Text(": "+taskSummary(app.TaskCounts)))
 	}
 	if app.Reason != "" {

@@ -79,7 +79,8 @@ func (r *Result) Admit(node string, entry *heddlev1.LogEntry, dropped int64) (bo
 
 // Missing says what is missing of the output of a job that has succeeded, if anything is.
 func (r *Result) Missing() error {
-	for index := range int32(r.group.Count) {
+	for position := range int32(r.group.Count) {
+		index := r.group.Indexes.At(position)
 		switch t := r.tasks[index]; {
 		case t == nil || !t.succeeded:
 			return fmt.Errorf("the end of the output of task %d could not be read", index)

@@ -69,7 +69,7 @@ func readJob(node yamldoc.Node, fields yamldoc.Fields) *model.Job {
 	}
 	tasks, master := fields.Get("tasks"), fields.Get("master")
 	for _, item := range tasks.Items() {
-		job.Tasks = append(job.Tasks, readGroup(item, "count"))
+		job.Tasks = append(job.Tasks, readGroup(item, "count", "indexes"))
 	}
 	switch {
 	case master.IsSet() && tasks.IsSet():
@@ -87,7 +87,7 @@ func readGroup(node yamldoc.Node, extra ...string) model.TaskGroup {
 	fields := node.Fields(append(extra,
 		"name", "resources", "command", "env", "workdir", "duration", "timeout", "retries", "selector", "prefer", "executor")...)
 	prefer := fields.Get("prefer").Fields("nodes", "racks")
-	return model.TaskGroup{
+	group := model.TaskGroup{
 		Name:  fields.Get("name").Text(""),
 		Count: fields.Get("count").Int(1, 1, model.MaxTasksPerApp),
 		Shape: model.Shape{
@@ -103,6 +103,31 @@ func readGroup(node yamldoc.Node, extra ...string) model.TaskGroup {
 		Timeout: fields.Get("timeout").Duration(0),
 		Retries: fields.Get("retries").Int(0, 0, math.MaxInt32),
 	}
+	if indexes := fields.Get("indexes"); indexes.IsSet() {
+		group.Indexes = readIndexes(indexes)
+		group.Count = group.Indexes.Len()
+		if fields.Get("count").IsSet() {
+			indexes.Fail("the indexes say how many tasks there are", "keep one of count and indexes")
+		}
+	}
+	return group
+}
+
+// readIndexes takes 17,88,100-120, or the same as a list.
+func readIndexes(node yamldoc.Node) model.Indexes {
+	var items []string
+	if node.IsList() {
+		for _, item := range node.Items() {
+			items = append(items, item.Verbatim())
+		}
+	} else {
+		items = append(items, node.Verbatim())
+	}
+	set, err := model.ParseIndexes(strings.Join(items, ","))
+	if err != nil {
+		node.Fail(err.Error(), "list indexes and ranges, as in indexes: [17, 88, 100-120]")
+	}
+	return set
 }
 
 func readProcess(fields yamldoc.Fields) model.Process {

@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
-	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/retry"
 	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -24,9 +23,9 @@ type Sink interface {
 }
 
 // Read passes on each of an app's entries once, however often the connection breaks. It sits
-// through outages as the manager's Retry says.
-func Read(ctx context.Context, manager *remote.Manager, request *heddlev1.ReadLogsRequest, sink Sink) error {
-	r := reader{manager: manager, request: proto.CloneOf(request), sink: sink, positions: NewPositions(request.GetPositions())}
+// through outages as the policy says.
+func Read(ctx context.Context, apps heddlev1.ApplicationServiceClient, policy retry.Policy, request *heddlev1.ReadLogsRequest, sink Sink) error {
+	r := reader{apps: apps, request: proto.CloneOf(request), sink: sink, positions: NewPositions(request.GetPositions())}
 	for heard := time.Now(); ; {
 		accepted, err := r.stream(ctx)
 		if accepted {
@@ -34,11 +33,11 @@ func Read(ctx context.Context, manager *remote.Manager, request *heddlev1.ReadLo
 		}
 		outage := retry.Unanswered(err)
 		delay, throttled := protocol.Throttled(err)
-		if !outage && !throttled || ctx.Err() != nil || time.Since(heard) >= manager.Retry.Timeout {
+		if !outage && !throttled || ctx.Err() != nil || time.Since(heard) >= policy.Timeout {
 			return err
 		}
-		if outage && manager.Retry.OnOutage != nil {
-			manager.Retry.OnOutage(err)
+		if outage && policy.OnOutage != nil {
+			policy.OnOutage(err)
 		}
 		if !sleep.For(ctx, max(delay, retry.Interval)) {
 			return ctx.Err()
@@ -47,7 +46,7 @@ func Read(ctx context.Context, manager *remote.Manager, request *heddlev1.ReadLo
 }
 
 type reader struct {
-	manager   *remote.Manager
+	apps      heddlev1.ApplicationServiceClient
 	request   *heddlev1.ReadLogsRequest
 	sink      Sink
 	positions Positions
@@ -57,7 +56,7 @@ func (r *reader) stream(ctx context.Context) (accepted bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r.request.Positions = r.positions.List()
-	stream, err := r.manager.ReadLogs(ctx, r.request)
+	stream, err := r.apps.ReadLogs(ctx, r.request)
 	for err == nil {
 		var step *heddlev1.ReadLogsResponse
 		step, err = stream.Recv()

@@ -101,23 +101,25 @@ func readTaskCounts(m *heddlev1.TaskCounts) model.TaskCounts {
 
 func groupStatus(g *model.GroupStatus) *heddlev1.GroupStatus {
 	return &heddlev1.GroupStatus{
-		Name:      g.Name,
-		Count:     int64(g.Count),
-		Spent:     int64(g.Spent),
-		Resources: Amounts(g.Resources),
-		Tasks:     taskCounts(&g.TaskCounts),
-		Measured:  MeasuredUse(g.Measured),
+		Name:         g.Name,
+		Count:        int64(g.Count),
+		Spent:        int64(g.Spent),
+		ListsIndexes: g.ListsIndexes,
+		Resources:    Amounts(g.Resources),
+		Tasks:        taskCounts(&g.TaskCounts),
+		Measured:     MeasuredUse(g.Measured),
 	}
 }
 
 func readGroupStatus(m *heddlev1.GroupStatus) model.GroupStatus {
 	return model.GroupStatus{
-		Name:       m.GetName(),
-		Count:      int(m.GetCount()),
-		Spent:      int(m.GetSpent()),
-		Resources:  ReadAmounts(m.GetResources()),
-		TaskCounts: readTaskCounts(m.GetTasks()),
-		Measured:   ReadMeasuredUse(m.GetMeasured()),
+		Name:         m.GetName(),
+		Count:        int(m.GetCount()),
+		Spent:        int(m.GetSpent()),
+		ListsIndexes: m.GetListsIndexes(),
+		Resources:    ReadAmounts(m.GetResources()),
+		TaskCounts:   readTaskCounts(m.GetTasks()),
+		Measured:     ReadMeasuredUse(m.GetMeasured()),
 	}
 }
 

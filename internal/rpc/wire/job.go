@@ -86,6 +86,7 @@ func taskGroup(group *model.TaskGroup) *heddlev1.TaskGroup {
 	return &heddlev1.TaskGroup{
 		Name:    group.Name,
 		Count:   new(protocol.Int32(group.Count)),
+		Indexes: group.Indexes.String(),
 		Shape:   Shape(&group.Shape),
 		Process: Process(&group.Process),
 		Timeout: protocol.Duration(group.Timeout),
@@ -95,6 +96,13 @@ func taskGroup(group *model.TaskGroup) *heddlev1.TaskGroup {
 
 func parseTaskGroup(m *heddlev1.TaskGroup) (group model.TaskGroup, err error) {
 	group = model.TaskGroup{Name: m.GetName(), Count: 1, Retries: int(m.GetRetries())}
+	if m.GetIndexes() != "" {
+		group.Indexes, err = model.ParseIndexes(m.GetIndexes())
+		if err != nil {
+			return group, Invalid("indexes", "%v", err)
+		}
+		group.Count = group.Indexes.Len()
+	}
 	if m != nil && m.Count != nil {
 		group.Count = int(m.GetCount())
 	}

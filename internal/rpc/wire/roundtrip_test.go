@@ -38,6 +38,8 @@ func (f *filler) special(of any) any {
 		return model.Figures{float64(f.next()) + .5, float64(f.next()), float64(f.next())}
 	case [resource.MaxKinds]resource.Name:
 		return [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}
+	case model.Indexes:
+		return model.NewIndexes(model.IndexRange{First: 3, Last: 5}, model.IndexRange{First: 9, Last: 9})
 	case config.Path:
 		return config.Root.Child(fmt.Sprint("q", f.next()))
 	}

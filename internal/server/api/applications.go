@@ -30,14 +30,18 @@ func (a *applications) SubmitApp(ctx context.Context, request *heddlev1.SubmitAp
 	if err != nil {
 		return nil, err
 	}
-	submission := manager.Submission{Owner: owner, Key: request.GetIdempotencyKey()}
-	if len(submission.Key) > model.MaxTextLength {
-		return nil, wire.Invalid("idempotency_key", "is longer than %d bytes", model.MaxTextLength)
-	}
-	submission.Job, err = wire.ParseJob(request.GetJob())
+	job, err := wire.ParseJob(request.GetJob())
 	if err != nil {
 		return nil, err
 	}
+	return submit(ctx, owner, job, request.GetIdempotencyKey())
+}
+
+func submit(ctx context.Context, owner model.Caller, job *model.Job, key string) (*heddlev1.SubmitAppResponse, error) {
+	if len(key) > model.MaxTextLength {
+		return nil, wire.Invalid("idempotency_key", "is longer than %d bytes", model.MaxTextLength)
+	}
+	submission := manager.Submission{Owner: owner, Job: job, Key: key}
 	if submission.Key != "" {
 		// Encoded afresh, a default that is spelt out is the same as one that is left out.
 		job := wire.Job(submission.Job)

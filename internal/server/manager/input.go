@@ -30,7 +30,7 @@ func (m *Manager) startInput(a *app, need model.Stdin) {
 }
 
 func (a *app) takesInput(c *model.Container) bool {
-	return a.input != nil && c.Ask == 0 && c.Index == 0
+	return a.input != nil && c.Ask == 0 && c.Index == c.Group.Indexes.At(0)
 }
 
 func (in *input) follow(event *scheduler.Event) {

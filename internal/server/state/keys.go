@@ -33,6 +33,7 @@ const (
 	restartPart     part = "restart"
 	attemptsPart    part = "attempts"
 	endedPart       part = "ended"
+	failedPart      part = "failed"
 	hostPart        part = "host"
 	annotationsPart part = "annotations"
 	finalPart       part = "final"

@@ -44,6 +44,7 @@ type loadedApp struct {
 	receipts  []model.Receipt
 	restarts  []model.Restart
 	attempts  attemptLog
+	failed    []failedTask
 	hosts     []model.NodeID
 	// annotations is nil while those of the job stand.
 	annotations *storedv1.Annotations
@@ -136,6 +137,7 @@ func (a *loadedApp) readFinal(id model.AppID, value []byte) error {
 	a.final = &App{
 		ID: id, Final: new(wire.ReadApp(m.GetApp())), Ticket: readTicket(id, m.GetTicket()),
 		Hosts: wire.Strings[model.NodeID](m.GetHosts()), size: len(value) + bytesPerApp, finalAttempts: readFinalAttempts(m),
+		rerun: readRerun(m),
 	}
 	a.final.Submitted = a.final.Final.Submitted
 	if err == nil && (a.final.Final.ID != id || !a.final.Final.State.Finished()) {
@@ -163,6 +165,10 @@ func (a *loadedApp) readPiece(p *piece, kind part, name string, value []byte) er
 	case annotationsPart:
 		m, err := decode[storedv1.Annotations](value)
 		a.annotations = m
+		return err
+	case failedPart:
+		task, err := readFailed(name)
+		a.failed = append(a.failed, task)
 		return err
 	case hostPart:
 		a.hosts = append(a.hosts, model.NodeID(name))

@@ -92,6 +92,7 @@ func (o *Opened) add(l *loadedApp) {
 	}
 	a := newApp(record)
 	a.Ticket, a.Hosts = l.ticket, l.hosts
+	a.failed, a.failedStored = l.failed, len(l.failed)
 	a.Restarts = slices.SortedFunc(slices.Values(l.restarts), func(x, y model.Restart) int { return x.Number - y.Number })
 	for _, piece := range l.pieces {
 		switch {

@@ -49,6 +49,11 @@ type App struct {
 	// attempts has those that have ended, until finalAttempts takes them over.
 	attempts      attemptLog
 	finalAttempts Attempts
+	// job and failed become rerun when it finishes. The first failedStored of failed are in the store.
+	job          *model.Job
+	failed       []failedTask
+	failedStored int
+	rerun        Rerun
 	// The rest says what is in the store. Keys has all that must go when the app finishes, but for
 	// its job and its live containers.
 	keys     map[store.Key]struct{}
@@ -144,7 +149,7 @@ func (r *Recorder) Admitted(id model.AppID, ticket *Ticket) *App {
 func newApp(record *scheduler.AppRecord) *App {
 	a := &App{
 		ID: record.ID, Submitted: record.Submitted, driven: record.Job.Driven, hasMaster: record.Job.Master != nil,
-		keys: map[store.Key]struct{}{}, standing: record.AppProgress, Annotations: record.Job.Annotations,
+		keys: map[store.Key]struct{}{}, standing: record.AppProgress, job: record.Job, Annotations: record.Job.Annotations,
 	}
 	if a.driven {
 		a.Unacknowledged = map[model.ContainerID]*heddlev1.Completion{}
@@ -194,7 +199,7 @@ func (r *Recorder) Note(output *scheduler.Output) {
 		}
 	}
 	for i := range output.Finished {
-		r.finish(new(output.Finished[i]))
+		r.finish(new(output.Finished[i]), output.Unrun[output.Finished[i].ID])
 	}
 	for _, id := range output.Nodes {
 		r.staleNodes[id] = true
@@ -220,6 +225,9 @@ func (r *Recorder) noteEvent(e *scheduler.Event) {
 			r.keep(a, key, task(e.Task, nil))
 		} else {
 			r.drop(a, key)
+			if e.Exit.Outcome != model.Succeeded && !a.driven {
+				a.failed = append(a.failed, failedTask{e.Ask, e.Index})
+			}
 		}
 		if !slices.Contains(a.progressed, e.Ask) {
 			a.progressed = append(a.progressed, e.Ask)
@@ -262,7 +270,7 @@ func (r *Recorder) Acknowledged(a *App, id model.ContainerID) {
 	}
 }
 
-func (r *Recorder) finish(status *model.AppStatus) {
+func (r *Recorder) finish(status *model.AppStatus, unrun []model.Indexes) {
 	a := r.live[status.ID]
 	delete(r.live, a.ID)
 	for key := range a.keys {
@@ -274,6 +282,7 @@ func (r *Recorder) finish(status *model.AppStatus) {
 	status.Annotations = a.Annotations
 	final := &storedv1.Final{App: wire.App(status), Ticket: ticket(a.Ticket), Hosts: wire.Strings[string](a.Hosts)}
 	r.closeAttempts(a, final)
+	a.keepForRerun(final, status, unrun)
 	a.Final, a.keys = status, nil
 	a.size = bytesPerApp + r.put(appKey(a.ID, finalPart), final)
 	r.finishedBytes += a.size
@@ -329,6 +338,7 @@ func (r *Recorder) refresh(a *App) {
 		r.keep(a, appKey(a.ID, askPart, i), ask(&record.AskTerms))
 	}
 	r.storeAttempts(a)
+	r.storeFailed(a)
 	a.restated, a.progressed = a.restated[:0], a.progressed[:0]
 }
 

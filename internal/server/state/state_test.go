@@ -112,7 +112,7 @@ func TestWhatIsOpenedIsWhatWasRecorded(t *testing.T) {
 		}
 		w.checkThatNothingIsLeftBehind()
 	}
-	want := []string{"ask", "attempts", "cluster", "ended", "final", "host", "job", "node", "progress", "queue", "receipt", "standing", "task"}
+	want := []string{"ask", "attempts", "cluster", "ended", "failed", "final", "host", "job", "node", "progress", "queue", "receipt", "standing", "task"}
 	if got := slices.Sorted(maps.Keys(kinds)); !slices.Equal(got, want) {
 		t.Errorf("the histories made records of kinds %v, so not all of %v were tried", got, want)
 	}
@@ -182,7 +182,7 @@ func TestAnyOneRecordCanBeSetAside(t *testing.T) {
 func TestARecordThatMakesNoSenseIsNamed(t *testing.T) {
 	w := busyWorld(t, 1)
 	for _, key := range append(slices.Collect(maps.Keys(w.store.Records())), "app/x/job", "app/1/task/0/-1", "app/1/what/0") {
-		if strings.Contains(string(key), "/host/") {
+		if strings.Contains(string(key), "/host/") || strings.Contains(string(key), "/failed/") {
 			continue // It has no content.
 		}
 		_, err := w.open(w.changed(store.Change{Key: key, Value: []byte{0xff}}))

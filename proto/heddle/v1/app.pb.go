@@ -703,6 +703,8 @@ type GroupStatus struct {
 	// How much of count has ended for good: succeeded, failed, released or expired. To keep N
 	// containers of an ask, state a total of spent + N.
 	Spent int64 `protobuf:"varint,5,opt,name=spent,proto3" json:"spent,omitempty"`
+	// Whether the job lists its indexes, which then need not count from 0. GetJob has them.
+	ListsIndexes bool `protobuf:"varint,6,opt,name=lists_indexes,json=listsIndexes,proto3" json:"lists_indexes,omitempty"`
 	// What its attempts, live and ended, have really used. Left out until a node has said.
 	Measured      *MeasuredUse `protobuf:"bytes,18,opt,name=measured,proto3" json:"measured,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -772,6 +774,13 @@ func (x *GroupStatus) GetSpent() int64 {
 		return x.Spent
 	}
 	return 0
+}
+
+func (x *GroupStatus) GetListsIndexes() bool {
+	if x != nil {
+		return x.ListsIndexes
+	}
+	return false
 }
 
 func (x *GroupStatus) GetMeasured() *MeasuredUse {
@@ -1045,13 +1054,14 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x06marked\x18\x03 \x01(\x03R\x06marked\x12\x1c\n" +
 	"\tsucceeded\x18\x04 \x01(\x03R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x05 \x01(\x03R\x06failed\x12\x1c\n" +
-	"\tpreempted\x18\x06 \x01(\x03R\tpreempted\"\xe0\x01\n" +
+	"\tpreempted\x18\x06 \x01(\x03R\tpreempted\"\x85\x02\n" +
 	"\vGroupStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\x120\n" +
 	"\tresources\x18\x03 \x01(\v2\x12.heddle.v1.AmountsR\tresources\x12+\n" +
 	"\x05tasks\x18\x04 \x01(\v2\x15.heddle.v1.TaskCountsR\x05tasks\x12\x14\n" +
-	"\x05spent\x18\x05 \x01(\x03R\x05spent\x122\n" +
+	"\x05spent\x18\x05 \x01(\x03R\x05spent\x12#\n" +
+	"\rlists_indexes\x18\x06 \x01(\bR\flistsIndexes\x122\n" +
 	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\x9d\x03\n" +
 	"\aReceipt\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x12\n" +

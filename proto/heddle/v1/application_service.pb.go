@@ -407,6 +407,217 @@ func (x *GetAppResponse) GetApp() *App {
 	return nil
 }
 
+// GetJobRequest is the request of GetJob.
+type GetJobRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app.
+	AppId         string `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetJobRequest) Reset() {
+	*x = GetJobRequest{}
+	mi := &file_heddle_v1_application_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetJobRequest) ProtoMessage() {}
+
+func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_application_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetJobRequest.ProtoReflect.Descriptor instead.
+func (*GetJobRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetJobRequest) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+// GetJobResponse is the response of GetJob.
+type GetJobResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its job. The resources may be as the queue file rounded them.
+	Job           *Job `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetJobResponse) Reset() {
+	*x = GetJobResponse{}
+	mi := &file_heddle_v1_application_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetJobResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetJobResponse) ProtoMessage() {}
+
+func (x *GetJobResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_application_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetJobResponse.ProtoReflect.Descriptor instead.
+func (*GetJobResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetJobResponse) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+// RetryAppRequest is the request of RetryApp.
+type RetryAppRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app.
+	AppId string `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	// Leaves out the tasks that succeeded. The others keep their indexes. A gang runs again whole.
+	FailedOnly bool `protobuf:"varint,2,opt,name=failed_only,json=failedOnly,proto3" json:"failed_only,omitempty"`
+	// As in SubmitAppRequest.
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RetryAppRequest) Reset() {
+	*x = RetryAppRequest{}
+	mi := &file_heddle_v1_application_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetryAppRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetryAppRequest) ProtoMessage() {}
+
+func (x *RetryAppRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_application_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetryAppRequest.ProtoReflect.Descriptor instead.
+func (*RetryAppRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RetryAppRequest) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+func (x *RetryAppRequest) GetFailedOnly() bool {
+	if x != nil {
+		return x.FailedOnly
+	}
+	return false
+}
+
+func (x *RetryAppRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// RetryAppResponse is the response of RetryApp.
+type RetryAppResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The new app.
+	Submitted *SubmitAppResponse `protobuf:"bytes,1,opt,name=submitted,proto3" json:"submitted,omitempty"`
+	// How many tasks its job has.
+	Tasks         int64 `protobuf:"varint,2,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetryAppResponse) Reset() {
+	*x = RetryAppResponse{}
+	mi := &file_heddle_v1_application_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetryAppResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetryAppResponse) ProtoMessage() {}
+
+func (x *RetryAppResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_application_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetryAppResponse.ProtoReflect.Descriptor instead.
+func (*RetryAppResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RetryAppResponse) GetSubmitted() *SubmitAppResponse {
+	if x != nil {
+		return x.Submitted
+	}
+	return nil
+}
+
+func (x *RetryAppResponse) GetTasks() int64 {
+	if x != nil {
+		return x.Tasks
+	}
+	return 0
+}
+
 // ListAppsRequest is the request of ListApps. An app must pass every filter that is set.
 type ListAppsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -428,7 +639,7 @@ type ListAppsRequest struct {
 
 func (x *ListAppsRequest) Reset() {
 	*x = ListAppsRequest{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[7]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +651,7 @@ func (x *ListAppsRequest) String() string {
 func (*ListAppsRequest) ProtoMessage() {}
 
 func (x *ListAppsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[7]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +664,7 @@ func (x *ListAppsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAppsRequest.ProtoReflect.Descriptor instead.
 func (*ListAppsRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{7}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListAppsRequest) GetPageSize() int32 {
@@ -511,7 +722,7 @@ type ListAppsResponse struct {
 
 func (x *ListAppsResponse) Reset() {
 	*x = ListAppsResponse{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[8]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -523,7 +734,7 @@ func (x *ListAppsResponse) String() string {
 func (*ListAppsResponse) ProtoMessage() {}
 
 func (x *ListAppsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[8]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -536,7 +747,7 @@ func (x *ListAppsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAppsResponse.ProtoReflect.Descriptor instead.
 func (*ListAppsResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{8}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListAppsResponse) GetApps() []*App {
@@ -564,7 +775,7 @@ type WatchAppRequest struct {
 
 func (x *WatchAppRequest) Reset() {
 	*x = WatchAppRequest{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +787,7 @@ func (x *WatchAppRequest) String() string {
 func (*WatchAppRequest) ProtoMessage() {}
 
 func (x *WatchAppRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +800,7 @@ func (x *WatchAppRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAppRequest.ProtoReflect.Descriptor instead.
 func (*WatchAppRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{9}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchAppRequest) GetAppId() string {
@@ -610,7 +821,7 @@ type WatchAppResponse struct {
 
 func (x *WatchAppResponse) Reset() {
 	*x = WatchAppResponse{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +833,7 @@ func (x *WatchAppResponse) String() string {
 func (*WatchAppResponse) ProtoMessage() {}
 
 func (x *WatchAppResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +846,7 @@ func (x *WatchAppResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAppResponse.ProtoReflect.Descriptor instead.
 func (*WatchAppResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{10}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *WatchAppResponse) GetApp() *App {
@@ -658,7 +869,7 @@ type KillAppRequest struct {
 
 func (x *KillAppRequest) Reset() {
 	*x = KillAppRequest{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -670,7 +881,7 @@ func (x *KillAppRequest) String() string {
 func (*KillAppRequest) ProtoMessage() {}
 
 func (x *KillAppRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -683,7 +894,7 @@ func (x *KillAppRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillAppRequest.ProtoReflect.Descriptor instead.
 func (*KillAppRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{11}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *KillAppRequest) GetAppId() string {
@@ -713,7 +924,7 @@ type KillAppResponse struct {
 
 func (x *KillAppResponse) Reset() {
 	*x = KillAppResponse{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[12]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +936,7 @@ func (x *KillAppResponse) String() string {
 func (*KillAppResponse) ProtoMessage() {}
 
 func (x *KillAppResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[12]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +949,7 @@ func (x *KillAppResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillAppResponse.ProtoReflect.Descriptor instead.
 func (*KillAppResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{12}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *KillAppResponse) GetApp() *App {
@@ -768,7 +979,7 @@ type MoveAppRequest struct {
 
 func (x *MoveAppRequest) Reset() {
 	*x = MoveAppRequest{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[13]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +991,7 @@ func (x *MoveAppRequest) String() string {
 func (*MoveAppRequest) ProtoMessage() {}
 
 func (x *MoveAppRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[13]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +1004,7 @@ func (x *MoveAppRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveAppRequest.ProtoReflect.Descriptor instead.
 func (*MoveAppRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{13}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *MoveAppRequest) GetAppId() string {
@@ -821,7 +1032,7 @@ type MoveAppResponse struct {
 
 func (x *MoveAppResponse) Reset() {
 	*x = MoveAppResponse{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[14]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +1044,7 @@ func (x *MoveAppResponse) String() string {
 func (*MoveAppResponse) ProtoMessage() {}
 
 func (x *MoveAppResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[14]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +1057,7 @@ func (x *MoveAppResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveAppResponse.ProtoReflect.Descriptor instead.
 func (*MoveAppResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{14}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *MoveAppResponse) GetQueue() string {
@@ -867,7 +1078,7 @@ type ExplainAppRequest struct {
 
 func (x *ExplainAppRequest) Reset() {
 	*x = ExplainAppRequest{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[15]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +1090,7 @@ func (x *ExplainAppRequest) String() string {
 func (*ExplainAppRequest) ProtoMessage() {}
 
 func (x *ExplainAppRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[15]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +1103,7 @@ func (x *ExplainAppRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainAppRequest.ProtoReflect.Descriptor instead.
 func (*ExplainAppRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{15}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ExplainAppRequest) GetAppId() string {
@@ -913,7 +1124,7 @@ type ExplainAppResponse struct {
 
 func (x *ExplainAppResponse) Reset() {
 	*x = ExplainAppResponse{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[16]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1136,7 @@ func (x *ExplainAppResponse) String() string {
 func (*ExplainAppResponse) ProtoMessage() {}
 
 func (x *ExplainAppResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[16]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1149,7 @@ func (x *ExplainAppResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainAppResponse.ProtoReflect.Descriptor instead.
 func (*ExplainAppResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{16}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ExplainAppResponse) GetExplanation() *Explanation {
@@ -975,7 +1186,19 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\rGetAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\"2\n" +
 	"\x0eGetAppResponse\x12 \n" +
-	"\x03app\x18\x01 \x01(\v2\x0e.heddle.v1.AppR\x03app\"\xc7\x01\n" +
+	"\x03app\x18\x01 \x01(\v2\x0e.heddle.v1.AppR\x03app\"&\n" +
+	"\rGetJobRequest\x12\x15\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\"2\n" +
+	"\x0eGetJobResponse\x12 \n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.heddle.v1.JobR\x03job\"r\n" +
+	"\x0fRetryAppRequest\x12\x15\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x1f\n" +
+	"\vfailed_only\x18\x02 \x01(\bR\n" +
+	"failedOnly\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"d\n" +
+	"\x10RetryAppResponse\x12:\n" +
+	"\tsubmitted\x18\x01 \x01(\v2\x1c.heddle.v1.SubmitAppResponseR\tsubmitted\x12\x14\n" +
+	"\x05tasks\x18\x02 \x01(\x03R\x05tasks\"\xc7\x01\n" +
 	"\x0fListAppsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -1005,11 +1228,13 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\x11ExplainAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\"N\n" +
 	"\x12ExplainAppResponse\x128\n" +
-	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\x8d\a\n" +
+	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\x96\b\n" +
 	"\x12ApplicationService\x12F\n" +
 	"\tSubmitApp\x12\x1b.heddle.v1.SubmitAppRequest\x1a\x1c.heddle.v1.SubmitAppResponse\x12K\n" +
 	"\tDryRunApp\x12\x1b.heddle.v1.DryRunAppRequest\x1a\x1c.heddle.v1.DryRunAppResponse\"\x03\x90\x02\x01\x12B\n" +
-	"\x06GetApp\x12\x18.heddle.v1.GetAppRequest\x1a\x19.heddle.v1.GetAppResponse\"\x03\x90\x02\x01\x12H\n" +
+	"\x06GetApp\x12\x18.heddle.v1.GetAppRequest\x1a\x19.heddle.v1.GetAppResponse\"\x03\x90\x02\x01\x12B\n" +
+	"\x06GetJob\x12\x18.heddle.v1.GetJobRequest\x1a\x19.heddle.v1.GetJobResponse\"\x03\x90\x02\x01\x12C\n" +
+	"\bRetryApp\x12\x1a.heddle.v1.RetryAppRequest\x1a\x1b.heddle.v1.RetryAppResponse\x12H\n" +
 	"\bListApps\x12\x1a.heddle.v1.ListAppsRequest\x1a\x1b.heddle.v1.ListAppsResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tListTasks\x12\x1b.heddle.v1.ListTasksRequest\x1a\x1c.heddle.v1.ListTasksResponse\"\x03\x90\x02\x01\x12J\n" +
 	"\bWatchApp\x12\x1a.heddle.v1.WatchAppRequest\x1a\x1b.heddle.v1.WatchAppResponse\"\x03\x90\x02\x010\x01\x12E\n" +
@@ -1034,7 +1259,7 @@ func file_heddle_v1_application_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_application_service_proto_rawDescData
 }
 
-var file_heddle_v1_application_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_heddle_v1_application_service_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_heddle_v1_application_service_proto_goTypes = []any{
 	(*Principal)(nil),          // 0: heddle.v1.Principal
 	(*SubmitAppRequest)(nil),   // 1: heddle.v1.SubmitAppRequest
@@ -1043,70 +1268,80 @@ var file_heddle_v1_application_service_proto_goTypes = []any{
 	(*DryRunAppResponse)(nil),  // 4: heddle.v1.DryRunAppResponse
 	(*GetAppRequest)(nil),      // 5: heddle.v1.GetAppRequest
 	(*GetAppResponse)(nil),     // 6: heddle.v1.GetAppResponse
-	(*ListAppsRequest)(nil),    // 7: heddle.v1.ListAppsRequest
-	(*ListAppsResponse)(nil),   // 8: heddle.v1.ListAppsResponse
-	(*WatchAppRequest)(nil),    // 9: heddle.v1.WatchAppRequest
-	(*WatchAppResponse)(nil),   // 10: heddle.v1.WatchAppResponse
-	(*KillAppRequest)(nil),     // 11: heddle.v1.KillAppRequest
-	(*KillAppResponse)(nil),    // 12: heddle.v1.KillAppResponse
-	(*MoveAppRequest)(nil),     // 13: heddle.v1.MoveAppRequest
-	(*MoveAppResponse)(nil),    // 14: heddle.v1.MoveAppResponse
-	(*ExplainAppRequest)(nil),  // 15: heddle.v1.ExplainAppRequest
-	(*ExplainAppResponse)(nil), // 16: heddle.v1.ExplainAppResponse
-	(*Job)(nil),                // 17: heddle.v1.Job
-	(*Explanation)(nil),        // 18: heddle.v1.Explanation
-	(*App)(nil),                // 19: heddle.v1.App
-	(AppState)(0),              // 20: heddle.v1.AppState
-	(*ListTasksRequest)(nil),   // 21: heddle.v1.ListTasksRequest
-	(*DriveAppRequest)(nil),    // 22: heddle.v1.DriveAppRequest
-	(*ReadLogsRequest)(nil),    // 23: heddle.v1.ReadLogsRequest
-	(*WriteInputRequest)(nil),  // 24: heddle.v1.WriteInputRequest
-	(*ListTasksResponse)(nil),  // 25: heddle.v1.ListTasksResponse
-	(*DriveAppResponse)(nil),   // 26: heddle.v1.DriveAppResponse
-	(*ReadLogsResponse)(nil),   // 27: heddle.v1.ReadLogsResponse
-	(*WriteInputResponse)(nil), // 28: heddle.v1.WriteInputResponse
+	(*GetJobRequest)(nil),      // 7: heddle.v1.GetJobRequest
+	(*GetJobResponse)(nil),     // 8: heddle.v1.GetJobResponse
+	(*RetryAppRequest)(nil),    // 9: heddle.v1.RetryAppRequest
+	(*RetryAppResponse)(nil),   // 10: heddle.v1.RetryAppResponse
+	(*ListAppsRequest)(nil),    // 11: heddle.v1.ListAppsRequest
+	(*ListAppsResponse)(nil),   // 12: heddle.v1.ListAppsResponse
+	(*WatchAppRequest)(nil),    // 13: heddle.v1.WatchAppRequest
+	(*WatchAppResponse)(nil),   // 14: heddle.v1.WatchAppResponse
+	(*KillAppRequest)(nil),     // 15: heddle.v1.KillAppRequest
+	(*KillAppResponse)(nil),    // 16: heddle.v1.KillAppResponse
+	(*MoveAppRequest)(nil),     // 17: heddle.v1.MoveAppRequest
+	(*MoveAppResponse)(nil),    // 18: heddle.v1.MoveAppResponse
+	(*ExplainAppRequest)(nil),  // 19: heddle.v1.ExplainAppRequest
+	(*ExplainAppResponse)(nil), // 20: heddle.v1.ExplainAppResponse
+	(*Job)(nil),                // 21: heddle.v1.Job
+	(*Explanation)(nil),        // 22: heddle.v1.Explanation
+	(*App)(nil),                // 23: heddle.v1.App
+	(AppState)(0),              // 24: heddle.v1.AppState
+	(*ListTasksRequest)(nil),   // 25: heddle.v1.ListTasksRequest
+	(*DriveAppRequest)(nil),    // 26: heddle.v1.DriveAppRequest
+	(*ReadLogsRequest)(nil),    // 27: heddle.v1.ReadLogsRequest
+	(*WriteInputRequest)(nil),  // 28: heddle.v1.WriteInputRequest
+	(*ListTasksResponse)(nil),  // 29: heddle.v1.ListTasksResponse
+	(*DriveAppResponse)(nil),   // 30: heddle.v1.DriveAppResponse
+	(*ReadLogsResponse)(nil),   // 31: heddle.v1.ReadLogsResponse
+	(*WriteInputResponse)(nil), // 32: heddle.v1.WriteInputResponse
 }
 var file_heddle_v1_application_service_proto_depIdxs = []int32{
-	17, // 0: heddle.v1.SubmitAppRequest.job:type_name -> heddle.v1.Job
+	21, // 0: heddle.v1.SubmitAppRequest.job:type_name -> heddle.v1.Job
 	0,  // 1: heddle.v1.SubmitAppRequest.on_behalf_of:type_name -> heddle.v1.Principal
-	17, // 2: heddle.v1.DryRunAppRequest.job:type_name -> heddle.v1.Job
+	21, // 2: heddle.v1.DryRunAppRequest.job:type_name -> heddle.v1.Job
 	0,  // 3: heddle.v1.DryRunAppRequest.on_behalf_of:type_name -> heddle.v1.Principal
-	18, // 4: heddle.v1.DryRunAppResponse.explanation:type_name -> heddle.v1.Explanation
-	19, // 5: heddle.v1.GetAppResponse.app:type_name -> heddle.v1.App
-	20, // 6: heddle.v1.ListAppsRequest.states:type_name -> heddle.v1.AppState
-	19, // 7: heddle.v1.ListAppsResponse.apps:type_name -> heddle.v1.App
-	19, // 8: heddle.v1.WatchAppResponse.app:type_name -> heddle.v1.App
-	19, // 9: heddle.v1.KillAppResponse.app:type_name -> heddle.v1.App
-	18, // 10: heddle.v1.ExplainAppResponse.explanation:type_name -> heddle.v1.Explanation
-	1,  // 11: heddle.v1.ApplicationService.SubmitApp:input_type -> heddle.v1.SubmitAppRequest
-	3,  // 12: heddle.v1.ApplicationService.DryRunApp:input_type -> heddle.v1.DryRunAppRequest
-	5,  // 13: heddle.v1.ApplicationService.GetApp:input_type -> heddle.v1.GetAppRequest
-	7,  // 14: heddle.v1.ApplicationService.ListApps:input_type -> heddle.v1.ListAppsRequest
-	21, // 15: heddle.v1.ApplicationService.ListTasks:input_type -> heddle.v1.ListTasksRequest
-	9,  // 16: heddle.v1.ApplicationService.WatchApp:input_type -> heddle.v1.WatchAppRequest
-	11, // 17: heddle.v1.ApplicationService.KillApp:input_type -> heddle.v1.KillAppRequest
-	13, // 18: heddle.v1.ApplicationService.MoveApp:input_type -> heddle.v1.MoveAppRequest
-	15, // 19: heddle.v1.ApplicationService.ExplainApp:input_type -> heddle.v1.ExplainAppRequest
-	22, // 20: heddle.v1.ApplicationService.DriveApp:input_type -> heddle.v1.DriveAppRequest
-	23, // 21: heddle.v1.ApplicationService.ReadLogs:input_type -> heddle.v1.ReadLogsRequest
-	24, // 22: heddle.v1.ApplicationService.WriteInput:input_type -> heddle.v1.WriteInputRequest
-	2,  // 23: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
-	4,  // 24: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
-	6,  // 25: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
-	8,  // 26: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
-	25, // 27: heddle.v1.ApplicationService.ListTasks:output_type -> heddle.v1.ListTasksResponse
-	10, // 28: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
-	12, // 29: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
-	14, // 30: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
-	16, // 31: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
-	26, // 32: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
-	27, // 33: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
-	28, // 34: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
-	23, // [23:35] is the sub-list for method output_type
-	11, // [11:23] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	22, // 4: heddle.v1.DryRunAppResponse.explanation:type_name -> heddle.v1.Explanation
+	23, // 5: heddle.v1.GetAppResponse.app:type_name -> heddle.v1.App
+	21, // 6: heddle.v1.GetJobResponse.job:type_name -> heddle.v1.Job
+	2,  // 7: heddle.v1.RetryAppResponse.submitted:type_name -> heddle.v1.SubmitAppResponse
+	24, // 8: heddle.v1.ListAppsRequest.states:type_name -> heddle.v1.AppState
+	23, // 9: heddle.v1.ListAppsResponse.apps:type_name -> heddle.v1.App
+	23, // 10: heddle.v1.WatchAppResponse.app:type_name -> heddle.v1.App
+	23, // 11: heddle.v1.KillAppResponse.app:type_name -> heddle.v1.App
+	22, // 12: heddle.v1.ExplainAppResponse.explanation:type_name -> heddle.v1.Explanation
+	1,  // 13: heddle.v1.ApplicationService.SubmitApp:input_type -> heddle.v1.SubmitAppRequest
+	3,  // 14: heddle.v1.ApplicationService.DryRunApp:input_type -> heddle.v1.DryRunAppRequest
+	5,  // 15: heddle.v1.ApplicationService.GetApp:input_type -> heddle.v1.GetAppRequest
+	7,  // 16: heddle.v1.ApplicationService.GetJob:input_type -> heddle.v1.GetJobRequest
+	9,  // 17: heddle.v1.ApplicationService.RetryApp:input_type -> heddle.v1.RetryAppRequest
+	11, // 18: heddle.v1.ApplicationService.ListApps:input_type -> heddle.v1.ListAppsRequest
+	25, // 19: heddle.v1.ApplicationService.ListTasks:input_type -> heddle.v1.ListTasksRequest
+	13, // 20: heddle.v1.ApplicationService.WatchApp:input_type -> heddle.v1.WatchAppRequest
+	15, // 21: heddle.v1.ApplicationService.KillApp:input_type -> heddle.v1.KillAppRequest
+	17, // 22: heddle.v1.ApplicationService.MoveApp:input_type -> heddle.v1.MoveAppRequest
+	19, // 23: heddle.v1.ApplicationService.ExplainApp:input_type -> heddle.v1.ExplainAppRequest
+	26, // 24: heddle.v1.ApplicationService.DriveApp:input_type -> heddle.v1.DriveAppRequest
+	27, // 25: heddle.v1.ApplicationService.ReadLogs:input_type -> heddle.v1.ReadLogsRequest
+	28, // 26: heddle.v1.ApplicationService.WriteInput:input_type -> heddle.v1.WriteInputRequest
+	2,  // 27: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
+	4,  // 28: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
+	6,  // 29: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
+	8,  // 30: heddle.v1.ApplicationService.GetJob:output_type -> heddle.v1.GetJobResponse
+	10, // 31: heddle.v1.ApplicationService.RetryApp:output_type -> heddle.v1.RetryAppResponse
+	12, // 32: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
+	29, // 33: heddle.v1.ApplicationService.ListTasks:output_type -> heddle.v1.ListTasksResponse
+	14, // 34: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
+	16, // 35: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
+	18, // 36: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
+	20, // 37: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
+	30, // 38: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
+	31, // 39: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
+	32, // 40: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
+	27, // [27:41] is the sub-list for method output_type
+	13, // [13:27] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_application_service_proto_init() }
@@ -1127,7 +1362,7 @@ func file_heddle_v1_application_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_application_service_proto_rawDesc), len(file_heddle_v1_application_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

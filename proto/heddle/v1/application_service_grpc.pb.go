@@ -22,6 +22,8 @@ const (
 	ApplicationService_SubmitApp_FullMethodName  = "/heddle.v1.ApplicationService/SubmitApp"
 	ApplicationService_DryRunApp_FullMethodName  = "/heddle.v1.ApplicationService/DryRunApp"
 	ApplicationService_GetApp_FullMethodName     = "/heddle.v1.ApplicationService/GetApp"
+	ApplicationService_GetJob_FullMethodName     = "/heddle.v1.ApplicationService/GetJob"
+	ApplicationService_RetryApp_FullMethodName   = "/heddle.v1.ApplicationService/RetryApp"
 	ApplicationService_ListApps_FullMethodName   = "/heddle.v1.ApplicationService/ListApps"
 	ApplicationService_ListTasks_FullMethodName  = "/heddle.v1.ApplicationService/ListTasks"
 	ApplicationService_WatchApp_FullMethodName   = "/heddle.v1.ApplicationService/WatchApp"
@@ -46,6 +48,12 @@ type ApplicationServiceClient interface {
 	DryRunApp(ctx context.Context, in *DryRunAppRequest, opts ...grpc.CallOption) (*DryRunAppResponse, error)
 	// GetApp returns an app, live or finished.
 	GetApp(ctx context.Context, in *GetAppRequest, opts ...grpc.CallOption) (*GetAppResponse, error)
+	// GetJob returns what an app, live or finished, was submitted as. Only the owner, an admin of its
+	// queue, or a cluster admin may read it.
+	GetJob(ctx context.Context, in *GetJobRequest, opts ...grpc.CallOption) (*GetJobResponse, error)
+	// RetryApp submits a finished app's job again, as a new app. Only the owner may. With an
+	// idempotency key it is safe to send again.
+	RetryApp(ctx context.Context, in *RetryAppRequest, opts ...grpc.CallOption) (*RetryAppResponse, error)
 	// ListApps returns apps in order of admission, finished ones included.
 	ListApps(ctx context.Context, in *ListAppsRequest, opts ...grpc.CallOption) (*ListAppsResponse, error)
 	// ListTasks returns the tasks of an app, live or finished. Of the attempts that have ended, about
@@ -109,6 +117,26 @@ func (c *applicationServiceClient) GetApp(ctx context.Context, in *GetAppRequest
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetAppResponse)
 	err := c.cc.Invoke(ctx, ApplicationService_GetApp_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *applicationServiceClient) GetJob(ctx context.Context, in *GetJobRequest, opts ...grpc.CallOption) (*GetJobResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetJobResponse)
+	err := c.cc.Invoke(ctx, ApplicationService_GetJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *applicationServiceClient) RetryApp(ctx context.Context, in *RetryAppRequest, opts ...grpc.CallOption) (*RetryAppResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RetryAppResponse)
+	err := c.cc.Invoke(ctx, ApplicationService_RetryApp_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -242,6 +270,12 @@ type ApplicationServiceServer interface {
 	DryRunApp(context.Context, *DryRunAppRequest) (*DryRunAppResponse, error)
 	// GetApp returns an app, live or finished.
 	GetApp(context.Context, *GetAppRequest) (*GetAppResponse, error)
+	// GetJob returns what an app, live or finished, was submitted as. Only the owner, an admin of its
+	// queue, or a cluster admin may read it.
+	GetJob(context.Context, *GetJobRequest) (*GetJobResponse, error)
+	// RetryApp submits a finished app's job again, as a new app. Only the owner may. With an
+	// idempotency key it is safe to send again.
+	RetryApp(context.Context, *RetryAppRequest) (*RetryAppResponse, error)
 	// ListApps returns apps in order of admission, finished ones included.
 	ListApps(context.Context, *ListAppsRequest) (*ListAppsResponse, error)
 	// ListTasks returns the tasks of an app, live or finished. Of the attempts that have ended, about
@@ -289,6 +323,12 @@ func (UnimplementedApplicationServiceServer) DryRunApp(context.Context, *DryRunA
 }
 func (UnimplementedApplicationServiceServer) GetApp(context.Context, *GetAppRequest) (*GetAppResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetApp not implemented")
+}
+func (UnimplementedApplicationServiceServer) GetJob(context.Context, *GetJobRequest) (*GetJobResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetJob not implemented")
+}
+func (UnimplementedApplicationServiceServer) RetryApp(context.Context, *RetryAppRequest) (*RetryAppResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RetryApp not implemented")
 }
 func (UnimplementedApplicationServiceServer) ListApps(context.Context, *ListAppsRequest) (*ListAppsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListApps not implemented")
@@ -388,6 +428,42 @@ func _ApplicationService_GetApp_Handler(srv interface{}, ctx context.Context, de
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ApplicationServiceServer).GetApp(ctx, req.(*GetAppRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ApplicationService_GetJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetJobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ApplicationServiceServer).GetJob(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ApplicationService_GetJob_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ApplicationServiceServer).GetJob(ctx, req.(*GetJobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ApplicationService_RetryApp_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RetryAppRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ApplicationServiceServer).RetryApp(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ApplicationService_RetryApp_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ApplicationServiceServer).RetryApp(ctx, req.(*RetryAppRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -536,6 +612,14 @@ var ApplicationService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetApp",
 			Handler:    _ApplicationService_GetApp_Handler,
+		},
+		{
+			MethodName: "GetJob",
+			Handler:    _ApplicationService_GetJob_Handler,
+		},
+		{
+			MethodName: "RetryApp",
+			Handler:    _ApplicationService_RetryApp_Handler,
 		},
 		{
 			MethodName: "ListApps",

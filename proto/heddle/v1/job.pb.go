@@ -150,7 +150,7 @@ type Job struct {
 	Driven bool `protobuf:"varint,6,opt,name=driven,proto3" json:"driven,omitempty"`
 	// For a driven app, one task that starts before any other. The app ends with it.
 	Master *TaskGroup `protobuf:"bytes,7,opt,name=master,proto3" json:"master,omitempty"`
-	// Gives task 0 of the first group, or the master, a standard input that WriteInput fills.
+	// Gives the first task of the first group, or the master, a standard input that WriteInput fills.
 	Stdin Stdin `protobuf:"varint,8,opt,name=stdin,proto3,enum=heddle.v1.Stdin" json:"stdin,omitempty"`
 	// A task waits, rather than have its node drop standard output that the reader with
 	// ReadLogsRequest.pace has yet to get. It waits for up to 10 minutes for one who has gone.
@@ -305,7 +305,10 @@ type TaskGroup struct {
 	// A task that has run this long is killed, and fails. Left out or 0, there is no limit.
 	Timeout *durationpb.Duration `protobuf:"bytes,5,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// How often each task may fail and run again. Preemption and lost nodes use up no retry.
-	Retries       int32 `protobuf:"varint,6,opt,name=retries,proto3" json:"retries,omitempty"`
+	Retries int32 `protobuf:"varint,6,opt,name=retries,proto3" json:"retries,omitempty"`
+	// The tasks' indexes, such as "17,88,100-120". Left out, they count from 0. If count is given too,
+	// it must be their number.
+	Indexes       string `protobuf:"bytes,7,opt,name=indexes,proto3" json:"indexes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -380,6 +383,13 @@ func (x *TaskGroup) GetRetries() int32 {
 		return x.Retries
 	}
 	return 0
+}
+
+func (x *TaskGroup) GetIndexes() string {
+	if x != nil {
+		return x.Indexes
+	}
+	return ""
 }
 
 // Shape says what a container needs, and where it may go.
@@ -609,14 +619,15 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06_umaskB\n" +
 	"\n" +
-	"\b_requeue\"\xe9\x01\n" +
+	"\b_requeue\"\x83\x02\n" +
 	"\tTaskGroup\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12&\n" +
 	"\x05shape\x18\x03 \x01(\v2\x10.heddle.v1.ShapeR\x05shape\x12,\n" +
 	"\aprocess\x18\x04 \x01(\v2\x12.heddle.v1.ProcessR\aprocess\x123\n" +
 	"\atimeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x18\n" +
-	"\aretries\x18\x06 \x01(\x05R\aretriesB\b\n" +
+	"\aretries\x18\x06 \x01(\x05R\aretries\x12\x18\n" +
+	"\aindexes\x18\a \x01(\tR\aindexesB\b\n" +
 	"\x06_count\"\x95\x02\n" +
 	"\x05Shape\x122\n" +
 	"\tresources\x18\x01 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12:\n" +

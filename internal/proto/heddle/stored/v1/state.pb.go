@@ -1274,8 +1274,12 @@ type Final struct {
 	Attempts []byte `protobuf:"bytes,4,opt,name=attempts,proto3" json:"attempts,omitempty"`
 	// How many were not.
 	DroppedAttempts int64 `protobuf:"varint,5,opt,name=dropped_attempts,json=droppedAttempts,proto3" json:"dropped_attempts,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// An encoded heddle.v1.Job. It is absent if the app finished before jobs were kept.
+	Job []byte `protobuf:"bytes,12,opt,name=job,proto3" json:"job,omitempty"`
+	// For each group, the indexes of the tasks that did not succeed. It is absent if they are not known.
+	Unsuccessful  []string `protobuf:"bytes,13,rep,name=unsuccessful,proto3" json:"unsuccessful,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Final) Reset() {
@@ -1341,6 +1345,20 @@ func (x *Final) GetDroppedAttempts() int64 {
 		return x.DroppedAttempts
 	}
 	return 0
+}
+
+func (x *Final) GetJob() []byte {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *Final) GetUnsuccessful() []string {
+	if x != nil {
+		return x.Unsuccessful
+	}
+	return nil
 }
 
 // Queue, at queue/PATH, is a queue that is draining, with those of the settings that it was left
@@ -1708,13 +1726,15 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\amessage\x18\f \x01(\tR\amessage\x12\x1c\n" +
 	"\trestarted\x18\r \x01(\bR\trestarted\x12\x18\n" +
 	"\aworkdir\x18\x0e \x01(\tR\aworkdir\x122\n" +
-	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\xb8\x01\n" +
+	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\xee\x01\n" +
 	"\x05Final\x12 \n" +
 	"\x03app\x18\x01 \x01(\v2\x0e.heddle.v1.AppR\x03app\x120\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x18.heddle.stored.v1.TicketR\x06ticket\x12\x14\n" +
 	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12\x1a\n" +
 	"\battempts\x18\x04 \x01(\fR\battempts\x12)\n" +
-	"\x10dropped_attempts\x18\x05 \x01(\x03R\x0fdroppedAttempts\"\x89\v\n" +
+	"\x10dropped_attempts\x18\x05 \x01(\x03R\x0fdroppedAttempts\x12\x10\n" +
+	"\x03job\x18\f \x01(\fR\x03job\x12\"\n" +
+	"\funsuccessful\x18\r \x03(\tR\funsuccessful\"\x89\v\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04leaf\x18\x01 \x01(\bR\x04leaf\x12!\n" +
 	"\fauto_created\x18\x02 \x01(\bR\vautoCreated\x12\x16\n" +

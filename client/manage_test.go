@@ -1,0 +1,65 @@
+package client_test
+
+import (
+	"iter"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/heddle-sched/heddle/client"
+	"github.com/heddle-sched/heddle/resource"
+)
+
+func all[Item any](r *rig, items iter.Seq2[Item, error]) (list []Item) {
+	for item, err := range items {
+		r.must(err)
+		list = append(list, item)
+	}
+	return list
+}
+
+func TestAppsAreListedAndMoved(t *testing.T) {
+	onRig(t, 1, func(t *testing.T, r *rig) {
+		const overAPage = 501
+		var last client.AppID
+		for range overAPage {
+			last = r.submit(sleepers("prod", 1, 0))
+		}
+		queue, err := r.heddle.Move(r.ctx, last, "default")
+		r.must(err)
+		moved := all(r, r.heddle.List(r.ctx, client.Filter{Queue: "default", States: []client.State{client.StatePending, client.StateRunning}}))
+		if count := len(all(r, r.heddle.List(r.ctx, client.Filter{}))); count != overAPage || queue != "root.default" || len(moved) != 1 || moved[0].ID != last {
+			t.Errorf("%d apps are listed, and in %s %+v", count, queue, moved)
+		}
+		for _, err := range r.heddle.List(r.ctx, client.Filter{Queue: "nowhere"}) {
+			r.wantError(err, client.ErrNotFound)
+		}
+	})
+}
+
+func TestFailedTasksAreListedAndRetried(t *testing.T) {
+	onRig(t, 1, func(t *testing.T, r *rig) {
+		size := resource.List{resource.CPU: resource.Core}
+		slow := client.TaskGroup{Name: "slow", Count: 1, Indexes: "17", Resources: size, Duration: time.Hour, Timeout: time.Minute}
+		id := r.submit(client.Job{Queue: "prod", Tasks: []client.TaskGroup{{Resources: size, Duration: time.Second}, slow}})
+		_, err := r.heddle.Wait(r.ctx, id)
+		r.must(err)
+		failed := all(r, r.heddle.Tasks(r.ctx, id, client.TaskFilter{States: []client.TaskState{client.TaskFailed}}))
+		if len(failed) != 1 || failed[0].Group != "slow" || failed[0].Index != 17 || failed[0].Ended.Sub(failed[0].Started) < time.Minute {
+			t.Errorf("the failed tasks are %+v", failed)
+		}
+
+		again, err := r.heddle.Retry(r.ctx, id, client.RetryOptions{FailedOnly: true})
+		r.must(err)
+		spec, err := r.heddle.Spec(r.ctx, again.ID)
+		r.must(err)
+		zero := cmpopts.IgnoreMapEntries(func(_ resource.Name, amount resource.Quantity) bool { return amount == 0 })
+		if diff := cmp.Diff(client.Job{Queue: "prod", Tasks: []client.TaskGroup{slow}}, spec, cmpopts.EquateEmpty(), zero); diff != "" {
+			t.Errorf("the retry's job (-want +got):\n%s", diff)
+		}
+		_, err = r.connect("bob").Retry(r.ctx, id, client.RetryOptions{})
+		r.wantError(err, client.ErrDenied)
+	})
+}

@@ -1,0 +1,40 @@
+package api
+
+import (
+	"context"
+
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+)
+
+func (a *applications) GetJob(ctx context.Context, request *heddlev1.GetJobRequest) (*heddlev1.GetJobResponse, error) {
+	id, err := wire.ParseAppID("app_id", request.GetAppId())
+	if err != nil {
+		return nil, err
+	}
+	job, err := managerOf(ctx).Job(ctx, callerOf(ctx), id)
+	if err != nil {
+		return nil, err
+	}
+	return &heddlev1.GetJobResponse{Job: wire.Job(job)}, nil
+}
+
+func (a *applications) RetryApp(ctx context.Context, request *heddlev1.RetryAppRequest) (*heddlev1.RetryAppResponse, error) {
+	id, err := wire.ParseAppID("app_id", request.GetAppId())
+	if err != nil {
+		return nil, err
+	}
+	job, err := managerOf(ctx).JobToRetry(ctx, callerOf(ctx), id, request.GetFailedOnly())
+	if err != nil {
+		return nil, err
+	}
+	submitted, err := submit(ctx, callerOf(ctx), job, request.GetIdempotencyKey())
+	if err != nil {
+		return nil, err
+	}
+	response := &heddlev1.RetryAppResponse{Submitted: submitted}
+	for i := range job.Tasks {
+		response.Tasks += int64(job.Tasks[i].Count)
+	}
+	return response, nil
+}

@@ -1,0 +1,110 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/store"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+// failedTask is one of a job's tasks that has ended for good, and not well. Unlike attempts, these
+// are all kept, so that a retry leaves none out.
+type failedTask struct{ ask, index int32 }
+
+// Rerun is what is kept of a finished app in order to submit it again. It is empty for one that
+// finished before such things were kept. It never changes, and may be read on any goroutine.
+type Rerun struct {
+	// job is an encoded heddlev1.Job.
+	job []byte
+	// unsuccessful has the indexes of each group that did not succeed. It is nil if they are not known.
+	unsuccessful []string
+}
+
+// Job returns the job, or nil if it was not kept.
+func (r Rerun) Job() (*model.Job, error) {
+	if len(r.job) == 0 {
+		return nil, nil // Not kept is no error.
+	}
+	m, err := decode[heddlev1.Job](r.job)
+	if err != nil {
+		return nil, err
+	}
+	return wire.ParseJob(m)
+}
+
+// Unsuccessful returns, for each group, the tasks that did not succeed. It is nil if they are not known.
+func (r Rerun) Unsuccessful() (groups []model.Indexes, err error) {
+	for _, text := range r.unsuccessful {
+		var set model.Indexes
+		if text != "" {
+			if set, err = model.ParseIndexes(text); err != nil {
+				return nil, err
+			}
+		}
+		groups = append(groups, set)
+	}
+	return groups, nil
+}
+
+// Rerun is for an app that has finished.
+func (a *App) Rerun() Rerun { return a.rerun }
+
+func readRerun(m *storedv1.Final) Rerun {
+	return Rerun{job: m.GetJob(), unsuccessful: m.GetUnsuccessful()}
+}
+
+// storeFailed writes the failures that are new.
+func (r *Recorder) storeFailed(a *App) {
+	for _, task := range a.failed[a.failedStored:] {
+		key := appKey(a.ID, failedPart, task.ask, task.index)
+		a.keys[key] = struct{}{}
+		r.Add(store.Change{Key: key, Value: []byte{}})
+	}
+	a.failedStored = len(a.failed)
+}
+
+func readFailed(name string) (failedTask, error) {
+	first, second, _ := strings.Cut(name, "/")
+	ask, askError := parseIndex(first)
+	index, err := parseIndex(second)
+	return failedTask{ask, index}, cmp.Or(askError, err)
+}
+
+// keepForRerun completes the last record of an app. Waiting has the tasks of each group that had yet to run.
+func (a *App) keepForRerun(final *storedv1.Final, status *model.AppStatus, waiting []model.Indexes) {
+	final.Job, _ = proto.Marshal(wire.Job(a.job)) // It was encoded at its admission.
+	if !status.Driven && !status.Gang {
+		final.Unsuccessful = a.unsuccessful(status.Groups, waiting)
+	}
+	a.rerun, a.job, a.failed = readRerun(final), nil, nil
+}
+
+// unsuccessful returns nil unless every task is accounted for, which it is not if some failed under
+// a release that kept no record of which.
+func (a *App) unsuccessful(groups []model.GroupStatus, waiting []model.Indexes) []string {
+	ranges := make([][]model.IndexRange, len(groups))
+	for i := range waiting {
+		ranges[i] = slices.Clone(waiting[i])
+	}
+	for _, task := range a.failed {
+		if int(task.ask) < len(ranges) {
+			ranges[task.ask] = append(ranges[task.ask], model.IndexRange{First: task.index, Last: task.index})
+		}
+	}
+	texts := make([]string, len(groups))
+	for i := range groups {
+		set := model.NewIndexes(ranges[i]...)
+		if set.Len()+groups[i].Succeeded != groups[i].Count {
+			return nil
+		}
+		texts[i] = set.String()
+	}
+	return texts
+}
