@@ -3,7 +3,7 @@
 //
 // All that happens to an app is posted to its AppMetrics, which rolls it up through the app's user
 // and queue at every level to the root. Nothing outside this package writes the numbers. Package
-// exporter serves them to Prometheus.
+// exporter serves them to Prometheus, and a Journal has them stored.
 //
 // The names of the series are stable. This Go package is not an API: it may change in any release.
 package metrics
@@ -59,6 +59,14 @@ func (p *Preemption) Add(other *Preemption, sign int) {
 type Account struct {
 	counters model.Counters
 	gauges   Gauges
+	// uncounted is the part of what is allocated that is suspended.
+	uncounted resource.Vector
+}
+
+// carry adds what follows an app or a queue that moves, or with a sign of -1 takes it away.
+func (a *Account) carry(moving *Account, sign int) {
+	a.gauges.Add(&moving.gauges, sign)
+	a.uncounted.AddTimes(&moving.uncounted, sign)
 }
 
 // Gauges returns a copy of all the gauges.

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"iter"
+	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
@@ -63,10 +64,13 @@ func (a *AppMetrics) Leave(now model.Time) {
 }
 
 func (a *AppMetrics) carry(now model.Time, sign int) {
+	if a.gauges.AllocatedContainers > 0 {
+		a.user.change()
+	}
 	for user := a.user; user != nil; user = user.parent {
 		user.queue.accrue(now)
-		user.gauges.Add(&a.gauges, sign)
-		user.queue.gauges.Add(&a.gauges, sign)
+		user.carry(&a.Account, sign)
+		user.queue.Account.carry(&a.Account, sign)
 	}
 }
 
@@ -82,6 +86,10 @@ func (a *AppMetrics) AddPending(size *resource.Vector, containers int) {
 
 // Allocate turns a pending container into a live one.
 func (a *AppMetrics) Allocate(now model.Time, c Container) {
+	if period := a.user.change(); period != nil {
+		period.ContainersAllocated++
+		period.Grants[c.Locality]++
+	}
 	for q := range a.queues() {
 		q.accrue(now)
 		q.history.Grants[c.Locality]++
@@ -97,6 +105,11 @@ func (a *AppMetrics) Allocate(now model.Time, c Container) {
 
 // Undo takes back an Allocate of the same instant, which nobody has seen. It leaves no trace.
 func (a *AppMetrics) Undo(c Container) {
+	if period := a.user.period; period != nil {
+		period.ContainersAllocated--
+		period.Grants[c.Locality]--
+		period.changes--
+	}
 	for q := range a.queues() {
 		q.history.Grants[c.Locality]--
 	}
@@ -111,6 +124,9 @@ func (a *AppMetrics) Undo(c Container) {
 
 // Release ends a live container.
 func (a *AppMetrics) Release(now model.Time, cost *resource.Vector) {
+	if period := a.user.change(); period != nil {
+		period.ContainersReleased++
+	}
 	for q := range a.queues() {
 		q.accrue(now)
 	}
@@ -155,6 +171,9 @@ func (a *AppMetrics) AddPreemption(change Preemption) {
 
 // Count adds to the counters.
 func (a *AppMetrics) Count(events model.Counters) {
+	if period := a.user.change(); period != nil {
+		period.Counters.Add(&events)
+	}
 	for account := range a.accounts() {
 		account.counters.Add(&events)
 	}
@@ -163,7 +182,21 @@ func (a *AppMetrics) Count(events model.Counters) {
 // CountPreemption notes that a container was preempted, and the resource-seconds that it threw away.
 func (a *AppMetrics) CountPreemption(lost vec.Portion) {
 	a.Count(model.Counters{ContainersPreempted: 1})
+	a.addHistory(a.user.change(), &History{Lost: integralsOf(&lost)})
+}
+
+// CountWait notes how long the app waited for its first container.
+func (a *AppMetrics) CountWait(wait time.Duration) {
+	if period := a.user.change(); period != nil {
+		period.waits.Observe(wait)
+	}
+}
+
+func (a *AppMetrics) addHistory(period *openPeriod, more *History) {
+	if period != nil {
+		period.History.add(more)
+	}
 	for q := range a.queues() {
-		q.history.add(&History{LostSeconds: lost})
+		q.history.add(more)
 	}
 }

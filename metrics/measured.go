@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"github.com/heddle-sched/heddle/resource"
-	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // InUse is the cpu and memory that containers really use, as their nodes last measured them. Unlike
@@ -21,10 +20,4 @@ func (a *AppMetrics) Measure(before, now InUse) {
 	for account := range a.accounts() {
 		account.gauges.InUse.Add(now, 1)
 	}
-}
-
-// MeasuredSeconds returns the resource-seconds that were really used, in the units of
-// History.UsedSeconds. They are counted as nodes report them, and not as time passes.
-func (a *Account) MeasuredSeconds() vec.Portion {
-	return vec.Portion{vec.CPU: a.counters.MeasuredCPUSeconds * float64(resource.Core), vec.Memory: a.counters.MeasuredMemorySeconds}
 }

@@ -81,7 +81,7 @@ func TestResourceSecondsRunFromAllocateToRelease(t *testing.T) {
 	tr := newTree()
 	app, c := tr.start()
 	app.Release(10*second, c.Cost)
-	expect(t, "used", tr.root.History(60*second).UsedSeconds, vec.Portion{20})
+	expect(t, "used", new(tr.root.History(60*second)).Used.Seconds(), vec.Portion{20})
 	expect(t, "counters", tr.ann[&tr.root].Counters(), model.Counters{ContainersAllocated: 1, ContainersReleased: 1})
 }
 
@@ -110,7 +110,7 @@ func TestAnAppThatMovesTakesItsGaugesAndLeavesItsCounters(t *testing.T) {
 	expect(t, "the old parent", tr.eng.Gauges(), metrics.Gauges{})
 	expect(t, "the new leaf", tr.ops.Gauges(), running())
 	expect(t, "grants, old and new", [2]uint64{tr.eng.Counters().ContainersAllocated, tr.ops.Counters().ContainersAllocated}, [2]uint64{1, 0})
-	expect(t, "seconds, old and new", [2]float64{tr.eng.History(8 * second).UsedSeconds[0], tr.ops.History(8 * second).UsedSeconds[0]}, [2]float64{10, 6})
+	expect(t, "seconds, old and new", [2]float64{tr.eng.History(8 * second).Used[0].Seconds(), tr.ops.History(8 * second).Used[0].Seconds()}, [2]float64{10, 6})
 }
 
 func TestAQueueThatMovesAndReturnsIsCountedOnce(t *testing.T) {

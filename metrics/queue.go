@@ -3,7 +3,6 @@ package metrics
 import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/scheduler/model"
-	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // QueueMetrics is the account of a queue, with its whole subtree. It belongs to the queue's identity
@@ -19,6 +18,12 @@ type QueueMetrics struct {
 	users  map[config.User]*UserMetrics
 	// countedFrom has the counters that former descendants had when they moved out.
 	countedFrom map[*QueueMetrics]*reading
+
+	path    config.Path
+	journal *Journal
+	// closed leaves out the open periods. Its Starved is not kept up.
+	closed Tally
+	record storeState
 }
 
 // UserMetrics is the account of one user in one queue, with its whole subtree.
@@ -27,6 +32,12 @@ type UserMetrics struct {
 	queue *QueueMetrics
 	// parent is the same user in the parent queue. It is kept up only while the user has apps.
 	parent *UserMetrics
+
+	name   config.User
+	period *openPeriod
+	// closed leaves out the open periods.
+	closed model.Counters
+	record storeState
 }
 
 // Locality is how near a container came to where it preferred to be.
@@ -40,39 +51,6 @@ const (
 	NoPreference
 )
 
-// History holds the counters that queues have and users do not.
-type History struct {
-	Grants [NoPreference + 1]uint64
-	// UsedSeconds and LostSeconds are resource-seconds: all that were allocated, and those thrown
-	// away by preemption.
-	UsedSeconds, LostSeconds vec.Portion
-	// StarvedSeconds is the time for which any leaf in the subtree was starved.
-	StarvedSeconds float64
-}
-
-func (h *History) add(other *History) {
-	for i := range h.Grants {
-		h.Grants[i] += other.Grants[i]
-	}
-	for k := range h.UsedSeconds {
-		h.UsedSeconds[k] += other.UsedSeconds[k]
-		h.LostSeconds[k] += other.LostSeconds[k]
-	}
-	h.StarvedSeconds += other.StarvedSeconds
-}
-
-func (h History) since(earlier *History) History {
-	for i := range h.Grants {
-		h.Grants[i] -= earlier.Grants[i]
-	}
-	for k := range h.UsedSeconds {
-		h.UsedSeconds[k] = max(h.UsedSeconds[k]-earlier.UsedSeconds[k], 0)
-		h.LostSeconds[k] = max(h.LostSeconds[k]-earlier.LostSeconds[k], 0)
-	}
-	h.StarvedSeconds -= earlier.StarvedSeconds
-	return h
-}
-
 // Init starts the metrics of a new queue. Parent is nil for the root, or if Reparent is to follow.
 func (q *QueueMetrics) Init(parent *QueueMetrics, now model.Time) {
 	q.parent, q.accruedAt, q.users = parent, now, map[config.User]*UserMetrics{}
@@ -80,11 +58,17 @@ func (q *QueueMetrics) Init(parent *QueueMetrics, now model.Time) {
 
 // AddUser starts a user's account, in memory that the caller provides.
 func (q *QueueMetrics) AddUser(name config.User, user *UserMetrics) {
-	user.queue, q.users[name] = q, user
+	user.queue, user.name, q.users[name] = q, name, user
 }
 
 // RemoveUser drops the account of a user who has no apps. The queue keeps what they added to it.
-func (q *QueueMetrics) RemoveUser(name config.User) { delete(q.users, name) }
+func (q *QueueMetrics) RemoveUser(name config.User) {
+	if user := q.users[name]; q.journal != nil {
+		user.closeNow()
+		user.record.drop(user.key(), &q.journal.changes.DroppedRecords)
+	}
+	delete(q.users, name)
+}
 
 // link joins a user's accounts from this queue up to the root, and returns the first.
 func (q *QueueMetrics) link(name config.User) *UserMetrics {
@@ -107,15 +91,16 @@ func (q *QueueMetrics) accrue(now model.Time) {
 	if now == q.accruedAt {
 		return
 	}
-	seconds := now.Sub(q.accruedAt).Seconds()
+	elapsed := now.Sub(q.accruedAt)
 	q.accruedAt = now
-	for k, quantity := range q.gauges.Allocated {
-		q.history.UsedSeconds[k] += float64(quantity) * seconds
-	}
+	q.history.Used.Accrue(new(q.counted()), elapsed)
 	if q.starvedLeaves > 0 {
-		q.history.StarvedSeconds += seconds
+		q.history.Starved += elapsed
 	}
 }
+
+// Accrues reports whether some of the queue's counters rise with the clock.
+func (q *QueueMetrics) Accrues() bool { return q.gauges.AllocatedContainers+q.starvedLeaves > 0 }
 
 // SetStarved starts the count of a leaf's starved time, or stops one that was started.
 func (q *QueueMetrics) SetStarved(now model.Time, starved bool) {
@@ -125,9 +110,20 @@ func (q *QueueMetrics) SetStarved(now model.Time, starved bool) {
 	}
 	for above := q; above != nil; above = above.parent {
 		above.accrue(now)
-		above.starvedLeaves += change
+		above.addStarvedLeaves(change)
 	}
 }
 
-// ForgetKind clears the history of a position in the vectors, which another kind is to take.
-func (q *QueueMetrics) ForgetKind(k int) { q.history.UsedSeconds[k], q.history.LostSeconds[k] = 0, 0 }
+func (q *QueueMetrics) addStarvedLeaves(change int) {
+	if (q.starvedLeaves > 0) != (q.starvedLeaves+change > 0) {
+		q.recordChanged()
+	}
+	q.starvedLeaves += change
+}
+
+// ForgetKind clears the history of a position in the vectors, which another kind is to take. The periods
+// that have any of it must have been closed.
+func (q *QueueMetrics) ForgetKind(k int) {
+	q.history.forgetKind(k)
+	q.closed.forgetKind(k)
+}

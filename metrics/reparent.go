@@ -13,7 +13,8 @@ import (
 type Link struct{ Queue, Parent *QueueMetrics }
 
 // Reparent rearranges the tree. Links has every queue that is to be in it, parents first. The users
-// of a queue that moves must have been added to its new ancestors.
+// of a queue that moves must have been added to its new ancestors. With a journal, all of its subtree
+// must have been vacated.
 //
 // A queue's gauges go with it. Its counters are added to the ancestors that it gains, and stay with
 // those that it leaves, since a counter never falls.
@@ -49,7 +50,7 @@ type reading struct {
 	users    map[config.User]model.Counters
 }
 
-func (q *QueueMetrics) read() *reading {
+func (q *QueueMetrics) reading() *reading {
 	r := &reading{counters: q.counters, history: q.history, users: map[config.User]model.Counters{}}
 	for name, user := range q.users {
 		r.users[name] = user.counters
@@ -73,7 +74,7 @@ func movesIn(links []Link) (moves []*move) {
 			ancestors[q] = append(slices.Clip(ancestors[link.Parent]), link.Parent)
 		}
 		if q.parent != nil && q.parent != link.Parent {
-			moves = append(moves, &move{queue: q, counted: q.read()})
+			moves = append(moves, &move{queue: q, counted: q.reading()})
 		}
 	}
 	for _, link := range links {
@@ -110,10 +111,16 @@ func (m *move) land() {
 		// A queue that comes back brings only what it has counted since it left.
 		had := cmp.Or(ancestor.countedFrom[q], &reading{})
 		delete(ancestor.countedFrom, q)
-		ancestor.counters.Add(new(m.counted.counters.Since(had.counters)))
-		ancestor.history.add(new(m.counted.history.since(&had.history)))
+		brought := Tally{m.counted.counters.Since(had.counters), m.counted.history.since(&had.history)}
+		ancestor.counters.Add(&brought.Counters)
+		ancestor.history.add(&brought.History)
+		ancestor.closed.add(&brought)
+		ancestor.recordChanged()
 		for name, counters := range m.counted.users {
-			ancestor.users[name].counters.Add(new(counters.Since(had.users[name])))
+			user, brought := ancestor.users[name], counters.Since(had.users[name])
+			user.counters.Add(&brought)
+			user.closed.Add(&brought)
+			user.recordChanged()
 		}
 	}
 	q.carry(1)
@@ -122,11 +129,11 @@ func (m *move) land() {
 // carry adds a queue's gauges to those of its ancestors, or with a sign of -1 takes them away.
 func (q *QueueMetrics) carry(sign int) {
 	for _, above := range q.ancestors() {
-		above.gauges.Add(&q.gauges, sign)
-		above.starvedLeaves += sign * q.starvedLeaves
+		above.Account.carry(&q.Account, sign)
+		above.addStarvedLeaves(sign * q.starvedLeaves)
 		for name, user := range q.users {
 			if user.Apps() > 0 {
-				above.users[name].gauges.Add(&user.gauges, sign)
+				above.users[name].carry(&user.Account, sign)
 			}
 		}
 	}

@@ -83,6 +83,7 @@ func (as *appSet) grant(placed []*container) {
 	}
 	if as.placer.advance(first) {
 		a.started, a.granted = as.now, true
+		a.CountWait(as.now.Sub(a.submitted))
 	}
 	as.noteChange(a)
 }
@@ -98,7 +99,11 @@ func (as *appSet) retire(c *container, exit model.Exit, kill bool) {
 	}
 	as.marks.containerEnded(c)
 	c.endMeasuring()
-	k.app.Release(as.now, as.placer.release(c))
+	freed := as.placer.release(c)
+	if n.uncountedSince != 0 {
+		k.app.Resume(as.now, freed, n.uncountedSince, as.now)
+	}
+	k.app.Release(as.now, freed)
 	c.ended, n.smallestKnown = true, false
 	as.containers.remove(c)
 	as.unstarted.remove(c)

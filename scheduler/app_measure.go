@@ -40,8 +40,8 @@ func (s *Scheduler) Measure(node model.NodeID, id model.ContainerID, m *model.Me
 	*c.measured = now
 	c.ask.app.Measure(before.inUse, now.inUse)
 	c.ask.app.Count(model.Counters{
-		MeasuredCPUSeconds:    (now.cpuTime - before.cpuTime).Seconds(),
-		MeasuredMemorySeconds: float64(m.Memory) * max(now.at.Sub(before.at), 0).Seconds(),
+		MeasuredCPU:    model.IntegralOf(1, now.cpuTime-before.cpuTime),
+		MeasuredMemory: model.IntegralOf(int64(m.Memory), now.at.Sub(before.at)),
 	})
 	return true
 }

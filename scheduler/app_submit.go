@@ -17,6 +17,7 @@ func (s *Scheduler) Submit(caller model.Caller, job *model.Job) (model.Admission
 	a := s.apps.build(caller.User, job, checked)
 	s.idlePeriod++
 	s.apps.enrol(a)
+	a.Count(model.Counters{AppsSubmitted: 1})
 	return model.Admission{ID: a.id, Queue: a.leaf.path(), Warnings: s.explainer.warningsFor(a.asks, checked.Requests)}, nil
 }
 
@@ -25,7 +26,6 @@ func (as *appSet) enrol(a *app) {
 	as.lastApp = max(as.lastApp, a.id)
 	as.byID[a.id] = a
 	as.inOrder.Put(&a.listed, a.id)
-	a.Count(model.Counters{AppsSubmitted: 1})
 	as.startClocks(a)
 	as.noteChange(a)
 }

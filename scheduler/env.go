@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
@@ -15,6 +16,8 @@ type env struct {
 	kinds   vec.Kinds
 	// width is how many positions of a vector can be other than 0.
 	width int
+	// journal is nil unless the options say Durable.
+	journal *metrics.Journal
 
 	clock
 	cycleTransient
@@ -29,10 +32,14 @@ type env struct {
 type cycleTransient struct{ cycleAt, lastCycleAt model.Time }
 
 func newEnv(options Options, now model.Time) *env {
-	return &env{
+	e := &env{
 		options: options, kinds: vec.BuiltInKinds(), width: vec.BuiltIn,
 		clock: clock{now: now}, cycleTransient: cycleTransient{cycleAt: model.Never, lastCycleAt: now},
 	}
+	if options.Durable {
+		e.journal = metrics.NewJournal(&e.kinds, now)
+	}
+	return e
 }
 
 // cycleGap is the least time between two cycles. A cycle looks at all the work that waits, so

@@ -49,6 +49,9 @@ func (s *Scheduler) adoptKinds(table vec.Kinds) {
 	for k := range table {
 		if table[k] != s.kinds[k] {
 			s.tree.treeChanged()
+			if s.kinds[k] != "" {
+				s.tree.closePeriods()
+			}
 			for _, q := range s.tree.queues {
 				q.ForgetKind(k)
 			}

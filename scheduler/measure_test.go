@@ -20,7 +20,7 @@ func (r *rig) use(c *model.ContainerStatus, total, lately time.Duration, memory 
 func (r *rig) measuredIs(queue string, cores, bytes, coreSeconds, byteSeconds float64) {
 	r.t.Helper()
 	q := r.queue(queue)
-	r.equal("measured in "+queue, []float64{q.Measured[0], q.Measured[1], q.MeasuredCPUSeconds, q.MeasuredMemorySeconds},
+	r.equal("measured in "+queue, []float64{q.Measured[0], q.Measured[1], q.MeasuredCPU.Seconds(), q.MeasuredMemory.Seconds()},
 		[]float64{cores, bytes, coreSeconds, byteSeconds})
 	r.equal("the audit", r.Audit().Problems, []string(nil))
 }
@@ -34,7 +34,7 @@ func TestMeasuredUseRollsUpAndOutlastsItsContainer(t *testing.T) {
 	r.use(&all[0], 20*time.Second, 15*time.Second, 100)
 	r.measuredIs("root", 1.5, 100, 20, 4000)
 	user := r.Totals().Users[0]
-	r.equal("the user's", []float64{user.Measured[0], user.MeasuredCPUSeconds}, []float64{1.5, 20})
+	r.equal("the user's", []float64{user.Measured[0], user.MeasuredCPU.Seconds()}, []float64{1.5, 20})
 	r.equal("another node's word", r.Measure("n-2", all[0].ID, &model.Measurement{Memory: 1}), false)
 
 	want := model.MeasuredUse{CPUSeconds: 20, ElapsedSeconds: 20, PeakMemory: 300}
@@ -57,6 +57,6 @@ func TestMeasuredUseIsNotCountedAgainAfterARestart(t *testing.T) {
 
 	before := r.queue("root")
 	r.use(&all[1], 9*time.Second, 2*time.Second, 200)
-	r.measuredIs("root", 0.2, 200, before.MeasuredCPUSeconds+2, before.MeasuredMemorySeconds+2000)
+	r.measuredIs("root", 0.2, 200, before.MeasuredCPU.Seconds()+2, before.MeasuredMemory.Seconds()+2000)
 	r.equal("the group's", r.app("etl").Groups[0].Measured, model.MeasuredUse{CPUSeconds: 14, ElapsedSeconds: 40, PeakMemory: 300})
 }

@@ -67,6 +67,8 @@ type node struct {
 	smallest vector
 
 	drainTimer, backoffTimer *timer
+	// uncountedSince, unless 0, is since when its containers have added no resource-seconds.
+	uncountedSince model.Time
 
 	listed ordered.Entry[model.NodeID, *node]
 }

@@ -39,6 +39,7 @@ func (s *Scheduler) AddNode(spec model.NodeSpec) error {
 		s.cluster.register(n)
 		s.noteNode(n)
 	}
+	s.apps.countDowntime(n, func(*container) model.Time { return s.now })
 	n.connected = true
 	s.cluster.setMissing(n, false)
 	s.cluster.updateNode(n)
@@ -61,6 +62,7 @@ func (cl *cluster) changeNode(id model.NodeID, change func(*node)) error {
 // RemoveNode gives a node up. Its containers are lost, and their tasks wait again.
 func (s *Scheduler) RemoveNode(id model.NodeID) error {
 	return s.cluster.changeNode(id, func(n *node) {
+		s.apps.countDowntime(n, func(*container) model.Time { return n.uncountedSince })
 		s.apps.evacuate(n, "its node was lost", false)
 		s.disarm(n.drainTimer)
 		s.disarm(n.backoffTimer)

@@ -95,7 +95,8 @@ func (qt *queueTree) queueStatus(q *queue, held vector, units vec.Units) model.Q
 		Path: q.path(), Policy: q.Spec.Policy, State: q.state(), Leaf: q.isLeaf(), AutoCreated: q.autoCreated,
 		Share: units.Figures(&q.Share), Entitlement: units.Figures(&q.Entitlement), Max: units.Figures(&q.Max),
 		Marked: units.Whole(q.Marked()), Held: units.Whole(&held), Reserved: units.Whole(&q.reserved),
-		UsedSeconds: units.Figures(&history.UsedSeconds), LostSeconds: units.Figures(&history.LostSeconds), StarvedSeconds: history.StarvedSeconds,
+		UsedSeconds: units.Figures(new(history.Used.Seconds())), LostSeconds: units.Figures(new(history.Lost.Seconds())),
+		StarvedSeconds: history.Starved.Seconds(),
 	}
 	q.Report(&status.Usage, units, &q.Share)
 	status.Grants.NodeLocal, status.Grants.RackLocal = history.Grants[onNode], history.Grants[inRack]

@@ -27,6 +27,7 @@ func (s *Scheduler) Reload(cfg *config.Config) (warnings []string, err error) {
 	s.adoptKinds(kinds)
 	s.cluster.useConfig(cfg)
 	s.idlePeriod++
+	s.tree.vacateForReload(root, rp.successors)
 	s.rebuild(root)
 	for _, n := range reserved {
 		n.sortSlices()

@@ -148,6 +148,7 @@ func (q *queue) appendSubtree(all []*queue) []*queue {
 // configure puts a spec in force. The queue's parent must be configured already.
 func (qt *queueTree) configure(q *queue, spec *config.Queue) {
 	q.Configure(spec)
+	q.SetPath(spec.Path, qt.journal)
 	q.rules = q.Policy.Rules(spec)
 	q.configureLimits()
 	q.configureScope()
@@ -226,4 +227,5 @@ func (qt *queueTree) dismantle(q *queue) {
 	qt.disarm(q.idleTimer)
 	q.parent.order.Remove(q, &q.place)
 	qt.forget(q.users)
+	q.Remove()
 }

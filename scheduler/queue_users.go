@@ -95,8 +95,9 @@ func (qt *queueTree) nextUserExpiry() model.Time {
 }
 
 func (qt *queueTree) forgetIdleUsers() {
+	const mostAtOnce = 1024 // After a restart, all idle users expire together.
 	var expired []*userUsage
-	for qt.idleUsers.Len() > qt.config.Metrics.MaxUsers || qt.idleUsers.Len() > 0 && qt.nextUserExpiry() <= qt.now {
+	for qt.idleUsers.Len() > qt.config.Metrics.MaxUsers || qt.idleUsers.Len() > 0 && qt.nextUserExpiry() <= qt.now && len(expired) < mostAtOnce {
 		expired = append(expired, qt.idleUsers.First().Value)
 		qt.idleUsers.Remove(qt.idleUsers.First())
 	}

@@ -30,6 +30,8 @@ type Options struct {
 	// NoDeadlines is for a copy that looks ahead: no timeout, lifetime or drain runs out, unless it
 	// has already.
 	NoDeadlines bool
+	// Durable says that the caller stores the counters: see TakeMetrics.
+	Durable bool
 }
 
 // Scheduler shares a cluster among queues. It is not safe for concurrent use.
@@ -85,6 +87,7 @@ func (s *Scheduler) Config() *config.Config { return s.config }
 // Advance moves the clock, which never goes back, and does what has fallen due.
 func (s *Scheduler) Advance(now model.Time) {
 	s.now = max(s.now, now)
+	s.journal.Advance(s.now)
 	s.runTimers()
 	s.apps.expireGrants()
 	s.tree.forgetIdleUsers()
@@ -95,7 +98,7 @@ func (s *Scheduler) NextDeadline() (model.Time, bool) {
 	if s.cycleDue() {
 		return s.now, true
 	}
-	next := min(s.cycleAt, s.nextTimer(), s.apps.nextGrantExpiry(), s.tree.nextUserExpiry())
+	next := min(s.cycleAt, s.nextTimer(), s.apps.nextGrantExpiry(), s.tree.nextUserExpiry(), s.journal.NextDeadline())
 	return max(next, s.now), next != model.Never
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -20,6 +21,8 @@ type Snapshot struct {
 	// Nodes are in order of arrival, and Apps of admission.
 	Nodes []NodeRecord
 	Apps  []AppRecord
+	// Metrics, which needs Options.Durable, has the stored counters.
+	Metrics *metrics.Stored
 
 	// transient is nil if the records come from a store.
 	transient *transientState

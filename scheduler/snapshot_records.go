@@ -28,6 +28,8 @@ type NodeRecord struct {
 	// DrainAt is when its containers are killed, or 0.
 	DrainAt model.Time
 	Slices  []SliceRecord
+	// UncountedSince, unless 0, is since when its containers have added no resource-seconds.
+	UncountedSince model.Time
 }
 
 // SliceID names a slice for as long as it lasts, whatever its owners come to be called.
@@ -144,7 +146,7 @@ func (s *Scheduler) NodeRecord(id model.NodeID) (NodeRecord, bool) {
 }
 
 func (cl *cluster) nodeRecord(n *node) NodeRecord {
-	r := NodeRecord{Spec: n.Spec, Present: n.present, Draining: n.draining, DrainAt: dueAt(n.drainTimer)}
+	r := NodeRecord{Spec: n.Spec, Present: n.present, Draining: n.draining, DrainAt: dueAt(n.drainTimer), UncountedSince: n.uncountedSince}
 	for _, sl := range n.slices {
 		r.Slices = append(r.Slices, SliceRecord{ID: sl.id, Owners: sl.owners.paths(), Size: cl.kinds.List(&sl.size)})
 	}

@@ -14,13 +14,16 @@ import (
 )
 
 // Restore returns a scheduler with the snapshot's state. Containers are taken as they are, whatever
-// the limits now say. Counters start again from the live apps and containers.
+// the limits now say.
 //
 // If the snapshot was put together from stored records, every node is missing until it is added
 // again or given up. Records that do not fit the rest, because another was set aside, cost as
 // little as they can: an app that cannot go on fails, in the first output, and says why.
 func Restore(snapshot *Snapshot, options Options) (*Scheduler, error) {
-	s := restorer{newScheduler(options, snapshot.Now)}
+	s := restorer{newScheduler(options, snapshot.Now), snapshot.Now}
+	if snapshot.Metrics != nil && snapshot.Metrics.Time != 0 {
+		s.countedUntil = snapshot.Metrics.Time
+	}
 	if snapshot.transient != nil {
 		s.adoptKinds(snapshot.transient.kinds)
 	}
@@ -46,6 +49,7 @@ func Restore(snapshot *Snapshot, options Options) (*Scheduler, error) {
 			casualties = append(casualties, func() { s.apps.finish(a, model.AppFailed, "it could not be restored: "+problem) })
 		}
 	}
+	s.restoreCounters(snapshot.Metrics)
 	for n := range s.cluster.nodesByID.All() {
 		s.cluster.updateNode(n)
 	}
@@ -65,7 +69,11 @@ func Restore(snapshot *Snapshot, options Options) (*Scheduler, error) {
 }
 
 // restorer puts records back into a new scheduler.
-type restorer struct{ *Scheduler }
+type restorer struct {
+	*Scheduler
+	// countedUntil is how far the stored resource-seconds go.
+	countedUntil model.Time
+}
 
 func (s restorer) restoreKinds(snapshot *Snapshot) error {
 	names := map[resource.Name]bool{}
@@ -150,6 +158,9 @@ func (s restorer) restoreNode(r *NodeRecord) *node {
 	n := s.cluster.newNode(r.Spec.ID)
 	n.Spec, n.Capacity, n.draining = r.Spec, s.kinds.Vector(r.Spec.Resources), r.Draining
 	n.idle = n.Capacity
+	if s.journal != nil {
+		n.uncountedSince = r.UncountedSince
+	}
 	for _, record := range r.Slices {
 		sl := &slice{id: record.ID, size: s.kinds.Vector(record.Size)}
 		sl.idle, s.cluster.lastSlice = sl.size, max(s.cluster.lastSlice, sl.id)
@@ -220,7 +231,6 @@ func (s restorer) restoreApp(r *AppRecord) (a *app, problem string) {
 	s.apps.enter(a, leaf)
 	s.apps.enrol(a)
 	s.apps.freeFinishedAsks(a)
-	a.Count(model.Counters{ContainersAllocated: uint64(a.AllocatedContainers())})
 	return a, problem
 }
 
@@ -320,6 +330,7 @@ func (s restorer) restoreContainer(c *container, leaf *queue, r *TaskRecord) {
 		s.promises.sync(ns)
 	}
 	k.app.Adopt(cost)
+	s.suspend(c, cost)
 	if extras.Mark != nil {
 		c.mark = &mark{receipt: extras.Mark, due: ordered.Entry[instant, *container]{Value: c}}
 	}

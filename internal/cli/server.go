@@ -32,6 +32,7 @@ func newServerCommand() *cobra.Command {
 		AppExpiry:   server.DefaultExpiry,
 		GrantExpiry: server.DefaultExpiry,
 		FinishedAge: server.DefaultFinishedAge,
+		UsageAge:    server.DefaultUsageAge,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.ConfigPath, "config", "", "the queue `FILE` (default: queues.yaml in the state directory, written if absent)")
@@ -53,6 +54,7 @@ func newServerCommand() *cobra.Command {
 		{&options.AppExpiry, "app-expiry", "fail a driven app that is silent for this long"},
 		{&options.GrantExpiry, "grant-expiry", "end a grant that has not started after this long"},
 		{&options.FinishedAge, "finished-app-age", "forget an app this long after it finished"},
+		{&options.UsageAge, "usage-age", "keep usage history for this long"},
 	}
 	for _, duration := range durations {
 		flags.Var((*durationValue)(duration.value), duration.name, duration.usage)

@@ -95,6 +95,7 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"GetServerInfo":    row(viewers|theMaster|otherMaster, &pb.GetServerInfoRequest{}),
 		"WatchLeadership":  row(everyone&^unauthenticated, &pb.WatchLeadershipRequest{}),
 		"ListQueues":       row(viewers, &pb.ListQueuesRequest{}),
+		"ReportUsage":      row(viewers, &pb.ReportUsageRequest{}),
 		"ListUsers":        row(viewers, &pb.ListUsersRequest{}),
 		"ListNodes":        row(viewers, &pb.ListNodesRequest{}),
 		"GetNode":          row(viewers, &pb.GetNodeRequest{Node: "node-1"}),

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
@@ -21,10 +20,5 @@ func CheckState(ctx context.Context, records *store.Backup) error {
 	if cfg != nil {
 		_, err = state.Open(ctx, records, cfg, scheduler.Options{GrantExpiry: DefaultExpiry}, model.Time(time.Now().UnixNano()))
 	}
-	credentialsErr := auth.CheckRecords(ctx, records)
-	first, isDamage := errors.AsType[*store.DamagedError](err)
-	if second, also := errors.AsType[*store.DamagedError](credentialsErr); isDamage && also {
-		return &store.DamagedError{Keys: append(first.Keys, second.Keys...), Cause: first.Cause}
-	}
-	return errors.Join(err, credentialsErr)
+	return store.JoinDamage(err, auth.CheckRecords(ctx, records))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/server/usage"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -17,6 +18,7 @@ const (
 	DefaultHTTP              = "127.0.0.1:8088"
 	DefaultHeartbeatInterval = 5 * time.Second
 	DefaultExpiry            = 10 * time.Minute
+	DefaultUsageAge          = usage.DefaultAge
 	DefaultFinishedAge       = 7 * 24 * time.Hour
 	DefaultFinishedApps      = 100_000
 )
@@ -60,6 +62,8 @@ type Options struct {
 	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
 	FinishedAge  time.Duration
 	FinishedApps int
+	// UsageAge is how long usage history is kept.
+	UsageAge time.Duration
 	// SubmitRate is how many apps each user may submit in a second; 0 is any number.
 	SubmitRate float64
 

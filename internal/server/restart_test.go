@@ -44,9 +44,6 @@ func TestARestartKeepsWhatRunsAndWhatHasFinished(t *testing.T) {
 		gauges, final := c.gauges(), c.app(done.GetAppId())
 
 		c = c.restart(time.Hour, twoQueues)
-		maps.DeleteFunc(gauges, func(name string, _ float64) bool {
-			return strings.Contains(name, `"root.dev"`) && strings.Contains(name, "user=")
-		}) // An idle user.
 		equal(t, "the gauges, before any node is back", gauges, c.gauges())
 		equal(t, "the finished app", final, c.app(done.GetAppId()))
 		again, err := c.apps.SubmitApp(c.ctx, request)

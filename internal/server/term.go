@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/server/usage"
 	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -142,6 +143,11 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 	if err != nil {
 		return nil, cmp.Or(t.end(), loadError, err)
 	}
+	t.Usage = usage.New(usage.Options{
+		Store: writer, Age: o.UsageAge, Flush: t.Manager.FlushUsage, Logger: o.Logger,
+		Now: func() time.Time { return time.Unix(0, int64(t.Manager.Now())) },
+	})
+	t.workers.Go(func() error { t.Usage.Run(t.ctx); return nil })
 	s.metrics.Lead(uint64(t.Manager.Epoch()))
 	s.leaderState.Set(api.Leadership{Term: &t.Term, Leader: s.advertised()})
 	o.Logger.Info("leading", "cluster", writer.Position().Cluster, "epoch", t.Manager.Epoch(), "loaded_in", time.Since(began).Round(time.Millisecond).String())

@@ -39,7 +39,7 @@ func sampleTotals() *model.Totals {
 		Counters: model.Counters{
 			ContainersAllocated: 14, ContainersReleased: 15, ContainersPreempted: 16,
 			AppsSubmitted: 17, AppsSucceeded: 18, AppsFailed: 19, AppsKilled: 20,
-			MeasuredCPUSeconds: 53, MeasuredMemorySeconds: 54,
+			MeasuredCPU: model.IntegralOfSeconds(53), MeasuredMemory: model.IntegralOfSeconds(54),
 		},
 	}
 	leaf := model.QueueStatus{

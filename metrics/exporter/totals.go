@@ -74,8 +74,8 @@ func writeUsage(t table[usage], withAvailable []row[usage], availableHelp string
 
 	t.series(gauge, "measured_cpu_cores", "Really in use, as nodes last measured: cpu.", func(u *usage) float64 { return u.Measured[vec.CPU] })
 	t.series(gauge, "measured_memory_bytes", "Really in use, as nodes last measured: memory.", func(u *usage) float64 { return u.Measured[vec.Memory] })
-	t.series(counter, "measured_cpu_core_seconds_total", "Measured use over time: cpu.", func(u *usage) float64 { return u.MeasuredCPUSeconds })
-	t.series(counter, "measured_memory_byte_seconds_total", "Measured use over time: memory.", func(u *usage) float64 { return u.MeasuredMemorySeconds })
+	t.series(counter, "measured_cpu_core_seconds_total", "Measured use over time: cpu.", func(u *usage) float64 { return u.MeasuredCPU.Seconds() })
+	t.series(counter, "measured_memory_byte_seconds_total", "Measured use over time: memory.", func(u *usage) float64 { return u.MeasuredMemory.Seconds() })
 
 	t.series(gauge, "pending_containers", "Containers asked for, and not granted.", func(u *usage) float64 { return float64(u.PendingContainers) })
 	t.series(gauge, "allocated_containers", "Live containers.", func(u *usage) float64 { return float64(u.AllocatedContainers) })

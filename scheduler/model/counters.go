@@ -6,13 +6,13 @@ import "github.com/heddle-sched/heddle/resource"
 type Counters struct {
 	AppsSubmitted, AppsSucceeded, AppsFailed, AppsKilled         uint64
 	ContainersPreempted, ContainersReleased, ContainersAllocated uint64
-	// These are the core-seconds and byte-seconds that nodes have measured.
-	MeasuredCPUSeconds, MeasuredMemorySeconds float64
+	// These are the cores and the bytes over time that nodes have measured.
+	MeasuredCPU, MeasuredMemory Integral
 }
 
 // MeasuredSeconds returns the measured resource-seconds by kind.
 func (c *Counters) MeasuredSeconds() Amounts {
-	return Amounts{resource.CPU: c.MeasuredCPUSeconds, resource.Memory: c.MeasuredMemorySeconds}
+	return Amounts{resource.CPU: c.MeasuredCPU.Seconds(), resource.Memory: c.MeasuredMemory.Seconds()}
 }
 
 // Add adds other to c.
@@ -24,8 +24,8 @@ func (c *Counters) Add(other *Counters) {
 	c.AppsSucceeded += other.AppsSucceeded
 	c.AppsFailed += other.AppsFailed
 	c.AppsKilled += other.AppsKilled
-	c.MeasuredCPUSeconds += other.MeasuredCPUSeconds
-	c.MeasuredMemorySeconds += other.MeasuredMemorySeconds
+	c.MeasuredCPU.Add(other.MeasuredCPU)
+	c.MeasuredMemory.Add(other.MeasuredMemory)
 }
 
 // Since returns what has been counted since an earlier reading. A user's counters start again when
@@ -40,12 +40,12 @@ func (c Counters) Since(earlier Counters) Counters {
 		AppsFailed:          since(c.AppsFailed, earlier.AppsFailed),
 		AppsKilled:          since(c.AppsKilled, earlier.AppsKilled),
 
-		MeasuredCPUSeconds:    since(c.MeasuredCPUSeconds, earlier.MeasuredCPUSeconds),
-		MeasuredMemorySeconds: since(c.MeasuredMemorySeconds, earlier.MeasuredMemorySeconds),
+		MeasuredCPU:    c.MeasuredCPU.Since(earlier.MeasuredCPU),
+		MeasuredMemory: c.MeasuredMemory.Since(earlier.MeasuredMemory),
 	}
 }
 
-func since[N uint64 | float64](now, then N) N {
+func since(now, then uint64) uint64 {
 	if now < then {
 		return now
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
@@ -91,14 +93,29 @@ func (c *Container) Ended(exit model.Exit) {
 		if c.signalled && exit.Outcome != model.Killed {
 			exit.Outcome = model.Preempted
 		}
-		completion := &heddlev1.Completion{
+		message := &heddlev1.Completion{
 			ContainerId: c.id, Outcome: wire.Outcomes.Value(exit.Outcome), ExitCode: exit.Code, Message: protocol.Clip(exit.Message),
 			Workdir: c.workdir,
 		}
 		delete(c.node.live, c.id)
-		c.node.completed[c.id] = completion
-		c.node.report(func(h *heddlev1.Heartbeat) { h.Completed = append(h.Completed, completion) })
+		c.node.completed[c.id] = &completion{message, time.Now()}
+		c.node.report(func(h *heddlev1.Heartbeat) { h.Completed = append(h.Completed, message) })
 	})
+}
+
+// completion is an end that the manager has yet to acknowledge.
+type completion struct {
+	message *heddlev1.Completion
+	ended   time.Time
+}
+
+// unacknowledged returns the completions, each with its age. It needs the node's lock.
+func (n *Node) unacknowledged() (all []*heddlev1.Completion) {
+	for _, c := range n.completed {
+		message := proto.CloneOf(c.message)
+		message.EndedAgo, all = protocol.Duration(time.Since(c.ended)), append(all, message)
+	}
+	return all
 }
 
 func (c *Container) whileLive(change func()) {

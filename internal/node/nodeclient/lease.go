@@ -3,8 +3,6 @@ package nodeclient
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/sleep"
@@ -70,7 +68,7 @@ func (n *Node) StepDown(ctx context.Context) error {
 		}
 	}
 	n.mu.Lock()
-	last := &heddlev1.Register{Completed: slices.Collect(maps.Values(n.completed))}
+	last := &heddlev1.Register{Completed: n.unacknowledged()}
 	n.mu.Unlock()
 	last.Instance, last.Node = n.options.Instance.id, &heddlev1.NodeSpec{Name: string(n.options.Spec.ID)}
 	shorten(last)

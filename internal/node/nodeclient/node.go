@@ -85,7 +85,7 @@ type Node struct {
 	mu   sync.Mutex
 	live map[string]*Container
 	// completed holds each completion until it is acknowledged.
-	completed map[string]*heddlev1.Completion
+	completed map[string]*completion
 	problem   string
 	// outbox is nil between streams. What changes then needs no message: Register states it.
 	outbox *outbox
@@ -104,7 +104,7 @@ func New(client heddlev1.NodeServiceClient, options Options) *Node {
 	}
 	return &Node{
 		client: client, options: options,
-		live: map[string]*Container{}, completed: map[string]*heddlev1.Completion{},
+		live: map[string]*Container{}, completed: map[string]*completion{},
 	}
 }
 

@@ -299,6 +299,13 @@ func TestRegisteringAgainStatesLiveContainersAndUnacknowledgedEnds(t *testing.T)
 		b.SetHealth("too hot")
 
 		l, second := b.accept(1, acknowledge("sent", "unsent"))
+		ages := map[string]time.Duration{}
+		for _, c := range second.GetCompleted() {
+			ages[c.GetContainerId()], c.EndedAgo = c.GetEndedAgo().AsDuration(), nil
+		}
+		if ages["unsent"] <= 0 || ages["sent"] <= ages["unsent"] {
+			t.Errorf("they ended %v ago; want sent before unsent, and both before now", ages)
+		}
 		wantEqual(t, &heddlev1.Register{
 			Node: first.GetNode(), Instance: first.GetInstance(), Sequence: first.GetSequence() + 1, Health: &heddlev1.Health{Problem: "too hot"},
 			Running:   []*heddlev1.RunningContainer{{ContainerId: "live"}},

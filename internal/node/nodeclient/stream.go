@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -155,7 +153,7 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 		Instance:   n.options.Instance.id,
 		TakesInput: n.options.TakesInput,
 		Sequence:   n.options.Instance.streams.Add(1),
-		Completed:  slices.Collect(maps.Values(n.completed)),
+		Completed:  n.unacknowledged(),
 		Health:     &heddlev1.Health{Problem: n.problem},
 		LastSeen:   n.options.Membership.LastSeen(),
 	}

@@ -40,6 +40,8 @@ func (f *filler) special(of any) any {
 		return [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU}
 	case model.Indexes:
 		return model.NewIndexes(model.IndexRange{First: 3, Last: 5}, model.IndexRange{First: 9, Last: 9})
+	case model.Integral:
+		return model.IntegralOfSeconds(float64(f.next()) + .5)
 	case config.Path:
 		return config.Root.Child(fmt.Sprint("q", f.next()))
 	}

@@ -148,8 +148,8 @@ func readUsage(totals *model.Totals, m *heddlev1.Usage) model.Usage {
 			ContainersReleased:  m.GetContainersReleased(),
 			ContainersPreempted: m.GetContainersPreempted(),
 
-			MeasuredCPUSeconds:    seconds[resource.CPU],
-			MeasuredMemorySeconds: seconds[resource.Memory],
+			MeasuredCPU:    model.IntegralOfSeconds(seconds[resource.CPU]),
+			MeasuredMemory: model.IntegralOfSeconds(seconds[resource.Memory]),
 		},
 	}
 }

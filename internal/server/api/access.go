@@ -74,6 +74,7 @@ func accessRules() map[string]rule {
 		heddlev1.AdminService_WatchLeadership_FullMethodName:  {viewers | anyMaster | anyNode, never},
 		heddlev1.AdminService_ListQueues_FullMethodName:       {viewers, never},
 		heddlev1.AdminService_ListUsers_FullMethodName:        {viewers, never},
+		heddlev1.AdminService_ReportUsage_FullMethodName:      {viewers, never},
 		heddlev1.AdminService_ListNodes_FullMethodName:        {viewers, never},
 		heddlev1.AdminService_GetNode_FullMethodName:          {viewers, never},
 		heddlev1.AdminService_ListReservations_FullMethodName: {viewers, never},

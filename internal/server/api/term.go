@@ -17,6 +17,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/logrelay"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/server/usage"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -26,6 +27,7 @@ type Term struct {
 	Reloader *reload.Reloader
 	Store    *store.Term
 	History  *history.Term
+	Usage    *usage.History
 	// Credentials is nil with --insecure.
 	Credentials *auth.Registry
 	Logs        logrelay.Relay

@@ -129,6 +129,9 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 	if n != nil && n.instance == r.instance && r.sequence < n.sequence {
 		return ErrSuperseded
 	}
+	if m.core.AwaitsDowntime(r.spec.ID) {
+		m.core.CountDowntime(r.spec.ID, r.endedAgo())
+	}
 	if err := m.core.AddNode(r.spec); err != nil {
 		return wire.Within("node", err)
 	}

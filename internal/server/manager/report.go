@@ -3,6 +3,7 @@ package manager
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
@@ -28,6 +29,7 @@ type completion struct {
 	// text is the id as the node wrote it.
 	text string
 	exit model.Exit
+	ago  time.Duration
 }
 
 type measurement struct {
@@ -125,7 +127,7 @@ func (r *report) addCompletions(completed []*heddlev1.Completion) {
 		default:
 		}
 		if r.accept("completed", i, err) {
-			r.completed = append(r.completed, completion{id: id, text: m.GetContainerId(), exit: exit})
+			r.completed = append(r.completed, completion{id: id, text: m.GetContainerId(), exit: exit, ago: max(m.GetEndedAgo().AsDuration(), 0)})
 			r.addWorkdir(id, m.GetWorkdir())
 			if last := m.GetMeasurement(); last != nil {
 				r.measured = append(r.measured, measurement{id, wire.ReadMeasurement(last)})
@@ -161,4 +163,16 @@ func (r *report) ending() []model.ContainerID {
 		ids[i] = r.completed[i].id
 	}
 	return ids
+}
+
+// endedAgo returns how long ago each container ended, which is 0 for those that run.
+func (r *report) endedAgo() map[model.ContainerID]time.Duration {
+	ended := make(map[model.ContainerID]time.Duration, len(r.started)+len(r.completed))
+	for _, id := range r.started {
+		ended[id] = 0
+	}
+	for _, c := range r.completed {
+		ended[c.id] = c.ago
+	}
+	return ended
 }

@@ -37,7 +37,8 @@ type publisher struct {
 	building chan struct{}
 }
 
-// View returns a view with every change that was answered before the call.
+// View returns a view with every change that was answered before the call. No crash takes its
+// counters back.
 func (m *Manager) View(ctx context.Context) (*View, error) {
 	p := &m.publisher
 	version, oldest := p.version.Load(), time.Now().Add(-maxViewAge)
@@ -60,7 +61,8 @@ func (m *Manager) View(ctx context.Context) (*View, error) {
 			return nil, err
 		}
 	}
-	view, err := query(ctx, m, func() (*View, error) {
+	view, err := storedQuery(ctx, m, func() (*View, error) {
+		m.recorder.ShowCounters()
 		view := &View{Config: m.core.Config(), version: p.version.Load(), built: time.Now()}
 		view.Totals = m.core.Totals()
 		if lost := len(m.lost.byID); lost > 0 {
@@ -81,6 +83,15 @@ func (m *Manager) RecentView(ctx context.Context) (*View, error) {
 		return view, nil
 	}
 	return m.View(ctx)
+}
+
+// FlushUsage returns once all usage until now is in the store.
+func (m *Manager) FlushUsage(ctx context.Context) error {
+	_, err := storedQuery(ctx, m, func() (struct{}, error) {
+		m.recorder.ShowCounters()
+		return struct{}{}, nil
+	})
+	return err
 }
 
 // Ping returns once the loop has turned.

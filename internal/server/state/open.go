@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/server/usage"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -43,11 +44,15 @@ type Opened struct {
 // sense, a *store.DamagedError names all that do.
 func Open(ctx context.Context, source Source, cfg *config.Config, options scheduler.Options, now model.Time) (*Opened, error) {
 	l := &loader{snapshot: scheduler.Snapshot{Config: cfg, Now: now}, apps: map[model.AppID]*loadedApp{}}
-	if err := l.load(ctx, source); err != nil {
+	loadErr := l.load(ctx, source)
+	epoch := max(options.Epoch, l.epoch+1)
+	counters, stored, err := usage.Open(ctx, source, epoch)
+	if err := store.JoinDamage(loadErr, err); err != nil {
 		return nil, err
 	}
+	l.snapshot.Metrics, options.Durable = stored, true
 	r := &Recorder{
-		epoch: max(options.Epoch, l.epoch+1), live: map[model.AppID]*App{}, processes: map[model.ContainerID]*heddlev1.Process{},
+		epoch: epoch, counters: counters, live: map[model.AppID]*App{}, processes: map[model.ContainerID]*heddlev1.Process{},
 		staleNodes: map[model.NodeID]bool{}, staleQueues: map[config.Path]bool{},
 	}
 	r.notes = maps.Clone(l.notes)
@@ -60,7 +65,6 @@ func Open(ctx context.Context, source Source, cfg *config.Config, options schedu
 		r.delete(key)
 	}
 	l.snapshot.Apps, options.Epoch = opened.Records, r.epoch
-	var err error
 	r.core, err = scheduler.Restore(&l.snapshot, options)
 	if err != nil {
 		return nil, err

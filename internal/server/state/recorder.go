@@ -11,6 +11,7 @@ import (
 	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/server/usage"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -70,8 +71,9 @@ type App struct {
 // Recorder follows a core, and collects the changes that keep the store in step with it. It belongs
 // to whoever drives the core.
 type Recorder struct {
-	core  *scheduler.Scheduler
-	epoch model.Epoch
+	core     *scheduler.Scheduler
+	epoch    model.Epoch
+	counters *usage.Recorder
 	// lastApp is the highest id that has been given out.
 	lastApp model.AppID
 	// lastContainer is the highest serial that has been granted in this epoch.
@@ -114,6 +116,13 @@ func (r *Recorder) Add(changes ...store.Change) { r.changes = append(r.changes, 
 
 // Fence makes sure that the next Take has something to commit, which only the leader can.
 func (r *Recorder) Fence() { r.staleCluster = true }
+
+// ShowCounters makes sure that no later leader counts less than the core has now, once the next Take is committed.
+func (r *Recorder) ShowCounters() {
+	if r.core.CountersRun() {
+		r.counters.Shown()
+	}
+}
 
 func (r *Recorder) put(key store.Key, record proto.Message) (size int) {
 	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, record)
@@ -314,7 +323,7 @@ func (r *Recorder) Take() []store.Change {
 	if len(r.staleNodes)+len(r.staleQueues) > 0 {
 		r.refreshCluster()
 	}
-	changes := r.changes
+	changes := r.counters.Append(r.changes, new(r.core.TakeMetrics()))
 	r.changes, r.bytes, r.staleCluster, r.staleApps, r.staleContainers = nil, 0, false, nil, r.staleContainers[:0]
 	return changes
 }

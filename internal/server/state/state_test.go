@@ -62,6 +62,7 @@ var alike = cmp.Options{
 	cmpopts.EquateEmpty(), protocmp.Transform(),
 	cmpopts.IgnoreUnexported(scheduler.Snapshot{}, scheduler.TaskRecord{}, state.App{}),
 	cmpopts.IgnoreFields(scheduler.Snapshot{}, "Config", "Queues"),
+	cmpopts.IgnoreFields(scheduler.NodeRecord{}, "UncountedSince"), // A restart sets it.
 	// The groups are compared as they were admitted, in Asks.
 	cmpopts.IgnoreFields(model.Job{}, "Tasks", "Master"),
 	cmp.FilterValues(func(x, y *model.TaskGroup) bool { return x != nil && y != nil && x.Name != "" }, cmp.Comparer(func(x, y *model.TaskGroup) bool {
@@ -112,7 +113,7 @@ func TestWhatIsOpenedIsWhatWasRecorded(t *testing.T) {
 		}
 		w.checkThatNothingIsLeftBehind()
 	}
-	want := []string{"ask", "attempts", "cluster", "ended", "failed", "final", "host", "job", "node", "progress", "queue", "receipt", "standing", "task"}
+	want := []string{"ask", "attempts", "cluster", "counters", "ended", "failed", "final", "host", "job", "node", "progress", "queue", "receipt", "standing", "task", "usage"}
 	if got := slices.Sorted(maps.Keys(kinds)); !slices.Equal(got, want) {
 		t.Errorf("the histories made records of kinds %v, so not all of %v were tried", got, want)
 	}
@@ -128,7 +129,7 @@ func (w *world) checkThatNothingIsLeftBehind() {
 	}
 	w.commit()
 	for key := range w.store.Records() {
-		if key != "cluster" && !strings.HasPrefix(string(key), "node/") {
+		if kind, _, _ := strings.Cut(string(key), "/"); !slices.Contains([]string{"cluster", "node", "counters", "usage"}, kind) {
 			w.t.Fatalf("every app has gone, and %s is still stored", key)
 		}
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -82,4 +83,13 @@ func ShellWord(text string) string {
 
 func printable(text string) bool {
 	return strings.ToValidUTF8(text, "") == text && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
+}
+
+// JoinDamage is errors.Join, but makes one *DamagedError of two, so that it names all the damage.
+func JoinDamage(a, b error) error {
+	first, isDamage := errors.AsType[*DamagedError](a)
+	if second, also := errors.AsType[*DamagedError](b); isDamage && also {
+		return &DamagedError{Keys: slices.Concat(first.Keys, second.Keys), Cause: first.Cause}
+	}
+	return errors.Join(a, b)
 }

@@ -67,7 +67,9 @@ func TestSubmitACommandAndWalkAway(t *testing.T) {
 	s.server.crash()
 	s.startServer()
 	eventually(t, "the same directory", func() bool { return s.tasks(fresh)[0].Workdir == dir })
-	eventually(t, "its creation", func() bool { return !errors.Is(os.WriteFile(filepath.Join(dir, "released"), nil, 0o600), os.ErrNotExist) })
+	eventually(t, "its creation", func() bool {
+		return !errors.Is(os.WriteFile(filepath.Join(dir, "released"), nil, 0o600), os.ErrNotExist)
+	})
 	s.heddle("wait", fresh, here).succeed()
 	s.heddle("wait", here, s.submit("exit 3")).exitsWith(1).expect("app-3 failed")
 }

@@ -2139,7 +2139,7 @@ var File_heddle_v1_admin_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dheddle/v1/admin_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16heddle/v1/config.proto\x1a\x1bheddle/v1/config_plan.proto\x1a\x14heddle/v1/node.proto\x1a\x15heddle/v1/queue.proto\x1a\x19heddle/v1/resources.proto\"\x16\n" +
+	"\x1dheddle/v1/admin_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16heddle/v1/config.proto\x1a\x1bheddle/v1/config_plan.proto\x1a\x14heddle/v1/node.proto\x1a\x15heddle/v1/queue.proto\x1a\x19heddle/v1/resources.proto\x1a\x15heddle/v1/usage.proto\"\x16\n" +
 	"\x14GetServerInfoRequest\"\xb3\x04\n" +
 	"\x15GetServerInfoResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x14\n" +
@@ -2268,13 +2268,14 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\"[\n" +
 	"\x11GetConfigResponse\x122\n" +
 	"\aversion\x18\x01 \x01(\v2\x18.heddle.v1.ConfigVersionR\aversion\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\fR\x04text2\xa1\f\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text2\xf6\f\n" +
 	"\fAdminService\x12W\n" +
 	"\rGetServerInfo\x12\x1f.heddle.v1.GetServerInfoRequest\x1a .heddle.v1.GetServerInfoResponse\"\x03\x90\x02\x01\x12_\n" +
 	"\x0fWatchLeadership\x12!.heddle.v1.WatchLeadershipRequest\x1a\".heddle.v1.WatchLeadershipResponse\"\x03\x90\x02\x010\x01\x12N\n" +
 	"\n" +
 	"ListQueues\x12\x1c.heddle.v1.ListQueuesRequest\x1a\x1d.heddle.v1.ListQueuesResponse\"\x03\x90\x02\x01\x12K\n" +
-	"\tListUsers\x12\x1b.heddle.v1.ListUsersRequest\x1a\x1c.heddle.v1.ListUsersResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\tListUsers\x12\x1b.heddle.v1.ListUsersRequest\x1a\x1c.heddle.v1.ListUsersResponse\"\x03\x90\x02\x01\x12S\n" +
+	"\vReportUsage\x12\x1d.heddle.v1.ReportUsageRequest\x1a\x1e.heddle.v1.ReportUsageResponse\"\x03\x90\x02\x010\x01\x12K\n" +
 	"\tListNodes\x12\x1b.heddle.v1.ListNodesRequest\x1a\x1c.heddle.v1.ListNodesResponse\"\x03\x90\x02\x01\x12E\n" +
 	"\aGetNode\x12\x19.heddle.v1.GetNodeRequest\x1a\x1a.heddle.v1.GetNodeResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tDrainNode\x12\x1b.heddle.v1.DrainNodeRequest\x1a\x1c.heddle.v1.DrainNodeResponse\x12Q\n" +
@@ -2358,6 +2359,8 @@ var file_heddle_v1_admin_service_proto_goTypes = []any{
 	(*ConfigStatus)(nil),               // 48: heddle.v1.ConfigStatus
 	(*ConfigProposal)(nil),             // 49: heddle.v1.ConfigProposal
 	(*ConfigPlan)(nil),                 // 50: heddle.v1.ConfigPlan
+	(*ReportUsageRequest)(nil),         // 51: heddle.v1.ReportUsageRequest
+	(*ReportUsageResponse)(nil),        // 52: heddle.v1.ReportUsageResponse
 }
 var file_heddle_v1_admin_service_proto_depIdxs = []int32{
 	38, // 0: heddle.v1.GetServerInfoResponse.start_time:type_name -> google.protobuf.Timestamp
@@ -2391,42 +2394,44 @@ var file_heddle_v1_admin_service_proto_depIdxs = []int32{
 	2,  // 28: heddle.v1.AdminService.WatchLeadership:input_type -> heddle.v1.WatchLeadershipRequest
 	4,  // 29: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
 	6,  // 30: heddle.v1.AdminService.ListUsers:input_type -> heddle.v1.ListUsersRequest
-	8,  // 31: heddle.v1.AdminService.ListNodes:input_type -> heddle.v1.ListNodesRequest
-	10, // 32: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
-	12, // 33: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
-	14, // 34: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
-	16, // 35: heddle.v1.AdminService.ForgetNode:input_type -> heddle.v1.ForgetNodeRequest
-	18, // 36: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
-	20, // 37: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
-	22, // 38: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
-	24, // 39: heddle.v1.AdminService.BackupState:input_type -> heddle.v1.BackupStateRequest
-	26, // 40: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
-	28, // 41: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
-	30, // 42: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
-	32, // 43: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
-	34, // 44: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
-	36, // 45: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
-	1,  // 46: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
-	3,  // 47: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
-	5,  // 48: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
-	7,  // 49: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
-	9,  // 50: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
-	11, // 51: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
-	13, // 52: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
-	15, // 53: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
-	17, // 54: heddle.v1.AdminService.ForgetNode:output_type -> heddle.v1.ForgetNodeResponse
-	19, // 55: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
-	21, // 56: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
-	23, // 57: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
-	25, // 58: heddle.v1.AdminService.BackupState:output_type -> heddle.v1.BackupStateResponse
-	27, // 59: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
-	29, // 60: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
-	31, // 61: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
-	33, // 62: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
-	35, // 63: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
-	37, // 64: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
-	46, // [46:65] is the sub-list for method output_type
-	27, // [27:46] is the sub-list for method input_type
+	51, // 31: heddle.v1.AdminService.ReportUsage:input_type -> heddle.v1.ReportUsageRequest
+	8,  // 32: heddle.v1.AdminService.ListNodes:input_type -> heddle.v1.ListNodesRequest
+	10, // 33: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
+	12, // 34: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
+	14, // 35: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
+	16, // 36: heddle.v1.AdminService.ForgetNode:input_type -> heddle.v1.ForgetNodeRequest
+	18, // 37: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
+	20, // 38: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
+	22, // 39: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
+	24, // 40: heddle.v1.AdminService.BackupState:input_type -> heddle.v1.BackupStateRequest
+	26, // 41: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
+	28, // 42: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
+	30, // 43: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
+	32, // 44: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
+	34, // 45: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
+	36, // 46: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
+	1,  // 47: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
+	3,  // 48: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
+	5,  // 49: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
+	7,  // 50: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
+	52, // 51: heddle.v1.AdminService.ReportUsage:output_type -> heddle.v1.ReportUsageResponse
+	9,  // 52: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
+	11, // 53: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
+	13, // 54: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
+	15, // 55: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
+	17, // 56: heddle.v1.AdminService.ForgetNode:output_type -> heddle.v1.ForgetNodeResponse
+	19, // 57: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
+	21, // 58: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
+	23, // 59: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
+	25, // 60: heddle.v1.AdminService.BackupState:output_type -> heddle.v1.BackupStateResponse
+	27, // 61: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
+	29, // 62: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
+	31, // 63: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
+	33, // 64: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
+	35, // 65: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
+	37, // 66: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
+	47, // [47:67] is the sub-list for method output_type
+	27, // [27:47] is the sub-list for method input_type
 	27, // [27:27] is the sub-list for extension type_name
 	27, // [27:27] is the sub-list for extension extendee
 	0,  // [0:27] is the sub-list for field type_name
@@ -2442,6 +2447,7 @@ func file_heddle_v1_admin_service_proto_init() {
 	file_heddle_v1_node_proto_init()
 	file_heddle_v1_queue_proto_init()
 	file_heddle_v1_resources_proto_init()
+	file_heddle_v1_usage_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

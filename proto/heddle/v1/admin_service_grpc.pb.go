@@ -23,6 +23,7 @@ const (
 	AdminService_WatchLeadership_FullMethodName    = "/heddle.v1.AdminService/WatchLeadership"
 	AdminService_ListQueues_FullMethodName         = "/heddle.v1.AdminService/ListQueues"
 	AdminService_ListUsers_FullMethodName          = "/heddle.v1.AdminService/ListUsers"
+	AdminService_ReportUsage_FullMethodName        = "/heddle.v1.AdminService/ReportUsage"
 	AdminService_ListNodes_FullMethodName          = "/heddle.v1.AdminService/ListNodes"
 	AdminService_GetNode_FullMethodName            = "/heddle.v1.AdminService/GetNode"
 	AdminService_DrainNode_FullMethodName          = "/heddle.v1.AdminService/DrainNode"
@@ -57,6 +58,9 @@ type AdminServiceClient interface {
 	ListQueues(ctx context.Context, in *ListQueuesRequest, opts ...grpc.CallOption) (*ListQueuesResponse, error)
 	// ListUsers returns what each user has in each queue, in the order of ListQueues, then by name.
 	ListUsers(ctx context.Context, in *ListUsersRequest, opts ...grpc.CallOption) (*ListUsersResponse, error)
+	// ReportUsage streams who used what between two times. It covers all that happened before the call,
+	// and any caller may use it. A server works on two reports at a time, of up to 500,000 rows each.
+	ReportUsage(ctx context.Context, in *ReportUsageRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReportUsageResponse], error)
 	// ListNodes returns nodes by name.
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
 	// GetNode returns one node.
@@ -152,6 +156,25 @@ func (c *adminServiceClient) ListUsers(ctx context.Context, in *ListUsersRequest
 	return out, nil
 }
 
+func (c *adminServiceClient) ReportUsage(ctx context.Context, in *ReportUsageRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReportUsageResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[1], AdminService_ReportUsage_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ReportUsageRequest, ReportUsageResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_ReportUsageClient = grpc.ServerStreamingClient[ReportUsageResponse]
+
 func (c *adminServiceClient) ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListNodesResponse)
@@ -234,7 +257,7 @@ func (c *adminServiceClient) Audit(ctx context.Context, in *AuditRequest, opts .
 
 func (c *adminServiceClient) BackupState(ctx context.Context, in *BackupStateRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupStateResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[1], AdminService_BackupState_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &AdminService_ServiceDesc.Streams[2], AdminService_BackupState_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -328,6 +351,9 @@ type AdminServiceServer interface {
 	ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error)
 	// ListUsers returns what each user has in each queue, in the order of ListQueues, then by name.
 	ListUsers(context.Context, *ListUsersRequest) (*ListUsersResponse, error)
+	// ReportUsage streams who used what between two times. It covers all that happened before the call,
+	// and any caller may use it. A server works on two reports at a time, of up to 500,000 rows each.
+	ReportUsage(*ReportUsageRequest, grpc.ServerStreamingServer[ReportUsageResponse]) error
 	// ListNodes returns nodes by name.
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
 	// GetNode returns one node.
@@ -385,6 +411,9 @@ func (UnimplementedAdminServiceServer) ListQueues(context.Context, *ListQueuesRe
 }
 func (UnimplementedAdminServiceServer) ListUsers(context.Context, *ListUsersRequest) (*ListUsersResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListUsers not implemented")
+}
+func (UnimplementedAdminServiceServer) ReportUsage(*ReportUsageRequest, grpc.ServerStreamingServer[ReportUsageResponse]) error {
+	return status.Error(codes.Unimplemented, "method ReportUsage not implemented")
 }
 func (UnimplementedAdminServiceServer) ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNodes not implemented")
@@ -516,6 +545,17 @@ func _AdminService_ListUsers_Handler(srv interface{}, ctx context.Context, dec f
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _AdminService_ReportUsage_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ReportUsageRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AdminServiceServer).ReportUsage(m, &grpc.GenericServerStream[ReportUsageRequest, ReportUsageResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type AdminService_ReportUsageServer = grpc.ServerStreamingServer[ReportUsageResponse]
 
 func _AdminService_ListNodes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListNodesRequest)
@@ -860,6 +900,11 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchLeadership",
 			Handler:       _AdminService_WatchLeadership_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "ReportUsage",
+			Handler:       _AdminService_ReportUsage_Handler,
 			ServerStreams: true,
 		},
 		{

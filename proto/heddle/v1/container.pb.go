@@ -124,7 +124,10 @@ type Completion struct {
 	// From a node, the directory that the process ran in. It may be left out.
 	Workdir string `protobuf:"bytes,12,opt,name=workdir,proto3" json:"workdir,omitempty"`
 	// From a node, the container's last measurement, whose container_id may be left out.
-	Measurement   *Measurement `protobuf:"bytes,18,opt,name=measurement,proto3" json:"measurement,omitempty"`
+	Measurement *Measurement `protobuf:"bytes,18,opt,name=measurement,proto3" json:"measurement,omitempty"`
+	// In a Register, how long ago it ended, so that a manager which was down counts no more usage than
+	// there was. Left out, it has only just ended.
+	EndedAgo      *durationpb.Duration `protobuf:"bytes,24,opt,name=ended_ago,json=endedAgo,proto3" json:"ended_ago,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -204,6 +207,13 @@ func (x *Completion) GetWorkdir() string {
 func (x *Completion) GetMeasurement() *Measurement {
 	if x != nil {
 		return x.Measurement
+	}
+	return nil
+}
+
+func (x *Completion) GetEndedAgo() *durationpb.Duration {
+	if x != nil {
+		return x.EndedAgo
 	}
 	return nil
 }
@@ -523,7 +533,7 @@ var File_heddle_v1_container_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_container_proto_rawDesc = "" +
 	"\n" +
-	"\x19heddle/v1/container.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x01\n" +
+	"\x19heddle/v1/container.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x02\n" +
 	"\n" +
 	"Completion\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
@@ -532,7 +542,8 @@ const file_heddle_v1_container_proto_rawDesc = "" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x10\n" +
 	"\x03ask\x18\x05 \x01(\tR\x03ask\x12\x18\n" +
 	"\aworkdir\x18\f \x01(\tR\aworkdir\x128\n" +
-	"\vmeasurement\x18\x12 \x01(\v2\x16.heddle.v1.MeasurementR\vmeasurement\"\xab\x02\n" +
+	"\vmeasurement\x18\x12 \x01(\v2\x16.heddle.v1.MeasurementR\vmeasurement\x126\n" +
+	"\tended_ago\x18\x18 \x01(\v2\x19.google.protobuf.DurationR\bendedAgo\"\xab\x02\n" +
 	"\vMeasurement\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x124\n" +
 	"\bcpu_time\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\acpuTime\x12*\n" +
@@ -595,16 +606,17 @@ var file_heddle_v1_container_proto_goTypes = []any{
 var file_heddle_v1_container_proto_depIdxs = []int32{
 	0, // 0: heddle.v1.Completion.outcome:type_name -> heddle.v1.Outcome
 	2, // 1: heddle.v1.Completion.measurement:type_name -> heddle.v1.Measurement
-	7, // 2: heddle.v1.Measurement.cpu_time:type_name -> google.protobuf.Duration
-	7, // 3: heddle.v1.Measurement.period:type_name -> google.protobuf.Duration
-	7, // 4: heddle.v1.Measurement.period_cpu_time:type_name -> google.protobuf.Duration
-	8, // 5: heddle.v1.Mark.kill_time:type_name -> google.protobuf.Timestamp
-	7, // 6: heddle.v1.Mark.grace:type_name -> google.protobuf.Duration
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	7, // 2: heddle.v1.Completion.ended_ago:type_name -> google.protobuf.Duration
+	7, // 3: heddle.v1.Measurement.cpu_time:type_name -> google.protobuf.Duration
+	7, // 4: heddle.v1.Measurement.period:type_name -> google.protobuf.Duration
+	7, // 5: heddle.v1.Measurement.period_cpu_time:type_name -> google.protobuf.Duration
+	8, // 6: heddle.v1.Mark.kill_time:type_name -> google.protobuf.Timestamp
+	7, // 7: heddle.v1.Mark.grace:type_name -> google.protobuf.Duration
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_container_proto_init() }

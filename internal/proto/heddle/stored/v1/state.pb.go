@@ -106,7 +106,9 @@ type Node struct {
 	// The longest node expiry under which it may hold a lease, in nanoseconds.
 	LeaseExpiry int64 `protobuf:"varint,8,opt,name=lease_expiry,json=leaseExpiry,proto3" json:"lease_expiry,omitempty"`
 	// Containers that were killed and may still run there, and whose tasks are to run again.
-	Stopping      []*Stopping `protobuf:"bytes,9,rep,name=stopping,proto3" json:"stopping,omitempty"`
+	Stopping []*Stopping `protobuf:"bytes,9,rep,name=stopping,proto3" json:"stopping,omitempty"`
+	// Since when its containers have added no resource-seconds, until it reports after a restart.
+	UncountedTime int64 `protobuf:"varint,16,opt,name=uncounted_time,json=uncountedTime,proto3" json:"uncounted_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -202,6 +204,13 @@ func (x *Node) GetStopping() []*Stopping {
 		return x.Stopping
 	}
 	return nil
+}
+
+func (x *Node) GetUncountedTime() int64 {
+	if x != nil {
+		return x.UncountedTime
+	}
+	return 0
 }
 
 // Stopping is a container whose end its node has yet to report.
@@ -1623,7 +1632,7 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\aCluster\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x19\n" +
 	"\blast_app\x18\x02 \x01(\x04R\alastApp\x12%\n" +
-	"\x0elast_container\x18\x03 \x01(\x04R\rlastContainer\"\xd0\x02\n" +
+	"\x0elast_container\x18\x03 \x01(\x04R\rlastContainer\"\xf7\x02\n" +
 	"\x04Node\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04spec\x12\x18\n" +
 	"\apresent\x18\x02 \x01(\bR\apresent\x12\x1a\n" +
@@ -1634,7 +1643,8 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\tlost_time\x18\x06 \x01(\x03R\blostTime\x12!\n" +
 	"\fdirectory_id\x18\a \x01(\tR\vdirectoryId\x12!\n" +
 	"\flease_expiry\x18\b \x01(\x03R\vleaseExpiry\x126\n" +
-	"\bstopping\x18\t \x03(\v2\x1a.heddle.stored.v1.StoppingR\bstopping\"g\n" +
+	"\bstopping\x18\t \x03(\v2\x1a.heddle.stored.v1.StoppingR\bstopping\x12%\n" +
+	"\x0euncounted_time\x18\x10 \x01(\x03R\runcountedTime\"g\n" +
 	"\bStopping\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x10\n" +
 	"\x03app\x18\x02 \x01(\x04R\x03app\x12\x10\n" +
