@@ -46,6 +46,7 @@ func dividable(node yamldoc.Node, parent *Queue) bool {
 // settings reads the keys that every queue and template may have, over what it inherits.
 func (p *parser) settings(fields yamldoc.Fields, queue *Queue) {
 	queue.Policy = yamldoc.Enum(fields.Get("policy"), queue.Policy, Capacity, Fair, FIFO)
+	queue.Order = yamldoc.Enum(fields.Get("order"), queue.Order, Oldest, Shortest)
 	queue.Strict = fields.Get("strict").Bool(queue.Strict)
 	readState(fields.Get("state"), queue)
 	queue.Max = p.size(fields.Get("max"))

@@ -11,7 +11,7 @@ import (
 const nameRemedy = "use 1 to 255 letters, digits, - and _"
 
 func queueFields(node yamldoc.Node) yamldoc.Fields {
-	return node.Fields("queues", "policy", "guarantee", "weight", "max", "strict", "state",
+	return node.Fields("queues", "policy", "guarantee", "weight", "max", "order", "strict", "state",
 		"maxContainer", "maxApps", "maxRunningApps", "maxLifetime", "maxPriority", "maxMasterShare",
 		"users", "acl", "preemption", "autoCreate", "formerly")
 }

@@ -17,6 +17,15 @@ const (
 	FIFO     Policy = "fifo"
 )
 
+// Order says which of a leaf's apps goes first, where its policy would go by age.
+type Order string
+
+// The orders.
+const (
+	Oldest   Order = "oldest"
+	Shortest Order = "shortest"
+)
+
 // User is the name of whoever owns an app.
 type User string
 
@@ -67,7 +76,8 @@ type Queue struct {
 	Formerly Path
 
 	Policy Policy // inherited
-	// Strict is inherited, and has effect in leaves.
+	// Order and Strict are inherited, and have effect in leaves.
+	Order Order
 	Strict bool
 	// Stopped is inherited: a stopped queue takes no new apps, and finishes those it has.
 	Stopped bool

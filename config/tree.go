@@ -46,6 +46,7 @@ func (q *Queue) Heir(path Path) *Queue {
 	return &Queue{
 		Path:           path,
 		Policy:         q.Policy,
+		Order: q.Order,
 		Strict:         q.Strict,
 		Stopped:        q.Stopped,
 		Weight:         1,

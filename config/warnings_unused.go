@@ -61,6 +61,7 @@ func (w *warner) leafSettings() []leafSetting {
 		return "", ""
 	}
 	return []leafSetting{
+		{"order", differs(func(q *Queue) Order { return q.Order }), nil},
 		{"strict", differs(func(q *Queue) bool { return q.Strict }), nil},
 		{"maxLifetime", differs(func(q *Queue) int64 { return int64(q.MaxLifetime) }), nil},
 		{"maxPriority", differs(func(q *Queue) int32 { return *cmp.Or(q.MaxPriority, new(int32(-1))) }), nil},

@@ -17,4 +17,5 @@ steps:
     expect: {apps: {late: {running: 6, reason: held}}, queues: {root.a: {held: {cpu: 2}}}}
   - {at: 139s, expect: {apps: {late: {running: 6}}}}
   - {at: 140s, expect: {apps: {late: {running: 7}}}}
-  - {at: 1h, expect: {apps: {late: {running: 7, reason: held}}}}
+  # The tasks that the holders wait for have outrun every guess, so the room does not stay idle for them.
+  - {at: 1h, expect: {apps: {late: {running: 8}}}}

@@ -8,4 +8,4 @@ steps:
     submit:
       - {name: filler, tasks: [{resources: {cpu: 1}, duration: 50s}, {resources: {cpu: 1}, duration: 100s}, {resources: {cpu: 1}, duration: 150s}, {count: 1000, resources: {cpu: 1}, duration: 200s}]}
   - {at: 1s, submit: [{name: wide, tasks: [{resources: {cpu: 4}}]}]}
-  - {at: 1h, expect: {apps: {wide: {running: 1}}}}
+  - {at: 260s, expect: {apps: {wide: {running: 1, startedAt: 250s}}}}

@@ -76,13 +76,17 @@ type app struct {
 	// result is how a driven app is to finish when its master ends, if it has said.
 	result   Result
 	receipts []model.Receipt
-	lifetime *timer
+	// failures is nil until a task has failed.
+	failures               *failureLog
+	lifetime, avoidedRetry *timer
 
 	listed          ordered.Entry[model.AppID, *app]
 	inLeaf, waiting ordered.Place
 }
 
 type appTransient struct {
+	// shortestFirstAge stands in for its age under order: shortest.
+	shortestFirstAge uint64
 	// bounded says that one of its claims stands only while it ends within its fair share.
 	bounded bool
 }
@@ -111,6 +115,9 @@ func (as *appSet) enter(a *app, leaf *queue) {
 	a.leaf, a.userUsage = leaf, leaf.join(a.user)
 	leaf.apps.Put(a, &a.inLeaf, bySeniority(a.seniority()), ordered.None{})
 	a.entered = true
+	if a.shortestFirstAge == 0 {
+		a.shortestFirstAge = as.tree.shortestFirstAge(a)
+	}
 	a.Enter(as.now, &leaf.QueueMetrics, a.user)
 	as.tree.carryMaster(a, 1)
 	as.backlog.updateYield(a.userUsage)
@@ -132,7 +139,7 @@ func (as *appSet) leave(a *app) {
 
 func (qt *queueTree) carryMaster(a *app, sign int) {
 	if master := a.master(); master != nil && master.running > 0 {
-		a.leaf.countMaster(&master.cost, sign)
+		a.countMaster(&master.cost, sign)
 	}
 	qt.usageChanged(a)
 }
@@ -193,6 +200,10 @@ func (as *appSet) finish(a *app, state model.AppState, message string) {
 	as.noteUnrun(a)
 	as.withdraw(a)
 	as.disarm(a.lifetime)
+	if a.failures != nil {
+		as.countAllAvoided(a, -1)
+		as.disarm(a.avoidedRetry)
+	}
 	status := a.status(&as.kinds)
 	status.State, status.Message, status.Ended, status.ExitCode = state, message, as.now, a.exitCode
 	as.output.Finished = append(as.output.Finished, status)

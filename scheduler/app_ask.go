@@ -22,6 +22,8 @@ type ask struct {
 	index  int
 	// managed containers are launched by Heddle, and the others by their app.
 	managed, master bool
+	// outlasts is the last planned drain that it would not end before, as of when it was last grouped.
+	outlasts model.Time
 	// prefers says that it names nodes or racks.
 	prefers bool
 
@@ -57,6 +59,10 @@ type askTransient struct {
 	ceilings ceilings
 	isHolder bool
 	hold     hold
+	// A start was last planned for it at plannedAt, after so many changes, and perhaps before it was overdue.
+	plannedAt, planAgainAt model.Time
+	plannedFor             uint64
+	plannedOverdue         bool
 }
 
 // task is the identity that a container takes on.
@@ -135,10 +141,8 @@ func (as *appSet) recount(k *ask) {
 	as.promises.trimPromises(k)
 }
 
-func (k *ask) nextTask() task {
-	if len(k.again) > 0 {
-		next := k.again[0]
-		k.again = k.again[1:]
+func (k *ask) nextTask(n *node) task {
+	if next, ok := k.takeRetry(n); ok {
 		return next
 	}
 	k.nextIndex++

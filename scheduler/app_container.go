@@ -26,9 +26,12 @@ type container struct {
 	launched, started, ended bool
 	marked, observed         bool
 	// mark stays after it is lifted, in case the node had acted on it already.
-	mark    *mark
-	timeout *timer
-	expires model.Time
+	mark *mark
+	// timed says that it has a timeout. Once it has started, timeoutAt is when that runs out.
+	timed     bool
+	timeoutAt model.Time
+	timeout   *timer
+	expires   model.Time
 	// measured is nil until its node has said what it uses.
 	measured *measured
 }
@@ -44,8 +47,11 @@ func (as *appSet) list(c *container) {
 	}
 	c.nodeSlot, c.askSlot = int32(len(n.containers)), int32(len(k.containers))
 	n.containers, k.containers = append(n.containers, c), append(k.containers, c)
-	n.smallestKnown = false
 	as.containers.add(c)
+	if k.group.Timeout > 0 {
+		c.timed = true
+		as.runtimes.timed++
+	}
 }
 
 func (c *container) describe() model.Container {
@@ -62,7 +68,7 @@ func (as *appSet) grant(placed []*container) {
 	for _, c := range placed {
 		k := c.ask
 		as.lastSerial++
-		c.id, c.granted, c.task, c.launched = model.ContainerID{Epoch: as.options.Epoch, Serial: as.lastSerial}, as.now, k.nextTask(), k.managed
+		c.id, c.granted, c.task, c.launched = model.ContainerID{Epoch: as.options.Epoch, Serial: as.lastSerial}, as.now, k.nextTask(c.node), k.managed
 		as.list(c)
 		as.awaitStart(c)
 		k.servedAt = as.now
@@ -104,10 +110,14 @@ func (as *appSet) retire(c *container, exit model.Exit, kill bool) {
 		k.app.Resume(as.now, freed, n.uncountedSince, as.now)
 	}
 	k.app.Release(as.now, freed)
-	c.ended, n.smallestKnown = true, false
+	c.ended = true
 	as.containers.remove(c)
 	as.unstarted.remove(c)
 	as.disarm(c.timeout)
+	if c.timed {
+		as.runtimes.timed--
+	}
+	c.leaveHolds()
 	as.cluster.nodeChanged(n)
 	ordered.SwapOut(&k.containers, int(c.askSlot)).askSlot = c.askSlot
 	ordered.SwapOut(&n.containers, int(c.nodeSlot)).nodeSlot = c.nodeSlot
@@ -127,6 +137,7 @@ func (as *appSet) end(c *container, exit model.Exit, kill bool) {
 	}
 	as.retire(c, exit, kill)
 	as.decideTask(c, exit)
+	as.noteRuntime(c, exit.Outcome)
 	as.noteChange(a)
 
 	switch {
@@ -144,6 +155,7 @@ func (as *appSet) end(c *container, exit model.Exit, kill bool) {
 	default:
 		as.recount(k)
 	}
+	as.noteOutcome(c, exit.Outcome)
 	switch {
 	case a.driven || a.AllocatedContainers()+a.PendingContainers() > 0:
 		as.backlog.relieveLimits(a)

@@ -71,8 +71,8 @@ func (a *app) limitOnMove(leaf *queue) limit {
 		if a.hasRun() {
 			found = append(found, u.overRunningApps(q.AppsRunning(), u.AppsRunning()))
 		}
-		if master := a.master(); q == leaf && master != nil && master.running > 0 {
-			found = append(found, q.overMasterShare(&master.cost))
+		if master := a.master(); q == leaf && q.masters.count > 0 && master != nil && master.running > 0 {
+			found = append(found, q.overOwnMasterShare(&master.cost))
 		}
 		for _, l := range found {
 			if l.binds() {

@@ -36,6 +36,7 @@ func (s *Scheduler) Started(node model.NodeID, id model.ContainerID) bool {
 }
 
 func (as *appSet) timeOutAt(c *container, at model.Time) {
+	c.timeoutAt = at
 	if as.waives(at) {
 		return
 	}

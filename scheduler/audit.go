@@ -133,7 +133,9 @@ func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 			au.marked[n] = plus(au.marked[n], amount)
 		}
 		if k.master {
-			au.masters[k.app.leaf] = plus(au.masters[k.app.leaf], amount)
+			for q := range k.app.leaf.upwards() {
+				au.masters[q] = plus(au.masters[q], amount)
+			}
 		}
 	}
 	// For each node with an executor: whether any of its tasks will stay.
@@ -203,7 +205,7 @@ func (au *auditor) checkQueue(q *queue) {
 	subject := string(q.path())
 	au.compare(subject, &q.Account, au.accounts[&q.Account])
 	au.amount(subject, "reserved", q.reserved, au.reserved[q])
-	au.amount(subject, "masters", q.masters, au.masters[q])
+	au.amount(subject, "masters", q.masters.held, au.masters[q])
 	for _, u := range q.users {
 		au.report.Users++
 		au.compare(subject+"/"+string(u.user), &u.Account, au.accounts[&u.Account])

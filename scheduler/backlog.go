@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"math"
+	"slices"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/resource"
@@ -30,6 +31,8 @@ type backlog struct {
 	// gatedLeaves are the strict leaves in which a running app may have to pass the head.
 	gatedLeaves   ordered.Set[*queue]
 	promisedGangs ordered.Set[*app]
+	// plansInDoubt says that a start may have to be planned before more work is placed.
+	plansInDoubt bool
 	// classesWithout counts, for each kind, the classes that do without it.
 	classesWithout [resource.MaxKinds]int
 }
@@ -54,7 +57,7 @@ func (bl *backlog) askChanged(k *ask) {
 	switch {
 	case k.master || rank != a.rank && len(a.asks) > 1:
 		bl.appChanged(a)
-	case k.requestGroup == nil || k.requestGroup.solo != nil || k.pending == 0 || len(k.nodeStateList) > 0 || a.gang || k.prefers || a.leaf.strict || a.leaf.limitsApps:
+	case k.requestGroup == nil || k.requestGroup.solo != nil || k.pending == 0 || len(k.nodeStateList) > 0 || a.gang || k.prefers || a.failures != nil || a.leaf.strict || a.leaf.limitsApps:
 		bl.reconsiderAsks(a, k.unit())
 	default: // Mostly only its rank can have changed, and not its group.
 		bl.trackDemand(k)
@@ -87,6 +90,7 @@ func (bl *backlog) reconsiderAsks(a *app, asks []*ask) {
 
 // forgetVerdicts wakes every request group, and has all demand measured again, after limits have changed.
 func (bl *backlog) forgetVerdicts() {
+	bl.plansChanged()
 	bl.tree.lastVersion++
 	bl.tree.demandMoved = true
 	for _, c := range bl.roomSeekers.Copy() {
@@ -107,6 +111,9 @@ func (bl *backlog) forgetVerdicts() {
 // refresh works out all that follows from the commands since the last call. Commands only note
 // what they disturbed, so that a batch of them pays once.
 func (bl *backlog) refresh() {
+	if bl.cluster.drainsMoved {
+		bl.replanDrains()
+	}
 	if bl.cluster.clusterMoved {
 		bl.resizeCluster()
 	}
@@ -122,6 +129,17 @@ func (bl *backlog) refresh() {
 		bl.updateUserShares()
 	}
 	bl.discountExhaustedKinds()
+}
+
+// replanDrains follows a change in the planned drains, which may move any ask to another class.
+func (bl *backlog) replanDrains() {
+	bl.cluster.listDrainTimes()
+	bl.tree.treeChanged()
+	for _, leaf := range bl.tree.root.subtree() {
+		for _, a := range slices.Collect(leaf.waiting.All()) {
+			bl.appChanged(a)
+		}
+	}
 }
 
 // resizeCluster follows a change in the nodes, which moves every share and every dominant share.
@@ -147,6 +165,7 @@ func (bl *backlog) offerFreedRoom() {
 	if len(bl.cluster.freed) == 0 {
 		return
 	}
+	bl.plansChanged()
 	for _, n := range bl.cluster.freed {
 		n.freed = false
 		if !n.ready {
@@ -154,7 +173,7 @@ func (bl *backlog) offerFreedRoom() {
 		}
 		for i := bl.roomSeekers.Len() - 1; i >= 0; i-- {
 			c := bl.roomSeekers.Items()[i]
-			slots := c.need.slotsOn(n, bl.cluster.room(n, view{scope: c.scope}, nil))
+			slots := c.need.slotsOn(n, bl.cluster.room(n, c.view, nil))
 			if slots > 0 && slots >= c.short {
 				bl.reopen(c)
 			} else {
@@ -235,4 +254,10 @@ func (bl *backlog) trackLocality(k *ask) {
 		bl.askChanged(k)
 		bl.requestCycle()
 	})
+}
+
+// plansChanged follows a change that could move a planned start, or make other work first in line.
+func (bl *backlog) plansChanged() {
+	bl.changes++
+	bl.plansInDoubt = true
 }

@@ -38,8 +38,7 @@ func (m classMask) lowestBit() classMask {
 // classKey is all that the nodes and the queues' limits care about in an ask.
 type classKey struct {
 	need *need
-	// scope decides which reserved slices may be used.
-	scope *queue
+	view
 	// starts is set if a grant would count against a limit on running apps.
 	starts, master bool
 }
@@ -103,7 +102,7 @@ func (bl *backlog) closeClass(c *class, short int) {
 	if c.short == 0 {
 		c.short = short
 	}
-	bl.closed = bl.closed.with(c.bit)
+	bl.closed, bl.plansInDoubt = bl.closed.with(c.bit), true
 	bl.roomSeekers.Add(c)
 }
 

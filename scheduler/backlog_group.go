@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // requestGroup is the asks of one leaf that share every verdict, in the order of the leaf's policy. Only
@@ -37,6 +38,7 @@ func (rg *requestGroup) first() *ask { return rg.asks.First() }
 type waitlist []*requestGroup
 
 func (bl *backlog) park(rg *requestGroup, on *waitlist) {
+	bl.plansInDoubt = true
 	rg.unpark()
 	rg.parkedOn, rg.parkedSlot = on, len(*on)
 	*on = append(*on, rg)
@@ -90,12 +92,14 @@ func (bl *backlog) requestGroupKeyOf(k *ask) (key requestGroupKey, ok bool) {
 	if k.wanted == 0 || k.leader() != k || leaf.strict && leaf.head() != a && leaf.bypassApp != a || k.awaitsMaster() {
 		return key, false
 	}
-	key.classKey = classKey{need: k.need(), scope: leaf.scope, starts: leaf.limitsApps && !a.hasRun(), master: k.master}
+	outlasts := bl.cluster.lastDrainOutlasted(k)
+	key.classKey = classKey{need: k.need(), view: view{scope: leaf.scope, outlasts: outlasts}, starts: leaf.limitsApps && !a.hasRun(), master: k.master}
 	if leaf.limitsUsers || leaf.sharesUsers {
 		key.userUsage = a.userUsage
 	}
 	for _, member := range k.unit() {
-		if len(member.nodeStateList) > 0 || member.prefers && bl.cluster.reach(member) != anywhere {
+		member.outlasts = outlasts
+		if len(member.nodeStateList) > 0 || a.avoidsNodes() || member.prefers && bl.cluster.reach(member) != anywhere {
 			key.solo = k
 		}
 	}
@@ -112,6 +116,9 @@ func (bl *backlog) regroup(k *ask) {
 	key, ok := bl.requestGroupKeyOf(k)
 	if k.requestGroup != nil && (!ok || k.requestGroup.requestGroupKey != key) {
 		bl.leaveRequestGroup(k)
+		if !ok {
+			bl.plansChanged()
+		}
 	}
 	if !ok {
 		return
@@ -133,6 +140,7 @@ func (bl *backlog) useRequestGroup(leaf *queue, key requestGroupKey) *requestGro
 	if rg := leaf.requestGroupsByKey[key]; rg != nil {
 		return rg
 	}
+	bl.plansInDoubt = true // Its class may be closed, so that it is never tried.
 	rg := &requestGroup{requestGroupKey: key, leaf: leaf, class: bl.useClass(key.classKey), retrying: key.solo != nil}
 	if leaf.requestGroupsByKey == nil {
 		leaf.requestGroupsByKey = map[requestGroupKey]*requestGroup{}
@@ -192,11 +200,12 @@ func (bl *backlog) parkOnLimit(rg *requestGroup, binding limit) {
 	case binding.userUsage != nil:
 		bl.park(rg, &binding.userUsage.parked)
 		bl.limitedUsers.Add(binding.userUsage)
-	case rg.retrying || !rg.class.hasBit():
+	case rg.retrying || !rg.class.hasBit() || binding.setting == model.SettingMaxMasterShare: // That differs from leaf to leaf.
 		bl.park(rg, &q.parked)
 	default:
 		q.shut = q.shut.with(rg.class.bit)
 		rg.class.shutAt.Add(q)
+		bl.plansInDoubt = true
 		bl.tree.touch(rg.leaf)
 	}
 }
@@ -213,4 +222,16 @@ func (bl *backlog) relieveLimits(a *app) {
 		bl.updateYield(a.userUsage)
 	}
 	bl.tree.touch(a.leaf)
+}
+
+// isOpen reports whether a request group is still to be tried.
+func (bl *backlog) isOpen(rg *requestGroup) bool {
+	if rg.parkedOn != nil || rg.retrying || !rg.class.hasBit() {
+		return rg.parkedOn == nil
+	}
+	blocked := bl.closed
+	for q := rg.leaf; q != nil; q = q.parent {
+		blocked = blocked.with(q.shut)
+	}
+	return !blocked.overlaps(rg.class.bit)
 }

@@ -52,7 +52,7 @@ func (bl *backlog) takeTurn(a *app) {
 	}
 	head := leaf.head()
 	bl.handOver(before, head)
-	gated := leaf.runningTurns.Len() > 0 && (leaf.limitsApps && !head.hasRun() || head.master() != nil || leaf.masterCount > 0)
+	gated := leaf.runningTurns.Len() > 0 && (leaf.limitsApps && !head.hasRun() || head.master() != nil || leaf.masters.count > 0)
 	bl.gatedLeaves.Put(leaf, gated)
 	if !gated {
 		bl.setBypassApp(leaf, nil)
@@ -85,7 +85,7 @@ func awaitedBy(head *app) *app {
 
 func (a *app) waitsForAnAppToEnd() bool {
 	master := a.master()
-	return a.overRunningApps().binds() || master != nil && master.pending > 0 && a.leaf.overMasterShare(&master.cost).binds()
+	return a.overRunningApps().binds() || master != nil && master.pending > 0 && a.leaf.overMasterShare(a.user, &master.cost).binds()
 }
 
 func (bl *backlog) setBypassApp(leaf *queue, bypassApp *app) {

@@ -31,7 +31,8 @@ func (h *host) add(size resource.List, sign resource.Quantity) {
 	}
 }
 
-// bestHost looks at every node: those without GPUs first, then by strategy, then by age.
+// bestHost looks at every node: the ordinary ones first, then those with twice their cpu, then those with
+// GPUs. Then it goes by strategy, then by age.
 func bestHost(hosts []*host, size resource.List, strategy config.Strategy) *host {
 	names := size.Names()
 	fitting := slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool {
@@ -45,7 +46,7 @@ func bestHost(hosts []*host, size resource.List, strategy config.Strategy) *host
 		if strategy == config.Spread {
 			fuller = -fuller
 		}
-		return cmp.Or(cmp.Compare(x.capacity[resource.GPU], y.capacity[resource.GPU]), fuller)
+		return cmp.Or(cmp.Compare(x.capacity[resource.GPU], y.capacity[resource.GPU]), cmp.Compare(x.capacity[resource.CPU], y.capacity[resource.CPU]), fuller)
 	})
 }
 

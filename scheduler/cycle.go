@@ -14,16 +14,23 @@ func (s *Scheduler) runCycle(budget int) (work int) {
 		work = 1 + len(leaves)
 		s.tree.watchStarvation(leaves)
 		s.preemptor.revokeStaleClaims()
-		s.holds.revokeStaleHolds()
+		s.holds.revokeStale()
 		s.marks.inDoubt = true
 		s.marks.liftNeedlessMarks()
-		if len(s.cluster.freed) > 0 {
+		if len(s.cluster.freed) > 0 || s.backlog.plansInDoubt {
 			return work
 		}
 		if kills := s.preemptor.killOverdue(budget); kills > 0 {
 			return work + kills
 		}
-		if s.holds.lendHeldRoom(leaves) {
+		s.holds.anyOverdue = false
+		work += s.holds.walk()
+		if s.backlog.plansInDoubt {
+			return work
+		}
+		lent, granted := s.holds.backfill()
+		work += lent
+		if granted {
 			return work
 		}
 		s.preemptor.pass = s.preemptor.newPass(leaves)
@@ -36,7 +43,6 @@ func (s *Scheduler) runCycle(budget int) (work int) {
 		s.preemptor.pass = nil
 		s.backlog.refresh()
 	}
-	work += s.holds.takeHolds(budget)
 	s.cycleAt = min(s.cycleAt, earliest(&s.marks.byDeadline))
 	return work + 1
 }

@@ -129,8 +129,6 @@ func TestAHoldDoesNotStarveTheAppWhoseMasterItWaitsFor(t *testing.T) {
 		r.wait(2 * time.Minute)
 		_, err := r.SetAsks(id, []model.Ask{{Name: "work", Total: 1, Shape: master.Shape}})
 		r.do(err)
-		r.equal("reason in "+queue, r.app("driven").Reason, model.Held)
-
 		r.wait(time.Minute)
 		r.counts("driven", model.TaskCounts{Running: 2})
 		r.do(r.Finish(id, model.AppSucceeded, ""))

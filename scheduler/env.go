@@ -22,6 +22,7 @@ type env struct {
 	clock
 	cycleTransient
 	idlePeriod idlePeriod
+	runtimes   runtimes
 
 	// The caller reads one output while the other fills.
 	output, lent Output
@@ -29,12 +30,16 @@ type env struct {
 }
 
 // cycleTransient says when preemption and holds were last looked at, and when they will be next.
-type cycleTransient struct{ cycleAt, lastCycleAt model.Time }
+type cycleTransient struct {
+	cycleAt, lastCycleAt model.Time
+	// changes counts the events that could move a planned start. It is never 0.
+	changes uint64
+}
 
 func newEnv(options Options, now model.Time) *env {
 	e := &env{
 		options: options, kinds: vec.BuiltInKinds(), width: vec.BuiltIn,
-		clock: clock{now: now}, cycleTransient: cycleTransient{cycleAt: model.Never, lastCycleAt: now},
+		clock: clock{now: now}, cycleTransient: cycleTransient{cycleAt: model.Never, lastCycleAt: now, changes: 1},
 	}
 	if options.Durable {
 		e.journal = metrics.NewJournal(&e.kinds, now)

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -13,12 +14,13 @@ import (
 // them all back.
 type explainer struct {
 	*env
-	cluster *cluster
-	tree    *queueTree
-	backlog *backlog
-	marks   *markSet
-	placer  *placer
-	apps    *appSet
+	cluster  *cluster
+	tree     *queueTree
+	backlog  *backlog
+	promises *promiseSet
+	marks    *markSet
+	placer   *placer
+	apps     *appSet
 }
 
 // listedRivals is how many of the apps ahead an explanation names.
@@ -55,7 +57,10 @@ func (s *Scheduler) DryRun(caller model.Caller, job *model.Job) (model.Explanati
 
 	// What would still wait, once placement had done all that it could?
 	first := s.placer.simulate(new(mostSimulated), func() bool { return a.PendingContainers() == 0 })
+	s.holds.simulateBackfill(a, first)
+	unlist := first.list(s.now, s.apps.lastSerial)
 	e := s.explainer.explain(a, s.explainer.obstacleOf(a, nil))
+	unlist()
 	s.placer.takeBack(first)
 	e.Warnings = warnings
 
@@ -71,10 +76,10 @@ func (s *Scheduler) DryRun(caller model.Caller, job *model.Job) (model.Explanati
 // trial that the query made, and sees that no cycle comes of it.
 func (ex *explainer) lookOnly() (done func()) {
 	ex.backlog.refresh()
-	cycleAt := ex.cycleAt
+	before := ex.cycleTransient
 	return func() {
 		ex.backlog.refresh()
-		ex.cycleAt = cycleAt
+		ex.cycleTransient = before
 	}
 }
 
@@ -91,6 +96,7 @@ func (ex *explainer) explain(a *app, o obstacle) model.Explanation {
 	if o.reason == model.QueueMax && k.requestGroup != nil {
 		e.Message += ex.preemptionProspect(k).Clause()
 	}
+	e.Start = ex.estimateStart(o)
 	e.Nodes = ex.countNodes(ex.cluster.hardestOf(k))
 
 	var ahead []*app
@@ -112,7 +118,7 @@ func (cl *cluster) hardestOf(k *ask) *ask {
 	if !k.app.gang {
 		return k
 	}
-	members := cl.largestFirst(k.app)
+	members := cl.hardestFirst(k.app)
 	return members[max(slices.IndexFunc(members, func(member *ask) bool { return !member.alone.feasible }), 0)]
 }
 
@@ -149,8 +155,10 @@ func (ex *explainer) judge(k *ask, n *node) (model.NodeVerdict, vec.Set) {
 		return model.WrongLabels, 0
 	case vec.Lacking(&k.cost, &n.Capacity) != 0:
 		return model.TooSmall, vec.Lacking(&k.cost, &n.Capacity)
-	case !n.ready:
+	case !n.ready || n.drainsBy(k.outlasts):
 		return model.Unavailable, 0
+	case k.avoids(n):
+		return model.Avoided, 0
 	case vec.Lacking(cost, &n.idle) != 0:
 		return model.TooFull, vec.Lacking(cost, &n.idle)
 	case vec.Lacking(cost, &usable) != 0:
@@ -164,35 +172,43 @@ func (ex *explainer) judge(k *ask, n *node) (model.NodeVerdict, vec.Set) {
 // aheadOf returns the first few of the apps that would be offered room before the ask, as things
 // stand, and how many there are. Those that a limit holds back are not in the way.
 func (ex *explainer) aheadOf(k *ask) (first []*app, count int) {
-	own := k.app.leaf
-	place := ex.tree.placeOf(k)
 	seen := map[*app]bool{k.app: true}
-	note := func(a *app) {
-		if !seen[a] {
+	for other := range ex.asksAhead(k) {
+		if a := other.app; !seen[a] && (k.requestGroup == nil || !other.binding().binds()) {
 			seen[a], count = true, count+1
 			if len(first) < listedRivals {
 				first = append(first, a)
 			}
 		}
 	}
-	if k.requestGroup == nil {
-		for e := own.turns.First(); e != nil && e.Value != k.app; e = e.Next() {
-			note(e.Value)
-		}
-		return first, count
-	}
-	for _, leaf := range ex.tree.waitingLeaves() {
-		for rg := range leaf.requestGroups.All() {
-			for other := range rg.asks.All() {
-				if other.binding().binds() || leaf == own && !deferredIf(rg.yields(), other.place.Rank()).Less(place) {
-					break
+	return first, count
+}
+
+// asksAhead yields the units that come before the ask in the order of service, a request group at a time.
+func (ex *explainer) asksAhead(k *ask) iter.Seq[*ask] {
+	own, place := k.app.leaf, ex.tree.placeOf(k)
+	return func(yield func(*ask) bool) {
+		for e := own.turns.First(); k.requestGroup == nil && e != nil && e.Value != k.app; e = e.Next() {
+			for _, other := range e.Value.asks {
+				if other.pending > 0 && other.leader() == other && !yield(other) {
+					return
 				}
-				note(other.app)
 			}
 		}
-		if leaf == own {
-			break
+		reached := k.requestGroup == nil
+		for rg := range ex.tree.requestGroupsInOrder() {
+			if reached && (rg.leaf != own || k.requestGroup == nil) {
+				return
+			}
+			reached = rg.leaf == own
+			for other := range rg.asks.All() {
+				if reached && !deferredIf(rg.yields(), other.place.Rank()).Less(place) {
+					break
+				}
+				if !yield(other) {
+					return
+				}
+			}
 		}
 	}
-	return first, count
 }

@@ -15,11 +15,11 @@ func (ex *explainer) adviseOnRoom(o obstacle) (remedies []model.Remedy) {
 	k, d := o.ask, ex.diagnose(o)
 	var p explain.Prospects
 	switch o.reason {
-	case model.NeverFits, model.Preempting, model.Held, model.NodesUnavailable:
+	case model.NeverFits, model.Preempting, model.Held, model.NodesUnavailable, model.AvoidingNodes:
 	case model.Recovering:
 		d.Nodes = ex.cluster.missingNodes()
 	case model.Reserved:
-		p = ex.reservationInTheWay(k, o.node)
+		p = ex.reservationInTheWay(k, o.node, o.lasts)
 	case model.UserShare:
 		remedies = raiseMinShare(o.limit.userUsage)
 		fallthrough
@@ -32,8 +32,11 @@ func (ex *explainer) adviseOnRoom(o obstacle) (remedies []model.Remedy) {
 	return append(remedies, model.Remedy{Text: d.Advice(&p)})
 }
 
-func (ex *explainer) reservationInTheWay(k *ask, n *node) explain.Prospects {
+func (ex *explainer) reservationInTheWay(k *ask, n *node, evenEmpty bool) explain.Prospects {
 	room := ex.cluster.roomFor(k, n)
+	if evenEmpty {
+		room = n.usableWhenEmpty(k.app.leaf.scope)
+	}
 	short := atLeastZero(minus(k.need().total, &room))
 	for _, sl := range slices.Backward(n.slices) {
 		part := short

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -22,11 +23,14 @@ func (ex *explainer) diagnose(o obstacle) *explain.Diagnosis {
 			Cost: ex.kinds.List(&hardest.cost), Selector: hardest.group.Selector, Workload: hardest.pool.Workload(),
 			Fits: hardest.alone.feasible, Selects: len(hardest.pool.Sizes()) > 0,
 		},
-		HasRoom: o.hasRoom, Missing: ex.cluster.missing, Registered: ex.cluster.nodesByID.Len(),
+		HasRoom: o.hasRoom, GaveUp: o.gaveUp, Lasts: o.lasts, Missing: ex.cluster.missing, Registered: ex.cluster.nodesByID.Len(),
 	}
 	if n := o.node; n != nil {
 		d.Node.ID, d.App = n.Spec.ID, n.promisedTo(k.app)
 		d.Node.State, d.Node.Problem = n.state()
+		if n.hasPlannedDrain() {
+			d.Left = n.drainAt.Sub(ex.now)
+		}
 	}
 	switch o.reason {
 	case model.NeverFits:
@@ -36,7 +40,9 @@ func (ex *explainer) diagnose(o obstacle) *explain.Diagnosis {
 		d.App, d.Stuck = head.id, head.feasibleAsks == 0
 	case model.Preempting:
 		d.Nodes = k.promisedNodes(claimed)
-		d.Marked, d.Left = ex.marks.marksFor(k)
+		for c := range ex.marks.marksFor(k) {
+			d.Marked, d.Left = d.Marked+1, model.Time(c.mark.due.Key()).Sub(ex.now)
+		}
 	case model.LocalityWait:
 		d.Left = ex.cluster.localityLeft(k)
 	case model.NoRoom:
@@ -102,12 +108,13 @@ func (k *ask) promisedNodes(kind promise) (nodes []model.NodeID) {
 	return slices.Compact(nodes)
 }
 
-// marksFor counts the containers that the ask waits to see preempted, and says when the last will be.
-func (mk *markSet) marksFor(k *ask) (marked int, left time.Duration) {
-	for c := range mk.byDeadline.All() {
-		if ns := k.nodeStates[c.node]; c.mark.receipt.Claimant.App == k.app.id || ns != nil && ns.claims > 0 {
-			marked, left = marked+1, model.Time(c.mark.due.Key()).Sub(mk.now)
+// marksFor yields the containers that the ask waits to see preempted, by deadline.
+func (mk *markSet) marksFor(k *ask) iter.Seq[*container] {
+	return func(yield func(*container) bool) {
+		for c := range mk.byDeadline.All() {
+			if ns := k.nodeStates[c.node]; (c.mark.claimant == k.app || ns != nil && ns.claims > 0) && !yield(c) {
+				return
+			}
 		}
 	}
-	return marked, left
 }

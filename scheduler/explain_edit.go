@@ -28,6 +28,9 @@ func editFor(o obstacle) (edit, bool) {
 	case model.Held:
 		return edit{setting: model.SettingHolds}, o.node.Claims == 0
 	case model.MasterLimit:
+		if l.userUsage != nil {
+			return edit{model.SettingUserMax, l.queue}, true
+		}
 		return edit{l.setting, l.queue}, float64(l.used+l.wanted) <= l.queue.Share[l.kind]
 	default:
 		return edit{l.setting, l.queue}, l.binds() && o.reason != model.UserShare
@@ -46,7 +49,7 @@ func (l limit) usage() quantity {
 	case model.SettingUserMaxRunningApps:
 		return quantity(l.userUsage.AppsRunning())
 	default:
-		return q.masters[l.kind]
+		return q.masters.held[l.kind]
 	}
 }
 

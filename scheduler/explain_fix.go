@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
@@ -106,7 +107,9 @@ func (fs *fixSearch) ease(e edit, l limit) {
 			fs.specs[q] = q.Spec
 		}
 		needed := l.used + l.wanted
-		if fs.tries[e]%triesBetweenStrides == 0 {
+		if l.setting != e.setting { // The user's masters may have only a part of it.
+			needed = quantity(min(math.Ceil(float64(needed)/fs.ask.app.leaf.Spec.MaxMasterShare.Of(1)), float64(vec.MaxInLedger)))
+		} else if fs.tries[e]%triesBetweenStrides == 0 {
 			needed = max(needed, fs.stride(e, l))
 		}
 		fs.useSpec(q, fs.tree.raised(e, l.kind, needed))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/packing"
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
@@ -16,6 +17,10 @@ type obstacle struct {
 	node *node
 	// hasRoom is set if nothing does but that placement has not yet come to it.
 	hasRoom bool
+	// gaveUp says that the search for a packing of its gang ran out of budget.
+	gaveUp bool
+	// lasts says that the reason would hold even if nothing ran.
+	lasts bool
 }
 
 // classObstacles, if not nil, lets a listing of many apps look at the nodes once for each class.
@@ -25,7 +30,7 @@ type classObstacles map[*class]obstacle
 func precedence(r model.Reason) int {
 	return slices.Index([]model.Reason{
 		model.NeverFits, model.QueueMax, model.UserMax, model.RunningAppsLimit, model.MasterLimit, model.BehindStrictHead, model.Preempting, model.Recovering,
-		model.UserShare, model.LocalityWait, model.Reserved, model.Held, model.NodesUnavailable, model.NoRoom, "",
+		model.UserShare, model.LocalityWait, model.AvoidingNodes, model.Reserved, model.Held, model.NodesUnavailable, model.NoRoom, "",
 	}, r)
 }
 
@@ -109,6 +114,24 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 	if ex.cluster.waitsForLocality(k) && ex.placer.fitsNow(k, nodeSearch{anyNode: true}) {
 		return obstacle{reason: model.LocalityWait, ask: k}
 	}
+	if o := ex.lastingObstacle(k); o.reason != "" {
+		return o
+	}
+	if k.app.avoidsNodes() {
+		for _, n := range ex.cluster.sortedNodes() {
+			if k.avoids(n) && n.isIn(k.pool) && ex.cluster.fitsOn(k, n, false) {
+				return obstacle{reason: model.AvoidingNodes, ask: k, node: n}
+			}
+		}
+	}
+	if len(need.parts) > 1 {
+		var result attempt
+		ex.placer.attempt(k, &result)
+		ex.placer.undo(result.placed)
+		if result.gaveUp {
+			return obstacle{reason: model.NoRoom, ask: k, gaveUp: true}
+		}
+	}
 	idle := ex.cluster.idle
 	for _, n := range ex.cluster.restricted.Items() {
 		if !n.ready {
@@ -123,10 +146,10 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 		nodes = ex.cluster.nodesByID.All()
 	}
 	steps := []obstacle{{reason: model.NoRoom}, {reason: model.Reserved}, {reason: model.Held}, {reason: model.NodesUnavailable}}
-	placed := make([][4]int, len(need.parts))
+	slots := make([][4]int, len(need.parts))
 	for n := range nodes {
 		rooms := [4]vector{ex.cluster.roomFor(k, n)}
-		if n.ready {
+		if n.ready && !n.drainsBy(k.outlasts) {
 			usable := n.usable(scope)
 			rooms[1], rooms[2] = minus(plus(rooms[0], &n.idle), &usable), n.idle
 		}
@@ -134,7 +157,7 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 		for i, p := range need.parts {
 			for step, before := 0, 0; step < len(rooms) && n.isIn(p.pool); step++ {
 				fit := p.slotsIn(atLeastZero(rooms[step]))
-				placed[i][step] += fit
+				slots[i][step] += fit
 				if fit > before && steps[step].node == nil {
 					steps[step].node = n
 				}
@@ -145,12 +168,44 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 	for step, o := range steps {
 		enough := o.node != nil
 		for i, p := range need.parts {
-			enough = enough && placed[i][step] >= p.count
+			enough = enough && slots[i][step] >= p.count
 		}
 		o.ask = k
-		if enough {
+		// A gang whose groups each have slots may still not pack.
+		if enough && (step > 0 || len(need.parts) == 1 || ex.cluster.heldNodes.Len() == 0) {
 			return o
 		}
 	}
 	return obstacle{reason: model.NoRoom, ask: k}
+}
+
+// lastingObstacle finds what no wait can clear, though the nodes are large enough: a gang that cannot be
+// packed, or room that is reserved for others.
+func (ex *explainer) lastingObstacle(k *ask) obstacle {
+	mixed := len(k.need().parts) > 1
+	if !mixed && ex.tree.root.sliced.IsZero() {
+		return obstacle{}
+	}
+	nodes, scope := ex.cluster.sortedNodes(), k.app.leaf.scope
+	cannotFit := func(room func(*node) vector) bool {
+		rooms, slots := make([]vector, len(nodes)), 0
+		for i, n := range nodes {
+			rooms[i] = room(n)
+			slots += k.need().slotsOn(n, rooms[i])
+		}
+		return slots < k.need().tasks || mixed && pack(ex.cluster.hardestFirst(k.app), nodes, rooms).Outcome == packing.Impossible
+	}
+	switch {
+	case !cannotFit(func(n *node) vector { return n.usableWhenEmpty(scope) }):
+		return obstacle{}
+	case cannotFit(func(n *node) vector { return n.Capacity }):
+		return obstacle{reason: model.NeverFits, ask: k}
+	}
+	at := slices.IndexFunc(nodes, func(n *node) bool {
+		return k.need().slotsOn(n, n.Capacity) > k.need().slotsOn(n, n.usableWhenEmpty(scope))
+	})
+	if at < 0 {
+		at = slices.IndexFunc(nodes, func(n *node) bool { return n.usableWhenEmpty(scope) != n.Capacity })
+	}
+	return obstacle{reason: model.Reserved, ask: k, node: nodes[at], lasts: true}
 }

@@ -104,7 +104,7 @@ func TestExplainNamesTheNodeThatIsUnavailable(t *testing.T) {
 		advice          string
 		disable, enable func(*rig) error
 	}{
-		{"undo the drain of n-1", func(r *rig) error { return r.Drain("n-1", nil) }, func(r *rig) error { return r.Undrain("n-1") }},
+		{"undo the drain of n-1", func(r *rig) error { return r.Drain("n-1", model.Drain{}) }, func(r *rig) error { return r.Undrain("n-1") }},
 		{"repair n-1: disk full", func(r *rig) error { return r.SetHealth("n-1", "disk full") }, func(r *rig) error { return r.SetHealth("n-1", "") }},
 		{"bring n-1 back", func(r *rig) error { return r.Disconnect("n-1") }, func(r *rig) error { return r.addNode("n-1", "cpu=4") }},
 	} {

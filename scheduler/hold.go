@@ -6,32 +6,109 @@ import (
 	"slices"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// holdPlanner keeps room for large work as it comes free, and lends that room out.
+// holdPlanner gives large work that is first in line a planned start. It holds the room that the work
+// will need then, on nodes and under limits, and lends that room to work that will end first.
 type holdPlanner struct {
 	*env
 	cluster  *cluster
 	tree     *queueTree
+	shapes   *shapeCatalog
 	backlog  *backlog
 	promises *promiseSet
 	placer   *placer
 	apps     *appSet
+
+	plannerTransient
 }
 
-// nodesPerWork is how many nodes are looked over in one unit of work.
-const nodesPerWork = 8
+// Planning looks at every container on the nodes that would do. So that it takes no more than about a
+// tenth of the loop's time, it may make so many steps a second, and save up so many.
+const (
+	stepsPerSecond = 500_000
+	mostStepsSaved = 200_000
+)
 
-// hold is the record of a unit that keeps nodes for itself.
+type plannerTransient struct {
+	// spentUntil is the time up to which the allowance of steps has been used.
+	spentUntil model.Time
+	// anyOverdue says that at the last cycle some work had waited holds.after.
+	anyOverdue bool
+}
+
+// hold is the planned start of a unit.
 type hold struct {
-	// The youngest app and container that there were when it was taken.
-	lastApp       model.AppID
+	// start is when it is expected to start. If it holds for several containers, the last starts at until.
+	start, until model.Time
+	waitsFor     model.AppID
+	// limited says that all that it waits for has a time limit. Firm adds that only work with a time
+	// limit may use its room, so that start is a bound.
+	limited, firm bool
+
+	takenAt model.Time
+	// lastApp is the youngest app that there was when it was taken.
+	lastApp model.AppID
+	// It has slipped when all that it waits for is younger than lastContainer, and so has got in its way
+	// since. If that goes on, its room is not lent on a guess, and it stays on its nodes, until closedUntil.
 	lastContainer uint64
-	// After patience, the holder looks at whether other nodes would have served it better.
-	checked  model.Time
-	patience time.Duration
+	slips         int
+	closedUntil   model.Time
+}
+
+// limitHold is room that is held under a queue's max or a user's. Only one unit at a time has it.
+type limitHold struct {
+	holder AskID
+	// The holder needs held at its planned start. Ending is to have come free by then.
+	held, ending vector
+}
+
+func (h *limitHold) kept() vector { return atLeastZero(minus(h.held, &h.ending)) }
+
+// isForOtherThan reports whether the room is held for another unit than k's.
+func (h *limitHold) isForOtherThan(k *ask) bool {
+	return h.holder != AskID{} && h.holder != k.leader().id()
+}
+
+// leaveHolds follows the end of a container. Whether or not a plan counted on it, what is expected
+// to come free falls by as much, so that no room is given away before the plan is made again.
+func (c *container) leaveHolds() {
+	leave := func(ending *vector) { *ending = atLeastZero(minus(*ending, &c.ask.cost)) }
+	if len(c.node.askStates) > 0 {
+		leave(&c.node.ending)
+	}
+	for u := c.ask.app.userUsage; u != nil && u.queue.limited; u = u.parent {
+		leave(&u.limitHold.ending)
+		leave(&u.queue.limitHold.ending)
+	}
+}
+
+// keptFrom returns the room under a limit that the ask must leave alone. It may be borrowing.
+func (h *limitHold) keptFrom(k *ask, b *borrower) vector {
+	if k.claims > 0 || !h.isForOtherThan(k) || b != nil && b.mayUseLimitOf(h.holder) {
+		return vector{}
+	}
+	return h.kept()
+}
+
+// heldLimit returns a limit under which the room that the ask needs is held for another unit.
+func (k *ask) heldLimit(b *borrower) limit {
+	cost := k.leastCost()
+	for u := k.app.userUsage; u != nil && u.queue.limited; u = u.parent {
+		q := u.queue
+		if kept := q.limitHold.keptFrom(k, b); !kept.IsZero() {
+			if l := q.overMax(plus(q.usedUnderMax(k), &kept), cost); l.binds() {
+				return l
+			}
+		}
+		if kept := u.limitHold.keptFrom(k, b); !kept.IsZero() {
+			if l := u.overUserMax(plus(kept, u.Allocated()), cost, u.AllocatedContainers()+k.need().tasks); l.binds() {
+				return l
+			}
+		}
+	}
+	return limit{}
 }
 
 func (hp *holdPlanner) mostHeldNodes() int {
@@ -51,323 +128,225 @@ func (n *node) couldHost(need *need, scope *queue) bool {
 	return need.slotsOn(n, n.usableWhenEmpty(scope)) > 0
 }
 
-// needsOnlyRoom reports whether the unit would start on any nodes that had room for it.
-func (hp *holdPlanner) needsOnlyRoom(k *ask) bool {
-	if hp.cluster.waitsForLocality(k) || k.binding().binds() {
-		return false
-	}
-	most := k.cost
-	if k.app.gang {
-		most = vector{}
-		for _, member := range k.unit() {
-			most.AddTimes(&member.cost, member.pending)
-		}
-	}
-	for u := k.app.userUsage; u != nil && k.costVaries(); u = u.parent {
-		q := u.queue
-		if q.overMax(plus(*q.Allocated(), &q.reserved), &most).binds() ||
-			u.overUserMax(*u.Allocated(), &most, u.AllocatedContainers()+k.need().tasks).binds() {
-			return false
-		}
-	}
-	return true
+// spend counts steps of planning against the allowance, and returns them as work.
+func (hp *holdPlanner) spend(steps int) (work int) {
+	const step = time.Second / stepsPerSecond
+	hp.spentUntil = max(hp.spentUntil, hp.now.Add(-mostStepsSaved*step)).Add(time.Duration(steps) * step)
+	return steps / stepsPerWork
 }
 
-// revokeStaleHolds takes back the holds that could not be taken now.
-func (hp *holdPlanner) revokeStaleHolds() {
+// mayHold reports whether room is all that the unit waits for, on nodes or under a max.
+func (hp *holdPlanner) mayHold(k *ask) bool {
+	a := k.app
+	return k.requestGroup != nil && !hp.cluster.waitsForLocality(k) && !k.outgrows().binds() && !a.overRunningApps().binds() &&
+		!(k.master && a.leaf.overMasterShare(a.user, &k.cost).binds())
+}
+
+// revokeStale takes back the holds that could not be taken now, and has those planned again whose
+// planned start has passed.
+func (hp *holdPlanner) revokeStale() {
 	for i, k := range slices.Backward(slices.Clone(hp.promises.holders)) {
-		overCap := hp.cluster.heldNodes.Len() > hp.mostHeldNodes() && i > 0
-		if overCap || !hp.config.Holds.Enabled || k.requestGroup == nil || !hp.needsOnlyRoom(k) || !hp.holdStands(k) {
+		// The oldest hold counts as one node, since it may pass the cap.
+		overCap := i > 0 && !k.hold.firm && hp.cluster.heldNodes.Len()-len(hp.promises.holders[0].heldNodes()) >= hp.mostHeldNodes()
+		switch {
+		case overCap || !hp.config.Holds.Enabled || !hp.mayHold(k) || hp.isOvertaken(k):
 			hp.promises.revokeAll(k, held)
+		case k.hold.start <= hp.now && k.plannedAt < hp.now:
+			k.plannedFor = 0
 		}
 	}
 }
 
-func (hp *holdPlanner) holdStands(leader *ask) bool {
-	scope := leader.app.leaf.scope
-	higherPriorityAsk := hp.higherPriorityAsk(leader)
-	for _, k := range leader.unit() {
-		for _, ns := range k.nodeStateList {
-			n := ns.node
-			if ns.holds == 0 {
-				continue
-			}
-			if most := n.usableWhenEmpty(scope); !n.ready || !n.isIn(k.pool) || !n.held.Fits(&most) ||
-				higherPriorityAsk != nil && n.couldHost(higherPriorityAsk.need(), scope) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// higherPriorityAsk returns an ask of higher priority that has come to the holder's leaf since it took its
-// hold, and is waiting for room itself.
-func (hp *holdPlanner) higherPriorityAsk(holder *ask) *ask {
+// isOvertaken reports whether an app that is senior to the holder has come to its leaf since it took its
+// hold, and waits for the same nodes. That is one of higher priority or, under order: shortest, a shorter one.
+func (hp *holdPlanner) isOvertaken(holder *ask) bool {
 	leaf := holder.app.leaf
-	priority := func(a *app) int32 { return hp.tree.appRank(a, a.Allocated()).Priority } // The policy may ignore it.
 	for rg := range leaf.requestGroups.All() {
 		k := rg.first()
-		if priority(k.app) > priority(holder.app) && k.app.id > holder.hold.lastApp &&
-			k.uncovered() > 0 && hp.needsOnlyRoom(k) {
-			return k
+		// The rank has no priority if the policy ignores it.
+		isSenior := bySeniority(k.app.rank.Seniority).Less(bySeniority(holder.app.rank.Seniority))
+		if isSenior && k.app.id > holder.hold.lastApp && k.uncovered() > 0 && hp.mayHold(k) &&
+			!k.bindingLimit().binds() && slices.ContainsFunc(holder.heldNodes(), func(n *node) bool { return n.couldHost(k.need(), leaf.scope) }) {
+			return true
 		}
 	}
-	return nil
-}
-
-// takeHolds goes through the waiting work in the order of service. An ask is first in line for
-// the nodes that no ask before it is still waiting for, and may hold those once it has waited long
-// enough.
-func (hp *holdPlanner) takeHolds(budget int) (work int) {
-	if !hp.config.Holds.Enabled || hp.cluster.missing > 0 {
-		return 0
-	}
-	hp.reconsiderHolds()
-	var requestGroups []*requestGroup
-	for _, leaf := range hp.tree.waitingLeaves() {
-		requestGroups = slices.AppendSeq(requestGroups, leaf.requestGroups.All())
-	}
-	front := frontLine{seen: map[*class]bool{}}
-	for _, rg := range requestGroups {
-		if rg.asks.Len() == 0 || front.seen[rg.class] || !hp.needsOnlyRoom(rg.first()) {
-			continue
-		}
-		// An ask that takes a hold leaves for a request group of its own.
-		var place ordered.Rank
-		for k := rg.first(); k != nil; k = rg.asks.After(place) {
-			place = k.place.Rank()
-			waits := k.uncovered() > 0
-			if waits && hp.mayHoldMore(k) && hp.waited(k.servedAt, hp.config.Holds.After) {
-				nodes := front.nodes(hp.cluster.sortedNodes())
-				if len(nodes) == 0 {
-					return work
-				}
-				uncovered := k.uncovered()
-				waits, work = hp.holdFor(k, nodes), work+len(nodes)/nodesPerWork
-				if work >= budget && k.uncovered() < uncovered {
-					return work // A new hold brings a new cycle, which goes on from here.
-				}
-			}
-			if waits {
-				front.seen[rg.class], front.ahead = true, append(front.ahead, rg.classKey)
-				break
-			}
-		}
-	}
-	return work
-}
-
-// mayHoldMore is false once the cap is reached. The oldest hold may pass it, by one node or by one
-// gang.
-func (hp *holdPlanner) mayHoldMore(k *ask) bool {
-	return len(hp.promises.holders) == 0 || hp.cluster.heldNodes.Len() < hp.mostHeldNodes() && (!k.app.gang || !k.isHolder)
-}
-
-// frontLine tracks the nodes that nobody seen so far is waiting for. It looks at the nodes only
-// when some ask is ready to hold one.
-type frontLine struct {
-	seen   map[*class]bool
-	ahead  []classKey
-	open   []*node
-	listed bool
-}
-
-func (f *frontLine) nodes(all []*node) []*node {
-	if !f.listed {
-		f.listed, f.open = true, slices.Clone(all)
-	}
-	if len(f.ahead) > 0 {
-		f.open = slices.DeleteFunc(f.open, func(n *node) bool {
-			return slices.ContainsFunc(f.ahead, func(c classKey) bool { return n.couldHost(c.need, c.scope) })
-		})
-		f.ahead = nil
-	}
-	return f.open
-}
-
-// holdFor holds what it can for the ask among the given nodes, and reports whether the ask still
-// waits for them.
-func (hp *holdPlanner) holdFor(k *ask, nodes []*node) (waits bool) {
-	scope := k.app.leaf.scope
-	vacancies := hp.vacancies(k, nodes, func(n *node) vector { return n.usableWhenEmpty(scope) })
-	allowance := hp.mostHeldNodes() - hp.cluster.heldNodes.Len()
-	if !k.app.gang {
-		if len(hp.promises.holders) == 0 {
-			allowance = max(allowance, 1)
-		}
-		var placements []placement
-		for _, v := range vacancies {
-			if len(placements) < min(allowance, k.uncovered()) && v.node.held.IsZero() {
-				placements = append(placements, placement{k, v.node})
-			}
-		}
-		hp.keep(k, placements)
-		return k.uncovered() > 0
-	}
-	placements, used := hp.packGang(k.app, vacancies)
-	taken := slices.ContainsFunc(used, func(n *node) bool { return !n.held.IsZero() })
-	if taken || len(hp.promises.holders) > 0 && len(used) > allowance {
-		return true
-	}
-	hp.keep(k, placements)
 	return false
 }
 
-// vacancy is a node that a hold could go on, with its room now and when it has emptied.
-type vacancy struct {
-	node      *node
-	now, then vector
-	shortfall float64
-}
-
-// vacancies returns the nodes that are worth holding for the unit, the nearest to fitting first.
-func (hp *holdPlanner) vacancies(k *ask, nodes []*node, whenEmptied func(*node) vector) (vacancies []*vacancy) {
-	need, largest := k.need(), k
-	if k.app.gang {
-		largest = hp.cluster.largestFirst(k.app)[0]
-	}
-	for _, n := range nodes {
-		if !n.ready || need.tasks == 1 && !n.gainsFromHold(&k.cost) {
-			continue
-		}
-		v := vacancy{node: n, now: atLeastZero(minus(n.usable(k.app.leaf.scope), &n.Claimed)), then: whenEmptied(n)}
-		if need.slotsOn(n, v.then) == 0 {
-			continue
-		}
-		for kind, wanted := range largest.cost {
-			if wanted > v.now[kind] {
-				v.shortfall = max(v.shortfall, float64(wanted-v.now[kind])/float64(wanted))
+// heldNodes returns the nodes on which the unit holds room. One that a gang's groups share comes twice.
+func (k *ask) heldNodes() (nodes []*node) {
+	for _, member := range k.unit() {
+		for _, ns := range member.nodeStateList {
+			if ns.holds > 0 {
+				nodes = append(nodes, ns.node)
 			}
 		}
-		vacancies = append(vacancies, &v)
 	}
-	slices.SortStableFunc(vacancies, func(x, y *vacancy) int {
-		return cmp.Or(
-			compareBools(!x.node.held.IsZero(), !y.node.held.IsZero()),
-			cmp.Compare(x.node.Tier(), y.node.Tier()),
-			cmp.Compare(x.shortfall, y.shortfall),
-			cmp.Compare(len(x.node.containers), len(y.node.containers)),
-		)
-	})
-	return vacancies
+	return nodes
 }
 
-// gainsFromHold is false if the end of any one container on the node makes room for cost. The ask
-// then gets its turn in policy order, and a hold would only let it go out of turn.
-func (n *node) gainsFromHold(cost *vector) bool {
-	if len(n.containers) == 0 {
+// due reports whether plans should be made before any more work is placed.
+func (hp *holdPlanner) due() bool {
+	if !hp.backlog.plansInDoubt {
 		return false
 	}
-	if !n.smallestKnown {
-		n.smallest, n.smallestKnown = n.containers[0].ask.size, true
-		for _, c := range n.containers {
-			n.smallest.LowerTo(&c.ask.size)
-		}
-	}
-	return !cost.Fits(&n.smallest)
+	hp.backlog.plansInDoubt = false
+	return hp.spentUntil <= hp.now && (len(hp.promises.holders) > 0 || hp.anyOverdue || hp.anyTimeLimits())
 }
 
-// packGang finds a slot for every waiting task of a gang, or none: slots that are free now first.
-func (hp *holdPlanner) packGang(a *app, vacancies []*vacancy) (placements []placement, used []*node) {
-	inUse := map[*node]bool{}
-	for _, k := range hp.cluster.largestFirst(a) {
-		left := k.pending
-		hasExecutor := map[*node]bool{}
-		for _, onlyFree := range []bool{true, false} {
-			for _, v := range vacancies {
-				if n := v.node; !n.isIn(k.pool) || onlyFree && !n.held.IsZero() {
-					continue
-				}
-				for ; left > 0; left-- {
-					cost := &k.cost
-					if hasExecutor[v.node] {
-						cost = &k.size
-					}
-					if !cost.Fits(&v.then) || onlyFree && !cost.Fits(&v.now) {
-						break
-					}
-					v.then.Sub(cost)
-					v.now = atLeastZero(minus(v.now, cost))
-					placements, hasExecutor[v.node] = append(placements, placement{k, v.node}), true
-					if !inUse[v.node] {
-						used, inUse[v.node] = append(used, v.node), true
-					}
-				}
-			}
-		}
-		if left > 0 {
-			return nil, nil
+func (hp *holdPlanner) anyTimeLimits() bool { return hp.runtimes.timed > 0 || hp.tree.anyLifetime }
+
+// walk goes through the waiting work in the order of service, up to the first that has yet to be tried.
+// It stops when a plan has changed, since placement must then go first.
+func (hp *holdPlanner) walk() (work int) {
+	if !hp.config.Holds.Enabled || hp.cluster.missing > 0 {
+		return 0
+	}
+	w := holdWalk{holdPlanner: hp, seen: map[*class]bool{}, limitsWanted: map[*limitHold]bool{}}
+	for rg := range hp.tree.requestGroupsInOrder() {
+		w.steps++
+		if hp.backlog.isOpen(rg) || !w.visit(rg) {
+			break
 		}
 	}
-	return placements, used
+	// What changes the order of service is left until the walk is over.
+	if w.change != nil {
+		w.change()
+		hp.backlog.plansInDoubt = true
+	}
+	return hp.spend(w.steps)
 }
 
-// keep turns slots into holds.
-func (hp *holdPlanner) keep(leader *ask, placements []placement) {
-	if len(placements) == 0 {
-		return
-	}
-	if !leader.isHolder {
-		leader.isHolder, leader.hold = true, hold{lastApp: hp.apps.lastApp, lastContainer: hp.apps.lastSerial, checked: hp.now, patience: max(hp.config.Holds.After, time.Second)}
-		hp.promises.holders = append(hp.promises.holders, leader)
-	}
-	for _, kept := range placements {
-		hp.promises.addPromise(kept.ask, kept.node, held, 1)
-	}
-	hp.promises.promisesChanged(leader)
+// holdWalk is one walk. An ask is first in line for the nodes, and the limits, that no ask before it is
+// still waiting for.
+type holdWalk struct {
+	*holdPlanner
+	steps  int
+	change func()
+
+	seen         map[*class]bool
+	limitsWanted map[*limitHold]bool
+	// open has the nodes that nobody is waiting for, but for those in ahead. It is listed on first use.
+	open   []*node
+	listed bool
+	ahead  []classKey
 }
 
-// reconsiderHolds moves one hold that waits on containers which may never end to nodes that have
-// turned over since it was taken: had it held those, it would have started.
-func (hp *holdPlanner) reconsiderHolds() {
-	for _, k := range hp.promises.holders {
-		h := &k.hold
-		// Only grants show turnover, and each brings a cycle, so there is no need to wake for this.
-		if hp.apps.lastSerial == h.lastContainer || hp.now < h.checked.Add(h.patience) {
-			continue
-		}
-		h.checked = hp.now
-		if placements := hp.betterPlacements(k); len(placements) > 0 {
-			for _, member := range k.unit() {
-				hp.promises.revokeSome(member, held, len(placements))
-			}
-			h.lastContainer, h.patience = hp.apps.lastSerial, 2*min(h.patience, math.MaxInt64/4)
-			hp.keep(k, placements)
-		}
-		return
+// visit plans for the first ask of a group, and reports whether the walk goes on.
+func (w *holdWalk) visit(rg *requestGroup) bool {
+	k := rg.first()
+	if !k.isHolder && w.seen[rg.class] || !w.mayHold(k) {
+		return true
 	}
+	overdue := k.isHolder || w.waited(k.servedAt, w.config.Holds.After)
+	w.anyOverdue = w.anyOverdue || overdue
+	binding := k.binding()
+	if w.mayPlan(k, overdue) && (k.isHolder || !w.limitsWanted[binding.hold()]) {
+		if w.spentUntil > w.now {
+			w.cycleBy(w.spentUntil)
+			return false
+		}
+		if w.plan(k, overdue) {
+			return false
+		}
+	}
+	switch {
+	case k.uncovered() == 0:
+	case binding.binds():
+		w.limitsWanted[binding.hold()] = true
+	default:
+		w.seen[rg.class], w.ahead = true, append(w.ahead, rg.classKey)
+	}
+	return true
 }
 
-func (hp *holdPlanner) betterPlacements(k *ask) []placement {
-	ownsHold := func(ns *askNodeState) bool { return ns.holds > 0 && ns.ask.leader() == k }
-	var nodes []*node
-	own := 0
-	for n := range hp.cluster.nodesByID.All() {
+func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
+	switch {
+	case k.plannedFor == w.changes && k.plannedOverdue == overdue:
+		return false
+	case k.isHolder:
+		return true
+	}
+	// Once a container as small as any ends, there is room for it.
+	isSmall := k.need().tasks == 1 && k.cost.Fits(w.shapes.smallest())
+	return (overdue || w.anyTimeLimits()) && !isSmall && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0)
+}
+
+// allowance returns on how many nodes the unit may hold room. The oldest hold may pass holds.max, by
+// one node or by one gang.
+func (hp *holdPlanner) allowance(k *ask) int {
+	holders, left := hp.promises.holders, hp.mostHeldNodes()-hp.cluster.heldNodes.Len()
+	if k.isHolder {
+		left = max(left, 0) + len(k.heldNodes())
+	}
+	switch {
+	case len(holders) > 0 && holders[0] != k:
+		return left
+	case k.app.gang:
+		return math.MaxInt
+	}
+	return max(left, 1)
+}
+
+// nodesFor returns the nodes that the unit is first in line for, and those that it holds already.
+func (w *holdWalk) nodesFor(k *ask) (nodes []*node) {
+	if !w.listed {
+		w.listed, w.open = true, slices.Clone(w.cluster.sortedNodes())
+	}
+	w.steps += len(w.open) * (1 + len(w.ahead))
+	w.open = slices.DeleteFunc(w.open, func(n *node) bool {
+		return slices.ContainsFunc(w.ahead, func(c classKey) bool { return n.couldHost(c.need, c.scope) })
+	})
+	w.ahead = nil
+	for _, n := range w.open {
 		if n.held.IsZero() {
 			nodes = append(nodes, n)
-		} else if k.app.gang && slices.ContainsFunc(n.askStates, ownsHold) {
-			nodes, own = append(nodes, n), own+1
 		}
 	}
-	vacancies := hp.vacancies(k, nodes, func(n *node) vector {
-		room := n.usableWhenEmpty(k.app.leaf.scope)
-		for _, c := range n.containers {
-			if c.id.Serial <= k.hold.lastContainer {
-				room.Sub(&c.ask.cost)
-			}
+	return append(nodes, k.heldNodes()...)
+}
+
+// plan works out the unit's planned start, and reports whether its holds are to change.
+func (w *holdWalk) plan(k *ask, overdue bool) (changed bool) {
+	before := w.steps
+	k.plannedFor, k.plannedOverdue, k.plannedAt = w.changes, overdue, w.now
+	p := w.bestPlan(k, overdue)
+	switch {
+	case p == nil && k.isHolder:
+		w.change = func() { w.promises.revokeAll(k, held) }
+	case p == nil:
+		// Costly searches that find nothing must leave some of the allowance for the work behind.
+		const stepsPerRest = stepsPerSecond / 100
+		k.planAgainAt = w.now.Add(time.Duration((w.steps-before)/stepsPerRest) * time.Second)
+	case p.isInForce(k):
+		w.noteStart(k, p)
+	default:
+		w.change = func() { w.putInForce(k, p) }
+	}
+	return w.change != nil
+}
+
+// bestPlan returns the earliest plan that breaks no promise, or nil. Until work has waited holds.after,
+// it holds room only if time limits say when it will start.
+func (w *holdWalk) bestPlan(k *ask, overdue bool) *startPlan {
+	h := &k.hold
+	find := func(nodes []*node, limitedOnly bool) *startPlan {
+		tl := w.cluster.newTimeline(k, nodes, limitedOnly)
+		p := tl.plan(w.allowance(k))
+		w.steps += tl.steps
+		return p
+	}
+	switch {
+	case k.isHolder && h.firm:
+		p := find(w.nodesFor(k), true)
+		if p == nil || p.start() > h.start {
+			p = cmp.Or(find(k.heldNodes(), true), p)
 		}
-		return atLeastZero(room)
-	})
-	if len(vacancies) == 0 {
-		return nil
+		if p != nil {
+			return p
+		}
+	case k.isHolder && !h.limited && h.closedUntil > w.now:
+		return find(k.heldNodes(), false)
 	}
-	if !k.app.gang {
-		return []placement{{k, vacancies[0].node}}
-	}
-	placements, used := hp.packGang(k.app, vacancies)
-	if len(hp.promises.holders) > 1 && hp.cluster.heldNodes.Len()-own+len(used) > hp.mostHeldNodes() {
-		return nil
-	}
-	return placements
+	return find(w.nodesFor(k), !overdue)
 }

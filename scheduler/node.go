@@ -26,8 +26,8 @@ type cluster struct {
 	// missing counts the nodes that have yet to report after a restart.
 	missing int
 
-	// registered is the capacity of all nodes. inService, which is what queues share, leaves out
-	// the empty nodes that are drained or unhealthy. total is inService as of the last refresh.
+	// registered is the capacity of all nodes. inService, which is what queues share, has only what
+	// still runs on those that are draining or unhealthy. total is inService as of the last refresh.
 	registered, inService vector
 	total                 portion
 	// idle is what is free on ready nodes, reserved and promised room included.
@@ -40,10 +40,17 @@ type cluster struct {
 	freedWithMarks ordered.Set[*node]
 	// restricted has the nodes whose room is less than what is free on them, and heldNodes those with holds.
 	restricted, heldNodes ordered.Set[*node]
+
+	// toBeDrained has the nodes with a planned drain, and drainTimes their times in order.
+	toBeDrained ordered.Set[*node]
+	drainTimes  []model.Time
+	drainsMoved bool
+	// avoidedBy counts, for each node, the apps that have stopped using it.
+	avoidedBy map[model.NodeID]int
 }
 
 func newCluster(e *env) *cluster {
-	cl := &cluster{env: e, nodes: map[model.NodeID]*node{}}
+	cl := &cluster{env: e, nodes: map[model.NodeID]*node{}, avoidedBy: map[model.NodeID]int{}}
 	cl.index = nodeindex.New(func(n *node, v view) vector { return cl.room(n, v, nil) }, (*node).isVisibleIn)
 	return cl
 }
@@ -51,21 +58,22 @@ func newCluster(e *env) *cluster {
 type node struct {
 	nodeindex.Node[node, view]
 	nodeTransient
-	present, draining, ready, inService bool
-	freed, smallestKnown                bool
-	containers                          []*container
-	slices                              []*slice
+	present, draining, ready bool
+	freed                    bool
+	containers               []*container
+	slices                   []*slice
 	// idle is negative on a node that came back smaller than its containers.
 	idle vector
-	// counted is what the node last added to the cluster's idle.
-	counted   vector
-	askStates []*askNodeState
+	// These are what the node last added to the cluster's idle, and to its inService.
+	counted, inService vector
+	askStates          []*askNodeState
 
 	metrics.Preemption
 	held vector
-	// smallest, if known, is the least of each kind that any container here has; see gainsFromHold.
-	smallest vector
 
+	// drainAt is when its containers are killed, or 0.
+	drainAt                  model.Time
+	drainReason              string
 	drainTimer, backoffTimer *timer
 	// uncountedSince, unless 0, is since when its containers have added no resource-seconds.
 	uncountedSince model.Time
@@ -73,13 +81,16 @@ type node struct {
 	listed ordered.Entry[model.NodeID, *node]
 }
 
-// nodeTransient is what a node must tell again after a restart.
+// nodeTransient is what a node must tell again after a restart, and what is planned for it.
 type nodeTransient struct {
 	connected, missing bool
 	problem            string
 	// rejections counts the pauses since a container last started here.
 	rejections    int
 	lastRejection string
+	// If it is held, its holder is to start at plannedStart, and by then ending is to have come free.
+	plannedStart model.Time
+	ending       vector
 }
 
 func (n *node) state() (model.NodeState, string) {
@@ -135,21 +146,23 @@ func (cl *cluster) sortedNodes() []*node {
 func (cl *cluster) updateNode(n *node) {
 	state, _ := n.state()
 	n.ready = n.present && state == model.NodeReady
-	inService := n.present && (len(n.containers) > 0 || !n.draining && n.problem == "")
-	if inService != n.inService {
-		n.inService, cl.clusterMoved = inService, true
-		if inService {
-			cl.inService.Add(&n.Capacity)
-		} else {
-			cl.inService.Sub(&n.Capacity)
+	var inService vector
+	if n.present {
+		inService = n.Capacity
+		if n.draining || n.problem != "" {
+			inService.Sub(new(atLeastZero(n.idle)))
 		}
+	}
+	if inService != n.inService {
+		cl.inService = plus(minus(cl.inService, &n.inService), &inService)
+		n.inService, cl.clusterMoved = inService, true
 	}
 	cl.trackRestricted(n)
 	cl.nodeChanged(n)
 }
 
 func (cl *cluster) trackRestricted(n *node) {
-	cl.restricted.Put(n, n.present && (!n.ready || len(n.slices) > 0 || n.isPromised()))
+	cl.restricted.Put(n, n.present && (!n.ready || len(n.slices) > 0 || n.isPromised() || n.hasPlannedDrain()))
 }
 
 // nodeChanged follows any change that may have given a node more room.
@@ -173,7 +186,7 @@ func (cl *cluster) findNodeByID(id model.NodeID) (*node, error) {
 }
 
 func (cl *cluster) forgetIfAbsent(n *node) {
-	if !n.present && !n.draining && len(n.slices) == 0 {
+	if !n.present && !n.draining && n.drainAt == 0 && len(n.slices) == 0 {
 		delete(cl.nodes, n.Spec.ID)
 	}
 }

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"maps"
-	"time"
 
 	"github.com/heddle-sched/heddle/scheduler/admission"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -64,7 +63,9 @@ func (s *Scheduler) RemoveNode(id model.NodeID) error {
 	return s.cluster.changeNode(id, func(n *node) {
 		s.apps.countDowntime(n, func(*container) model.Time { return n.uncountedSince })
 		s.apps.evacuate(n, "its node was lost", false)
-		s.disarm(n.drainTimer)
+		if n.draining {
+			s.apps.drainAt(n, 0)
+		}
 		s.disarm(n.backoffTimer)
 		n.connected, n.problem, n.rejections = false, "", 0
 		s.cluster.setMissing(n, false)
@@ -99,51 +100,4 @@ func (s *Scheduler) Disconnect(id model.NodeID) error {
 // containers and takes no more.
 func (s *Scheduler) SetHealth(id model.NodeID, problem string) error {
 	return s.cluster.changeNode(id, func(n *node) { n.problem = problem })
-}
-
-// Drain stops new grants on a node. If there is a deadline, the containers still there when it
-// passes are killed, and their tasks wait again.
-func (s *Scheduler) Drain(id model.NodeID, deadline *time.Duration) error {
-	if deadline != nil && *deadline < 0 {
-		return model.Refuse(model.Invalid, "deadline", "must not be negative")
-	}
-	return s.cluster.changeNode(id, func(n *node) {
-		n.draining = true
-		s.cluster.setMissing(n, false) // It will take no work, so there is nothing to wait for.
-		s.noteNode(n)
-		s.disarm(n.drainTimer)
-		switch {
-		case deadline == nil:
-		case *deadline == 0:
-			s.apps.evacuate(n, drainedAway, true)
-		default:
-			s.apps.drainAt(n, s.now.Add(*deadline))
-		}
-	})
-}
-
-const drainedAway = "its node was drained"
-
-func (as *appSet) drainAt(n *node, deadline model.Time) {
-	if !as.waives(deadline) {
-		as.arm(&n.drainTimer, deadline, func() {
-			as.evacuate(n, drainedAway, true)
-			as.noteNode(n)
-		})
-	}
-}
-
-// Undrain lets a node take work again, now or when it returns.
-func (s *Scheduler) Undrain(id model.NodeID) error {
-	undrain := func(n *node) {
-		n.draining = false
-		s.noteNode(n)
-		s.disarm(n.drainTimer)
-	}
-	if n := s.cluster.nodes[id]; n != nil && !n.present {
-		undrain(n)
-		s.cluster.forgetIfAbsent(n)
-		return nil
-	}
-	return s.cluster.changeNode(id, undrain)
 }

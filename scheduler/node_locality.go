@@ -58,6 +58,9 @@ func (cl *cluster) preferredRacks(k *ask) []model.Rack {
 }
 
 func (cl *cluster) nearness(k *ask, n *node) nearness {
+	if !k.prefers {
+		return noPreference
+	}
 	return k.nearnessAmong(cl.preferredRacks(k), n)
 }
 

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"slices"
 
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/nodeindex"
 )
 
@@ -10,9 +11,23 @@ import (
 type view struct {
 	// scope decides which reserved slices it may use.
 	scope *queue
+	// outlasts rules out the nodes that are to be drained by then.
+	outlasts model.Time
 	// lent counts held room as free.
 	lent bool
 }
+
+func (k *ask) view(lent bool) view {
+	return view{scope: k.app.leaf.scope, outlasts: k.outlasts, lent: lent}
+}
+
+// admits reports whether the ask may use the node at all, as things stand.
+func (n *node) admits(k *ask) bool {
+	return n.ready && n.isIn(k.pool) && !n.drainsBy(k.outlasts) && !k.avoids(n)
+}
+
+// kept returns the idle room that a node's holder needs: what will not come free by its planned start.
+func (n *node) kept() vector { return atLeastZero(minus(n.held, &n.ending)) }
 
 // pool is an index of the nodes that some ask may go on.
 type pool = nodeindex.Pool[node, view]
@@ -26,7 +41,7 @@ func (n *node) isVisibleIn(v view) bool {
 
 // room returns what work may take on a node now. Own, if not nil, has promises that the work may use.
 func (cl *cluster) room(n *node, v view, own *askNodeState) vector {
-	if !n.ready {
+	if !n.ready || n.drainsBy(v.outlasts) {
 		return vector{}
 	}
 	room := n.usable(v.scope)
@@ -38,7 +53,7 @@ func (cl *cluster) room(n *node, v view, own *askNodeState) vector {
 		}
 		room.LowerTo(&spare)
 		if !v.lent && cl.config.Holds.Enabled && (own == nil || own.claims+own.holds == 0) {
-			room.Sub(&n.held)
+			room.Sub(new(n.kept()))
 		}
 	}
 	return atLeastZero(room)
@@ -46,7 +61,7 @@ func (cl *cluster) room(n *node, v view, own *askNodeState) vector {
 
 // roomFor returns what the ask may take on a node now.
 func (cl *cluster) roomFor(k *ask, n *node) vector {
-	return cl.room(n, view{scope: k.app.leaf.scope}, k.nodeStates[n])
+	return cl.room(n, k.view(false), k.nodeStates[n])
 }
 
 // future returns what will be unclaimed on a node once its marked containers have gone.
@@ -91,6 +106,6 @@ func (k *ask) costOn(n *node) *vector {
 }
 
 func (cl *cluster) fitsOn(k *ask, n *node, lent bool) bool {
-	room := cl.room(n, view{k.app.leaf.scope, lent}, k.nodeStates[n])
+	room := cl.room(n, k.view(lent), k.nodeStates[n])
 	return k.costOn(n).Fits(&room)
 }

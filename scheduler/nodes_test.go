@@ -29,7 +29,7 @@ func TestUnhealthyNodeKeepsItsContainersAndTakesNoMore(t *testing.T) {
 func TestDrainOutlivesTheNodesAbsence(t *testing.T) {
 	r := newRig(t, "root: {}", "cpu=4")
 	r.submit(cpuJob("a", 1, 1))
-	r.do(r.Drain("n-1", nil))
+	r.do(r.Drain("n-1", model.Drain{}))
 	r.firstNodeIs(model.NodeDraining)
 	r.do(r.RemoveNode("n-1"))
 	r.do(r.addNode("n-1", "cpu=4"))

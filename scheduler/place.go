@@ -1,11 +1,9 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/heddle-sched/heddle/metrics"
-	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
 // placer puts containers on nodes and in the metrics, and takes them off again.
@@ -26,6 +24,8 @@ type attempt struct {
 	placed []*container
 	// If it failed, at least short tasks had no room.
 	short int
+	// gaveUp says that the search for a packing ran out of budget.
+	gaveUp bool
 	nodeSearch
 }
 
@@ -33,6 +33,10 @@ type attempt struct {
 // aside under what stopped it. It returns the work done.
 func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) {
 	k, c := rg.first(), rg.class
+	if k.outlasts != pl.cluster.lastDrainOutlasted(k) { // It has waited too long to end in time.
+		pl.backlog.regroup(k)
+		return 1
+	}
 	if rg.leaf.limited || k.master {
 		if binding := k.binding(); binding.binds() {
 			pl.backlog.parkOnLimit(rg, binding)
@@ -50,7 +54,7 @@ func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) 
 		accept(result.placed)
 	case result.ruledOut.binds():
 		pl.backlog.park(rg, &pl.backlog.parked)
-	case pl.cluster.waitsForLocality(k):
+	case pl.cluster.waitsForLocality(k) || k.app.avoidsNodes():
 		rg.retrying = false
 		pl.backlog.park(rg, &c.parked)
 		pl.backlog.roomSeekers.Add(c)
@@ -76,48 +80,6 @@ func (pl *placer) attempt(k *ask, result *attempt) (work int) {
 	pl.single[0] = pl.allocate(k, n, near)
 	result.placed = pl.single[:]
 	return 1
-}
-
-func (pl *placer) attemptGang(a *app, result *attempt) (work int) {
-	need := a.gangNeed
-	uniform := len(need.parts) == 1
-	if !need.total.Fits(&pl.cluster.idle) {
-		result.short = 1
-		if uniform {
-			result.short = need.tasks - need.parts[0].slotsIn(pl.cluster.idle)
-		}
-		return 1
-	}
-	var placed []*container
-	for _, k := range pl.cluster.largestFirst(a) {
-		k.listCandidates()
-		for k.pending > 0 {
-			n, near := pl.findNode(k, &result.nodeSearch)
-			if n == nil {
-				result.short = 1
-				if uniform {
-					result.short = k.pending
-				}
-				pl.undo(placed)
-				return 1 + 2*len(placed)
-			}
-			placed = append(placed, pl.allocate(k, n, near))
-		}
-	}
-	result.placed = placed
-	return len(placed)
-}
-
-// largestFirst returns the waiting asks of a gang in the order in which they are placed.
-func (cl *cluster) largestFirst(a *app) []*ask {
-	asks := slices.DeleteFunc(slices.Clone(a.asks), func(k *ask) bool { return k.pending == 0 })
-	whole := vec.PortionOf(&cl.registered)
-	slices.SortStableFunc(asks, func(x, y *ask) int {
-		first, _ := vec.Dominant(x.cost[:], &whole, 1)
-		second, _ := vec.Dominant(y.cost[:], &whole, 1)
-		return cmp.Compare(second, first)
-	})
-	return asks
 }
 
 // allocate puts a container of the ask on a node and in the ledger.

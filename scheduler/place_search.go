@@ -1,6 +1,10 @@
 package scheduler
 
-import "github.com/heddle-sched/heddle/scheduler/model"
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
 
 // nodeSearch is one look for room.
 type nodeSearch struct {
@@ -8,15 +12,34 @@ type nodeSearch struct {
 	borrower *borrower
 	// anyNode waives the wait for preferred nodes.
 	anyNode bool
+	// failedOn has nodes to pass over, because the task has failed there.
+	failedOn []model.NodeID
 	// ruledOut is left with a limit that ruled out a node.
 	ruledOut limit
 }
 
 // findNode returns the best node with room for one of the ask's containers, or nil.
 func (pl *placer) findNode(k *ask, how *nodeSearch) (*node, nearness) {
-	if !k.prefers && len(k.nodeStateList) == 0 && k.app.leaf.scope == nil && how.borrower == nil && !k.costVaries() {
+	failures := k.app.failures
+	if !k.prefers && len(k.nodeStateList) == 0 && k.view(how.borrower != nil) == (view{}) && failures == nil && !k.costVaries() {
 		return k.pool.Find(&k.cost, nil), noPreference // It is what all the rest comes to, for most asks.
 	}
+	if failures != nil && len(k.again) > 0 && k.claims+k.holds == 0 {
+		// If it has failed on every node with room, at least it does not go straight back to the last.
+		failedOn := failures.nodesOf(k, k.again[0])
+		for _, how.failedOn = range [...][]model.NodeID{failedOn, failedOn[max(len(failedOn)-1, 0):]} {
+			n, near := pl.findNearest(k, how)
+			how.failedOn = nil
+			if n != nil {
+				return n, near
+			}
+		}
+	}
+	return pl.findNearest(k, how)
+}
+
+// findNearest looks at the nodes that the ask prefers, then their racks, then the rest.
+func (pl *placer) findNearest(k *ask, how *nodeSearch) (*node, nearness) {
 	if !k.prefers {
 		return pl.searchRack(k, "", how), noPreference
 	}
@@ -51,10 +74,14 @@ func (pl *placer) findNode(k *ask, how *nodeSearch) (*node, nearness) {
 // allows reports whether holds and limits let the ask use a node. A nil node stands for any on which
 // it has no executor and no slice.
 func (pl *placer) allows(k *ask, n *node, how *nodeSearch) bool {
-	if how.borrower != nil && n != nil && !pl.backlog.lendsTo(n.holder(), how.borrower) {
+	switch {
+	case n == nil:
+	case k.avoids(n) || slices.Contains(how.failedOn, n.Spec.ID):
+		return false
+	case how.borrower != nil && !pl.backlog.lendsTo(n.holder(), n.plannedStart, how.borrower) && !pl.cluster.fitsOn(k, n, false):
 		return false
 	}
-	l := k.limitOn(n)
+	l := k.limitOn(n, how.borrower)
 	if l.binds() {
 		how.ruledOut = l
 	}
@@ -67,16 +94,17 @@ func (pl *placer) searchRack(k *ask, rack model.Rack, how *nodeSearch) *node {
 	if n := pl.searchCandidates(k, rack, how); n != nil {
 		return n
 	}
-	lent, allowed := how.borrower != nil, func(n *node) bool { return pl.allows(k, n, how) }
-	if scope := k.app.leaf.scope; scope != nil {
-		if n := k.pool.Subpool(rack, view{scope, lent}).Find(&k.cost, allowed); n != nil {
+	v, allowed := k.view(how.borrower != nil), func(n *node) bool { return pl.allows(k, n, how) }
+	if v.scope != nil {
+		if n := k.pool.Subpool(rack, v).Find(&k.cost, allowed); n != nil {
 			return n
 		}
 	}
-	switch p := k.pool.Subpool(rack, view{lent: lent}); {
+	v.scope = nil
+	switch p := k.pool.Subpool(rack, v); {
 	case !allowed(nil):
 		return nil
-	case lent:
+	case v.lent || k.app.failures != nil:
 		return p.Find(&k.cost, allowed)
 	default:
 		return p.Find(&k.cost, nil)

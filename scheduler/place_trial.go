@@ -1,6 +1,11 @@
 package scheduler
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
 
 // mostSimulated bounds the work of the trials for one answer, which run on the live state.
 const mostSimulated = 50_000
@@ -21,9 +26,7 @@ type trialStep struct {
 // state that it leaves, and then takes it back.
 func (pl *placer) simulate(budget *int, done func() bool) *trial {
 	r := &trial{}
-	accept := func(placed []*container) {
-		r.steps = append(r.steps, trialStep{slices.Clone(placed), pl.advance(placed[0].ask)})
-	}
+	accept := func(placed []*container) { pl.addToTrial(r, placed) }
 	for !done() {
 		pl.backlog.refresh()
 		rg := pl.backlog.nextRequestGroup()
@@ -36,6 +39,29 @@ func (pl *placer) simulate(budget *int, done func() bool) *trial {
 	pl.backlog.refresh()
 	pl.backlog.updateUserShares()
 	return r
+}
+
+func (pl *placer) addToTrial(r *trial, placed []*container) {
+	r.steps = append(r.steps, trialStep{slices.Clone(placed), pl.advance(placed[0].ask)})
+}
+
+// list shows the trial's containers on their nodes and asks as if they had just been granted, so that
+// their ends can be foreseen.
+func (r *trial) list(now model.Time, lastSerial uint64) (unlist func()) {
+	var listed []*container
+	for _, step := range r.steps {
+		listed = append(listed, step.placed...)
+	}
+	for i, c := range listed {
+		c.granted, c.id.Serial, c.askSlot = now, lastSerial+1+uint64(i), int32(len(c.ask.containers))
+		c.node.containers, c.ask.containers = append(c.node.containers, c), append(c.ask.containers, c)
+	}
+	return func() {
+		for _, c := range listed {
+			ordered.SwapOut(&c.node.containers, len(c.node.containers)-1)
+			ordered.SwapOut(&c.ask.containers, len(c.ask.containers)-1)
+		}
+	}
 }
 
 func (pl *placer) takeBack(r *trial) {

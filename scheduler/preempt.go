@@ -14,6 +14,7 @@ type preemptor struct {
 	*env
 	cluster  *cluster
 	tree     *queueTree
+	shapes   *shapeCatalog
 	backlog  *backlog
 	promises *promiseSet
 	marks    *markSet
@@ -21,6 +22,9 @@ type preemptor struct {
 
 	// pass is the planning of claims, if it ran out of budget half way.
 	pass *pass
+	// These last for one call of planClaims, in which only plans change what is on the nodes.
+	suitable map[*shape]*nodeSet
+	restarts restartRoom
 	preemptorTransient
 }
 
@@ -62,10 +66,12 @@ type claimants struct {
 
 type searchKey struct {
 	eligibility
-	need  *need
-	scope *queue
-	// solo is set if the ask's cost differs from node to node.
+	need *need
+	view view
+	// solo is set if the ask's cost differs from node to node, or it avoids some.
 	solo *ask
+	// owner is set if it can use only some nodes, where its own part of those decides.
+	owner *account
 }
 
 // victimSearch remembers how far the search for like claims has come. Taking a victim never makes another
@@ -83,10 +89,16 @@ type victimSearch struct {
 
 func newVictimSearch() *victimSearch { return &victimSearch{} }
 
-func (ps *pass) searchFor(k *ask, el eligibility) *victimSearch {
-	key := searchKey{eligibility: el, need: k.need(), scope: k.app.leaf.scope}
-	if k.hasExecutor && len(k.nodeStates) > 0 {
+func (ps *pass) searchFor(k *ask, el eligibility, nodes int) *victimSearch {
+	key := searchKey{eligibility: el, need: k.need(), view: k.view(false)}
+	if k.hasExecutor && len(k.nodeStates) > 0 || k.app.avoidsNodes() {
 		key.solo = k
+	}
+	if slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.hosts() < nodes }) {
+		key.owner = &k.app.leaf.Account
+		if el.Under != 0 {
+			key.owner = &k.app.Account
+		}
 	}
 	if ps.searches[key] == nil {
 		ps.searches[key] = newVictimSearch()
@@ -144,6 +156,8 @@ func (ps *pass) addSpare(n *node) {
 // planClaims makes plans until none is left to make or the budget is spent, and returns the work.
 func (pr *preemptor) planClaims(ps *pass, budget int) (work int) {
 	settings := &pr.config.Preemption
+	pr.findRestartNodes()
+	defer func() { pr.suitable, pr.restarts = nil, restartRoom{} }()
 	var observed []*plan
 	for len(ps.queue) > 0 && (work < budget || settings.ObserveOnly) {
 		leaf := ps.queue[0]

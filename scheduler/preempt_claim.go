@@ -23,6 +23,10 @@ type eligibility struct {
 	// across lets it take from other leaves, where it lacks only kinds that are in queueUnder.
 	across     bool
 	queueUnder vec.Set
+	// plentiful has the kinds that bar no claim, since they are idle and no other leaf waits for them.
+	plentiful vec.Set
+	// withinShare says that its leaf would stay within its share.
+	withinShare bool
 	// guarantor is the nearest queue on its way up that would stay within its guarantee.
 	guarantor *queue
 	// capped is the nearest that has a max.
@@ -31,6 +35,9 @@ type eligibility struct {
 	// The rest is set if it may take within its own leaf.
 	leaf *queue
 	policy.Claimant
+	// These are plentiful and withinShare among the apps of a leaf that they share equally.
+	plentifulForApp vec.Set
+	appWithinShare  bool
 	// userUsage is set where users have shares.
 	userUsage *userUsage
 	// In a strict leaf, who may be taken depends on the very app.
@@ -67,11 +74,18 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 		return vec.EndsWithin(plus(acc.Expected(), cost), ceiling, asked)
 	}
 
+	fitsShare := func(acc *account, share *portion, plentiful vec.Set) bool {
+		if plentiful == asked { // It lacks only a place for it, and that needs a share of something.
+			return vec.KindsUnder(acc.Expected(), share)&asked != 0
+		}
+		return vec.EndsWithin(plus(acc.Expected(), cost), share, asked&^plentiful)
+	}
 	if threshold := leaf.claimThreshold(); leaf.overdue && fitsUnder(&leaf.Account, &leaf.Entitlement) {
 		el.queueUnder = vec.KindsUnder(leaf.Expected(), &threshold)
-		el.across = el.queueUnder&asked != 0
-		for q := leaf; q.parent != nil && el.guarantor == nil; q = q.parent {
-			if q.Spec.Guarantee.IsSet() && fitsUnder(&q.Account, &q.Guarantee) {
+		el.across, el.plentiful = el.queueUnder&asked != 0, pr.plentiful(cost, &leaf.Account)
+		el.withinShare = el.across && fitsShare(&leaf.Account, &leaf.Share, el.plentiful)
+		for q := leaf; el.across && q.parent != nil && el.guarantor == nil; q = q.parent {
+			if q.Spec.Guarantee.IsSet() && fitsShare(&q.Account, &q.Guarantee, el.plentiful) {
 				el.guarantor = q
 			}
 		}
@@ -82,6 +96,8 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 	el.Rules = leaf.rules
 	if el.FairShare && fitsUnder(&a.Account, a.fairShare()) {
 		el.Under = vec.KindsUnder(a.Expected(), new(a.claimThreshold()))
+		el.plentifulForApp = pr.plentiful(cost, &a.Account)
+		el.appWithinShare = el.Under&asked != 0 && fitsShare(&a.Account, new(vec.Scaled(leaf.Entitlement, 1/float64(leaf.apps.Len()))), el.plentifulForApp)
 	}
 	if el.MinShare {
 		el.userUsage, el.WithinUserShare = a.userUsage, fitsUnder(&a.userUsage.Account, new(a.userUsage.share()))
@@ -96,6 +112,12 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 		}
 	}
 	return el
+}
+
+// plentiful returns the kinds of a cost of which enough is idle for it, and for all that others wait for.
+func (pr *preemptor) plentiful(cost *vector, own *account) vec.Set {
+	wanted := plus(minus(*pr.tree.root.Pending(), own.Pending()), cost)
+	return vec.KindsOf(cost) &^ vec.Lacking(&wanted, &pr.cluster.idle)
 }
 
 // claimThreshold returns what an app of a fair leaf must be under in order to claim.

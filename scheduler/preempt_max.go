@@ -81,7 +81,10 @@ func (d maxShortfall) lacks() vec.Set { return d.queue.kindsOverMax(d.more) & d.
 // clearShortfall picks as pickVictims does on a node: stage by stage, greedily, with false starts.
 func (pr *preemptor) clearShortfall(ps *pass, p *plan, d maxShortfall) bool {
 	before, ceilings := *p, p.leader.ceilings
-	for st := sparingMasters; st <= lastStage; st++ {
+	for st := stage(0); st.reach() <= crossing; st++ {
+		if !pr.isWorthTrying(p, st) {
+			continue
+		}
 		var avoid []vector
 		for range mostFalseStarts {
 			var first *container
@@ -90,7 +93,7 @@ func (pr *preemptor) clearShortfall(ps *pass, p *plan, d maxShortfall) bool {
 				if c == nil {
 					break
 				}
-				pr.pick(ps, p, c, rule)
+				pr.pick(ps, p, candidate{container: c, rule: rule})
 				first = cmp.Or(first, c)
 			}
 			if d.lacks() == 0 {
@@ -117,7 +120,7 @@ func (pr *preemptor) bestVictimUnder(ps *pass, p *plan, d maxShortfall, st stage
 	q, lacks := d.queue, d.lacks()
 	short := minus(plus(plus(q.Expected(), &q.reserved), d.more), &q.Limit)
 	compared, most := 0, 0.0
-	for o := range pr.sources(ps, &p.eligibility, p.leader.app.leaf) {
+	for o := range pr.sources(ps, p, st) {
 		if !q.contains(o.leaf) {
 			continue
 		}
@@ -125,8 +128,8 @@ func (pr *preemptor) bestVictimUnder(ps *pass, p *plan, d maxShortfall, st stage
 		for vg := range o.groups.All() {
 			for _, c := range vg.remaining() {
 				ps.work++
-				rule := pr.ruleAgainst(p, c, d.lacked, lacks, st == lastStage && !p.usedException)
-				if rule == "" || c.ask.master && st == sparingMasters || slices.Contains(avoid, c.ask.size) {
+				rule := pr.ruleAgainst(p, c, d.lacked, lacks, st)
+				if rule == "" || slices.Contains(avoid, c.ask.size) {
 					continue
 				}
 				worth := coverage(c.loss(), &short, lacks) / float64(c.victimCount())
@@ -157,9 +160,7 @@ func isNeeded(unit []*container) bool {
 // trimPlan gives back the victims that a plan took for room under a max and then turned out not to need.
 func (pr *preemptor) trimPlan(ps *pass, p *plan) {
 	p.marks = slices.DeleteFunc(p.marks, func(taken pick) bool {
-		pr.marks.setAllMarked(taken.containers, false)
-		if isNeeded(taken.containers) {
-			pr.marks.setAllMarked(taken.containers, true)
+		if !pr.isNeedless(taken.containers, func() bool { return !isNeeded(taken.containers) }) {
 			return false
 		}
 		pr.unpick(ps, taken)

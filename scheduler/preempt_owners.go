@@ -73,7 +73,7 @@ func (pr *preemptor) findOwners(ps *pass) {
 	}
 	ps.ownersKnown = true
 	for _, q := range pr.tree.root.subtree() {
-		if q.apps.Len() > 0 && !q.Spec.Preemption.Protected && pr.tree.excessOf(&q.Account, &q.Entitlement) > 0 {
+		if q.apps.Len() > 0 && !q.Spec.Preemption.Protected && q.AllocatedContainers() > 0 {
 			pr.owner(ps, q)
 		}
 	}
@@ -145,12 +145,17 @@ func compareVictims(x, y *container) int {
 }
 
 // sources yields the leaves that a claimant may take from: others first, then its own.
-func (pr *preemptor) sources(ps *pass, el *eligibility, own *queue) iter.Seq[*owner] {
+func (pr *preemptor) sources(ps *pass, p *plan, st stage) iter.Seq[*owner] {
+	el, own := &p.eligibility, p.leader.app.leaf
 	return func(yield func(*owner) bool) {
 		if el.across {
 			pr.findOwners(ps)
 			for o := range ps.owners.All() {
-				if o.leaf != own && !vec.EndsWithin(o.leaf.Kept(), &o.leaf.Entitlement, el.queueUnder) && !yield(o) {
+				if st.reach() <= crossing && o.place.Key() <= 0 {
+					break
+				}
+				isOver := !vec.EndsWithin(o.leaf.Kept(), &o.leaf.Entitlement, el.queueUnder|el.plentiful)
+				if o.leaf != own && (isOver || st.reach() > crossing) && !yield(o) {
 					return
 				}
 			}

@@ -21,8 +21,8 @@ const mostFalseStarts = 4
 
 // pickVictims returns victims that make room for the ask on a node, and how many containers they
 // come to, if that is fewer than beat. It leaves the ledger as it found it.
-func (pr *preemptor) pickVictims(p *plan, k *ask, n *node, st stage, beat int) (picks []*container, count int) {
-	if !pr.couldMakeRoom(p, k, n, k.lacks(n), st == lastStage) {
+func (pr *preemptor) pickVictims(p *plan, k *ask, n *node, st stage, beat int) (picks []candidate, count int) {
+	if !pr.couldMakeRoom(p, k, n, k.lacks(n), st) {
 		return nil, 0
 	}
 	// A large first pick can leave its owner nothing more to spare, where two smaller would do.
@@ -30,7 +30,7 @@ func (pr *preemptor) pickVictims(p *plan, k *ask, n *node, st stage, beat int) (
 	for range mostFalseStarts {
 		picks, enough := pr.pickGreedily(p, k, n, st, beat, avoid)
 		for _, c := range picks {
-			pr.marks.setAllMarked(c.victims(), false)
+			pr.giveBack(c.victims())
 			count += c.victimCount()
 		}
 		switch {
@@ -45,15 +45,15 @@ func (pr *preemptor) pickVictims(p *plan, k *ask, n *node, st stage, beat int) (
 }
 
 // pickGreedily marks the best victim, again and again, and says whether that made enough room.
-func (pr *preemptor) pickGreedily(p *plan, k *ask, n *node, st stage, beat int, avoid []vector) (picks []*container, enough bool) {
-	lacked, mayUseException := k.lacks(n), st == lastStage
+func (pr *preemptor) pickGreedily(p *plan, k *ask, n *node, st stage, beat int, avoid []vector) (picks []candidate, enough bool) {
+	lacked := k.lacks(n)
 	for lacks := lacked; lacks != 0; lacks = k.lacks(n) {
 		var best *candidate
 		for _, c := range n.containers {
-			if c.ask.master && st == sparingMasters || c.victimCount() >= beat || slices.Contains(avoid, c.ask.size) {
+			if c.victimCount() >= beat || slices.Contains(avoid, c.ask.size) {
 				continue
 			}
-			if rule := pr.ruleAgainst(p, c, lacked, lacks, mayUseException); rule != "" {
+			if rule := pr.ruleAgainst(p, c, lacked, lacks, st); rule != "" {
 				if next := (&candidate{c, rule, c.worth(k, lacks)}); best == nil || pr.compareCandidates(p, next, best) < 0 {
 					best = next
 				}
@@ -62,17 +62,15 @@ func (pr *preemptor) pickGreedily(p *plan, k *ask, n *node, st stage, beat int, 
 		if best == nil {
 			return picks, false
 		}
-		pr.marks.setAllMarked(best.victims(), true)
-		picks, mayUseException = append(picks, best.container), mayUseException && best.rule != model.ByGuarantee
+		pr.take(p, *best)
+		picks = append(picks, *best)
 	}
 	// Give back those that later picks made needless. Each that is left then passes its check all
 	// the more, with fewer picked before it.
 	for i := len(picks) - 2; i >= 0; i-- {
-		pr.marks.setAllMarked(picks[i].victims(), false)
-		if k.lacks(n) == 0 {
+		if pr.isNeedless(picks[i].victims(), func() bool { return k.lacks(n) == 0 }) {
+			pr.giveBack(picks[i].victims())
 			picks = slices.Delete(picks, i, i+1)
-		} else {
-			pr.marks.setAllMarked(picks[i].victims(), true)
 		}
 	}
 	return picks, true
@@ -87,12 +85,12 @@ func (c *container) victimCount() int {
 }
 
 // couldMakeRoom spares the cost of picking on a node where all that may be taken is too little.
-func (pr *preemptor) couldMakeRoom(p *plan, k *ask, n *node, lacked vec.Set, mayUseException bool) bool {
+func (pr *preemptor) couldMakeRoom(p *plan, k *ask, n *node, lacked vec.Set, st stage) bool {
 	scope := k.app.leaf.scope
 	most := n.future(scope)
 	for _, c := range n.containers {
 		// A gang's other members come along, whatever their own checks say.
-		if c.ask.app.gang && !c.marked || pr.ruleAgainst(p, c, lacked, lacked, mayUseException) != "" {
+		if c.ask.app.gang && !c.marked || pr.ruleAgainst(p, c, lacked, lacked, st) != "" {
 			yield := c.yield(scope)
 			most.Add(&yield)
 		}
@@ -126,7 +124,7 @@ func coverage(yield vector, short *vector, lacks vec.Set) (total float64) {
 
 func (pr *preemptor) compareCandidates(p *plan, x, y *candidate) int {
 	if order := cmp.Or(
-		compareBools(x.rule == model.ByGuarantee, y.rule == model.ByGuarantee),
+		cmp.Compare(reachOf(x.rule), reachOf(y.rule)),
 		compareBools(x.ask.master, y.ask.master),
 		cmp.Compare(y.worth, x.worth),
 	); order != 0 {
@@ -143,4 +141,44 @@ func (pr *preemptor) compareCandidates(p *plan, x, y *candidate) int {
 		order = compareBy(firstOver, secondOver)
 	}
 	return cmp.Or(order, compareVictims(x.container, y.container))
+}
+
+func reachOf(rule model.ClaimRule) reach {
+	switch rule {
+	case model.ByGuarantee, model.ByShare:
+		return crossing
+	case model.ByNodeShare:
+		return amongSuitable
+	case model.ByRelocation:
+		return relocating
+	default:
+		return sparingOwners
+	}
+}
+
+// take marks a victim, and all its gang, so that every later check deducts it.
+func (pr *preemptor) take(p *plan, victim candidate) {
+	if victim.rule == model.ByRelocation {
+		pr.restarts.add(victim.container, pr.restartNode(p, victim.container))
+	}
+	for _, c := range victim.victims() {
+		pr.marks.setMarked(c, true)
+		pr.countOnSuitable(c.ask, c.node, -1, 0)
+	}
+}
+
+// giveBack undoes take.
+func (pr *preemptor) giveBack(containers []*container) {
+	for _, c := range containers {
+		pr.marks.setMarked(c, false)
+		pr.countOnSuitable(c.ask, c.node, 1, 0)
+		pr.restarts.remove(c)
+	}
+}
+
+// isNeedless reports whether a condition would hold if the marked containers stayed.
+func (pr *preemptor) isNeedless(containers []*container, enough func() bool) bool {
+	pr.marks.setAllMarked(containers, false)
+	defer pr.marks.setAllMarked(containers, true)
+	return enough()
 }

@@ -16,8 +16,10 @@ type plan struct {
 	marks       []pick
 	// former is what the leader's ceilings were before the plan.
 	former ceilings
-	// usedException is set once the plan has used its one victim under ByGuarantee.
-	usedException bool
+	// placing is the ask of the unit that a node is being found for.
+	placing *ask
+	// suitable is set while the search goes by the nodes that suit the claimant.
+	suitable *nodeSet
 	// underMax is set once it has taken a victim to make room under a max.
 	underMax bool
 	// count is the number of containers marked.
@@ -41,7 +43,7 @@ func (pr *preemptor) claim(ps *pass, k *ask) *plan {
 	if !el.any() {
 		return nil
 	}
-	shared := ps.searchFor(k, el)
+	shared := ps.searchFor(k, el, pr.cluster.nodesByID.Len())
 	if shared.failed {
 		return nil
 	}
@@ -69,7 +71,7 @@ func (pr *preemptor) planUnit(ps *pass, p *plan, shared *victimSearch) bool {
 	if !p.leader.app.gang {
 		return pr.planContainer(ps, p, p.leader, shared)
 	}
-	for _, k := range pr.cluster.largestFirst(p.leader.app) {
+	for _, k := range pr.cluster.hardestFirst(p.leader.app) {
 		// What a gang's search rules out holds only while its plan does.
 		own := newVictimSearch()
 		for range k.pending {
@@ -86,38 +88,38 @@ func (pr *preemptor) planContainer(ps *pass, p *plan, k *ask, vs *victimSearch) 
 	if n == nil {
 		return false
 	}
-	lacked := k.lacks(n)
-	for _, c := range victims {
-		pr.pick(ps, p, c, pr.ruleAgainst(p, c, lacked, k.lacks(n), true))
+	for _, victim := range victims {
+		pr.pick(ps, p, victim)
 	}
 	if len(victims) == 0 && !p.underMax {
 		p.leader.ceilings |= p.eligibility.mildestCeiling()
 	}
 	pr.promises.addPromise(k, n, claimed, 1)
+	pr.countOnSuitable(k, n, 0, 1)
 	p.claims = append(p.claims, placement{k, n})
 	return true
 }
 
 // pick adds a victim to a plan.
-func (pr *preemptor) pick(ps *pass, p *plan, c *container, rule model.ClaimRule) {
-	taken := pick{containers: slices.Clone(c.victims()), receipt: pr.decide(p, c, rule)}
-	pr.marks.setAllMarked(taken.containers, true)
-	p.marks, p.count, p.usedException = append(p.marks, taken), p.count+len(taken.containers), p.usedException || rule == model.ByGuarantee
-	p.leader.ceilings |= p.ceilingOf(rule, c)
+func (pr *preemptor) pick(ps *pass, p *plan, victim candidate) {
+	taken := pick{containers: slices.Clone(victim.victims()), receipt: pr.decide(p, victim.container, victim.rule)}
+	pr.take(p, victim)
+	p.marks, p.count = append(p.marks, taken), p.count+len(taken.containers)
+	p.leader.ceilings |= p.ceilingOf(victim.rule, victim.container)
 	pr.noteMarks(ps, taken.containers)
 }
 
 // unpick gives a victim back.
 func (pr *preemptor) unpick(ps *pass, taken pick) {
-	pr.marks.setAllMarked(taken.containers, false)
+	pr.giveBack(taken.containers)
 	pr.noteMarks(ps, taken.containers)
 }
 
 func (p *plan) ceilingOf(rule model.ClaimRule, victim *container) ceilings {
 	switch {
-	case rule == model.ByEntitlement || rule == model.ByGuarantee:
+	case victim.ask.app.leaf != p.leader.app.leaf:
 		return queueEntitlement
-	case rule == model.ByFairShare:
+	case rule != model.ByMinShare && rule != model.ByPriority:
 		return appEntitlement
 	case p.eligibility.userUsage != nil && p.eligibility.userUsage != victim.ask.app.userUsage:
 		return userShare
@@ -142,10 +144,11 @@ func (el *eligibility) mildestCeiling() ceilings {
 func (pr *preemptor) abandon(p *plan) {
 	p.leader.ceilings = p.former
 	for _, taken := range p.marks {
-		pr.marks.setAllMarked(taken.containers, false)
+		pr.giveBack(taken.containers)
 	}
 	for _, claim := range p.claims {
 		pr.promises.addPromise(claim.ask, claim.node, claimed, -1)
+		pr.countOnSuitable(claim.ask, claim.node, 0, -1)
 	}
 }
 
@@ -168,9 +171,20 @@ func (pr *preemptor) commit(p *plan) {
 
 // decide writes down the numbers on which a container is about to be marked.
 func (pr *preemptor) decide(p *plan, c *container, rule model.ClaimRule) *model.Receipt {
+	within, basis := c.ask.app.leaf == p.leader.app.leaf, rule
+	if within && reachOf(rule) > sparingOwners {
+		basis = model.ByFairShare
+	}
 	party := func(a *app, holding func(*account) vector) model.Party {
-		acc, entitled := a.standard(rule)
+		acc, entitled := a.standard(basis)
 		held := holding(acc)
+		if rule == model.ByNodeShare {
+			part := p.suitable.partOf(a, within)
+			held, entitled = part.kept, part.entitlement
+			if a == p.leader.app {
+				held.Add(&part.claimed)
+			}
+		}
 		return model.Party{
 			App: a.id, User: a.user, Queue: a.leaf.path(), Priority: a.priority,
 			Held: pr.kinds.Amounts(vec.PortionOf(&held)), Entitled: pr.kinds.Amounts(entitled),

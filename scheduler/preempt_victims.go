@@ -9,16 +9,30 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
-// stage is how far a search for victims is prepared to go. Each is tried on every node before
-// the next is tried on any.
-type stage int
+// reach is which rules a search for victims may use. Each adds to those before it.
+type reach uint8
 
 const (
-	sparingMasters stage = iota
-	takingMasters
-	// lastStage allows one victim that leaves its owner under its entitlement: see ByGuarantee.
-	lastStage
+	// sparingOwners leaves every owner at or over what it is due.
+	sparingOwners reach = iota
+	// crossing lets an owner that is over its entitlement end under it: ByGuarantee and ByShare.
+	crossing
+	// amongSuitable judges both sides by their parts of the nodes that suit the claimant: ByNodeShare.
+	amongSuitable
+	// relocating takes tasks that can restart at once elsewhere: ByRelocation.
+	relocating
 )
+
+// stage is how far a search for victims is prepared to go. Each is tried on every node before the next
+// is tried on any: a reach without masters, and then with them.
+type stage uint8
+
+// lastStage takes no master, since its app would not restart at once.
+const lastStage = 2 * stage(relocating)
+
+func (st stage) reach() reach { return reach(st / 2) }
+
+func (st stage) spares(c *container) bool { return c.ask.master && st%2 == 0 }
 
 // lacks returns the kinds of which a node will have too little for one more of the ask's
 // containers, even after its marked containers have gone.
@@ -65,43 +79,59 @@ func spares(acc *account, loss *vector, due *portion, kinds vec.Set) bool {
 	return kinds&^vec.KindsUnder(minus(acc.Kept(), loss), due) != 0
 }
 
-// ruleAgainst returns the rule that lets the plan take c, if any. The node lacked some kinds
+// ruleAgainst returns the mildest rule that lets the plan take c, if any. The node lacked some kinds
 // before the plan picked anything there, and still lacks some of them.
-func (pr *preemptor) ruleAgainst(p *plan, c *container, lacked, lacks vec.Set, mayUseException bool) model.ClaimRule {
-	el, claimant, victim := &p.eligibility, p.leader.app, c.ask.app
+func (pr *preemptor) ruleAgainst(p *plan, c *container, lacked, lacks vec.Set, st stage) model.ClaimRule {
+	victim := c.ask.app
 	settings := &victim.leaf.Spec.Preemption
-	if c.marked || c.ended || victim == claimant || settings.Protected || c.evictionsIn(pr.idlePeriod) >= mostEvictions {
+	if c.marked || c.ended || victim == p.leader.app || settings.Protected || st.spares(c) || c.evictionsIn(pr.idlePeriod) >= mostEvictions {
 		return ""
 	}
-	yield, loss := c.yield(claimant.leaf.scope), c.loss()
-	useful := vec.KindsOf(&yield) & lacks
-	passes := func(rule model.ClaimRule) bool {
-		acc, due := victim.standard(rule)
-		return spares(acc, &loss, &due, useful)
+	useful := vec.KindsOf(new(c.yield(p.leader.app.leaf.scope))) & lacks
+	if useful == 0 {
+		return ""
 	}
-	var rule model.ClaimRule
-	switch leaf := victim.leaf; {
-	case useful == 0:
-	case leaf != claimant.leaf:
-		if !el.across || !lacked.Within(el.queueUnder) {
-			break
-		}
-		if passes(model.ByEntitlement) {
-			rule = model.ByEntitlement
-		} else if mayUseException && el.guarantor != nil && !el.guarantor.contains(leaf) && !vec.EndsWithin(leaf.Kept(), &leaf.Entitlement, useful) {
-			rule = model.ByGuarantee
-		}
-	case el.leaf == nil || leaf.strict && pr.wouldOvertake(victim, &loss, p.leader):
-	default:
-		rule = leaf.Policy.RuleAgainst(&el.Claimant, policy.Victim{SameUser: victim.user == claimant.user, Priority: victim.priority, Lacked: lacked})
-		if rule == "" || rule != model.ByPriority && !passes(rule) {
-			return ""
-		}
-	}
-	if rule != "" && !pr.waited(c.granted, settings.MinRuntime) {
+	rule := pr.ruleBetween(p, c, lacked, useful, st.reach())
+	if rule == "" || !pr.waited(c.granted, settings.MinRuntime) {
 		return ""
 	}
 	return rule
+}
+
+// ruleBetween weighs the owner of c against the claimant. Useful has the kinds that c would help with.
+func (pr *preemptor) ruleBetween(p *plan, c *container, lacked, useful vec.Set, r reach) model.ClaimRule {
+	el, claimant, victim, loss := &p.eligibility, p.leader.app, c.ask.app, c.loss()
+	leaf, within := victim.leaf, victim.leaf == claimant.leaf
+	rule, withinShare := model.ByEntitlement, el.withinShare
+	switch {
+	case !within && (!el.across || !lacked.Within(el.queueUnder|el.plentiful)):
+		return ""
+	case within && (el.leaf == nil || leaf.strict && pr.wouldOvertake(victim, &loss, p.leader)):
+		return ""
+	case within:
+		rule = leaf.Policy.RuleAgainst(&el.Claimant, policy.Victim{SameUser: victim.user == claimant.user, Priority: victim.priority, Lacked: lacked &^ el.plentifulForApp})
+		withinShare = el.appWithinShare
+	}
+	if rule == "" || rule == model.ByPriority {
+		return rule
+	}
+	acc, due := victim.standard(rule)
+	guaranteed := !within && el.guarantor != nil && !el.guarantor.contains(leaf)
+	switch isOver := !vec.EndsWithin(acc.Kept(), &due, useful); {
+	case spares(acc, &loss, &due, useful):
+		return rule
+	case r == sparingOwners || rule == model.ByMinShare:
+		return ""
+	case isOver && guaranteed:
+		return model.ByGuarantee
+	case isOver && withinShare:
+		return model.ByShare
+	case r >= amongSuitable && p.suitable.allows(p, c, useful):
+		return model.ByNodeShare
+	case r == relocating && (withinShare || guaranteed) && pr.restartNode(p, c) != nil:
+		return model.ByRelocation
+	}
+	return ""
 }
 
 // wouldOvertake reports whether a victim, once it waits again, would come before the claimant. In
@@ -113,12 +143,16 @@ func (pr *preemptor) wouldOvertake(victim *app, loss *vector, claimant *ask) boo
 
 // findNode returns the node where one more of the ask's containers costs the fewest victims, and
 // those victims in the order in which they pass their checks. The node is nil if there is none.
-func (pr *preemptor) findNode(ps *pass, p *plan, k *ask, vs *victimSearch) (*node, []*container) {
+func (pr *preemptor) findNode(ps *pass, p *plan, k *ask, vs *victimSearch) (*node, []candidate) {
 	if n := pr.findFreeNode(ps, p, k, vs); n != nil {
 		return n, nil
 	}
-	for st := sparingMasters; st <= lastStage; st++ {
-		if vs.stages[st].exhausted || st == lastStage && (p.usedException || p.eligibility.guarantor == nil) {
+	p.placing, p.suitable = k, nil
+	for st := range lastStage + 1 {
+		if st.reach() >= amongSuitable {
+			p.suitable = pr.suitableFor(ps, k)
+		}
+		if vs.stages[st].exhausted || !pr.isWorthTrying(p, st) {
 			continue
 		}
 		if n, victims := pr.findVictims(ps, p, k, vs, st); n != nil {
@@ -129,7 +163,22 @@ func (pr *preemptor) findNode(ps *pass, p *plan, k *ask, vs *victimSearch) (*nod
 	return nil, nil
 }
 
-func (n *node) suitsClaim(k *ask) bool { return n.ready && n.isIn(k.pool) && n.takesClaimsOf(k) }
+// isWorthTrying is false for a stage that could take nothing that earlier ones could not.
+func (pr *preemptor) isWorthTrying(p *plan, st stage) bool {
+	el := &p.eligibility
+	withinShare := el.withinShare || el.appWithinShare || el.guarantor != nil
+	switch {
+	case st%2 == 1 && pr.tree.root.masters.count == 0:
+		return false
+	case st.reach() == amongSuitable:
+		return p.suitable != nil && (el.across || el.Under != 0)
+	case st.reach() == relocating:
+		return withinShare && pr.shapes.smallest().Fits(&pr.cluster.idle)
+	}
+	return withinShare || st.reach() == sparingOwners
+}
+
+func (n *node) suitsClaim(k *ask) bool { return n.admits(k) && n.takesClaimsOf(k) }
 
 // findFreeNode looks for room that is free, or is coming anyway.
 func (pr *preemptor) findFreeNode(ps *pass, p *plan, k *ask, vs *victimSearch) *node {
@@ -151,13 +200,18 @@ func (pr *preemptor) findFreeNode(ps *pass, p *plan, k *ask, vs *victimSearch) *
 }
 
 func (pr *preemptor) findIdleNode(k *ask) *node {
-	suits := func(n *node) bool { return n.takesClaimsOf(k) }
+	suits := func(n *node) bool { return n.suitsClaim(k) && pr.restarts.on[n] == (vector{}) }
+	return k.findIdle(suits)
+}
+
+// findIdle returns a node that is accepted and has room for the ask now, or nil.
+func (k *ask) findIdle(accept func(*node) bool) *node {
 	if scope := k.app.leaf.scope; scope != nil {
-		if n := k.pool.Subpool("", view{scope: scope}).Find(&k.cost, suits); n != nil {
+		if n := k.pool.Subpool("", view{scope: scope}).Find(&k.cost, accept); n != nil {
 			return n
 		}
 	}
-	return k.pool.Find(&k.cost, suits)
+	return k.pool.Find(&k.cost, accept)
 }
 
 // mayHaveSpare says whether a claimant may have room on a node for which it takes no victim, and
@@ -165,7 +219,7 @@ func (pr *preemptor) findIdleNode(k *ask) *node {
 func (pr *preemptor) mayHaveSpare(p *plan, k *ask, n *node) bool {
 	el, scope := &p.eligibility, k.app.leaf.scope
 	if unheld := minus(n.future(scope), &n.held); vec.Lacking(k.claimCost(n), &unheld) != 0 {
-		return pr.backlog.lendsTo(n.holder(), borrowerFor(p.leader))
+		return pr.backlog.lendsTo(n.holder(), n.plannedStart, &borrower{ask: p.leader, end: expectedEnd{at: model.Never}, withinShare: p.leader.fitsWithinShare()})
 	}
 	room := pr.cluster.roomFor(k, n)
 	// Priority alone gives a right only to what lower priorities leave.
@@ -176,7 +230,7 @@ func (pr *preemptor) mayHaveSpare(p *plan, k *ask, n *node) bool {
 
 // findVictims goes through containers in the order in which they should be taken, and tries the
 // node of each. It stops as soon as no node can be expected to do better.
-func (pr *preemptor) findVictims(ps *pass, p *plan, k *ask, vs *victimSearch, st stage) (best *node, victims []*container) {
+func (pr *preemptor) findVictims(ps *pass, p *plan, k *ask, vs *victimSearch, st stage) (best *node, victims []candidate) {
 	progress := &vs.stages[st]
 	if progress.skip == nil {
 		progress.skip = map[*victimGroup]int{}
@@ -189,10 +243,10 @@ func (pr *preemptor) findVictims(ps *pass, p *plan, k *ask, vs *victimSearch, st
 		if works, tried := workable[n]; tried {
 			return works
 		}
-		if c.marked || c.ended || c.ask.master && st == sparingMasters || !n.suitsClaim(k) {
+		if c.marked || c.ended || st.spares(c) || !n.suitsClaim(k) || pr.restarts.on[n] != (vector{}) {
 			return false
 		}
-		if lacks := k.lacks(n); pr.ruleAgainst(p, c, lacks, lacks, st == lastStage) == "" {
+		if lacks := k.lacks(n); pr.ruleAgainst(p, c, lacks, lacks, st) == "" {
 			return false
 		}
 		ps.work += len(n.containers)
@@ -204,11 +258,11 @@ func (pr *preemptor) findVictims(ps *pass, p *plan, k *ask, vs *victimSearch, st
 		workable[n] = best != nil
 		return best != nil
 	}
-	for o := range pr.sources(ps, &p.eligibility, p.leader.app.leaf) {
+	for o := range pr.sources(ps, p, st) {
 		pr.groupVictims(ps, o)
 		ps.work++
-		if o.leaf != p.leader.app.leaf && st != lastStage &&
-			!spares(&o.leaf.Account, &o.smallest, &o.leaf.Entitlement, p.eligibility.queueUnder&vec.KindsOf(&k.cost)) {
+		if o.leaf != p.leader.app.leaf && st.reach() == sparingOwners &&
+			!spares(&o.leaf.Account, &o.smallest, &o.leaf.Entitlement, (p.eligibility.queueUnder|p.eligibility.plentiful)&vec.KindsOf(&k.cost)) {
 			continue
 		}
 		for vg := range o.groups.All() {

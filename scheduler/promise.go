@@ -212,7 +212,10 @@ func (pm *promiseSet) trackPromises(k *ask) {
 	}
 	if leader.isHolder && !slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.holds > 0 }) {
 		pm.holders = slices.DeleteFunc(pm.holders, func(holder *ask) bool { return holder == leader })
-		leader.isHolder = false
+		leader.isHolder, leader.plannedFor = false, 0
+		leader.dropLimitHolds()
+		pm.backlog.relieveLimits(leader.app)
+		pm.backlog.plansChanged()
 	}
 	if k.app.gang {
 		pm.backlog.promisedGangs.Put(k.app, leader.isHolder || k.app.Claims() > 0)

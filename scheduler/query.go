@@ -49,6 +49,7 @@ func (ex *explainer) appStatus(a *app, known classObstacles) model.AppStatus {
 	status, o := a.status(&ex.kinds), ex.obstacleOf(a, known)
 	if o.reason != "" {
 		status.Reason, status.Message = o.reason, ex.diagnose(o).Message()
+		status.Start = ex.plannedStart(o.ask)
 	}
 	return status
 }
@@ -144,6 +145,7 @@ func (cl *cluster) nodeStatus(n *node) model.NodeStatus {
 	status := model.NodeStatus{
 		NodeSpec: n.Spec, Allocated: cl.kinds.List(&allocated), Containers: len(n.containers),
 		HeldFor: n.promisedTo(nil), Slices: cl.sliceStatuses(n),
+		DrainAt: n.drainAt, DrainReason: n.drainReason, AvoidedBy: cl.avoidedBy[n.Spec.ID],
 	}
 	status.State, status.Message = n.state()
 	return status

@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+
 	"github.com/heddle-sched/heddle/scheduler/shares"
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
@@ -18,15 +20,19 @@ func (k *ask) wish(containers int) vector {
 	return wish
 }
 
+// demanded returns how many of the ask's waiting containers count as demand, as of the last measure.
+func (k *ask) demanded() int {
+	if k.app.leaf.trimmed {
+		return min(k.wanted, k.allowed)
+	}
+	return k.wanted
+}
+
 // demand returns what the app holds and could use, as of the last measure.
 func (a *app) demand() vector {
 	demand := *a.Allocated()
 	for _, k := range a.asks {
-		containers := k.wanted
-		if a.leaf.trimmed {
-			containers = min(containers, k.allowed)
-		}
-		wish := k.wish(containers)
+		wish := k.wish(k.demanded())
 		demand.Add(&wish)
 	}
 	return demand
@@ -70,7 +76,7 @@ func (al allowance) of(acc *account) *usage {
 
 // trimDemand returns the part of a leaf's pending work that its limits allow.
 func (qt *queueTree) trimDemand(leaf *queue) (wanted vector) {
-	leaf.trimmed = leaf.limitsApps || leaf.limitsUsers || leaf.masterCount > 0 ||
+	leaf.trimmed = leaf.limitsApps || leaf.limitsUsers || leaf.masters.count > 0 ||
 		leaf.overMax(*leaf.Allocated(), &leaf.wanted).binds()
 	for q := leaf.parent.nearestCapped(); q != nil && !leaf.trimmed; q = q.parent.nearestCapped() {
 		leaf.trimmed = q.overMax(vector{}, &leaf.wanted).binds()
@@ -87,7 +93,7 @@ func (qt *queueTree) trimDemand(leaf *queue) (wanted vector) {
 		starts := a.hasRun() || al.start(a)
 		for _, k := range a.asks {
 			k.allowed = 0
-			if !starts || k.wanted == 0 || k.outgrows().binds() || k.master && leaf.overMasterShare(&k.cost).binds() {
+			if !starts || k.wanted == 0 || k.outgrows().binds() || k.master && leaf.masters.count > 0 && cmp.Or(leaf.overOwnMasterShare(&k.cost), leaf.overUserMasterShare(a.user, &k.cost)).binds() {
 				continue
 			}
 			// Other apps may have to give way to this one, and its demand must not move when they do.

@@ -25,6 +25,8 @@ type limits struct {
 	userLimit                    vector
 	runningApps, userRunningApps int
 	masterLimit                  vector
+	// sharesOverlap says that the children's shares add up to more than its own.
+	sharesOverlap bool
 }
 
 func (q *queue) configureLimits() {
@@ -65,6 +67,17 @@ type limit struct {
 const countsApps = -1
 
 func (l limit) binds() bool { return l.queue != nil }
+
+// hold returns where room under the limit is held, or nil for no limit.
+func (l limit) hold() *limitHold {
+	switch {
+	case l.userUsage != nil:
+		return &l.userUsage.limitHold
+	case l.binds():
+		return &l.queue.limitHold
+	}
+	return nil
+}
 
 func (l limit) reason() model.Reason {
 	switch l.setting {
@@ -119,14 +132,6 @@ func (u *userUsage) overRunningApps(inQueue, ofUser int) limit {
 	return l
 }
 
-// overMasterShare lets a queue's first master start whatever its size.
-func (q *queue) overMasterShare(wanted *vector) limit {
-	if q.masterCount == 0 {
-		return limit{}
-	}
-	return overshoot(limit{setting: model.SettingMaxMasterShare, queue: q}, &q.masterLimit, &q.masters, wanted)
-}
-
 // leastCost returns the least that serving the ask could add to what its app holds.
 func (k *ask) leastCost() *vector {
 	if k.executors > 0 {
@@ -143,21 +148,32 @@ func (k *ask) costVaries() bool {
 
 // binding returns a limit that holds the ask back wherever it would go, if there is one.
 func (k *ask) binding() limit {
-	a := k.app
-	if !a.leaf.limited && !k.master {
+	if l := k.bindingLimit(); l.binds() {
+		return l
+	}
+	return k.heldLimit(nil)
+}
+
+// usedUnderMax returns what counts against a queue's max, as the ask sees it.
+func (q *queue) usedUnderMax(k *ask) vector {
+	used := *q.Allocated()
+	// Work that may draw on slices could turn reserved into allocated: see limitOn.
+	if k.app.leaf.scope == nil {
+		used.Add(&q.reserved)
+	}
+	if q.Claims() > 0 {
+		used.Add(new(q.claimedByOthers(k)))
+	}
+	return used
+}
+
+// bindingLimit is binding, as if no room were held.
+func (k *ask) bindingLimit() limit {
+	if !k.app.leaf.limited && !k.master {
 		return limit{}
 	}
-	cost := k.leastCost()
-	for q := a.leaf; q != nil && q.limited; q = q.parent {
-		used := *q.Allocated()
-		// Work that may draw on slices could turn reserved into allocated: see limitOn.
-		if a.leaf.scope == nil {
-			used.Add(&q.reserved)
-		}
-		if q.Claims() > 0 {
-			used.Add(new(q.claimedByOthers(k)))
-		}
-		if l := q.overMax(used, cost); l.binds() {
+	for q := k.app.leaf; q != nil && q.limited; q = q.parent {
+		if l := q.overMax(q.usedUnderMax(k), k.leastCost()); l.binds() {
 			return l
 		}
 	}
@@ -174,7 +190,7 @@ func (k *ask) bindingBesideMax() limit {
 	if l := a.overRunningApps(); l.binds() || !k.master {
 		return l
 	}
-	return a.leaf.overMasterShare(cost)
+	return a.leaf.overMasterShare(a.user, cost)
 }
 
 // overRunningApps returns a limit that keeps the app from starting.
@@ -189,7 +205,7 @@ func (a *app) overRunningApps() limit {
 
 // limitOn returns a limit that one more of the ask's containers would pass if it went on the
 // given node, or with nil, on a node where it has no executor and no slice.
-func (k *ask) limitOn(n *node) limit {
+func (k *ask) limitOn(n *node, b *borrower) limit {
 	leaf := k.app.leaf
 	if !k.costVaries() {
 		return limit{} // binding has said it all.
@@ -206,14 +222,14 @@ func (k *ask) limitOn(n *node) limit {
 				added.Sub(&d.amount) // It counts against this max already.
 			}
 		}
-		used := plus(q.claimedByOthers(k), q.Allocated())
+		used := plus(plus(q.claimedByOthers(k), q.Allocated()), new(q.limitHold.keptFrom(k, b)))
 		if l := q.overMax(plus(used, &q.reserved), &added); l.binds() {
 			return l
 		}
 		if l := q.overMax(used, cost); l.binds() {
 			return l
 		}
-		if l := u.overUserMax(*u.Allocated(), cost, u.AllocatedContainers()+1); l.binds() {
+		if l := u.overUserMax(plus(u.limitHold.keptFrom(k, b), u.Allocated()), cost, u.AllocatedContainers()+1); l.binds() {
 			return l
 		}
 	}
@@ -241,7 +257,8 @@ func (l limit) facts(kinds *vec.Kinds) explain.Limit {
 		facts.User = l.userUsage.user
 	}
 	if l.kind != countsApps {
-		facts.Resource, facts.SetAside = kinds[l.kind], l.setting == model.SettingMax && l.used != l.queue.Allocated()[l.kind]
+		facts.Resource = kinds[l.kind]
+		facts.SetAside = l.setting == model.SettingMax && l.used != l.queue.Allocated()[l.kind] || l.setting == model.SettingUserMax && l.used > l.userUsage.Allocated()[l.kind]
 	}
 	return facts
 }

@@ -29,14 +29,9 @@ func (qt *queueTree) addPending(k *ask, containers int) {
 func (qt *queueTree) countRunning(k *ask, cost *vector, sign int) {
 	k.running += sign
 	if k.master {
-		k.app.leaf.countMaster(cost, sign)
+		k.app.countMaster(cost, sign)
 	}
 	qt.usageChanged(k.app)
-}
-
-func (q *queue) countMaster(cost *vector, sign int) {
-	q.masters.AddTimes(cost, sign)
-	q.masterCount += sign
 }
 
 // Totals returns a copy of every QueueMetrics record, at a cost in proportion to their number.
@@ -52,7 +47,7 @@ func (s *Scheduler) Totals() *model.Totals {
 	totals := &model.Totals{
 		At: s.now, Kinds: s.kinds, Warnings: slices.Clone(s.tree.warnings),
 		Queues: make([]model.QueueStatus, 0, len(queues)), Users: make([]model.UserStatus, records),
-		Nodes: map[model.NodeState]int{model.NodeReady: s.cluster.nodesByID.Len()},
+		Nodes: map[model.NodeState]int{model.NodeReady: s.cluster.nodesByID.Len()}, AvoidedNodes: len(s.cluster.avoidedBy),
 	}
 	for _, n := range s.cluster.restricted.Items() {
 		state, _ := n.state()
@@ -76,9 +71,10 @@ func (s *Scheduler) Totals() *model.Totals {
 func (cl *cluster) heldByQueue() map[*queue]vector {
 	held := map[*queue]vector{}
 	for _, n := range cl.restricted.Items() {
-		idle := atLeastZero(n.idle)
+		idle, ending := atLeastZero(n.idle), n.ending
 		for _, ns := range slices.SortedFunc(slices.Values(n.askStates), func(x, y *askNodeState) int { return compareBy(x.ask.app.id, y.ask.app.id) }) {
-			kept := plus(ns.held, &ns.stated.Claimed)
+			kept := plus(atLeastZero(minus(ns.held, &ending)), &ns.stated.Claimed)
+			ending = atLeastZero(minus(ending, &ns.held))
 			kept.LowerTo(&idle)
 			idle.Sub(&kept)
 			for q := ns.ask.app.leaf; q != nil && !kept.IsZero(); q = q.parent {

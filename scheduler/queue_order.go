@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
@@ -133,4 +134,23 @@ func (qt *queueTree) discount(q *queue) *vector {
 		}
 	}
 	return &qt.ranked
+}
+
+// requestGroupsInOrder yields every request group, open or not, in the order of service.
+func (qt *queueTree) requestGroupsInOrder() iter.Seq[*requestGroup] {
+	return func(yield func(*requestGroup) bool) { qt.root.eachRequestGroup(yield) }
+}
+
+func (q *queue) eachRequestGroup(yield func(*requestGroup) bool) bool {
+	for rg := range q.requestGroups.All() {
+		if !yield(rg) {
+			return false
+		}
+	}
+	for child := range q.order.All() {
+		if !child.eachRequestGroup(yield) {
+			return false
+		}
+	}
+	return true
 }

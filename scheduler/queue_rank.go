@@ -3,6 +3,7 @@ package scheduler
 import (
 	"math"
 
+	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
@@ -34,7 +35,11 @@ func deferredIf(deferred bool, r ordered.Rank) ordered.Rank {
 }
 
 func (qt *queueTree) appRank(a *app, holding *vector) policy.Rank {
-	rank := a.leaf.Policy.RankApp(a.seniority(), holding[:qt.width], &qt.cluster.total)
+	seniority := a.seniority()
+	if a.leaf.Spec.Order == config.Shortest {
+		seniority.Age = a.shortestFirstAge
+	}
+	rank := a.leaf.Policy.RankApp(seniority, holding[:qt.width], &qt.cluster.total)
 	a.leaf.loadRanked = a.leaf.loadRanked || rank.Load != 0
 	return rank
 }

@@ -49,6 +49,9 @@ func (s *Scheduler) rebuild(root *plannedQueue) {
 		s.tree.noteIfDraining(q)
 	}
 	links, moved := s.tree.link(root)
+	for len(moved) > 0 && len(s.promises.holders) > 0 { // They may hold room under queues that they leave.
+		s.promises.revokeAll(s.promises.holders[0], held)
+	}
 	for _, q := range moved {
 		q.detach()
 	}
@@ -96,6 +99,7 @@ func (qt *queueTree) link(root *plannedQueue) (links []metrics.Link, moved []*qu
 // detach takes a queue that moves off its parent.
 func (q *queue) detach() {
 	q.carrySlices(-1)
+	q.carryMasters(-1)
 	q.parent.order.Remove(q, &q.place)
 	q.putForward(nil)
 	q.parent = nil
@@ -107,6 +111,7 @@ func (q *queue) reattach() {
 		q.join(u.user)
 	}
 	q.carrySlices(1)
+	q.carryMasters(1)
 	q.putForward(q.waiting.First())
 }
 

@@ -9,6 +9,9 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
+// Percentages may pass 100 by the rounding of thirds.
+const roundingTolerance = 1.001
+
 // version tells one state of a subtree's demand from the next.
 type version uint64
 
@@ -26,14 +29,16 @@ type divisionCache struct {
 
 // redivide works out every share and limit again, and forgets the verdicts that rested on them.
 func (qt *queueTree) redivide() {
-	qt.sharesMoved, qt.warnings = false, nil
+	qt.sharesMoved, qt.warnings, qt.anyLifetime = false, nil, false
 	qt.root.ResolveMax(&qt.kinds, &qt.cluster.total)
 	qt.root.Share = qt.root.Max
 	for _, q := range qt.root.subtree() {
 		qt.resolveShareLimits(q)
+		qt.anyLifetime = qt.anyLifetime || q.Spec.MaxLifetime > 0
 		if len(q.children) > 0 {
 			qt.warnIfUncovered(q, q.Divide(&qt.kinds, q.childDivisions()))
 		}
+		q.sharesOverlap = q.childrenSharesOverlap()
 	}
 	qt.requestCycle()
 }
@@ -46,6 +51,19 @@ func (qt *queueTree) resolveShareLimits(q *queue) {
 	q.masterLimit = vec.WholePart(&q.Share, q.Spec.MaxMasterShare.Of(1))
 }
 
+func (q *queue) childrenSharesOverlap() bool {
+	for k, share := range q.Share {
+		var total float64
+		for _, child := range q.children {
+			total += child.Share[k]
+		}
+		if total > share*roundingTolerance {
+			return true
+		}
+	}
+	return false
+}
+
 func (q *queue) childDivisions() []*shares.Division {
 	divisions := make([]*shares.Division, len(q.children))
 	for i, child := range q.children {
@@ -55,10 +73,8 @@ func (q *queue) childDivisions() []*shares.Division {
 }
 
 func (qt *queueTree) warnIfUncovered(parent *queue, promised portion) {
-	// Percentages may pass 100 by the rounding of thirds.
-	const tolerance = 1.001
 	for k, name := range qt.kinds {
-		if promised[k] > parent.Share[k]*tolerance && qt.cluster.nodesByID.Len() > 0 {
+		if promised[k] > parent.Share[k]*roundingTolerance && qt.cluster.nodesByID.Len() > 0 {
 			qt.warnings = append(qt.warnings, explain.Overpromised(parent.path(), name, promised[k], parent.Share[k]))
 		}
 	}
@@ -67,20 +83,20 @@ func (qt *queueTree) warnIfUncovered(parent *queue, promised portion) {
 // entitle brings every entitlement up to date, and skips the subtrees where nothing has moved.
 func (qt *queueTree) entitle() {
 	qt.measure(qt.root)
-	qt.entitleBelow(qt.root, &qt.root.Share)
+	qt.entitleBelow(qt.root, &qt.root.Share, 0)
 }
 
-func (qt *queueTree) entitleBelow(q *queue, entitlement *portion) {
-	if q.entitledAt == q.measuredAt && q.Entitlement == *entitlement {
+func (qt *queueTree) entitleBelow(q *queue, entitlement *portion, squeezed vec.Set) {
+	if q.entitledAt == q.measuredAt && q.Entitlement == *entitlement && q.Squeezed == squeezed {
 		return
 	}
-	q.entitledAt, q.Entitlement = q.measuredAt, *entitlement
+	q.entitledAt, q.Entitlement, q.Squeezed = q.measuredAt, *entitlement, squeezed
 	q.appsDivided, q.usersDivided = false, false
 	if len(q.children) == 0 {
 		return
 	}
 	var apps []policy.App
-	entitlements := q.Entitle(q.childDivisions(), func() []policy.App {
+	entitlements, squeezed := q.Entitle(q.childDivisions(), func() []policy.App {
 		if apps == nil {
 			apps = q.appsBelow()
 		}
@@ -88,7 +104,7 @@ func (qt *queueTree) entitleBelow(q *queue, entitlement *portion) {
 	})
 	qt.appsWalked += len(apps)
 	for i, child := range q.children {
-		qt.entitleBelow(child, &entitlements[i])
+		qt.entitleBelow(child, &entitlements[i], squeezed)
 	}
 }
 

@@ -26,6 +26,9 @@ type queueTree struct {
 	idleUsers      ordered.Tree[instant, *userUsage]
 	starving       ordered.Set[*queue]
 
+	// anyLifetime says that some queue has a maxLifetime.
+	anyLifetime bool
+
 	// sharesMoved and demandMoved say that the cluster must be divided again.
 	sharesMoved, demandMoved bool
 	// appsWalked counts the apps that working out users' shares has had to look at. In proportion
@@ -61,6 +64,7 @@ type queue struct {
 	queueTransient
 	// overdue says that it has been starved for preemption.after.
 	overdue bool
+	masters masterUsage
 	// users has its users, sorted.
 	users []*userUsage
 
@@ -76,13 +80,14 @@ type queue struct {
 	apps               ordered.List[app]
 	requestGroupsByKey map[requestGroupKey]*requestGroup
 	// wanted is the pending work that some node could hold.
-	wanted      vector
-	masters     vector
-	masterCount int
-	rules       policy.Rules
+	wanted vector
+	rules  policy.Rules
 }
 
 type queueTransient struct {
+	limitHold limitHold
+	// After so many changes, none of its work could use the room that is held.
+	backfilledFor uint64
 	// A leaf is starved while it is under its entitlement with work that would fit within it.
 	starved      bool
 	starvedSince model.Time

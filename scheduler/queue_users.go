@@ -19,6 +19,7 @@ type userUsage struct {
 	parent *userUsage
 	metrics.UserMetrics
 	userTransient
+	masters masterUsage
 	// In a leaf with users.minShare, a user at their limit yields: their request groups go to the back.
 	yields bool
 	user   config.User
@@ -29,6 +30,7 @@ type userUsage struct {
 }
 
 type userTransient struct {
+	limitHold limitHold
 	// bounded says that one of their claims stands only while they end within their share.
 	bounded bool
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
@@ -16,10 +18,28 @@ func (r *reference) isGated(a *app) bool {
 			return true
 		}
 	}
-	masters, _, _ := r.total(under(a.leaf), func(c *container) bool { return c.ask.master })
 	master := a.master()
-	return master != nil && master.pending > 0 && !masters.IsZero() &&
-		!vec.EndsWithin(plus(masters, &master.cost), new(vec.Scaled(r.share[a.leaf], a.leaf.Spec.MaxMasterShare.Of(1))), vec.KindsOf(&master.cost))
+	return master != nil && master.pending > 0 && !r.allowsMaster(a, master.cost)
+}
+
+func (r *reference) allowsMaster(a *app, cost vector) bool {
+	// over says whether the group's masters would pass a part of a whole, and whether it has any.
+	over := func(g group, whole portion, part config.Percent) (passes, hasSome bool) {
+		masters, _, _ := r.total(g, func(c *container) bool { return c.ask.master })
+		return !vec.EndsWithin(plus(masters, &cost), new(vec.Scaled(whole, part.Of(1))), vec.KindsOf(&cost)), !masters.IsZero()
+	}
+	part := a.leaf.Spec.MaxMasterShare
+	overOwn, _ := over(under(a.leaf), r.share[a.leaf], part)
+	for q := range a.leaf.upwards() {
+		if passes, hasSome := over(ofUser(q, a.user), vec.PortionOf(&q.userLimit), part); passes && hasSome {
+			return false
+		}
+		applies := overOwn || q != a.leaf && r.childrenOverlap(q) && part <= q.Spec.MaxMasterShare
+		if passes, hasSome := over(under(q), r.share[q], q.Spec.MaxMasterShare); passes && hasSome && applies {
+			return false
+		}
+	}
+	return true
 }
 
 // allows reports whether every limit lets the app add so many containers, at this cost, of which
@@ -45,6 +65,14 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 				ends.Sub(a.Claimed())
 			}
 			used.RaiseTo(&ends)
+		}
+		if k.claims == 0 {
+			if h := &q.limitHold; h.isForOtherThan(k) {
+				used.Add(new(h.kept()))
+			}
+			if h := &q.userUsage(a.user).limitHold; h.isForOtherThan(k) {
+				own.Add(new(h.kept()))
+			}
 		}
 		for _, d := range draws {
 			if q.contains(d.slice.owner()) {
@@ -90,7 +118,7 @@ func (r *reference) suits(k *ask, n *node) bool {
 	inRack := slices.Contains(prefer.Racks, n.Spec.Rack) || slices.ContainsFunc(r.nodes, func(other *node) bool {
 		return other.Spec.Rack == n.Spec.Rack && slices.Contains(prefer.Nodes, other.Spec.ID)
 	})
-	return n.ready && k.workload&n.Spec.Workload != 0 &&
+	return n.ready && !k.avoids(n) && !r.outlastsDrain(k, n) && k.workload&n.Spec.Workload != 0 &&
 		(len(prefer.Nodes)+len(prefer.Racks) == 0 || slices.Contains(prefer.Nodes, n.Spec.ID) ||
 			inRack && waited >= waits.NodeWait || waited >= waits.NodeWait+waits.RackWait)
 }
@@ -161,7 +189,7 @@ func (r *reference) seats(k *ask, n *node) (seats int, cost vector) {
 	for next := cost; r.suits(k, n); next = k.size {
 		left := room
 		if seats >= own {
-			left.Sub(&held)
+			left.Sub(new(atLeastZero(minus(held, &n.ending))))
 		}
 		if left = atLeastZero(left); !next.Fits(&left) {
 			break
@@ -181,4 +209,38 @@ func holdsMasterOf(holder, a *app) bool {
 	return a.master() != nil && slices.ContainsFunc(a.master().containers, func(c *container) bool {
 		return slices.ContainsFunc(c.node.askStates, func(ns *askNodeState) bool { return ns.holds > 0 && ns.ask.app == holder })
 	})
+}
+
+// outlastsDrain reports whether any task of the unit might still run when the node is drained.
+func (r *reference) outlastsDrain(k *ask, n *node) bool {
+	return n.drainAt != 0 && slices.ContainsFunc(k.unit(), func(member *ask) bool {
+		end := model.Never
+		if member.group.Timeout > 0 {
+			end = r.s.now.Add(member.group.Timeout)
+		}
+		if lifetime := k.app.leaf.Spec.MaxLifetime; lifetime > 0 {
+			end = min(end, k.app.submitted.Add(lifetime))
+		}
+		if end == model.Never {
+			end = r.s.now.Add(untimedLength)
+		}
+		return end > n.drainAt
+	})
+}
+
+// suitsOnlySome reports whether some node could never hold one of the app's claimed containers.
+func (r *reference) suitsOnlySome(a *app) bool {
+	return slices.ContainsFunc(a.asks, func(k *ask) bool {
+		return k.claims > 0 && slices.ContainsFunc(r.nodes, func(n *node) bool { return !k.pool.Selects(&n.Node) || !k.cost.Fits(&n.Capacity) })
+	})
+}
+
+func (r *reference) childrenOverlap(q *queue) bool {
+	left := vec.Scaled(r.share[q], roundingTolerance)
+	for _, child := range q.children {
+		for k := range left {
+			left[k] -= r.share[child][k]
+		}
+	}
+	return slices.Min(left[:]) < 0
 }

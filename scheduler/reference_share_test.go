@@ -86,3 +86,46 @@ func (r *reference) divide(parent *queue) {
 		r.divide(child)
 	}
 }
+
+// entitlements divides the cluster by demand, in a tree of fair and capacity queues that has no limits,
+// nothing protected, and a share for everyone.
+func (r *reference) entitlements() map[*queue]portion {
+	demand := func(q *queue) vector {
+		total := r.allocated(under(q))
+		for _, a := range r.apps {
+			for i := 0; i < len(a.asks) && q.contains(a.leaf); i++ {
+				total.AddTimes(&a.asks[i].size, a.asks[i].pending)
+			}
+		}
+		return total
+	}
+	entitled := map[*queue]portion{r.s.tree.root: r.cluster}
+	for _, parent := range r.s.tree.root.subtree() {
+		for k, whole := range entitled[parent] {
+			at := func(child *queue, level float64) float64 {
+				if parent.Spec.Policy == config.Capacity {
+					return min(level*r.share[child][k], float64(demand(child)[k]))
+				}
+				return min(max(level*whole*child.Spec.Weight, r.guarantee[child][k]), float64(demand(child)[k]))
+			}
+			low, high := 0.0, 1000.0
+			for i := 0; i < 60 && whole > 0; i++ {
+				total, level := 0.0, (low+high)/2
+				for _, child := range parent.children {
+					total += at(child, level)
+				}
+				if total > whole {
+					high = level
+				} else {
+					low = level
+				}
+			}
+			for _, child := range parent.children {
+				part := entitled[child]
+				part[k] = at(child, low)
+				entitled[child] = part
+			}
+		}
+	}
+	return entitled
+}

@@ -31,8 +31,10 @@ func newReference(s *Scheduler) *reference {
 	for k := range r.cluster {
 		r.exhausted[k] = true
 		for _, n := range r.nodes {
-			if len(n.containers) > 0 || !n.draining && n.problem == "" {
+			if !n.draining && n.problem == "" {
 				r.cluster[k] += float64(n.Capacity[k])
+			} else {
+				r.cluster[k] += float64(min(sum(n.containers, every)[k], n.Capacity[k]))
 			}
 			r.exhausted[k] = r.exhausted[k] && (!n.ready || r.free(n)[k] <= 0)
 		}
@@ -173,11 +175,14 @@ func (r *reference) queueKey(q *queue) []float64 {
 }
 
 func (r *reference) appKey(a *app) []float64 {
-	if a.leaf.Spec.Policy != config.Fair {
-		return seniorityKey(a)
+	key := seniorityKey(a)
+	if a.leaf.Spec.Order == config.Shortest { // In two parts, since keys that are nearly equal count as equal.
+		key = append(key[:1], float64(a.shortestFirstAge>>20), float64(a.shortestFirstAge%(1<<20)))
 	}
-	ofCluster, _ := dominant(r.allocated(only(a)), r.cluster)
-	return []float64{ofCluster, float64(a.id)}
+	if a.leaf.Spec.Policy == config.Fair {
+		key[0], _ = dominant(r.allocated(only(a)), r.cluster)
+	}
+	return key
 }
 
 // userShare is the limit of users.minShare, on the entitlement that the batch began with.
@@ -277,4 +282,17 @@ func (r *reference) next() (acceptable []*ask, must bool) {
 		}
 	}
 	return acceptable, false
+}
+
+// behindAHolder returns the waiting asks of the leaves in which some ask holds room.
+func (r *reference) behindAHolder() []*ask {
+	return slices.DeleteFunc(r.inOrder(r.s.tree.root), func(k *ask) bool {
+		return !slices.ContainsFunc(r.s.promises.holders, func(holder *ask) bool { return holder != k && holder.app.leaf == k.app.leaf })
+	})
+}
+
+// mayGoBefore reports whether an ask may use held room before the next is served: it must be of the
+// same leaf, and not behind by priority.
+func (r *reference) mayGoBefore(k, next *ask) bool {
+	return k.app.leaf == next.app.leaf && r.yields(k.app) == r.yields(next.app) && compareKeys(r.appKey(k.app)[:1], r.appKey(next.app)[:1]) <= 0
 }

@@ -166,7 +166,7 @@ var blockages = []blockage{{
 		r.wait(61 * time.Second)
 		r.complete("a", 1, model.Succeeded)
 	},
-	it:     cpuJob("it", 1, 1),
+	it:     "it, tasks: [{resources: {cpu: 1}, timeout: 10h}]",
 	reason: model.Held,
 	edits:  []edit{{"", "holds.enabled", "false", ""}},
 }}

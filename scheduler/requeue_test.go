@@ -72,7 +72,7 @@ func TestAnInterruptedTaskThatMayNotBeRequeuedFails(t *testing.T) {
 	}
 	interrupt := map[string]func(*rig){
 		"its node was lost":    func(r *rig) { r.do(r.RemoveNode("n-1")) },
-		"its node was drained": func(r *rig) { r.do(r.Drain("n-1", new(time.Duration))) },
+		"its node was drained": func(r *rig) { r.do(r.Drain("n-1", model.Drain{Deadline: new(time.Duration)})) },
 		"preempted for app-2": func(r *rig) {
 			r.submit(cpuJob("owner, queue: b", 1, 1))
 			r.wait(time.Hour)

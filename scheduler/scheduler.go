@@ -66,9 +66,9 @@ func newScheduler(options Options, now model.Time) *Scheduler {
 		env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, marks: mk, placer: pl,
 		byID: map[model.AppID]*app{}, containers: newDirectory(),
 	}
-	pr := &preemptor{env: e, cluster: cl, tree: qt, backlog: bl, promises: pm, marks: mk, apps: as}
-	hp := &holdPlanner{env: e, cluster: cl, tree: qt, backlog: bl, promises: pm, placer: pl, apps: as}
-	ex := &explainer{env: e, cluster: cl, tree: qt, backlog: bl, marks: mk, placer: pl, apps: as}
+	pr := &preemptor{env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, marks: mk, apps: as}
+	hp := &holdPlanner{env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, placer: pl, apps: as}
+	ex := &explainer{env: e, cluster: cl, tree: qt, backlog: bl, promises: pm, marks: mk, placer: pl, apps: as}
 	return &Scheduler{e, cl, qt, sc, bl, pm, mk, pl, as, pr, hp, ex}
 }
 
@@ -110,8 +110,17 @@ func (s *Scheduler) Schedule(budget int) (more bool) {
 		// Room that has come free spares a victim before it goes to anyone else.
 		s.marks.liftNeedlessMarks()
 		s.backlog.refresh()
+		// Later work must not take the room before the work that is first in line has a planned start.
+		if s.holds.due() {
+			budget -= 1 + s.holds.walk()
+			continue
+		}
 		if rg := s.backlog.nextRequestGroup(); rg != nil {
-			budget -= s.placer.serve(rg, s.apps.grant)
+			work, lent := s.holds.backfillFirst(rg)
+			if !lent {
+				work += s.placer.serve(rg, s.apps.grant)
+			}
+			budget -= work
 			continue
 		}
 		s.backlog.updateUserShares()

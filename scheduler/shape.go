@@ -17,8 +17,10 @@ type shapeCatalog struct {
 
 	byKey     map[shapeKey]*shape
 	lastShape uint64
-	gangs     map[string]*need
-	pools     map[*pool]*poolUse
+	// least is what smallest returns, or nil if the shapes have changed.
+	least *vector
+	gangs map[string]*need
+	pools map[*pool]*poolUse
 }
 
 func newShapeCatalog(cl *cluster) *shapeCatalog {
@@ -72,7 +74,7 @@ func (sc *shapeCatalog) useShape(r *admission.Request) *shape {
 		key.pool.Expect(sh.kinds)
 		sh.alone = need{parts: []part{{sh, 1}}, total: sh.cost, tasks: 1, hasExecutor: sh.hasExecutor}
 		sh.alone.feasible = sc.isFeasible(&sh.alone)
-		sc.byKey[key] = sh
+		sc.byKey[key], sc.least = sh, nil
 		sc.usePool(key.pool)
 	}
 	sh.users++
@@ -83,8 +85,20 @@ func (sc *shapeCatalog) releaseShape(sh *shape) {
 	sh.users--
 	if sh.users == 0 {
 		delete(sc.byKey, sh.shapeKey)
+		sc.least = nil
 		sc.releasePool(sh.pool)
 	}
+}
+
+// smallest returns the least of each kind that any container in use has.
+func (sc *shapeCatalog) smallest() *vector {
+	if sc.least == nil {
+		sc.least = new(sc.kinds.Limit(nil))
+		for key := range sc.byKey {
+			sc.least.LowerTo(&key.size)
+		}
+	}
+	return sc.least
 }
 
 // poolLinger is how long an unused pool is kept, since building one looks at every node.

@@ -45,15 +45,29 @@ func (sim *simulation) checkNextGrant() bool {
 	}
 	sim.collect()
 	s.backlog.refresh()
-	ref := newReference(s)
-	acceptable, must := ref.next()
-	hosts := map[*ask][]*node{}
-	for _, k := range acceptable {
-		hosts[k] = slices.DeleteFunc(slices.Clone(ref.nodes), func(n *node) bool { return !ref.takes(k, n) })
-	}
-	for len(s.output.Events) == 0 && s.backlog.nextRequestGroup() != nil {
+	var (
+		ref        *reference
+		acceptable []*ask
+		must       bool
+		hosts      map[*ask][]*node
+		borrowers  []*ask
+	)
+	// Holds may be taken or moved before the grant, and then the reference must look again.
+	for seen := uint64(0); len(s.output.Events) == 0; s.backlog.refresh() {
+		if seen != s.changes {
+			seen, ref, hosts = s.changes, newReference(s), map[*ask][]*node{}
+			acceptable, must = ref.next()
+			borrowers = ref.behindAHolder()
+			for _, k := range acceptable {
+				hosts[k] = slices.DeleteFunc(slices.Clone(ref.nodes), func(n *node) bool { return !ref.takes(k, n) })
+			}
+		}
+		if s.backlog.nextRequestGroup() == nil {
+			break
+		}
+		holders := len(s.promises.holders)
 		s.Schedule(1)
-		s.backlog.refresh()
+		sim.seen["hold"] += max(len(s.promises.holders)-holders, 0)
 	}
 	events := sim.collect()
 	if len(events) == 0 {
@@ -66,6 +80,8 @@ func (sim *simulation) checkNextGrant() bool {
 	c := s.apps.containers.find(events[0].ID)
 	isServed := func(k *ask) bool { return slices.Contains(k.unit(), c.ask) }
 	switch {
+	case slices.ContainsFunc(borrowers, isServed) && (!must || ref.mayGoBefore(c.ask, acceptable[len(acceptable)-1])):
+		sim.seen["backfill"]++
 	case len(acceptable) == 0:
 		sim.failf("the core served %s, and the reference nobody", c.ask.app.id)
 	case !slices.ContainsFunc(acceptable, isServed):
@@ -106,7 +122,7 @@ func (sim *simulation) checkGrants(events []Event) {
 // checkCycle lets the core make at most one plan, and reports whether it had anything to do.
 func (sim *simulation) checkCycle() bool {
 	s := sim.s
-	if !s.cycleDue() {
+	if !s.cycleDue() && !s.backlog.plansInDoubt {
 		return false
 	}
 	holders := len(s.promises.holders)
@@ -131,11 +147,11 @@ func (sim *simulation) checkCycle() bool {
 func (sim *simulation) checkPlan(marked []*container) {
 	s, ref := sim.s, newReference(sim.s)
 	claimant := s.apps.byID[marked[0].mark.receipt.Claimant.App]
-	standard := func(a *app, rule model.ClaimRule) (group, portion) {
-		switch rule {
-		case model.ByFairShare:
+	standard := func(a *app, rule model.ClaimRule, within bool) (group, portion) {
+		switch {
+		case rule == model.ByFairShare || reachOf(rule) > sparingOwners && within:
 			return only(a), *a.fairShare()
-		case model.ByMinShare:
+		case rule == model.ByMinShare:
 			return ofUser(a.leaf, a.user), ref.userShare(a)
 		default:
 			return under(a.leaf), a.leaf.Entitlement
@@ -154,8 +170,8 @@ func (sim *simulation) checkPlan(marked []*container) {
 		if i > 0 && victim.gang && marked[i-1].ask.app == victim {
 			continue
 		}
-		unit := c.victims()
-		owner, due := standard(victim, rule)
+		unit, within := c.victims(), victim.leaf == claimant.leaf
+		owner, due := standard(victim, rule, within)
 		isEarlier := func(other *container) bool { return other.marked && !slices.Contains(marked[i:], other) }
 		earlier, _, _ := ref.total(owner, isEarlier)
 		gone, _, _ := ref.total(owner, func(other *container) bool { return isEarlier(other) || slices.Contains(unit, other) })
@@ -169,18 +185,24 @@ func (sim *simulation) checkPlan(marked []*container) {
 		switch rule {
 		case model.ByPriority:
 			passes = victim.priority < claimant.priority && victim.leaf.Spec.Preemption.ByPriority
-		case model.ByGuarantee:
+		case model.ByGuarantee, model.ByShare:
 			passes = !vec.EndsWithin(before, &due, useful)
+		case model.ByNodeShare:
+			passes = ref.suitsOnlySome(claimant) && exceeds(c.mark.receipt.Victim)
+		case model.ByRelocation:
+			passes = !victim.gang && !c.ask.master && slices.ContainsFunc(ref.nodes, func(n *node) bool {
+				return n != c.node && ref.suits(c.ask, n) && c.ask.size.Fits(new(atLeastZero(ref.usable(n, victim.leaf))))
+			})
 		default:
 			passes = useful&^vec.KindsUnder(after, &due) != 0
 		}
 		settings := victim.leaf.Spec.Preemption
 		if !passes || settings.Protected || s.now.Sub(c.granted) < settings.MinRuntime || slices.ContainsFunc(unit, unmarked) ||
-			(victim.leaf != claimant.leaf) != (rule == model.ByEntitlement || rule == model.ByGuarantee) {
+			within && (rule == model.ByEntitlement || rule == model.ByGuarantee) || !within && reachOf(rule) == sparingOwners && rule != model.ByEntitlement {
 			sim.failf("%s fails the victim's check under %s: its owner is left %v, and is due %v", c.id, rule, after, due)
 		}
 
-		holder, ceiling := standard(claimant, rule)
+		holder, ceiling := standard(claimant, rule, within)
 		ends := ref.expected(holder)
 		if rule != model.ByPriority && !slices.ContainsFunc(asked, func(kinds vec.Set) bool { return vec.EndsWithin(ends, &ceiling, kinds) }) {
 			sim.failf("%s fails the claimant's check under %s: it ends with %v, and is due %v", claimant.id, rule, ends, ceiling)
@@ -194,6 +216,16 @@ func (sim *simulation) checkPlan(marked []*container) {
 			sim.failf("the marks on %s will not make room for the claims there", ns.node.Spec.ID)
 		}
 	}
+}
+
+// exceeds reports whether a party to a receipt held more of something than it was entitled to.
+func exceeds(party model.Party) bool {
+	for kind, held := range party.Held {
+		if held > party.Entitled[kind] {
+			return true
+		}
+	}
+	return false
 }
 
 // expected returns what a group will hold once its marks have gone and its claims are granted.
@@ -237,7 +269,7 @@ func (sim *simulation) checkDivision(batchBegins bool) {
 			sim.failf("%s divides %v among its users, and is entitled to %v", q.path(), q.userBasis, q.Entitlement)
 		}
 		q.usersDivided, q.appsDivided = kept[i].usersDivided, kept[i].appsDivided
-		if len(q.children) == 0 && !q.limited && q.masterCount == 0 && q.reserved.IsZero() {
+		if len(q.children) == 0 && !q.limited && q.masters.count == 0 && q.reserved.IsZero() {
 			sim.checkDemand(ref, q)
 		}
 	}

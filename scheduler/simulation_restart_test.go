@@ -102,7 +102,7 @@ func (sim *simulation) foresee() (check func()) {
 		}
 		start()
 		next, ok := twin.NextDeadline()
-		if !ok {
+		if !ok || next > sim.s.now.Add(quietPeriod) {
 			break
 		}
 		twin.Advance(next)

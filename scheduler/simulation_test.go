@@ -207,10 +207,10 @@ func (sim *simulation) act() {
 	case d.uses("churn", 3):
 		sim.command("remove "+string(node), func() error { return s.RemoveNode(node) })
 	case d.uses("outage", 6):
-		deadline := oneOf(d, nil, new(5*time.Second))
+		drain := oneOf(d, model.Drain{}, model.Drain{Deadline: new(5 * time.Second)}, model.Drain{At: s.now.Add(time.Minute)})
 		choice := d.IntN(5)
 		sim.command(fmt.Sprint([]string{"drain", "undrain", "sicken", "heal", "disconnect"}[choice], " ", node), []func() error{
-			func() error { return s.Drain(node, deadline) }, func() error { return s.Undrain(node) },
+			func() error { return s.Drain(node, drain) }, func() error { return s.Undrain(node) },
 			func() error { return s.SetHealth(node, "disk") }, func() error { return s.SetHealth(node, "") },
 			func() error { return s.Disconnect(node) },
 		}[choice])
@@ -325,14 +325,18 @@ func (sim *simulation) pass(d time.Duration) {
 	sim.collect()
 }
 
+// quietPeriod ends the wait for rest. A hold that waits for an endless task is looked at again for
+// ever, each time after twice as long.
+const quietPeriod = 1000 * time.Hour
+
 // checkThatKillsStop lets no app arrive and no task end.
 func (sim *simulation) checkThatKillsStop() {
 	sim.tell("all is quiet")
 	sim.off["slow"] = true
-	for turn := 0; ; turn++ {
+	for turn, until := 0, sim.s.now.Add(quietPeriod); ; turn++ {
 		sim.schedule(false)
 		next, ok := sim.s.NextDeadline()
-		if !ok {
+		if !ok || next > until {
 			break
 		}
 		if turn == 500 {

@@ -67,6 +67,7 @@ func (d *dice) queue(depth int, inherited, parents string) string {
 	add("users", 40, "users: {minShare: 25%}", "users: {minShare: 50%, weights: {u1: 2}}", "users: {max: 1.5x}",
 		"users: {max: {cpu: 5}}", "users: {maxRunningApps: 1, minShare: 10%}")
 	add("strict", 20, "strict: true")
+	add("order", 40, "order: shortest")
 	add("lifetime", 10, "maxLifetime: 90s")
 	add("preemption", 50, "preemption: {byPriority: true}", "preemption: {byPriority: true}", "preemption: {protected: true}",
 		"preemption: {threshold: 60%}", "preemption: {minRuntime: 20s}")
@@ -138,8 +139,8 @@ func (d *dice) job(queue string) *model.Job {
 		if job.Gang {
 			group.Count = 1 + d.IntN(3)
 		}
-		if d.uses("timeout", 10) {
-			group.Timeout = 30 * time.Second
+		if d.uses("timeout", 50) {
+			group.Timeout = oneOf(d, 10*time.Second, 30*time.Second, 2*time.Minute)
 		}
 		job.Tasks = append(job.Tasks, group)
 	}

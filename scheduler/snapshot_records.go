@@ -25,9 +25,10 @@ type QueueRecord struct {
 type NodeRecord struct {
 	Spec              model.NodeSpec
 	Present, Draining bool
-	// DrainAt is when its containers are killed, or 0.
-	DrainAt model.Time
-	Slices  []SliceRecord
+	// DrainAt is when its containers are killed, or 0. If it is not Draining, that is planned.
+	DrainAt     model.Time
+	DrainReason string
+	Slices      []SliceRecord
 	// UncountedSince, unless 0, is since when its containers have added no resource-seconds.
 	UncountedSince model.Time
 }
@@ -146,7 +147,7 @@ func (s *Scheduler) NodeRecord(id model.NodeID) (NodeRecord, bool) {
 }
 
 func (cl *cluster) nodeRecord(n *node) NodeRecord {
-	r := NodeRecord{Spec: n.Spec, Present: n.present, Draining: n.draining, DrainAt: dueAt(n.drainTimer), UncountedSince: n.uncountedSince}
+	r := NodeRecord{Spec: n.Spec, Present: n.present, Draining: n.draining, DrainAt: n.drainAt, DrainReason: n.drainReason, UncountedSince: n.uncountedSince}
 	for _, sl := range n.slices {
 		r.Slices = append(r.Slices, SliceRecord{ID: sl.id, Owners: sl.owners.paths(), Size: cl.kinds.List(&sl.size)})
 	}
@@ -205,9 +206,7 @@ func (e *env) containerRecord(c *container) TaskRecord {
 	r := e.taskRecord(c.task)
 	r.Container, r.Node, r.Granted = c.id, c.node.Spec.ID, c.granted
 	r.Launched, r.Started = c.launched, c.started
-	if c.timeout != nil {
-		r.TimeoutAt = c.timeout.Key().at
-	}
+	r.TimeoutAt = c.timeoutAt
 	if c.mark == nil && len(c.node.slices) == 0 {
 		return r
 	}

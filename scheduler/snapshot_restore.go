@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
@@ -157,7 +156,7 @@ func (qt *queueTree) leafFor(path config.Path) *queue {
 func (s restorer) restoreNode(r *NodeRecord) *node {
 	n := s.cluster.newNode(r.Spec.ID)
 	n.Spec, n.Capacity, n.draining = r.Spec, s.kinds.Vector(r.Spec.Resources), r.Draining
-	n.idle = n.Capacity
+	n.idle, n.drainReason = n.Capacity, r.DrainReason
 	if s.journal != nil {
 		n.uncountedSince = r.UncountedSince
 	}
@@ -176,29 +175,13 @@ func (s restorer) restoreNode(r *NodeRecord) *node {
 		}
 	}
 	if r.DrainAt != 0 {
-		s.apps.resumeDrain(n, r.DrainAt)
+		s.apps.drainAt(n, r.DrainAt)
 	}
 	if r.Present {
 		s.cluster.register(n)
 		s.cluster.setMissing(n, true)
 	}
 	return n
-}
-
-// resumeDrain is drainAt, but puts the deadline off while the node is missing: its tasks may have
-// ended in time, and must not run again.
-func (as *appSet) resumeDrain(n *node, deadline model.Time) {
-	if as.waives(deadline) {
-		return
-	}
-	as.arm(&n.drainTimer, deadline, func() {
-		as.noteNode(n)
-		if n.missing {
-			as.resumeDrain(n, as.now.Add(time.Second))
-		} else {
-			as.evacuate(n, drainedAway, true)
-		}
-	})
 }
 
 // restoreApp returns what is wrong with the app's records, if anything is.

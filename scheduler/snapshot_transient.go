@@ -16,15 +16,19 @@ type transientState struct {
 	lastSerial uint64
 	cycle      cycleTransient
 	preemptor  preemptorTransient
+	planner    plannerTransient
+	runtimes   runtimes
 
 	// These are in the order of the snapshot's nodes, and of its apps and their asks.
 	nodes []savedNode
-	apps  []savedApp
+	apps  []appTransient
 	asks  []askTransient
-	// queues and starved have only those that are not at rest.
-	queues  map[config.Path]queueTransient
-	starved []config.Path
-	marks   []savedMark
+	// These have only those that are not at rest.
+	queues   map[config.Path]queueTransient
+	starved  []config.Path
+	users    map[savedUser]userTransient
+	failures map[model.AppID]*failureLog
+	marks    []savedMark
 	// unstarted is in order of expiry.
 	unstarted []savedGrant
 	// promises has the claims first, in the order in which they were made.
@@ -39,9 +43,9 @@ type savedNode struct {
 	backoffUntil model.Time
 }
 
-type savedApp struct {
-	appTransient
-	user userTransient
+type savedUser struct {
+	queue config.Path
+	user  config.User
 }
 
 type savedMark struct {
@@ -65,7 +69,8 @@ type savedPromise struct {
 func (s *Scheduler) saveTransient(nodes []*node) *transientState {
 	t := &transientState{
 		kinds: s.kinds, lastSerial: s.apps.lastSerial, cycle: s.cycleTransient, preemptor: s.preemptor.preemptorTransient,
-		queues: map[config.Path]queueTransient{}, order: s.saveTieBreakOrder(),
+		planner: s.holds.plannerTransient, runtimes: s.runtimes.clone(), failures: map[model.AppID]*failureLog{},
+		users: map[savedUser]userTransient{}, queues: map[config.Path]queueTransient{}, order: s.saveTieBreakOrder(),
 	}
 	if s.preemptor.pass != nil {
 		t.cycle.cycleAt = s.now
@@ -74,7 +79,15 @@ func (s *Scheduler) saveTransient(nodes []*node) *transientState {
 		t.nodes = append(t.nodes, savedNode{n.nodeTransient, dueAt(n.backoffTimer)})
 	}
 	for a := range s.apps.inOrder.All() {
-		t.apps = append(t.apps, savedApp{a.appTransient, a.userUsage.userTransient})
+		t.apps = append(t.apps, a.appTransient)
+		if a.failures != nil {
+			t.failures[a.id] = a.failures.clone()
+		}
+		for u := a.userUsage; u != nil; u = u.parent {
+			if u.userTransient != (userTransient{}) {
+				t.users[savedUser{u.queue.path(), u.user}] = u.userTransient
+			}
+		}
 		for _, k := range a.everyAsk {
 			t.asks = append(t.asks, k.askTransient)
 		}
@@ -125,7 +138,12 @@ func (cl *cluster) resumeNode(n *node, saved *savedNode) {
 func (s restorer) resume(t *transientState) {
 	apps, asks := t.apps, t.asks
 	for a := range s.apps.inOrder.All() {
-		a.appTransient, a.userUsage.userTransient, apps = apps[0].appTransient, apps[0].user, apps[1:]
+		a.appTransient, apps = apps[0], apps[1:]
+		if failures := t.failures[a.id]; failures != nil {
+			a.failures = failures.clone()
+			s.apps.countAllAvoided(a, 1)
+			s.apps.armAvoidedRetry(a)
+		}
 		for _, k := range a.everyAsk {
 			k.askTransient, asks = asks[0], asks[1:]
 		}
@@ -147,12 +165,16 @@ func (s restorer) resume(t *transientState) {
 	for path, saved := range t.queues {
 		s.tree.queues[path].queueTransient = saved
 	}
+	for name, saved := range t.users {
+		s.tree.queues[name.queue].userUsage(name.user).userTransient = saved
+	}
 	for _, path := range t.starved {
 		s.tree.starving.Add(s.tree.queues[path])
 		s.tree.setStarved(s.tree.queues[path], true)
 	}
 	s.backlog.refresh()
 	s.apps.lastSerial, s.cycleTransient, s.preemptor.preemptorTransient = t.lastSerial, t.cycle, t.preemptor
+	s.holds.plannerTransient, s.runtimes = t.planner, t.runtimes.clone()
 }
 
 func (s restorer) resumePromises(t *transientState) {

@@ -21,7 +21,7 @@ func TestTransientStateIsPlainValues(t *testing.T) {
 		default:
 		}
 	}
-	for _, state := range []any{cycleTransient{}, preemptorTransient{}, queueTransient{}, askTransient{}, savedNode{}, savedApp{}, savedMark{}} {
+	for _, state := range []any{cycleTransient{}, preemptorTransient{}, queueTransient{}, askTransient{}, savedNode{}, appTransient{}, userTransient{}, plannerTransient{}, savedMark{}} {
 		check(reflect.TypeOf(state).Name(), reflect.TypeOf(state))
 	}
 }

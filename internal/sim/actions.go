@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli/report"
@@ -149,15 +148,15 @@ func onNode(do func(*run, model.NodeID) error) func(*run, yamldoc.Node) error {
 
 func (r *run) drain(argument yamldoc.Node) error {
 	name := argument
-	var deadline *time.Duration
+	var drain model.Drain
 	if !argument.IsScalar() {
-		fields := argument.Fields("node", "deadline")
-		name = fields.Require("node")
+		fields := argument.Fields("node", "deadline", "at", "reason")
+		name, drain.At, drain.Reason = fields.Require("node"), model.Time(fields.Get("at").Duration(0)), fields.Get("reason").Text("")
 		if given := fields.Get("deadline"); given.IsSet() {
-			deadline = new(given.Duration(0))
+			drain.Deadline = new(given.Duration(0))
 		}
 	}
-	return onNode(func(r *run, id model.NodeID) error { return r.core.Drain(id, deadline) })(r, name)
+	return onNode(func(r *run, id model.NodeID) error { return r.core.Drain(id, drain) })(r, name)
 }
 
 func (r *run) reserve(argument yamldoc.Node) error {

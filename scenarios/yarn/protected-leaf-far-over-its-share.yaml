@@ -1,7 +1,6 @@
 # Hadoop's TestProportionalCapacityPreemptionPolicy.testPerQueuePreemptionNotAllUntouchable. c keeps
-# 800 of a's 1000, and b and d divide the rest as 177.8 and 22.2. They can spare 299, and g's
-# guarantee takes the last from d, which is further over.
-# Differs: YARN takes only the 100 that d holds over its guarantee, and leaves g 200 short.
+# 800 of a's 1000. Nobody is taken under their guarantee for that, so g gets only the 100 that d holds
+# over its own, as in YARN.
 config:
   root:
     queues:
@@ -32,5 +31,5 @@ steps:
       - {name: g-more, queue: g, tasks: [{count: 300, resources: {cpu: 1}}]}
   - at: 1h
     expect:
-      apps: {b: {preempted: 122}, c: {preempted: 0}, d: {preempted: 178}, g-more: {running: 300}}
-      queues: {root: {containersPreempted: 300}}
+      apps: {b: {preempted: 0}, c: {preempted: 0}, d: {preempted: 100}, g-more: {running: 100}}
+      queues: {root: {containersPreempted: 100}}

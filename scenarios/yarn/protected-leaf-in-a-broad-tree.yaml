@@ -1,6 +1,5 @@
 # Hadoop's TestProportionalCapacityPreemptionPolicy.testPerQueueDisablePreemptionBroadHierarchical.
-# b keeps 200 of a's 373.3, so c is 26.7 over. e is 23.3 over.
-# Differs: YARN spares c, which is at its guarantee, and takes all 50 from e.
+# b keeps what it has borrowed, and c is at its guarantee, so all 50 come from e, as in YARN.
 config:
   root:
     queues:
@@ -35,5 +34,5 @@ steps:
       - {name: f-more, queue: f, tasks: [{count: 50, resources: {cpu: 1}}]}
   - at: 1h
     expect:
-      apps: {b: {preempted: 0}, c: {preempted: 27}, e: {preempted: 23}, h: {preempted: 0}, f-more: {running: 50}}
+      apps: {b: {preempted: 0}, c: {preempted: 0}, e: {preempted: 50}, h: {preempted: 0}, f-more: {running: 50}}
       queues: {root: {containersPreempted: 50}}

@@ -1,6 +1,5 @@
 # Hadoop's TestProportionalCapacityPreemptionPolicy.testPerQueueDisablePreemptionBroadHierarchical.
-# b keeps 200 of a's 373.3, so c is 26.7 over. e keeps 250 of d's 426.7, so f is entitled to 176.7.
-# Differs: YARN spares c, which is at its guarantee, and takes nothing.
+# b and e keep what they have borrowed, and c is at its guarantee, so nothing is taken, as in YARN.
 config:
   root:
     queues:
@@ -35,5 +34,5 @@ steps:
       - {name: f-more, queue: f, tasks: [{count: 50, resources: {cpu: 1}}]}
   - at: 1h
     expect:
-      apps: {b: {preempted: 0}, c: {preempted: 26}, e: {preempted: 0}, h: {preempted: 0}, f-more: {running: 26}}
-      queues: {root: {containersPreempted: 26}}
+      apps: {b: {preempted: 0}, c: {preempted: 0}, e: {preempted: 0}, h: {preempted: 0}, f-more: {running: 0}}
+      queues: {root: {containersPreempted: 0}}

@@ -1,6 +1,5 @@
 # Hadoop's TestProportionalCapacityPreemptionPolicy.testPerQueueDisablePreemptionInheritParent. a
-# keeps its 700, and f, g and h divide the other 300 as 120, 120 and 60.
-# Differs: YARN takes nothing, so f bears the whole shortfall. Here all three bear it in proportion.
+# keeps its 700. g and h are within their guarantees, so nothing is taken for f, as in YARN.
 config:
   root:
     queues:
@@ -31,5 +30,5 @@ steps:
       - {name: f-more, queue: f, tasks: [{count: 200, resources: {cpu: 1}}]}
   - at: 1h
     expect:
-      apps: {c: {preempted: 0}, d: {preempted: 0}, g: {preempted: 80}, h: {preempted: 40}, f-more: {running: 120}}
-      queues: {root: {containersPreempted: 120}}
+      apps: {c: {preempted: 0}, d: {preempted: 0}, g: {preempted: 0}, h: {preempted: 0}, f-more: {running: 0}}
+      queues: {root: {containersPreempted: 0}}

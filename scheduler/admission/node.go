@@ -39,3 +39,16 @@ func CheckNode(spec *model.NodeSpec) error {
 	}
 	return nil
 }
+
+// CheckDrain refuses a drain that makes no sense at the given time.
+func CheckDrain(drain *model.Drain, now model.Time) error {
+	switch {
+	case drain.Deadline != nil && *drain.Deadline < 0:
+		return model.Refuse(model.Invalid, "deadline", "must not be negative")
+	case drain.Deadline != nil && drain.At != 0:
+		return model.Refuse(model.Invalid, "at", "is the deadline of a planned drain, so give only one of the two")
+	case drain.At != 0 && drain.At <= now:
+		return model.Refuse(model.Invalid, "at", "has passed: to drain now, leave it out")
+	}
+	return checkText(drain.Reason, "reason")
+}

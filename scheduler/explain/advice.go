@@ -64,6 +64,12 @@ func (d *Diagnosis) Advice(p *Prospects) string {
 		return fmt.Sprintf("release a reservation on %s", d.Node.ID)
 	case d.Reason == model.Held:
 		return fmt.Sprintf("wait for %s to start", d.App)
+	case d.Reason == model.AvoidingNodes:
+		return fmt.Sprintf("wait for room on other nodes, and look at why its tasks fail on %s", d.Node.ID)
+	case d.GaveUp:
+		return "give it fewer sizes of task, or add " + d.newNodes()
+	case d.Reason == model.NodesUnavailable && d.Node.State == model.NodeReady:
+		return fmt.Sprintf("give it a timeout under %s, or wait until the drain of %s is undone", d.Left.Truncate(time.Second), d.Node.ID)
 	case d.Reason == model.NodesUnavailable:
 		return d.Node.advice()
 	case d.HasRoom:

@@ -27,13 +27,15 @@ type Diagnosis struct {
 	Stuck bool
 	// HasRoom says that nothing is in the way, and the scheduler has yet to reach the work.
 	HasRoom bool
+	// GaveUp says that the search for a packing did, and Lasts that the reason would hold even if nothing ran.
+	GaveUp, Lasts bool
 	// Nodes are those that the work has claimed or holds, or that have yet to report.
 	Nodes []model.NodeID
 	// Marked counts the containers that are to be preempted for it.
 	Marked int
 	// Missing of the Registered nodes have not reported since a restart.
 	Missing, Registered int
-	// Left is the longest that the reason can last.
+	// Left is the longest that the reason can last, or the time to a planned drain.
 	Left time.Duration
 }
 
@@ -75,11 +77,19 @@ func (d *Diagnosis) Message() string {
 			d.Missing, Count(d.Registered, "node"))
 	case model.LocalityWait:
 		return fmt.Sprintf("the nodes that it prefers are full, and it waits up to %s more for them", roughly(d.Left))
+	case model.AvoidingNodes:
+		return fmt.Sprintf("its tasks keep failing on the nodes that have room, such as %s, and not elsewhere, so it has stopped using them", d.Node.ID)
 	case model.Reserved:
+		if d.Lasts {
+			return fmt.Sprintf("what it needs is reserved for other queues, as on %s, so waiting will not help", d.Node.ID)
+		}
 		return fmt.Sprintf("the room that is free is reserved for other queues, as on %s", d.Node.ID)
 	case model.Held:
 		return fmt.Sprintf("the room that is free is held for other work, as on %s for %s", d.Node.ID, d.App)
 	case model.NodesUnavailable:
+		if d.Node.State == model.NodeReady {
+			return fmt.Sprintf("the nodes with room are to be drained before it would end, as %s is in %s", d.Node.ID, d.Left.Round(time.Second))
+		}
 		return fmt.Sprintf("the nodes with room take no work: %s is %s", d.Node.ID, d.Node.State)
 	case model.NoRoom:
 		return d.noRoom()
@@ -95,6 +105,9 @@ func (d *Diagnosis) noRoom() string {
 	text := fmt.Sprintf("no node has %s free", Amounts(d.Total))
 	if d.Tasks > 1 {
 		text = fmt.Sprintf("its %d tasks need %s at once, and the nodes have no room for them all", d.Tasks, Amounts(d.Total))
+	}
+	if d.GaveUp {
+		text = fmt.Sprintf("its %d tasks need %s at once, and the search for a way to pack them into the free room gave up", d.Tasks, Amounts(d.Total))
 	}
 	if len(d.Nodes) > 0 {
 		text += fmt.Sprintf("; it holds room on %s as it comes free", List(d.Nodes))

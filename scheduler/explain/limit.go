@@ -30,6 +30,8 @@ func (l Limit) String() string {
 		return fmt.Sprintf("%s runs %s, and %s is %d", holder, Count(int(l.Used), "app"), l.Setting, l.Value)
 	case l.Setting == model.SettingUserMinShare:
 		return fmt.Sprintf("%s holds %s in %s, where their share is %s, so other users go first", l.User, l.amount(l.Used), l.Queue, l.amount(l.Value))
+	case l.Setting == model.SettingMaxMasterShare && l.User != "":
+		holder = "the masters of " + holder + " hold"
 	case l.Setting == model.SettingMaxMasterShare:
 		holder = "the masters in " + holder + " hold"
 	case l.SetAside:

@@ -52,6 +52,8 @@ type AppStatus struct {
 	Reason       Reason
 	// Message gives the reason with its numbers, or says why the app failed or was killed.
 	Message string
+	// Start is set if its waiting work has a planned start.
+	Start *StartEstimate
 	// ExitCode, once the app has finished, is that of the first task that failed for good.
 	ExitCode int32
 	// Submitted is always set; Started unless the app never ran (see HasStarted); Ended once it

@@ -25,6 +25,7 @@ const (
 	Held             Reason = "held"
 	NodesUnavailable Reason = "nodes-unavailable"
 	Preempting       Reason = "preempting"
+	AvoidingNodes    Reason = "avoiding-nodes"
 	Recovering       Reason = "recovering"
 )
 
@@ -41,6 +42,8 @@ type Explanation struct {
 	Group  string
 	Need   resource.List
 	Waited time.Duration
+	// Start is nil if nothing that is expected to end would let the work start.
+	Start *StartEstimate
 	// Limit is the limit that binds, if one does.
 	Limit *Limit
 	// Nodes counts every node once, under the first thing that makes it unsuitable.
@@ -52,6 +55,16 @@ type Explanation struct {
 	Remedies []Remedy
 	// Warnings are those that the submission would draw, in a dry run.
 	Warnings []string
+}
+
+// StartEstimate says when waiting work is expected to start.
+type StartEstimate struct {
+	At Time
+	// Bound says that it will start by then, unless other work overtakes it by right or nodes are lost.
+	// Otherwise At is a guess.
+	Bound bool
+	// WaitsFor is the app whose task must end last for it to start, or 0.
+	WaitsFor AppID
 }
 
 // Limit is a setting that holds work back, with its numbers.
@@ -92,6 +105,7 @@ const (
 	WrongLabels   NodeVerdict = "wrong-labels"
 	TooSmall      NodeVerdict = "too-small"
 	Unavailable   NodeVerdict = "unavailable"
+	Avoided       NodeVerdict = "avoided"
 	TooFull       NodeVerdict = "too-full"
 	ReservedAway  NodeVerdict = "reserved"
 	HeldAway      NodeVerdict = "held"

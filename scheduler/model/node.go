@@ -1,6 +1,8 @@
 package model
 
 import (
+	"time"
+
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
 )
@@ -33,6 +35,15 @@ type Reservation struct {
 	From, To  []config.Path
 }
 
+// Drain takes a node out of service. At most one of Deadline and At is set.
+type Drain struct {
+	// Deadline kills the containers that are left after so long. With nil they run to their ends.
+	Deadline *time.Duration
+	// At plans the drain for a later time. Until then the node takes work that will end in time.
+	At     Time
+	Reason string
+}
+
 // NodeState says whether a node takes new containers. Only a ready one does.
 type NodeState string
 
@@ -58,6 +69,11 @@ type NodeStatus struct {
 	// HeldFor is the app that the node is emptying for, or 0.
 	HeldFor AppID
 	Slices  []SliceStatus
+	// DrainAt is when its containers are to be killed, or 0. If it is not draining yet, that is planned.
+	DrainAt     Time
+	DrainReason string
+	// AvoidedBy counts the apps that have stopped using it, because their tasks keep failing there.
+	AvoidedBy int
 	// LostSince is when a lost node was given up, and otherwise 0.
 	LostSince Time
 }

@@ -68,6 +68,8 @@ type Totals struct {
 	// Users are in the order of Queues, then by name.
 	Users []UserStatus
 	Nodes map[NodeState]int
+	// AvoidedNodes counts those that some app has stopped using.
+	AvoidedNodes int
 	// Warnings say where the cluster cannot cover what the config promises.
 	Warnings []string
 }

@@ -11,6 +11,9 @@ type ClaimRule string
 const (
 	ByEntitlement ClaimRule = "entitlement" // between queues
 	ByGuarantee   ClaimRule = "guarantee"   // the same, though it leaves the victim under its entitlement
+	ByShare       ClaimRule = "share"       // the same, for a claimant within its share; or between the apps of a fair leaf
+	ByNodeShare   ClaimRule = "node-share"  // by parts of the nodes that suit the claimant
+	ByRelocation  ClaimRule = "relocation"  // the victim can restart at once on another node
 	ByFairShare   ClaimRule = "fair-share"  // between the apps of a fair leaf
 	ByMinShare    ClaimRule = "min-share"   // between the users of a leaf
 	ByPriority    ClaimRule = "priority"    // between the apps of a leaf

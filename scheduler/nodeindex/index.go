@@ -24,6 +24,7 @@ type Node[N any, V comparable] struct {
 	Serial uint64
 
 	entries []entry[N, V]
+	tier    int
 	stale   bool
 }
 
@@ -33,10 +34,11 @@ type Index[N any, V comparable] struct {
 	visible func(*N, V) bool
 	spread  bool
 
-	nodes ordered.Set[*Node[N, V]]
-	racks map[model.Rack]*ordered.Set[*Node[N, V]]
-	byKey map[poolKey[V]]*Pool[N, V]
-	pools ordered.Set[*Pool[N, V]]
+	nodes  ordered.Set[*Node[N, V]]
+	census census
+	racks  map[model.Rack]*ordered.Set[*Node[N, V]]
+	byKey  map[poolKey[V]]*Pool[N, V]
+	pools  ordered.Set[*Pool[N, V]]
 	// stale has the nodes that have changed since the last search.
 	stale []*Node[N, V]
 	last  lastFound[N, V]
@@ -45,7 +47,10 @@ type Index[N any, V comparable] struct {
 // New returns an empty index. Room says what a node has free in a view, and visible whether it is in
 // the view at all.
 func New[N any, V comparable](room func(*N, V) resource.Vector, visible func(*N, V) bool) *Index[N, V] {
-	return &Index[N, V]{room: room, visible: visible, racks: map[model.Rack]*ordered.Set[*Node[N, V]]{}, byKey: map[poolKey[V]]*Pool[N, V]{}}
+	return &Index[N, V]{
+		room: room, visible: visible, racks: map[model.Rack]*ordered.Set[*Node[N, V]]{}, byKey: map[poolKey[V]]*Pool[N, V]{},
+		census: census{sizes: map[resource.Vector]int{}, labels: map[label]int{}},
+	}
 }
 
 // SetStrategy says whether the best node is the fullest or the emptiest.
@@ -60,7 +65,10 @@ func (x *Index[N, V]) SetStrategy(strategy config.Strategy) {
 
 // Add puts a node in every pool that selects it.
 func (x *Index[N, V]) Add(n *Node[N, V]) {
+	x.last = lastFound[N, V]{}
 	x.nodes.Add(n)
+	x.census.count(&n.Spec, n.Capacity, 1)
+	n.tier = x.census.tierOf(&n.Spec, &n.Capacity)
 	if x.racks[n.Spec.Rack] == nil {
 		x.racks[n.Spec.Rack] = &ordered.Set[*Node[N, V]]{}
 	}
@@ -74,6 +82,7 @@ func (x *Index[N, V]) Add(n *Node[N, V]) {
 func (x *Index[N, V]) Remove(n *Node[N, V]) {
 	x.last = lastFound[N, V]{}
 	x.nodes.Remove(n)
+	x.census.count(&n.Spec, n.Capacity, -1)
 	rack := x.racks[n.Spec.Rack]
 	rack.Remove(n)
 	if rack.Len() == 0 {
@@ -93,6 +102,7 @@ func (x *Index[N, V]) Changed(n *Node[N, V]) {
 }
 
 func (x *Index[N, V]) refresh() {
+	x.grade()
 	x.last = lastFound[N, V]{}
 	for _, n := range x.stale {
 		n.stale = false

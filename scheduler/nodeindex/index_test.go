@@ -19,14 +19,14 @@ type node struct {
 }
 
 // fullness is the order of the pack strategy: the tier, the least free part of any kind, the serial.
-func (n *node) fullness() []float64 {
+func (n *node) fullness(index *nodeindex.Index[node, bool]) []float64 {
 	free := 1.0
 	for k, capacity := range n.Capacity {
 		if capacity > 0 {
 			free = min(free, float64(n.room[k])/float64(capacity))
 		}
 	}
-	return []float64{float64(n.Tier()), free, float64(n.Serial)}
+	return []float64{float64(index.Tier(&n.Node)), free, float64(n.Serial)}
 }
 
 func TestFindAgreesWithALookAtEveryNode(t *testing.T) {
@@ -53,7 +53,7 @@ func TestFindAgreesWithALookAtEveryNode(t *testing.T) {
 			pool.Expect(vec.KindsOf(&cost))
 			var want *node
 			for _, n := range nodes {
-				if pool.Selects(&n.Node) && cost.Fits(&n.room) && (want == nil || slices.Compare(n.fullness(), want.fullness()) < 0) {
+				if pool.Selects(&n.Node) && cost.Fits(&n.room) && (want == nil || slices.Compare(n.fullness(index), want.fullness(index)) < 0) {
 					want = n
 				}
 			}

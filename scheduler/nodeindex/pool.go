@@ -22,10 +22,10 @@ type Pool[N any, V comparable] struct {
 	poolKey[V]
 	index  *Index[N, V]
 	labels model.Labels
-	// buckets hold the nodes that have room, best first: those without GPUs apart from those with,
-	// and each by the kind that it is shortest of. Nodes that are out of cpu and nodes that are out
+	// buckets hold the nodes that have room, best first: by tier, and in each tier by
+	// the kind that it is shortest of. Nodes that are out of cpu and nodes that are out
 	// of memory would together look as if they had both, and no search could skip them.
-	buckets [2][]*bucket[N, V]
+	buckets [tiers][]*bucket[N, V]
 	// required has cpu and memory, but for either that some container has done without. A node that is
 	// out of one is in no bucket, so a full cluster's index is nearly empty.
 	required vec.Set

@@ -35,8 +35,8 @@ type lastFound[N any, V comparable] struct {
 	cost, room resource.Vector
 }
 
-// Find returns the best node that has room for cost and is accepted, or nil. A node with GPUs is used
-// only if none without will do. A nil accept takes any node.
+// Find returns the best node that has room for cost and is accepted, or nil. A rare node is used only
+// if no ordinary one will do. A nil accept takes any node.
 func (p *Pool[N, V]) Find(cost *resource.Vector, accept func(*N) bool) *N {
 	x, last := p.index, &p.index.last
 	if last.pool == p && accept == nil && len(x.stale) == 1 && x.stale[0] == last.node && last.cost == *cost {
@@ -75,9 +75,6 @@ func (p *Pool[N, V]) search(cost *resource.Vector, accept func(*Node[N, V]) bool
 	return best
 }
 
-// Tier is higher for the nodes that are used later.
-func (n *Node[N, V]) Tier() int { return int(min(n.Capacity[vec.GPU], 1)) }
-
 // lists reports whether a node with so much room could be of use.
 func (p *Pool[N, V]) lists(room *resource.Vector) bool {
 	outOf := func(k int) bool { return p.required.Has(k) && room[k] == 0 }
@@ -100,7 +97,7 @@ func (e *entry[N, V]) update(n *Node[N, V]) {
 			scarcest, free = k, part
 		}
 	}
-	buckets := &p.buckets[n.Tier()]
+	buckets := &p.buckets[n.tier]
 	for len(*buckets) <= scarcest {
 		*buckets = append(*buckets, &bucket[N, V]{})
 	}
@@ -121,11 +118,7 @@ func (e *entry[N, V]) moveTo(b *bucket[N, V], n *Node[N, V]) {
 
 func (e *entry[N, V]) leave(n *Node[N, V]) {
 	e.moveTo(nil, n)
-	sizes := e.pool.sizes
-	sizes[n.Capacity]--
-	if sizes[n.Capacity] == 0 {
-		delete(sizes, n.Capacity)
-	}
+	count(e.pool.sizes, n.Capacity, -1)
 }
 
 // contents returns the room that the pool has for each node that it lists.

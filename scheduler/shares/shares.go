@@ -24,10 +24,16 @@ type Division struct {
 
 	// Set by Measure. Floor is what cannot be taken from the queue.
 	Demand, Floor vec.Portion
+	// guaranteedBelow is the part of allocated that descendants hold within their guarantees.
+	allocated, guaranteedBelow vec.Portion
+	// borrowedBelow has the kinds in which a descendant cannot be brought back to its share.
+	borrowedBelow vec.Set
 	// wanted is the demand beyond what is allocated, and protected the floor beyond what is reserved.
 	wanted, protected vec.Portion
 
 	Entitlement vec.Portion
+	// Squeezed has the kinds of which a queue that cannot be preempted has borrowed, at this queue's expense.
+	Squeezed vec.Set
 }
 
 // Configure puts a queue's settings in force.

@@ -46,7 +46,7 @@ func TestAQueueBorrowsWhatItsSiblingLeavesButReclaimsOnlyItsShare(t *testing.T) 
 	nothing := shares.Holding{Allocated: &resource.Vector{}, Reserved: &resource.Vector{}}
 	children[0].MeasureLeaf(nothing, &resource.Vector{500})
 	children[1].MeasureLeaf(nothing, &resource.Vector{10})
-	entitlements := root.Entitle(children, nil)
+	entitlements, _ := root.Entitle(children, nil)
 	expect(t, "a's entitlement", entitlements[0], vec.Portion{90})
 	children[0].Entitlement = entitlements[0]
 	expect(t, "a's threshold", root.ClaimThreshold(children[0]), vec.Portion{25})

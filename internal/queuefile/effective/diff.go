@@ -124,7 +124,7 @@ func differingKeys(before, after mapping) (keys []string) {
 
 func isInherited(key string) bool {
 	return strings.HasPrefix(key, "preemption.") || slices.Contains([]string{
-		"policy", "strict", "state", "maxContainer", "maxLifetime", "maxPriority", "maxMasterShare", "users.minShare", "users.weights",
+		"policy", "order", "strict", "state", "maxContainer", "maxLifetime", "maxPriority", "maxMasterShare", "users.minShare", "users.weights",
 	}, key)
 }
 

@@ -90,6 +90,7 @@ func settings(q *config.Queue, withWeight bool) (m mapping) {
 	}
 	m.set("weight", weight)
 	m.set("max", size(q.Max))
+	m.set("order", text(q.Order))
 	m.set("strict", boolean(q.Strict))
 	if q.Stopped {
 		m.set("state", text("stopped"))

@@ -66,7 +66,7 @@ func TestNothingEndsByTheClockInAPlan(t *testing.T) {
 	c.submit("bo", "b", 8, 10*time.Second)
 	must(0, c.AddNode(model.NodeSpec{ID: "leaving", Resources: size(2, 2), Workload: model.AnyWorkload}))
 	c.Schedule(turnBudget)
-	must(0, c.Drain("leaving", new(time.Minute)))
+	must(0, c.Drain("leaving", model.Drain{Deadline: new(time.Minute)}))
 
 	var got []string
 	for _, app := range c.plan(halves + slowly).GetApps() {

@@ -205,7 +205,7 @@ func (w *world) act() {
 			w.tree = tree
 		}
 	case roll < 88 && w.uses("faults", 100):
-		_ = oneOf(w, w.core.RemoveNode, w.core.Disconnect, func(id model.NodeID) error { return w.core.Drain(id, new(distant)) })(w.nodeID())
+		_ = oneOf(w, w.core.RemoveNode, w.core.Disconnect, func(id model.NodeID) error { return w.core.Drain(id, model.Drain{Deadline: new(distant)}) })(w.nodeID())
 	case roll < 92 && w.uses("reservations", 100):
 		_ = w.core.Reserve(admin, model.Reservation{Node: w.nodeID(), Resources: size(2, 2), To: []config.Path{w.leaf()}})
 	case roll < 96:

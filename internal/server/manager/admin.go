@@ -80,7 +80,7 @@ func (m *Manager) Drain(ctx context.Context, caller model.Caller, id model.NodeI
 		if m.lost.byID[id] != nil {
 			return model.Refuse(model.NotFound, "node", "%s is lost, and can be drained once it is back", id)
 		}
-		return m.core.Drain(id, deadline)
+		return m.core.Drain(id, model.Drain{Deadline: deadline})
 	})
 }
 

@@ -112,7 +112,7 @@ func (w *world) act() {
 	case roll < 16:
 		_ = core.RemoveNode(node)
 	case roll < 18:
-		_ = core.Drain(node, pick(w, nil, new(9*time.Second)))
+		_ = core.Drain(node, model.Drain{Deadline: pick(w, nil, new(9*time.Second))})
 	case roll < 22:
 		_ = core.Undrain(node)
 	case roll < 25:

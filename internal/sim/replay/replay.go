@@ -99,9 +99,15 @@ func (r *replay) submitAll(ctx context.Context, began time.Time) error {
 	return nil
 }
 
+// reportingMargin keeps a job that ends at its limit from timing out while its node reports the end.
+const reportingMargin = 10 * time.Second
+
 func (r *replay) submit(ctx context.Context, job *trace.Job) error {
 	scaled := *job
 	scaled.Runtime = r.scale(job.Runtime)
+	if job.Limit > 0 {
+		scaled.Limit = max(r.scale(job.Limit), scaled.Runtime+reportingMargin)
+	}
 	request := &heddlev1.SubmitAppRequest{
 		Job: wire.Job(scaled.Gang(r.Queue)), IdempotencyKey: r.keyPrefix + strconv.Itoa(job.Line),
 	}

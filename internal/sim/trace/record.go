@@ -17,6 +17,7 @@ const (
 	runTime             field = 4
 	processorsAllocated field = 5
 	processorsRequested field = 8
+	timeRequested       field = 9
 	status              field = 11
 	userNumber          field = 12
 	groupNumber         field = 13
@@ -62,6 +63,7 @@ func parseRecord(fields []string) (job Job, partial bool, err error) {
 		Number:  r.whole(jobNumber, maxWhole),
 		Submit:  r.seconds(submitTime),
 		Runtime: r.seconds(runTime),
+		Limit:   max(r.seconds(timeRequested), 0),
 		Tasks:   int(r.whole(processorsAllocated, math.MaxInt32)),
 		User:    r.whole(userNumber, maxWhole),
 		Group:   r.whole(groupNumber, maxWhole),

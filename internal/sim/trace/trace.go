@@ -27,6 +27,8 @@ type Job struct {
 	// Submit runs from the log's first submission, whatever clock the file counts by.
 	Submit      time.Duration
 	Runtime     time.Duration
+	// Limit is the time that was asked for, or 0 if the log does not say.
+	Limit time.Duration
 	Tasks       int
 	User, Group int64
 }
@@ -52,6 +54,15 @@ func (j *Job) Gang(queue string) *model.Job {
 			Count:   j.Tasks,
 			Shape:   model.Shape{Resources: resource.List{resource.CPU: resource.Core}},
 			Process: model.Process{Duration: new(j.Runtime)},
+			Timeout: j.timeout(),
 		}},
 	}
+}
+
+// timeout lets a job that outran its limit in the log run to its logged end.
+func (j *Job) timeout() time.Duration {
+	if j.Limit == 0 {
+		return 0
+	}
+	return max(j.Limit, j.Runtime+time.Nanosecond)
 }

@@ -1,7 +1,5 @@
-# Hadoop's TestProportionalCapacityPreemptionPolicy.testPerQueueDisablePreemptionHierarchical. a is
-# entitled to 100, and b keeps 60 of that, which leaves c 40.
-# Differs: YARN never takes a queue under its guarantee, and takes the 10 from e. Here the cost of
-# protecting a queue stays under its parent.
+# Hadoop's TestProportionalCapacityPreemptionPolicy.testPerQueueDisablePreemptionHierarchical. b keeps
+# the 10 that it has borrowed, and c is at its guarantee, so f's 10 come from e, as in YARN.
 config:
   root:
     queues:
@@ -28,5 +26,5 @@ steps:
       - {name: f-more, queue: f, tasks: [{count: 10, resources: {cpu: 1}}]}
   - at: 1h
     expect:
-      apps: {b: {preempted: 0}, c: {preempted: 10}, e: {preempted: 0}, f-more: {running: 10}}
+      apps: {b: {preempted: 0}, c: {preempted: 0}, e: {preempted: 10}, f-more: {running: 10}}
       queues: {root: {containersPreempted: 10}}

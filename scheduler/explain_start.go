@@ -1,0 +1,207 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// mostForecastSteps bounds the work of one estimate.
+const mostForecastSteps = 500_000
+
+// EstimateStart says when an app's waiting work is expected to start, or returns nil. It costs more
+// than App, whose status has only a start that is planned already.
+func (s *Scheduler) EstimateStart(id model.AppID) *model.StartEstimate {
+	a := s.apps.byID[id]
+	if a == nil || a.PendingContainers() == 0 {
+		return nil
+	}
+	defer s.explainer.lookOnly()()
+	return s.explainer.estimateStart(s.explainer.obstacleOf(a, nil))
+}
+
+// plannedStart returns the start that a claim or a hold has fixed, or nil.
+func (ex *explainer) plannedStart(k *ask) *model.StartEstimate {
+	switch {
+	case k.claims > 0:
+		start := &model.StartEstimate{At: ex.now, Bound: true}
+		for c := range ex.marks.marksFor(k) {
+			start.At, start.WaitsFor = max(start.At, model.Time(c.mark.due.Key())), c.ask.app.id
+		}
+		return start
+	case k.isHolder && k.hold.start >= ex.now:
+		return &model.StartEstimate{At: k.hold.start, Bound: k.hold.firm, WaitsFor: k.hold.waitsFor}
+	}
+	return nil
+}
+
+// estimateStart plays the waiting work forward, with no backfill, until the ask has started.
+func (ex *explainer) estimateStart(o obstacle) *model.StartEstimate {
+	k := o.ask
+	if k == nil || o.reason == model.NeverFits || o.reason == model.Recovering || o.lasts {
+		return nil
+	}
+	if planned := ex.plannedStart(k); planned != nil {
+		return planned
+	}
+	if o.reason == model.LocalityWait {
+		return &model.StartEstimate{At: ex.now.Add(ex.cluster.localityLeft(k))}
+	}
+	f := forecast{timeline: ex.cluster.newTimeline(k, ex.cluster.sortedNodes(), false), line: ex.lineBefore(k)}
+	if o.reason == model.RunningAppsLimit || o.reason == model.MasterLimit {
+		f.notBefore = ex.whenAnAppEnds(o.limit, f.line)
+	}
+	alone := len(f.line) == 1 && f.notBefore.At == 0
+	start := f.run()
+	if start != nil {
+		// Work that is first in line takes a hold at once if time limits say when it will start.
+		start.Bound = start.Bound && alone && ex.config.Holds.Enabled && ex.runtimes.untimedUntil <= ex.now && len(ex.promises.holders) == 0
+	}
+	return start
+}
+
+// queued is a unit in a forecast, and how often it is still to be placed.
+type queued struct {
+	*ask
+	left int
+}
+
+// lineBefore returns the holders, the units ahead of the ask, and last the ask. Those of its own leaf
+// are served whole before it, unless the policy shares the leaf. Of the others, one turn is counted.
+func (ex *explainer) lineBefore(k *ask) (line []queued) {
+	var own []queued
+	for _, holder := range ex.promises.holders {
+		if holder != k && holder.pending > 0 { // A dry run may have placed it.
+			line = append(line, queued{holder, 1})
+		}
+	}
+	for other := range ex.asksAhead(k) {
+		switch {
+		case other.isHolder || !other.need().feasible || len(line)+len(own) > mostBackfillCandidates:
+		case other.app.leaf != k.app.leaf:
+			if !other.binding().binds() {
+				line = append(line, queued{other, 1})
+			}
+		case other.app.gang || k.app.leaf.loadRanked:
+			own = append(own, queued{other, 1})
+		default:
+			own = append(own, queued{other, other.pending})
+		}
+	}
+	slices.SortStableFunc(own, func(x, y queued) int { return compareBy(ex.tree.placeOf(x.ask), ex.tree.placeOf(y.ask)) })
+	return append(slices.Concat(line, own), queued{k, 1})
+}
+
+// whenAnAppEnds guesses when a place under a limit on apps comes free for the last in a line.
+func (ex *explainer) whenAnAppEnds(l limit, line []queued) model.StartEstimate {
+	counts := func(a *app) bool {
+		return l.queue.contains(a.leaf) && (l.userUsage == nil || l.userUsage.user == a.user)
+	}
+	var ends []model.StartEstimate
+	for a := range ex.apps.inOrder.All() {
+		if !counts(a) || !a.hasRun() || l.kind != countsApps && !a.hasMaster {
+			continue
+		}
+		end := model.StartEstimate{At: ex.now, WaitsFor: a.id}
+		for _, k := range a.asks {
+			for _, c := range k.containers {
+				end.At = max(end.At, ex.endOf(c).at)
+			}
+		}
+		ends = append(ends, end)
+	}
+	if len(ends) == 0 {
+		return model.StartEstimate{At: model.Never}
+	}
+	soonest := func(x, y model.StartEstimate) int { return cmp.Compare(x.At, y.At) }
+	slices.SortStableFunc(ends, soonest)
+	for _, other := range line[:len(line)-1] {
+		if a := other.app; counts(a) && !a.hasRun() && other.index == 0 {
+			next := model.StartEstimate{At: ex.endFrom(other.ask, ends[0].At).at, WaitsFor: a.id}
+			at, _ := slices.BinarySearchFunc(ends[1:], next, soonest)
+			ends = slices.Insert(ends[1:], at, next)
+		}
+	}
+	return ends[0]
+}
+
+// forecast places a line of units on the timeline of the last of them.
+type forecast struct {
+	*timeline
+	line      []queued
+	notBefore model.StartEstimate
+}
+
+func (f *forecast) run() *model.StartEstimate {
+	var waits awaited
+	for more := f.notBefore.At != model.Never; more && f.steps < mostForecastSteps; more = f.advance() {
+		for i := f.latest; i < f.next; i++ {
+			waits.add(&f.releases[i].supply.awaited)
+		}
+		if f.serve() {
+			if f.notBefore.At > f.at {
+				return &f.notBefore
+			}
+			return &model.StartEstimate{At: f.at, Bound: !waits.guessed, WaitsFor: waits.last.app}
+		}
+	}
+	return nil
+}
+
+// serve places what can start at this time, and reports whether the last unit has. A unit that cannot
+// keeps the nodes that it could use from those behind it, as a hold would.
+func (f *forecast) serve() bool {
+	open := slices.Collect(f.changed(true))
+	for i := 0; i < len(f.line) && len(open) > 0; i++ {
+		unit := &f.line[i]
+		for unit.left > 0 && f.steps < mostForecastSteps && f.place(unit.ask, open) {
+			unit.left--
+		}
+		f.steps += len(open)
+		if unit.left > 0 {
+			open = slices.DeleteFunc(open, func(s *supply) bool { return s.node.couldHost(unit.need(), unit.app.leaf.scope) })
+		}
+	}
+	f.line = slices.DeleteFunc(f.line, func(unit queued) bool { return unit.left == 0 })
+	return len(f.line) == 0 || f.line[len(f.line)-1].ask != f.unit
+}
+
+// place starts one container of the ask, or its gang, and adds its end to the timeline.
+func (f *forecast) place(leader *ask, open []*supply) bool {
+	end, need := f.cluster.endFrom(leader, f.at), leader.need()
+	var taken []release
+	take := func(s *supply, amount *vector) {
+		s.room.Sub(amount)
+		taken = append(taken, release{expectedEnd: expectedEnd{at: max(end.at, f.at+1)}, supply: s, amount: amount, app: leader.app.id})
+	}
+	fits := true
+	for i := range f.limits {
+		if s := &f.limits[i]; s.counts(leader.app) {
+			fits = fits && vec.Lacking(&need.total, &s.room) == 0
+			take(s, &need.total)
+		}
+	}
+	for _, part := range need.parts {
+		left := part.count
+		for i := 0; fits && left > 0 && i < len(open); i++ {
+			f.steps++
+			if tasks := min(part.slotsIn(atLeastZero(open[i].room)), left); tasks > 0 && open[i].node.isIn(part.pool) {
+				take(open[i], new(plus(times(&part.size, tasks), &part.executor)))
+				left -= tasks
+			}
+		}
+		fits = fits && left == 0
+	}
+	if !fits {
+		for _, r := range taken {
+			r.supply.room.Add(r.amount)
+		}
+		return false
+	}
+	at := f.next + sort.Search(len(f.releases)-f.next, func(i int) bool { return f.releases[f.next+i].at > taken[0].at })
+	f.releases, f.steps = slices.Insert(f.releases, at, taken...), f.steps+(len(f.releases)-at)/stepsPerWork
+	return true
+}

@@ -1,0 +1,227 @@
+package scheduler
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// These bound the asks that one round of backfill looks at, and the work that it does after its first
+// grant. They are not the caller's budget, so that a copy of the state comes to the same grants.
+const (
+	mostBackfillCandidates = 10_000
+	mostBackfillWork       = 1000
+)
+
+// borrower is an ask that may use room which is held for others.
+type borrower struct {
+	*ask
+	// end is when it would end if it started now.
+	end expectedEnd
+	// withinShare says that its unit fits within its leaf's share and entitlement.
+	withinShare bool
+	// mayUseLimitOf says whether it may use the room that is held for a unit under a limit.
+	mayUseLimitOf func(holder AskID) bool
+}
+
+func (k *ask) fitsWithinShare() bool {
+	leaf, cost := k.app.leaf, &k.need().total
+	held, asked := plus(plus(*leaf.Allocated(), cost), leaf.Claimed()), vec.KindsOf(cost)
+	if k.app.gang {
+		held.Sub(k.app.Claimed())
+	}
+	return vec.EndsWithin(held, &leaf.Share, asked) && vec.EndsWithin(held, &leaf.Entitlement, asked)
+}
+
+// holder returns the leader of the unit that holds room on the node, or nil.
+func (n *node) holder() *ask {
+	if i := slices.IndexFunc(n.askStates, func(ns *askNodeState) bool { return ns.holds > 0 }); i >= 0 {
+		return n.askStates[i].ask.leader()
+	}
+	return nil
+}
+
+// blockedHolder returns the holder that waits for the app's master to end, if there is one.
+// A master that is only simulated counts as running, but has no container on record.
+func (a *app) blockedHolder() *ask {
+	if master := a.master(); master != nil && len(master.containers) > 0 {
+		return master.containers[0].node.holder()
+	}
+	return nil
+}
+
+// lendsTo is the one rule for who may use room that is held for a start at the given time.
+//
+// Work that is expected to end first may. So may an app whose end the holder is waiting for. And a hold
+// must not keep another queue from its share, nor go out of turn in its own leaf. But with preemption off,
+// a share is no right to delay a start that time limits have fixed, or that has slipped often.
+func (bl *backlog) lendsTo(holder *ask, start model.Time, b *borrower) bool {
+	if holder == nil || holder == b.ask || holder == b.app.blockedHolder() {
+		return true
+	}
+	h := &holder.hold
+	closed := h.closedUntil > bl.now
+	switch {
+	case b.end.at <= start && (b.end.limited && h.limited || !h.firm && !closed):
+		return true
+	case !b.withinShare || !bl.config.Preemption.Enabled && (h.limited || closed):
+		return false
+	}
+	return holder.app.leaf != b.app.leaf || bl.tree.placeOf(b.ask).Less(bl.tree.placeOf(holder))
+}
+
+// backfill lends held room, once nothing else can be placed. It returns the work done, and whether it
+// granted anything.
+func (hp *holdPlanner) backfill() (work int, granted bool) {
+	if len(hp.promises.holders) == 0 {
+		hp.cluster.index.DropSubpools(func(v view) bool { return v.lent })
+		return 0, false
+	}
+	found := hp.findBorrowers(hp.tree.requestGroupsInOrder(), func(*ask) bool { return true })
+	// Work that was turned down may do once a guess has proved too short, or a hold is open again.
+	for _, holder := range hp.promises.holders {
+		switch h := &holder.hold; {
+		case found.longestRefused == 0 || h.limited:
+		case h.closedUntil > hp.now:
+			hp.cycleBy(h.closedUntil)
+		case h.start < found.longestRefused && h.start > hp.now:
+			hp.cycleBy(h.start)
+		}
+	}
+	work, granted = hp.lend(found.borrowers, mostBackfillWork)
+	return work + found.steps/stepsPerWork, granted
+}
+
+// backfillFirst comes before an ask is served that waits behind a holder of its own leaf. Those that
+// it is ahead of by age alone go first if they can use the held room. Otherwise one long task would
+// take the idle nodes in which several short ones could have run and ended.
+func (hp *holdPlanner) backfillFirst(next *requestGroup) (work int, granted bool) {
+	leaf := next.leaf
+	if len(hp.promises.holders) == 0 || leaf.backfilledFor == hp.changes || hp.spentUntil > hp.now {
+		return 0, false
+	}
+	first, place := next.first(), hp.tree.placeOf(next.first())
+	isAhead := func(holder *ask) bool { return holder.app.leaf == leaf && hp.tree.placeOf(holder).Less(place) }
+	if !slices.ContainsFunc(hp.promises.holders, isAhead) || first.binding().binds() || !hp.placer.fitsNow(first, nodeSearch{}) {
+		return 0, false
+	}
+	isEqual := func(k *ask) bool {
+		other := hp.tree.placeOf(k)
+		return !k.isHolder && other.Major == place.Major && other.Middle == place.Middle
+	}
+	found := hp.findBorrowers(leaf.requestGroups.All(), isEqual)
+	// After one grant it may be another leaf's turn.
+	work, granted = hp.lend(found.borrowers, 0)
+	if !granted {
+		leaf.backfilledFor = hp.changes
+	}
+	return work + hp.spend(found.steps), granted
+}
+
+// lend grants held room to the shortest work first. Once it has granted any, it keeps to a budget.
+func (hp *holdPlanner) lend(candidates []borrower, budget int) (work int, granted bool) {
+	slices.SortStableFunc(candidates, func(x, y borrower) int { return cmp.Compare(x.end.at, y.end.at) })
+	// Where work has failed, longer work that is like it would too.
+	type kind struct {
+		requestGroupKey
+		leaf                 *queue
+		limited, withinShare bool
+		blockedHolder        *ask
+	}
+	failed, before := map[kind]bool{}, hp.cycleTransient
+	isSpent := func() bool { return granted && work >= budget }
+	for i := 0; i < len(candidates) && !isSpent(); i++ {
+		k := candidates[i].ask
+		for k.listCandidates(); k.requestGroup != nil && !isSpent(); {
+			hp.backlog.regroup(k)
+			b := hp.borrowerFor(k)
+			like := kind{k.requestGroup.requestGroupKey, k.app.leaf, b.end.limited, b.withinShare, k.app.blockedHolder()}
+			if failed[like] || !hp.mayBorrow(&b) {
+				break
+			}
+			result := attempt{nodeSearch: nodeSearch{borrower: &b}}
+			work += hp.placer.attempt(k, &result)
+			if result.short > 0 {
+				failed[like] = true
+				break
+			}
+			hp.apps.grant(result.placed)
+			granted = true
+		}
+	}
+	if granted {
+		hp.backlog.plansChanged()
+	} else {
+		hp.cycleAt = before.cycleAt // A gang that was tried and undone is no news.
+	}
+	return work, granted
+}
+
+// borrowerSearch is the result of looking through the backlog for work that may use held room.
+type borrowerSearch struct {
+	borrowers []borrower
+	// longestRefused is the latest end of the work that may not.
+	longestRefused model.Time
+	steps          int
+}
+
+func (hp *holdPlanner) findBorrowers(groups iter.Seq[*requestGroup], accept func(*ask) bool) (found borrowerSearch) {
+	for rg := range groups {
+		found.steps++
+		if !rg.first().leastCost().Fits(&hp.cluster.idle) || rg.first().bindingLimit().binds() {
+			continue
+		}
+		for k := range rg.asks.All() {
+			found.steps++
+			if found.steps > mostBackfillCandidates && k != rg.first() || !accept(k) {
+				break
+			}
+			if b := hp.borrowerFor(k); hp.mayBorrow(&b) {
+				found.borrowers = append(found.borrowers, b)
+			} else if !k.isHolder {
+				found.longestRefused = max(found.longestRefused, b.end.at)
+			}
+		}
+	}
+	return found
+}
+
+// borrowerFor counts a share only once the ask has waited preemption.after.
+func (hp *holdPlanner) borrowerFor(k *ask) borrower {
+	leaf := k.app.leaf
+	after := leaf.Spec.Preemption.After
+	withinShare := k.fitsWithinShare() && (hp.waited(k.servedAt, after) || leaf.overdue && hp.waited(k.since, after))
+	return borrower{ask: k, end: hp.endFrom(k, hp.now), withinShare: withinShare}
+}
+
+// mayBorrow reports whether some holder would lend to the borrower, and no limit stands in its way.
+func (hp *holdPlanner) mayBorrow(b *borrower) bool {
+	lends := func(holder *ask) bool { return holder != b.ask && hp.backlog.lendsTo(holder, holder.hold.until, b) }
+	if !slices.ContainsFunc(hp.promises.holders, lends) || b.bindingLimit().binds() {
+		return false
+	}
+	b.mayUseLimitOf = func(id AskID) bool { return lends(hp.apps.askByID(id)) }
+	return !b.heldLimit(b).binds()
+}
+
+// simulateBackfill adds to a trial what the app would be lent.
+func (hp *holdPlanner) simulateBackfill(a *app, r *trial) {
+	for _, k := range a.asks {
+		for k.requestGroup != nil && len(r.steps) < mostSimulated {
+			b := hp.borrowerFor(k)
+			if !hp.mayBorrow(&b) {
+				break
+			}
+			result := attempt{nodeSearch: nodeSearch{borrower: &b}}
+			hp.placer.attempt(k, &result)
+			if result.short > 0 {
+				break
+			}
+			hp.placer.addToTrial(r, result.placed)
+		}
+	}
+	hp.backlog.refresh()
+}

@@ -1,0 +1,278 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// freeSlips is how often a planned start may slip before its room stops being lent on guesses.
+const freeSlips = 2
+
+// startPlan is where and when a unit is to start.
+type startPlan struct {
+	nodes  []nodePlan
+	limits []*supply
+}
+
+// nodePlan is the part of a plan that is on one node. Its supply is as it will be at start.
+type nodePlan struct {
+	supply
+	start model.Time
+	// tasks has a count for each ask of the unit.
+	tasks []int
+}
+
+func (p *startPlan) start() model.Time { return p.nodes[0].start }
+
+// plan returns the earliest start on at most so many nodes. It is nil if there is none, if the unit
+// could start now, or if a hold would not help it.
+func (tl *timeline) plan(mostNodes int) *startPlan {
+	var p *startPlan
+	if tl.unit.app.gang {
+		p = tl.planGang()
+	} else {
+		p = tl.planTasks(mostNodes)
+	}
+	if p == nil || len(p.nodes) == 0 || len(p.nodes) > mostNodes {
+		return nil
+	}
+	for i := range tl.limits {
+		if s := &tl.limits[i]; !s.hold.isForOtherThan(tl.unit) {
+			p.limits = append(p.limits, s)
+		}
+	}
+	return p
+}
+
+// planTasks holds a node for each of an ask's containers, as one comes free after another.
+func (tl *timeline) planTasks(most int) *startPlan {
+	k := tl.unit
+	hasRoom := func(s *supply) bool { return k.claimCost(s.node).Fits(new(atLeastZero(s.room))) }
+	underLimit := slices.ContainsFunc(tl.limits, func(s supply) bool { return vec.Lacking(&k.cost, &s.room) != 0 && !k.cost.Fits(&s.smallest) })
+	if !underLimit && slices.ContainsFunc(tl.nodes, func(s supply) bool { return hasRoom(&s) }) {
+		return nil
+	}
+	most = min(most, k.pending-k.claims)
+	if len(tl.limits) > 0 {
+		most = min(most, 1)
+	}
+	p, chosen, all := &startPlan{}, map[*node]bool{}, true
+	for len(p.nodes) < most && tl.advance() {
+		if !tl.limitsAllow() {
+			continue
+		}
+		var ready []*supply
+		for s := range tl.changed(all) {
+			// If the end of any one container makes room, the ask gets its turn in policy order, and a hold
+			// would only let it go out of turn.
+			if !chosen[s.node] && hasRoom(s) && (underLimit || !k.cost.Fits(&s.smallest)) {
+				ready, chosen[s.node] = append(ready, s), true
+			}
+		}
+		tl.sortBusyFirst(ready)
+		for _, s := range ready[:min(len(ready), most-len(p.nodes))] {
+			p.nodes = append(p.nodes, nodePlan{*s, tl.at, []int{1}})
+		}
+		all = false
+	}
+	return p
+}
+
+// planGang goes forward until each group has enough slots and, if there are several, they can be packed.
+func (tl *timeline) planGang() *startPlan {
+	asks := tl.unit.unit()
+	slots := make([][]int, len(asks))
+	totals := make([]int, len(asks))
+	for i := range asks {
+		slots[i] = make([]int, len(tl.nodes))
+	}
+	// After a search has failed, ever more ends go by before the next.
+	for all, skip, skipped := true, 0, 0; all || tl.advance(); all = false {
+		enough := tl.limitsAllow()
+		for i, k := range asks {
+			for s := range tl.changed(all) {
+				if s.node.admits(k) {
+					now := k.slotsIn(atLeastZero(s.room))
+					totals[i], slots[i][s.position] = totals[i]+now-slots[i][s.position], now
+				}
+				tl.steps++
+			}
+			enough = enough && totals[i] >= k.pending
+		}
+		if !enough {
+			continue
+		}
+		if skipped < skip && !tl.isOver() {
+			skipped++
+			continue
+		}
+		if p := tl.packGang(); p != nil && all {
+			return nil
+		} else if p != nil {
+			return p
+		}
+		skip, skipped = 2*skip+1, 0
+	}
+	return nil
+}
+
+// packGang packs the gang into the rooms as they are at this time. It takes room that is still to come
+// free before room that is idle now, which other work can then go on using.
+func (tl *timeline) packGang() *startPlan {
+	asks := tl.unit.unit()
+	supplies := slices.Collect(tl.changed(true))
+	tl.sortBusyFirst(supplies)
+	tasks := make([]int, len(supplies)*len(asks))
+	if k := asks[0]; len(asks) == 1 {
+		left := k.pending
+		for _, room := range []func(*supply) vector{(*supply).coming, func(s *supply) vector { return atLeastZero(s.room) }} {
+			for i, s := range supplies {
+				more := min(k.slotsIn(room(s))-tasks[i], left)
+				tasks[i], left = tasks[i]+more, left-more
+			}
+		}
+	} else {
+		nodes, rooms := make([]*node, len(supplies)), make([]vector, len(supplies))
+		for i, s := range supplies {
+			nodes[i], rooms[i] = s.node, atLeastZero(s.room)
+		}
+		found := pack(asks, nodes, rooms)
+		tl.steps += found.Work
+		for _, at := range found.Assignments {
+			tasks[at.Node*len(asks)+at.Group] = at.Count
+		}
+	}
+	p := &startPlan{}
+	for i, s := range supplies {
+		if here := tasks[i*len(asks) : (i+1)*len(asks)]; slices.Max(here) > 0 {
+			p.nodes = append(p.nodes, nodePlan{*s, tl.at, here})
+		}
+	}
+	if len(p.nodes) == 0 {
+		return nil
+	}
+	return p
+}
+
+// sortBusyFirst puts first the ordinary nodes, and of those the ones that keep the least room idle.
+func (tl *timeline) sortBusyFirst(supplies []*supply) {
+	idle := func(s *supply) float64 {
+		part, _ := vec.Dominant(new(minus(s.room, &s.ending))[:tl.cluster.width], &tl.cluster.total, 1)
+		return part
+	}
+	tl.steps += len(supplies)
+	slices.SortFunc(supplies, func(x, y *supply) int {
+		return cmp.Or(
+			cmp.Compare(tl.cluster.index.Tier(&x.node.Node), tl.cluster.index.Tier(&y.node.Node)),
+			cmp.Compare(idle(x), idle(y)), cmp.Compare(y.last.at, x.last.at), cmp.Compare(x.node.Serial, y.node.Serial),
+		)
+	})
+}
+
+// isInForce reports whether the unit holds just what the plan says already.
+func (p *startPlan) isInForce(leader *ask) bool {
+	if !leader.isHolder {
+		return false
+	}
+	for i, k := range leader.unit() {
+		total := 0
+		for j := range p.nodes {
+			on := &p.nodes[j]
+			if k.holdsOn(on.node) != on.tasks[i] || on.node.ending != on.ending {
+				return false
+			}
+			total += on.tasks[i]
+		}
+		if total != k.holds {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(p.limits, func(s *supply) bool { return *s.hold != s.holdFor(leader) })
+}
+
+func (k *ask) holdsOn(n *node) int {
+	if ns := k.nodeStates[n]; ns != nil {
+		return ns.holds
+	}
+	return 0
+}
+
+func (s *supply) holdFor(leader *ask) limitHold {
+	return limitHold{leader.id(), leader.need().total, s.ending}
+}
+
+// putInForce makes the unit's holds those of the plan.
+func (hp *holdPlanner) putInForce(leader *ask, p *startPlan) {
+	if !leader.isHolder {
+		leader.isHolder, leader.hold = true, hold{takenAt: hp.now, lastApp: hp.apps.lastApp, lastContainer: hp.apps.lastSerial}
+		hp.promises.holders = append(hp.promises.holders, leader)
+	}
+	planned := make(map[*node]*nodePlan, len(p.nodes))
+	for i := range p.nodes {
+		planned[p.nodes[i].node] = &p.nodes[i]
+	}
+	for i, k := range leader.unit() {
+		for _, ns := range slices.Backward(k.nodeStateList) {
+			if planned[ns.node] == nil {
+				hp.promises.revoke(ns, held, ns.holds)
+			}
+		}
+		for j := range p.nodes {
+			on := &p.nodes[j]
+			if more := on.tasks[i] - k.holdsOn(on.node); more != 0 || on.node.ending != on.ending {
+				on.node.ending = on.ending
+				hp.promises.addPromise(k, on.node, held, more)
+				hp.cluster.nodeChanged(on.node)
+			}
+		}
+	}
+	leader.dropLimitHolds()
+	for _, s := range p.limits {
+		*s.hold = s.holdFor(leader)
+	}
+	hp.noteStart(leader, p)
+	hp.backlog.relieveLimits(leader.app)
+	hp.promises.promisesChanged(leader)
+	hp.backlog.plansChanged()
+	hp.backlog.refresh()
+	leader.plannedFor, leader.plannedOverdue = hp.changes, true
+}
+
+func (k *ask) dropLimitHolds() {
+	for u := k.app.userUsage; u != nil; u = u.parent {
+		for _, h := range [...]*limitHold{&u.limitHold, &u.queue.limitHold} {
+			if h.holder == k.id() {
+				*h = limitHold{}
+			}
+		}
+	}
+}
+
+// noteStart writes down when a holder is now expected to start, and whether that is a slip.
+func (hp *holdPlanner) noteStart(leader *ask, p *startPlan) {
+	h := &leader.hold
+	var waits awaited
+	for i := range p.nodes {
+		on := &p.nodes[i]
+		on.node.plannedStart, h.until = on.start, on.start
+		if on.start == p.start() || on.guessed {
+			waits.add(&on.awaited)
+		}
+	}
+	for _, s := range p.limits {
+		waits.add(&s.awaited)
+	}
+	h.start, h.waitsFor, h.limited = p.start(), waits.last.app, !waits.guessed
+	h.firm = h.limited && (h.firm || hp.runtimes.untimedUntil <= hp.now)
+	if waits.oldest > h.lastContainer {
+		h.lastContainer = hp.apps.lastSerial
+		h.slips++
+		// Each time is longer than the last, so in the end it outlasts any task that ends at all.
+		if h.slips > freeSlips && !h.limited {
+			h.closedUntil = hp.now.Add(hp.now.Sub(h.takenAt))
+		}
+	}
+}

@@ -1,0 +1,202 @@
+package scheduler
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// timeline is the room that a unit could use, on nodes and under its limits, as running tasks end.
+type timeline struct {
+	cluster *cluster
+	unit    *ask
+	// limitedOnly takes the tasks that have no time limit never to end.
+	limitedOnly bool
+
+	nodes, limits []supply
+	// releases are in order of time. Those before next have happened, and those from latest did so at.
+	releases     []release
+	latest, next int
+	at           model.Time
+	steps        int
+}
+
+// supply is the room on one node, or under one limit.
+type supply struct {
+	node     *node
+	position int
+	// hold is set for a limit, which counts the apps in a queue, or just one user's.
+	hold  *limitHold
+	queue *queue
+	user  config.User
+
+	// ending is the part of room that has come free since the timeline began, other than by preemption.
+	room, ending vector
+	// smallest is the least of each kind that any container here has.
+	smallest vector
+	awaited
+}
+
+// coming returns the part of the room that is not idle now.
+func (s *supply) coming() vector {
+	coming := atLeastZero(s.room)
+	coming.LowerTo(&s.ending)
+	return coming
+}
+
+// awaited sums up the tasks that have ended.
+type awaited struct {
+	guessed bool
+	// oldest is the lowest serial, or 0.
+	oldest uint64
+	last   struct {
+		at  model.Time
+		app model.AppID
+	}
+}
+
+func (w *awaited) add(other *awaited) {
+	w.guessed = w.guessed || other.guessed
+	if other.oldest != 0 && (w.oldest == 0 || other.oldest < w.oldest) {
+		w.oldest = other.oldest
+	}
+	if other.last.at > w.last.at || w.last.app == 0 {
+		w.last = other.last
+	}
+}
+
+// release is room that is expected to come free.
+type release struct {
+	expectedEnd
+	supply *supply
+	amount *vector
+	app    model.AppID
+	serial uint64
+	marked bool
+}
+
+// newTimeline begins at the present. It leaves out the nodes that could not hold any of the unit's tasks.
+func (cl *cluster) newTimeline(k *ask, nodes []*node, limitedOnly bool) *timeline {
+	tl := &timeline{cluster: cl, unit: k, limitedOnly: limitedOnly, at: cl.now, steps: len(nodes), nodes: make([]supply, 0, len(nodes))}
+	unlimited := cl.kinds.Limit(nil)
+	scope, listed := k.app.leaf.scope, make(map[*node]bool, len(nodes))
+	for _, n := range nodes {
+		if !listed[n] && n.ready && !n.drainsBy(k.outlasts) && !k.avoids(n) && n.couldHost(k.need(), scope) {
+			listed[n] = true
+			tl.nodes = append(tl.nodes, supply{node: n, position: len(tl.nodes), room: minus(n.usable(scope), &n.Claimed)})
+		}
+	}
+	for i := range tl.nodes {
+		s := &tl.nodes[i]
+		s.smallest = unlimited
+		for _, c := range s.node.containers {
+			tl.expect(s, c)
+		}
+	}
+	if len(tl.nodes) > 0 {
+		tl.addLimits(unlimited)
+	}
+	slices.SortFunc(tl.releases, func(x, y release) int { return cmp.Or(cmp.Compare(x.at, y.at), cmp.Compare(x.serial, y.serial)) })
+	return tl
+}
+
+func (tl *timeline) addLimits(unlimited vector) {
+	k := tl.unit
+	for u := k.app.userUsage; u != nil && u.queue.limited; u = u.parent {
+		q := u.queue
+		if q.Spec.Max.IsSet() {
+			tl.limits = append(tl.limits, supply{hold: &q.limitHold, queue: q, room: minus(q.Limit, new(q.usedUnderMax(k)))})
+		}
+		if len(q.Spec.Users.Max) > 0 || q.Spec.Users.MaxMultiple > 0 && u.AllocatedContainers()+k.need().tasks > 1 {
+			tl.limits = append(tl.limits, supply{hold: &u.limitHold, queue: q, user: u.user, room: minus(q.userLimit, u.Allocated())})
+		}
+	}
+	for i := range tl.limits {
+		s := &tl.limits[i]
+		s.smallest = unlimited
+		if s.hold.isForOtherThan(k) { // What comes free under it is the other's.
+			s.room.Sub(new(s.hold.kept()))
+			continue
+		}
+		for _, leaf := range s.queue.subtree() {
+			for a := range leaf.apps.All() {
+				tl.steps++
+				for j := 0; j < len(a.asks) && s.counts(a); j++ {
+					for _, c := range a.asks[j].containers {
+						tl.expect(s, c)
+					}
+				}
+			}
+		}
+	}
+}
+
+// counts reports whether an app counts against a limit.
+func (s *supply) counts(a *app) bool {
+	return s.queue.contains(a.leaf) && (s.user == "" || s.user == a.user)
+}
+
+// expect adds the end of a container. An executor is taken to go with the youngest of its tasks.
+func (tl *timeline) expect(s *supply, c *container) {
+	k, end := c.ask, tl.cluster.endOf(c)
+	tl.steps++
+	s.smallest.LowerTo(&k.size)
+	// The unit does not wait for its own app's master, which ends only after it.
+	if tl.limitedOnly && !end.limited || k.master && k.app == tl.unit.app {
+		return
+	}
+	amount, draws := &k.size, c.draws
+	if k.hasExecutor && !slices.ContainsFunc(c.node.containers, func(other *container) bool { return other.ask == k && other.id.Serial > c.id.Serial }) {
+		amount, draws = &k.cost, c.allDraws()
+	}
+	if len(draws) > 0 {
+		amount = new(withoutForeign(*amount, draws, tl.unit.app.leaf.scope))
+	}
+	tl.releases = append(tl.releases, release{end, s, amount, k.app.id, c.id.Serial, c.marked})
+}
+
+func (tl *timeline) isOver() bool { return tl.next == len(tl.releases) }
+
+// advance goes on to the next time at which room comes free, if there is one.
+func (tl *timeline) advance() bool {
+	if tl.isOver() {
+		return false
+	}
+	tl.latest, tl.at = tl.next, tl.releases[tl.next].at
+	for ; !tl.isOver() && tl.releases[tl.next].at == tl.at; tl.next++ {
+		r := &tl.releases[tl.next]
+		s, ended := r.supply, awaited{guessed: !r.limited, oldest: r.serial}
+		ended.last.at, ended.last.app = r.at, r.app
+		s.add(&ended)
+		s.room.Add(r.amount)
+		if !r.marked {
+			s.ending.Add(r.amount)
+		}
+	}
+	return true
+}
+
+// changed yields all the nodes, or those on which room has just come free. A node may come twice.
+func (tl *timeline) changed(all bool) iter.Seq[*supply] {
+	return func(yield func(*supply) bool) {
+		for i := 0; all && i < len(tl.nodes); i++ {
+			if !yield(&tl.nodes[i]) {
+				return
+			}
+		}
+		for i := tl.latest; !all && i < tl.next; i++ {
+			if s := tl.releases[i].supply; s.node != nil && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+func (tl *timeline) limitsAllow() bool {
+	need := &tl.unit.need().total
+	return !slices.ContainsFunc(tl.limits, func(s supply) bool { return vec.Lacking(need, &s.room) != 0 })
+}

@@ -1,0 +1,134 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/packing"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// stepsPerWork is how many steps of a search, or nodes and containers looked at, make one unit of work.
+const stepsPerWork = 16
+
+// attemptGang places a gang's groups one after another. If they differ, and that fails, it searches.
+func (pl *placer) attemptGang(a *app, result *attempt) (work int) {
+	need := a.gangNeed
+	uniform := len(need.parts) == 1
+	if !need.total.Fits(&pl.cluster.idle) {
+		result.short = 1
+		if uniform {
+			result.short = need.tasks - need.parts[0].slotsIn(pl.cluster.idle)
+		}
+		return 1
+	}
+	asks := pl.cluster.hardestFirst(a)
+	work = pl.placeInTurn(asks, result)
+	if result.short == 0 || uniform {
+		return work
+	}
+	result.short = 1
+	return work + pl.placeBySearch(asks, result)
+}
+
+func (pl *placer) placeInTurn(asks []*ask, result *attempt) (work int) {
+	var placed []*container
+	for _, k := range asks {
+		k.listCandidates()
+		for k.pending > 0 {
+			n, near := pl.findNode(k, &result.nodeSearch)
+			if n == nil {
+				result.short = k.pending
+				pl.undo(placed)
+				return 1 + 2*len(placed)
+			}
+			placed = append(placed, pl.allocate(k, n, near))
+		}
+	}
+	result.placed = placed
+	return len(placed)
+}
+
+func (pl *placer) placeBySearch(asks []*ask, result *attempt) (work int) {
+	how, all := &result.nodeSearch, pl.cluster.sortedNodes()
+	if !how.anyNode && pl.cluster.waitsForLocality(asks[0]) {
+		return 0
+	}
+	var nodes []*node
+	for _, n := range all {
+		if n.ready && !n.idle.IsZero() {
+			nodes = append(nodes, n)
+		}
+	}
+	pl.cluster.sortOrdinaryFirst(nodes)
+	rooms := make([]vector, len(nodes))
+	for i, n := range nodes {
+		rooms[i] = pl.roomForGang(asks, n, how.borrower)
+	}
+	found := pack(asks, nodes, rooms)
+	work, result.gaveUp = (len(all)+found.Work)/stepsPerWork, found.Outcome == packing.GaveUp
+	var placed []*container
+	for _, at := range found.Assignments {
+		k, n := asks[at.Group], nodes[at.Node]
+		for range at.Count {
+			if l := k.limitOn(n, how.borrower); l.binds() {
+				result.ruledOut = l
+				pl.undo(placed)
+				return work
+			}
+			placed = append(placed, pl.allocate(k, n, pl.cluster.nearness(k, n)))
+		}
+	}
+	if found.Outcome == packing.Packed {
+		result.placed, result.short = placed, 0
+	}
+	return work + len(placed)
+}
+
+// roomForGang returns what a gang may take on a node, with all that is promised to any of its groups.
+func (pl *placer) roomForGang(asks []*ask, n *node, b *borrower) vector {
+	var own askNodeState
+	for _, ns := range n.askStates {
+		if ns.ask.app == asks[0].app {
+			own.claims, own.holds = own.claims+ns.claims, own.holds+ns.holds
+			own.stated.Claimed.Add(&ns.stated.Claimed)
+		}
+	}
+	return pl.cluster.room(n, asks[0].view(b != nil && pl.backlog.lendsTo(n.holder(), n.plannedStart, b)), &own)
+}
+
+// pack searches for a packing of the asks' waiting tasks into the nodes' rooms.
+func pack(asks []*ask, nodes []*node, rooms []vector) packing.Result {
+	groups := make([]packing.Group, len(asks))
+	for i, k := range asks {
+		suits := func(at int) bool { return nodes[at].isIn(k.pool) && !k.avoids(nodes[at]) }
+		groups[i] = packing.Group{Size: k.size, Overhead: k.executor, Count: k.pending, Suits: suits}
+	}
+	return packing.Pack(groups, rooms)
+}
+
+func (cl *cluster) sortOrdinaryFirst(nodes []*node) {
+	slices.SortStableFunc(nodes, func(x, y *node) int { return cmp.Compare(cl.index.Tier(&x.Node), cl.index.Tier(&y.Node)) })
+}
+
+// hardestFirst returns the waiting asks of a gang in the order in which they are placed: those that
+// the fewest nodes could hold first, and then the largest.
+func (cl *cluster) hardestFirst(a *app) []*ask {
+	asks := slices.DeleteFunc(slices.Clone(a.asks), func(k *ask) bool { return k.pending == 0 })
+	slices.SortStableFunc(asks, func(x, y *ask) int {
+		first, _ := vec.Dominant(x.cost[:], &cl.total, 1)
+		second, _ := vec.Dominant(y.cost[:], &cl.total, 1)
+		return cmp.Or(cmp.Compare(x.hosts(), y.hosts()), cmp.Compare(second, first))
+	})
+	return asks
+}
+
+// hosts counts the nodes that could hold a container of the shape, if they were empty.
+func (sh *shape) hosts() (hosts int) {
+	for capacity, nodes := range sh.pool.Sizes() {
+		if sh.cost.Fits(&capacity) {
+			hosts += nodes
+		}
+	}
+	return hosts
+}
