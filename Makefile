@@ -33,7 +33,7 @@ test: $(TOOLS)/etcd
 
 # The race detector would only slow these down. They run on one goroutine, but for internal/testing/e2e,
 # whose work is done by programs that are built without it.
-UNRACED := ./bench ./config ./resource ./scheduler/... \
+UNRACED := ./bench ./internal/testing/guest ./config ./resource ./scheduler/... \
 	$(addprefix ./internal/,testing/e2e testing/manual queuefile/effective queuefile/hadoop format/... ordered cli/report sim/trace)
 
 # This needs a C compiler.

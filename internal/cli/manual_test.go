@@ -127,7 +127,8 @@ func TestTheDeployedCommandsExist(t *testing.T) {
 		if example := regexp.MustCompile(`FLAGS=(.*)`).FindStringSubmatch(unit); example != nil {
 			command = strings.Replace(command, "$FLAGS", example[1], 1)
 		}
-		if checkScript(t, file, command) != 1 {
+		holdsOnlyACgroup := strings.HasSuffix(file, "heddle-tasks.service")
+		if checkScript(t, file, command) != 1 && !holdsOnlyACgroup {
 			t.Errorf("%s does not run heddle", file)
 		}
 	}

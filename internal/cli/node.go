@@ -92,6 +92,7 @@ type agentFlags struct {
 
 func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 	f := &agentFlags{flags: pflag.NewFlagSet("", pflag.ContinueOnError), prefix: prefix, options: node.Options{
+		Cgroup:    node.CgroupAuto,
 		KillGrace: node.DefaultKillGrace, Retention: node.DefaultRetention, LogLimit: node.DefaultLogLimit, TotalLogLimit: node.DefaultTotalLogLimit,
 	}}
 	flags, o := f.flags, &f.options
@@ -103,6 +104,9 @@ func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 	flags.BoolVar(&o.AllowRoot, prefix+"allow-root", false, "as root, run the tasks of the user root too")
 	flags.StringVar(&o.UnknownUsersAs, prefix+"unknown-users-as", "", "as root, run the tasks of users with no account here as this `ACCOUNT`")
 	flags.BoolVar(&o.SharedAccount, prefix+"shared-account", false, "when not root, run every user's tasks as the agent's account")
+	flags.StringVar((*string)(&o.Cgroup), prefix+"cgroup", string(o.Cgroup), "confine tasks under the cgroup with this `PATH`; auto takes one that is delegated to the agent, and off none")
+	flags.BoolVar(&o.CapCPU, prefix+"cap-cpu", false, "keep each task to the cpu that it asked for, even when more is idle; needs cgroups")
+	flags.Int64Var(&o.MaxProcesses, prefix+"max-processes", 0, "let each task have at most `N` processes and threads; needs cgroups (default: a quarter of the machine's, up to 32768)")
 	flags.Var((*durationValue)(&o.KillGrace), prefix+"kill-grace", "how long a task that is killed or times out has from SIGTERM to SIGKILL")
 	flags.Var(&quantityValue{resource.Memory, &o.LogLimit}, prefix+"output-limit", "keep this much of the end of each task's stdout, and as much of its stderr")
 	flags.Var(&quantityValue{resource.Memory, &o.TotalLogLimit}, prefix+"total-output-limit", "keep this much output of all ended tasks together")
@@ -114,12 +118,21 @@ func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 }
 
 func (f *agentFlags) check() error {
-	const minLogLimit = 64 * resource.KiB
+	const (
+		minLogLimit  = 64 * resource.KiB
+		maxProcesses = 1 << 22 // Linux has no more.
+	)
 	switch o := &f.options; {
 	case o.Name == "" && f.flags.Changed(f.prefix+"name"):
 		return usagef("--%sname is empty: give it a value, or leave it out", f.prefix)
 	case o.JoinCluster != "" && o.JoinCluster.Check() != nil:
 		return usagef("--%sjoin-cluster: %w", f.prefix, o.JoinCluster.Check())
+	case o.Cgroup != node.CgroupAuto && o.Cgroup != node.CgroupOff && !strings.HasPrefix(string(o.Cgroup), "/"):
+		return usagef("--%scgroup must be auto, off, or a path as /proc/self/cgroup gives it, such as /heddle", f.prefix)
+	case f.flags.Changed(f.prefix+"max-processes") && (o.MaxProcesses < 1 || o.MaxProcesses > maxProcesses):
+		return usagef("--%smax-processes must be from 1 to %d", f.prefix, maxProcesses)
+	case o.Cgroup == node.CgroupOff && (o.CapCPU || o.MaxProcesses > 0):
+		return usagef("--%[1]scap-cpu and --%[1]smax-processes need cgroups, and --%[1]scgroup is off", f.prefix)
 	case o.KillGrace <= 0:
 		return usagef("--%skill-grace must be more than 0", f.prefix)
 	case o.Retention <= 0:

@@ -30,6 +30,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/node/cgroup"
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
 	"github.com/heddle-sched/heddle/internal/rpc/position"
@@ -73,6 +74,11 @@ type Options struct {
 	// SharedAccount has an agent that is not root run everyone's tasks as itself.
 	SharedAccount bool
 
+	// Cgroup says where tasks are confined. CapCPU and MaxProcesses are as in cgroup.Options.
+	Cgroup       CgroupChoice
+	CapCPU       bool
+	MaxProcesses int64
+
 	// KillGrace is the time from SIGTERM to SIGKILL. A mark brings its own.
 	KillGrace time.Duration
 	// LogLimit bounds each stream of each task, and TotalLogLimit all those of ended tasks.
@@ -104,7 +110,11 @@ type Agent struct {
 	accounts  accounts
 	allocator *allocator
 	tasks     catalog
+	spares    spareScratch
 	lock      *os.File
+	// cgroups is nil on a node that polls.
+	cgroups    *cgroup.Tree
+	gpuDevices gpuDevices
 
 	// Run sets these before it starts anything.
 	manager Manager
@@ -134,14 +144,21 @@ func Open(ctx context.Context, options Options) (a *Agent, err error) {
 		}
 		a.spec.ID = model.NodeID(host)
 	}
+	root, err := a.findCgroup()
+	if err != nil {
+		return nil, err
+	}
 	var gpus []gpu
-	a.spec.Resources, gpus, err = detect(ctx, options.Resources, a.log)
+	a.spec.Resources, gpus, err = detect(ctx, options.Resources, root, a.log)
 	if err != nil {
 		return nil, err
 	}
 	a.allocator = newAllocator(a.spec.Resources, gpus)
 	if err := a.takeDirectory(); err != nil {
 		return nil, err
+	}
+	if err := a.openCgroups(root); err != nil {
+		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
 }
@@ -201,6 +218,7 @@ func (a *Agent) workDir() string        { return filepath.Join(a.options.Dir, "w
 func (a *Agent) Run(ctx context.Context, manager Manager) error {
 	a.starter = supervisor.NewStarter(supervisor.Dir(a.supervisorsDir()))
 	defer a.starter.Close()
+	defer a.spares.removeAll()
 	ctx, stop := context.WithCancel(ctx)
 	defer a.workers.Wait()
 	defer stop()
@@ -223,6 +241,7 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 	a.workers.Go(func() { a.serveLogs(ctx) })
 	a.workers.Go(func() { a.runHousekeeping(ctx) })
 	a.workers.Go(func() { a.watchOutages(ctx) })
+	a.workers.Go(func() { a.sendMeasurements(ctx) })
 
 	err = a.node.Run(ctx)
 	if errors.Is(err, nodeclient.ErrReplaced) {

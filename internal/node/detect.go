@@ -7,17 +7,30 @@ import (
 	"maps"
 	"strconv"
 
+	"github.com/heddle-sched/heddle/internal/node/cgroup"
 	"github.com/heddle-sched/heddle/resource"
 )
 
-const maxGPUs = 1024
+const (
+	maxGPUs = 1024
+	// The system is left a sixteenth of the memory, within these bounds, but never over a quarter.
+	minReservedMemory = 512 * resource.MiB
+	maxReservedMemory = 8 * resource.GiB
+)
 
-// detect returns what the node offers, and its GPUs.
-func detect(ctx context.Context, given resource.List, log *slog.Logger) (resource.List, []gpu, error) {
-	offered, err := machineSize()
+// usableMemory leaves room for the kernel, the agent and the machine's other services.
+func usableMemory(total resource.Quantity) resource.Quantity {
+	usable := total - min(max(total/16, minReservedMemory), maxReservedMemory, total/4)
+	return usable - usable%resource.MiB
+}
+
+// detect returns what the node offers, and its GPUs. The cgroup is "" if the tasks stay in the agent's own.
+func detect(ctx context.Context, given resource.List, tasks cgroup.Group, log *slog.Logger) (resource.List, []gpu, error) {
+	offered, err := machineSize(tasks)
 	if _, isGiven := given[resource.Memory]; err != nil && !isGiven {
 		return nil, nil, fmt.Errorf("the machine's memory is not known, so it must be given: %w", err)
 	}
+	offered[resource.Memory] = usableMemory(offered[resource.Memory])
 	var gpus []gpu
 	var fault error
 	if count, isGiven := given[resource.GPU]; !isGiven || count > 0 {

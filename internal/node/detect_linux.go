@@ -10,25 +10,25 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/heddle-sched/heddle/internal/node/cgroup"
 	"github.com/heddle-sched/heddle/resource"
 )
 
-// machineSize returns the cpu and memory that this process may use.
-func machineSize() (resource.List, error) {
+// machineSize returns the cpu and memory that tasks may use.
+func machineSize(tasks cgroup.Group) (resource.List, error) {
 	var info unix.Sysinfo_t
 	err := unix.Sysinfo(&info)
 	size := resource.List{
 		resource.CPU:    resource.Quantity(runtime.NumCPU()) * resource.Core,
 		resource.Memory: resource.Quantity(info.Totalram) * resource.Quantity(info.Unit),
 	}
-	confine(size, os.DirFS("/"))
-	size[resource.Memory] -= size[resource.Memory] % resource.MiB
+	confine(size, os.DirFS("/"), tasks)
 	return size, err
 }
 
-// confine lowers a size to the limits of this process's cgroups and their ancestors, as in a
-// container or a service. It reads both versions of cgroups.
-func confine(size resource.List, root fs.FS) {
+// confine lowers a size to the limits of the tasks' cgroup, or else of this process's, and of their
+// ancestors, as in a container or a service. It reads both versions of cgroups.
+func confine(size resource.List, root fs.FS, tasks cgroup.Group) {
 	numbers := func(files ...string) (found []resource.Quantity) {
 		for _, file := range files {
 			text, _ := fs.ReadFile(root, file) // A file that is not there sets no limit.
@@ -41,6 +41,9 @@ func confine(size resource.List, root fs.FS) {
 		return found
 	}
 	memberships, _ := fs.ReadFile(root, "proc/self/cgroup")
+	if tasks != "" {
+		memberships = []byte("0::" + tasks.Path())
+	}
 	for line := range strings.Lines(string(memberships)) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(fields) < 3 {

@@ -25,7 +25,7 @@ func TestCgroupsConfineTheNode(t *testing.T) {
 			root[name] = &fstest.MapFile{Data: []byte(text)}
 		}
 		size := resource.List{resource.CPU: 8 * resource.Core, resource.Memory: 16 * resource.GiB}
-		if confine(size, root); size.String() != want {
+		if confine(size, root, ""); size.String() != want {
 			t.Errorf("%s, want %s", size, want)
 		}
 	}

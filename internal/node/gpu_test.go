@@ -37,7 +37,7 @@ func detectWith(t *testing.T, driver, visible, given string) (resource.List, []g
 	}
 	list, err := resource.ParseList(given)
 	must(t, err)
-	return detect(t.Context(), list, slog.New(slog.DiscardHandler))
+	return detect(t.Context(), list, "", slog.New(slog.DiscardHandler))
 }
 
 func TestGPUsAreDetected(t *testing.T) {

@@ -22,6 +22,7 @@ func (a *Agent) runHousekeeping(ctx context.Context) {
 	ticker := time.NewTicker(min(housekeepingInterval, max(a.options.Retention, time.Second)))
 	defer ticker.Stop()
 	for {
+		a.spares.removeAll()
 		a.clean(time.Now())
 		a.node.SetHealth(diskProblem(a.tasksDir()))
 		select {

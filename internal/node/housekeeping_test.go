@@ -156,3 +156,22 @@ func TestWorkingDirectoriesAreNotPutWhereARestartRemovesThem(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryWorkingDirectoryIsFresh(t *testing.T) {
+	r := newRig(t, Options{})
+	seen := map[string]bool{}
+	for i, script := range []string{":", ":", "touch a", "chmod 777 .", ":", "touch a; rm a", ":"} {
+		id := fmt.Sprint("c-1-", i+1)
+		r.launch(id, "cpu=1", `pwd; ls -A; ls -ld . | cut -c-10; `+script)
+		workdir, rest, _ := strings.Cut(r.succeeds(id), "\n")
+		r.acknowledge(id)
+		if seen[workdir] || !strings.Contains(workdir, id) || rest != "drwx------\n" {
+			t.Errorf("%s ran in %s, and saw %q", id, workdir, rest)
+		}
+		seen[workdir] = true
+	}
+	r.stop()
+	if left, err := os.ReadDir(r.agent.workDir()); err != nil || len(left) != 1 {
+		t.Errorf("one task left a file, and there are %v, %v", left, err)
+	}
+}

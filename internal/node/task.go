@@ -39,6 +39,8 @@ type identity struct {
 type record struct {
 	identity
 	allocation
+	// Executor is the overhead that it shares with the other tasks of its group on the node.
+	Executor resource.List `json:"executor,omitempty"`
 	// Account is nil if the task runs as the agent does.
 	Account *supervisor.Account `json:"account,omitempty"`
 	Scratch scratch             `json:"scratch,omitempty"`
@@ -57,6 +59,10 @@ type task struct {
 	progress  progress
 	// stdin says that its launch asks for a standard input.
 	stdin bool
+	// fresh is set if this agent made its scratch, and it holds no credential.
+	fresh freshScratch
+	// isSilent is set if this agent started it, and it has written nothing.
+	isSilent bool
 
 	mu sync.Mutex
 	// withdraw is set until there is a link, and early holds the orders that come meanwhile.
@@ -109,6 +115,7 @@ func (t *task) run(ctx context.Context, launch *heddlev1.Launch) {
 	}
 	t.mu.Unlock()
 	if err == nil {
+		t.isSilent = true
 		t.agent.leases.addStarted(t, lease)
 		t.follow()
 		return
@@ -161,6 +168,10 @@ func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*superviso
 	if err != nil {
 		return nil, err
 	}
+	t.Executor, err = wire.ParseResources("executor", launch.GetExecutor())
+	if err != nil {
+		return nil, err
+	}
 	t.allocation, err = a.allocator.take(ctx, wanted)
 	if err != nil {
 		return nil, err
@@ -176,14 +187,21 @@ func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*superviso
 		workdir = filepath.Join(cmp.Or(as.home, "/"), workdir)
 	}
 	t.Marker, t.Workdir = supervisor.NewMarker(t.Account), workdir
+	t.Marker.Cgroup = t.chooseCgroup()
 	t.container.SetWorkdir(workdir)
 	if err := t.save(); err != nil {
 		return nil, err
 	}
-	if t.Scratch != "" {
-		if err := t.Scratch.create(t.Account, launch.GetCredential()); err != nil {
-			return nil, err
-		}
+	if err := t.createCgroup(); err != nil {
+		return nil, err
+	}
+	if launch.GetCredential() != "" {
+		err = t.Scratch.create(t.Account, launch.GetCredential())
+	} else if t.Scratch != "" {
+		t.fresh, err = a.spares.create(t.Scratch, t.Marker.UID, t.Account)
+	}
+	if err != nil {
+		return nil, err
 	}
 	a.log.Info("task starting", "container", t.Container, "app", t.App.ID, "user", launch.GetUser(), "as", as.name, "workdir", workdir)
 	return &supervisor.Spec{
@@ -192,7 +210,7 @@ func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*superviso
 		Env:      a.environment(&t.record, launch, as, workdir),
 		Workdir:  workdir,
 		Account:  t.Account,
-		Memory:   int64(wanted[resource.Memory]),
+		Memory:   t.size().MemoryLimit(),
 		Timeout:  launch.GetTimeout().AsDuration(),
 		Grace:    a.options.KillGrace,
 		LogLimit: int64(a.options.LogLimit),
@@ -257,7 +275,11 @@ func (t *task) report(told *supervisor.State, news *supervisor.News) {
 	if news.Paused != told.Paused && news.Exit == nil {
 		t.logPause(news.Paused)
 	}
+	if news.Usage != told.Usage {
+		t.noteUsage(news.Usage)
+	}
 	if news.Output {
+		t.isSilent = false
 		t.agent.tasks.touch(t)
 	}
 }
@@ -267,6 +289,7 @@ func (t *task) collectExit(cause error) {
 	if !errors.Is(cause, io.EOF) {
 		t.agent.log.Error("a task's supervisor cannot be heard", "container", t.Container, "error", cause)
 	}
+	t.isSilent = false // The last news may be missing.
 	exit, err := t.dir.CollectExit(t.Marker)
 	if err != nil {
 		t.agent.log.Warn("a task's end could not be recorded", "container", t.Container, "error", err)
@@ -277,14 +300,22 @@ func (t *task) collectExit(cause error) {
 // end frees what the task held, and only then tells the manager.
 func (t *task) end(exit *supervisor.Exit) {
 	a := t.agent
-	t.Scratch.tidy()
+	if !a.spares.offer(t.fresh, t.Marker.UID) {
+		t.Scratch.tidy()
+	}
+	t.removeCgroup()
 	a.allocator.release(t.allocation)
-	a.tasks.end(t, exit, sizeOf(t.dir))
+	var size int64
+	if !t.isSilent {
+		size = sizeOf(t.dir)
+	}
+	a.tasks.end(t, exit, size)
 	a.log.Info("task ended", "container", t.Container, "app", t.App.ID, "outcome", exit.Outcome, "exit_code", exit.Code, "message", exit.Message)
 	message := exit.Message
 	if exit.Private { // It becomes the app's message, which everyone may read.
 		message = "its command could not be started, and its logs say why"
 	}
+	t.noteUsage(exit.Usage)
 	t.container.Ended(model.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: message})
 }
 

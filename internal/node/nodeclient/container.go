@@ -34,12 +34,17 @@ type Task interface {
 type Container struct {
 	node *Node
 	id   string
+	// began is when the node got it.
+	began     time.Time
+	isAdopted bool
 	// Only the node's Run touches these two.
 	task   Task
 	marked bool
 	// The node's lock guards these.
 	signalled bool
 	workdir   string
+	// meter is nil until the task has been measured.
+	meter *meter
 }
 
 // Adopt takes on a task that an earlier process started, and returns where to report on it. It
@@ -47,7 +52,7 @@ type Container struct {
 func (n *Node) Adopt(id string, task Task) *Container {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.live[id] = &Container{node: n, id: id, task: task}
+	n.live[id] = &Container{node: n, id: id, task: task, began: time.Now(), isAdopted: true}
 	return n.live[id]
 }
 
@@ -96,6 +101,9 @@ func (c *Container) Ended(exit model.Exit) {
 		message := &heddlev1.Completion{
 			ContainerId: c.id, Outcome: wire.Outcomes.Value(exit.Outcome), ExitCode: exit.Code, Message: protocol.Clip(exit.Message),
 			Workdir: c.workdir,
+		}
+		if c.meter != nil {
+			message.Measurement = c.meter.take("", time.Now())
 		}
 		delete(c.node.live, c.id)
 		c.node.completed[c.id] = &completion{message, time.Now()}
@@ -176,7 +184,7 @@ func (n *Node) accept(id string) *Container {
 	if n.live[id] != nil || n.completed[id] != nil {
 		return nil
 	}
-	n.live[id] = &Container{node: n, id: id}
+	n.live[id] = &Container{node: n, id: id, began: time.Now()}
 	return n.live[id]
 }
 

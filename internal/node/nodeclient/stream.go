@@ -165,7 +165,7 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 	return register
 }
 
-// shorten leaves out as many messages and directories as it takes for the manager to accept the
+// shorten leaves out as many messages, directories and measurements as it takes for the manager to accept the
 // registration, which unlike a heartbeat cannot be sent in parts.
 func shorten(register *heddlev1.Register) {
 	const envelope = 16
@@ -173,8 +173,8 @@ func shorten(register *heddlev1.Register) {
 	for i := 0; excess > 0 && i < len(register.GetCompleted()); i++ {
 		whole := register.GetCompleted()[i]
 		register.Completed[i] = proto.CloneOf(whole)
-		register.Completed[i].Message, register.Completed[i].Workdir = "", ""
-		excess -= len(whole.GetMessage()) + len(whole.GetWorkdir())
+		register.Completed[i].Message, register.Completed[i].Workdir, register.Completed[i].Measurement = "", "", nil
+		excess -= len(whole.GetMessage()) + len(whole.GetWorkdir()) + proto.Size(whole.GetMeasurement())
 	}
 	for i := 0; excess > 0 && i < len(register.GetRunning()); i++ {
 		excess -= len(register.GetRunning()[i].GetWorkdir())
@@ -251,13 +251,14 @@ func (o *outbox) takeBatch() *heddlev1.Heartbeat {
 	if all == nil {
 		return &heddlev1.Heartbeat{}
 	}
-	if len(all.Started)+len(all.Signalled)+len(all.Completed) <= maxBatch {
+	if len(all.Started)+len(all.Signalled)+len(all.Measurements)+len(all.Completed) <= maxBatch {
 		o.changes = nil
 		return all
 	}
 	room := maxBatch
 	batch := &heddlev1.Heartbeat{
-		Started: take(&all.Started, &room), Signalled: take(&all.Signalled, &room), Completed: take(&all.Completed, &room),
+		Started: take(&all.Started, &room), Signalled: take(&all.Signalled, &room),
+		Measurements: take(&all.Measurements, &room), Completed: take(&all.Completed, &room),
 	}
 	for _, id := range batch.GetStarted() {
 		addWorkdir(batch, id, all.GetWorkdirs()[id])

@@ -63,12 +63,27 @@ func (s *supervision) openStdio(ctx context.Context, files *stdio) (err error) {
 // spawn starts a command in the task. Most are started directly. Any other, and any that fails so,
 // goes by way of becomeTask, which costs a start of this whole program.
 func (s *supervision) spawn(spec *Spec, files *stdio) (*spawned, error) {
-	if program := s.server.findProgram(spec); program != "" && !s.pauser.lease.HasEnded(Now()) {
+	// A fork into a frozen cgroup would hold up the whole supervisor.
+	if program := s.server.findProgram(spec); program != "" && !s.pauser.paused && !s.pauser.lease.HasEnded(Now()) {
 		if p, err := s.spawnDirectly(program, spec, files); err == nil {
+			s.applyLimits(p.pid)
 			return p, nil
 		}
 	}
-	return s.spawnHelper(spec, files)
+	p, err := s.spawnHelper(spec, files)
+	if err != nil {
+		return nil, err
+	}
+	s.applyLimits(p.pid)
+	// It joins only now, so that this program's own memory is not charged to the task.
+	if group := s.spec.Marker.Cgroup; group != "" {
+		if err := group.Add(p.pid); err != nil {
+			_ = syscall.Kill(p.pid, syscall.SIGKILL) // It may have died already.
+			p.release()
+			return nil, fmt.Errorf("join the task's cgroup: %w", err)
+		}
+	}
+	return p, nil
 }
 
 // findProgram returns "" unless the command can be started directly. A fork holds up the whole
@@ -99,6 +114,14 @@ func (s *server) findProgram(spec *Spec) string {
 
 func (s *supervision) spawnDirectly(program string, spec *Spec, files *stdio) (p *spawned, err error) {
 	attributes := &syscall.ProcAttr{Dir: spec.Workdir, Env: spec.environ(), Sys: &syscall.SysProcAttr{Setsid: true, Credential: spec.Account.credential()}}
+	if group := s.spec.Marker.Cgroup; group != "" {
+		dir, err := os.Open(string(group))
+		if err != nil {
+			return nil, err
+		}
+		defer dir.Close()
+		forkInto(dir, attributes.Sys)
+	}
 	launched := make(chan string, 1)
 	launched <- ""
 	p = &spawned{launched: launched}

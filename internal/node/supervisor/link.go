@@ -150,6 +150,9 @@ func (d Dir) CollectExit(marker Marker) (*Exit, error) {
 		exit.Message = "its supervisor was killed"
 	}
 	if boot == bootID() {
+		if marker.Cgroup != "" {
+			_ = marker.Cgroup.Kill() // It may never have been made.
+		}
 		remains := tree{marker: marker, group: state.Group, known: state.Processes}
 		if left := killUntilGone(func() int { return remains.signal(syscall.SIGKILL) }); left > 0 {
 			exit.Message += fmt.Sprintf(", and SIGKILL has not ended %d of its processes", left)

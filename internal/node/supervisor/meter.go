@@ -20,7 +20,6 @@ const (
 type sample struct {
 	cpu    time.Duration
 	memory int64
-	pids   []int
 	// isCurrent, unless nil, tells cheaply that there is no need for another. One other goroutine may call it.
 	isCurrent func() bool
 }
@@ -43,7 +42,7 @@ func (t *tree) measure() sample {
 
 	s := sample{cpu: reaped}
 	for _, m := range members {
-		s.cpu, s.pids = s.cpu+m.cpu, append(s.pids, m.PID)
+		s.cpu += m.cpu
 	}
 	var isExact bool
 	s.memory, isExact = t.meter.count(withOwnMemory(members))

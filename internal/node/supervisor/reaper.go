@@ -22,6 +22,7 @@ type reaper struct {
 	mu       sync.Mutex
 	children map[int]*child
 	families map[*family]bool
+	orphans  *orphanList
 	// joined counts the families that there have been.
 	joined uint64
 }
@@ -64,7 +65,7 @@ func (m Marker) matches(l label) bool {
 
 // startReaper collects children until ctx ends.
 func startReaper(ctx context.Context) *reaper {
-	r := &reaper{children: map[int]*child{}, families: map[*family]bool{}}
+	r := &reaper{children: map[int]*child{}, families: map[*family]bool{}, orphans: newOrphanList()}
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGCHLD)
 	go func() {
@@ -129,7 +130,7 @@ func (f *family) spent() (cpu time.Duration, peakResident int64) {
 }
 
 func (r *reaper) noteOrphans() {
-	for _, pid := range listOrphans() {
+	for _, pid := range r.orphans.read() {
 		if r.children[pid] != nil {
 			continue
 		}

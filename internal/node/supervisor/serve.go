@@ -35,6 +35,8 @@ type request struct {
 type server struct {
 	socket string
 	reaper *reaper
+	// oomScore is its own, which tasks inherit unless theirs is higher.
+	oomScore int
 	// shutdown ends, with the signal as its cause, when the supervisor is told to stop.
 	shutdown context.Context
 	// lookups has a token for each search for a program that is under way.
@@ -63,7 +65,7 @@ func serve(socket string) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	s := &server{
-		socket: socket, reaper: startReaper(ctx), shutdown: onShutdown(),
+		socket: socket, reaper: startReaper(ctx), oomScore: ownOOMScore(), shutdown: onShutdown(),
 		lookups: make(chan struct{}, maxLookups), tasks: map[string]*supervision{},
 	}
 	go acceptAll(listener, s.handle)

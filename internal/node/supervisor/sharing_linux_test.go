@@ -153,7 +153,7 @@ func TestOnlyALocalProgramIsStartedDirectly(t *testing.T) {
 
 func TestATaskThatAsksForNoMemoryIsTheFirstToGo(t *testing.T) {
 	t.Parallel()
-	for memory, score := range map[int64]int{0: unlimitedOOMScore, 1 << 30: limitedOOMScore} {
+	for memory, score := range map[int64]int{0: unlimitedOOMScore, 1 << 30: polledOOMScore} {
 		spec := shell(fmt.Sprintf(`(until [ $(cat /proc/self/oom_score_adj) -ge %d ]; do sleep 0.01; done)`, score))
 		spec.Memory = memory
 		begin(t, spec).expect(model.Succeeded, 0, "")

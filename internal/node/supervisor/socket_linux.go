@@ -3,11 +3,16 @@ package supervisor
 import (
 	"fmt"
 	"os"
+	"syscall"
 )
 
 // socketPath names a socket in the directory, until release. A socket's path may have only 107
-// bytes, and this one is short however long the directory's is.
+// bytes, and this one fits however long the directory's is.
 func (d Dir) socketPath(name string) (path string, release func(), err error) {
+	path = d.Path(name)
+	if len(path) < len(syscall.RawSockaddrUnix{}.Path) {
+		return path, func() {}, nil
+	}
 	dir, err := os.Open(string(d))
 	if err != nil {
 		return "", nil, err

@@ -126,7 +126,7 @@ func (s *Starter) startSupervisor(name string) (lifeline io.Closer, err error) {
 		return nil, err
 	}
 	// In a session of its own, it gets nothing that is meant for the agent, such as a Ctrl-C.
-	cmd.Env, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, log, []*os.File{socket}, &syscall.SysProcAttr{Setsid: true}
+	cmd.Env, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = []string{"GOGC=200"}, log, []*os.File{socket}, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

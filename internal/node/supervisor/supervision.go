@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -22,12 +21,10 @@ const (
 	// finish, and SIGKILL after at most leftoverGrace more.
 	linger        = 200 * time.Millisecond
 	leftoverGrace = 2 * time.Second
+	// startDelay lets the start of a very short task be told with its end, which halves the messages.
+	startDelay = 10 * time.Millisecond
 	// syncDelay is how long the manager has to store an end, before the node's own disk is made to.
 	syncDelay = 100 * time.Millisecond
-	// When memory runs out, the kernel kills tasks before the agent or a supervisor, and first
-	// those that asked for none.
-	limitedOOMScore   = 500
-	unlimitedOOMScore = 1000
 )
 
 // processSet is all the processes of a task.
@@ -40,6 +37,9 @@ type processSet interface {
 	measure() sample
 	// total returns what is known only at the end of a task, which ran for so long.
 	total(age time.Duration) Usage
+	// explain adds what it knows of why a task has failed.
+	explain(exit *Exit)
+	close()
 }
 
 // supervision is the care of one task. One goroutine runs it, and others use only the first fields.
@@ -93,7 +93,7 @@ func (s *supervision) run() {
 	for _, output := range s.outputs {
 		output.finish()
 	}
-	exit.Time, exit.Usage = time.Now(), Usage{CPU: s.state.Usage.CPU, PeakMemory: s.state.Usage.PeakMemory}
+	exit.Time = time.Now()
 	s.state = State{Started: s.state.Started, Signalled: s.state.Signalled, Exit: exit}
 	// On a full disk the exit status waits here, and the task counts as running, until there is room.
 	for s.storeEnd() != nil && !s.isAbandoned() {
@@ -143,6 +143,11 @@ func (s *supervision) execute() (*Exit, error) {
 		return nil, err
 	}
 	defer killer.close()
+	s.processes, err = s.newProcessSet()
+	if err != nil {
+		return nil, err
+	}
+	defer s.processes.close()
 	leader, err := s.launch(ctx)
 	if err != nil {
 		return nil, err
@@ -154,12 +159,24 @@ func (s *supervision) execute() (*Exit, error) {
 	}
 	s.watch(leader)
 
-	total, usage := s.processes.total(time.Since(s.began)), &s.state.Usage
+	exit, total := s.verdict(), s.processes.total(time.Since(s.began))
 	if s.spec.Memory > 0 {
 		total.PeakMemory = min(total.PeakMemory, s.spec.Memory)
 	}
-	usage.CPU, usage.PeakMemory = max(usage.CPU, total.CPU), max(usage.PeakMemory, total.PeakMemory)
-	return s.verdict(), nil
+	exit.Usage = Usage{CPU: max(s.state.Usage.CPU, total.CPU), PeakMemory: max(s.state.Usage.PeakMemory, total.PeakMemory)}
+	if exit.Outcome == model.Failed {
+		s.processes.explain(exit)
+	}
+	return exit, nil
+}
+
+func (s *supervision) newProcessSet() (processSet, error) {
+	group := s.spec.Marker.Cgroup
+	if group == "" {
+		return &tree{family: s.family, meter: treeMeter{limit: s.spec.Memory}}, nil
+	}
+	clock, err := group.OpenCPUClock()
+	return &confined{group: group, family: s.family, clock: clock, limit: s.spec.Memory}, err
 }
 
 func (s *supervision) launch(ctx context.Context) (*spawned, error) {
@@ -172,23 +189,17 @@ func (s *supervision) launch(ctx context.Context) (*spawned, error) {
 	if err != nil {
 		return nil, err
 	}
-	setOOMScore(leader.pid, s.oomScore())
 	s.state.Group = leader.pid
-	s.processes = &tree{family: s.family, group: leader.pid, meter: treeMeter{limit: s.spec.Memory}}
-	return leader, nil
-}
-
-func (s *supervision) oomScore() int {
-	if s.spec.Memory == 0 {
-		return unlimitedOOMScore
+	if t, isTree := s.processes.(*tree); isTree {
+		t.group = leader.pid
 	}
-	return limitedOOMScore
+	return leader, nil
 }
 
 // watch returns when the task has no process left.
 func (s *supervision) watch(leader *spawned) {
 	launched, shutdown := leader.launched, s.server.shutdown.Done()
-	var timeout, lingered <-chan time.Time
+	var timeout, lingered, startUntold <-chan time.Time
 	if s.spec.Timeout > 0 {
 		timeout = time.After(s.spec.Timeout)
 	}
@@ -196,6 +207,12 @@ func (s *supervision) watch(leader *spawned) {
 		select {
 		case s.failure = <-launched:
 			launched, s.state.Started = nil, s.failure == ""
+			if s.spec.Stdin { // Its input waits for this news.
+				s.board.post(s.state)
+			} else {
+				startUntold = time.After(startDelay)
+			}
+		case <-startUntold:
 			s.board.post(s.state)
 		case status := <-leader.exited:
 			s.status, lingered = &status, time.After(linger)
@@ -282,17 +299,21 @@ func (s *supervision) look() (gone bool) {
 
 func (s *supervision) measure() {
 	now := s.processes.measure()
-	if s.lastSample.Load() == nil && s.status == nil {
-		s.settleIn(now.pids)
+	if s.lastSample.Load() == nil && s.status == nil { // It is not worth doing for a task that ends before the first poll.
+		s.dir.reserveLosses(Stdout)
+		s.dir.reserveLosses(Stderr)
 	}
-	if t, isTree := s.processes.(*tree); isTree && !slices.Equal(s.state.Processes, t.known) {
+	t, isPolled := s.processes.(*tree)
+	if isPolled && !slices.Equal(s.state.Processes, t.known) {
 		s.state.Processes = t.known
 		s.store()
 	}
 	if !s.state.Started { // The memory is still this program's.
 		now.memory, now.isCurrent = 0, nil
 	}
-	s.checkMemory(now.memory)
+	if isPolled {
+		s.checkMemory(now.memory)
+	}
 	if s.status == nil {
 		s.lastSample.Store(&now)
 	}
@@ -301,33 +322,6 @@ func (s *supervision) measure() {
 	if s.state.Usage != before {
 		s.board.post(s.state)
 	}
-}
-
-// settleIn does what is not worth doing for a task that ends before the first poll.
-func (s *supervision) settleIn(pids []int) {
-	for _, pid := range pids { // The command may have forked before its own was set.
-		setOOMScore(pid, s.oomScore())
-	}
-	s.dir.reserveLosses(Stdout)
-	s.dir.reserveLosses(Stderr)
-}
-
-// checkMemory kills a task that is over its limit twice in a row. Once is not enough, since its
-// processes are not all measured at one instant.
-func (s *supervision) checkMemory(used int64) {
-	over := s.spec.Memory > 0 && used > s.spec.Memory
-	switch {
-	case over && s.wasOver:
-		s.stop(Exit{Outcome: model.Failed, Message: fmt.Sprintf("it was killed for using %s of memory, over its limit of %s",
-			mebibytes(used), resource.FormatQuantity(resource.Memory, resource.Quantity(s.spec.Memory)))}, 0)
-	case over:
-		s.nextLook.Reset(killInterval)
-	}
-	s.wasOver = over
-}
-
-func mebibytes(bytes int64) string {
-	return fmt.Sprintf("%dMi", (bytes+int64(resource.MiB)-1)/int64(resource.MiB))
 }
 
 func (s *supervision) verdict() *Exit {

@@ -34,6 +34,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/atomicfile"
+	"github.com/heddle-sched/heddle/internal/node/cgroup"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -136,6 +137,8 @@ type Marker struct {
 	// Tag is inherited by every process of the task. It counts only on those of UID, or of root.
 	Tag tag `json:"tag"`
 	UID int `json:"uid"`
+	// Cgroup is "" on a node that polls. The agent makes it, with its limits.
+	Cgroup cgroup.Group `json:"cgroup,omitempty"`
 }
 
 // tag is a random number, or 0 on a system where a process cannot carry one.

@@ -307,7 +307,7 @@ func TestMemoryIsThatOfTheWholeTree(t *testing.T) {
 	t.Parallel()
 	spec := shell(`for i in 1 2 3 4 5 6; do (` + hold(6) + `sleep 3600; :) & done; wait`)
 	spec.Memory = 30 << 20
-	begin(t, spec).expect(model.Failed, 137, "of memory, over its limit of 30Mi")
+	begin(t, spec).expect(model.OutOfMemory, 137, "of memory, over its limit of 30Mi")
 }
 
 func TestSharedMemoryCountsOnce(t *testing.T) {

@@ -23,8 +23,18 @@ const (
 
 func executable() (string, error) { return os.Executable() }
 func adoptOrphans() error         { return nil }
-func setOOMScore(int, int)        {}
-func listOrphans() []int          { return nil }
+
+// Only Linux has these means to limit a task.
+func setOOMScore(int, int)                    {}
+func ownOOMScore() int                        { return 0 }
+func advertiseMemory(int, int64)              {}
+func listChildren(int) []int                  { return nil }
+func forkInto(*os.File, *syscall.SysProcAttr) {}
+
+type orphanList struct{}
+
+func newOrphanList() *orphanList { return nil }
+func (*orphanList) read() []int  { return nil }
 
 // Without cgo, macOS tells a process's cpu time only to its parent, when it has ended.
 func cpuClock(int) (_ time.Duration, ok bool) { return 0, false }

@@ -1,7 +1,10 @@
 package supervisor
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -30,13 +33,35 @@ func adoptOrphans() error {
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 
-// setOOMScore tells the kernel how readily to kill a process if memory runs out. It never lowers it.
+// setOOMScore tells the kernel how readily to kill a process if memory runs out.
 func setOOMScore(pid, score int) {
-	path := "/proc/" + strconv.Itoa(pid) + "/oom_score_adj"
-	text, _ := os.ReadFile(path) // It is only a preference.
-	if now, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && now < score {
-		_ = os.WriteFile(path, []byte(strconv.Itoa(score)), 0)
+	if fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
+		_, _ = unix.Write(fd, []byte(strconv.Itoa(score))) // It is only a preference.
+		_ = unix.Close(fd)
 	}
+}
+
+func ownOOMScore() int {
+	text, _ := os.ReadFile("/proc/self/oom_score_adj") // Without it, it is taken to be the default.
+	score, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return score
+}
+
+// advertiseMemory sets the limit on resident size. Linux does not enforce it, but programs such as
+// Dask size themselves by it, and look for no cgroup but the top one.
+func advertiseMemory(pid int, bytes int64) {
+	_ = unix.Prlimit(pid, unix.RLIMIT_RSS, &unix.Rlimit{Cur: uint64(bytes), Max: uint64(bytes)}, nil) // It is only advice.
+}
+
+// listChildren returns those of a process's first thread.
+func listChildren(pid int) []int {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid)) // It may have ended.
+	return parsePIDs(string(text))
+}
+
+// forkInto has a process begin its life in a cgroup.
+func forkInto(group *os.File, attributes *syscall.SysProcAttr) {
+	attributes.UseCgroupFD, attributes.CgroupFD = true, int(group.Fd())
 }
 
 func bootID() string {
@@ -77,38 +102,46 @@ func listDescendants(pids []int) (members []member, err error) {
 		members = append(members, m)
 		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // It may have ended.
 		for _, thread := range threads {
-			children, _ := readPIDs(fmt.Sprintf("/proc/%d/task/%s/children", pid, thread.Name())) // As above.
-			pids = append(pids, children...)
+			children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/children", pid, thread.Name())) // As above.
+			pids = append(pids, parsePIDs(string(children))...)
 		}
 	}
 	return members, nil
 }
 
-// listOrphans returns at least those of this process's children that it did not start itself. The
-// kernel gives them to the first thread.
-func listOrphans() []int {
-	self := os.Getpid()
-	pids, err := readPIDs("/proc/self/task/" + strconv.Itoa(self) + "/children")
-	if err == nil {
-		return pids
+// orphanList lists at least those of this process's children that it did not start itself.
+type orphanList struct {
+	// file has the children of the first thread, to which the kernel gives them. Some kernels lack it.
+	file *os.File
+	text bytes.Buffer
+}
+
+func newOrphanList() *orphanList {
+	file, _ := os.Open(fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())) // It lasts as long as the process.
+	return &orphanList{file: file}
+}
+
+func (l *orphanList) read() (pids []int) {
+	l.text.Reset()
+	if _, err := l.text.ReadFrom(io.NewSectionReader(l.file, 0, math.MaxInt32)); err == nil {
+		return parsePIDs(l.text.String())
 	}
 	all, _ := listProcesses() // The next look may fare better.
 	for _, m := range all {
-		if m.parent == self {
+		if m.parent == os.Getpid() {
 			pids = append(pids, m.PID)
 		}
 	}
 	return pids
 }
 
-func readPIDs(path string) (pids []int, err error) {
-	text, err := os.ReadFile(path)
-	for field := range strings.FieldsSeq(string(text)) {
+func parsePIDs(text string) (pids []int) {
+	for field := range strings.FieldsSeq(text) {
 		if pid, err := strconv.Atoi(field); err == nil {
 			pids = append(pids, pid)
 		}
 	}
-	return pids, err
+	return pids
 }
 
 // cpuClock reads the time for which a process has run, at the cost of one system call.

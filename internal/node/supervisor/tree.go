@@ -82,6 +82,10 @@ func (t *tree) isEmpty() bool {
 	return keepsOrphans && !hasOthers || len(t.scan()) == 0
 }
 
+// A tree knows no more of a failure than the exit status says, and holds nothing.
+func (*tree) explain(*Exit) {}
+func (*tree) close()        {}
+
 // choose picks the members out of some processes.
 func (t *tree) choose(candidates []member, roots []int) []member {
 	// With no supervisor the group may have ended long ago, and its id gone to another. It is the

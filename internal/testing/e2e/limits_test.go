@@ -10,7 +10,7 @@ import (
 func TestTheNodesUnitLiftsSystemdsLimits(t *testing.T) {
 	t.Parallel()
 	unit := manual.File(t, "deploy/systemd/heddle-node.service")
-	for _, line := range []string{`LimitNOFILE=\d{6,}:\d{6,}`, `LimitMEMLOCK=infinity`} {
+	for _, line := range []string{`LimitNOFILE=\d{6,}:\d{6,}`, `LimitMEMLOCK=infinity`, `Delegate=yes`} {
 		if !regexp.MustCompile(`(?m)^` + line + `$`).MatchString(unit) {
 			t.Errorf("the unit has no line like %s", line)
 		}
