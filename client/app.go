@@ -45,6 +45,8 @@ type App struct {
 
 	// Each is zero until it has happened.
 	Submitted, Started, Ended time.Time
+	// EstimatedStart is for its waiting work, or nil. List and Watch have only the starts that are planned.
+	EstimatedStart *StartEstimate
 
 	Tasks TaskCounts
 	// Groups are a job's task groups, or a driven app's master and asks.
@@ -53,6 +55,16 @@ type App struct {
 	Restarts []Restart
 	// Annotations are what its job and its driver say of it.
 	Annotations map[string]string
+}
+
+// StartEstimate says when waiting work is expected to start.
+type StartEstimate struct {
+	At time.Time
+	// Bound says that At follows from time limits: the work starts by then, unless other work overtakes
+	// it by right or nodes are lost. Otherwise At is a guess.
+	Bound bool
+	// WaitsFor is the app whose task must end last for the work to start, or empty.
+	WaitsFor AppID
 }
 
 // Restart is the end of an attempt, after which its task was to run again.
@@ -100,4 +112,6 @@ type Explanation struct {
 	Message string
 	// Remedies, taken together, are the smallest change that would let the work start.
 	Remedies []string
+	// EstimatedStart is nil if nothing that is expected to end would let the work start.
+	EstimatedStart *StartEstimate
 }

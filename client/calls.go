@@ -78,7 +78,9 @@ func (c *Client) Kill(ctx context.Context, id AppID, message string) error {
 func (c *Client) Why(ctx context.Context, id AppID) (Explanation, error) {
 	reply, err := call(ctx, c, c.apps.ExplainApp, &heddlev1.ExplainAppRequest{AppId: id.text()})
 	answer := reply.GetExplanation()
-	explanation := Explanation{Reason: Reason(protocol.Word(answer.GetReason())), Message: answer.GetMessage()}
+	explanation := Explanation{
+		Reason: Reason(protocol.Word(answer.GetReason())), Message: answer.GetMessage(), EstimatedStart: readStartEstimate(answer.GetEstimatedStart()),
+	}
 	for _, remedy := range answer.GetRemedies() {
 		explanation.Remedies = append(explanation.Remedies, remedy.GetText())
 	}

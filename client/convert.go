@@ -106,7 +106,7 @@ func readApp(m *heddlev1.App) App {
 		State: State(protocol.Word(m.GetState())), Reason: Reason(protocol.Word(m.GetReason())),
 		Message: m.GetMessage(), ExitCode: int(m.GetExitCode()),
 		Submitted: readTime(m.GetSubmitTime()), Started: readTime(m.GetStartTime()), Ended: readTime(m.GetEndTime()),
-		Tasks: readCounts(m.GetTasks()), Annotations: m.GetAnnotations(),
+		Tasks: readCounts(m.GetTasks()), Annotations: m.GetAnnotations(), EstimatedStart: readStartEstimate(m.GetEstimatedStart()),
 	}
 	for _, g := range m.GetGroups() {
 		app.Groups = append(app.Groups, GroupStatus{Name: g.GetName(), Total: int(g.GetCount()), Tasks: readCounts(g.GetTasks())})
@@ -119,6 +119,13 @@ func readApp(m *heddlev1.App) App {
 		})
 	}
 	return app
+}
+
+func readStartEstimate(m *heddlev1.StartEstimate) *StartEstimate {
+	if m == nil {
+		return nil
+	}
+	return &StartEstimate{At: readTime(m.GetTime()), Bound: m.GetBound(), WaitsFor: AppID(m.GetWaitsForAppId())}
 }
 
 func readCompletion(m *heddlev1.Completion) Completion {

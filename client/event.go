@@ -69,7 +69,8 @@ type MasterAttempt struct {
 	End *Completion
 }
 
-// Drain says that a node where the app has containers is being drained, or no longer is.
+// Drain says that a node where the app has containers is being drained, now or at a planned time,
+// or no longer is.
 type Drain struct {
 	Node     string
 	Draining bool

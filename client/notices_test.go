@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/heddle-sched/heddle/client"
 	"github.com/heddle-sched/heddle/internal/testing/clustertest"
@@ -108,6 +109,29 @@ func TestEachDrainIsToldOnce(t *testing.T) {
 			if got := next[client.Drain](r, driver); got != (client.Drain{Node: node}) {
 				t.Errorf("got %+v", got)
 			}
+		}
+	})
+}
+
+func TestAGrantComesWithThePlannedDrainOfItsNode(t *testing.T) {
+	onRig(t, 1, func(t *testing.T, r *rig) {
+		admin, at := r.Client(clustertest.Admin), time.Now().Add(48*time.Hour)
+		nodes, err := admin.Nodes(r.ctx)
+		r.must(err)
+		node := string(nodes[0].ID)
+		_, err = admin.DrainNode(r.ctx, &heddlev1.DrainNodeRequest{Node: node, DrainTime: timestamppb.New(at)})
+		r.must(err)
+
+		driver, _ := r.leashed(r.submit(client.Job{Driven: true}))
+		r.must(driver.SetAsks(r.ctx, workers(1)))
+		next[client.Grant](r, driver)
+		if got := next[client.Drain](r, driver); got.Node != node || !got.Draining || !got.Deadline.Equal(at) {
+			t.Errorf("got %+v", got)
+		}
+		_, err = admin.UndrainNode(r.ctx, &heddlev1.UndrainNodeRequest{Node: node})
+		r.must(err)
+		if got := next[client.Drain](r, driver); got != (client.Drain{Node: node}) {
+			t.Errorf("got %+v", got)
 		}
 	})
 }

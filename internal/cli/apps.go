@@ -121,7 +121,7 @@ func newWhyCommand() *cobra.Command {
 		Use:   "why ID",
 		Short: "Say why an app is waiting, and what would let it start",
 		Long: "Say why an app is waiting: the limit that binds, why each node does not suit,\n" +
-			"who is ahead, and the smallest change that would let it start.",
+			"who is ahead, when it is expected to start, and the smallest change that would let it.",
 		Example: "  heddle why app-12",
 		Args:    operands("ID"),
 	}
@@ -132,16 +132,20 @@ func newWhyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printExplanation(cmd, out, reply.GetExplanation())
+			return printExplanation(ctx, cmd, out, manager, reply.GetExplanation())
 		})
 	}
 	return cmd
 }
 
-func printExplanation(cmd *cobra.Command, out *output, message *heddlev1.Explanation) error {
+func printExplanation(ctx context.Context, cmd *cobra.Command, out *output, manager *remote.Manager, message *heddlev1.Explanation) error {
+	now, err := manager.Now(ctx)
+	if err != nil {
+		return err
+	}
 	explanation := wire.ReadExplanation(message)
 	warn(cmd, explanation.Warnings...)
-	return out.print(cmd, report.NewExplanation(&explanation), func(page *report.Page) { page.Explanation(&explanation) })
+	return out.print(cmd, report.NewExplanation(&explanation), func(page *report.Page) { page.Explanation(&explanation, now) })
 }
 
 func newMoveCommand() *cobra.Command {

@@ -3,10 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
@@ -35,10 +33,14 @@ func newNodesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			now, err := manager.Now(ctx)
+			if err != nil {
+				return err
+			}
 			form := struct {
 				Nodes []report.Node `json:"nodes"`
 			}{report.NewNodes(nodes)}
-			return out.print(cmd, form, func(page *report.Page) { page.Nodes(nodes) })
+			return out.print(cmd, form, func(page *report.Page) { page.Nodes(nodes, now) })
 		})
 	}
 	return cmd
@@ -75,55 +77,6 @@ func newForgetCommand() *cobra.Command {
 					page.Linef("%s is forgotten", name)
 				}
 			}))
-		})
-	}
-	return cmd
-}
-
-func newDrainCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "drain NODE",
-		Short: "Stop giving a node new work",
-		Long: "Stop giving a node new work. What runs there goes on to its end, or until the\n" +
-			"deadline, when it is killed and waits for another node without using up a retry.",
-		Example: `  heddle drain n-7 --deadline 30m
-  heddle drain n-7 --undo`,
-		Args: operands("NODE"),
-	}
-	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
-	var deadline time.Duration
-	cmd.Flags().Var((*durationValue)(&deadline), "deadline", "kill what still runs after this long; 0 is at once (default: never)")
-	undo := cmd.Flags().Bool("undo", false, "let the node take work again")
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		request := &heddlev1.DrainNodeRequest{Node: args[0]}
-		if cmd.Flags().Changed("deadline") {
-			if *undo {
-				return usagef("--undo takes no --deadline")
-			}
-			request.Deadline = durationpb.New(deadline)
-		}
-		return conn.with(func(ctx context.Context, manager *remote.Manager) (err error) {
-			var reply interface{ GetNode() *heddlev1.Node }
-			if *undo {
-				reply, err = manager.UndrainNode(ctx, &heddlev1.UndrainNodeRequest{Node: args[0]})
-			} else {
-				reply, err = manager.DrainNode(ctx, request)
-			}
-			if err != nil {
-				return err
-			}
-			node := wire.ReadNode(reply.GetNode())
-			return out.print(cmd, report.NewNode(&node), func(page *report.Page) {
-				switch left := report.Count(node.Containers, "task"); {
-				case *undo || node.Containers == 0:
-					page.Linef("%s is %s", node.ID, node.State)
-				case request.Deadline == nil:
-					page.Linef("%s is %s, with %s left to finish", node.ID, node.State, left)
-				default:
-					page.Linef("%s is %s, with %s left to finish within %s", node.ID, node.State, left, report.Duration(deadline))
-				}
-			})
 		})
 	}
 	return cmd

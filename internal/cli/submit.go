@@ -190,7 +190,7 @@ func (s *submission) try(ctx context.Context, manager *remote.Manager, job *mode
 	if err != nil {
 		return err
 	}
-	return printExplanation(s.cmd, s.out, reply.GetExplanation())
+	return printExplanation(ctx, s.cmd, s.out, manager, reply.GetExplanation())
 }
 
 func (s *submission) submit(ctx context.Context, manager *remote.Manager, job *model.Job) error {

@@ -134,7 +134,7 @@ func (c *Comparison) drawQueues(page *report.Page) {
 		return
 	}
 	table := report.Table{Columns: []report.Column{{Title: "QUEUE", Shrink: 12}}}
-	for _, title := range []string{"APPS", "MEAN WAIT", "P50", "P95", "UTILIZATION", "PREEMPTED"} {
+	for _, title := range []string{"APPS", "MEAN WAIT", "P50", "P95", "UTILIZATION", "PREEMPTED", "SLOWDOWN"} {
 		table.Columns = append(table.Columns, figures(title+" A", "B")...)
 	}
 	for _, path := range slices.SortedFunc(maps.Keys(paths), inTreeOrder) {
@@ -153,9 +153,12 @@ func (c *Comparison) drawQueues(page *report.Page) {
 func (s *Side) figures(path config.Path) []string {
 	q := s.Summary.Queues[path]
 	if q.Apps == 0 {
-		return []string{"0", "-", "-", "-", "-", "-"}
+		return []string{"0", "-", "-", "-", "-", "-", "-"}
 	}
-	return []string{strconv.Itoa(q.Apps), seconds(q.MeanWait), seconds(q.P50Wait), seconds(q.P95Wait), percent(q.Utilization), strconv.Itoa(q.Preempted)}
+	return []string{
+		strconv.Itoa(q.Apps), seconds(q.MeanWait), seconds(q.P50Wait), seconds(q.P95Wait), percent(q.Utilization), strconv.Itoa(q.Preempted),
+		slowdown(q.MeanSlowdown),
+	}
 }
 
 func figures(titles ...string) (columns []report.Column) {

@@ -52,11 +52,11 @@ func (s *Summary) draw(page *report.Page) {
 		return
 	}
 	table := report.Table{Columns: append([]report.Column{{Title: "QUEUE", Shrink: 12}},
-		figures("APPS", "CONTAINERS", "PREEMPTED", "MEAN WAIT", "P50", "P95", "MAX", "UTILIZATION")...)}
+		figures("APPS", "CONTAINERS", "PREEMPTED", "MEAN WAIT", "P50", "P95", "MAX", "UTILIZATION", "SLOWDOWN")...)}
 	for _, path := range slices.SortedFunc(maps.Keys(s.Queues), inTreeOrder) {
 		q := s.Queues[path]
 		table.Row(cells(string(path), strconv.Itoa(q.Apps), strconv.Itoa(q.Containers), strconv.Itoa(q.Preempted),
-			seconds(q.MeanWait), seconds(q.P50Wait), seconds(q.P95Wait), seconds(q.MaxWait), percent(q.Utilization))...)
+			seconds(q.MeanWait), seconds(q.P50Wait), seconds(q.P95Wait), seconds(q.MaxWait), percent(q.Utilization), slowdown(q.MeanSlowdown))...)
 	}
 	page.Line()
 	page.Table(&table)
@@ -71,3 +71,10 @@ func seconds(value float64) string {
 }
 
 func percent(part float64) string { return strconv.FormatFloat(100*part, 'f', 1, 64) + "%" }
+
+func slowdown(mean float64) string {
+	if mean == 0 { // No app started.
+		return "-"
+	}
+	return strconv.FormatFloat(mean, 'f', 2, 64)
+}

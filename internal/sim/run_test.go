@@ -142,15 +142,15 @@ steps:
     refused: job 5
   - {at: 60s, addNodes: [{name: m, resources: {cpu: 4}}]}
   - {at: 110s, reload: {root: {policy: fifo, queues: {a: {queues: {y: {}}}, b: {}}}}, expect: {queues: {root.a.x: null}}}`)
-	all := sim.Totals{Apps: 3, Containers: 5, MeanWait: 80.0 / 3, P50Wait: 30, P95Wait: 50, MaxWait: 50, Utilization: 360.0 / 600}
+	all := sim.Totals{Apps: 3, Containers: 5, MeanWait: 80.0 / 3, P50Wait: 30, P95Wait: 50, MaxWait: 50, MeanSlowdown: (1 + 100.0/70 + 65.0/15) / 3, Utilization: 360.0 / 600}
 	want := sim.Summary{
 		Totals: all, Refused: 1, Unfinished: 2, Makespan: 100,
 		Queues: map[config.Path]sim.Totals{
 			"root":     all,
-			"root.a":   {Apps: 2, Containers: 4, MeanWait: 15, P95Wait: 30, MaxWait: 30, Utilization: 330.0 / 600},
-			"root.a.x": {Apps: 1, Containers: 3, Utilization: 120.0 / 600},
-			"root.a.y": {Apps: 1, Containers: 1, MeanWait: 30, P50Wait: 30, P95Wait: 30, MaxWait: 30, Utilization: 210.0 / 600},
-			"root.b":   {Apps: 1, Containers: 1, MeanWait: 50, P50Wait: 50, P95Wait: 50, MaxWait: 50, Utilization: 30.0 / 600},
+			"root.a":   {Apps: 2, Containers: 4, MeanWait: 15, P95Wait: 30, MaxWait: 30, MeanSlowdown: (1 + 100.0/70) / 2, Utilization: 330.0 / 600},
+			"root.a.x": {Apps: 1, Containers: 3, MeanSlowdown: 1, Utilization: 120.0 / 600},
+			"root.a.y": {Apps: 1, Containers: 1, MeanWait: 30, P50Wait: 30, P95Wait: 30, MaxWait: 30, MeanSlowdown: 100.0 / 70, Utilization: 210.0 / 600},
+			"root.b":   {Apps: 1, Containers: 1, MeanWait: 50, P50Wait: 50, P95Wait: 50, MaxWait: 50, MeanSlowdown: 65.0 / 15, Utilization: 30.0 / 600},
 		},
 	}
 	if diff := cmp.Diff(want, result.Summary, cmpopts.EquateApprox(1e-9, 0)); diff != "" {

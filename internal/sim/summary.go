@@ -35,6 +35,8 @@ type Totals struct {
 	P50Wait  float64 `json:"p50Wait"`
 	P95Wait  float64 `json:"p95Wait"`
 	MaxWait  float64 `json:"maxWait"`
+	// MeanSlowdown is the mean of max(1, (wait+run)/max(run, 10s)).
+	MeanSlowdown float64 `json:"meanBoundedSlowdown"`
 	// Utilization is the part of the whole cluster that the apps held over the makespan, from 0
 	// to 1, in the resource where that is highest.
 	Utilization float64 `json:"utilization"`
@@ -75,6 +77,7 @@ func total(apps []*appRecord, capacity integral, end model.Time) Totals {
 		}
 		waits = append(waits, app.wait)
 		totals.MeanWait += app.wait.Seconds()
+		totals.MeanSlowdown += app.boundedSlowdown(end)
 		totals.Containers += app.containers
 		totals.Preempted += app.preempted
 		for name, area := range app.used {
@@ -87,6 +90,7 @@ func total(apps []*appRecord, capacity integral, end model.Time) Totals {
 	}
 	slices.Sort(waits)
 	totals.MeanWait /= float64(len(waits))
+	totals.MeanSlowdown /= float64(len(waits))
 	totals.P50Wait = percentile(waits, 50).Seconds()
 	totals.P95Wait = percentile(waits, 95).Seconds()
 	totals.MaxWait = percentile(waits, 100).Seconds()

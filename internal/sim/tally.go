@@ -23,9 +23,11 @@ type tally struct {
 }
 
 type appRecord struct {
-	queue      config.Path
-	submitted  model.Time
-	wait       time.Duration
+	queue     config.Path
+	submitted model.Time
+	wait      time.Duration
+	// ended is when it finished, if it has.
+	ended      *model.Time
 	containers int
 	preempted  int
 	used       integral
@@ -66,6 +68,18 @@ func (in integral) add(at model.Time, amounts resource.List, sign float64) {
 		}
 		*a = area{level: a.level + sign*float64(quantity), since: at, seconds: a.until(at)}
 	}
+}
+
+// slowdownFloor keeps the shortest apps from dominating the mean slowdown.
+const slowdownFloor = 10 * time.Second
+
+// boundedSlowdown takes an app that still runs to finish at the end of the run.
+func (a *appRecord) boundedSlowdown(end model.Time) float64 {
+	if a.ended != nil {
+		end = *a.ended
+	}
+	response := max(end.Sub(a.submitted), a.wait)
+	return max(1, response.Seconds()/max(response-a.wait, slowdownFloor).Seconds())
 }
 
 func newTally() *tally {
@@ -120,6 +134,7 @@ func (t *tally) charge(now model.Time, container *model.Container, sign int) {
 
 func (t *tally) finish(now model.Time, status *model.AppStatus) {
 	t.changed = now
+	t.live[status.ID].ended = &now
 	t.finished = append(t.finished, t.update(status))
 	delete(t.live, status.ID)
 }

@@ -49,6 +49,7 @@ func firstComeFirstServed(log *trace.Log, cpus int) (totals sim.Totals, makespan
 		slices.Sort(free)
 		waits = append(waits, (start - job.Submit).Seconds())
 		totals.MeanWait += (start - job.Submit).Seconds() / float64(len(log.Jobs))
+		totals.MeanSlowdown += max(1, (start-job.Submit+job.Runtime).Seconds()/max(job.Runtime.Seconds(), 10)) / float64(len(log.Jobs))
 		totals.Containers += job.Tasks
 		totals.Utilization += job.Runtime.Seconds() * float64(job.Tasks) / float64(cpus)
 	}

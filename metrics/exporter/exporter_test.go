@@ -51,10 +51,11 @@ func sampleTotals() *model.Totals {
 	}
 	leaf.Grants.NodeLocal, leaf.Grants.RackLocal, leaf.Grants.OffRack, leaf.Grants.NoPreference = 47, 48, 49, 50
 	return &model.Totals{
-		Kinds:  [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU},
-		Queues: []model.QueueStatus{leaf},
-		Users:  []model.UserStatus{{Queue: "root.a", User: `o"hara\é`, Usage: usage}},
-		Nodes:  map[model.NodeState]int{model.NodeReady: 51, model.NodeBackingOff: 52},
+		Kinds:        [resource.MaxKinds]resource.Name{resource.CPU, resource.Memory, resource.GPU},
+		Queues:       []model.QueueStatus{leaf},
+		Users:        []model.UserStatus{{Queue: "root.a", User: `o"hara\é`, Usage: usage}},
+		Nodes:        map[model.NodeState]int{model.NodeReady: 51, model.NodeBackingOff: 52},
+		AvoidedNodes: 3,
 	}
 }
 

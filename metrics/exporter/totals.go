@@ -36,6 +36,8 @@ func writeTotals(t *text, totals *model.Totals, settings config.Metrics) {
 	} {
 		t.sample(float64(totals.Nodes[state]), t.label("state", string(state)))
 	}
+	t.family(gauge, namespace+"_nodes_avoided", "Nodes that some app has stopped using, because its tasks keep failing there.")
+	t.sample(float64(totals.AvoidedNodes))
 
 	queues, usages := make([]row[queue], len(totals.Queues)), make([]row[usage], len(totals.Queues))
 	byPath := make(map[config.Path]row[queue], len(totals.Queues))

@@ -94,6 +94,7 @@ func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 	case app.Message != "":
 		p.field("Message", Plain.Text(app.Message))
 	}
+	p.estimatedStart(app.Start, now)
 	p.field("User", Plain.Text(string(app.User)))
 	p.field("Queue", Plain.Textf("%s, priority %d", app.Queue, app.Priority))
 	switch {
@@ -200,7 +201,7 @@ func (p *Page) receipt(receipt *model.Receipt, now model.Time) {
 	p.Hanging(nil, Plain.Textf("%s on %s (%s), ", receipt.Container, receipt.Node, NewResources(receipt.Resources)),
 		Plain.Textf("ended %s ago, %s after its mark", Duration(now.Sub(receipt.Killed)), Duration(receipt.Killed.Sub(receipt.Marked))))
 	p.field("  For", Plain.Textf("%s of %s in %s", claimant.App, claimant.User, claimant.Queue))
-	p.field("  Rule", Notice.Text(string(receipt.Rule)))
+	p.field("  Rule", Notice.Text(string(receipt.Rule)), Faint.Text(ruleNote(receipt.Rule)))
 	p.field("  Victim", partyFigures(receipt, &receipt.Victim, "held"))
 	p.field("  Claimant", partyFigures(receipt, claimant, "held or had claimed"))
 
@@ -212,6 +213,20 @@ func (p *Page) receipt(receipt *model.Receipt, now model.Time) {
 		}
 	}
 	p.field("  Lost", Plain.Text(cmp.Or(strings.Join(parts, ", "), "nothing")))
+}
+
+// ruleNote explains the rules whose figures alone would look unjust.
+func ruleNote(rule model.ClaimRule) string {
+	switch rule {
+	case model.ByShare:
+		return ": the claimant stays within its share, and nothing else would do"
+	case model.ByNodeShare:
+		return ": the figures count only the nodes that suit the claimant"
+	case model.ByRelocation:
+		return ": the task could restart at once on another node"
+	default:
+		return ""
+	}
 }
 
 // partyFigures gives the numbers that a rule compared, for one side.
@@ -226,6 +241,9 @@ func partyFigures(receipt *model.Receipt, party *model.Party, verb string) Text 
 		who = string(party.User)
 	default:
 		who = string(party.Queue)
+		if receipt.Victim.Queue == receipt.Claimant.Queue {
+			who = party.App.String()
+		}
 	}
 	// Only the kinds that the container held had a part in the decision.
 	held, entitled := Resources{}, Resources{}

@@ -102,6 +102,7 @@ func notes(queue *config.Queue) []string {
 	users := &queue.Users
 	add(queue.Stopped, "stopped")
 	add(queue.Strict && queue.IsLeaf(), "strict")
+	add(queue.Order == config.Shortest && queue.IsLeaf(), "shortest first")
 	add(queue.Preemption.Protected, "protected")
 	add(queue.AutoCreate != nil, "creates queues")
 	add(queue.MaxApps != nil || queue.MaxRunningApps != nil, "app limits")

@@ -112,8 +112,8 @@ func samplePages(text string) map[string]func(*Page) {
 		"apps":         func(p *Page) { p.Apps([]model.AppStatus{app, waiting}, at(200)) },
 		"app":          func(p *Page) { p.App(&app, at(200), 1) },
 		"progress":     func(p *Page) { p.Progress(&app) },
-		"why":          func(p *Page) { p.Explanation(sampleExplanation(text)) },
-		"nodes":        func(p *Page) { p.Nodes(nodes) },
+		"why":          func(p *Page) { p.Explanation(sampleExplanation(text), 0) },
+		"nodes":        func(p *Page) { p.Nodes(nodes, 0) },
 		"reservations": func(p *Page) { p.Reservations(nodes[1].Slices) },
 		"audit": func(p *Page) {
 			p.Audit(&model.AuditReport{Queues: 6, Nodes: 1, Problems: []string{text + " is off by 1"}})

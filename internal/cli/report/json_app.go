@@ -33,9 +33,10 @@ type AppSummary struct {
 	Message  string         `json:"message,omitempty"`
 	ExitCode int32          `json:"exitCode,omitempty"`
 
-	SubmittedAt float64  `json:"submittedAt"`
-	StartedAt   *float64 `json:"startedAt,omitempty"`
-	EndedAt     *float64 `json:"endedAt,omitempty"`
+	SubmittedAt    float64        `json:"submittedAt"`
+	StartedAt      *float64       `json:"startedAt,omitempty"`
+	EndedAt        *float64       `json:"endedAt,omitempty"`
+	EstimatedStart *StartEstimate `json:"estimatedStart,omitempty"`
 
 	TaskCounts
 	Resources AppResources `json:"resources"`
@@ -112,8 +113,8 @@ func NewAppSummary(status *model.AppStatus) AppSummary {
 		ID: status.ID.String(), Name: status.Name, User: status.User, Queue: status.Queue,
 		Priority: status.Priority, Gang: status.Gang, Driven: status.Driven,
 		State: status.State, Reason: status.Reason, Message: status.Message, ExitCode: status.ExitCode,
-		SubmittedAt: Seconds(status.Submitted),
-		TaskCounts:  TaskCounts(status.TaskCounts),
+		SubmittedAt: Seconds(status.Submitted), EstimatedStart: newStartEstimate(status.Start),
+		TaskCounts: TaskCounts(status.TaskCounts),
 		Resources: AppResources{
 			Allocated: NewResources(status.Resources.Allocated),
 			Pending:   NewResources(status.Resources.Pending),

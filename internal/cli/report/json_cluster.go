@@ -21,6 +21,9 @@ type Node struct {
 	Containers   int               `json:"containers"`
 	HeldFor      string            `json:"heldFor,omitempty"`
 	Reservations []Reservation     `json:"reservations"`
+	DrainAt      float64           `json:"drainAt,omitempty"`
+	DrainReason  string            `json:"drainReason,omitempty"`
+	AvoidedBy    int               `json:"avoidedBy,omitempty"`
 }
 
 // NewNode returns a node's JSON form.
@@ -29,6 +32,7 @@ func NewNode(status *model.NodeStatus) Node {
 		Name: status.ID, State: status.State, Message: status.Message, Rack: status.Rack, Enforcement: status.Enforcement, Labels: model.Labels{},
 		Resources: ListResources(status.Resources), Allocated: ListResources(status.Allocated),
 		Containers: status.Containers, Reservations: NewReservations(status.Slices),
+		DrainAt: Seconds(status.DrainAt), DrainReason: status.DrainReason, AvoidedBy: status.AvoidedBy,
 	}
 	maps.Copy(node.Labels, status.Labels)
 	if status.HeldFor != 0 {

@@ -22,6 +22,8 @@ type Explanation struct {
 	AheadCount int          `json:"aheadCount"`
 	Remedies   []Remedy     `json:"remedies"`
 	Warnings   []string     `json:"warnings"`
+
+	EstimatedStart *StartEstimate `json:"estimatedStart,omitempty"`
 }
 
 // Limit is a setting that holds work back. With no resource it counts apps.
@@ -65,6 +67,7 @@ func NewExplanation(e *model.Explanation) Explanation {
 	form := Explanation{
 		Queue: e.Queue, Reason: e.Reason, Message: e.Message, Group: e.Group,
 		Need: ListResources(e.Need), Waited: e.Waited.Seconds(), AheadCount: e.AheadCount, Warnings: List(e.Warnings),
+		EstimatedStart: newStartEstimate(e.Start),
 		Nodes: convert(e.Nodes, func(n *model.NodeCount) NodeCount {
 			return NodeCount{Verdict: n.Verdict, Resource: n.Resource, Count: n.Count, Example: n.Example}
 		}),

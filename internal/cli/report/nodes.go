@@ -13,7 +13,7 @@ import (
 )
 
 // Nodes adds a table of nodes, then lines on those that are in trouble or partly reserved.
-func (p *Page) Nodes(nodes []model.NodeStatus) {
+func (p *Page) Nodes(nodes []model.NodeStatus, now model.Time) {
 	if len(nodes) == 0 {
 		p.Linef("No nodes.")
 		return
@@ -38,7 +38,7 @@ func (p *Page) Nodes(nodes []model.NodeStatus) {
 		table.Row(nodeRow(&nodes[i], kinds)...)
 	}
 	p.Table(&table)
-	p.nodeProblems(nodes)
+	p.nodeProblems(nodes, now)
 	var reserved []string
 	for i := range nodes {
 		if len(nodes[i].Slices) > 0 {
@@ -51,11 +51,14 @@ func (p *Page) Nodes(nodes []model.NodeStatus) {
 }
 
 // nodeProblems gives each message once, since a lost rack or a stopped nm-sim has the same for all.
-func (p *Page) nodeProblems(nodes []model.NodeStatus) {
+func (p *Page) nodeProblems(nodes []model.NodeStatus, now model.Time) {
 	var messages []string
 	affected := map[string][]string{}
 	for i := range nodes {
-		if message := nodes[i].Message; message != "" {
+		for _, message := range []string{nodes[i].Message, drainNote(&nodes[i], now), avoidanceNote(nodes[i].AvoidedBy)} {
+			if message == "" {
+				continue
+			}
 			if affected[message] == nil {
 				messages = append(messages, message)
 			}
@@ -65,6 +68,29 @@ func (p *Page) nodeProblems(nodes []model.NodeStatus) {
 	for _, message := range messages {
 		p.Hanging(nil, Notice.Textf("%s: ", some(affected[message], 5)), Plain.Text(message))
 	}
+}
+
+func drainNote(node *model.NodeStatus, now model.Time) string {
+	note := "drained"
+	switch {
+	case node.DrainAt != 0 && node.State == model.NodeDraining:
+		note = "what still runs is killed at " + Moment(node.DrainAt, now, time.Local)
+	case node.DrainAt != 0 && node.State != model.NodeDrained:
+		note = "drain planned for " + Moment(node.DrainAt, now, time.Local)
+	case node.DrainReason == "":
+		return ""
+	}
+	if node.DrainReason != "" {
+		note += ": " + node.DrainReason
+	}
+	return note
+}
+
+func avoidanceNote(apps int) string {
+	if apps == 0 {
+		return ""
+	}
+	return "avoided by " + Count(apps, "app") + ", whose tasks keep failing there"
 }
 
 func nodeRow(node *model.NodeStatus, kinds []resource.Name) []Text {

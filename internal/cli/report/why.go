@@ -10,7 +10,7 @@ import (
 
 // Explanation adds the answer to "why is my app waiting?": the reason first, the evidence next,
 // and the remedy last, where the eye rests.
-func (p *Page) Explanation(e *model.Explanation) {
+func (p *Page) Explanation(e *model.Explanation, now model.Time) {
 	subject := Bold.Text(e.App.String())
 	switch {
 	case e.App == 0 && e.Reason == "":
@@ -32,6 +32,7 @@ func (p *Page) Explanation(e *model.Explanation) {
 		p.Hanging(nil, Plain.Text(e.Message))
 	}
 	p.Line()
+	p.estimatedStart(e.Start, now)
 	p.need(e)
 	if e.Limit != nil {
 		p.limit(e.Limit)
@@ -106,6 +107,8 @@ func verdictWords(count model.NodeCount) string {
 		return "with too little " + kind + ", even when empty"
 	case model.Unavailable:
 		return "draining, unhealthy or out of touch"
+	case model.Avoided:
+		return "avoided, since its tasks failed there"
 	case model.TooFull:
 		return "with too little free " + kind
 	case model.ReservedAway:

@@ -1,4 +1,4 @@
-// Package dates reads past dates and times as people type them.
+// Package dates reads dates and times as people type them.
 package dates
 
 import (
@@ -31,7 +31,7 @@ var (
 // that has begun.
 func Parse(text string, now time.Time) (Span, error) {
 	if len(text) <= maxLength {
-		words := strings.Join(strings.Fields(strings.NewReplacer(",", " ", "–", "-", "‐", "-").Replace(norm.NFKC.String(text))), " ")
+		words := normalize(text)
 		if span, ok := parseRelative(words, now); ok {
 			return span, nil
 		}
@@ -43,6 +43,10 @@ func Parse(text string, now time.Time) (Span, error) {
 		}
 	}
 	return Span{}, fmt.Errorf("%s is not a date; %s", yamldoc.Quote(text), remedy)
+}
+
+func normalize(text string) string {
+	return strings.Join(strings.Fields(strings.NewReplacer(",", " ", "–", "-", "‐", "-").Replace(norm.NFKC.String(text))), " ")
 }
 
 func instant(t time.Time) Span { return Span{t, t} }
@@ -88,13 +92,19 @@ func parseRelative(typed string, now time.Time) (Span, bool) {
 	return instant(now.Add(-ago)), err == nil
 }
 
+func dayLayouts() []string {
+	return []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2 2006", "January 2 2006"}
+}
+
+func yearlessLayouts() []string { return []string{"2 Jan", "2 January", "Jan 2", "January 2"} }
+
 func parseAbsolute(text string, now time.Time) (Span, bool) {
-	days := []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2 2006", "January 2 2006"}
+	days := dayLayouts()
 	for _, form := range []struct {
 		length  length
 		layouts []string
 	}{
-		{length{days: 1}, append(days, "2 Jan", "2 January", "Jan 2", "January 2")},
+		{length{days: 1}, append(days, yearlessLayouts()...)},
 		{length{months: 1}, []string{"2006-1", "2006/1", "Jan 2006", "January 2006", "Jan", "January"}},
 		{length{years: 1}, []string{"2006"}},
 	} {

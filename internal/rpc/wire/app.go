@@ -31,7 +31,8 @@ func App(app *model.AppStatus) *heddlev1.App {
 		Receipts:   each(app.Receipts, Receipt),
 		Restarts:   each(app.Restarts, Restart),
 
-		Annotations: app.Annotations,
+		Annotations:    app.Annotations,
+		EstimatedStart: startEstimate(app.Start),
 	}
 	if app.HasStarted {
 		m.StartTime = Time(app.Started)
@@ -67,6 +68,7 @@ func ReadApp(m *heddlev1.App) model.AppStatus {
 		Restarts:   readEach(m.GetRestarts(), ReadRestart),
 
 		Annotations: m.GetAnnotations(),
+		Start:       readStartEstimate(m.GetEstimatedStart()),
 	}
 	app.Resources.Allocated = ReadAmounts(m.GetAllocated())
 	app.Resources.Pending = ReadAmounts(m.GetPending())

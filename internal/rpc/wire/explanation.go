@@ -24,6 +24,8 @@ func Explanation(e *model.Explanation) *heddlev1.Explanation {
 		AheadCount: int64(e.AheadCount),
 		Remedies:   each(e.Remedies, remedy),
 		Warnings:   e.Warnings,
+
+		EstimatedStart: startEstimate(e.Start),
 	}
 }
 
@@ -43,7 +45,22 @@ func ReadExplanation(m *heddlev1.Explanation) model.Explanation {
 		AheadCount: int(m.GetAheadCount()),
 		Remedies:   readEach(m.GetRemedies(), readRemedy),
 		Warnings:   m.GetWarnings(),
+		Start:      readStartEstimate(m.GetEstimatedStart()),
 	}
+}
+
+func startEstimate(s *model.StartEstimate) *heddlev1.StartEstimate {
+	if s == nil {
+		return nil
+	}
+	return &heddlev1.StartEstimate{Time: Time(s.At), Bound: s.Bound, WaitsForAppId: AppID(s.WaitsFor)}
+}
+
+func readStartEstimate(m *heddlev1.StartEstimate) *model.StartEstimate {
+	if m == nil {
+		return nil
+	}
+	return &model.StartEstimate{At: ReadTime(m.GetTime()), Bound: m.GetBound(), WaitsFor: readAppID(m.GetWaitsForAppId())}
 }
 
 func limit(l *model.Limit) *heddlev1.Limit {

@@ -57,21 +57,38 @@ func Node(node *model.NodeStatus) *heddlev1.Node {
 		HeldForAppId: AppID(node.HeldFor),
 		Reservations: Slices(node.Slices),
 		LostTime:     Time(node.LostSince),
+		DrainTime:    Time(node.DrainAt),
+		DrainReason:  node.DrainReason,
+		AvoidedBy:    int64(node.AvoidedBy),
 	}
 }
 
 // ReadNode is the inverse of Node.
 func ReadNode(m *heddlev1.Node) model.NodeStatus {
 	return model.NodeStatus{
-		NodeSpec:   ReadNodeSpec(m.GetSpec()),
-		State:      NodeStates.Word(m.GetState()),
-		Message:    m.GetMessage(),
-		Allocated:  ReadResources(m.GetAllocated()),
-		Containers: int(m.GetContainers()),
-		HeldFor:    readAppID(m.GetHeldForAppId()),
-		Slices:     ReadSlices(m.GetReservations()),
-		LostSince:  ReadTime(m.GetLostTime()),
+		NodeSpec:    ReadNodeSpec(m.GetSpec()),
+		State:       NodeStates.Word(m.GetState()),
+		Message:     m.GetMessage(),
+		Allocated:   ReadResources(m.GetAllocated()),
+		Containers:  int(m.GetContainers()),
+		HeldFor:     readAppID(m.GetHeldForAppId()),
+		Slices:      ReadSlices(m.GetReservations()),
+		LostSince:   ReadTime(m.GetLostTime()),
+		DrainAt:     ReadTime(m.GetDrainTime()),
+		DrainReason: m.GetDrainReason(),
+		AvoidedBy:   int(m.GetAvoidedBy()),
 	}
+}
+
+// ParseDrain reads all of the request but its node.
+func ParseDrain(m *heddlev1.DrainNodeRequest) (model.Drain, error) {
+	drain := model.Drain{At: ReadTime(m.GetDrainTime()), Reason: m.GetReason()}
+	if at := m.GetDrainTime(); at != nil && (drain.At <= 0 || !Time(drain.At).AsTime().Equal(at.AsTime())) {
+		return drain, Invalid("drain_time", "must be between the years 1970 and 2262")
+	}
+	var err error
+	drain.Deadline, err = ParseDuration("deadline", m.GetDeadline())
+	return drain, err
 }
 
 // Slice converts a reserved slice.

@@ -12,7 +12,7 @@ import (
 
 // Cluster converts all of the totals but their queues and users.
 func Cluster(totals *model.Totals) *heddlev1.Cluster {
-	m := &heddlev1.Cluster{ReadTime: Time(totals.At), Warnings: totals.Warnings}
+	m := &heddlev1.Cluster{ReadTime: Time(totals.At), Warnings: totals.Warnings, AvoidedNodes: int64(totals.AvoidedNodes)}
 	for _, kind := range totals.Kinds {
 		if kind != "" {
 			m.ResourceKinds = append(m.ResourceKinds, string(kind))
@@ -62,9 +62,10 @@ func User(totals *model.Totals, u *model.UserStatus) *heddlev1.UserUsage {
 // cluster of the last page, which knows the most kinds.
 func ReadTotals(cluster *heddlev1.Cluster, queues []*heddlev1.Queue, users []*heddlev1.UserUsage) *model.Totals {
 	totals := &model.Totals{
-		At:       ReadTime(cluster.GetReadTime()),
-		Nodes:    map[model.NodeState]int{},
-		Warnings: cluster.GetWarnings(),
+		At:           ReadTime(cluster.GetReadTime()),
+		Nodes:        map[model.NodeState]int{},
+		Warnings:     cluster.GetWarnings(),
+		AvoidedNodes: int(cluster.GetAvoidedNodes()),
 	}
 	copy(totals.Kinds[:], Strings[resource.Name](cluster.GetResourceKinds()))
 	for _, nodes := range cluster.GetNodes() {

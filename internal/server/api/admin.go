@@ -66,17 +66,23 @@ func (a *admin) GetNode(ctx context.Context, request *heddlev1.GetNodeRequest) (
 }
 
 func (a *admin) DrainNode(ctx context.Context, request *heddlev1.DrainNodeRequest) (*heddlev1.DrainNodeResponse, error) {
-	deadline, err := wire.ParseDuration("deadline", request.GetDeadline())
+	drain, err := wire.ParseDrain(request)
 	if err != nil {
 		return nil, err
 	}
-	node, err := managerOf(ctx).Drain(ctx, callerOf(ctx), model.NodeID(request.GetNode()), deadline)
+	node, err := managerOf(ctx).Drain(ctx, callerOf(ctx), model.NodeID(request.GetNode()), drain)
 	if err != nil {
 		return nil, err
 	}
 	attributes := []any{"node", request.GetNode(), "user", callerOf(ctx).User}
-	if deadline != nil {
-		attributes = append(attributes, "deadline", deadline.String())
+	if drain.Deadline != nil {
+		attributes = append(attributes, "deadline", drain.Deadline.String())
+	}
+	if drain.At != 0 {
+		attributes = append(attributes, "planned_for", request.GetDrainTime().AsTime())
+	}
+	if drain.Reason != "" {
+		attributes = append(attributes, "reason", drain.Reason)
 	}
 	a.Logger.Info("node drained", attributes...)
 	return &heddlev1.DrainNodeResponse{Node: wire.Node(&node)}, nil

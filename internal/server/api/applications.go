@@ -82,7 +82,7 @@ func (a *applications) GetApp(ctx context.Context, request *heddlev1.GetAppReque
 	if err != nil {
 		return nil, err
 	}
-	status, err := managerOf(ctx).App(ctx, id)
+	status, err := managerOf(ctx).AppWithStart(ctx, id)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package manager
 import (
 	"context"
 	"iter"
-	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/store"
@@ -74,13 +73,13 @@ func (m *Manager) Nodes(ctx context.Context, after model.NodeID) iter.Seq2[model
 	})
 }
 
-// Drain stops new grants on a node. After the deadline, unless it is nil, the rest is killed.
-func (m *Manager) Drain(ctx context.Context, caller model.Caller, id model.NodeID, deadline *time.Duration) (model.NodeStatus, error) {
+// Drain stops new grants on a node, now or from a planned time.
+func (m *Manager) Drain(ctx context.Context, caller model.Caller, id model.NodeID, drain model.Drain) (model.NodeStatus, error) {
 	return m.changeNode(ctx, caller, id, func() error {
 		if m.lost.byID[id] != nil {
 			return model.Refuse(model.NotFound, "node", "%s is lost, and can be drained once it is back", id)
 		}
-		return m.core.Drain(id, model.Drain{Deadline: deadline})
+		return m.core.Drain(id, drain)
 	})
 }
 

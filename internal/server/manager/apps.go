@@ -162,6 +162,21 @@ func (m *Manager) App(ctx context.Context, id model.AppID) (*model.AppStatus, er
 	})
 }
 
+// AppWithStart is App with an estimated start, even if none is planned. It costs too much for lists.
+func (m *Manager) AppWithStart(ctx context.Context, id model.AppID) (*model.AppStatus, error) {
+	return storedQuery(ctx, m, func() (*model.AppStatus, error) {
+		a, err := m.apps.find(id)
+		if err != nil {
+			return nil, err
+		}
+		status := *m.status(a)
+		if status.Start == nil {
+			status.Start = m.core.EstimateStart(id)
+		}
+		return &status, nil
+	})
+}
+
 func (m *Manager) status(a *app) *model.AppStatus {
 	if a.Final != nil {
 		return a.Final

@@ -104,9 +104,11 @@ func (m *Manager) tellDriver(a *app, event *scheduler.Event) {
 	case scheduler.Launched:
 		m.liveness.track(&d.heartbeat, &m.clock)
 		d.sendMaster(&event.Container, nil)
+		m.tellOfDrain(a, event.Node)
 	case scheduler.Granted:
 		d.grants[event.ID] = true
 		d.sendGrant(&model.ContainerStatus{Container: event.Container, Expires: m.now.Add(m.options.GrantExpiry)})
+		m.tellOfDrain(a, event.Node)
 	case scheduler.Marked:
 		d.marks[event.ID] = event.Deadline
 		m.sendMark(d, event.ID)

@@ -84,6 +84,7 @@ func (m *Manager) noteLost(stored *state.LostNode) {
 func (m *Manager) lostStatus(n *lostNode) model.NodeStatus {
 	status := model.NodeStatus{NodeSpec: n.Spec, State: model.NodeLost, LostSince: n.Since, Message: "it was silent for too long, and was given up"}
 	record, _ := m.core.NodeRecord(n.Spec.ID) // The core has one only for a drain or reservations.
+	status.DrainAt, status.DrainReason = record.DrainAt, record.DrainReason
 	if record.Draining {
 		status.Message += "; it is drained, and will be if it returns"
 	}
@@ -143,7 +144,7 @@ func (m *Manager) forgetNode(id model.NodeID) {
 	for _, slice := range record.Slices {
 		m.must(m.core.Reserve(model.Caller{ClusterAdmin: true}, model.Reservation{Node: id, Resources: slice.Size, From: slice.Owners}))
 	}
-	if record.Draining {
+	if hasDrain(&record) {
 		m.must(m.core.Undrain(id))
 		m.announceDrain(id)
 	}

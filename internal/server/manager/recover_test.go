@@ -97,7 +97,7 @@ func TestADrainDeadlineWaitsForItsNodeToReport(t *testing.T) {
 				during(t, records, func(m *Manager) {
 					connect(t, m)
 					submitAll(t, m, 1)
-					_, err := m.Drain(t.Context(), model.Caller{ClusterAdmin: true}, "n1", new(time.Minute))
+					_, err := m.Drain(t.Context(), model.Caller{ClusterAdmin: true}, "n1", model.Drain{Deadline: new(time.Minute)})
 					must(t, err)
 				})
 				time.Sleep(time.Hour)

@@ -68,7 +68,7 @@ func (r *Recorder) refreshNode(id model.NodeID) {
 // addNode gives the core a node's record, unless only the notes have anything to say.
 func (l *loader) addNode(m *storedv1.Node) error {
 	record := readNode(m)
-	if record.Present || record.Draining || len(record.Slices) > 0 {
+	if record.Present || record.Draining || record.DrainAt != 0 || len(record.Slices) > 0 {
 		l.snapshot.Nodes = append(l.snapshot.Nodes, record)
 	}
 	notes := &NodeNotes{Directory: m.GetDirectoryId(), LeaseExpiry: time.Duration(m.GetLeaseExpiry())}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -13,7 +14,7 @@ import (
 func queue(r *scheduler.QueueRecord) *storedv1.Queue {
 	q := r.Spec
 	m := &storedv1.Queue{
-		Leaf: q.IsLeaf(), AutoCreated: r.AutoCreated, Policy: string(q.Policy), Strict: q.Strict, Weight: q.Weight,
+		Leaf: q.IsLeaf(), AutoCreated: r.AutoCreated, Policy: string(q.Policy), Order: string(q.Order), Strict: q.Strict, Weight: q.Weight,
 		MaxPercent: converted[float64](q.Max.All), MaxPercents: map[string]float64{}, MaxAmounts: map[string]int64{},
 		MaxContainer: rekeyed[string, int64](q.MaxContainer), MaxRunningApps: converted[int64](q.MaxRunningApps),
 		MaxLifetime: int64(q.MaxLifetime), MaxMasterShare: float64(q.MaxMasterShare),
@@ -39,6 +40,7 @@ func queue(r *scheduler.QueueRecord) *storedv1.Queue {
 func readQueue(path config.Path, m *storedv1.Queue) scheduler.QueueRecord {
 	q := &config.Queue{
 		Path: path, Policy: config.Policy(m.GetPolicy()), Strict: m.GetStrict(), Weight: m.GetWeight(),
+		Order:          cmp.Or(config.Order(m.GetOrder()), config.Oldest),
 		Max:            config.Size{All: converted[config.Percent](m.MaxPercent), Kinds: map[resource.Name]config.Amount{}},
 		MaxContainer:   rekeyed[resource.Name, resource.Quantity](m.GetMaxContainer()),
 		MaxRunningApps: converted[int](m.MaxRunningApps),

@@ -149,7 +149,7 @@ func readDraws(all []*storedv1.Draw) (records []scheduler.DrawRecord) {
 
 func node(n *scheduler.NodeRecord) *storedv1.Node {
 	m := &storedv1.Node{Spec: wire.NodeSpec(&n.Spec), Present: n.Present, Draining: n.Draining, DrainTime: int64(n.DrainAt)}
-	m.UncountedTime = int64(n.UncountedSince)
+	m.UncountedTime, m.DrainReason = int64(n.UncountedSince), n.DrainReason
 	for _, sl := range n.Slices {
 		m.Slices = append(m.Slices, &storedv1.Slice{Id: uint64(sl.ID), Owners: wire.Strings[string](sl.Owners), Size: wire.Resources(sl.Size)})
 	}
@@ -159,7 +159,7 @@ func node(n *scheduler.NodeRecord) *storedv1.Node {
 func readNode(m *storedv1.Node) scheduler.NodeRecord {
 	n := scheduler.NodeRecord{
 		Spec: wire.ReadNodeSpec(m.GetSpec()), Present: m.GetPresent(), Draining: m.GetDraining(), DrainAt: model.Time(m.GetDrainTime()),
-		UncountedSince: model.Time(m.GetUncountedTime()),
+		DrainReason: m.GetDrainReason(), UncountedSince: model.Time(m.GetUncountedTime()),
 	}
 	for _, sl := range m.GetSlices() {
 		n.Slices = append(n.Slices, scheduler.SliceRecord{

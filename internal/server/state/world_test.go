@@ -23,7 +23,7 @@ var queueFiles = []string{
   queues:
     a: {guarantee: 50%, max: {cpu: 90%, memory: 40Gi}, maxRunningApps: 9, maxLifetime: 1h, maxContainer: {cpu: 8}, maxMasterShare: 70%,
         users: {minShare: 20%, weights: {ann: 2}, max: {cpu: 30}, maxRunningApps: 7}, acl: {admin: {users: [bob], groups: [ops]}}}
-    p: {max: 95%, queues: {b: {policy: fair, weight: 2, users: {max: 9x}}, c: {policy: fifo, strict: true,
+    p: {max: 95%, queues: {b: {policy: fair, order: shortest, weight: 2, users: {max: 9x}}, c: {policy: fifo, strict: true,
         preemption: {protected: true, byPriority: true, threshold: 90%, minRuntime: 1s}}}}
     made: {autoCreate: {idle: 10s}}` + preempting,
 	"root: {queues: {z: {formerly: root.a}, made: {autoCreate: {idle: 10s}}}}\nallocation: {step: {memory: 768Mi}}" + preempting,
@@ -109,10 +109,11 @@ func (w *world) act() {
 	switch roll := w.IntN(100); {
 	case roll < 15:
 		_ = core.AddNode(model.NodeSpec{ID: node, Resources: size(pick(w, 6, 6, 8), 16), Workload: model.AnyWorkload, Rack: "r"})
+		w.Recorder.NoteNode(node, nil) // It is no longer lost.
 	case roll < 16:
 		_ = core.RemoveNode(node)
 	case roll < 18:
-		_ = core.Drain(node, model.Drain{Deadline: pick(w, nil, new(9*time.Second))})
+		_ = core.Drain(node, pick(w, model.Drain{}, model.Drain{Deadline: new(9 * time.Second)}, model.Drain{At: w.now.Add(20 * time.Second), Reason: "new disks"}))
 	case roll < 22:
 		_ = core.Undrain(node)
 	case roll < 25:

@@ -790,7 +790,12 @@ type DrainNodeRequest struct {
 	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// After this long, what still runs there is killed and goes back to pending; 0 is at once. Left
 	// out, containers run to their end.
-	Deadline      *durationpb.Duration `protobuf:"bytes,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Deadline *durationpb.Duration `protobuf:"bytes,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	// Plans the drain for this time, in place of a deadline. Until then the node takes work that will
+	// end in time, and then what still runs there is killed.
+	DrainTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=drain_time,json=drainTime,proto3" json:"drain_time,omitempty"`
+	// Why, for those who list nodes.
+	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -837,6 +842,20 @@ func (x *DrainNodeRequest) GetDeadline() *durationpb.Duration {
 		return x.Deadline
 	}
 	return nil
+}
+
+func (x *DrainNodeRequest) GetDrainTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DrainTime
+	}
+	return nil
+}
+
+func (x *DrainNodeRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
 }
 
 // DrainNodeResponse is the response of DrainNode.
@@ -2193,10 +2212,13 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	"\x0eGetNodeRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\"6\n" +
 	"\x0fGetNodeResponse\x12#\n" +
-	"\x04node\x18\x01 \x01(\v2\x0f.heddle.v1.NodeR\x04node\"]\n" +
+	"\x04node\x18\x01 \x01(\v2\x0f.heddle.v1.NodeR\x04node\"\xb0\x01\n" +
 	"\x10DrainNodeRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x125\n" +
-	"\bdeadline\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bdeadline\"8\n" +
+	"\bdeadline\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bdeadline\x129\n" +
+	"\n" +
+	"drain_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tdrainTime\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"8\n" +
 	"\x11DrainNodeResponse\x12#\n" +
 	"\x04node\x18\x01 \x01(\v2\x0f.heddle.v1.NodeR\x04node\"(\n" +
 	"\x12UndrainNodeRequest\x12\x12\n" +
@@ -2377,64 +2399,65 @@ var file_heddle_v1_admin_service_proto_depIdxs = []int32{
 	44, // 11: heddle.v1.ListNodesResponse.nodes:type_name -> heddle.v1.Node
 	44, // 12: heddle.v1.GetNodeResponse.node:type_name -> heddle.v1.Node
 	39, // 13: heddle.v1.DrainNodeRequest.deadline:type_name -> google.protobuf.Duration
-	44, // 14: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
-	44, // 15: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
-	45, // 16: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
-	46, // 17: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
-	46, // 18: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
-	47, // 19: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
-	48, // 20: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
-	49, // 21: heddle.v1.PlanConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
-	50, // 22: heddle.v1.PlanConfigResponse.plan:type_name -> heddle.v1.ConfigPlan
-	49, // 23: heddle.v1.ApplyConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
-	47, // 24: heddle.v1.ApplyConfigResponse.current:type_name -> heddle.v1.ConfigVersion
-	47, // 25: heddle.v1.ListConfigVersionsResponse.versions:type_name -> heddle.v1.ConfigVersion
-	47, // 26: heddle.v1.GetConfigResponse.version:type_name -> heddle.v1.ConfigVersion
-	0,  // 27: heddle.v1.AdminService.GetServerInfo:input_type -> heddle.v1.GetServerInfoRequest
-	2,  // 28: heddle.v1.AdminService.WatchLeadership:input_type -> heddle.v1.WatchLeadershipRequest
-	4,  // 29: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
-	6,  // 30: heddle.v1.AdminService.ListUsers:input_type -> heddle.v1.ListUsersRequest
-	51, // 31: heddle.v1.AdminService.ReportUsage:input_type -> heddle.v1.ReportUsageRequest
-	8,  // 32: heddle.v1.AdminService.ListNodes:input_type -> heddle.v1.ListNodesRequest
-	10, // 33: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
-	12, // 34: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
-	14, // 35: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
-	16, // 36: heddle.v1.AdminService.ForgetNode:input_type -> heddle.v1.ForgetNodeRequest
-	18, // 37: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
-	20, // 38: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
-	22, // 39: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
-	24, // 40: heddle.v1.AdminService.BackupState:input_type -> heddle.v1.BackupStateRequest
-	26, // 41: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
-	28, // 42: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
-	30, // 43: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
-	32, // 44: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
-	34, // 45: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
-	36, // 46: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
-	1,  // 47: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
-	3,  // 48: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
-	5,  // 49: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
-	7,  // 50: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
-	52, // 51: heddle.v1.AdminService.ReportUsage:output_type -> heddle.v1.ReportUsageResponse
-	9,  // 52: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
-	11, // 53: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
-	13, // 54: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
-	15, // 55: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
-	17, // 56: heddle.v1.AdminService.ForgetNode:output_type -> heddle.v1.ForgetNodeResponse
-	19, // 57: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
-	21, // 58: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
-	23, // 59: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
-	25, // 60: heddle.v1.AdminService.BackupState:output_type -> heddle.v1.BackupStateResponse
-	27, // 61: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
-	29, // 62: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
-	31, // 63: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
-	33, // 64: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
-	35, // 65: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
-	37, // 66: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
-	47, // [47:67] is the sub-list for method output_type
-	27, // [27:47] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	38, // 14: heddle.v1.DrainNodeRequest.drain_time:type_name -> google.protobuf.Timestamp
+	44, // 15: heddle.v1.DrainNodeResponse.node:type_name -> heddle.v1.Node
+	44, // 16: heddle.v1.UndrainNodeResponse.node:type_name -> heddle.v1.Node
+	45, // 17: heddle.v1.ReserveRequest.resources:type_name -> heddle.v1.Resources
+	46, // 18: heddle.v1.ReserveResponse.reservations:type_name -> heddle.v1.Reservation
+	46, // 19: heddle.v1.ListReservationsResponse.reservations:type_name -> heddle.v1.Reservation
+	47, // 20: heddle.v1.ReloadConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	48, // 21: heddle.v1.GetConfigStatusResponse.status:type_name -> heddle.v1.ConfigStatus
+	49, // 22: heddle.v1.PlanConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
+	50, // 23: heddle.v1.PlanConfigResponse.plan:type_name -> heddle.v1.ConfigPlan
+	49, // 24: heddle.v1.ApplyConfigRequest.proposal:type_name -> heddle.v1.ConfigProposal
+	47, // 25: heddle.v1.ApplyConfigResponse.current:type_name -> heddle.v1.ConfigVersion
+	47, // 26: heddle.v1.ListConfigVersionsResponse.versions:type_name -> heddle.v1.ConfigVersion
+	47, // 27: heddle.v1.GetConfigResponse.version:type_name -> heddle.v1.ConfigVersion
+	0,  // 28: heddle.v1.AdminService.GetServerInfo:input_type -> heddle.v1.GetServerInfoRequest
+	2,  // 29: heddle.v1.AdminService.WatchLeadership:input_type -> heddle.v1.WatchLeadershipRequest
+	4,  // 30: heddle.v1.AdminService.ListQueues:input_type -> heddle.v1.ListQueuesRequest
+	6,  // 31: heddle.v1.AdminService.ListUsers:input_type -> heddle.v1.ListUsersRequest
+	51, // 32: heddle.v1.AdminService.ReportUsage:input_type -> heddle.v1.ReportUsageRequest
+	8,  // 33: heddle.v1.AdminService.ListNodes:input_type -> heddle.v1.ListNodesRequest
+	10, // 34: heddle.v1.AdminService.GetNode:input_type -> heddle.v1.GetNodeRequest
+	12, // 35: heddle.v1.AdminService.DrainNode:input_type -> heddle.v1.DrainNodeRequest
+	14, // 36: heddle.v1.AdminService.UndrainNode:input_type -> heddle.v1.UndrainNodeRequest
+	16, // 37: heddle.v1.AdminService.ForgetNode:input_type -> heddle.v1.ForgetNodeRequest
+	18, // 38: heddle.v1.AdminService.Reserve:input_type -> heddle.v1.ReserveRequest
+	20, // 39: heddle.v1.AdminService.ListReservations:input_type -> heddle.v1.ListReservationsRequest
+	22, // 40: heddle.v1.AdminService.Audit:input_type -> heddle.v1.AuditRequest
+	24, // 41: heddle.v1.AdminService.BackupState:input_type -> heddle.v1.BackupStateRequest
+	26, // 42: heddle.v1.AdminService.ReloadConfig:input_type -> heddle.v1.ReloadConfigRequest
+	28, // 43: heddle.v1.AdminService.GetConfigStatus:input_type -> heddle.v1.GetConfigStatusRequest
+	30, // 44: heddle.v1.AdminService.PlanConfig:input_type -> heddle.v1.PlanConfigRequest
+	32, // 45: heddle.v1.AdminService.ApplyConfig:input_type -> heddle.v1.ApplyConfigRequest
+	34, // 46: heddle.v1.AdminService.ListConfigVersions:input_type -> heddle.v1.ListConfigVersionsRequest
+	36, // 47: heddle.v1.AdminService.GetConfig:input_type -> heddle.v1.GetConfigRequest
+	1,  // 48: heddle.v1.AdminService.GetServerInfo:output_type -> heddle.v1.GetServerInfoResponse
+	3,  // 49: heddle.v1.AdminService.WatchLeadership:output_type -> heddle.v1.WatchLeadershipResponse
+	5,  // 50: heddle.v1.AdminService.ListQueues:output_type -> heddle.v1.ListQueuesResponse
+	7,  // 51: heddle.v1.AdminService.ListUsers:output_type -> heddle.v1.ListUsersResponse
+	52, // 52: heddle.v1.AdminService.ReportUsage:output_type -> heddle.v1.ReportUsageResponse
+	9,  // 53: heddle.v1.AdminService.ListNodes:output_type -> heddle.v1.ListNodesResponse
+	11, // 54: heddle.v1.AdminService.GetNode:output_type -> heddle.v1.GetNodeResponse
+	13, // 55: heddle.v1.AdminService.DrainNode:output_type -> heddle.v1.DrainNodeResponse
+	15, // 56: heddle.v1.AdminService.UndrainNode:output_type -> heddle.v1.UndrainNodeResponse
+	17, // 57: heddle.v1.AdminService.ForgetNode:output_type -> heddle.v1.ForgetNodeResponse
+	19, // 58: heddle.v1.AdminService.Reserve:output_type -> heddle.v1.ReserveResponse
+	21, // 59: heddle.v1.AdminService.ListReservations:output_type -> heddle.v1.ListReservationsResponse
+	23, // 60: heddle.v1.AdminService.Audit:output_type -> heddle.v1.AuditResponse
+	25, // 61: heddle.v1.AdminService.BackupState:output_type -> heddle.v1.BackupStateResponse
+	27, // 62: heddle.v1.AdminService.ReloadConfig:output_type -> heddle.v1.ReloadConfigResponse
+	29, // 63: heddle.v1.AdminService.GetConfigStatus:output_type -> heddle.v1.GetConfigStatusResponse
+	31, // 64: heddle.v1.AdminService.PlanConfig:output_type -> heddle.v1.PlanConfigResponse
+	33, // 65: heddle.v1.AdminService.ApplyConfig:output_type -> heddle.v1.ApplyConfigResponse
+	35, // 66: heddle.v1.AdminService.ListConfigVersions:output_type -> heddle.v1.ListConfigVersionsResponse
+	37, // 67: heddle.v1.AdminService.GetConfig:output_type -> heddle.v1.GetConfigResponse
+	48, // [48:68] is the sub-list for method output_type
+	28, // [28:48] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_admin_service_proto_init() }

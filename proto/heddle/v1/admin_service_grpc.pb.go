@@ -65,9 +65,9 @@ type AdminServiceClient interface {
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
 	// GetNode returns one node.
 	GetNode(ctx context.Context, in *GetNodeRequest, opts ...grpc.CallOption) (*GetNodeResponse, error)
-	// DrainNode stops new grants on a node.
+	// DrainNode stops new grants on a node, now or from a planned time. It replaces an earlier drain.
 	DrainNode(ctx context.Context, in *DrainNodeRequest, opts ...grpc.CallOption) (*DrainNodeResponse, error)
-	// UndrainNode lets a node take work again, and cancels the deadline of its drain.
+	// UndrainNode lets a node take work again, and calls off a planned drain.
 	UndrainNode(ctx context.Context, in *UndrainNodeRequest, opts ...grpc.CallOption) (*UndrainNodeResponse, error)
 	// ForgetNode removes a lost node, with its drain and its reservations. It takes an admin of root.
 	ForgetNode(ctx context.Context, in *ForgetNodeRequest, opts ...grpc.CallOption) (*ForgetNodeResponse, error)
@@ -358,9 +358,9 @@ type AdminServiceServer interface {
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
 	// GetNode returns one node.
 	GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error)
-	// DrainNode stops new grants on a node.
+	// DrainNode stops new grants on a node, now or from a planned time. It replaces an earlier drain.
 	DrainNode(context.Context, *DrainNodeRequest) (*DrainNodeResponse, error)
-	// UndrainNode lets a node take work again, and cancels the deadline of its drain.
+	// UndrainNode lets a node take work again, and calls off a planned drain.
 	UndrainNode(context.Context, *UndrainNodeRequest) (*UndrainNodeResponse, error)
 	// ForgetNode removes a lost node, with its drain and its reservations. It takes an admin of root.
 	ForgetNode(context.Context, *ForgetNodeRequest) (*ForgetNodeResponse, error)

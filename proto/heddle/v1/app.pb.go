@@ -121,6 +121,8 @@ const (
 	Reason_REASON_PREEMPTING Reason = 13
 	// The server has restarted, and waits for nodes to report what they run.
 	Reason_REASON_RECOVERING Reason = 14
+	// The nodes with room are those on which its tasks have failed.
+	Reason_REASON_AVOIDING_NODES Reason = 20
 )
 
 // Enum value maps for Reason.
@@ -141,6 +143,7 @@ var (
 		12: "REASON_NODES_UNAVAILABLE",
 		13: "REASON_PREEMPTING",
 		14: "REASON_RECOVERING",
+		20: "REASON_AVOIDING_NODES",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":        0,
@@ -158,6 +161,7 @@ var (
 		"REASON_NODES_UNAVAILABLE":  12,
 		"REASON_PREEMPTING":         13,
 		"REASON_RECOVERING":         14,
+		"REASON_AVOIDING_NODES":     20,
 	}
 )
 
@@ -204,6 +208,13 @@ const (
 	ClaimRule_CLAIM_RULE_MIN_SHARE ClaimRule = 4
 	// An app took from one of lower priority in its leaf.
 	ClaimRule_CLAIM_RULE_PRIORITY ClaimRule = 5
+	// A queue within its share, or such an app in a fair leaf, took from one that was over its
+	// entitlement, and ends under it.
+	ClaimRule_CLAIM_RULE_SHARE ClaimRule = 6
+	// Both sides were judged by their parts of the nodes that suit the claimant.
+	ClaimRule_CLAIM_RULE_NODE_SHARE ClaimRule = 7
+	// A claimant within its share displaced a task that could restart at once on another node.
+	ClaimRule_CLAIM_RULE_RELOCATION ClaimRule = 8
 )
 
 // Enum value maps for ClaimRule.
@@ -215,6 +226,9 @@ var (
 		3: "CLAIM_RULE_FAIR_SHARE",
 		4: "CLAIM_RULE_MIN_SHARE",
 		5: "CLAIM_RULE_PRIORITY",
+		6: "CLAIM_RULE_SHARE",
+		7: "CLAIM_RULE_NODE_SHARE",
+		8: "CLAIM_RULE_RELOCATION",
 	}
 	ClaimRule_value = map[string]int32{
 		"CLAIM_RULE_UNSPECIFIED": 0,
@@ -223,6 +237,9 @@ var (
 		"CLAIM_RULE_FAIR_SHARE":  3,
 		"CLAIM_RULE_MIN_SHARE":   4,
 		"CLAIM_RULE_PRIORITY":    5,
+		"CLAIM_RULE_SHARE":       6,
+		"CLAIM_RULE_NODE_SHARE":  7,
+		"CLAIM_RULE_RELOCATION":  8,
 	}
 )
 
@@ -302,9 +319,12 @@ type App struct {
 	Restarts []*Restart `protobuf:"bytes,22,rep,name=restarts,proto3" json:"restarts,omitempty"`
 	// What its job and its driver say of it, which everyone who may list apps can read. There may be
 	// 64, of 32 KiB in all. "url" is a page about the app, and "progress" a number from 0 to 1.
-	Annotations   map[string]string `protobuf:"bytes,30,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Annotations map[string]string `protobuf:"bytes,30,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// When its waiting work is expected to start. GetApp works it out for any app that it can, while
+	// lists and watches have only the starts that are planned already.
+	EstimatedStart *StartEstimate `protobuf:"bytes,36,opt,name=estimated_start,json=estimatedStart,proto3" json:"estimated_start,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *App) Reset() {
@@ -498,6 +518,78 @@ func (x *App) GetAnnotations() map[string]string {
 	return nil
 }
 
+func (x *App) GetEstimatedStart() *StartEstimate {
+	if x != nil {
+		return x.EstimatedStart
+	}
+	return nil
+}
+
+// StartEstimate says when waiting work is expected to start.
+type StartEstimate struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The time, on the server's clock.
+	Time *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	// Whether it follows from time limits: the work starts by then, unless other work overtakes it by
+	// right or nodes are lost. Otherwise the time is a guess.
+	Bound bool `protobuf:"varint,2,opt,name=bound,proto3" json:"bound,omitempty"`
+	// The app whose task must end last for the work to start, or empty.
+	WaitsForAppId string `protobuf:"bytes,3,opt,name=waits_for_app_id,json=waitsForAppId,proto3" json:"waits_for_app_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartEstimate) Reset() {
+	*x = StartEstimate{}
+	mi := &file_heddle_v1_app_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartEstimate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartEstimate) ProtoMessage() {}
+
+func (x *StartEstimate) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_app_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartEstimate.ProtoReflect.Descriptor instead.
+func (*StartEstimate) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *StartEstimate) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *StartEstimate) GetBound() bool {
+	if x != nil {
+		return x.Bound
+	}
+	return false
+}
+
+func (x *StartEstimate) GetWaitsForAppId() string {
+	if x != nil {
+		return x.WaitsForAppId
+	}
+	return ""
+}
+
 // Restart is the end of an attempt that was not its task's last.
 type Restart struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -521,7 +613,7 @@ type Restart struct {
 
 func (x *Restart) Reset() {
 	*x = Restart{}
-	mi := &file_heddle_v1_app_proto_msgTypes[1]
+	mi := &file_heddle_v1_app_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +625,7 @@ func (x *Restart) String() string {
 func (*Restart) ProtoMessage() {}
 
 func (x *Restart) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[1]
+	mi := &file_heddle_v1_app_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +638,7 @@ func (x *Restart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Restart.ProtoReflect.Descriptor instead.
 func (*Restart) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{1}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Restart) GetNumber() int64 {
@@ -619,7 +711,7 @@ type TaskCounts struct {
 
 func (x *TaskCounts) Reset() {
 	*x = TaskCounts{}
-	mi := &file_heddle_v1_app_proto_msgTypes[2]
+	mi := &file_heddle_v1_app_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +723,7 @@ func (x *TaskCounts) String() string {
 func (*TaskCounts) ProtoMessage() {}
 
 func (x *TaskCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[2]
+	mi := &file_heddle_v1_app_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +736,7 @@ func (x *TaskCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskCounts.ProtoReflect.Descriptor instead.
 func (*TaskCounts) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TaskCounts) GetPending() int64 {
@@ -713,7 +805,7 @@ type GroupStatus struct {
 
 func (x *GroupStatus) Reset() {
 	*x = GroupStatus{}
-	mi := &file_heddle_v1_app_proto_msgTypes[3]
+	mi := &file_heddle_v1_app_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +817,7 @@ func (x *GroupStatus) String() string {
 func (*GroupStatus) ProtoMessage() {}
 
 func (x *GroupStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[3]
+	mi := &file_heddle_v1_app_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +830,7 @@ func (x *GroupStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupStatus.ProtoReflect.Descriptor instead.
 func (*GroupStatus) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GroupStatus) GetName() string {
@@ -817,7 +909,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_heddle_v1_app_proto_msgTypes[4]
+	mi := &file_heddle_v1_app_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -829,7 +921,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[4]
+	mi := &file_heddle_v1_app_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -842,7 +934,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Receipt) GetContainerId() string {
@@ -930,7 +1022,7 @@ type Party struct {
 
 func (x *Party) Reset() {
 	*x = Party{}
-	mi := &file_heddle_v1_app_proto_msgTypes[5]
+	mi := &file_heddle_v1_app_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1034,7 @@ func (x *Party) String() string {
 func (*Party) ProtoMessage() {}
 
 func (x *Party) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_app_proto_msgTypes[5]
+	mi := &file_heddle_v1_app_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1047,7 @@ func (x *Party) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Party.ProtoReflect.Descriptor instead.
 func (*Party) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_app_proto_rawDescGZIP(), []int{5}
+	return file_heddle_v1_app_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Party) GetAppId() string {
@@ -1004,7 +1096,7 @@ var File_heddle_v1_app_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x19heddle/v1/resources.proto\"\x8e\b\n" +
+	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x19heddle/v1/resources.proto\"\xd1\b\n" +
 	"\x03App\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1031,14 +1123,19 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\breceipts\x18\x14 \x03(\v2\x12.heddle.v1.ReceiptR\breceipts\x12\x1b\n" +
 	"\texit_code\x18\x15 \x01(\x05R\bexitCode\x12.\n" +
 	"\brestarts\x18\x16 \x03(\v2\x12.heddle.v1.RestartR\brestarts\x12A\n" +
-	"\vannotations\x18\x1e \x03(\v2\x1f.heddle.v1.App.AnnotationsEntryR\vannotations\x1a8\n" +
+	"\vannotations\x18\x1e \x03(\v2\x1f.heddle.v1.App.AnnotationsEntryR\vannotations\x12A\n" +
+	"\x0festimated_start\x18$ \x01(\v2\x18.heddle.v1.StartEstimateR\x0eestimatedStart\x1a8\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdb\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"~\n" +
+	"\rStartEstimate\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
+	"\x05bound\x18\x02 \x01(\bR\x05bound\x12'\n" +
+	"\x10waits_for_app_id\x18\x03 \x01(\tR\rwaitsForAppId\"\xdb\x01\n" +
 	"\aRestart\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x14\n" +
@@ -1086,7 +1183,7 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x11APP_STATE_RUNNING\x10\x02\x12\x17\n" +
 	"\x13APP_STATE_SUCCEEDED\x10\x03\x12\x14\n" +
 	"\x10APP_STATE_FAILED\x10\x04\x12\x14\n" +
-	"\x10APP_STATE_KILLED\x10\x05*\xf0\x02\n" +
+	"\x10APP_STATE_KILLED\x10\x05*\x8b\x03\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11REASON_NEVER_FITS\x10\x01\x12\x12\n" +
@@ -1103,14 +1200,18 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\vREASON_HELD\x10\v\x12\x1c\n" +
 	"\x18REASON_NODES_UNAVAILABLE\x10\f\x12\x15\n" +
 	"\x11REASON_PREEMPTING\x10\r\x12\x15\n" +
-	"\x11REASON_RECOVERING\x10\x0e*\xab\x01\n" +
+	"\x11REASON_RECOVERING\x10\x0e\x12\x19\n" +
+	"\x15REASON_AVOIDING_NODES\x10\x14*\xf7\x01\n" +
 	"\tClaimRule\x12\x1a\n" +
 	"\x16CLAIM_RULE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16CLAIM_RULE_ENTITLEMENT\x10\x01\x12\x18\n" +
 	"\x14CLAIM_RULE_GUARANTEE\x10\x02\x12\x19\n" +
 	"\x15CLAIM_RULE_FAIR_SHARE\x10\x03\x12\x18\n" +
 	"\x14CLAIM_RULE_MIN_SHARE\x10\x04\x12\x17\n" +
-	"\x13CLAIM_RULE_PRIORITY\x10\x05B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\x13CLAIM_RULE_PRIORITY\x10\x05\x12\x14\n" +
+	"\x10CLAIM_RULE_SHARE\x10\x06\x12\x19\n" +
+	"\x15CLAIM_RULE_NODE_SHARE\x10\a\x12\x19\n" +
+	"\x15CLAIM_RULE_RELOCATION\x10\bB9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_app_proto_rawDescOnce sync.Once
@@ -1125,58 +1226,61 @@ func file_heddle_v1_app_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_app_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_heddle_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_heddle_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_heddle_v1_app_proto_goTypes = []any{
 	(AppState)(0),                 // 0: heddle.v1.AppState
 	(Reason)(0),                   // 1: heddle.v1.Reason
 	(ClaimRule)(0),                // 2: heddle.v1.ClaimRule
 	(*App)(nil),                   // 3: heddle.v1.App
-	(*Restart)(nil),               // 4: heddle.v1.Restart
-	(*TaskCounts)(nil),            // 5: heddle.v1.TaskCounts
-	(*GroupStatus)(nil),           // 6: heddle.v1.GroupStatus
-	(*Receipt)(nil),               // 7: heddle.v1.Receipt
-	(*Party)(nil),                 // 8: heddle.v1.Party
-	nil,                           // 9: heddle.v1.App.NodesEntry
-	nil,                           // 10: heddle.v1.App.AnnotationsEntry
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*Amounts)(nil),               // 12: heddle.v1.Amounts
-	(*Completion)(nil),            // 13: heddle.v1.Completion
-	(*MeasuredUse)(nil),           // 14: heddle.v1.MeasuredUse
+	(*StartEstimate)(nil),         // 4: heddle.v1.StartEstimate
+	(*Restart)(nil),               // 5: heddle.v1.Restart
+	(*TaskCounts)(nil),            // 6: heddle.v1.TaskCounts
+	(*GroupStatus)(nil),           // 7: heddle.v1.GroupStatus
+	(*Receipt)(nil),               // 8: heddle.v1.Receipt
+	(*Party)(nil),                 // 9: heddle.v1.Party
+	nil,                           // 10: heddle.v1.App.NodesEntry
+	nil,                           // 11: heddle.v1.App.AnnotationsEntry
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*Amounts)(nil),               // 13: heddle.v1.Amounts
+	(*Completion)(nil),            // 14: heddle.v1.Completion
+	(*MeasuredUse)(nil),           // 15: heddle.v1.MeasuredUse
 }
 var file_heddle_v1_app_proto_depIdxs = []int32{
 	0,  // 0: heddle.v1.App.state:type_name -> heddle.v1.AppState
 	1,  // 1: heddle.v1.App.reason:type_name -> heddle.v1.Reason
-	11, // 2: heddle.v1.App.submit_time:type_name -> google.protobuf.Timestamp
-	11, // 3: heddle.v1.App.start_time:type_name -> google.protobuf.Timestamp
-	11, // 4: heddle.v1.App.end_time:type_name -> google.protobuf.Timestamp
-	5,  // 5: heddle.v1.App.tasks:type_name -> heddle.v1.TaskCounts
-	12, // 6: heddle.v1.App.allocated:type_name -> heddle.v1.Amounts
-	12, // 7: heddle.v1.App.pending:type_name -> heddle.v1.Amounts
-	12, // 8: heddle.v1.App.marked:type_name -> heddle.v1.Amounts
-	9,  // 9: heddle.v1.App.nodes:type_name -> heddle.v1.App.NodesEntry
-	6,  // 10: heddle.v1.App.groups:type_name -> heddle.v1.GroupStatus
-	7,  // 11: heddle.v1.App.receipts:type_name -> heddle.v1.Receipt
-	4,  // 12: heddle.v1.App.restarts:type_name -> heddle.v1.Restart
-	10, // 13: heddle.v1.App.annotations:type_name -> heddle.v1.App.AnnotationsEntry
-	13, // 14: heddle.v1.Restart.end:type_name -> heddle.v1.Completion
-	11, // 15: heddle.v1.Restart.end_time:type_name -> google.protobuf.Timestamp
-	12, // 16: heddle.v1.GroupStatus.resources:type_name -> heddle.v1.Amounts
-	5,  // 17: heddle.v1.GroupStatus.tasks:type_name -> heddle.v1.TaskCounts
-	14, // 18: heddle.v1.GroupStatus.measured:type_name -> heddle.v1.MeasuredUse
-	2,  // 19: heddle.v1.Receipt.rule:type_name -> heddle.v1.ClaimRule
-	8,  // 20: heddle.v1.Receipt.victim:type_name -> heddle.v1.Party
-	8,  // 21: heddle.v1.Receipt.claimant:type_name -> heddle.v1.Party
-	12, // 22: heddle.v1.Receipt.resources:type_name -> heddle.v1.Amounts
-	11, // 23: heddle.v1.Receipt.mark_time:type_name -> google.protobuf.Timestamp
-	11, // 24: heddle.v1.Receipt.kill_time:type_name -> google.protobuf.Timestamp
-	12, // 25: heddle.v1.Receipt.lost_seconds:type_name -> heddle.v1.Amounts
-	12, // 26: heddle.v1.Party.held:type_name -> heddle.v1.Amounts
-	12, // 27: heddle.v1.Party.entitled:type_name -> heddle.v1.Amounts
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	12, // 2: heddle.v1.App.submit_time:type_name -> google.protobuf.Timestamp
+	12, // 3: heddle.v1.App.start_time:type_name -> google.protobuf.Timestamp
+	12, // 4: heddle.v1.App.end_time:type_name -> google.protobuf.Timestamp
+	6,  // 5: heddle.v1.App.tasks:type_name -> heddle.v1.TaskCounts
+	13, // 6: heddle.v1.App.allocated:type_name -> heddle.v1.Amounts
+	13, // 7: heddle.v1.App.pending:type_name -> heddle.v1.Amounts
+	13, // 8: heddle.v1.App.marked:type_name -> heddle.v1.Amounts
+	10, // 9: heddle.v1.App.nodes:type_name -> heddle.v1.App.NodesEntry
+	7,  // 10: heddle.v1.App.groups:type_name -> heddle.v1.GroupStatus
+	8,  // 11: heddle.v1.App.receipts:type_name -> heddle.v1.Receipt
+	5,  // 12: heddle.v1.App.restarts:type_name -> heddle.v1.Restart
+	11, // 13: heddle.v1.App.annotations:type_name -> heddle.v1.App.AnnotationsEntry
+	4,  // 14: heddle.v1.App.estimated_start:type_name -> heddle.v1.StartEstimate
+	12, // 15: heddle.v1.StartEstimate.time:type_name -> google.protobuf.Timestamp
+	14, // 16: heddle.v1.Restart.end:type_name -> heddle.v1.Completion
+	12, // 17: heddle.v1.Restart.end_time:type_name -> google.protobuf.Timestamp
+	13, // 18: heddle.v1.GroupStatus.resources:type_name -> heddle.v1.Amounts
+	6,  // 19: heddle.v1.GroupStatus.tasks:type_name -> heddle.v1.TaskCounts
+	15, // 20: heddle.v1.GroupStatus.measured:type_name -> heddle.v1.MeasuredUse
+	2,  // 21: heddle.v1.Receipt.rule:type_name -> heddle.v1.ClaimRule
+	9,  // 22: heddle.v1.Receipt.victim:type_name -> heddle.v1.Party
+	9,  // 23: heddle.v1.Receipt.claimant:type_name -> heddle.v1.Party
+	13, // 24: heddle.v1.Receipt.resources:type_name -> heddle.v1.Amounts
+	12, // 25: heddle.v1.Receipt.mark_time:type_name -> google.protobuf.Timestamp
+	12, // 26: heddle.v1.Receipt.kill_time:type_name -> google.protobuf.Timestamp
+	13, // 27: heddle.v1.Receipt.lost_seconds:type_name -> heddle.v1.Amounts
+	13, // 28: heddle.v1.Party.held:type_name -> heddle.v1.Amounts
+	13, // 29: heddle.v1.Party.entitled:type_name -> heddle.v1.Amounts
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_app_proto_init() }
@@ -1192,7 +1296,7 @@ func file_heddle_v1_app_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_app_proto_rawDesc), len(file_heddle_v1_app_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1032,12 +1032,12 @@ func (x *MasterAttempt) GetEnd() *Completion {
 	return nil
 }
 
-// NodeDrain says that an operator wants a node emptied.
+// NodeDrain says that an operator wants a node emptied, now or by a planned time.
 type NodeDrain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The node.
 	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
-	// False once it has been undrained.
+	// True for a planned drain too, from when it is planned. False once it has been undrained.
 	Draining bool `protobuf:"varint,2,opt,name=draining,proto3" json:"draining,omitempty"`
 	// When its containers will be killed, on the server's clock, if ever.
 	KillTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=kill_time,json=killTime,proto3" json:"kill_time,omitempty"`

@@ -46,21 +46,24 @@ const (
 	NodeVerdict_NODE_VERDICT_NOT_PREFERRED NodeVerdict = 8
 	// It could take the task.
 	NodeVerdict_NODE_VERDICT_SUITS NodeVerdict = 9
+	// The app's tasks have failed on it.
+	NodeVerdict_NODE_VERDICT_AVOIDED NodeVerdict = 10
 )
 
 // Enum value maps for NodeVerdict.
 var (
 	NodeVerdict_name = map[int32]string{
-		0: "NODE_VERDICT_UNSPECIFIED",
-		1: "NODE_VERDICT_WRONG_WORKLOAD",
-		2: "NODE_VERDICT_WRONG_LABELS",
-		3: "NODE_VERDICT_TOO_SMALL",
-		4: "NODE_VERDICT_UNAVAILABLE",
-		5: "NODE_VERDICT_TOO_FULL",
-		6: "NODE_VERDICT_RESERVED",
-		7: "NODE_VERDICT_HELD",
-		8: "NODE_VERDICT_NOT_PREFERRED",
-		9: "NODE_VERDICT_SUITS",
+		0:  "NODE_VERDICT_UNSPECIFIED",
+		1:  "NODE_VERDICT_WRONG_WORKLOAD",
+		2:  "NODE_VERDICT_WRONG_LABELS",
+		3:  "NODE_VERDICT_TOO_SMALL",
+		4:  "NODE_VERDICT_UNAVAILABLE",
+		5:  "NODE_VERDICT_TOO_FULL",
+		6:  "NODE_VERDICT_RESERVED",
+		7:  "NODE_VERDICT_HELD",
+		8:  "NODE_VERDICT_NOT_PREFERRED",
+		9:  "NODE_VERDICT_SUITS",
+		10: "NODE_VERDICT_AVOIDED",
 	}
 	NodeVerdict_value = map[string]int32{
 		"NODE_VERDICT_UNSPECIFIED":    0,
@@ -73,6 +76,7 @@ var (
 		"NODE_VERDICT_HELD":           7,
 		"NODE_VERDICT_NOT_PREFERRED":  8,
 		"NODE_VERDICT_SUITS":          9,
+		"NODE_VERDICT_AVOIDED":        10,
 	}
 )
 
@@ -131,9 +135,11 @@ type Explanation struct {
 	// Taken together, the smallest change that would let the work start.
 	Remedies []*Remedy `protobuf:"bytes,12,rep,name=remedies,proto3" json:"remedies,omitempty"`
 	// In a dry run, the warnings that the submission would draw.
-	Warnings      []string `protobuf:"bytes,13,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Warnings []string `protobuf:"bytes,13,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// When the work is expected to start. Left out if nothing that is expected to end would let it.
+	EstimatedStart *StartEstimate `protobuf:"bytes,14,opt,name=estimated_start,json=estimatedStart,proto3" json:"estimated_start,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Explanation) Reset() {
@@ -253,6 +259,13 @@ func (x *Explanation) GetRemedies() []*Remedy {
 func (x *Explanation) GetWarnings() []string {
 	if x != nil {
 		return x.Warnings
+	}
+	return nil
+}
+
+func (x *Explanation) GetEstimatedStart() *StartEstimate {
+	if x != nil {
+		return x.EstimatedStart
 	}
 	return nil
 }
@@ -589,7 +602,7 @@ var File_heddle_v1_explanation_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_explanation_proto_rawDesc = "" +
 	"\n" +
-	"\x1bheddle/v1/explanation.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x13heddle/v1/app.proto\x1a\x19heddle/v1/resources.proto\"\xda\x03\n" +
+	"\x1bheddle/v1/explanation.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x13heddle/v1/app.proto\x1a\x19heddle/v1/resources.proto\"\x9d\x04\n" +
 	"\vExplanation\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12)\n" +
@@ -605,7 +618,8 @@ const file_heddle_v1_explanation_proto_rawDesc = "" +
 	"\vahead_count\x18\v \x01(\x03R\n" +
 	"aheadCount\x12-\n" +
 	"\bremedies\x18\f \x03(\v2\x11.heddle.v1.RemedyR\bremedies\x12\x1a\n" +
-	"\bwarnings\x18\r \x03(\tR\bwarnings\"\xa9\x01\n" +
+	"\bwarnings\x18\r \x03(\tR\bwarnings\x12A\n" +
+	"\x0festimated_start\x18\x0e \x01(\v2\x18.heddle.v1.StartEstimateR\x0eestimatedStart\"\xa9\x01\n" +
 	"\x05Limit\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x18\n" +
@@ -629,7 +643,7 @@ const file_heddle_v1_explanation_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x18\n" +
 	"\asetting\x18\x03 \x01(\tR\asetting\x12\x14\n" +
-	"\x05value\x18\x04 \x01(\tR\x05value*\xaa\x02\n" +
+	"\x05value\x18\x04 \x01(\tR\x05value*\xc4\x02\n" +
 	"\vNodeVerdict\x12\x1c\n" +
 	"\x18NODE_VERDICT_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bNODE_VERDICT_WRONG_WORKLOAD\x10\x01\x12\x1d\n" +
@@ -640,7 +654,9 @@ const file_heddle_v1_explanation_proto_rawDesc = "" +
 	"\x15NODE_VERDICT_RESERVED\x10\x06\x12\x15\n" +
 	"\x11NODE_VERDICT_HELD\x10\a\x12\x1e\n" +
 	"\x1aNODE_VERDICT_NOT_PREFERRED\x10\b\x12\x16\n" +
-	"\x12NODE_VERDICT_SUITS\x10\tB9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\x12NODE_VERDICT_SUITS\x10\t\x12\x18\n" +
+	"\x14NODE_VERDICT_AVOIDED\x10\n" +
+	"B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_explanation_proto_rawDescOnce sync.Once
@@ -666,6 +682,7 @@ var file_heddle_v1_explanation_proto_goTypes = []any{
 	(Reason)(0),                 // 6: heddle.v1.Reason
 	(*Resources)(nil),           // 7: heddle.v1.Resources
 	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
+	(*StartEstimate)(nil),       // 9: heddle.v1.StartEstimate
 }
 var file_heddle_v1_explanation_proto_depIdxs = []int32{
 	6, // 0: heddle.v1.Explanation.reason:type_name -> heddle.v1.Reason
@@ -675,12 +692,13 @@ var file_heddle_v1_explanation_proto_depIdxs = []int32{
 	3, // 4: heddle.v1.Explanation.nodes:type_name -> heddle.v1.NodeCount
 	4, // 5: heddle.v1.Explanation.ahead:type_name -> heddle.v1.Rival
 	5, // 6: heddle.v1.Explanation.remedies:type_name -> heddle.v1.Remedy
-	0, // 7: heddle.v1.NodeCount.verdict:type_name -> heddle.v1.NodeVerdict
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	9, // 7: heddle.v1.Explanation.estimated_start:type_name -> heddle.v1.StartEstimate
+	0, // 8: heddle.v1.NodeCount.verdict:type_name -> heddle.v1.NodeVerdict
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_explanation_proto_init() }

@@ -257,7 +257,13 @@ type Node struct {
 	// Its reserved parts.
 	Reservations []*Reservation `protobuf:"bytes,7,rep,name=reservations,proto3" json:"reservations,omitempty"`
 	// When it was given up, if it is lost.
-	LostTime      *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=lost_time,json=lostTime,proto3" json:"lost_time,omitempty"`
+	LostTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=lost_time,json=lostTime,proto3" json:"lost_time,omitempty"`
+	// When a drain kills what still runs on it. If it is not draining yet, the drain is planned.
+	DrainTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=drain_time,json=drainTime,proto3" json:"drain_time,omitempty"`
+	// Why it is drained, or is to be, in the operator's words.
+	DrainReason string `protobuf:"bytes,10,opt,name=drain_reason,json=drainReason,proto3" json:"drain_reason,omitempty"`
+	// How many apps have stopped using it, because their tasks keep failing there.
+	AvoidedBy     int64 `protobuf:"varint,11,opt,name=avoided_by,json=avoidedBy,proto3" json:"avoided_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -348,6 +354,27 @@ func (x *Node) GetLostTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Node) GetDrainTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DrainTime
+	}
+	return nil
+}
+
+func (x *Node) GetDrainReason() string {
+	if x != nil {
+		return x.DrainReason
+	}
+	return ""
+}
+
+func (x *Node) GetAvoidedBy() int64 {
+	if x != nil {
+		return x.AvoidedBy
+	}
+	return 0
+}
+
 // Reservation is a slice of a node that is set aside.
 type Reservation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -435,7 +462,7 @@ const file_heddle_v1_node_proto_rawDesc = "" +
 	"\venforcement\x18\x12 \x01(\x0e2\x16.heddle.v1.EnforcementR\venforcement\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe2\x03\n" +
 	"\x04Node\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04spec\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.heddle.v1.NodeStateR\x05state\x12\x18\n" +
@@ -446,7 +473,13 @@ const file_heddle_v1_node_proto_rawDesc = "" +
 	"containers\x12%\n" +
 	"\x0fheld_for_app_id\x18\x06 \x01(\tR\fheldForAppId\x12:\n" +
 	"\freservations\x18\a \x03(\v2\x16.heddle.v1.ReservationR\freservations\x127\n" +
-	"\tlost_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\blostTime\"\x8d\x01\n" +
+	"\tlost_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\blostTime\x129\n" +
+	"\n" +
+	"drain_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tdrainTime\x12!\n" +
+	"\fdrain_reason\x18\n" +
+	" \x01(\tR\vdrainReason\x12\x1d\n" +
+	"\n" +
+	"avoided_by\x18\v \x01(\x03R\tavoidedBy\"\x8d\x01\n" +
 	"\vReservation\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
 	"\x06owners\x18\x02 \x03(\tR\x06owners\x12(\n" +
@@ -501,13 +534,14 @@ var file_heddle_v1_node_proto_depIdxs = []int32{
 	6,  // 6: heddle.v1.Node.allocated:type_name -> heddle.v1.Resources
 	4,  // 7: heddle.v1.Node.reservations:type_name -> heddle.v1.Reservation
 	8,  // 8: heddle.v1.Node.lost_time:type_name -> google.protobuf.Timestamp
-	6,  // 9: heddle.v1.Reservation.size:type_name -> heddle.v1.Resources
-	6,  // 10: heddle.v1.Reservation.idle:type_name -> heddle.v1.Resources
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 9: heddle.v1.Node.drain_time:type_name -> google.protobuf.Timestamp
+	6,  // 10: heddle.v1.Reservation.size:type_name -> heddle.v1.Resources
+	6,  // 11: heddle.v1.Reservation.idle:type_name -> heddle.v1.Resources
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_proto_init() }

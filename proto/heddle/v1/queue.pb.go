@@ -654,7 +654,9 @@ type Cluster struct {
 	// Its nodes, by state.
 	Nodes []*NodeStateCount `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// Where the cluster cannot cover what the queue file promises.
-	Warnings      []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// How many nodes some app has stopped using, because its tasks keep failing there.
+	AvoidedNodes  int64 `protobuf:"varint,5,opt,name=avoided_nodes,json=avoidedNodes,proto3" json:"avoided_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -715,6 +717,13 @@ func (x *Cluster) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Cluster) GetAvoidedNodes() int64 {
+	if x != nil {
+		return x.AvoidedNodes
+	}
+	return 0
 }
 
 // NodeStateCount is the number of nodes in one state.
@@ -826,12 +835,13 @@ const file_heddle_v1_queue_proto_rawDesc = "" +
 	"\tUserUsage\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12&\n" +
-	"\x05usage\x18\x03 \x01(\v2\x10.heddle.v1.UsageR\x05usage\"\xb6\x01\n" +
+	"\x05usage\x18\x03 \x01(\v2\x10.heddle.v1.UsageR\x05usage\"\xdb\x01\n" +
 	"\aCluster\x127\n" +
 	"\tread_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\breadTime\x12%\n" +
 	"\x0eresource_kinds\x18\x02 \x03(\tR\rresourceKinds\x12/\n" +
 	"\x05nodes\x18\x03 \x03(\v2\x19.heddle.v1.NodeStateCountR\x05nodes\x12\x1a\n" +
-	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"R\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\x12#\n" +
+	"\ravoided_nodes\x18\x05 \x01(\x03R\favoidedNodes\"R\n" +
 	"\x0eNodeStateCount\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.heddle.v1.NodeStateR\x05state\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count*W\n" +

@@ -95,7 +95,7 @@ type Node struct {
 	Present bool `protobuf:"varint,2,opt,name=present,proto3" json:"present,omitempty"`
 	// Whether an operator drained it.
 	Draining bool `protobuf:"varint,3,opt,name=draining,proto3" json:"draining,omitempty"`
-	// When what still runs there is killed.
+	// When what still runs there is killed. Unless it is draining, the drain is planned for then.
 	DrainTime int64 `protobuf:"varint,4,opt,name=drain_time,json=drainTime,proto3" json:"drain_time,omitempty"`
 	// Its reserved parts.
 	Slices []*Slice `protobuf:"bytes,5,rep,name=slices,proto3" json:"slices,omitempty"`
@@ -109,6 +109,8 @@ type Node struct {
 	Stopping []*Stopping `protobuf:"bytes,9,rep,name=stopping,proto3" json:"stopping,omitempty"`
 	// Since when its containers have added no resource-seconds, until it reports after a restart.
 	UncountedTime int64 `protobuf:"varint,16,opt,name=uncounted_time,json=uncountedTime,proto3" json:"uncounted_time,omitempty"`
+	// Why it is drained, or is to be.
+	DrainReason   string `protobuf:"bytes,10,opt,name=drain_reason,json=drainReason,proto3" json:"drain_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +213,13 @@ func (x *Node) GetUncountedTime() int64 {
 		return x.UncountedTime
 	}
 	return 0
+}
+
+func (x *Node) GetDrainReason() string {
+	if x != nil {
+		return x.DrainReason
+	}
+	return ""
 }
 
 // Stopping is a container whose end its node has yet to report.
@@ -1421,7 +1430,9 @@ type Queue struct {
 	// Its preemption.threshold.
 	Threshold float64 `protobuf:"fixed64,23,opt,name=threshold,proto3" json:"threshold,omitempty"`
 	// Its preemption.minRuntime, in nanoseconds.
-	MinRuntime    int64 `protobuf:"varint,24,opt,name=min_runtime,json=minRuntime,proto3" json:"min_runtime,omitempty"`
+	MinRuntime int64 `protobuf:"varint,24,opt,name=min_runtime,json=minRuntime,proto3" json:"min_runtime,omitempty"`
+	// Its order. Empty is oldest.
+	Order         string `protobuf:"bytes,25,opt,name=order,proto3" json:"order,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1624,6 +1635,13 @@ func (x *Queue) GetMinRuntime() int64 {
 	return 0
 }
 
+func (x *Queue) GetOrder() string {
+	if x != nil {
+		return x.Order
+	}
+	return ""
+}
+
 var File_heddle_stored_v1_state_proto protoreflect.FileDescriptor
 
 const file_heddle_stored_v1_state_proto_rawDesc = "" +
@@ -1632,7 +1650,7 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\aCluster\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x19\n" +
 	"\blast_app\x18\x02 \x01(\x04R\alastApp\x12%\n" +
-	"\x0elast_container\x18\x03 \x01(\x04R\rlastContainer\"\xf7\x02\n" +
+	"\x0elast_container\x18\x03 \x01(\x04R\rlastContainer\"\x9a\x03\n" +
 	"\x04Node\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04spec\x12\x18\n" +
 	"\apresent\x18\x02 \x01(\bR\apresent\x12\x1a\n" +
@@ -1644,7 +1662,9 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\fdirectory_id\x18\a \x01(\tR\vdirectoryId\x12!\n" +
 	"\flease_expiry\x18\b \x01(\x03R\vleaseExpiry\x126\n" +
 	"\bstopping\x18\t \x03(\v2\x1a.heddle.stored.v1.StoppingR\bstopping\x12%\n" +
-	"\x0euncounted_time\x18\x10 \x01(\x03R\runcountedTime\"g\n" +
+	"\x0euncounted_time\x18\x10 \x01(\x03R\runcountedTime\x12!\n" +
+	"\fdrain_reason\x18\n" +
+	" \x01(\tR\vdrainReason\"g\n" +
 	"\bStopping\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x10\n" +
 	"\x03app\x18\x02 \x01(\x04R\x03app\x12\x10\n" +
@@ -1744,7 +1764,7 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\battempts\x18\x04 \x01(\fR\battempts\x12)\n" +
 	"\x10dropped_attempts\x18\x05 \x01(\x03R\x0fdroppedAttempts\x12\x10\n" +
 	"\x03job\x18\f \x01(\fR\x03job\x12\"\n" +
-	"\funsuccessful\x18\r \x03(\tR\funsuccessful\"\x89\v\n" +
+	"\funsuccessful\x18\r \x03(\tR\funsuccessful\"\x9f\v\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04leaf\x18\x01 \x01(\bR\x04leaf\x12!\n" +
 	"\fauto_created\x18\x02 \x01(\bR\vautoCreated\x12\x16\n" +
@@ -1775,7 +1795,8 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\rpreempt_after\x18\x16 \x01(\x03R\fpreemptAfter\x12\x1c\n" +
 	"\tthreshold\x18\x17 \x01(\x01R\tthreshold\x12\x1f\n" +
 	"\vmin_runtime\x18\x18 \x01(\x03R\n" +
-	"minRuntime\x1a>\n" +
+	"minRuntime\x12\x14\n" +
+	"\x05order\x18\x19 \x01(\tR\x05order\x1a>\n" +
 	"\x10MaxPercentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a=\n" +
