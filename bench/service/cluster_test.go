@@ -3,6 +3,7 @@
 package service
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,6 +36,8 @@ const (
 type setup struct {
 	tls, etcd, unscraped bool
 	flags                []string
+	// queueFile, if set, takes the place of the tree of scale.queues leaves.
+	queueFile string
 }
 
 // cluster is a server, and a cluster admin's connection to it.
@@ -58,7 +61,7 @@ func startCluster(tb testing.TB, s scale, with setup) *cluster {
 	var keys string
 	keys, c.leaves = queueTree("root", s.queues)
 	queueFile, stateDir := filepath.Join(dir, "queues.yaml"), filepath.Join(dir, "state")
-	must(tb, os.WriteFile(queueFile, []byte("root: {"+keys+"}\n"), 0o600))
+	must(tb, os.WriteFile(queueFile, []byte(cmp.Or(with.queueFile, "root: {"+keys+"}\n")), 0o600))
 	c.arguments = append([]string{"server", "--config", queueFile, "--state-dir", stateDir, "--http", "127.0.0.1:0"}, with.flags...)
 	if with.tls {
 		c.dial.Credentials = stateDir

@@ -27,6 +27,10 @@ type scale struct {
 	shortTask, largeTask, largeExpiry       time.Duration
 	scrapeEvery, rapidScrapeEvery           time.Duration
 
+	// shrink divides the sizes in Neighbours.
+	shrink          int
+	neighbourWindow time.Duration
+
 	// profiles is the folder for the server's profiles, if they are wanted.
 	profiles string
 }
@@ -55,6 +59,8 @@ func TestMain(m *testing.M) {
 	flag.DurationVar(&flagged.largeWindow, "large-window", 5*time.Minute, "how long Large is measured")
 	flag.DurationVar(&flagged.largeTask, "large-task", 2*time.Minute, "a task in Large runs for 0.5 to 1.5 times this")
 	flag.DurationVar(&flagged.largeExpiry, "large-expiry", 20*time.Second, "the server's --node-expiry in Large")
+	flag.IntVar(&flagged.shrink, "shrink", 1, "divide the sizes in Neighbours by this")
+	flag.DurationVar(&flagged.neighbourWindow, "neighbour-window", 20*time.Second, "the least time for which the probe runs in Neighbours")
 	flag.StringVar(&flagged.profiles, "profiles", "", "save the server's CPU and heap profiles in this `folder`, which slows it a little")
 	flag.StringVar(&heddlePath, "heddle", "", "the absolute `path` of the program to measure (default: build it)")
 	flag.Parse()
@@ -111,12 +117,16 @@ var measures = []struct {
 func BenchmarkService(b *testing.B) {
 	for _, m := range measures {
 		b.Run(m.name, func(b *testing.B) {
-			for unit, value := range m.run(b, flagged) {
-				b.ReportMetric(value, unit)
-			}
-			b.ReportMetric(0, "ns/op")
+			report(b, m.run)
 		})
 	}
+}
+
+func report(b *testing.B, run measure) {
+	for unit, value := range run(b, flagged) {
+		b.ReportMetric(value, unit)
+	}
+	b.ReportMetric(0, "ns/op")
 }
 
 func TestEveryMeasureAtATinyScale(t *testing.T) {

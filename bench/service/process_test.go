@@ -101,6 +101,15 @@ func (p *process) stat() procfs.ProcStat {
 	return stat
 }
 
+func (p *process) threads() (ids []int) {
+	threads, err := procfs.AllThreads(p.cmd.Process.Pid)
+	must(p.tb, err)
+	for _, thread := range threads {
+		ids = append(ids, thread.PID)
+	}
+	return ids
+}
+
 // cpu returns the seconds used so far, in user and system mode, to a hundredth.
 func (p *process) cpu() float64 { return p.stat().CPUTime() }
 
