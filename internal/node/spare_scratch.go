@@ -1,8 +1,6 @@
 package node
 
 import (
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"sync"
@@ -27,26 +25,35 @@ type freshScratch struct {
 	made fs.FileInfo
 }
 
+func (f freshScratch) looksUntouched() bool {
+	now, err := os.Lstat(f.workdir())
+	return err == nil && os.SameFile(now, f.made) && now.Mode() == f.made.Mode() && changeTime(now).Equal(changeTime(f.made))
+}
+
 // isUntouched goes by more than the time, which is coarse.
 func (f freshScratch) isUntouched() bool {
-	dir, err := os.Open(f.workdir())
+	if !f.looksUntouched() {
+		return false
+	}
+	fd, err := syscall.Open(f.workdir(), syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
-	defer dir.Close()
-	now, err := dir.Stat()
-	if err != nil || !os.SameFile(now, f.made) || now.Mode() != f.made.Mode() || !changeTime(now).Equal(changeTime(f.made)) {
+	defer syscall.Close(fd)
+	var entries [512]byte // It holds ".", ".." and the longest name.
+	size, err := syscall.ReadDirent(fd, entries[:])
+	if err != nil {
 		return false
 	}
-	_, err = dir.Readdirnames(1)
-	return errors.Is(err, io.EOF)
+	_, count, _ := syscall.ParseDirent(entries[:size], 1, nil)
+	return count == 0
 }
 
 // create makes a scratch with no credential, from a spare if there is one.
 func (s *spareScratch) create(name scratch, uid int, owner *supervisor.Account) (freshScratch, error) {
 	for spare, ok := s.take(uid); ok; spare, ok = s.take(uid) {
 		if spare.exists() && syscall.Rename(string(spare.scratch), string(name)) == nil {
-			if renamed := (freshScratch{name, spare.made}); renamed.isUntouched() {
+			if renamed := (freshScratch{name, spare.made}); renamed.looksUntouched() {
 				return renamed, nil
 			}
 			_ = os.Rename(string(name), string(spare.scratch)) // Its last task's record says when to remove it.

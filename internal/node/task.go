@@ -63,6 +63,8 @@ type task struct {
 	fresh freshScratch
 	// isSilent is set if this agent started it, and it has written nothing.
 	isSilent bool
+	// isStartUntold is set if its start is to go in one heartbeat with its end.
+	isStartUntold bool
 
 	mu sync.Mutex
 	// withdraw is set until there is a link, and early holds the orders that come meanwhile.
@@ -186,7 +188,7 @@ func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*superviso
 	} else if !filepath.IsAbs(workdir) {
 		workdir = filepath.Join(cmp.Or(as.home, "/"), workdir)
 	}
-	t.Marker, t.Workdir = supervisor.NewMarker(t.Account), workdir
+	t.Marker, t.Workdir = a.starter.NewMarker(t.Account), workdir
 	t.Marker.Cgroup = t.chooseCgroup()
 	t.container.SetWorkdir(workdir)
 	if err := t.save(); err != nil {
@@ -221,9 +223,8 @@ func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*superviso
 	}, nil
 }
 
-func (t *task) save() error {
-	return cmp.Or(os.MkdirAll(string(t.dir), 0o700), t.dir.Store(recordFile, &t.record, false))
-}
+// save comes before the task can start, so a record that it leaves damaged is of one that never did.
+func (t *task) save() error { return t.dir.Create(recordFile, &t.record) }
 
 // follow reports on a supervised task until it ends or the agent stops.
 func (t *task) follow() {
@@ -266,7 +267,10 @@ func (t *task) follow() {
 // report passes on what is new since an earlier state.
 func (t *task) report(told *supervisor.State, news *supervisor.News) {
 	if news.Started && !told.Started {
-		t.container.Started()
+		t.isStartUntold = news.Exit != nil
+		if !t.isStartUntold {
+			t.container.Started()
+		}
 		t.agent.tasks.update(t, func(p *progress) { p.started = true })
 	}
 	if news.Signalled && !told.Signalled {
@@ -316,6 +320,9 @@ func (t *task) end(exit *supervisor.Exit) {
 		message = "its command could not be started, and its logs say why"
 	}
 	t.noteUsage(exit.Usage)
+	if t.isStartUntold {
+		t.container.Started()
+	}
 	t.container.Ended(model.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: message})
 }
 

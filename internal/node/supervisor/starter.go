@@ -22,7 +22,8 @@ const (
 // Starter hands an agent's tasks to its supervisor, and starts another if that one ends. It is safe
 // for concurrent use.
 type Starter struct {
-	dir Dir
+	dir  Dir
+	boot string
 
 	mu sync.Mutex
 	// socket is the path of the supervisor's. To close lifeline tells it that no more tasks will come.
@@ -39,7 +40,7 @@ func NewStarter(dir Dir) *Starter {
 			_ = os.Remove(dir.Path(entry.Name()))
 		}
 	}
-	s := &Starter{dir: dir}
+	s := &Starter{dir: dir, boot: bootID()}
 	_, _ = s.socketOtherThan("") // The first task tries again, and is told why not.
 	return s
 }

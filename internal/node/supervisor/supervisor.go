@@ -145,8 +145,8 @@ type Marker struct {
 type tag uint64
 
 // NewMarker returns one that is like no other. The account is nil for the agent's own.
-func NewMarker(account *Account) Marker {
-	m := Marker{Boot: bootID(), Tag: newTag(), UID: os.Getuid()}
+func (s *Starter) NewMarker(account *Account) Marker {
+	m := Marker{Boot: s.boot, Tag: newTag(), UID: os.Getuid()}
 	if account != nil {
 		m.UID = account.UID
 	}
@@ -255,14 +255,39 @@ func (d Dir) Store(name string, value any, durable bool) error {
 		return atomicfile.Write(d.Path(name), data, 0o600)
 	}
 	draft := d.Path("." + name + "." + strconv.FormatUint(rand.Uint64(), 36))
-	err = os.WriteFile(draft, data, 0o600)
+	err = writeFile(draft, data)
 	if err == nil {
-		err = os.Rename(draft, d.Path(name))
+		err = os.NewSyscallError("rename", syscall.Rename(draft, d.Path(name)))
 	}
 	if err != nil {
 		_ = os.Remove(draft) // It may never have been made.
 	}
 	return err
+}
+
+// Create makes the directory, with a JSON file that a crash may leave damaged.
+func (d Dir) Create(name string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if os.Mkdir(string(d), 0o700) != nil { // It may exist, or the one above it may have been deleted.
+		if err := os.MkdirAll(string(d), 0o700); err != nil {
+			return err
+		}
+	}
+	return writeFile(d.Path(name), data)
+}
+
+// writeFile takes half the system calls of os.WriteFile, which offers each file to the poller.
+func writeFile(path string, data []byte) error {
+	fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_TRUNC|syscall.O_CLOEXEC, 0o600)
+	if err != nil {
+		return &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	file := os.NewFile(uintptr(fd), path)
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
 }
 
 // syncState makes the stored state outlast a loss of power.

@@ -59,7 +59,7 @@ func begin(t *testing.T, spec *Spec) *running {
 
 func beginUnder(t *testing.T, starter *Starter, spec *Spec) *running {
 	t.Helper()
-	spec.Marker = NewMarker(spec.Account)
+	spec.Marker = starter.NewMarker(spec.Account)
 	if spec.Workdir == "" {
 		spec.Workdir = t.TempDir()
 	}
