@@ -150,6 +150,8 @@ const (
 	delayPerLength = 3
 	// mostDelayForLength bounds that, and so for how long later apps can go on passing it.
 	mostDelayForLength = 48 * time.Hour
+	// idBits is the low part of such an age, which breaks ties within a second.
+	idBits = 15
 )
 
 // shortestFirstAge returns an app's age for order: shortest: that of an app that came later by as much
@@ -164,7 +166,11 @@ func (qt *queueTree) shortestFirstAge(a *app) uint64 {
 		size, _ := vec.Dominant(new(times(&k.size, k.total))[:], &qt.cluster.total, 1)
 		delay = max(delay, delayPerLength*float64(length)*(1+min(size, 1)))
 	}
-	const idBits = 15 // They break ties within a second.
 	due := a.submitted.Add(time.Duration(min(delay, float64(mostDelayForLength))))
 	return uint64(due/model.Time(time.Second))<<idBits | uint64(a.id)%(1<<idBits)
+}
+
+// mayBePassed reports whether a shorter app that came now would go before this one.
+func (e *env) mayBePassed(a *app) bool {
+	return a.leaf.Spec.Order == config.Shortest && a.shortestFirstAge>>idBits >= uint64(e.now/model.Time(time.Second))
 }

@@ -21,6 +21,7 @@ type explainer struct {
 	marks    *markSet
 	placer   *placer
 	apps     *appSet
+	holds    *holdPlanner
 }
 
 // listedRivals is how many of the apps ahead an explanation names.

@@ -33,7 +33,7 @@ func (ex *explainer) plannedStart(k *ask) *model.StartEstimate {
 		}
 		return start
 	case k.isHolder && k.hold.start >= ex.now:
-		return &model.StartEstimate{At: k.hold.start, Bound: k.hold.firm, WaitsFor: k.hold.waitsFor}
+		return &model.StartEstimate{At: k.hold.start, Bound: k.hold.firm && !ex.mayBePassed(k.app), WaitsFor: k.hold.waitsFor}
 	}
 	return nil
 }
@@ -50,15 +50,15 @@ func (ex *explainer) estimateStart(o obstacle) *model.StartEstimate {
 	if o.reason == model.LocalityWait {
 		return &model.StartEstimate{At: ex.now.Add(ex.cluster.localityLeft(k))}
 	}
-	f := forecast{timeline: ex.cluster.newTimeline(k, ex.cluster.sortedNodes(), false), line: ex.lineBefore(k)}
+	f := forecast{timeline: ex.cluster.newTimeline(k, ex.cluster.sortedNodes(), anyEnd), line: ex.lineBefore(k)}
 	if o.reason == model.RunningAppsLimit || o.reason == model.MasterLimit {
 		f.notBefore = ex.whenAnAppEnds(o.limit, f.line)
 	}
-	alone := len(f.line) == 1 && f.notBefore.At == 0
+	// An app that is only being tried out has had no chance to take a hold.
+	wouldBeFirst := ex.apps.byID[k.app.id] == nil && len(f.line) == 1 && f.notBefore.At == 0
 	start := f.run()
 	if start != nil {
-		// Work that is first in line takes a hold at once if time limits say when it will start.
-		start.Bound = start.Bound && alone && ex.config.Holds.Enabled && ex.runtimes.untimedUntil <= ex.now && len(ex.promises.holders) == 0
+		start.Bound = wouldBeFirst && !ex.mayBePassed(k.app) && ex.holds.firmStart(k) == start.At
 	}
 	return start
 }
@@ -145,7 +145,7 @@ func (f *forecast) run() *model.StartEstimate {
 			if f.notBefore.At > f.at {
 				return &f.notBefore
 			}
-			return &model.StartEstimate{At: f.at, Bound: !waits.guessed, WaitsFor: waits.last.app}
+			return &model.StartEstimate{At: f.at, WaitsFor: waits.last.app}
 		}
 	}
 	return nil

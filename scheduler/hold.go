@@ -267,9 +267,22 @@ func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
 	case k.isHolder:
 		return true
 	}
-	// Once a container as small as any ends, there is room for it.
-	isSmall := k.need().tasks == 1 && k.cost.Fits(w.shapes.smallest())
-	return (overdue || w.anyTimeLimits()) && !isSmall && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0)
+	return (overdue || w.anyTimeLimits()) && !w.isSmall(k) && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0)
+}
+
+// isSmall reports whether the end of any container would make room for the unit, so that it needs no hold.
+func (hp *holdPlanner) isSmall(k *ask) bool {
+	return k.need().tasks == 1 && k.cost.Fits(hp.shapes.smallest())
+}
+
+// firmStart returns the start that would be promised at once to a unit with nothing ahead of it, or Never.
+func (hp *holdPlanner) firmStart(k *ask) model.Time {
+	if hp.config.Holds.Enabled && hp.runtimes.untimedUntil <= hp.now && hp.mayHold(k) && !hp.isSmall(k) {
+		if p := hp.cluster.newTimeline(k, hp.cluster.sortedNodes(), limitedEnd).plan(hp.allowance(k)); p != nil && !p.behindAHolder {
+			return p.start()
+		}
+	}
+	return model.Never
 }
 
 // allowance returns on how many nodes the unit may hold room. The oldest hold may pass holds.max, by
@@ -330,23 +343,28 @@ func (w *holdWalk) plan(k *ask, overdue bool) (changed bool) {
 // it holds room only if time limits say when it will start.
 func (w *holdWalk) bestPlan(k *ask, overdue bool) *startPlan {
 	h := &k.hold
-	find := func(nodes []*node, limitedOnly bool) *startPlan {
-		tl := w.cluster.newTimeline(k, nodes, limitedOnly)
+	find := func(nodes []*node, countsOn endFilter) *startPlan {
+		tl := w.cluster.newTimeline(k, nodes, countsOn)
 		p := tl.plan(w.allowance(k))
 		w.steps += tl.steps
 		return p
 	}
 	switch {
 	case k.isHolder && h.firm:
-		p := find(w.nodesFor(k), true)
+		p := find(w.nodesFor(k), limitedEnd)
 		if p == nil || p.start() > h.start {
-			p = cmp.Or(find(k.heldNodes(), true), p)
+			p = cmp.Or(find(k.heldNodes(), limitedEnd), p)
 		}
 		if p != nil {
 			return p
 		}
 	case k.isHolder && !h.limited && h.closedUntil > w.now:
-		return find(k.heldNodes(), false)
+		// If it counted on the end of a task that came since, the next could take that one's room.
+		if p := find(k.heldNodes(), func(c *container, _ expectedEnd) bool { return c.id.Serial <= h.lastContainer }); p != nil {
+			return p
+		}
+	case !overdue:
+		return find(w.nodesFor(k), limitedEnd)
 	}
-	return find(w.nodesFor(k), !overdue)
+	return find(w.nodesFor(k), anyEnd)
 }

@@ -15,6 +15,8 @@ const freeSlips = 2
 type startPlan struct {
 	nodes  []nodePlan
 	limits []*supply
+	// behindAHolder says that another unit holds the room under one of its limits, and may use it all.
+	behindAHolder bool
 }
 
 // nodePlan is the part of a plan that is on one node. Its supply is as it will be at start.
@@ -44,6 +46,7 @@ func (tl *timeline) plan(mostNodes int) *startPlan {
 			p.limits = append(p.limits, s)
 		}
 	}
+	p.behindAHolder = len(p.limits) < len(tl.limits)
 	return p
 }
 
@@ -51,7 +54,10 @@ func (tl *timeline) plan(mostNodes int) *startPlan {
 func (tl *timeline) planTasks(most int) *startPlan {
 	k := tl.unit
 	hasRoom := func(s *supply) bool { return k.claimCost(s.node).Fits(new(atLeastZero(s.room))) }
-	underLimit := slices.ContainsFunc(tl.limits, func(s supply) bool { return vec.Lacking(&k.cost, &s.room) != 0 && !k.cost.Fits(&s.smallest) })
+	// If the end of any one container makes room, the ask gets its turn in policy order, and a hold would
+	// only let it go out of turn. But a start that has been promised is kept.
+	needsHold := func(s *supply) bool { return k.isHolder && k.hold.firm || !k.cost.Fits(&s.smallest) }
+	underLimit := slices.ContainsFunc(tl.limits, func(s supply) bool { return vec.Lacking(&k.cost, &s.room) != 0 && needsHold(&s) })
 	if !underLimit && slices.ContainsFunc(tl.nodes, func(s supply) bool { return hasRoom(&s) }) {
 		return nil
 	}
@@ -66,9 +72,7 @@ func (tl *timeline) planTasks(most int) *startPlan {
 		}
 		var ready []*supply
 		for s := range tl.changed(all) {
-			// If the end of any one container makes room, the ask gets its turn in policy order, and a hold
-			// would only let it go out of turn.
-			if !chosen[s.node] && hasRoom(s) && (underLimit || !k.cost.Fits(&s.smallest)) {
+			if !chosen[s.node] && hasRoom(s) && (underLimit || needsHold(s)) {
 				ready, chosen[s.node] = append(ready, s), true
 			}
 		}
@@ -266,7 +270,7 @@ func (hp *holdPlanner) noteStart(leader *ask, p *startPlan) {
 		waits.add(&s.awaited)
 	}
 	h.start, h.waitsFor, h.limited = p.start(), waits.last.app, !waits.guessed
-	h.firm = h.limited && (h.firm || hp.runtimes.untimedUntil <= hp.now)
+	h.firm = h.limited && !p.behindAHolder && (h.firm || hp.runtimes.untimedUntil <= hp.now)
 	if waits.oldest > h.lastContainer {
 		h.lastContainer = hp.apps.lastSerial
 		h.slips++

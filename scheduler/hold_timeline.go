@@ -14,8 +14,8 @@ import (
 type timeline struct {
 	cluster *cluster
 	unit    *ask
-	// limitedOnly takes the tasks that have no time limit never to end.
-	limitedOnly bool
+	// countsOn picks the tasks that are taken to end. The rest never do.
+	countsOn endFilter
 
 	nodes, limits []supply
 	// releases are in order of time. Those before next have happened, and those from latest did so at.
@@ -24,6 +24,11 @@ type timeline struct {
 	at           model.Time
 	steps        int
 }
+
+type endFilter func(*container, expectedEnd) bool
+
+func anyEnd(*container, expectedEnd) bool           { return true }
+func limitedEnd(_ *container, end expectedEnd) bool { return end.limited }
 
 // supply is the room on one node, or under one limit.
 type supply struct {
@@ -80,8 +85,8 @@ type release struct {
 }
 
 // newTimeline begins at the present. It leaves out the nodes that could not hold any of the unit's tasks.
-func (cl *cluster) newTimeline(k *ask, nodes []*node, limitedOnly bool) *timeline {
-	tl := &timeline{cluster: cl, unit: k, limitedOnly: limitedOnly, at: cl.now, steps: len(nodes), nodes: make([]supply, 0, len(nodes))}
+func (cl *cluster) newTimeline(k *ask, nodes []*node, countsOn endFilter) *timeline {
+	tl := &timeline{cluster: cl, unit: k, countsOn: countsOn, at: cl.now, steps: len(nodes), nodes: make([]supply, 0, len(nodes))}
 	unlimited := cl.kinds.Limit(nil)
 	scope, listed := k.app.leaf.scope, make(map[*node]bool, len(nodes))
 	for _, n := range nodes {
@@ -146,7 +151,7 @@ func (tl *timeline) expect(s *supply, c *container) {
 	tl.steps++
 	s.smallest.LowerTo(&k.size)
 	// The unit does not wait for its own app's master, which ends only after it.
-	if tl.limitedOnly && !end.limited || k.master && k.app == tl.unit.app {
+	if !tl.countsOn(c, end) || k.master && k.app == tl.unit.app {
 		return
 	}
 	amount, draws := &k.size, c.draws

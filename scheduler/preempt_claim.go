@@ -90,7 +90,8 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 			}
 		}
 	}
-	if !leaf.claimsWithin() {
+	// A claim that rested on the app's own marks would fall if its victims made those needless.
+	if !leaf.claimsWithin() || !a.Marked().IsZero() {
 		return el
 	}
 	el.Rules = leaf.rules

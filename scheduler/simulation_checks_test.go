@@ -57,7 +57,9 @@ func (sim *simulation) checkNextGrant() bool {
 		if seen != s.changes {
 			seen, ref, hosts = s.changes, newReference(s), map[*ask][]*node{}
 			acceptable, must = ref.next()
-			borrowers = ref.behindAHolder()
+			borrowers = slices.DeleteFunc(ref.behindAHolder(), func(k *ask) bool {
+				return !slices.ContainsFunc(acceptable, func(next *ask) bool { return ref.mayGoBefore(k, next) })
+			})
 			for _, k := range acceptable {
 				hosts[k] = slices.DeleteFunc(slices.Clone(ref.nodes), func(n *node) bool { return !ref.takes(k, n) })
 			}
@@ -80,7 +82,7 @@ func (sim *simulation) checkNextGrant() bool {
 	c := s.apps.containers.find(events[0].ID)
 	isServed := func(k *ask) bool { return slices.Contains(k.unit(), c.ask) }
 	switch {
-	case slices.ContainsFunc(borrowers, isServed) && (!must || ref.mayGoBefore(c.ask, acceptable[len(acceptable)-1])):
+	case slices.ContainsFunc(borrowers, isServed):
 		sim.seen["backfill"]++
 	case len(acceptable) == 0:
 		sim.failf("the core served %s, and the reference nobody", c.ask.app.id)

@@ -9,9 +9,9 @@ import (
 // breaks ties, such as which of an ask's holds is the first to go.
 type tieBreakOrder struct {
 	// containers has each one's slot on its node, app by app and ask by ask.
-	containers            []int32
-	askNodes              []askNodeSlots
-	heldNodes, restricted []model.NodeID
+	containers                            []int32
+	askNodes                              []askNodeSlots
+	heldNodes, restricted, freedWithMarks []model.NodeID
 }
 
 type askNodeSlots struct {
@@ -32,12 +32,15 @@ func (s *Scheduler) saveTieBreakOrder() tieBreakOrder {
 			}
 		}
 	}
-	for _, n := range s.cluster.heldNodes.Items() {
-		r.heldNodes = append(r.heldNodes, n.Spec.ID)
+	names := func(nodes *ordered.Set[*node]) (ids []model.NodeID) {
+		for _, n := range nodes.Items() {
+			if n.present {
+				ids = append(ids, n.Spec.ID)
+			}
+		}
+		return ids
 	}
-	for _, n := range s.cluster.restricted.Items() {
-		r.restricted = append(r.restricted, n.Spec.ID)
-	}
+	r.heldNodes, r.restricted, r.freedWithMarks = names(&s.cluster.heldNodes), names(&s.cluster.restricted), names(&s.cluster.freedWithMarks)
 	return r
 }
 
@@ -63,5 +66,5 @@ func (s restorer) restoreTieBreakOrder(r *tieBreakOrder) {
 		}
 		return nodes
 	}
-	s.cluster.heldNodes, s.cluster.restricted = inOrder(r.heldNodes), inOrder(r.restricted)
+	s.cluster.heldNodes, s.cluster.restricted, s.cluster.freedWithMarks = inOrder(r.heldNodes), inOrder(r.restricted), inOrder(r.freedWithMarks)
 }

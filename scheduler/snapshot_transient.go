@@ -29,6 +29,8 @@ type transientState struct {
 	users    map[savedUser]userTransient
 	failures map[model.AppID]*failureLog
 	marks    []savedMark
+	// marksInDoubt is as in markSet.
+	marksInDoubt bool
 	// unstarted is in order of expiry.
 	unstarted []savedGrant
 	// promises has the claims first, in the order in which they were made.
@@ -72,6 +74,7 @@ func (s *Scheduler) saveTransient(nodes []*node) *transientState {
 		planner: s.holds.plannerTransient, runtimes: s.runtimes.clone(), failures: map[model.AppID]*failureLog{},
 		users: map[savedUser]userTransient{}, queues: map[config.Path]queueTransient{}, order: s.saveTieBreakOrder(),
 	}
+	t.marksInDoubt = s.marks.inDoubt
 	if s.preemptor.pass != nil {
 		t.cycle.cycleAt = s.now
 	}
@@ -174,7 +177,7 @@ func (s restorer) resume(t *transientState) {
 	}
 	s.backlog.refresh()
 	s.apps.lastSerial, s.cycleTransient, s.preemptor.preemptorTransient = t.lastSerial, t.cycle, t.preemptor
-	s.holds.plannerTransient, s.runtimes = t.planner, t.runtimes.clone()
+	s.holds.plannerTransient, s.runtimes, s.marks.inDoubt = t.planner, t.runtimes.clone(), t.marksInDoubt
 }
 
 func (s restorer) resumePromises(t *transientState) {
