@@ -137,7 +137,7 @@ func (c *cluster) turn() (more bool) {
 	output := c.TakeOutput()
 	for i := range output.Events {
 		switch e := &output.Events[i]; e.Kind {
-		case scheduler.Granted:
+		case scheduler.Granted, scheduler.Launched:
 			c.placed++
 			c.running = append(c.running, e.Container)
 		case scheduler.Marked:

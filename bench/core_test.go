@@ -27,6 +27,7 @@ func BenchmarkCore(b *testing.B) {
 	measure(b, "wide", fill(uniform(config.Capacity, 10_000), 5000, 1, 10))
 	measure(b, "tree10x", fill(uniform(config.Capacity, 10, 10, 100), 50_000, 10, 10))
 	measure(b, "mixed", mixed)
+	measure(b, "gangs", gangs)
 }
 
 func measure(b *testing.B, name string, run workload) {
@@ -202,6 +203,44 @@ func mixed(b *testing.B, timed func(*cluster, func())) *cluster {
 	return c
 }
 
+// gangs runs 5,000 gangs of two shapes with time limits through 500 mixed nodes, in virtual time. They
+// come faster than they can run, so starts are planned and room is lent throughout.
+func gangs(b *testing.B, timed func(*cluster, func())) *cluster {
+	keys, leaves := uniform(config.Fair, 10).render("root", 0, 0, 100)
+	c := newCluster(b, "root: {"+keys+"}")
+	c.addNodes(500, mixedNode)
+	random, tasks := rand.New(rand.NewPCG(1, 1)), 0
+	runFor := func(d time.Duration) {
+		c.made = c.made.Add(-d)
+		for _, container := range c.running {
+			c.Started(container.Node, container.ID)
+		}
+		c.running = c.running[:0]
+		c.turn()
+		c.settle()
+	}
+	timed(c, func() {
+		for range 5000 {
+			limit := time.Duration(5+random.IntN(120)) * time.Minute
+			job := &model.Job{Queue: leaves[random.IntN(len(leaves))], Gang: true, Tasks: []model.TaskGroup{
+				{Count: 1 + random.IntN(2), Shape: mixedShape(random.IntN(50)), Timeout: limit},
+				{Count: 1 << random.IntN(7), Shape: model.Shape{Resources: size(4<<random.IntN(3), 16)}, Timeout: limit},
+			}}
+			_, err := c.Submit(model.Caller{User: "user"}, job)
+			c.must(err)
+			tasks += job.Tasks[0].Count + job.Tasks[1].Count
+			runFor(35 * time.Second)
+		}
+		for range 100_000 {
+			if c.placed < tasks {
+				runFor(time.Minute)
+			}
+		}
+	})
+	c.expect("placed", c.placed, tasks)
+	return c
+}
+
 // BenchmarkReload times the pause for a reload of 10,000 queues with 1,000,000 containers running.
 func BenchmarkReload(b *testing.B) {
 	c, leaves := standardCluster(b, uniform(config.Capacity, 10, 10, 100), 50_000, "")
@@ -225,7 +264,7 @@ func BenchmarkPreemption(b *testing.B) {
 		c.askEach(c.addApps(leaves[100:], 10), 18)
 		claimants := c.addApps(leaves[:100], 10)
 		c.longestTurn = 0
-		c.made = c.made.Add(-time.Second) // A review is then due at once.
+		c.made = c.made.Add(-time.Second) // A cycle is then due at once.
 		c.turn()
 		b.StartTimer()
 		c.askEach(claimants, 10)

@@ -28,6 +28,7 @@ type holdPlanner struct {
 // tenth of the loop's time, it may make so many steps a second, and save up so many.
 const (
 	stepsPerSecond = 500_000
+	timePerStep    = time.Second / stepsPerSecond
 	mostStepsSaved = 200_000
 )
 
@@ -130,8 +131,7 @@ func (n *node) couldHost(need *need, scope *queue) bool {
 
 // spend counts steps of planning against the allowance, and returns them as work.
 func (hp *holdPlanner) spend(steps int) (work int) {
-	const step = time.Second / stepsPerSecond
-	hp.spentUntil = max(hp.spentUntil, hp.now.Add(-mostStepsSaved*step)).Add(time.Duration(steps) * step)
+	hp.spentUntil = max(hp.spentUntil, hp.now.Add(-mostStepsSaved*timePerStep)).Add(time.Duration(steps) * timePerStep)
 	return steps / stepsPerWork
 }
 

@@ -24,6 +24,8 @@ type attempt struct {
 	placed []*container
 	// If it failed, at least short tasks had no room.
 	short int
+	// mayPack says that the groups of a gang may only have been in each other's way.
+	mayPack bool
 	// gaveUp says that the search for a packing ran out of budget.
 	gaveUp bool
 	nodeSearch

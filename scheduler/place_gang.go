@@ -24,10 +24,9 @@ func (pl *placer) attemptGang(a *app, result *attempt) (work int) {
 	}
 	asks := pl.cluster.hardestFirst(a)
 	work = pl.placeInTurn(asks, result)
-	if result.short == 0 || uniform {
+	if result.short == 0 || !result.mayPack {
 		return work
 	}
-	result.short = 1
 	return work + pl.placeBySearch(asks, result)
 }
 
@@ -38,7 +37,8 @@ func (pl *placer) placeInTurn(asks []*ask, result *attempt) (work int) {
 		for k.pending > 0 {
 			n, near := pl.findNode(k, &result.nodeSearch)
 			if n == nil {
-				result.short = k.pending
+				lacking := k.pending - k.displacedBy(placed)
+				result.short, result.mayPack = max(lacking, 1), lacking <= 0
 				pl.undo(placed)
 				return 1 + 2*len(placed)
 			}
@@ -47,6 +47,27 @@ func (pl *placer) placeInTurn(asks []*ask, result *attempt) (work int) {
 	}
 	result.placed = placed
 	return len(placed)
+}
+
+// displacedBy returns the most of the ask's tasks that could fit in the room that other groups have taken
+// or have been promised.
+func (k *ask) displacedBy(placed []*container) (tasks int) {
+	if k.app.lead.isHolder || k.app.Claims() > 0 || k.costVaries() {
+		tasks = k.pending * min(len(k.app.gangNeed.parts)-1, 1)
+	}
+	for _, c := range placed {
+		most := 0
+		for kind, size := range k.size {
+			if size > 0 && c.ask != k {
+				most = max(most, int((c.ask.cost[kind]+size-1)/size))
+			}
+		}
+		if c.ask != k && k.hasExecutor {
+			return k.pending // It may have taken the room of an executor.
+		}
+		tasks += most
+	}
+	return tasks
 }
 
 func (pl *placer) placeBySearch(asks []*ask, result *attempt) (work int) {

@@ -90,8 +90,7 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 			}
 		}
 	}
-	// A claim that rested on the app's own marks would fall if its victims made those needless.
-	if !leaf.claimsWithin() || !a.Marked().IsZero() {
+	if !leaf.claimsWithin() {
 		return el
 	}
 	el.Rules = leaf.rules
@@ -160,13 +159,18 @@ func (a *app) boundedFlags() [3]*bool {
 	return [3]*bool{&a.leaf.bounded, &a.bounded, &a.userUsage.bounded}
 }
 
-// upsetsOthers reports whether a plan under one rule takes an account past the ceiling that an
-// earlier claim, under another, has to stay within. The two would undo each other for ever.
-func (k *ask) upsetsOthers() bool {
-	a, asked := k.app, vec.KindsOf(&k.need().total)
-	return a.leaf.bounded && !vec.EndsWithin(a.leaf.Expected(), &a.leaf.Entitlement, asked) ||
-		a.bounded && a.leaf.rules.FairShare && !vec.EndsWithin(a.Expected(), a.fairShare(), asked) ||
-		a.userUsage.bounded && !vec.EndsWithin(a.userUsage.Expected(), new(a.userUsage.share()), asked)
+// upsetsClaims reports whether an account of the app is past a ceiling that some claim has to stay within.
+// Whatever took it there, a plan under another rule or a lifted mark, would undo that claim for ever.
+func (a *app) upsetsClaims(kinds vec.Set) bool {
+	a.dropStaleBounds()
+	return a.leaf.bounded && !vec.EndsWithin(a.leaf.Expected(), &a.leaf.Entitlement, kinds) ||
+		a.bounded && a.leaf.rules.FairShare && !vec.EndsWithin(a.Expected(), a.fairShare(), kinds) ||
+		a.userUsage.bounded && !vec.EndsWithin(a.userUsage.Expected(), new(a.userUsage.share()), kinds)
+}
+
+func (a *app) dropStaleBounds() {
+	a.leaf.bounded, a.bounded = a.leaf.bounded && a.leaf.Claims() > 0, a.bounded && a.Claims() > 0
+	a.userUsage.bounded = a.userUsage.bounded && a.userUsage.Claims() > 0
 }
 
 // revokeStaleClaims takes back the claims that could not be made now, latest first, so that

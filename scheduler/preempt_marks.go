@@ -190,13 +190,22 @@ func (mk *markSet) liftNeedlessMarks() {
 				continue
 			}
 			mk.setAllMarked(unit, false)
-			if !c.isOrphan() && isNeeded(unit) {
+			if !c.isOrphan() && (isNeeded(unit) || mk.upholdsClaims(c)) {
 				mk.setAllMarked(unit, true)
 			} else {
 				mk.announceLifted(unit)
 			}
 		}
 	}
+}
+
+// upholdsClaims reports whether claims of the container's own leaf, app or user count on its going.
+func (mk *markSet) upholdsClaims(c *container) bool {
+	if c.ask.app.leaf.Claims() == 0 {
+		return false
+	}
+	mk.tree.entitle()
+	return c.ask.app.upsetsClaims(c.ask.kinds)
 }
 
 // coversClaims reports whether a node's claims can all be met once its marked containers go.

@@ -52,15 +52,14 @@ func (pr *preemptor) claim(ps *pass, k *ask) *plan {
 		k.ceilings = 0
 	}
 	p.former = k.ceilings
-	a := k.app
-	a.leaf.bounded, a.bounded, a.userUsage.bounded = a.leaf.bounded && a.leaf.Claims() > 0, a.bounded && a.Claims() > 0, a.userUsage.bounded && a.userUsage.Claims() > 0
+	k.app.dropStaleBounds()
 	// Victims for a max come first, since their nodes may then suit the claimant too. What the
 	// slots really cost is known only after.
 	shared.failed = !pr.planUnderMax(ps, p, k.nextClaimCost()) || !pr.planUnit(ps, p, shared) || !pr.planUnderMax(ps, p, &vector{})
 	if !shared.failed && p.underMax {
 		pr.trimPlan(ps, p)
 	}
-	if shared.failed || !k.staysWithin() || k.upsetsOthers() {
+	if shared.failed || !k.staysWithin() || k.app.upsetsClaims(vec.KindsOf(&k.need().total)) {
 		pr.abandon(p)
 		return nil
 	}

@@ -192,7 +192,8 @@ func (set *nodeSet) partOf(a *app, within bool) *nodePart {
 
 // allows applies the claimant's check and the victim's to their parts of the nodes. A nil set allows nothing.
 func (set *nodeSet) allows(p *plan, c *container, useful vec.Set) bool {
-	if set == nil || !set.members[c.node] {
+	useful &= vec.KindsOf(&c.ask.size) // The parts leave executors out.
+	if set == nil || !set.members[c.node] || useful == 0 {
 		return false
 	}
 	k, within := p.placing, c.ask.app.leaf == p.leader.app.leaf

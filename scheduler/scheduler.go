@@ -68,6 +68,7 @@ func newScheduler(options Options, now model.Time) *Scheduler {
 	}
 	pr := &preemptor{env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, marks: mk, apps: as}
 	hp := &holdPlanner{env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, placer: pl, apps: as}
+	hp.spentUntil = now.Add(-mostStepsSaved * timePerStep)
 	ex := &explainer{env: e, cluster: cl, tree: qt, backlog: bl, promises: pm, marks: mk, placer: pl, apps: as, holds: hp}
 	return &Scheduler{e, cl, qt, sc, bl, pm, mk, pl, as, pr, hp, ex}
 }

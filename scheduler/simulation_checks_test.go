@@ -40,11 +40,6 @@ func (sim *simulation) schedule(interrupted bool) {
 // checkNextGrant holds the core to the reference, and reports whether there was a grant.
 func (sim *simulation) checkNextGrant() bool {
 	s := sim.s
-	for s.cluster.freedWithMarks.Len() > 0 || s.marks.inDoubt {
-		s.marks.liftNeedlessMarks()
-	}
-	sim.collect()
-	s.backlog.refresh()
 	var (
 		ref        *reference
 		acceptable []*ask
@@ -52,8 +47,14 @@ func (sim *simulation) checkNextGrant() bool {
 		hosts      map[*ask][]*node
 		borrowers  []*ask
 	)
+	sim.collect()
 	// Holds may be taken or moved before the grant, and then the reference must look again.
-	for seen := uint64(0); len(s.output.Events) == 0; s.backlog.refresh() {
+	for seen := uint64(0); len(s.output.Events) == 0; {
+		for s.cluster.freedWithMarks.Len() > 0 || s.marks.inDoubt {
+			s.marks.liftNeedlessMarks()
+		}
+		sim.collect()
+		s.backlog.refresh()
 		if seen != s.changes {
 			seen, ref, hosts = s.changes, newReference(s), map[*ask][]*node{}
 			acceptable, must = ref.next()

@@ -1,0 +1,76 @@
+package scheduler_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+func (r *rig) start(name string, after time.Duration, bound bool, waitsFor string) {
+	r.t.Helper()
+	want := &model.StartEstimate{At: model.Time(0).Add(after), Bound: bound, WaitsFor: r.ids[waitsFor]}
+	r.equal("start of "+name, r.explain(name).Start, want)
+}
+
+func TestAStartIsABoundOnlyWhereTimeLimitsFixIt(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=4")
+	r.submit("short, tasks: [{count: 2, resources: {cpu: 1}, timeout: 10m}]", "long, tasks: [{count: 2, resources: {cpu: 1}, timeout: 30m}]")
+	dry, err := r.DryRun(r.read("wide, tasks: [{resources: {cpu: 4}, timeout: 1h}]"))
+	r.must(err)
+	r.submit("wide, tasks: [{resources: {cpu: 4}, timeout: 1h}]", "next, tasks: [{resources: {cpu: 4}, timeout: 1h}]")
+	r.start("wide", 30*time.Minute, true, "long")
+	r.equal("start in a dry run", dry.Start, r.app("wide").Start)
+	r.start("next", 90*time.Minute, false, "wide")
+
+	r = newRig(t, "root: {}", "cpu=4")
+	r.submit(cpuJob("untimed", 4, 1), cpuJob("wide", 1, 4))
+	r.start("wide", time.Hour, false, "untimed")
+	r.wait(90 * time.Minute)
+	r.start("wide", 2*time.Hour, false, "untimed")
+}
+
+func TestNoStartIsGivenWhereWaitingCannotHelp(t *testing.T) {
+	r := newRig(t, "root: {queues: {a: {}, b: {}}}", "cpu=8,gpu=2")
+	r.do(r.reserve(operator, "n-1", "gpu=2", "", "a"))
+	r.submit("gpus, queue: b, tasks: [{resources: {gpu: 1}}]")
+	e := r.explain("gpus")
+	r.equal("reason and start", []any{e.Reason, e.Start == nil}, []any{model.Reserved, true})
+
+	r = newRig(t, "root: {}", "cpu=5", "cpu=5")
+	r.submit("gang, gang: true, tasks: [{count: 1, resources: {cpu: 4}}, {count: 3, resources: {cpu: 2}}]")
+	e = r.explain("gang")
+	r.equal("reason and start", []any{e.Reason, e.Start == nil}, []any{model.NeverFits, true})
+}
+
+func TestOneBadNodeFailsNoJob(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=4", "cpu=4")
+	r.submit("sweep, tasks: [{count: 40, resources: {cpu: 1}, retries: 3}]")
+	wasAvoided := false
+	for len(r.containers("sweep")) > 0 {
+		// Tasks fail at once on n-1, and take a minute on n-2.
+		for _, c := range r.containers("sweep") {
+			if c.Node == "n-1" {
+				r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Failed})
+			} else if r.now.Sub(c.Granted) >= time.Minute {
+				r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Succeeded})
+			}
+		}
+		r.turn()
+		bad, _ := r.Node("n-1")
+		wasAvoided = wasAvoided || bad.AvoidedBy == 1 && r.app("sweep").Reason == model.AvoidingNodes && r.Totals().AvoidedNodes == 1
+		r.wait(time.Second)
+	}
+	r.counts("sweep", model.TaskCounts{Succeeded: 40})
+	r.equal("shown as avoided", wasAvoided, true)
+	r.equal("avoided nodes at the end", r.Totals().AvoidedNodes, 0)
+}
+
+func TestAJobThatFailsEverywhereIsNotKeptWaiting(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=2", "cpu=2")
+	r.submit("broken, tasks: [{count: 12, resources: {cpu: 1}, retries: 1}]")
+	for len(r.containers("broken")) > 0 {
+		r.complete("broken", 1, model.Failed)
+	}
+	r.equal("state", r.app("broken").State, model.AppFailed)
+}
