@@ -125,6 +125,11 @@ func TestWhatANodeCouldNotPassOnIsRefused(t *testing.T) {
 	r.refused(submit(model.Process{Command: []string{"echo", longest + "x"}}, false), model.Invalid, "tasks[0].command", "argument 1", "131072")
 	r.must(submit(env("A", longest[2:]), false))
 	r.refused(submit(env("A", longest[1:]), false), model.Invalid, "tasks[0].env", `"A"`, "131072")
+
+	// An empty argument takes 9 bytes.
+	empties := func(n int) model.Process { return model.Process{Command: append([]string{"x"}, make([]string, n)...)} }
+	r.must(submit(empties(203_888), false))
+	r.refused(submit(empties(203_889), false), model.Invalid, "tasks[0].command", "203890 arguments", "1835008")
 }
 
 func TestMaxPriorityBindsSubmissionsAndMoves(t *testing.T) {

@@ -29,7 +29,24 @@ func CheckProcess(p *model.Process, master bool, field string) error {
 				i, len(argument), model.MaxArgumentLength)
 		}
 	}
+	if size := execBytes(p); size > model.MaxExecBytes {
+		return model.Refuse(model.Invalid, field+".command", "its %d arguments and %d variables take %d bytes as Linux counts them, "+
+			"and the limit is %d: pass them in a file", len(p.Command), len(p.Env), size, model.MaxExecBytes)
+	}
 	return checkEnvironment(p.Env, master, field+".env")
+}
+
+// execBytes counts as execve does: each string takes a NUL and a pointer too.
+func execBytes(p *model.Process) int {
+	const overhead = 1 + 8
+	size := overhead * (len(p.Command) + len(p.Env))
+	for _, argument := range p.Command {
+		size += len(argument)
+	}
+	for name, value := range p.Env {
+		size += len(name) + len("=") + len(value)
+	}
+	return size
 }
 
 func checkEnvironment(env map[string]string, master bool, field string) error {

@@ -21,6 +21,8 @@ const (
 	MaxTextLength   = 253  // of a name, a label's key or its value, in bytes
 	// MaxArgumentLength is Linux's limit on one argument, or one NAME=VALUE, less the NUL that ends it.
 	MaxArgumentLength = 128<<10 - 1
+	// MaxExecBytes is Linux's default limit on all of them together, less room for what the node adds.
+	MaxExecBytes = 2<<20 - 256<<10
 )
 
 // Caller is who asks for something.
