@@ -152,13 +152,11 @@ func (s *Server) maintainSecurity(ctx context.Context) {
 	}
 }
 
-// masterCredential lasts as long as any can, since it is the app's end that ends it.
-func (s *Server) masterCredential(app model.AppID, owner config.User) string {
+func (s *Server) masterCredential(app model.AppID, owner config.User, submitted model.Time) string {
 	if s.authority == nil {
 		return ""
 	}
-	master := auth.Identity{Holder: auth.Holder{Kind: auth.App, Name: string(owner)}, App: app}
-	return s.authority.Sign(master, auth.MaxTTL, s.servers.fromElsewhere()).Text()
+	return s.authority.SignMaster(app, owner, time.Unix(0, int64(submitted)), s.servers.fromElsewhere()).Text()
 }
 
 // DialAsNode returns options with which this process can connect as a node. Their credential is

@@ -137,6 +137,28 @@ func TestRevokingAHolderSparesWhatComesAfterInTheSameInstant(t *testing.T) {
 	})
 }
 
+func TestAMasterThatRunsAgainIsRefusedWhileItsOwnerIsShutOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		master := func(owner config.User, submitted time.Time) string {
+			return f.SignMaster(1, owner, submitted, nil).File.Token
+		}
+		must(f.registry.Issue(t.Context(), "ops", ann, time.Hour, nil))
+		submitted := time.Now()
+		f.expect(t, master("ann", submitted), nil)
+
+		time.Sleep(time.Minute)
+		must(f.registry.RevokeHolder(t.Context(), ann.Holder))
+		time.Sleep(time.Minute)
+		f.expect(t, master("ann", submitted), ErrRevoked)
+		f.expect(t, master("bob", submitted), nil)
+		f.expect(t, master("ann", time.Now()), nil) // She submitted it with a credential that has no record.
+
+		must(f.registry.Issue(t.Context(), "ops", ann, time.Hour, nil))
+		f.expect(t, master("ann", submitted), nil)
+	})
+}
+
 func TestAStandbyEndsRevokedLeasesAsItTakesOver(t *testing.T) {
 	leader := newFixture(t)
 	standby := must(Open(t.Context(), leader.db))

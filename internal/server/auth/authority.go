@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // Authority signs and verifies one cluster's credentials for as long as the process lives. It
@@ -106,6 +108,26 @@ func (s Signed) Text() string {
 // Sign makes a credential of which there is no record, so it needs no leadership and never waits.
 // Revoking its holder revokes it all the same.
 func (a *Authority) Sign(who Identity, ttl time.Duration, servers []string) Signed {
+	return a.signed(a.newCredential(who, ttl), servers)
+}
+
+// SignMaster makes the credential of an app's master, which lasts as long as any can, since it is the
+// app's end that ends it. If the owner has been shut out since the app was submitted, it counts as revoked.
+func (a *Authority) SignMaster(app model.AppID, owner config.User, submitted time.Time, servers []string) Signed {
+	c := a.newCredential(Identity{Holder: Holder{Kind: App, Name: string(owner)}, App: app}, MaxTTL)
+	a.mu.RLock()
+	if cutoff := a.cache.cutoffs[accountOf(c.Holder)]; !submitted.After(cutoff) && !a.cache.hasUnrevoked(accountOf(c.Holder)) {
+		c.Issued = cutoff
+	}
+	a.mu.RUnlock()
+	return a.signed(c, servers)
+}
+
+func (a *Authority) signed(c *Credential, servers []string) Signed {
+	return Signed{c, &credfile.File{Servers: servers, CA: a.keys.caPEM, Token: a.keys.sign(c)}}
+}
+
+func (a *Authority) newCredential(who Identity, ttl time.Duration) *Credential {
 	now := time.Now()
 	c := &Credential{
 		Identity: who,
@@ -119,7 +141,7 @@ func (a *Authority) Sign(who Identity, ttl time.Duration, servers []string) Sign
 		c.Issued = cutoff.Add(time.Microsecond)
 	}
 	a.mu.RUnlock()
-	return Signed{c, &credfile.File{Servers: servers, CA: a.keys.caPEM, Token: a.keys.sign(c)}}
+	return c
 }
 
 // BearerToken returns the token in the value of an authorization header, or "".

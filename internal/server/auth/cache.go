@@ -58,6 +58,16 @@ func (l *cache) revokes(c *Credential) bool {
 	return ok && !c.Issued.After(cutoff)
 }
 
+// hasUnrevoked reports whether a holder has a credential on record that has not been revoked.
+func (l *cache) hasUnrevoked(h Holder) bool {
+	for _, record := range l.records {
+		if record.Holder == h && record.Revoked.IsZero() {
+			return true
+		}
+	}
+	return false
+}
+
 func recordKey(id ID) store.Key { return recordPrefix + store.Key(id) }
 
 func (r *Record) change() store.Change {

@@ -124,7 +124,7 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 	}
 	var credential string
 	if issue := s.manager.options.MasterCredential; issue != nil && a.IsMaster(c) {
-		credential = issue(a.ID, a.user)
+		credential = issue(a.ID, a.user, a.Submitted)
 	}
 	var executor *heddlev1.Resources
 	if len(c.Group.Executor) > 0 {

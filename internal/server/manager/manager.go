@@ -62,7 +62,7 @@ type Options struct {
 	SubmitRate float64
 
 	// MasterCredential, which is optional, returns the credential file for an app's master.
-	MasterCredential func(model.AppID, config.User) string
+	MasterCredential func(app model.AppID, owner config.User, submitted model.Time) string
 
 	Logger  *slog.Logger
 	Metrics *exporter.Service
