@@ -61,21 +61,22 @@ func TestAGangIsToldItsHosts(t *testing.T) {
 	})
 }
 
-func TestAHugeGangIsToldOneHost(t *testing.T) {
-	inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
-		const size = 1025
-		var last *node
-		for i := range size {
-			last = c.join(fmt.Sprint("n", i), 1)
-		}
-		gang := job("", size)
-		gang.Gang = true
-		id := c.submit(gang)
-		described := pick(last.news(), (*pb.NodeCommand).GetLaunch)[0].GetGang()
-		equal(t, "size, hosts and listed hosts", []int{size, size, 1},
-			[]int{int(described.GetSize()), int(described.GetHostCount()), len(described.GetHosts())})
-		equal(t, "the app's nodes", size, len(c.app(id).GetNodes()))
-	})
+func TestAGangIsToldAllItsHostsIfAVariableCanHoldThem(t *testing.T) {
+	for _, test := range []struct{ size, nameLength, listed int }{{1025, 8, 1025}, {515, 253, 515}, {516, 253, 1}} {
+		inVirtualTime(t, oneQueue, server.Options{}, func(t *testing.T, c *cluster) {
+			var last *node
+			for i := range test.size {
+				last = c.join(fmt.Sprintf("n%0*d", test.nameLength-1, i), 1)
+			}
+			gang := job("", int32(test.size))
+			gang.Gang = true
+			id := c.submit(gang)
+			described := pick(last.news(), (*pb.NodeCommand).GetLaunch)[0].GetGang()
+			equal(t, "size, hosts and listed hosts", []int{test.size, test.size, test.listed},
+				[]int{int(described.GetSize()), int(described.GetHostCount()), len(described.GetHosts())})
+			equal(t, "the app's nodes", test.size, len(c.app(id).GetNodes()))
+		})
+	}
 }
 
 func TestASilentNodeExpires(t *testing.T) {

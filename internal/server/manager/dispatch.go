@@ -1,6 +1,8 @@
 package manager
 
 import (
+	"strings"
+
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
@@ -11,10 +13,9 @@ import (
 )
 
 const (
-	// maxGangHosts bounds the list that goes to each of a gang's nodes, which would otherwise
-	// cost the square of their number.
-	maxGangHosts   = 1024
-	tasksPerLaunch = 1024
+	// maxGangHostBytes is the longest list of hosts, with commas, that Linux lets a node give a task.
+	maxGangHostBytes = model.MaxArgumentLength - len("HEDDLE_GANG_HOSTS=")
+	tasksPerLaunch   = 1024
 )
 
 // dispatch takes the core's output, and stages what nodes, apps and watchers are to be told.
@@ -72,7 +73,7 @@ func (m *Manager) describeGang(a *app) {
 	}
 	hosts := wire.Strings[string](m.core.GangHosts(a.ID))
 	a.gang = &heddlev1.Gang{Size: a.gangSize, HostCount: int32(len(hosts)), Hosts: hosts}
-	if len(hosts) > maxGangHosts {
+	if len(strings.Join(hosts, ",")) > maxGangHostBytes {
 		a.gang.Hosts = []string{hosts[0]}
 	}
 }

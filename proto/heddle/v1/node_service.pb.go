@@ -1256,8 +1256,8 @@ type Gang struct {
 	Size int32 `protobuf:"varint,1,opt,name=size,proto3" json:"size,omitempty"`
 	// The number of nodes that it spans.
 	HostCount int32 `protobuf:"varint,2,opt,name=host_count,json=hostCount,proto3" json:"host_count,omitempty"`
-	// Those nodes, once each, in the same order for every node. A gang that spans more than 1,024
-	// lists only the first one here; GetApp has them all.
+	// Those nodes, once each, in the same order for every node. If they would not fit in Linux's
+	// 128 KiB for a variable, only the first is listed here; GetApp has them all.
 	Hosts         []string `protobuf:"bytes,3,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
