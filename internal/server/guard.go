@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/internal/server/web"
 )
@@ -32,7 +33,8 @@ func (s *Server) guardHTTP(routes http.Handler) http.Handler {
 		if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
 			routes.ServeHTTP(w, r)
 		} else {
-			guarded.ServeHTTP(w, r)
+			// With --insecure, viewers cannot be told apart. Otherwise the guard names the payer.
+			guarded.ServeHTTP(w, r.WithContext(allowance.For(r.Context(), "the dashboard")))
 		}
 	})
 }

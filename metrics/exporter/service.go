@@ -30,6 +30,8 @@ type Service struct {
 	commits                     prometheus.Histogram
 	storeErrors, throttled      prometheus.Counter
 
+	throttledReads *prometheus.CounterVec
+
 	turns   prometheus.Histogram
 	backlog prometheus.Gauge
 
@@ -78,6 +80,8 @@ func NewService(registry prometheus.Registerer, version, commit string) *Service
 		commits:      with.NewHistogram(seconds("store_commit_duration_seconds", "Time taken to store one group of changes.")),
 		storeErrors:  counter("store_errors_total", "Times that this server stopped leading, or could not begin to, because of its store."),
 		throttled:    counter("submissions_throttled_total", "Submissions that were turned away by the rate limit."),
+
+		throttledReads: counters("reads_throttled_total", "Times that a read was delayed or refused, because its caller had used up its allowance.", "kind"),
 
 		turns:   with.NewHistogram(seconds("loop_turn_duration_seconds", "Time taken by one turn of the scheduling loop.")),
 		backlog: gauge("loop_backlog_commands", "Commands that were still waiting at the end of the last turn."),
@@ -144,6 +148,9 @@ func (s *Service) StoreError() { s.storeErrors.Inc() }
 
 // Throttled counts a submission that came too soon.
 func (s *Service) Throttled() { s.throttled.Inc() }
+
+// ReadThrottled counts a read that had to wait, or was refused.
+func (s *Service) ReadThrottled(kind string) { s.throttledReads.WithLabelValues(kind).Inc() }
 
 // Turn counts a turn of the loop, after which backlog commands were waiting.
 func (s *Service) Turn(took time.Duration, backlog int) {

@@ -74,6 +74,7 @@ func NewServer(options Options) (*grpc.Server, *health.Server) {
 	gate := &gate{Options: &options, rules: accessRules()}
 	server := grpc.NewServer(
 		grpc.Creds(transport),
+		grpc.ForceServerCodecV2(newCodec()),
 		grpc.MaxRecvMsgSize(protocol.MaxRequestBytes),
 		grpc.MaxHeaderListSize(maxMetadataBytes),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),

@@ -126,18 +126,12 @@ func (a *applications) WatchApp(request *heddlev1.WatchAppRequest, stream heddle
 	if err != nil {
 		return err
 	}
-	var last *heddlev1.App
-	for status, err := range managerOf(stream.Context()).Watch(stream.Context(), id) {
+	for encoded, err := range managerOf(stream.Context()).WatchEncoded(stream.Context(), id) {
 		if err != nil {
 			return err
 		}
-		app := wire.App(status)
-		if proto.Equal(app, last) {
-			continue
-		}
-		last = app
 		sent := make(chan error, 1)
-		go func() { sent <- stream.Send(&heddlev1.WatchAppResponse{App: app}) }() // Ending the stream ends it.
+		go func() { sent <- stream.SendMsg(encodedMessage(encoded)) }() // Ending the stream ends it.
 		select {
 		case err := <-sent:
 			if err != nil {

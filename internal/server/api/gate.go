@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -68,7 +69,7 @@ func (c *call) admit(ctx context.Context) (_ context.Context, err error) {
 	case !c.rule.admits.has(c.audiences()):
 		return nil, denied("%s may not call %s: the credential must be %s", c.who.Identity, name, c.rule.admits)
 	}
-	return context.WithValue(inTerm, callerKey{}, c.who), nil
+	return context.WithValue(allowance.For(inTerm, c.who.Payer()), callerKey{}, c.who), nil
 }
 
 // audiences returns those that the caller belongs to.
@@ -95,12 +96,12 @@ func checkMasterLives(ctx context.Context, who *auth.Credential) error {
 	if who.Kind != auth.App || termOf(ctx) == nil {
 		return nil
 	}
-	app, err := managerOf(ctx).App(ctx, who.App)
+	app, err := managerOf(ctx).Owner(ctx, who.App)
 	if _, forgotten := errors.AsType[*model.Refusal](err); err != nil && !forgotten {
 		return err
 	}
 	// After a restore from a backup, the id may be that of someone else's app.
-	if err != nil || app.State.Finished() || string(app.User) != who.Name {
+	if err != nil || app.Finished || string(app.User) != who.Name {
 		return status.Errorf(codes.Unauthenticated, "this is the credential of %s, and that app has ended", who.Identity)
 	}
 	return nil
@@ -120,7 +121,7 @@ func (c *call) inspect(ctx context.Context, request any) error {
 	case c.who.Kind == auth.App && !c.rule.admits.has(anyMaster) && id != c.who.App:
 		return denied("%s may act only on its own app", c.who.Identity)
 	case c.who.Kind == auth.User && c.rule.audit == onOthersApps && id != 0:
-		app, err := managerOf(ctx).App(ctx, id)
+		app, err := managerOf(ctx).Owner(ctx, id)
 		if err != nil {
 			return err
 		}

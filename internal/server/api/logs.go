@@ -19,7 +19,7 @@ func (a *applications) ReadLogs(request *heddlev1.ReadLogsRequest, stream heddle
 	}
 	request.AppId = id.String() // As the nodes know it.
 	if request.GetForbidRequeue() || request.GetPace() {
-		app, err := managerOf(stream.Context()).App(stream.Context(), id)
+		app, err := managerOf(stream.Context()).Owner(stream.Context(), id)
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
@@ -14,6 +15,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -31,7 +33,10 @@ func statusOf(err error) error {
 		return refusedConfig(refused.Refusal)
 	}
 	if throttled, ok := errors.AsType[*manager.ThrottledError](err); ok {
-		return tryLater(throttled)
+		return tryLater(throttled, throttled.Retry)
+	}
+	if exceeded, ok := errors.AsType[*allowance.ExceededError](err); ok {
+		return tryLater(exceeded, exceeded.Retry)
 	}
 	if _, ok := status.FromError(err); ok {
 		return err
@@ -53,9 +58,9 @@ func statusOf(err error) error {
 }
 
 // tryLater has the detail that tells a limit on the rate from one that waiting will not lift.
-func tryLater(throttled *manager.ThrottledError) error {
+func tryLater(throttled error, delay time.Duration) error {
 	plain := status.New(codes.ResourceExhausted, throttled.Error())
-	detailed, err := plain.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(throttled.Retry)})
+	detailed, err := plain.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(delay)})
 	if err != nil {
 		return plain.Err()
 	}

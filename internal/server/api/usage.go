@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/format/dates"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/usage"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -30,7 +31,11 @@ func (a *admin) ReportUsage(request *heddlev1.ReportUsageRequest, stream grpc.Se
 	if err != nil {
 		return err
 	}
-	report, err := termOf(ctx).Usage.Report(ctx, query)
+	var report *usage.Report
+	err = managerOf(ctx).Charge(ctx, allowance.Report, func() (err error) {
+		report, err = termOf(ctx).Usage.Report(ctx, query)
+		return err
+	})
 	if err != nil {
 		return err
 	}

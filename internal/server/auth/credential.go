@@ -14,6 +14,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -61,6 +62,15 @@ func (h Holder) String() string {
 		return fmt.Sprintf("node prefix %q", h.Name)
 	}
 	return fmt.Sprintf("%s %q", h.Kind, h.Name)
+}
+
+// Payer returns who is charged for the holder's reads. A master's count as its owner's, or a user
+// could have as many allowances as apps.
+func (h Holder) Payer() allowance.Caller {
+	if h.Kind == App {
+		h.Kind = User
+	}
+	return allowance.Caller(h.String())
 }
 
 // SpeaksFor reports whether the holder is, or covers, a node.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/auth/auditlog"
 )
 
@@ -65,7 +66,7 @@ func (g Guard) require(next http.Handler, refuse func(http.ResponseWriter, error
 		}
 		ctx, release := g.Authority.Lease(r.Context(), c)
 		defer release()
-		next.ServeHTTP(w, r.WithContext(ctx))
+		next.ServeHTTP(w, r.WithContext(allowance.For(ctx, c.Payer())))
 	})
 }
 

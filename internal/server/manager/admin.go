@@ -5,13 +5,14 @@ import (
 	"iter"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 // AuthorizeAdmin refuses a caller who does not administer root.
 func (m *Manager) AuthorizeAdmin(ctx context.Context, caller model.Caller) error {
-	_, err := query(ctx, m, func() (struct{}, error) { return struct{}{}, m.core.AuthorizeAdmin(caller) })
+	_, err := query(allowance.Exempt(ctx), m, func() (struct{}, error) { return struct{}{}, m.core.AuthorizeAdmin(caller) })
 	return err
 }
 
@@ -29,7 +30,7 @@ func (m *Manager) Reload(ctx context.Context, cfg *config.Config, record func(wa
 
 // Audit recounts the totals from the containers.
 func (m *Manager) Audit(ctx context.Context, caller model.Caller) (model.AuditReport, error) {
-	report, err := query(ctx, m, func() (model.AuditReport, error) {
+	report, err := read(ctx, m, allowance.Audit, atOnce, func() (model.AuditReport, error) {
 		if err := m.core.AuthorizeAdmin(caller); err != nil {
 			return model.AuditReport{}, err
 		}
@@ -129,5 +130,5 @@ func (m *Manager) Reserve(ctx context.Context, caller model.Caller, r model.Rese
 
 // Reservations returns every reserved slice.
 func (m *Manager) Reservations(ctx context.Context) ([]model.SliceStatus, error) {
-	return query(ctx, m, func() ([]model.SliceStatus, error) { return m.core.Reservations(), nil })
+	return read(ctx, m, allowance.List, atOnce, func() ([]model.SliceStatus, error) { return m.core.Reservations(), nil })
 }

@@ -4,11 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"iter"
 	"slices"
-	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -17,12 +16,6 @@ const (
 	// One step of a list looks at so many records, and asks the core for so many copies.
 	recordsPerStep = 4096
 	copiesPerStep  = 128
-
-	// watchGap is the least time between two looks at a watched app, for each copy that one costs.
-	watchGap = 20 * time.Millisecond
-	// longestGap caps that. A waiting app is looked at so often even if it has not changed, since
-	// its reason changes without notice.
-	longestGap = time.Second
 )
 
 // costOf returns what a status costs the loop to make, in copies of a small app's.
@@ -52,7 +45,7 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 		m.options.Metrics.Throttled()
 		return Admitted{}, err
 	}
-	return command(ctx, m, func() (Admitted, error) {
+	return call(ctx, m, m.submissions, onceStored, func() (Admitted, error) {
 		if earlier := m.apps.byKey[ticketKey{s.Owner.User, s.Key}]; earlier != nil {
 			if earlier.Digest != s.Digest {
 				return Admitted{}, fmt.Errorf("%w, %s", ErrKeyReused, earlier.Admission.ID)
@@ -92,7 +85,7 @@ func (m *Manager) admit(stored *state.App, owner config.User, job *model.Job) *a
 
 // DryRun says what would become of a job.
 func (m *Manager) DryRun(ctx context.Context, owner model.Caller, job *model.Job) (model.Explanation, error) {
-	return query(ctx, m, func() (model.Explanation, error) { return m.core.DryRun(owner, job) })
+	return read(ctx, m, allowance.Explanation, atOnce, func() (model.Explanation, error) { return m.core.DryRun(owner, job) })
 }
 
 // Killed is the answer to a kill.
@@ -101,22 +94,29 @@ type Killed struct {
 	AlreadyFinished bool
 }
 
-// Kill ends an app, unless it has finished.
+// Kill ends an app, unless it has finished. The core may take many turns over a large one.
 func (m *Manager) Kill(ctx context.Context, caller model.Caller, id model.AppID, message string) (Killed, error) {
-	return command(ctx, m, func() (Killed, error) {
+	type killing struct {
+		app   *app
+		ended <-chan struct{}
+	}
+	k, err := command(ctx, m, func() (killing, error) {
 		a, err := m.apps.find(id)
-		if err != nil {
-			return Killed{}, err
+		if err != nil || a.Final != nil {
+			return killing{app: a}, err
 		}
-		if a.Final != nil {
-			return Killed{Final: a.Final, AlreadyFinished: true}, nil
+		if a.ended == nil {
+			a.ended = make(chan struct{})
 		}
-		if err := m.core.Kill(caller, id, message); err != nil {
-			return Killed{}, err
-		}
-		m.dispatch()
-		return Killed{Final: m.status(a)}, nil
+		return killing{a, a.ended}, m.core.Kill(caller, id, message)
 	})
+	if err == nil && k.ended != nil {
+		err = m.await(ctx, k.ended)
+	}
+	if err != nil {
+		return Killed{}, err
+	}
+	return Killed{Final: k.app.Final, AlreadyFinished: k.ended == nil}, nil
 }
 
 // Move takes an app to another leaf, and returns that leaf's path.
@@ -135,7 +135,7 @@ func (m *Manager) Move(ctx context.Context, caller model.Caller, id model.AppID,
 
 // Explain says why an app waits, or how it ended.
 func (m *Manager) Explain(ctx context.Context, id model.AppID) (model.Explanation, error) {
-	return query(ctx, m, func() (model.Explanation, error) {
+	return read(ctx, m, allowance.Explanation, atOnce, func() (model.Explanation, error) {
 		a, err := m.apps.find(id)
 		if err != nil {
 			return model.Explanation{}, err
@@ -177,6 +177,23 @@ func (m *Manager) AppWithStart(ctx context.Context, id model.AppID) (*model.AppS
 	})
 }
 
+// Ownership is what access to an app depends on.
+type Ownership struct {
+	User     config.User
+	Finished bool
+}
+
+// Owner returns whose an app is. It costs the same whatever the app's size, and is charged to nobody.
+func (m *Manager) Owner(ctx context.Context, id model.AppID) (Ownership, error) {
+	return storedQuery(allowance.Exempt(ctx), m, func() (Ownership, error) {
+		a, err := m.apps.find(id)
+		if err != nil {
+			return Ownership{}, err
+		}
+		return Ownership{User: a.user, Finished: a.Final != nil}, nil
+	})
+}
+
 func (m *Manager) status(a *app) *model.AppStatus {
 	if a.Final != nil {
 		return a.Final
@@ -184,66 +201,4 @@ func (m *Manager) status(a *app) *model.AppStatus {
 	status, _ := m.core.App(a.ID) // An app is the core's until it is final.
 	status.Restarts, status.Annotations = slices.Clone(a.Restarts), a.Annotations
 	return &status
-}
-
-// Watch yields an app's status now, and whenever it may have changed, up to the final one. It
-// reads the next only when the last has been taken, so a slow watcher costs the loop nothing.
-func (m *Manager) Watch(ctx context.Context, id model.AppID) iter.Seq2[*model.AppStatus, error] {
-	type look struct {
-		app     *app
-		status  *model.AppStatus
-		changed <-chan struct{}
-	}
-	return func(yield func(*model.AppStatus, error) bool) {
-		var watched *app // It is held on to, so that forgetting the app cannot lose its last state.
-		for {
-			seen, err := storedQuery(ctx, m, func() (seen look, err error) {
-				seen.app = watched
-				if seen.app == nil {
-					seen.app, err = m.apps.find(id)
-					if err != nil {
-						return seen, err
-					}
-				}
-				if seen.app.changed == nil {
-					seen.app.changed = make(chan struct{})
-				}
-				seen.status, seen.changed = m.status(seen.app), seen.app.changed
-				return seen, nil
-			})
-			if !yield(seen.status, err) || err != nil || seen.status.State.Finished() {
-				return
-			}
-			watched = seen.app
-			if err := m.awaitChange(ctx, seen.changed, seen.status); err != nil {
-				yield(nil, err)
-				return
-			}
-		}
-	}
-}
-
-func (m *Manager) awaitChange(ctx context.Context, changed <-chan struct{}, last *model.AppStatus) error {
-	gap := min(watchGap*time.Duration(costOf(last)), longestGap)
-	if err := m.sleep(ctx, gap); err != nil {
-		return err
-	}
-	waiting := ctx
-	if last.Pending > 0 {
-		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, longestGap-gap)
-		defer cancel()
-	}
-	if err := m.await(waiting, changed); waiting.Err() == nil {
-		return err
-	}
-	return ctx.Err()
-}
-
-// wakeWatchers tells those who watch an app that it has changed.
-func (m *Manager) wakeWatchers(a *app) {
-	if a.changed != nil {
-		m.effects.signal(a.changed)
-		a.changed = nil
-	}
 }

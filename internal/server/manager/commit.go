@@ -11,6 +11,9 @@ const (
 	// maxUnstored is how many bytes of changes may pile up behind a commit. Past it the loop takes
 	// no commands and places nothing, so a slow store slows the callers and fills no memory.
 	maxUnstored = 16 << 20
+	// maxUnstoredRecords is how many may pile up before placement waits. A submission waits for
+	// the commit that is under way and for its own, so both must be short.
+	maxUnstoredRecords = 4096
 	// lastCommitTime is how long a clean stop waits for the store.
 	lastCommitTime = 2 * time.Second
 )
@@ -63,3 +66,7 @@ func (m *Manager) flush(ctx context.Context) error {
 }
 
 func (m *Manager) congested() bool { return m.committing != nil && m.recorder.Backlog() > maxUnstored }
+
+func (m *Manager) placementPaused() bool {
+	return m.committing != nil && m.recorder.BacklogRecords() > maxUnstoredRecords
+}

@@ -96,7 +96,7 @@ func TestAStoreThatIsStuckHoldsCallersBackAndExpiresNobody(t *testing.T) {
 			admitted, _ := submitAll(t, m, 1, slices.Repeat([]string{strings.Repeat("x", size/8)}, 8)...)
 			answers = append(answers, admitted)
 		}
-		if waiting := len(m.commands); waiting < count/3 {
+		if waiting := len(m.submissions); waiting < count/3 {
 			t.Errorf("only %d of %d submissions were held back", waiting, count)
 		}
 		time.Sleep(2 * expiry)

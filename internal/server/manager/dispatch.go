@@ -47,6 +47,9 @@ func (m *Manager) dispatch() {
 		}
 		m.apps.finish(a)
 		m.wakeWatchers(a)
+		if a.ended != nil {
+			m.effects.signal(a.ended)
+		}
 	}
 	for i := range output.Observed {
 		m.observe(&output.Observed[i])
@@ -119,7 +122,7 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 				return
 			}
 		}
-		process, s.lastGroup = wire.Process(&c.Group.Process), c.Group
+		process, s.lastGroup = a.processOf(c.Group), c.Group
 	} else {
 		s.lastGroup = nil
 	}

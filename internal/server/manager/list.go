@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -93,12 +94,12 @@ func (m *Manager) locate(a *app) (config.Path, model.AppState) {
 
 // AppContainers returns up to limit of an app's live containers, oldest first.
 func (m *Manager) AppContainers(ctx context.Context, id model.AppID, limit int) ([]model.ContainerStatus, error) {
-	return query(ctx, m, func() ([]model.ContainerStatus, error) { return m.core.SomeContainers(id, limit), nil })
+	return read(ctx, m, allowance.List, atOnce, func() ([]model.ContainerStatus, error) { return m.core.SomeContainers(id, limit), nil })
 }
 
 // NodeContainers returns a node's live containers, oldest first.
 func (m *Manager) NodeContainers(ctx context.Context, id model.NodeID) ([]model.ContainerStatus, error) {
-	return query(ctx, m, func() ([]model.ContainerStatus, error) { return m.core.NodeContainers(id), nil })
+	return read(ctx, m, allowance.List, atOnce, func() ([]model.ContainerStatus, error) { return m.core.NodeContainers(id), nil })
 }
 
 // step is one bounded part of a list.
@@ -109,12 +110,12 @@ type step[Item, Key any] struct {
 	last Key
 }
 
-func stepwise[Item, Key any](ctx context.Context, m *Manager, after Key, read func(after Key) step[Item, Key]) iter.Seq2[Item, error] {
+func stepwise[Item, Key any](ctx context.Context, m *Manager, after Key, next func(after Key) step[Item, Key]) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		for s := (step[Item, Key]{more: true, last: after}); s.more; {
 			from := s.last
 			var err error
-			s, err = query(ctx, m, func() (step[Item, Key], error) { return read(from), nil })
+			s, err = read(ctx, m, allowance.List, atOnce, func() (step[Item, Key], error) { return next(from), nil })
 			if err != nil {
 				var none Item
 				yield(none, err)

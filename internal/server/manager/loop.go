@@ -8,13 +8,15 @@ import (
 
 // The bounds on one turn. Together they keep it to some milliseconds.
 const (
-	commandsPerTurn = 1024
-	commandTime     = 5 * time.Millisecond
-	scheduleBudget  = 4096
-	queriesPerTurn  = 256
-	queryTime       = 2 * time.Millisecond
-	expiriesPerTurn = 64
-	forgetPerTurn   = 1024
+	commandsPerTurn  = 1024
+	commandTime      = 5 * time.Millisecond
+	scheduleBudget   = 256
+	schedulesPerTurn = 16
+	scheduleTime     = 3 * time.Millisecond
+	queriesPerTurn   = 256
+	queryTime        = 2 * time.Millisecond
+	expiriesPerTurn  = 64
+	forgetPerTurn    = 1024
 
 	// maxQueryDelay is how long queries wait for the core to place all that it can. Until it has,
 	// the reasons that it gives may be about to change.
@@ -35,12 +37,16 @@ func (m *Manager) Run(ctx context.Context) (err error) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
-		var command, query *request
+		var woken firstRequests
 		select {
-		case r := <-m.openCommands():
-			command = &r
+		case r := <-m.unlessCongested(m.submissions):
+			woken.submission = &r
+		case r := <-m.unlessCongested(m.commands):
+			woken.command = &r
 		case r := <-m.openQueries():
-			query = &r
+			woken.query = &r
+		case r := <-m.openReads():
+			woken.read = &r
 		case err := <-m.committing:
 			m.committing = nil
 			if err != nil {
@@ -51,17 +57,20 @@ func (m *Manager) Run(ctx context.Context) (err error) {
 		case <-ctx.Done():
 			continue
 		}
-		timer.Reset(m.turn(writing, command, query))
+		timer.Reset(m.turn(writing, woken))
 	}
 	return m.flush(writing)
 }
 
-// openCommands returns nil, which is never ready, while commands are to wait for the store.
-func (m *Manager) openCommands() <-chan request {
+// firstRequests has the request that woke the loop, if one did.
+type firstRequests struct{ submission, command, query, read *request }
+
+// unlessCongested returns nil, which is never ready, while commands are to wait for the store.
+func (m *Manager) unlessCongested(commands <-chan request) <-chan request {
 	if m.congested() {
 		return nil
 	}
-	return m.commands
+	return commands
 }
 
 // openQueries returns nil while queries are to wait for the core.
@@ -72,13 +81,21 @@ func (m *Manager) openQueries() <-chan request {
 	return m.queries
 }
 
+// openReads returns nil while callers' reads are to wait for the core, or have had their share.
+func (m *Manager) openReads() <-chan request {
+	if m.openQueries() == nil || m.readsRest() > 0 {
+		return nil
+	}
+	return m.reads
+}
+
 // turn does one round of work, starting with the request that woke the loop, and returns how long
 // the loop may then sleep.
-func (m *Manager) turn(ctx context.Context, firstCommand, firstQuery *request) time.Duration {
+func (m *Manager) turn(ctx context.Context, first firstRequests) time.Duration {
 	began := time.Now()
 	// Peers are not heard meanwhile, so this counts as a stall, and none of them expires for it.
 	congested := m.congested()
-	more := !congested && m.decide(firstCommand)
+	more := !congested && m.decide(first)
 	if m.changed {
 		m.changed = false
 		m.publisher.version.Add(1) // Before any reply, so that a reader sees its own writes.
@@ -91,24 +108,35 @@ func (m *Manager) turn(ctx context.Context, firstCommand, firstQuery *request) t
 	case m.placingSince.IsZero():
 		m.placingSince = began
 	}
-	if drain(firstQuery, m.openQueries(), queriesPerTurn, queryTime, m.answer) > 0 {
+	answered := drain(first.query, m.openQueries(), queriesPerTurn, queryTime, m.answer)
+	answered += drain(first.read, m.openReads(), queriesPerTurn, queryTime, m.answer)
+	if answered > 0 {
 		m.release(ctx)
 	}
 
-	m.options.Metrics.Turn(time.Since(began), len(m.commands))
+	m.options.Metrics.Turn(time.Since(began), len(m.commands)+len(m.submissions))
+	idle := forever
 	switch {
 	case congested:
-		return forever
-	case more:
+	case more && !m.placementPaused():
 		return 0
+	case more: // The end of the commit wakes it sooner.
+		idle = maxQueryDelay
+	default:
+		idle = m.idleTime()
 	}
-	return m.idleTime()
+	if m.openQueries() != nil && m.openReads() == nil {
+		idle = min(idle, m.readsRest())
+	}
+	return idle
 }
 
 // decide runs commands and places work, and reports whether there may be more to place.
-func (m *Manager) decide(first *request) (more bool) {
+func (m *Manager) decide(first firstRequests) (more bool) {
 	m.advance()
-	if drain(first, m.commands, commandsPerTurn, commandTime, m.apply) > 0 {
+	applied := drain(first.command, m.commands, commandsPerTurn, commandTime, m.apply)
+	applied += drain(first.submission, m.submissions, commandsPerTurn, commandTime, m.apply)
+	if applied > 0 {
 		m.changed = true
 	}
 	for _, silent := range m.liveness.overdue(&m.clock, expiriesPerTurn) {
@@ -117,11 +145,23 @@ func (m *Manager) decide(first *request) (more bool) {
 	}
 	m.forget()
 	m.forgetLost()
-	more = m.core.Schedule(scheduleBudget)
-	m.dispatch()
+	more = m.place()
 	m.sendHeadroom()
 	m.followRecovery()
 	return more
+}
+
+// place lets the core work for a while, and reports whether it may have more to do.
+func (m *Manager) place() (more bool) {
+	began := time.Now()
+	for i := 0; i < schedulesPerTurn && time.Since(began) < scheduleTime && !m.placementPaused(); i++ {
+		more = m.core.Schedule(scheduleBudget)
+		m.dispatch()
+		if !more {
+			return false
+		}
+	}
+	return true
 }
 
 // advance brings the core up to the present. A stall does not count against grants: word of their
@@ -146,7 +186,7 @@ func (m *Manager) apply(r request) {
 }
 
 func (m *Manager) serve(r request) {
-	if r.prompt {
+	if r.when == atOnce {
 		defer close(r.done)
 	} else if r.done != nil {
 		m.effects.signal(r.done)

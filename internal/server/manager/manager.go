@@ -18,6 +18,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/metrics/exporter"
@@ -36,7 +37,7 @@ var (
 	ErrSilent     = errors.New("the node was silent for too long, and was given up")
 )
 
-// queueLength is how many commands, and how many queries, may wait. Past it, callers wait too.
+// queueLength is how many requests may wait in each queue. Past it, callers wait too.
 const queueLength = 4096
 
 // Store keeps what must outlive the manager.
@@ -73,11 +74,13 @@ type Manager struct {
 	options Options
 	log     *slog.Logger
 	clock   clock
-	// Queries have a queue of their own, so that readers cannot crowd out changes.
-	commands, queries chan request
-	stopped           chan struct{}
-	publisher         publisher
-	throttle          throttle
+	// Each has a queue of its own, so that none can crowd out another. Submissions are the commands
+	// that admit apps, and reads the queries that a caller is charged for.
+	commands, submissions, queries, reads chan request
+	allowances                            *allowance.Ledger
+	stopped                               chan struct{}
+	publisher                             publisher
+	throttle                              throttle
 
 	// The rest belongs to the loop.
 	core     *scheduler.Scheduler
@@ -106,25 +109,30 @@ type Manager struct {
 	excused time.Duration
 	// placingSince is since when the core has had more to place, or zero.
 	placingSince time.Time
+	// readsPaidOff is when callers' reads will have left the rest of the loop its share of the time.
+	readsPaidOff time.Time
 }
 
 // New returns a manager with the state that is in the store, which cfg must be the config of.
 func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, error) {
 	m := &Manager{
-		options:   options,
-		log:       options.Logger,
-		clock:     clock{start: time.Now()},
-		commands:  make(chan request, queueLength),
-		queries:   make(chan request, queueLength),
-		stopped:   make(chan struct{}),
-		publisher: publisher{building: make(chan struct{}, 1)},
-		apps:      newRegistry(),
-		room:      maxLiveBytes,
-		nodes:     map[model.NodeID]*node{},
-		drained:   map[model.NodeID]map[model.AppID]bool{},
-		reruns:    map[state.TaskID]rerun{},
-		liveness:  newLiveness(min(options.NodeExpiry, options.AppExpiry)),
-		throttle:  throttle{users: map[config.User]*rate.Limiter{}},
+		options:     options,
+		log:         options.Logger,
+		clock:       clock{start: time.Now()},
+		commands:    make(chan request, queueLength),
+		queries:     make(chan request, queueLength),
+		submissions: make(chan request, queueLength),
+		reads:       make(chan request, queueLength),
+		allowances:  allowance.NewLedger(func(kind allowance.Kind) { options.Metrics.ReadThrottled(string(kind)) }),
+		stopped:     make(chan struct{}),
+		publisher:   publisher{building: make(chan struct{}, 1)},
+		apps:        newRegistry(),
+		room:        maxLiveBytes,
+		nodes:       map[model.NodeID]*node{},
+		drained:     map[model.NodeID]map[model.AppID]bool{},
+		reruns:      map[state.TaskID]rerun{},
+		liveness:    newLiveness(min(options.NodeExpiry, options.AppExpiry)),
+		throttle:    throttle{users: map[config.User]*rate.Limiter{}},
 	}
 	m.now = m.clock.now()
 	if err := m.recover(ctx, cfg); err != nil {
@@ -148,42 +156,31 @@ func (m *Manager) Now() model.Time { return m.clock.now() }
 // request is a function for the loop to run.
 type request struct {
 	run func()
-	// done, if not nil, is closed when the turn's effects are released, or if prompt, at once.
-	done   chan struct{}
-	prompt bool
+	// done, if not nil, is closed after it.
+	done chan struct{}
+	when replyTime
 }
+
+// replyTime says when a request is answered.
+type replyTime uint8
+
+const (
+	// onceStored is when the turn's effects are released.
+	onceStored replyTime = iota
+	atOnce
+)
 
 // command runs a function that may change the state, and waits for its effects to be released. If
 // ctx ends first, the function may still run.
 func command[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
-	return call(ctx, m, m.commands, false, run)
+	return call(ctx, m, m.commands, onceStored, run)
 }
 
-// query runs a function that only reads, once the core has placed what it can. What it sees may
-// not be stored yet.
-func query[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
-	return call(ctx, m, m.queries, true, unlessAbandoned(ctx, run))
-}
-
-// storedQuery is query for an answer that someone may act on, which no crash must take back.
-func storedQuery[T any](ctx context.Context, m *Manager, run func() (T, error)) (T, error) {
-	return call(ctx, m, m.queries, false, unlessAbandoned(ctx, run))
-}
-
-func unlessAbandoned[T any](ctx context.Context, run func() (T, error)) func() (T, error) {
-	return func() (result T, err error) {
-		if err := ctx.Err(); err != nil {
-			return result, err
-		}
-		return run()
-	}
-}
-
-func call[T any](ctx context.Context, m *Manager, queue chan<- request, prompt bool, run func() (T, error)) (T, error) {
+func call[T any](ctx context.Context, m *Manager, queue chan<- request, when replyTime, run func() (T, error)) (T, error) {
 	var result, none T
 	err := ErrInternal // It stands if a query panics.
 	done := make(chan struct{})
-	if err := m.enqueue(ctx, queue, request{run: func() { result, err = run() }, done: done, prompt: prompt}); err != nil {
+	if err := m.enqueue(ctx, queue, request{run: func() { result, err = run() }, done: done, when: when}); err != nil {
 		return none, err
 	}
 	if err := m.await(ctx, done); err != nil {

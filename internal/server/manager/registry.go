@@ -35,6 +35,12 @@ type app struct {
 	silentMarks bool
 	// changed is closed at its next change. It is nil while nobody watches.
 	changed chan struct{}
+	// look is its watchers' latest, if that is worth sharing.
+	look *look
+	// ended is closed when it has finished. It is nil while nobody waits for that.
+	ended chan struct{}
+	// processes has the large ones that have been launched.
+	processes map[*model.TaskGroup]*heddlev1.Process
 }
 
 type ticketKey struct {
@@ -72,7 +78,7 @@ func (r *registry) find(id model.AppID) (*app, error) {
 }
 
 func (r *registry) finish(a *app) {
-	a.gang, a.driver, a.Unacknowledged = nil, nil, nil
+	a.gang, a.driver, a.Unacknowledged, a.look, a.processes = nil, nil, nil, nil, nil
 	r.finished = append(r.finished, a)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -44,11 +45,15 @@ type taskSources struct {
 
 // Tasks lists the attempts of an app, live or finished.
 func (m *Manager) Tasks(ctx context.Context, caller model.Caller, id model.AppID, filter TaskFilter) (TaskList, error) {
-	sources, err := storedQuery(ctx, m, func() (*taskSources, error) { return m.taskSources(caller, id, &filter) })
+	sources, err := read(ctx, m, allowance.List, onceStored, func() (*taskSources, error) { return m.taskSources(caller, id, &filter) })
 	if err != nil {
 		return TaskList{}, err
 	}
-	ended, err := sources.ended.Decode()
+	var ended []model.Attempt
+	err = m.Charge(ctx, allowance.List, func() (err error) {
+		ended, err = sources.ended.Decode()
+		return err
+	})
 	if err != nil {
 		return TaskList{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -61,7 +62,7 @@ func (m *Manager) View(ctx context.Context) (*View, error) {
 			return nil, err
 		}
 	}
-	view, err := storedQuery(ctx, m, func() (*View, error) {
+	view, err := storedQuery(allowance.Exempt(ctx), m, func() (*View, error) {
 		m.recorder.ShowCounters()
 		view := &View{Config: m.core.Config(), version: p.version.Load(), built: time.Now()}
 		view.Totals = m.core.Totals()

@@ -108,7 +108,12 @@ func (r *Recorder) FinishedBytes() int { return r.finishedBytes }
 // Backlog returns about how many bytes Take would.
 func (r *Recorder) Backlog() int {
 	const bytesPerRecord = 64
-	return r.bytes + bytesPerRecord*(len(r.changes)+len(r.staleContainers)+len(r.staleApps))
+	return r.bytes + bytesPerRecord*r.BacklogRecords()
+}
+
+// BacklogRecords returns about how many changes Take would.
+func (r *Recorder) BacklogRecords() int {
+	return len(r.changes) + len(r.staleContainers) + len(r.staleApps)
 }
 
 // Add has changes from elsewhere stored in the same commit as those so far.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli/report"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -166,6 +167,9 @@ func showApp(ctx context.Context, r request) (*appDetail, error) {
 	}
 	if app.Reason != "" {
 		why, err := r.Manager.Explain(ctx, id)
+		if _, throttled := errors.AsType[*allowance.ExceededError](err); throttled {
+			return detail, nil // It still has the reason, without the remedy.
+		}
 		if err != nil {
 			return nil, err
 		}
