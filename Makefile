@@ -54,7 +54,7 @@ generate: $(GENERATORS)
 check-generated: $(GENERATORS)
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	mkdir "$$scratch/internal" && cp -R proto "$$scratch" && cp -R internal/proto "$$scratch/internal" && \
-	find "$$scratch" -name '*.pb.go' -delete && \
+	find "$$scratch" \( -name '*.pb.go' -o -name '*.pb.gw.go' -o -name '*.swagger.json' \) -delete && \
 	$(TOOLS)/buf generate --output "$$scratch" && \
 	{ diff -ru proto "$$scratch/proto" && diff -ru internal/proto "$$scratch/internal/proto" || { echo "Generated code is not current: run 'make generate'." >&2; exit 1; }; }
 	$(GO) mod tidy -diff

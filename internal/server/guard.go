@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/auth"
+	"github.com/heddle-sched/heddle/internal/server/httpapi"
 	"github.com/heddle-sched/heddle/internal/server/web"
 )
 
@@ -49,6 +50,8 @@ func (s *Server) requireCredentials(routes http.Handler) http.Handler {
 		switch path := r.URL.Path; {
 		case path == "/" || path == "/"+auth.SignInPath:
 			page.ServeHTTP(w, r)
+		case strings.HasPrefix(r.URL.EscapedPath(), httpapi.Prefix): // It has its own check.
+			routes.ServeHTTP(w, r)
 		case path == metricsPath:
 			metrics.ServeHTTP(w, r)
 		case strings.HasPrefix(path, web.StaticPrefix): // The sign-in page needs them.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/httpapi"
 	"github.com/heddle-sched/heddle/internal/server/web"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -22,13 +23,14 @@ const (
 	metricsPath = "/metrics"
 )
 
-func (s *Server) newWebServer(ctx context.Context, dashboard http.Handler) *http.Server {
+func (s *Server) newWebServer(ctx context.Context, dashboard, httpAPI http.Handler) *http.Server {
 	errorLog := slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn)
 
 	s.registry.MustRegister(exporter.NewExpiries(s.expiries))
 	routes := http.NewServeMux()
 	routes.Handle("GET /{$}", dashboard)
 	routes.Handle("GET "+web.Prefix, dashboard)
+	routes.Handle(httpapi.Prefix, httpAPI)
 	routes.Handle("GET "+metricsPath, exporter.NewHandler(s.registry, s.queueMetrics, s.options.Logger))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {

@@ -209,8 +209,7 @@ func (s *Server) run(ctx context.Context) error {
 	graceOver, endGrace := context.WithCancel(context.Background())
 	defer endGrace()
 
-	var rpc *grpc.Server
-	rpc, s.health = api.NewServer(api.Options{
+	services := api.NewServices(api.Options{
 		LeaderState:  s.leaderState,
 		State:        s.store,
 		Stopping:     ctx.Done(),
@@ -226,10 +225,21 @@ func (s *Server) run(ctx context.Context) error {
 		Logger:       o.Logger,
 		Metrics:      s.metrics,
 	})
+	var rpc *grpc.Server
+	rpc, s.health = services.NewServer()
 	api.SetHealth(s.health, s.first != nil)
+	local, err := services.NewLocal()
+	if err != nil {
+		return err
+	}
+	httpAPI, err := s.newHTTPAPI(ctx, local)
+	if err != nil {
+		return err
+	}
+	spawn(func() { local.Serve(ctx) })
 	dashboard := s.newDashboard()
 	spawn(func() { dashboard.Run(ctx) })
-	web := s.newWebServer(ctx, dashboard)
+	web := s.newWebServer(ctx, dashboard, httpAPI)
 	web.Handler = s.guardHTTP(web.Handler)
 
 	group.Go(func() error { return s.lead(ctx) })

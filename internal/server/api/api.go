@@ -16,7 +16,6 @@ import (
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
 
@@ -65,13 +64,32 @@ type Options struct {
 	Metrics              *exporter.Service
 }
 
-// NewServer returns a server, and the health service in it.
-func NewServer(options Options) (*grpc.Server, *health.Server) {
+// Services are what the gRPC port and the calls within the process share.
+type Services struct {
+	options *Options
+	admin   *admin
+}
+
+// NewServices returns the services, which no server has yet.
+func NewServices(options Options) *Services {
+	return &Services{&options, &admin{Options: options, planning: make(chan struct{}, plansAtOnce)}}
+}
+
+// NewServer returns the server for the gRPC port, and the health service in it.
+func (s *Services) NewServer() (*grpc.Server, *health.Server) {
 	transport := insecure.NewCredentials()
-	if options.Authority != nil {
-		transport = credentials.NewTLS(options.TLS)
+	if s.options.Authority != nil {
+		transport = credentials.NewTLS(s.options.TLS)
 	}
-	gate := &gate{Options: &options, rules: accessRules()}
+	server := s.newServer(transport, &gate{Options: s.options, rules: accessRules(), peerOf: directPeer})
+	checks := health.NewServer()
+	healthv1.RegisterHealthServer(server, checks)
+	reflection.Register(server)
+	return server, checks
+}
+
+func (s *Services) newServer(transport credentials.TransportCredentials, gate *gate) *grpc.Server {
+	options := s.options
 	server := grpc.NewServer(
 		grpc.Creds(transport),
 		grpc.ForceServerCodecV2(newCodec()),
@@ -85,12 +103,9 @@ func NewServer(options Options) (*grpc.Server, *health.Server) {
 	)
 	heddlev1.RegisterApplicationServiceServer(server, &applications{metrics: options.Metrics})
 	heddlev1.RegisterNodeServiceServer(server, &nodes{otherServers: options.OtherServers})
-	heddlev1.RegisterAdminServiceServer(server, &admin{Options: options, planning: make(chan struct{}, plansAtOnce)})
+	heddlev1.RegisterAdminServiceServer(server, s.admin)
 	heddlev1.RegisterCredentialServiceServer(server, &creds{servers: options.Servers, authority: options.Authority, dashboardURL: options.DashboardURL})
-	checks := health.NewServer()
-	healthv1.RegisterHealthServer(server, checks)
-	reflection.Register(server)
-	return server, checks
+	return server
 }
 
 // SetHealth has the health service say whether the server leads.
@@ -132,8 +147,7 @@ func (g *gate) stream(service any, stream grpc.ServerStream, info *grpc.StreamSe
 
 // serve runs a handler with the term and the caller in its context, and gives its error a status.
 func (g *gate) serve(ctx context.Context, method string, request any, handle func(context.Context, *call) (any, error)) (reply any, err error) {
-	c := &call{gate: g, method: method, rule: g.rules[method], request: request}
-	c.peer, _ = peer.FromContext(ctx)
+	c := &call{gate: g, method: method, rule: g.rules[method], request: request, peer: g.peerOf(ctx)}
 	defer func() {
 		if fault := recover(); fault != nil {
 			g.Metrics.InternalError()

@@ -67,7 +67,7 @@ func (c *call) entry(outcome auditlog.Outcome) auditlog.Entry {
 		Action:  strings.TrimPrefix(c.method, "/"),
 		Outcome: outcome,
 		Caller:  c.who.Audited(),
-		Peer:    c.peer.Addr.String(),
+		Peer:    c.peer,
 		Owner:   string(c.owner),
 	}
 	if outcome == auditlog.Unauthenticated {

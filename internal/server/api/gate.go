@@ -10,7 +10,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/config"
@@ -24,6 +23,8 @@ import (
 type gate struct {
 	*Options
 	rules map[string]rule
+	// peerOf returns the address that a call came from.
+	peerOf func(context.Context) string
 }
 
 // call is one RPC on its way through the gate.
@@ -31,7 +32,7 @@ type call struct {
 	*gate
 	method string
 	rule   rule
-	peer   *peer.Peer
+	peer   string
 	// who is nil for a stranger. With --insecure it holds only what the caller claims.
 	who *auth.Credential
 

@@ -55,6 +55,15 @@ func (g Guard) Metrics(next http.Handler) http.Handler {
 	})
 }
 
+// CheckToken refuses a token that is no credential's, and notes that in the audit log.
+func (g Guard) CheckToken(r *http.Request, token string) error {
+	c, err := g.Authority.Verify(token)
+	if err != nil {
+		g.Audit.RecordRepetitive(refusalOf(r, c, auditlog.Unauthenticated, err))
+	}
+	return err
+}
+
 // require cancels a request that is still open when its credential ends.
 func (g Guard) require(next http.Handler, refuse func(http.ResponseWriter, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
