@@ -31,6 +31,7 @@ const everyKey = `root:
     team:
       guarantee: {vcores: 64, memory: 40 %}
       weight: 2.5
+      order: Shortest
       max: 80%
       policy: FIFO
       strict: yes
@@ -61,18 +62,18 @@ metrics: {perUser: false, userIdle: 9m, maxUsers: 10}
 func TestEveryKey(t *testing.T) {
 	inherited := func(path Path, line int) *Queue {
 		return &Queue{
-			Path: path, Line: line, Policy: FIFO, Strict: true, Stopped: true, Weight: 1,
+			Path: path, Line: line, Policy: FIFO, Order: Shortest, Strict: true, Stopped: true, Weight: 1,
 			MaxContainer: resource.List{"cpu": 8000, "memory": 32 << 30}, MaxLifetime: 24 * time.Hour, MaxMasterShare: 10,
 			Users:      Users{MinShare: 25, Weights: map[User]float64{"ana": 2, "bo.li": 3}},
 			Preemption: QueuePreemption{Protected: true, ByPriority: true, After: time.Minute, Threshold: 80, MinRuntime: 5 * time.Minute},
 		}
 	}
-	own := inherited("root.team.own", 23)
+	own := inherited("root.team.own", 24)
 	own.Strict, own.MaxContainer["cpu"], own.Users.Weights["ana"], own.Users.Max = false, 16_000, 0.5, resource.List{"fpga": 1}
-	template := inherited("", 24)
+	template := inherited("", 25)
 	template.Max = Size{Kinds: map[resource.Name]Amount{"gpu": {}}}
 	team := inherited("root.team", 5)
-	team.Children = []*Queue{inherited("root.team.heir", 22), own}
+	team.Children = []*Queue{inherited("root.team.heir", 23), own}
 	team.AutoCreate = &AutoCreate{Template: template, Limit: 7, Idle: time.Hour}
 	team.Guarantee = Size{Kinds: map[resource.Name]Amount{"cpu": {Quantity: 64_000}, "memory": {Relative: true, Percent: 40}}}
 	team.Formerly, team.Weight, team.Max = "root.old.team", 2.5, Size{All: new(Percent(80))}
@@ -81,13 +82,13 @@ func TestEveryKey(t *testing.T) {
 
 	want := &Config{
 		Root: &Queue{
-			Path: Root, Line: 1, Children: []*Queue{team}, Policy: Fair, Weight: 1, MaxMasterShare: 50,
+			Path: Root, Line: 1, Children: []*Queue{team}, Policy: Fair, Order: Oldest, Weight: 1, MaxMasterShare: 50,
 			Max:        Size{Kinds: map[resource.Name]Amount{"cpu": {Quantity: 900_000}}},
 			Preemption: QueuePreemption{After: time.Second, Threshold: 90, MinRuntime: 3 * time.Second},
 		},
 		Placement: []Rule{
-			{Line: 26, User: "ana", Group: "eng", App: "etl-*", Requested: "team.*", Queue: "root.team.heir"},
-			{Line: 27, User: "bo", Reject: true},
+			{Line: 27, User: "ana", Group: "eng", App: "etl-*", Requested: "team.*", Queue: "root.team.heir"},
+			{Line: 28, User: "bo", Reject: true},
 		},
 		Preemption: Preemption{Enabled: true, ObserveOnly: true, Grace: 2 * time.Second, MaxKills: 4, Interval: 5 * time.Second},
 		Holds:      Holds{After: 6 * time.Second, Max: 7},
