@@ -41,11 +41,13 @@ func TestTasksAreListedThroughRestartsAndAfterTheEnd(t *testing.T) {
 			{ContainerId: first[1], Outcome: pb.Outcome_OUTCOME_FAILED, ExitCode: 3, Message: "no input", Workdir: "/data"},
 		}})
 		second := n.start(2)
-		n.complete(pb.Outcome_OUTCOME_FAILED, second[0])
-		third := n.start(1)
+		other := c.join("n2", 1) // A retry would rather not run where it failed.
+		retried := other.start(1)
+		other.report(&pb.Heartbeat{Health: &pb.Health{Problem: "takes no more"}})
+		other.complete(pb.Outcome_OUTCOME_FAILED, retried[0])
 		n.complete(pb.Outcome_OUTCOME_LOST, first[2])
 		n.report(&pb.Heartbeat{Health: &pb.Health{Problem: "takes no more"}})
-		n.complete(pb.Outcome_OUTCOME_REJECTED, third[0])
+		n.complete(pb.Outcome_OUTCOME_REJECTED, second[1])
 
 		for range 2 {
 			equal(t, "the latest", []string{"0.0 succeeded", "1.1 failed", "2.1 running", "3.0 running", "4.1 pending", "5.0 pending", "6.0 pending"},

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -16,7 +15,10 @@ const (
 	mostTurns  = 200_000
 	// coreWaits covers the waits that no config sets, such as a node's back-off.
 	coreWaits = 10 * time.Minute
-	appsPage  = 1000
+	// guessWaits lets tasks outrun the core's guesses at their length, which can move a hold.
+	// Much later than that, it is idle to suppose that nothing has ended.
+	guessWaits = 24 * time.Hour
+	appsPage   = 1000
 )
 
 // simulation is what became of one copy of the cluster.
@@ -54,10 +56,11 @@ type preemptedContainer struct {
 func simulate(ctx context.Context, core *scheduler.Scheduler, r *Request, until model.Time) (*simulation, error) {
 	f := &simulation{start: core.Totals(), apps: map[model.AppID]appOutcome{}}
 	now, began := f.start.At, time.Now()
-	// Observe-only mode looks again for ever, so there it takes a long silence to show the end.
-	silence := []time.Duration{math.MaxInt64}
-	if core.Config().Preemption.ObserveOnly {
-		silence = longestWaits(core.Config(), r.Snapshot)
+	// Observe-only mode looks again for ever, and so does a hold behind tasks that never end here. So it
+	// takes a long silence to show the end.
+	silence := longestWaits(core.Config(), r.Snapshot)
+	if !core.Config().Preemption.ObserveOnly { // There, each look costs a round of preemption.
+		silence = append(silence, guessWaits)
 	}
 	f.lastEvent = now
 	for turn := 0; ; turn++ {

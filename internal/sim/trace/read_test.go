@@ -104,7 +104,7 @@ func TestATitleRowIsNoJob(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(&Log{Jobs: []Job{{Number: 1, Line: 2, Runtime: time.Minute, Tasks: 2, User: 1, Group: 1}}}, got); diff != "" {
+	if diff := cmp.Diff(&Log{Jobs: []Job{{Number: 1, Line: 2, Runtime: time.Minute, Limit: time.Minute, Tasks: 2, User: 1, Group: 1}}}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
