@@ -30,7 +30,7 @@ func (j *Job) message() *heddlev1.Job {
 }
 
 func (g *TaskGroup) message() *heddlev1.TaskGroup {
-	process := Process{Command: g.Command, Env: g.Env, Workdir: g.Workdir, Duration: g.Duration}
+	process := Process{Command: g.Command, Env: g.Env, Workdir: g.Workdir, Stdout: g.Stdout, Stderr: g.Stderr, Duration: g.Duration}
 	m := &heddlev1.TaskGroup{
 		Name: g.Name, Indexes: g.Indexes,
 		Shape: shape(g.Resources, g.Executor, g.Selector, g.Prefer), Process: process.message(),
@@ -64,7 +64,7 @@ func readGroup(m *heddlev1.TaskGroup) TaskGroup {
 		Resources: protocol.ReadResources(shape.GetResources()), Executor: protocol.ReadResources(shape.GetExecutor()),
 		Selector: shape.GetSelector(), Prefer: Preference{Nodes: shape.GetPrefer().GetNodes(), Racks: shape.GetPrefer().GetRacks()},
 		Command: process.GetCommand(), Env: process.GetEnv(), Workdir: process.GetWorkdir(), Duration: process.GetDuration().AsDuration(),
-		Timeout: m.GetTimeout().AsDuration(), Retries: int(m.GetRetries()),
+		Stdout: process.GetStdout(), Stderr: process.GetStderr(), Timeout: m.GetTimeout().AsDuration(), Retries: int(m.GetRetries()),
 	}
 }
 
@@ -73,7 +73,7 @@ func readAdmission(m *heddlev1.SubmitAppResponse) Admission {
 }
 
 func (p *Process) message() *heddlev1.Process {
-	return &heddlev1.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir, Duration: protocol.Duration(p.Duration)}
+	return &heddlev1.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir, Stdout: p.Stdout, Stderr: p.Stderr, Duration: protocol.Duration(p.Duration)}
 }
 
 func (a *Ask) message() *heddlev1.Ask {

@@ -15,7 +15,7 @@ func TestLinksOnlyWhatAClientNeeds(t *testing.T) {
 		heddle + "internal/atomicfile", heddle + "internal/sleep",
 		heddle + "internal/format/textfile", heddle + "internal/format/yamldoc",
 		heddle + "internal/rpc/credfile", heddle + "internal/rpc/dial",
-		heddle + "internal/rpc/logs", heddle + "internal/rpc/protocol", heddle + "internal/rpc/retry",
+		heddle + "internal/rpc/logs", heddle + "internal/rpc/protocol", heddle + "internal/rpc/remoteexec", heddle + "internal/rpc/retry",
 		"golang.org/x/", "google.golang.org/", "gopkg.in/yaml.v3", "github.com/agnivade/levenshtein",
 	}
 	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".")

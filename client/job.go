@@ -58,11 +58,12 @@ type TaskGroup struct {
 	Selector map[string]string
 	Prefer   Preference
 
-	// Command, Env, Workdir and Duration are as in a [Process].
-	Command  []string
-	Env      map[string]string
-	Workdir  string
-	Duration time.Duration
+	// These are as in a [Process].
+	Command        []string
+	Env            map[string]string
+	Workdir        string
+	Stdout, Stderr string
+	Duration       time.Duration
 
 	// Timeout, unless 0, kills and fails a task that has run for so long.
 	Timeout time.Duration
@@ -84,6 +85,9 @@ type Process struct {
 	Env     map[string]string
 	// Workdir defaults to a fresh directory.
 	Workdir string
+	// Stdout and Stderr name files that get a copy of the output, by their paths from Workdir. {app},
+	// {group}, {index} and {attempt} stand for the task's.
+	Stdout, Stderr string
 	// Duration is how long a simulated process runs. 0 means until it is killed.
 	Duration time.Duration
 }

@@ -52,27 +52,3 @@ func (k *ask) requeueFinished() {
 	k.finished, k.succeeded = nil, 0
 	slices.SortFunc(k.again, func(x, y task) int { return cmp.Compare(x.index, y.index) })
 }
-
-// GangHosts returns the nodes on which a running gang was placed, each once, in the order of its
-// grants. Members that have finished count too, so the answer lasts as long as the attempt does.
-func (s *Scheduler) GangHosts(id model.AppID) (hosts []model.NodeID) {
-	a := s.apps.byID[id]
-	if a == nil {
-		return nil
-	}
-	var members []finishedMember
-	for _, k := range a.asks {
-		members = append(members, k.finished...)
-		for _, c := range k.containers {
-			members = append(members, finishedMember{c.task, c.id, c.node.Spec.ID})
-		}
-	}
-	slices.SortFunc(members, func(x, y finishedMember) int { return cmp.Compare(x.container.Serial, y.container.Serial) })
-	listed := map[model.NodeID]bool{"": true}
-	for _, member := range members {
-		if !listed[member.node] {
-			listed[member.node], hosts = true, append(hosts, member.node)
-		}
-	}
-	return hosts
-}

@@ -26,6 +26,28 @@ func (s *Scheduler) Tasks(id model.AppID, query TaskQuery) (found []model.Attemp
 	return found
 }
 
+// FirstRunning returns the first of an app's launched containers, in order of group and index, that
+// has the group and the index, where those are given.
+func (s *Scheduler) FirstRunning(id model.AppID, group string, index *int32) (_ model.Container, found bool) {
+	a := s.apps.byID[id]
+	for i := 0; a != nil && i < len(a.asks); i++ {
+		k := a.asks[i]
+		if group != "" && k.name() != group {
+			continue
+		}
+		var first *container
+		for _, c := range k.containers {
+			if c.launched && (index == nil || c.index == *index) && (first == nil || c.index < first.index) {
+				first = c
+			}
+		}
+		if first != nil {
+			return first.describe(), true
+		}
+	}
+	return model.Container{}, false
+}
+
 // liveTask is a task with its container, which is nil while it waits.
 type liveTask struct {
 	index, attempt int32

@@ -12,7 +12,7 @@ import (
 // refuseEmptyNames catches a script's unset variable. Left to mean the default, --user "$WHO"
 // would act as the script's own account, and --owner "$WHO" would list everyone's apps.
 func refuseEmptyNames(cmd *cobra.Command) error {
-	for _, name := range []string{"server", "user", "owner", "queue", "node", "idempotency-key", "config", "state-dir", "etcd-prefix", "advertise",
+	for _, name := range []string{"server", "user", "owner", "queue", "node", "task", "idempotency-key", "config", "state-dir", "etcd-prefix", "advertise",
 		"credentials", "tls-cert", "tls-key", "audit-log"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return usagef("--%s is empty: give it a value, or leave it out", name)

@@ -20,6 +20,8 @@ type envFlags struct {
 	named       envValue
 	files       []string
 	all, noPath bool
+	// terminal passes on TERM.
+	terminal bool
 }
 
 func addEnvFlags(cmd *cobra.Command) *envFlags {
@@ -67,7 +69,7 @@ func (f *envFlags) inherited(passPath bool) map[string]string {
 	env := map[string]string{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
-		wanted := f.all && name != "" && !model.SetByNode(name) && !slices.Contains(local, name)
+		wanted := f.all && name != "" && !model.SetByNode(name) && !slices.Contains(local, name) || f.terminal && name == "TERM"
 		if name == "PATH" {
 			wanted = (passPath || f.all) && !f.noPath && value != ""
 		}

@@ -49,6 +49,8 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 	flags.Var((*resourcesValue)(&f.others), "resources", "any resources for each task, as in cpu=2,fpga=1")
 	flags.Var((*labelsValue)(&group.Selector), "selector", "run only on nodes with these labels, as in disk=ssd")
 	flags.StringVar(&group.Workdir, "workdir", ".", "the `DIR` to run in, which must exist on the node; \"\" for a fresh one")
+	flags.StringVar((*string)(&group.Stdout), "stdout", "", "also write standard output to this `PATH`, which may hold {app}, {index} and {attempt}")
+	flags.StringVar((*string)(&group.Stderr), "stderr", "", "the same for standard error; it may be the same `PATH`")
 	flags.Var((*durationValue)(&group.Timeout), "timeout", "kill a task that has run for this long")
 	flags.IntVar(&group.Retries, "retries", 0, "run a task that fails up to `N` more times")
 	flags.BoolVar(&f.env.noPath, "no-path", false, "give the tasks the node's PATH, and not yours")
@@ -97,7 +99,7 @@ func completeCommandJob(job *model.Job) (err error) {
 			return fmt.Errorf("the current directory is not known, so name one with --workdir: %w", err)
 		}
 	}
-	for _, text := range slices.Concat(group.Command, []string{group.Workdir, job.Name, job.Queue}) {
+	for _, text := range slices.Concat(group.Command, []string{group.Workdir, string(group.Stdout), string(group.Stderr), job.Name, job.Queue}) {
 		if !utf8.ValidString(text) {
 			return usagef("%q is not UTF-8 text, which is all that a job can hold", text)
 		}

@@ -41,9 +41,6 @@ func newLogsCommand() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		if flags.Changed("task") && *task == "" {
-			return usagef("--task is empty: give it a value, or leave it out")
-		}
 		if *attempt < 0 {
 			return usagef("--attempt cannot be negative")
 		}
@@ -106,13 +103,7 @@ func noteRestarts(cmd *cobra.Command, request *heddlev1.ReadLogsRequest, app *he
 
 // chooseTasks narrows a request to what --task names, and reports whether that may be several.
 func chooseTasks(request *heddlev1.ReadLogsRequest, app *heddlev1.App, task string) (several bool, err error) {
-	request.Group = task
-	isGroup := func(group *heddlev1.GroupStatus) bool { return group.GetName() == task }
-	if slash := strings.LastIndex(task, "/"); !slices.ContainsFunc(app.GetGroups(), isGroup) {
-		if index, err := strconv.ParseUint(task[slash+1:], 10, 31); err == nil {
-			request.Group, request.Index = task[:max(slash, 0)], new(int32(index))
-		}
-	}
+	request.Group, request.Index = parseTask(app, task)
 	var count int64
 	for _, group := range app.GetGroups() {
 		switch {
@@ -130,6 +121,17 @@ func chooseTasks(request *heddlev1.ReadLogsRequest, app *heddlev1.App, task stri
 		return false, fmt.Errorf("%s has no task %q: 'heddle app %[1]s' lists its groups, and indexes start at 0", app.GetId(), task)
 	}
 	return count != 1, nil
+}
+
+// parseTask reads an index, a group's name, or GROUP/INDEX.
+func parseTask(app *heddlev1.App, task string) (group string, index *int32) {
+	isGroup := func(group *heddlev1.GroupStatus) bool { return group.GetName() == task }
+	slash := strings.LastIndex(task, "/")
+	number, err := strconv.ParseUint(task[slash+1:], 10, 31)
+	if err != nil || slices.ContainsFunc(app.GetGroups(), isGroup) {
+		return task, nil
+	}
+	return task[:max(slash, 0)], new(int32(number))
 }
 
 // hasIndex is true of any index in a group that lists its own, since a status does not say which those are.

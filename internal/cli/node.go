@@ -98,6 +98,7 @@ func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 	flags, o := f.flags, &f.options
 	flags.StringVar((*string)(&o.Name), prefix+"name", "", "the node's `NAME`, which is unique in the cluster (default: its credential's, or the host name)")
 	flags.Var((*resourcesValue)(&o.Resources), prefix+"resources", "offer these in place of what is detected, as in cpu=8,memory=30Gi,gpu=2")
+	flags.StringVar(&o.Address, prefix+"address", "", "the `HOST` name or IP address by which tasks on other nodes reach this one (default: the host name)")
 	flags.StringVar((*string)(&o.Rack), prefix+"rack", "", "the node's `RACK`")
 	flags.Var((*labelsValue)(&o.Labels), prefix+"labels", "the node's labels, as in disk=ssd,zone=a")
 	flags.Var((*envValue)(&o.Env), prefix+"env", "give every task this variable; NAME alone passes on the agent's own; may be repeated")

@@ -46,6 +46,7 @@ func newRunCommand() *cobra.Command {
 			"does), your umask and your PATH, and no other variable unless you pass it on.",
 		Example: "  heddle run -- make test\n" +
 			"  heddle run --queue research --gpu 1 --memory 16Gi --env-all -- python train.py\n" +
+			"  heddle run --pty --gpu 1 -- bash\n" +
 			"  heddle run -n 8 -- sh -c 'echo I am task $HEDDLE_TASK_INDEX'",
 		Args: operands("COMMAND..."),
 	}
@@ -54,8 +55,10 @@ func newRunCommand() *cobra.Command {
 	flags.SetInterspersed(false) // All after the command's name is the command's.
 	noStdin := flags.Bool("no-stdin", false, "leave standard input unread, and give the task an empty one")
 	requeue := flags.Bool("requeue", false, "restart a preempted or lost task even if it has printed output or consumed input")
+	pty := flags.Bool("pty", false, "run the command on a pseudo-terminal, as for a shell")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		describing.env.terminal = *pty
 		job, err := describing.commandJob(args)
 		if err != nil {
 			return err
@@ -65,11 +68,20 @@ func newRunCommand() *cobra.Command {
 		if !*noStdin {
 			job.Stdin = stdinNeed(cmd.InOrStdin())
 		}
+		if *pty && (*requeue || group.Retries > 0) {
+			return usagef("--pty cannot go with --requeue or --retries, since all that you typed would be typed again")
+		}
+		if *pty && (*noStdin || group.Count > 1) {
+			return usagef("--pty is for one task that reads your input; 'heddle exec --pty' reaches any task of a larger job")
+		}
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
-			r := &run{
-				cmd: cmd, manager: manager, requeue: *requeue, result: tasklog.NewResult(group, *requeue),
-				printer: newLogPrinter(cmd, tasklog.Format{Label: group.Count > 1, JSON: out.isJSON()}),
+			r := &run{cmd: cmd, manager: manager, requeue: *requeue, result: tasklog.NewResult(group, *requeue)}
+			if *pty {
+				ctx, r.terminal = openLocalTerminal(cmd)
+				defer r.terminal.close()
+				job.Stdin, job.Terminal = model.StdinRequired, r.terminal.size()
 			}
+			r.printer = newLogPrinter(cmd, tasklog.Format{Label: group.Count > 1, JSON: out.isJSON()})
 			return r.execute(ctx, job)
 		})
 	}
@@ -82,6 +94,8 @@ type run struct {
 	manager *remote.Manager
 	id      model.AppID
 	requeue bool
+	// terminal is nil without --pty.
+	terminal *localTerminal
 	// mu keeps the output and the news of the app from mixing on standard error.
 	mu      sync.Mutex
 	printer *tasklog.Printer

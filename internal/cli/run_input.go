@@ -40,6 +40,16 @@ func stdinNeed(source io.Reader) model.Stdin {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
+// foregroundReader returns the source itself, unless it is a terminal.
+func foregroundReader(ctx context.Context, source io.Reader) io.Reader {
+	file, isFile := source.(*os.File)
+	if !isFile || !isTerminal(file) {
+		return source
+	}
+	signal.Ignore(syscall.SIGTTIN) // A read from the background then fails, and does not stop this process.
+	return terminalReader{file, ctx.Done()}
+}
+
 // terminalReader reads a terminal while this process is in its foreground, and otherwise waits.
 type terminalReader struct {
 	file *os.File
@@ -63,12 +73,14 @@ func (t terminalReader) Read(data []byte) (int, error) {
 // writeInput feeds the task until the app has finished. If the task cannot have all of its input,
 // the app is killed, so that it does not take a part for the whole.
 func (r *run) writeInput(ctx context.Context, job *model.Job) error {
-	source := r.cmd.InOrStdin()
-	if file, ok := source.(*os.File); ok && job.Stdin == model.StdinOptional {
-		signal.Ignore(syscall.SIGTTIN) // A read from the background then fails, and does not stop this process.
-		source = terminalReader{file, ctx.Done()}
+	var source io.Reader = r.terminal
+	options := stdin.Options{ForbidRequeue: !r.requeue, Replay: r.requeue || job.Tasks[0].Retries > 0}
+	if r.terminal != nil {
+		options.Windows = r.terminal.windows
+	} else {
+		source = foregroundReader(ctx, r.cmd.InOrStdin())
 	}
-	err := stdin.Write(ctx, r.manager, r.id, source, stdin.Options{ForbidRequeue: !r.requeue, Replay: r.requeue || job.Tasks[0].Retries > 0})
+	err := stdin.Write(ctx, r.manager, r.id, source, options)
 	_, unreadable := errors.AsType[stdin.SourceError](err)
 	switch code := status.Code(err); {
 	case unreadable:

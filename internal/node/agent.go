@@ -57,8 +57,10 @@ type Options struct {
 	// Name defaults to the machine's. Resources replace, kind by kind, those that are detected.
 	Name      model.NodeID
 	Resources resource.List
-	Rack      model.Rack
-	Labels    model.Labels
+	// Address is how tasks on other nodes reach it, and defaults to the machine's name.
+	Address string
+	Rack    model.Rack
+	Labels  model.Labels
 	// Env is given to every task that does not set the same names.
 	Env map[string]string
 
@@ -144,6 +146,8 @@ func Open(ctx context.Context, options Options) (a *Agent, err error) {
 		}
 		a.spec.ID = model.NodeID(host)
 	}
+	host, _ := os.Hostname() // Without one, the node's name stands for its address.
+	a.spec.Address = cmp.Or(options.Address, host)
 	root, err := a.findCgroup()
 	if err != nil {
 		return nil, err
@@ -231,6 +235,9 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 	a.leases = a.newLeases()
 	a.node = nodeclient.New(a.client, nodeclient.Options{
 		Spec: a.spec, Runner: runner{a}, TakesInput: true, Observer: &observer{log: a.log, registered: &a.leases.registered}, Acknowledged: a.acknowledge,
+		Features: []heddlev1.NodeFeature{
+			heddlev1.NodeFeature_NODE_FEATURE_OUTPUT_FILES, heddlev1.NodeFeature_NODE_FEATURE_TERMINALS, heddlev1.NodeFeature_NODE_FEATURE_EXEC,
+		},
 		Leaseholder: a.leases, Membership: membership{seen, a.options.JoinCluster},
 	})
 	if err := a.adoptAll(); err != nil {

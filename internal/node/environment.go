@@ -15,7 +15,7 @@ const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 
 // environment returns all of a task's variables: the account's, under the node's, under the job's,
 // under the facts that only the agent knows.
-func (a *Agent) environment(r *record, launch *heddlev1.Launch, as login, workdir string) map[string]string {
+func (a *Agent) environment(r *record, launch *heddlev1.Launch, which *heddlev1.Task, as login, workdir string) map[string]string {
 	env := map[string]string{"HOME": cmp.Or(as.home, "/"), "USER": as.name, "LOGNAME": as.name, "PATH": standardPath}
 	if r.Account == nil {
 		env["PATH"] = cmp.Or(os.Getenv("PATH"), standardPath)
@@ -42,6 +42,10 @@ func (a *Agent) environment(r *record, launch *heddlev1.Launch, as login, workdi
 		env["HEDDLE_GANG_SIZE"] = decimal(gang.GetSize())
 		env["HEDDLE_GANG_HOST_COUNT"] = decimal(gang.GetHostCount())
 		env["HEDDLE_GANG_HOSTS"] = strings.Join(gang.GetHosts(), ",")
+	}
+	if gang := launch.GetGang(); gang.GetRank0Address() != "" { // An older manager gives no ranks.
+		env["HEDDLE_RANK"], env["HEDDLE_LOCAL_RANK"] = decimal(which.GetRank()), decimal(which.GetLocalRank())
+		env["HEDDLE_RANK0_ADDR"], env["HEDDLE_RANK0_PORT"] = gang.GetRank0Address(), decimal(int64(gang.GetRank0Port()))
 	}
 	if launch.GetMaster() {
 		env["HEDDLE_SERVER"] = a.manager.Servers

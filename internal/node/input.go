@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -46,7 +47,7 @@ func (a *Agent) receiveInput(ctx context.Context, offer *heddlev1.WatchLogReadsR
 	go func() {
 		defer cancel()
 		for chunk := range chunks {
-			if input.Send(supervisor.Chunk{Offset: chunk.GetOffset(), Data: chunk.GetData(), End: chunk.GetEnd()}) != nil {
+			if input.Send(readChunk(chunk)) != nil {
 				return
 			}
 		}
@@ -61,6 +62,10 @@ func (a *Agent) receiveInput(ctx context.Context, offer *heddlev1.WatchLogReadsR
 			return err
 		}
 	}
+}
+
+func readChunk(m *heddlev1.InputChunk) supervisor.Chunk {
+	return supervisor.Chunk{Offset: m.GetOffset(), Data: m.GetData(), End: m.GetEnd(), Window: wire.ReadWindowSize(m.GetWindow())}
 }
 
 // awaitStart returns a task's directory once its command has begun. Its launch may be yet to come.

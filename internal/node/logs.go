@@ -40,6 +40,8 @@ func (a *Agent) serveLogs(ctx context.Context) {
 					answer := a.answer
 					if read.GetInputContainerId() != "" {
 						answer = a.receiveInput
+					} else if read.GetExecContainerId() != "" {
+						answer = a.serveExec
 					}
 					if err := answer(ctx, read); err != nil {
 						a.log.Debug("a stream of output or input broke off", "app", read.GetRequest().GetAppId(), "error", err)

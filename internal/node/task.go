@@ -57,8 +57,8 @@ type task struct {
 	record
 	container *nodeclient.Container
 	progress  progress
-	// stdin says that its launch asks for a standard input.
-	stdin bool
+	// which is its part of its launch, and nil if it was adopted.
+	which *heddlev1.Task
 	// fresh is set if this agent made its scratch, and it holds no credential.
 	fresh freshScratch
 	// isSilent is set if this agent started it, and it has written nothing.
@@ -82,7 +82,7 @@ type runner struct{ *Agent }
 
 // Start implements nodeclient.Runner.
 func (r runner) Start(container *nodeclient.Container, launch *heddlev1.Launch, which *heddlev1.Task) nodeclient.Task {
-	t := &task{agent: r.Agent, container: container, stdin: which.GetStdin(), record: record{identity: identity{
+	t := &task{agent: r.Agent, container: container, which: which, record: record{identity: identity{
 		Container: which.GetContainerId(),
 		App:       newAppKey(launch.GetAppId(), launch.GetAppSubmitTime()),
 		User:      config.User(launch.GetUser()),
@@ -209,7 +209,7 @@ func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*superviso
 	return &supervisor.Spec{
 		Marker:   t.Marker,
 		Command:  process.GetCommand(),
-		Env:      a.environment(&t.record, launch, as, workdir),
+		Env:      a.environment(&t.record, launch, t.which, as, workdir),
 		Workdir:  workdir,
 		Account:  t.Account,
 		Memory:   t.size().MemoryLimit(),
@@ -217,7 +217,9 @@ func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*superviso
 		Grace:    a.options.KillGrace,
 		LogLimit: int64(a.options.LogLimit),
 
-		Stdin:       t.stdin,
+		Stdin:       t.which.GetStdin(),
+		Terminal:    wire.ReadWindowSize(t.which.GetTerminal()),
+		Files:       t.outputFiles(process),
 		PacedStdout: launch.GetPacedStdout(),
 		Umask:       (*fs.FileMode)(launch.Umask),
 	}, nil

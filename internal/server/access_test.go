@@ -84,11 +84,15 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"MoveApp":    row(managers, &pb.MoveAppRequest{AppId: app, Queue: "dev"}),
 		"DriveApp":   row(owner|clusterAdmin|theMaster, attachTo(app)),
 		"ReadLogs":   row(managers|theMaster, &pb.ReadLogsRequest{AppId: app}),
+		"GetJob":     row(managers|theMaster, &pb.GetJobRequest{AppId: app}),
+		"RetryApp":   {owner, &pb.RetryAppRequest{AppId: app}, codes.FailedPrecondition},
+		"Exec":       {owner, &pb.ExecRequest{AppId: app, Command: []string{"true"}}, codes.FailedPrecondition},
 		"WriteInput": {owner, &pb.WriteInputRequest{AppId: app}, codes.InvalidArgument},
 
 		"ConnectNode":    row(theNode|clusterAdmin, register),
 		"WatchLogReads":  row(theNode|clusterAdmin, &pb.WatchLogReadsRequest{Node: "node-1"}),
 		"ReceiveInput":   {theNode | clusterAdmin, &pb.ReceiveInputRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
+		"ServeExec":      {theNode | clusterAdmin, &pb.ServeExecRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
 		"SendLogs":       {theNode | clusterAdmin, &pb.SendLogsRequest{Node: "node-1", ReadId: "unasked"}, codes.NotFound},
 		"ReportReplaced": row(theNode|clusterAdmin, &pb.ReportReplacedRequest{Node: "node-1"}),
 

@@ -39,7 +39,7 @@ func (c *Checker) CheckJob(caller model.Caller, job *model.Job) (Submission, err
 		return Submission{}, err
 	}
 	requests := requestsOf(job)
-	if err := cmp.Or(c.checkForm(requests), checkGangSize(job)); err != nil {
+	if err := cmp.Or(c.checkForm(requests), checkGangSize(job), checkSharedOutput(requests)); err != nil {
 		return Submission{}, err
 	}
 	target, err := c.route(config.Applicant{User: caller.User, Groups: caller.Groups, App: job.Name, Requested: job.Queue})
@@ -62,6 +62,8 @@ func checkOutline(job *model.Job) error {
 		return model.Refuse(model.Invalid, "master", "only a driven app has a master")
 	case !job.Driven && len(job.Tasks) == 0:
 		return model.Refuse(model.Invalid, "tasks", "a job needs at least one task")
+	case job.Terminal != nil && job.Stdin != model.StdinRequired:
+		return model.Refuse(model.Invalid, "terminal", "only a job that requires a standard input can have one")
 	case len(job.Tasks) > model.MaxGroupsPerApp:
 		return model.Refuse(model.Invalid, "tasks", "has %d groups, and the limit is %d", len(job.Tasks), model.MaxGroupsPerApp)
 	}

@@ -11,7 +11,7 @@ import (
 
 // CheckNode refuses a node that could not be registered in any cluster.
 func CheckNode(spec *model.NodeSpec) error {
-	if err := cmp.Or(checkName(spec.ID, "name"), checkText(string(spec.Rack), "rack"), checkLabels(spec.Labels, "labels")); err != nil {
+	if err := cmp.Or(checkName(spec.ID, "name"), checkText(string(spec.Rack), "rack"), checkLabels(spec.Labels, "labels"), checkText(spec.Address, "address")); err != nil {
 		return err
 	}
 	if spec.Workload&model.AnyWorkload == 0 {

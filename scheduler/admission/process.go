@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func CheckProcess(p *model.Process, master bool, field string) error {
 		return model.Refuse(model.Invalid, field+".command", "its %d arguments and %d variables take %d bytes as Linux counts them, "+
 			"and the limit is %d: pass them in a file", len(p.Command), len(p.Env), size, model.MaxExecBytes)
 	}
-	return checkEnvironment(p.Env, master, field+".env")
+	return cmp.Or(checkOutputPaths(p, field), checkEnvironment(p.Env, master, field+".env"))
 }
 
 // execBytes counts as execve does: each string takes a NUL and a pointer too.

@@ -57,11 +57,16 @@ type Job struct {
 
 	// The rest is for the nodes. Stdin is that of the first task of the first group, or of the master.
 	Stdin Stdin
+	// Terminal, if set, puts that task on a pseudo-terminal.
+	Terminal *WindowSize
 	// PacedStdout has tasks wait for their reader, rather than lose output.
 	PacedStdout bool
 	// Umask is nil for that of the node.
 	Umask *fs.FileMode
 }
+
+// WindowSize is the size of a terminal, in characters. A side of 0 is the usual one.
+type WindowSize struct{ Rows, Columns uint16 }
 
 // Stdin says whether a job's first task has a standard input. Its zero value is an empty one.
 type Stdin string
@@ -116,6 +121,8 @@ type Process struct {
 	Command []string
 	Env     map[string]string
 	Workdir string
+	// Stdout and Stderr are from Workdir, unless they are absolute.
+	Stdout, Stderr OutputPath
 	// Duration is how long a simulated task runs. With nil, it runs until it is killed.
 	Duration *time.Duration
 }

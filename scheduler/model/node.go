@@ -16,6 +16,8 @@ type NodeSpec struct {
 	Workload  Workload
 	// Enforcement is only for people to read.
 	Enforcement Enforcement
+	// Address is how tasks on other nodes reach it. Empty stands for its ID.
+	Address string
 }
 
 // Enforcement is how a node keeps tasks to their sizes. It is empty if the node has not said.

@@ -13,6 +13,7 @@ type Node struct {
 	State        model.NodeState   `json:"state"`
 	Message      string            `json:"message,omitempty"`
 	LostSince    *float64          `json:"lostSince,omitempty"`
+	Address      string            `json:"address,omitempty"`
 	Rack         model.Rack        `json:"rack,omitempty"`
 	Enforcement  model.Enforcement `json:"enforcement,omitempty"`
 	Labels       model.Labels      `json:"labels"`
@@ -29,7 +30,8 @@ type Node struct {
 // NewNode returns a node's JSON form.
 func NewNode(status *model.NodeStatus) Node {
 	node := Node{
-		Name: status.ID, State: status.State, Message: status.Message, Rack: status.Rack, Enforcement: status.Enforcement, Labels: model.Labels{},
+		Name: status.ID, State: status.State, Message: status.Message, Address: status.Address, Rack: status.Rack,
+		Enforcement: status.Enforcement, Labels: model.Labels{},
 		Resources: ListResources(status.Resources), Allocated: ListResources(status.Allocated),
 		Containers: status.Containers, Reservations: NewReservations(status.Slices),
 		DrainAt: Seconds(status.DrainAt), DrainReason: status.DrainReason, AvoidedBy: status.AvoidedBy,

@@ -85,7 +85,7 @@ func readJob(node yamldoc.Node, fields yamldoc.Fields) *model.Job {
 
 func readGroup(node yamldoc.Node, extra ...string) model.TaskGroup {
 	fields := node.Fields(append(extra,
-		"name", "resources", "command", "env", "workdir", "duration", "timeout", "retries", "selector", "prefer", "executor")...)
+		"name", "resources", "command", "env", "workdir", "stdout", "stderr", "duration", "timeout", "retries", "selector", "prefer", "executor")...)
 	prefer := fields.Get("prefer").Fields("nodes", "racks")
 	group := model.TaskGroup{
 		Name:  fields.Get("name").Text(""),
@@ -134,6 +134,8 @@ func readProcess(fields yamldoc.Fields) model.Process {
 	process := model.Process{
 		Command: readCommand(fields.Get("command")),
 		Env:     fields.Get("env").StringMap(),
+		Stdout:  model.OutputPath(fields.Get("stdout").Text("")),
+		Stderr:  model.OutputPath(fields.Get("stderr").Text("")),
 	}
 	if workdir := fields.Get("workdir"); workdir.IsNull() && workdir.Verbatim() == "~" {
 		workdir.Fail("YAML reads ~ as nothing, and no shell expands it", "write the directory's full path")

@@ -30,6 +30,8 @@ type group struct {
 	Prefer    *preference       `json:"prefer,omitempty"    yaml:"prefer,omitempty,flow"`
 	Command   []string          `json:"command,omitempty"   yaml:"command,omitempty,flow"`
 	Workdir   string            `json:"workdir,omitempty"   yaml:"workdir,omitempty"`
+	Stdout    model.OutputPath  `json:"stdout,omitempty"    yaml:"stdout,omitempty"`
+	Stderr    model.OutputPath  `json:"stderr,omitempty"    yaml:"stderr,omitempty"`
 	Duration  string            `json:"duration,omitempty"  yaml:"duration,omitempty"`
 	Timeout   string            `json:"timeout,omitempty"   yaml:"timeout,omitempty"`
 	Retries   int               `json:"retries,omitempty"   yaml:"retries,omitempty"`
@@ -61,7 +63,7 @@ func NewFile(job *model.Job) *File {
 func newGroup(g *model.TaskGroup) group {
 	written := group{
 		Name: g.Name, Indexes: g.Indexes.String(), Resources: newAmounts(g.Resources), Executor: newAmounts(g.Executor), Selector: g.Selector,
-		Command: g.Command, Workdir: g.Workdir, Retries: g.Retries, Env: g.Env,
+		Command: g.Command, Workdir: g.Workdir, Stdout: g.Stdout, Stderr: g.Stderr, Retries: g.Retries, Env: g.Env,
 	}
 	if g.Count > 1 && g.Indexes == nil {
 		written.Count = g.Count

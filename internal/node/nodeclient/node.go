@@ -53,6 +53,8 @@ type Options struct {
 	Runner Runner
 	// TakesInput says that the runner gives a task the standard input that its launch asks for.
 	TakesInput bool
+	// Features are what else it does.
+	Features []heddlev1.NodeFeature
 	// Instance defaults to a new one.
 	Instance *Instance
 	// Observer may be nil.

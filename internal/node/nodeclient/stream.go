@@ -152,6 +152,7 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 		Node:       wire.NodeSpec(&n.options.Spec),
 		Instance:   n.options.Instance.id,
 		TakesInput: n.options.TakesInput,
+		Features:   n.options.Features,
 		Sequence:   n.options.Instance.streams.Add(1),
 		Completed:  n.unacknowledged(),
 		Health:     &heddlev1.Health{Problem: n.problem},

@@ -3,10 +3,13 @@ package supervisor
 import (
 	"context"
 	"encoding/gob"
+	"fmt"
 	"net"
 	"os"
 	"sync"
 	"sync/atomic"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const inputSocket = "input"
@@ -16,6 +19,8 @@ type Chunk struct {
 	Offset int64
 	Data   []byte
 	End    bool
+	// Window, if set, is a new size for its terminal.
+	Window *model.WindowSize
 }
 
 // Progress says how many bytes a task has been handed, and whether it takes no more.
@@ -57,34 +62,26 @@ func (in *Input) Close() { _ = in.conn.Close() } // What counts is what Progress
 // so none is lost or doubled whatever happens to those who bring them.
 type feed struct {
 	// writing is held while the task is waited for.
-	writing  sync.Mutex
-	pipe     *os.File
-	progress atomic.Pointer[Progress]
+	writing    sync.Mutex
+	pipe       *os.File
+	isTerminal bool
+	progress   atomic.Pointer[Progress]
 }
 
-// startInput returns the end of the pipe that the task reads. The feed lasts until ctx ends.
-func startInput(ctx context.Context, dir Dir, account *Account) (*os.File, error) {
+// startInput serves a feed until ctx ends, and then closes its pipe.
+func startInput(ctx context.Context, dir Dir, f *feed) error {
+	context.AfterFunc(ctx, func() { _ = f.pipe.Close() }) // Every write has been checked.
 	listener, err := dir.listen(inputSocket)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("open the task's standard input: %w", err)
 	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() }) // Nothing was written to it.
-	theirs, pipe, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, func() { _ = pipe.Close() }) // Every write has been checked.
-	if account != nil {
-		// On Linux only a pipe's owner can open it again as /dev/stdin. Elsewhere this fails.
-		_ = theirs.Chown(account.UID, account.GID)
-	}
-	f := &feed{pipe: pipe}
 	f.progress.Store(&Progress{})
 	go acceptAll(listener, func(conn net.Conn) {
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 		f.serve(conn)
 	})
-	return theirs, nil
+	return nil
 }
 
 func (f *feed) serve(conn net.Conn) {
@@ -99,6 +96,9 @@ func (f *feed) serve(conn net.Conn) {
 
 // write reports false for a chunk that would leave a gap.
 func (f *feed) write(chunk Chunk) bool {
+	if chunk.Window != nil {
+		resize(f.pipe, *chunk.Window)
+	}
 	f.writing.Lock()
 	defer f.writing.Unlock()
 	now := *f.progress.Load()
@@ -113,7 +113,7 @@ func (f *feed) write(chunk Chunk) bool {
 	now.Offset += int64(count)
 	now.Closed = chunk.End || err != nil
 	if now.Closed { // It fails only if the task has closed its end.
-		_ = f.pipe.Close() // Every write has been checked.
+		endInput(f.pipe, f.isTerminal)
 	}
 	f.progress.Store(&now)
 	return true

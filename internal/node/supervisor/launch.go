@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,11 +24,7 @@ const (
 // stdio is a process's standard input, output and error.
 type stdio [3]*os.File
 
-func (f *stdio) close() {
-	for _, file := range f {
-		_ = file.Close() // Nothing was written to it, and a nil one does no harm.
-	}
-}
+func (f *stdio) close() { closeAll(f[:]) }
 
 // spawned is a process that leads a session of a task.
 type spawned struct {
@@ -41,21 +38,51 @@ type spawned struct {
 
 // openStdio connects a task's streams to its logs and its feed, which lasts until ctx ends.
 func (s *supervision) openStdio(ctx context.Context, files *stdio) (err error) {
-	for _, stream := range []Stream{Stdout, Stderr} {
-		var output *capture
-		output, files[1+stream], err = startCapture(s.dir, stream, s.spec, s.board.noteOutput)
+	s.files, err = openOutputFiles(s.spec, s.server.umask)
+	if err != nil {
+		return err
+	}
+	var ours stdio
+	if s.spec.Stdin {
+		err = openStreams(s.spec, &ours, files)
+	} else {
+		files[0], err = os.Open(os.DevNull)
+		err = cmp.Or(err, openPipes(s.spec.Account, ours[1:], files[1:]))
+	}
+	if err != nil {
+		ours.close()
+		return err
+	}
+	for stream, pipe := range ours[1:] {
+		if pipe != nil {
+			s.outputs = append(s.outputs, s.startCapture(Stream(stream), pipe))
+		}
+	}
+	if s.spec.Stdin {
+		return startInput(ctx, s.dir, &feed{pipe: ours[0], isTerminal: s.spec.Terminal != nil})
+	}
+	return nil
+}
+
+// openStreams makes a pipe for each of a process's streams, or one terminal, which has no far end for errors.
+func openStreams(spec *Spec, ours, theirs *stdio) (err error) {
+	if spec.Terminal != nil {
+		ours[1], ours[0], err = openTerminal(*spec.Terminal, spec.Account, theirs)
+		return err
+	}
+	return cmp.Or(openPipes(spec.Account, theirs[:1], ours[:1]), openPipes(spec.Account, ours[1:], theirs[1:]))
+}
+
+func openPipes(owner *Account, readers, writers []*os.File) (err error) {
+	for i := range readers {
+		readers[i], writers[i], err = os.Pipe()
 		if err != nil {
 			return err
 		}
-		s.outputs = append(s.outputs, output)
-	}
-	if !s.spec.Stdin {
-		files[0], err = os.Open(os.DevNull)
-		return err
-	}
-	files[0], err = startInput(ctx, s.dir, s.spec.Account)
-	if err != nil {
-		return fmt.Errorf("open the task's standard input: %w", err)
+		if owner != nil {
+			// On Linux only a pipe's owner can open it again, as /dev/stdout. Elsewhere this fails.
+			_ = writers[i].Chown(owner.UID, owner.GID)
+		}
 	}
 	return nil
 }
@@ -113,7 +140,7 @@ func (s *server) findProgram(spec *Spec) string {
 }
 
 func (s *supervision) spawnDirectly(program string, spec *Spec, files *stdio) (p *spawned, err error) {
-	attributes := &syscall.ProcAttr{Dir: spec.Workdir, Env: spec.environ(), Sys: &syscall.SysProcAttr{Setsid: true, Credential: spec.Account.credential()}}
+	attributes := &syscall.ProcAttr{Dir: spec.Workdir, Env: spec.environ(), Sys: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal != nil, Credential: spec.Account.credential()}}
 	if group := s.spec.Marker.Cgroup; group != "" {
 		dir, err := os.Open(string(group))
 		if err != nil {
@@ -162,7 +189,7 @@ func (s *supervision) spawnHelper(spec *Spec, files *stdio) (*spawned, error) {
 		}()
 	}}
 	p.pid, p.exited, err = s.family.spawn(func() (int, error) {
-		attributes := &syscall.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
+		attributes := &syscall.ProcAttr{Dir: cmd.Dir, Env: cmd.Env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal != nil}}
 		return forkExec(cmd.Path, cmd.Args, attributes, files[0], files[1], files[2], theirSpec, theirFailure)
 	})
 	if err != nil {

@@ -25,6 +25,8 @@ type order struct {
 	Grace   time.Duration `json:"grace"`
 	// Renewal, if set, makes it an order to change the lease instead.
 	Renewal *Renewal `json:"renewal,omitempty"`
+	// run, if set, is work from within the supervisor for the task's own goroutine.
+	run func()
 }
 
 // Link is an agent's hold on a task. Dropping it does nothing to the task. One goroutine may wait

@@ -204,35 +204,34 @@ type capture struct {
 	done chan struct{}
 }
 
-// startCapture also returns the end of the pipe that the task writes to.
-func startCapture(dir Dir, stream Stream, spec *Spec, announce func()) (*capture, *os.File, error) {
-	pipe, theirs, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	if spec.Account != nil {
-		// On Linux only a pipe's owner can open it again as /dev/stdout. Elsewhere this fails.
-		_ = theirs.Chown(spec.Account.UID, spec.Account.GID)
-	}
-	c := &capture{pipe: pipe, log: newCappedLog(dir, stream, spec.LogLimit), done: make(chan struct{})}
-	if spec.PacedStdout && stream == Stdout {
-		c.log.pacer = newPacer(dir, spec.Grace)
+func (s *supervision) startCapture(stream Stream, pipe *os.File) *capture {
+	c := &capture{pipe: pipe, log: newCappedLog(s.dir, stream, s.spec.LogLimit), done: make(chan struct{})}
+	if s.spec.PacedStdout && stream == Stdout {
+		c.log.pacer = newPacer(s.dir, s.spec.Grace)
 	}
 	go func() {
 		defer close(c.done)
 		defer c.log.close()
-		buffer := make([]byte, minReadBytes)
-		for _, from := range []io.Reader{pipe, io.LimitReader(nonblockingReader{pipe}, maxPipeBytes)} {
-			for count, _ := from.Read(buffer); count > 0; count, _ = from.Read(buffer) {
-				c.log.append(buffer[:count])
-				announce()
-				if count == len(buffer) && count < maxReadBytes {
-					buffer = make([]byte, 4*count)
-				}
+		drain(pipe, func(data []byte) {
+			s.files.write(stream, data)
+			c.log.append(data)
+			s.board.noteOutput()
+		})
+	}()
+	return c
+}
+
+// drain passes on what comes through a pipe until its end, or after its deadline what it still holds.
+func drain(pipe *os.File, each func([]byte)) {
+	buffer := make([]byte, minReadBytes)
+	for _, from := range []io.Reader{pipe, io.LimitReader(nonblockingReader{pipe}, maxPipeBytes)} {
+		for count, _ := from.Read(buffer); count > 0; count, _ = from.Read(buffer) {
+			each(buffer[:count])
+			if count == len(buffer) && count < maxReadBytes {
+				buffer = make([]byte, 4*count)
 			}
 		}
-	}()
-	return c, theirs, nil
+	}
 }
 
 // finish stores what the pipe still holds. It does not wait for the pipe's end, since the task may

@@ -83,10 +83,13 @@ func (s *supervision) keepLease() {
 }
 
 func (s *supervision) obey(o order) {
-	if o.Renewal == nil {
+	switch {
+	case o.run != nil:
+		o.run()
+	case o.Renewal != nil:
+		s.pauser.renew(*o.Renewal)
+		s.keepLease()
+	default:
 		s.stop(Exit{Outcome: o.Outcome}, o.Grace)
-		return
 	}
-	s.pauser.renew(*o.Renewal)
-	s.keepLease()
 }

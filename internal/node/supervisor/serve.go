@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"os/signal"
@@ -29,12 +30,15 @@ type request struct {
 	Dir Dir `json:"dir"`
 	// Spec is nil for a task that has been started before.
 	Spec *Spec `json:"spec,omitempty"`
+	// Exec, if set, makes the connection about that command, and not about the task.
+	Exec *Exec `json:"exec,omitempty"`
 }
 
 // server is the work of a supervisor.
 type server struct {
 	socket string
 	reaper *reaper
+	umask  fs.FileMode
 	// oomScore is its own, which tasks inherit unless theirs is higher.
 	oomScore int
 	// shutdown ends, with the signal as its cause, when the supervisor is told to stop.
@@ -65,7 +69,7 @@ func serve(socket string) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	s := &server{
-		socket: socket, reaper: startReaper(ctx), oomScore: ownOOMScore(), shutdown: onShutdown(),
+		socket: socket, umask: ownUmask(), reaper: startReaper(ctx), oomScore: ownOOMScore(), shutdown: onShutdown(),
 		lookups: make(chan struct{}, maxLookups), tasks: map[string]*supervision{},
 	}
 	go acceptAll(listener, s.handle)
@@ -129,7 +133,11 @@ func (s *server) handle(conn net.Conn) {
 	if messages.Decode(&r) != nil {
 		return
 	}
-	if task := s.admit(r); task != nil {
+	switch task := s.admit(r); {
+	case task == nil:
+	case r.Exec != nil:
+		task.serveExec(conn.(*net.UnixConn), r.Exec)
+	default:
 		go task.board.relay(conn)
 		readOrders(messages, task.orders, task.board.ended)
 	}

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -58,6 +59,7 @@ type supervision struct {
 	processes processSet
 	pauser    *pauser
 	outputs   []*capture
+	files     *outputFiles
 
 	// cause is why the task is being stopped, and status how its command exited. Whichever is set
 	// first decides the outcome.
@@ -87,12 +89,15 @@ func newSupervision(server *server, dir Dir, spec *Spec) *supervision {
 // run returns when the task's end is stored.
 func (s *supervision) run() {
 	exit, err := s.execute()
-	if err != nil {
+	if _, isOwnFault := errors.AsType[cannotRun](err); isOwnFault {
+		exit = &Exit{Outcome: model.Failed, Code: CodeCannotRun, Message: err.Error(), Private: true}
+	} else if err != nil {
 		exit = &Exit{Outcome: model.Rejected, Message: err.Error()}
 	}
 	for _, output := range s.outputs {
 		output.finish()
 	}
+	s.files.close(exit)
 	exit.Time = time.Now()
 	s.state = State{Started: s.state.Started, Signalled: s.state.Signalled, Exit: exit}
 	// On a full disk the exit status waits here, and the task counts as running, until there is room.

@@ -115,6 +115,10 @@ type Spec struct {
 	LogLimit int64
 	// Stdin gives the task what is sent through OpenInput. Without it, its standard input is empty.
 	Stdin bool
+	// Terminal, with Stdin, makes all its streams one pseudo-terminal, whose output counts as Stdout.
+	Terminal *model.WindowSize
+	// Files has one for each Stream.
+	Files [2]OutputFile
 	// PacedStdout has the task wait, rather than lose output that is beyond the mark of NoteRead.
 	PacedStdout bool
 	// Umask is nil for that of the agent.

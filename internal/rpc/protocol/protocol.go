@@ -28,6 +28,9 @@ const (
 	MaxWorkdirBytes = 512
 )
 
+// ExecWindow is how many chunks of input may be on their way to a command that Exec runs.
+const ExecWindow = 8
+
 // CheckJobSize refuses a request that its job makes too large to send, and names the largest group.
 func CheckJobSize(request proto.Message, job *heddlev1.Job) error {
 	size := proto.Size(request)

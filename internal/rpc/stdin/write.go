@@ -33,6 +33,8 @@ type Options struct {
 	ForbidRequeue bool
 	// Replay keeps the input, so that each attempt gets all of it.
 	Replay bool
+	// Windows brings each new size of the task's terminal. It may be nil.
+	Windows <-chan *heddlev1.WindowSize
 }
 
 // SourceError says that the task cannot be given all of its input. It has had no end of file.
@@ -100,6 +102,8 @@ type writer struct {
 	buffer  buffer
 	// ended says that the buffer has had all of the source.
 	ended bool
+	// window is the latest size, which each new stream repeats.
+	window *heddlev1.WindowSize
 }
 
 // stream serves one container for as long as one call lasts. It returns io.EOF if the app has finished.
@@ -133,6 +137,12 @@ func (w *writer) stream(ctx context.Context) (accepted bool, err error) {
 	}()
 
 	progress := first.GetProgress()
+	resize := func(offset int64) {
+		if w.window != nil {
+			_ = stream.Send(&heddlev1.WriteInputRequest{Chunk: &heddlev1.InputChunk{Offset: offset, Window: w.window}}) // Recv has any error.
+		}
+	}
+	resize(progress.GetOffset())
 	for sent, done := progress.GetOffset(), false; ; {
 		w.buffer.release(progress.GetOffset())
 		var reads <-chan read
@@ -158,6 +168,8 @@ func (w *writer) stream(ctx context.Context) (accepted bool, err error) {
 			if next.err != nil && !w.ended {
 				return true, SourceError{next.err}
 			}
+		case w.window = <-w.options.Windows:
+			resize(sent)
 		case err := <-broken:
 			return true, err
 		}

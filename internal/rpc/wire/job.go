@@ -2,6 +2,7 @@ package wire
 
 import (
 	"io/fs"
+	"math"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -22,6 +23,7 @@ func Job(job *model.Job) *heddlev1.Job {
 		Driven:   job.Driven,
 
 		Stdin:       Stdins.Value(job.Stdin),
+		Terminal:    WindowSize(job.Terminal),
 		PacedStdout: job.PacedStdout,
 		Umask:       (*uint32)(job.Umask),
 		Annotations: job.Annotations,
@@ -58,6 +60,7 @@ func ParseJob(m *heddlev1.Job) (*model.Job, error) {
 
 		NoRequeue:   m.Requeue != nil && !m.GetRequeue(),
 		Stdin:       Stdins.Word(m.GetStdin()),
+		Terminal:    ReadWindowSize(m.GetTerminal()),
 		PacedStdout: m.GetPacedStdout(),
 		Umask:       (*fs.FileMode)(m.Umask),
 		Annotations: m.GetAnnotations(),
@@ -145,7 +148,7 @@ func ParseShape(m *heddlev1.Shape) (s model.Shape, err error) {
 
 // Process shares the command and the environment.
 func Process(p *model.Process) *heddlev1.Process {
-	m := &heddlev1.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir}
+	m := &heddlev1.Process{Command: p.Command, Env: p.Env, Workdir: p.Workdir, Stdout: string(p.Stdout), Stderr: string(p.Stderr)}
 	if p.Duration != nil {
 		m.Duration = durationpb.New(*p.Duration)
 	}
@@ -154,13 +157,32 @@ func Process(p *model.Process) *heddlev1.Process {
 
 // ParseProcess reads nil as a simulated task that runs until it is killed.
 func ParseProcess(m *heddlev1.Process) (p model.Process, err error) {
-	p = model.Process{Command: m.GetCommand(), Env: m.GetEnv(), Workdir: m.GetWorkdir()}
+	p = model.Process{
+		Command: m.GetCommand(), Env: m.GetEnv(), Workdir: m.GetWorkdir(),
+		Stdout: model.OutputPath(m.GetStdout()), Stderr: model.OutputPath(m.GetStderr()),
+	}
 	p.Duration, err = ParseDuration("duration", m.GetDuration())
 	// It is measured as it will be stored, or it might pass now and fail when it is loaded.
 	if size := proto.Size(Process(&p)); size > protocol.MaxProcessBytes {
 		return p, Invalid("command", "with env and workdir it takes %d bytes, and the limit is %d", size, protocol.MaxProcessBytes)
 	}
 	return p, err
+}
+
+// WindowSize returns nil for nil.
+func WindowSize(size *model.WindowSize) *heddlev1.WindowSize {
+	if size == nil {
+		return nil
+	}
+	return &heddlev1.WindowSize{Rows: uint32(size.Rows), Columns: uint32(size.Columns)}
+}
+
+// ReadWindowSize is the inverse of WindowSize. It saturates.
+func ReadWindowSize(m *heddlev1.WindowSize) *model.WindowSize {
+	if m == nil {
+		return nil
+	}
+	return &model.WindowSize{Rows: uint16(min(m.GetRows(), math.MaxUint16)), Columns: uint16(min(m.GetColumns(), math.MaxUint16))}
 }
 
 // ParseAsks reads an unspecified workload as any.

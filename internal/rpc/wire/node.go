@@ -13,6 +13,7 @@ func NodeSpec(spec *model.NodeSpec) *heddlev1.NodeSpec {
 		Name:      string(spec.ID),
 		Resources: Resources(spec.Resources),
 		Rack:      string(spec.Rack),
+		Address:   spec.Address,
 		Labels:    spec.Labels,
 		Workload:  Workload(spec.Workload),
 
@@ -39,6 +40,7 @@ func ReadNodeSpec(m *heddlev1.NodeSpec) model.NodeSpec {
 		ID:        model.NodeID(m.GetName()),
 		Resources: ReadResources(m.GetResources()),
 		Rack:      model.Rack(m.GetRack()),
+		Address:   m.GetAddress(),
 		Labels:    m.GetLabels(),
 		Workload:  ReadWorkload(m.GetWorkload()),
 

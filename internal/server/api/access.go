@@ -62,11 +62,13 @@ func accessRules() map[string]rule {
 		heddlev1.ApplicationService_MoveApp_FullMethodName:    {users, onOthersApps},
 		heddlev1.ApplicationService_DriveApp_FullMethodName:   {users | ownMaster, onOthersApps},
 		heddlev1.ApplicationService_ReadLogs_FullMethodName:   {users | ownMaster, onOthersApps},
+		heddlev1.ApplicationService_Exec_FullMethodName:       {users, always},
 		heddlev1.ApplicationService_WriteInput_FullMethodName: {users, never},
 
 		heddlev1.NodeService_ConnectNode_FullMethodName:    {ownNode, never},
 		heddlev1.NodeService_WatchLogReads_FullMethodName:  {ownNode, never},
 		heddlev1.NodeService_ReceiveInput_FullMethodName:   {ownNode, never},
+		heddlev1.NodeService_ServeExec_FullMethodName:      {ownNode, never},
 		heddlev1.NodeService_SendLogs_FullMethodName:       {ownNode, never},
 		heddlev1.NodeService_ReportReplaced_FullMethodName: {ownNode, never},
 

@@ -25,6 +25,7 @@ type Relay struct {
 
 	reads  calls[Answer]
 	writes calls[Receiver]
+	execs  calls[ExecServer]
 }
 
 // listener is a node's WatchLogReads.

@@ -42,7 +42,7 @@ func errNodeLeft() error { return status.Error(codes.Aborted, "the node's stream
 func (r *Relay) Write(ctx context.Context, target Target, writer Writer) error {
 	id, answered, hangUp := r.writes.open(target.Node)
 	defer hangUp() // This ends the node's stream, and so whatever waits on it.
-	receiver, err := r.offer(ctx, target.Node, answered, &heddlev1.WatchLogReadsResponse{
+	receiver, err := offer(ctx, r, target.Node, answered, &heddlev1.WatchLogReadsResponse{
 		ReadId: id, Request: &heddlev1.ReadLogsRequest{AppId: target.App.String()},
 		AppSubmitTime: wire.Time(target.Submitted), InputContainerId: target.Container.String(),
 	})
@@ -56,21 +56,11 @@ func (r *Relay) Write(ctx context.Context, target Target, writer Writer) error {
 			fail(err)
 		}
 	}()
-	progress := make(chan *heddlev1.InputProgress)
-	go func() {
-		defer fail(errNodeLeft())
-		for message, err := receiver.Recv(); err == nil; message, err = receiver.Recv() {
-			select {
-			case progress <- message.GetProgress():
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
+	reports := receiveAll(ctx, receiver.Recv, func() { fail(errNodeLeft()) })
 	for {
 		select {
-		case now := <-progress:
-			if err := writer.Report(now); err != nil {
+		case report := <-reports:
+			if err := writer.Report(report.GetProgress()); err != nil {
 				return err
 			}
 		case <-ctx.Done():
@@ -92,27 +82,43 @@ func passChunks(writer Writer, receiver Receiver) error {
 }
 
 // offer waits for a node for as long as that takes.
-func (r *Relay) offer(ctx context.Context, node model.NodeID, answered <-chan Receiver, question *heddlev1.WatchLogReadsResponse) (Receiver, error) {
+func offer[Stream any](ctx context.Context, r *Relay, node model.NodeID, answered <-chan Stream, question *heddlev1.WatchLogReadsResponse) (none Stream, _ error) {
 	l, arrived := r.find(node)
 	for ; l == nil; l, arrived = r.find(node) {
 		select {
 		case <-arrived:
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return none, context.Cause(ctx)
 		}
 	}
 	for questions := l.reads; ; {
 		select {
 		case questions <- question:
 			questions = nil
-		case receiver := <-answered:
-			return receiver, nil
+		case stream := <-answered:
+			return stream, nil
 		case <-l.gone.Done():
-			return nil, errNodeLeft()
+			return none, errNodeLeft()
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return none, context.Cause(ctx)
 		}
 	}
+}
+
+// receiveAll brings a stream's messages one at a time, and calls ended after the last has been taken.
+func receiveAll[Message any](ctx context.Context, receive func() (Message, error), ended func()) <-chan Message {
+	messages := make(chan Message)
+	go func() {
+		defer ended()
+		for message, err := receive(); err == nil; message, err = receive() {
+			select {
+			case messages <- message:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return messages
 }
 
 // Receive hands a node's stream to the writer of input, and returns when the writer is done with it.

@@ -71,7 +71,7 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 func (m *Manager) admit(stored *state.App, owner config.User, job *model.Job) *app {
 	a := &app{App: stored, name: job.Name, user: owner, pacedStdout: job.PacedStdout, umask: job.Umask, silentMarks: job.SilentMarks}
 	if job.Stdin != "" {
-		m.startInput(a, job.Stdin)
+		m.startInput(a, job)
 	}
 	for i := 0; job.Gang && i < len(job.Tasks); i++ {
 		a.gangSize += int32(job.Tasks[i].Count)

@@ -1,8 +1,6 @@
 package manager
 
 import (
-	"strings"
-
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
@@ -12,11 +10,7 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-const (
-	// maxGangHostBytes is the longest list of hosts, with commas, that Linux lets a node give a task.
-	maxGangHostBytes = model.MaxArgumentLength - len("HEDDLE_GANG_HOSTS=")
-	tasksPerLaunch   = 1024
-)
+const tasksPerLaunch = 1024
 
 // dispatch takes the core's output, and stages what nodes, apps and watchers are to be told.
 func (m *Manager) dispatch() {
@@ -59,28 +53,6 @@ func (m *Manager) dispatch() {
 	}
 }
 
-// describeGangs notes where gangs were placed. A gang is placed whole, so its launches come together.
-func (m *Manager) describeGangs(events []scheduler.Event) {
-	var last model.AppID
-	for i := range events {
-		if event := &events[i]; event.Kind == scheduler.Launched && event.App != last {
-			last = event.App
-			m.describeGang(m.apps.byID[last])
-		}
-	}
-}
-
-func (m *Manager) describeGang(a *app) {
-	if a.gangSize == 0 {
-		return
-	}
-	hosts := wire.Strings[string](m.core.GangHosts(a.ID))
-	a.gang = &heddlev1.Gang{Size: a.gangSize, HostCount: int32(len(hosts)), Hosts: hosts}
-	if len(strings.Join(hosts, ",")) > maxGangHostBytes {
-		a.gang.Hosts = []string{hosts[0]}
-	}
-}
-
 // tellNode tells a node that is away nothing: it is brought up to date when it registers.
 func (m *Manager) tellNode(a *app, event *scheduler.Event) {
 	session := m.nodeSession(event.Node)
@@ -111,8 +83,12 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 		return
 	}
 	task := &heddlev1.Task{ContainerId: c.ID.String(), Index: c.Index, Attempt: c.Attempt}
-	task.Stdin = a.takesInput(c)
-	if task.GetStdin() && !s.offerInput(a, c) {
+	rank := a.ranks[scheduler.TaskKey{Ask: c.Ask, Index: c.Index}]
+	task.Rank, task.LocalRank, task.Stdin = rank.global, rank.local, a.takesInput(c)
+	if task.GetStdin() {
+		task.Terminal = wire.WindowSize(a.input.terminal)
+	}
+	if !s.canRun(c, task, process) || task.GetStdin() && !s.offerInput(a, c) {
 		return
 	}
 	if process == nil {

@@ -2,26 +2,23 @@ package manager
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// codeCannotRun is a shell's exit status for a command that it could not start.
-const codeCannotRun = 126
-
 // input is what the manager keeps of a job's standard input.
 type input struct {
-	need model.Stdin
+	need     model.Stdin
+	terminal *model.WindowSize
 	// container is the live one that takes it, or nil.
 	container *model.Container
 	// unfit is a node that takes no input, on which the task was started without.
 	unfit model.NodeID
 }
 
-func (m *Manager) startInput(a *app, need model.Stdin) {
-	a.input = &input{need: need}
+func (m *Manager) startInput(a *app, job *model.Job) {
+	a.input = &input{need: job.Stdin, terminal: job.Terminal}
 	for _, c := range m.core.AppContainers(a.ID) { // It has some after a restart.
 		if a.takesInput(&c.Container) {
 			a.input.container = &c.Container
@@ -53,16 +50,12 @@ func (s *NodeSession) offerInput(a *app, c *model.Container) bool {
 		a.input.unfit = c.Node
 		return true
 	}
-	m, node, id := s.manager, c.Node, c.ID
-	exit := model.Exit{Outcome: model.Failed, Code: codeCannotRun, Message: takesNoInput(node) + ", or run with --no-stdin"}
-	go func() { // The loop cannot wait for room in its own queue.
-		_ = m.post(context.Background(), func() { m.core.Complete(node, id, exit) }) // It fails only if the manager has stopped.
-	}()
+	s.manager.failLaunch(c, takesNoInput(c.Node)+", or run with --no-stdin")
 	return false
 }
 
 func takesNoInput(node model.NodeID) string {
-	return fmt.Sprintf("node %s cannot pass on standard input: upgrade its agent", node)
+	return tooOld(node, "pass on standard input")
 }
 
 // InputTarget says where an app's standard input goes now.

@@ -45,8 +45,9 @@ type NodeSession struct {
 	node *node
 	// lastGroup is that of the latest launch, which more of its tasks may join.
 	lastGroup *model.TaskGroup
-	// takesInput is as in its registration.
+	// takesInput and features are as in its registration.
 	takesInput bool
+	features   []heddlev1.NodeFeature
 }
 
 // ConnectNode registers a node. The caller sends it what Next returns, passes what it says to
@@ -56,7 +57,7 @@ func (m *Manager) ConnectNode(ctx context.Context, first *heddlev1.ConnectNodeRe
 	if err != nil {
 		return nil, err
 	}
-	s := &NodeSession{outbox: newOutbox[*heddlev1.NodeCommand](m), takesInput: r.takesInput}
+	s := &NodeSession{outbox: newOutbox[*heddlev1.NodeCommand](m), takesInput: r.takesInput, features: first.GetRegister().GetFeatures()}
 	if _, err := command(ctx, m, func() (struct{}, error) { return struct{}{}, m.register(s, r) }); err != nil {
 		s.Close() // If ctx ended, the node may be registered all the same.
 		return nil, err

@@ -68,7 +68,7 @@ func (m *Manager) recoverNodes(opened *state.Opened) {
 
 // resume works out again what the manager kept of an app's containers.
 func (m *Manager) resume(a *app) {
-	m.describeGang(a)
+	m.resumeGang(a)
 	if a.driver == nil {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -24,8 +25,9 @@ type app struct {
 	user config.User
 	// gangSize is 0 unless it is a gang.
 	gangSize int32
-	// gang describes its latest placement, and driver is set for a driven app, until it finishes.
+	// gang and ranks describe its latest placement, and driver is set for a driven app, until it finishes.
 	gang   *heddlev1.Gang
+	ranks  map[scheduler.TaskKey]rank
 	driver *driver
 	// pacedStdout and umask are the job's. Input is nil unless the job has one.
 	pacedStdout bool
@@ -56,10 +58,12 @@ type registry struct {
 	order []model.AppID
 	// finished is in the order of finishing.
 	finished []*app
+	// ports has those of the unfinished gangs.
+	ports map[state.Rendezvous]bool
 }
 
 func newRegistry() registry {
-	return registry{byID: map[model.AppID]*app{}, byKey: map[ticketKey]*state.Ticket{}}
+	return registry{byID: map[model.AppID]*app{}, byKey: map[ticketKey]*state.Ticket{}, ports: map[state.Rendezvous]bool{}}
 }
 
 func (r *registry) add(a *app) {
@@ -78,7 +82,8 @@ func (r *registry) find(id model.AppID) (*app, error) {
 }
 
 func (r *registry) finish(a *app) {
-	a.gang, a.driver, a.Unacknowledged, a.look, a.processes = nil, nil, nil, nil, nil
+	a.gang, a.ranks, a.driver, a.Unacknowledged, a.look, a.processes = nil, nil, nil, nil, nil, nil
+	delete(r.ports, a.Rendezvous)
 	r.finished = append(r.finished, a)
 }
 

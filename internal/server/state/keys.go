@@ -34,6 +34,7 @@ const (
 	attemptsPart    part = "attempts"
 	endedPart       part = "ended"
 	failedPart      part = "failed"
+	rendezvousPart  part = "rendezvous"
 	hostPart        part = "host"
 	annotationsPart part = "annotations"
 	finalPart       part = "final"

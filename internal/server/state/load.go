@@ -34,18 +34,19 @@ type loadedApp struct {
 	jobBytes int
 
 	// pieces lists all the other records.
-	pieces    []piece
-	standing  *scheduler.AppProgress
-	asks      map[int32]scheduler.AskTerms
-	progress  map[int32]scheduler.Progress
-	tasks     map[int32][]scheduler.TaskRecord
-	processes map[model.ContainerID]*heddlev1.Process
-	ended     map[model.ContainerID]*heddlev1.Completion
-	receipts  []model.Receipt
-	restarts  []model.Restart
-	attempts  attemptLog
-	failed    []failedTask
-	hosts     []model.NodeID
+	pieces     []piece
+	standing   *scheduler.AppProgress
+	asks       map[int32]scheduler.AskTerms
+	progress   map[int32]scheduler.Progress
+	tasks      map[int32][]scheduler.TaskRecord
+	processes  map[model.ContainerID]*heddlev1.Process
+	ended      map[model.ContainerID]*heddlev1.Completion
+	receipts   []model.Receipt
+	restarts   []model.Restart
+	attempts   attemptLog
+	failed     []failedTask
+	hosts      []model.NodeID
+	rendezvous Rendezvous
 	// annotations is nil while those of the job stand.
 	annotations *storedv1.Annotations
 }
@@ -169,6 +170,10 @@ func (a *loadedApp) readPiece(p *piece, kind part, name string, value []byte) er
 	case failedPart:
 		task, err := readFailed(name)
 		a.failed = append(a.failed, task)
+		return err
+	case rendezvousPart:
+		at, err := readRendezvous(value)
+		a.rendezvous = at
 		return err
 	case hostPart:
 		a.hosts = append(a.hosts, model.NodeID(name))

@@ -95,7 +95,7 @@ func (o *Opened) add(l *loadedApp) {
 		record.Asks = append(record.Asks, scheduler.AskRecord{AskTerms: l.asks[int32(len(record.Asks))]})
 	}
 	a := newApp(record)
-	a.Ticket, a.Hosts = l.ticket, l.hosts
+	a.Ticket, a.Hosts, a.Rendezvous = l.ticket, l.hosts, l.rendezvous
 	a.failed, a.failedStored = l.failed, len(l.failed)
 	a.Restarts = slices.SortedFunc(slices.Values(l.restarts), func(x, y model.Restart) int { return x.Number - y.Number })
 	for _, piece := range l.pieces {

@@ -35,6 +35,8 @@ type App struct {
 	Ticket *Ticket
 	// Hosts are the nodes on which it has run commands.
 	Hosts []model.NodeID
+	// Rendezvous is set once a gang of commands has been placed.
+	Rendezvous Rendezvous
 	// Restarts are the latest, oldest first, until Final takes them over.
 	Restarts []model.Restart
 	// Annotations are the job's, with its driver's changes.

@@ -25,10 +25,10 @@ type Job struct {
 	Number int64
 	Line   int
 	// Submit runs from the log's first submission, whatever clock the file counts by.
-	Submit      time.Duration
-	Runtime     time.Duration
+	Submit  time.Duration
+	Runtime time.Duration
 	// Limit is the time that was asked for, or 0 if the log does not say.
-	Limit time.Duration
+	Limit       time.Duration
 	Tasks       int
 	User, Group int64
 }

@@ -24,6 +24,9 @@ const waitTimeout = 2 * time.Minute
 var heddlePath string
 
 func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == rankCommand {
+		os.Exit(actAsRank())
+	}
 	status, err := buildAndRun(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -1163,7 +1163,7 @@ var File_heddle_v1_application_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\n" +
-	"#heddle/v1/application_service.proto\x12\theddle.v1\x1a\x13heddle/v1/app.proto\x1a\x15heddle/v1/drive.proto\x1a\x1bheddle/v1/explanation.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/task.proto\"7\n" +
+	"#heddle/v1/application_service.proto\x12\theddle.v1\x1a\x13heddle/v1/app.proto\x1a\x15heddle/v1/drive.proto\x1a\x14heddle/v1/exec.proto\x1a\x1bheddle/v1/explanation.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/task.proto\"7\n" +
 	"\tPrincipal\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\"\x95\x01\n" +
@@ -1228,7 +1228,7 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\x11ExplainAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\"N\n" +
 	"\x12ExplainAppResponse\x128\n" +
-	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\x96\b\n" +
+	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\xd3\b\n" +
 	"\x12ApplicationService\x12F\n" +
 	"\tSubmitApp\x12\x1b.heddle.v1.SubmitAppRequest\x1a\x1c.heddle.v1.SubmitAppResponse\x12K\n" +
 	"\tDryRunApp\x12\x1b.heddle.v1.DryRunAppRequest\x1a\x1c.heddle.v1.DryRunAppResponse\"\x03\x90\x02\x01\x12B\n" +
@@ -1245,7 +1245,8 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\bDriveApp\x12\x1a.heddle.v1.DriveAppRequest\x1a\x1b.heddle.v1.DriveAppResponse(\x010\x01\x12J\n" +
 	"\bReadLogs\x12\x1a.heddle.v1.ReadLogsRequest\x1a\x1b.heddle.v1.ReadLogsResponse\"\x03\x90\x02\x010\x01\x12M\n" +
 	"\n" +
-	"WriteInput\x12\x1c.heddle.v1.WriteInputRequest\x1a\x1d.heddle.v1.WriteInputResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"WriteInput\x12\x1c.heddle.v1.WriteInputRequest\x1a\x1d.heddle.v1.WriteInputResponse(\x010\x01\x12;\n" +
+	"\x04Exec\x12\x16.heddle.v1.ExecRequest\x1a\x17.heddle.v1.ExecResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_application_service_proto_rawDescOnce sync.Once
@@ -1290,10 +1291,12 @@ var file_heddle_v1_application_service_proto_goTypes = []any{
 	(*DriveAppRequest)(nil),    // 26: heddle.v1.DriveAppRequest
 	(*ReadLogsRequest)(nil),    // 27: heddle.v1.ReadLogsRequest
 	(*WriteInputRequest)(nil),  // 28: heddle.v1.WriteInputRequest
-	(*ListTasksResponse)(nil),  // 29: heddle.v1.ListTasksResponse
-	(*DriveAppResponse)(nil),   // 30: heddle.v1.DriveAppResponse
-	(*ReadLogsResponse)(nil),   // 31: heddle.v1.ReadLogsResponse
-	(*WriteInputResponse)(nil), // 32: heddle.v1.WriteInputResponse
+	(*ExecRequest)(nil),        // 29: heddle.v1.ExecRequest
+	(*ListTasksResponse)(nil),  // 30: heddle.v1.ListTasksResponse
+	(*DriveAppResponse)(nil),   // 31: heddle.v1.DriveAppResponse
+	(*ReadLogsResponse)(nil),   // 32: heddle.v1.ReadLogsResponse
+	(*WriteInputResponse)(nil), // 33: heddle.v1.WriteInputResponse
+	(*ExecResponse)(nil),       // 34: heddle.v1.ExecResponse
 }
 var file_heddle_v1_application_service_proto_depIdxs = []int32{
 	21, // 0: heddle.v1.SubmitAppRequest.job:type_name -> heddle.v1.Job
@@ -1323,22 +1326,24 @@ var file_heddle_v1_application_service_proto_depIdxs = []int32{
 	26, // 24: heddle.v1.ApplicationService.DriveApp:input_type -> heddle.v1.DriveAppRequest
 	27, // 25: heddle.v1.ApplicationService.ReadLogs:input_type -> heddle.v1.ReadLogsRequest
 	28, // 26: heddle.v1.ApplicationService.WriteInput:input_type -> heddle.v1.WriteInputRequest
-	2,  // 27: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
-	4,  // 28: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
-	6,  // 29: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
-	8,  // 30: heddle.v1.ApplicationService.GetJob:output_type -> heddle.v1.GetJobResponse
-	10, // 31: heddle.v1.ApplicationService.RetryApp:output_type -> heddle.v1.RetryAppResponse
-	12, // 32: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
-	29, // 33: heddle.v1.ApplicationService.ListTasks:output_type -> heddle.v1.ListTasksResponse
-	14, // 34: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
-	16, // 35: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
-	18, // 36: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
-	20, // 37: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
-	30, // 38: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
-	31, // 39: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
-	32, // 40: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
-	27, // [27:41] is the sub-list for method output_type
-	13, // [13:27] is the sub-list for method input_type
+	29, // 27: heddle.v1.ApplicationService.Exec:input_type -> heddle.v1.ExecRequest
+	2,  // 28: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
+	4,  // 29: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
+	6,  // 30: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
+	8,  // 31: heddle.v1.ApplicationService.GetJob:output_type -> heddle.v1.GetJobResponse
+	10, // 32: heddle.v1.ApplicationService.RetryApp:output_type -> heddle.v1.RetryAppResponse
+	12, // 33: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
+	30, // 34: heddle.v1.ApplicationService.ListTasks:output_type -> heddle.v1.ListTasksResponse
+	14, // 35: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
+	16, // 36: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
+	18, // 37: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
+	20, // 38: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
+	31, // 39: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
+	32, // 40: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
+	33, // 41: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
+	34, // 42: heddle.v1.ApplicationService.Exec:output_type -> heddle.v1.ExecResponse
+	28, // [28:43] is the sub-list for method output_type
+	13, // [13:28] is the sub-list for method input_type
 	13, // [13:13] is the sub-list for extension type_name
 	13, // [13:13] is the sub-list for extension extendee
 	0,  // [0:13] is the sub-list for field type_name
@@ -1351,6 +1356,7 @@ func file_heddle_v1_application_service_proto_init() {
 	}
 	file_heddle_v1_app_proto_init()
 	file_heddle_v1_drive_proto_init()
+	file_heddle_v1_exec_proto_init()
 	file_heddle_v1_explanation_proto_init()
 	file_heddle_v1_input_proto_init()
 	file_heddle_v1_job_proto_init()

@@ -33,6 +33,7 @@ const (
 	ApplicationService_DriveApp_FullMethodName   = "/heddle.v1.ApplicationService/DriveApp"
 	ApplicationService_ReadLogs_FullMethodName   = "/heddle.v1.ApplicationService/ReadLogs"
 	ApplicationService_WriteInput_FullMethodName = "/heddle.v1.ApplicationService/WriteInput"
+	ApplicationService_Exec_FullMethodName       = "/heddle.v1.ApplicationService/Exec"
 )
 
 // ApplicationServiceClient is the client API for ApplicationService service.
@@ -83,6 +84,10 @@ type ApplicationServiceClient interface {
 	// ABORTED or UNAVAILABLE, call again and go on from the offset in the first response, which is 0
 	// for a new attempt. FAILED_PRECONDITION says that the task's node takes no input.
 	WriteInput(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WriteInputRequest, WriteInputResponse], error)
+	// Exec runs a command in the container of a running task, with the task's account, directory and
+	// environment. Only the owner may, and each call is audited. If the stream ends before the command
+	// does, the command gets SIGHUP.
+	Exec(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ExecRequest, ExecResponse], error)
 }
 
 type applicationServiceClient struct {
@@ -257,6 +262,19 @@ func (c *applicationServiceClient) WriteInput(ctx context.Context, opts ...grpc.
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ApplicationService_WriteInputClient = grpc.BidiStreamingClient[WriteInputRequest, WriteInputResponse]
 
+func (c *applicationServiceClient) Exec(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ExecRequest, ExecResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ApplicationService_ServiceDesc.Streams[4], ApplicationService_Exec_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ExecRequest, ExecResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApplicationService_ExecClient = grpc.BidiStreamingClient[ExecRequest, ExecResponse]
+
 // ApplicationServiceServer is the server API for ApplicationService service.
 // All implementations must embed UnimplementedApplicationServiceServer
 // for forward compatibility.
@@ -305,6 +323,10 @@ type ApplicationServiceServer interface {
 	// ABORTED or UNAVAILABLE, call again and go on from the offset in the first response, which is 0
 	// for a new attempt. FAILED_PRECONDITION says that the task's node takes no input.
 	WriteInput(grpc.BidiStreamingServer[WriteInputRequest, WriteInputResponse]) error
+	// Exec runs a command in the container of a running task, with the task's account, directory and
+	// environment. Only the owner may, and each call is audited. If the stream ends before the command
+	// does, the command gets SIGHUP.
+	Exec(grpc.BidiStreamingServer[ExecRequest, ExecResponse]) error
 	mustEmbedUnimplementedApplicationServiceServer()
 }
 
@@ -356,6 +378,9 @@ func (UnimplementedApplicationServiceServer) ReadLogs(*ReadLogsRequest, grpc.Ser
 }
 func (UnimplementedApplicationServiceServer) WriteInput(grpc.BidiStreamingServer[WriteInputRequest, WriteInputResponse]) error {
 	return status.Error(codes.Unimplemented, "method WriteInput not implemented")
+}
+func (UnimplementedApplicationServiceServer) Exec(grpc.BidiStreamingServer[ExecRequest, ExecResponse]) error {
+	return status.Error(codes.Unimplemented, "method Exec not implemented")
 }
 func (UnimplementedApplicationServiceServer) mustEmbedUnimplementedApplicationServiceServer() {}
 func (UnimplementedApplicationServiceServer) testEmbeddedByValue()                            {}
@@ -594,6 +619,13 @@ func _ApplicationService_WriteInput_Handler(srv interface{}, stream grpc.ServerS
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ApplicationService_WriteInputServer = grpc.BidiStreamingServer[WriteInputRequest, WriteInputResponse]
 
+func _ApplicationService_Exec_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ApplicationServiceServer).Exec(&grpc.GenericServerStream[ExecRequest, ExecResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ApplicationService_ExecServer = grpc.BidiStreamingServer[ExecRequest, ExecResponse]
+
 // ApplicationService_ServiceDesc is the grpc.ServiceDesc for ApplicationService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -662,6 +694,12 @@ var ApplicationService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WriteInput",
 			Handler:       _ApplicationService_WriteInput_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Exec",
+			Handler:       _ApplicationService_Exec_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

@@ -150,7 +150,9 @@ type InputChunk struct {
 	// The bytes.
 	Data []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
 	// End of file follows them.
-	End           bool `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	End bool `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	// A new size for the task's terminal, if it has one.
+	Window        *WindowSize `protobuf:"bytes,4,opt,name=window,proto3" json:"window,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -206,6 +208,68 @@ func (x *InputChunk) GetEnd() bool {
 	return false
 }
 
+func (x *InputChunk) GetWindow() *WindowSize {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+// WindowSize is the size of a terminal, in characters.
+type WindowSize struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Up to 65,535. Left out, it is 24.
+	Rows uint32 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
+	// Up to 65,535. Left out, it is 80.
+	Columns       uint32 `protobuf:"varint,2,opt,name=columns,proto3" json:"columns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WindowSize) Reset() {
+	*x = WindowSize{}
+	mi := &file_heddle_v1_input_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WindowSize) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WindowSize) ProtoMessage() {}
+
+func (x *WindowSize) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_input_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WindowSize.ProtoReflect.Descriptor instead.
+func (*WindowSize) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_input_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *WindowSize) GetRows() uint32 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *WindowSize) GetColumns() uint32 {
+	if x != nil {
+		return x.Columns
+	}
+	return 0
+}
+
 // InputProgress says how much of its input a task has been handed.
 type InputProgress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -219,7 +283,7 @@ type InputProgress struct {
 
 func (x *InputProgress) Reset() {
 	*x = InputProgress{}
-	mi := &file_heddle_v1_input_proto_msgTypes[3]
+	mi := &file_heddle_v1_input_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -231,7 +295,7 @@ func (x *InputProgress) String() string {
 func (*InputProgress) ProtoMessage() {}
 
 func (x *InputProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_input_proto_msgTypes[3]
+	mi := &file_heddle_v1_input_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -244,7 +308,7 @@ func (x *InputProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputProgress.ProtoReflect.Descriptor instead.
 func (*InputProgress) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_input_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_input_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *InputProgress) GetOffset() int64 {
@@ -276,7 +340,7 @@ type ReceiveInputRequest struct {
 
 func (x *ReceiveInputRequest) Reset() {
 	*x = ReceiveInputRequest{}
-	mi := &file_heddle_v1_input_proto_msgTypes[4]
+	mi := &file_heddle_v1_input_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -288,7 +352,7 @@ func (x *ReceiveInputRequest) String() string {
 func (*ReceiveInputRequest) ProtoMessage() {}
 
 func (x *ReceiveInputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_input_proto_msgTypes[4]
+	mi := &file_heddle_v1_input_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -301,7 +365,7 @@ func (x *ReceiveInputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReceiveInputRequest.ProtoReflect.Descriptor instead.
 func (*ReceiveInputRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_input_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_input_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ReceiveInputRequest) GetNode() string {
@@ -336,7 +400,7 @@ type ReceiveInputResponse struct {
 
 func (x *ReceiveInputResponse) Reset() {
 	*x = ReceiveInputResponse{}
-	mi := &file_heddle_v1_input_proto_msgTypes[5]
+	mi := &file_heddle_v1_input_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -348,7 +412,7 @@ func (x *ReceiveInputResponse) String() string {
 func (*ReceiveInputResponse) ProtoMessage() {}
 
 func (x *ReceiveInputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_input_proto_msgTypes[5]
+	mi := &file_heddle_v1_input_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -361,7 +425,7 @@ func (x *ReceiveInputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReceiveInputResponse.ProtoReflect.Descriptor instead.
 func (*ReceiveInputResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_input_proto_rawDescGZIP(), []int{5}
+	return file_heddle_v1_input_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReceiveInputResponse) GetChunk() *InputChunk {
@@ -382,12 +446,17 @@ const file_heddle_v1_input_proto_rawDesc = "" +
 	"\x0eforbid_requeue\x18\x03 \x01(\bR\rforbidRequeue\"m\n" +
 	"\x12WriteInputResponse\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x124\n" +
-	"\bprogress\x18\x02 \x01(\v2\x18.heddle.v1.InputProgressR\bprogress\"J\n" +
+	"\bprogress\x18\x02 \x01(\v2\x18.heddle.v1.InputProgressR\bprogress\"y\n" +
 	"\n" +
 	"InputChunk\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\bR\x03end\"?\n" +
+	"\x03end\x18\x03 \x01(\bR\x03end\x12-\n" +
+	"\x06window\x18\x04 \x01(\v2\x15.heddle.v1.WindowSizeR\x06window\":\n" +
+	"\n" +
+	"WindowSize\x12\x12\n" +
+	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
+	"\acolumns\x18\x02 \x01(\rR\acolumns\"?\n" +
 	"\rInputProgress\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\"x\n" +
@@ -410,25 +479,27 @@ func file_heddle_v1_input_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_input_proto_rawDescData
 }
 
-var file_heddle_v1_input_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_heddle_v1_input_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_heddle_v1_input_proto_goTypes = []any{
 	(*WriteInputRequest)(nil),    // 0: heddle.v1.WriteInputRequest
 	(*WriteInputResponse)(nil),   // 1: heddle.v1.WriteInputResponse
 	(*InputChunk)(nil),           // 2: heddle.v1.InputChunk
-	(*InputProgress)(nil),        // 3: heddle.v1.InputProgress
-	(*ReceiveInputRequest)(nil),  // 4: heddle.v1.ReceiveInputRequest
-	(*ReceiveInputResponse)(nil), // 5: heddle.v1.ReceiveInputResponse
+	(*WindowSize)(nil),           // 3: heddle.v1.WindowSize
+	(*InputProgress)(nil),        // 4: heddle.v1.InputProgress
+	(*ReceiveInputRequest)(nil),  // 5: heddle.v1.ReceiveInputRequest
+	(*ReceiveInputResponse)(nil), // 6: heddle.v1.ReceiveInputResponse
 }
 var file_heddle_v1_input_proto_depIdxs = []int32{
 	2, // 0: heddle.v1.WriteInputRequest.chunk:type_name -> heddle.v1.InputChunk
-	3, // 1: heddle.v1.WriteInputResponse.progress:type_name -> heddle.v1.InputProgress
-	3, // 2: heddle.v1.ReceiveInputRequest.progress:type_name -> heddle.v1.InputProgress
-	2, // 3: heddle.v1.ReceiveInputResponse.chunk:type_name -> heddle.v1.InputChunk
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	4, // 1: heddle.v1.WriteInputResponse.progress:type_name -> heddle.v1.InputProgress
+	3, // 2: heddle.v1.InputChunk.window:type_name -> heddle.v1.WindowSize
+	4, // 3: heddle.v1.ReceiveInputRequest.progress:type_name -> heddle.v1.InputProgress
+	2, // 4: heddle.v1.ReceiveInputResponse.chunk:type_name -> heddle.v1.InputChunk
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_input_proto_init() }
@@ -442,7 +513,7 @@ func file_heddle_v1_input_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_input_proto_rawDesc), len(file_heddle_v1_input_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

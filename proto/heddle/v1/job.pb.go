@@ -165,7 +165,10 @@ type Job struct {
 	Annotations map[string]string `protobuf:"bytes,20,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// A container that is marked for preemption gets no signal, and is killed when its time is up.
 	// It is for programs that would stop at SIGTERM, and lose the grace.
-	SilentMarks   bool `protobuf:"varint,21,opt,name=silent_marks,json=silentMarks,proto3" json:"silent_marks,omitempty"`
+	SilentMarks bool `protobuf:"varint,21,opt,name=silent_marks,json=silentMarks,proto3" json:"silent_marks,omitempty"`
+	// With stdin, runs that task on a pseudo-terminal of this size. All its output is then standard
+	// output, and the end of its input is typed as Ctrl-D.
+	Terminal      *WindowSize `protobuf:"bytes,17,opt,name=terminal,proto3" json:"terminal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -289,6 +292,13 @@ func (x *Job) GetSilentMarks() bool {
 		return x.SilentMarks
 	}
 	return false
+}
+
+func (x *Job) GetTerminal() *WindowSize {
+	if x != nil {
+		return x.Terminal
+	}
+	return nil
 }
 
 // TaskGroup is a number of like tasks.
@@ -531,7 +541,12 @@ type Process struct {
 	// The directory in which the command starts. Empty leaves the choice to the node.
 	Workdir string `protobuf:"bytes,3,opt,name=workdir,proto3" json:"workdir,omitempty"`
 	// How long a simulated task runs. Left out, it runs until it is killed; 0 ends at once.
-	Duration      *durationpb.Duration `protobuf:"bytes,4,opt,name=duration,proto3" json:"duration,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,4,opt,name=duration,proto3" json:"duration,omitempty"`
+	// A file that gets a copy of the command's standard output, by its path from workdir. {app},
+	// {group}, {index} and {attempt} stand for the task's.
+	Stdout string `protobuf:"bytes,5,opt,name=stdout,proto3" json:"stdout,omitempty"`
+	// The same for standard error. It may be the same file.
+	Stderr        string `protobuf:"bytes,6,opt,name=stderr,proto3" json:"stderr,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -594,11 +609,25 @@ func (x *Process) GetDuration() *durationpb.Duration {
 	return nil
 }
 
+func (x *Process) GetStdout() string {
+	if x != nil {
+		return x.Stdout
+	}
+	return ""
+}
+
+func (x *Process) GetStderr() string {
+	if x != nil {
+		return x.Stderr
+	}
+	return ""
+}
+
 var File_heddle_v1_job_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19heddle/v1/resources.proto\"\x92\x04\n" +
+	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x15heddle/v1/input.proto\x1a\x19heddle/v1/resources.proto\"\xc5\x04\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -613,7 +642,8 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	" \x01(\rH\x00R\x05umask\x88\x01\x01\x12\x1d\n" +
 	"\arequeue\x18\v \x01(\bH\x01R\arequeue\x88\x01\x01\x12A\n" +
 	"\vannotations\x18\x14 \x03(\v2\x1f.heddle.v1.Job.AnnotationsEntryR\vannotations\x12!\n" +
-	"\fsilent_marks\x18\x15 \x01(\bR\vsilentMarks\x1a>\n" +
+	"\fsilent_marks\x18\x15 \x01(\bR\vsilentMarks\x121\n" +
+	"\bterminal\x18\x11 \x01(\v2\x15.heddle.v1.WindowSizeR\bterminal\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
@@ -640,12 +670,14 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"Preference\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x14\n" +
-	"\x05racks\x18\x02 \x03(\tR\x05racks\"\xdb\x01\n" +
+	"\x05racks\x18\x02 \x03(\tR\x05racks\"\x8b\x02\n" +
 	"\aProcess\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x12-\n" +
 	"\x03env\x18\x02 \x03(\v2\x1b.heddle.v1.Process.EnvEntryR\x03env\x12\x18\n" +
 	"\aworkdir\x18\x03 \x01(\tR\aworkdir\x125\n" +
-	"\bduration\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bduration\x1a6\n" +
+	"\bduration\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12\x16\n" +
+	"\x06stdout\x18\x05 \x01(\tR\x06stdout\x12\x16\n" +
+	"\x06stderr\x18\x06 \x01(\tR\x06stderr\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*F\n" +
@@ -684,28 +716,30 @@ var file_heddle_v1_job_proto_goTypes = []any{
 	nil,                         // 7: heddle.v1.Job.AnnotationsEntry
 	nil,                         // 8: heddle.v1.Shape.SelectorEntry
 	nil,                         // 9: heddle.v1.Process.EnvEntry
-	(*durationpb.Duration)(nil), // 10: google.protobuf.Duration
-	(*Resources)(nil),           // 11: heddle.v1.Resources
+	(*WindowSize)(nil),          // 10: heddle.v1.WindowSize
+	(*durationpb.Duration)(nil), // 11: google.protobuf.Duration
+	(*Resources)(nil),           // 12: heddle.v1.Resources
 }
 var file_heddle_v1_job_proto_depIdxs = []int32{
 	3,  // 0: heddle.v1.Job.tasks:type_name -> heddle.v1.TaskGroup
 	3,  // 1: heddle.v1.Job.master:type_name -> heddle.v1.TaskGroup
 	0,  // 2: heddle.v1.Job.stdin:type_name -> heddle.v1.Stdin
 	7,  // 3: heddle.v1.Job.annotations:type_name -> heddle.v1.Job.AnnotationsEntry
-	4,  // 4: heddle.v1.TaskGroup.shape:type_name -> heddle.v1.Shape
-	6,  // 5: heddle.v1.TaskGroup.process:type_name -> heddle.v1.Process
-	10, // 6: heddle.v1.TaskGroup.timeout:type_name -> google.protobuf.Duration
-	11, // 7: heddle.v1.Shape.resources:type_name -> heddle.v1.Resources
-	8,  // 8: heddle.v1.Shape.selector:type_name -> heddle.v1.Shape.SelectorEntry
-	5,  // 9: heddle.v1.Shape.prefer:type_name -> heddle.v1.Preference
-	11, // 10: heddle.v1.Shape.executor:type_name -> heddle.v1.Resources
-	9,  // 11: heddle.v1.Process.env:type_name -> heddle.v1.Process.EnvEntry
-	10, // 12: heddle.v1.Process.duration:type_name -> google.protobuf.Duration
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 4: heddle.v1.Job.terminal:type_name -> heddle.v1.WindowSize
+	4,  // 5: heddle.v1.TaskGroup.shape:type_name -> heddle.v1.Shape
+	6,  // 6: heddle.v1.TaskGroup.process:type_name -> heddle.v1.Process
+	11, // 7: heddle.v1.TaskGroup.timeout:type_name -> google.protobuf.Duration
+	12, // 8: heddle.v1.Shape.resources:type_name -> heddle.v1.Resources
+	8,  // 9: heddle.v1.Shape.selector:type_name -> heddle.v1.Shape.SelectorEntry
+	5,  // 10: heddle.v1.Shape.prefer:type_name -> heddle.v1.Preference
+	12, // 11: heddle.v1.Shape.executor:type_name -> heddle.v1.Resources
+	9,  // 12: heddle.v1.Process.env:type_name -> heddle.v1.Process.EnvEntry
+	11, // 13: heddle.v1.Process.duration:type_name -> google.protobuf.Duration
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_job_proto_init() }
@@ -713,6 +747,7 @@ func file_heddle_v1_job_proto_init() {
 	if File_heddle_v1_job_proto != nil {
 		return
 	}
+	file_heddle_v1_input_proto_init()
 	file_heddle_v1_resources_proto_init()
 	file_heddle_v1_job_proto_msgTypes[0].OneofWrappers = []any{}
 	file_heddle_v1_job_proto_msgTypes[1].OneofWrappers = []any{}

@@ -613,7 +613,7 @@ func (x *WatchLogReadsRequest) GetNode() string {
 // WatchLogReadsResponse says that a reader, or a writer of input, waits for the node.
 type WatchLogReadsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What the node names in SendLogs or ReceiveInput. It is good for one call.
+	// What the node names in SendLogs, ReceiveInput or ServeExec. It is good for one call.
 	ReadId string `protobuf:"bytes,1,opt,name=read_id,json=readId,proto3" json:"read_id,omitempty"`
 	// What is wanted.
 	Request *ReadLogsRequest `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
@@ -622,8 +622,11 @@ type WatchLogReadsResponse struct {
 	// If set, input waits for this container, and request names only its app. The node answers with
 	// ReceiveInput. Only a node that has registered with takes_input is sent this.
 	InputContainerId string `protobuf:"bytes,4,opt,name=input_container_id,json=inputContainerId,proto3" json:"input_container_id,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Likewise for a command that is to run in this container. The node answers with ServeExec. Only a
+	// node that has registered with NODE_FEATURE_EXEC is sent this.
+	ExecContainerId string `protobuf:"bytes,5,opt,name=exec_container_id,json=execContainerId,proto3" json:"exec_container_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *WatchLogReadsResponse) Reset() {
@@ -680,6 +683,13 @@ func (x *WatchLogReadsResponse) GetAppSubmitTime() *timestamppb.Timestamp {
 func (x *WatchLogReadsResponse) GetInputContainerId() string {
 	if x != nil {
 		return x.InputContainerId
+	}
+	return ""
+}
+
+func (x *WatchLogReadsResponse) GetExecContainerId() string {
+	if x != nil {
+		return x.ExecContainerId
 	}
 	return ""
 }
@@ -875,12 +885,13 @@ const file_heddle_v1_logs_proto_rawDesc = "" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12'\n" +
 	"\x0funwritten_bytes\x18\x04 \x01(\x03R\x0eunwrittenBytes\"*\n" +
 	"\x14WatchLogReadsRequest\x12\x12\n" +
-	"\x04node\x18\x01 \x01(\tR\x04node\"\xd8\x01\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\"\x84\x02\n" +
 	"\x15WatchLogReadsResponse\x12\x17\n" +
 	"\aread_id\x18\x01 \x01(\tR\x06readId\x124\n" +
 	"\arequest\x18\x02 \x01(\v2\x1a.heddle.v1.ReadLogsRequestR\arequest\x12B\n" +
 	"\x0fapp_submit_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\rappSubmitTime\x12,\n" +
-	"\x12input_container_id\x18\x04 \x01(\tR\x10inputContainerId\"\x90\x01\n" +
+	"\x12input_container_id\x18\x04 \x01(\tR\x10inputContainerId\x12*\n" +
+	"\x11exec_container_id\x18\x05 \x01(\tR\x0fexecContainerId\"\x90\x01\n" +
 	"\x0fSendLogsRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x17\n" +
 	"\aread_id\x18\x02 \x01(\tR\x06readId\x12+\n" +

@@ -161,6 +161,8 @@ type NodeSpec struct {
 	Labels map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The kinds of process that it takes. Required.
 	Workload Workload `protobuf:"varint,5,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
+	// The host name or IP address by which tasks on other nodes reach it. Left out, it is the name.
+	Address string `protobuf:"bytes,6,opt,name=address,proto3" json:"address,omitempty"`
 	// How it keeps tasks to their sizes.
 	Enforcement   Enforcement `protobuf:"varint,18,opt,name=enforcement,proto3,enum=heddle.v1.Enforcement" json:"enforcement,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -230,6 +232,13 @@ func (x *NodeSpec) GetWorkload() Workload {
 		return x.Workload
 	}
 	return Workload_WORKLOAD_UNSPECIFIED
+}
+
+func (x *NodeSpec) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
 }
 
 func (x *NodeSpec) GetEnforcement() Enforcement {
@@ -452,13 +461,14 @@ var File_heddle_v1_node_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x14heddle/v1/node.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13heddle/v1/job.proto\x1a\x19heddle/v1/resources.proto\"\xc5\x02\n" +
+	"\x14heddle/v1/node.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13heddle/v1/job.proto\x1a\x19heddle/v1/resources.proto\"\xdf\x02\n" +
 	"\bNodeSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
 	"\tresources\x18\x02 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12\x12\n" +
 	"\x04rack\x18\x03 \x01(\tR\x04rack\x127\n" +
 	"\x06labels\x18\x04 \x03(\v2\x1f.heddle.v1.NodeSpec.LabelsEntryR\x06labels\x12/\n" +
-	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x128\n" +
+	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x12\x18\n" +
+	"\aaddress\x18\x06 \x01(\tR\aaddress\x128\n" +
 	"\venforcement\x18\x12 \x01(\x0e2\x16.heddle.v1.EnforcementR\venforcement\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

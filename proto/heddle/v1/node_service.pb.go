@@ -23,6 +23,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// NodeFeature is something that not every node can do.
+type NodeFeature int32
+
+const (
+	// Not said.
+	NodeFeature_NODE_FEATURE_UNSPECIFIED NodeFeature = 0
+	// It heeds Process.stdout and Process.stderr.
+	NodeFeature_NODE_FEATURE_OUTPUT_FILES NodeFeature = 1
+	// It heeds Task.terminal.
+	NodeFeature_NODE_FEATURE_TERMINALS NodeFeature = 2
+	// It calls ServeExec.
+	NodeFeature_NODE_FEATURE_EXEC NodeFeature = 3
+)
+
+// Enum value maps for NodeFeature.
+var (
+	NodeFeature_name = map[int32]string{
+		0: "NODE_FEATURE_UNSPECIFIED",
+		1: "NODE_FEATURE_OUTPUT_FILES",
+		2: "NODE_FEATURE_TERMINALS",
+		3: "NODE_FEATURE_EXEC",
+	}
+	NodeFeature_value = map[string]int32{
+		"NODE_FEATURE_UNSPECIFIED":  0,
+		"NODE_FEATURE_OUTPUT_FILES": 1,
+		"NODE_FEATURE_TERMINALS":    2,
+		"NODE_FEATURE_EXEC":         3,
+	}
+)
+
+func (x NodeFeature) Enum() *NodeFeature {
+	p := new(NodeFeature)
+	*p = x
+	return p
+}
+
+func (x NodeFeature) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (NodeFeature) Descriptor() protoreflect.EnumDescriptor {
+	return file_heddle_v1_node_service_proto_enumTypes[0].Descriptor()
+}
+
+func (NodeFeature) Type() protoreflect.EnumType {
+	return &file_heddle_v1_node_service_proto_enumTypes[0]
+}
+
+func (x NodeFeature) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use NodeFeature.Descriptor instead.
+func (NodeFeature) EnumDescriptor() ([]byte, []int) {
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{0}
+}
+
 // ConnectNodeRequest is a message from a node.
 type ConnectNodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -131,6 +188,8 @@ type Register struct {
 	Sequence uint64 `protobuf:"varint,6,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	// Whether it heeds Task.stdin, and calls ReceiveInput.
 	TakesInput bool `protobuf:"varint,12,opt,name=takes_input,json=takesInput,proto3" json:"takes_input,omitempty"`
+	// What else it can do. A task that needs what it cannot fails without running.
+	Features []NodeFeature `protobuf:"varint,17,rep,packed,name=features,proto3,enum=heddle.v1.NodeFeature" json:"features,omitempty"`
 	// If not 0, asks for a Lease, which gives this number back. It is usually the time on the node's clock.
 	LeaseStamp uint64 `protobuf:"varint,7,opt,name=lease_stamp,json=leaseStamp,proto3" json:"lease_stamp,omitempty"`
 	// Required with lease_stamp; at most 253 bytes. Instances that adopt each other's containers share
@@ -224,6 +283,13 @@ func (x *Register) GetTakesInput() bool {
 		return x.TakesInput
 	}
 	return false
+}
+
+func (x *Register) GetFeatures() []NodeFeature {
+	if x != nil {
+		return x.Features
+	}
+	return nil
 }
 
 func (x *Register) GetLeaseStamp() uint64 {
@@ -1186,7 +1252,13 @@ type Task struct {
 	// How often the task has run before.
 	Attempt int32 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Its standard input stays open, for what ReceiveInput brings.
-	Stdin         bool `protobuf:"varint,4,opt,name=stdin,proto3" json:"stdin,omitempty"`
+	Stdin bool `protobuf:"varint,4,opt,name=stdin,proto3" json:"stdin,omitempty"`
+	// As in the job, for the task that has stdin.
+	Terminal *WindowSize `protobuf:"bytes,5,opt,name=terminal,proto3" json:"terminal,omitempty"`
+	// In a gang, its place among all the members, from 0. Those of one node are consecutive.
+	Rank int32 `protobuf:"varint,6,opt,name=rank,proto3" json:"rank,omitempty"`
+	// In a gang, its place among the members on its node.
+	LocalRank     int32 `protobuf:"varint,7,opt,name=local_rank,json=localRank,proto3" json:"local_rank,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1249,6 +1321,27 @@ func (x *Task) GetStdin() bool {
 	return false
 }
 
+func (x *Task) GetTerminal() *WindowSize {
+	if x != nil {
+		return x.Terminal
+	}
+	return nil
+}
+
+func (x *Task) GetRank() int32 {
+	if x != nil {
+		return x.Rank
+	}
+	return 0
+}
+
+func (x *Task) GetLocalRank() int32 {
+	if x != nil {
+		return x.LocalRank
+	}
+	return 0
+}
+
 // Gang describes the whole gang to one of its nodes.
 type Gang struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1256,9 +1349,13 @@ type Gang struct {
 	Size int32 `protobuf:"varint,1,opt,name=size,proto3" json:"size,omitempty"`
 	// The number of nodes that it spans.
 	HostCount int32 `protobuf:"varint,2,opt,name=host_count,json=hostCount,proto3" json:"host_count,omitempty"`
-	// Those nodes, once each, in the same order for every node. If they would not fit in Linux's
+	// Those nodes, once each, in the order of their ranks. If they would not fit in Linux's
 	// 128 KiB for a variable, only the first is listed here; GetApp has them all.
-	Hosts         []string `protobuf:"bytes,3,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	Hosts []string `protobuf:"bytes,3,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// The address of the node of rank 0. It is empty if the gang has no commands.
+	Rank0Address string `protobuf:"bytes,4,opt,name=rank0_address,json=rank0Address,proto3" json:"rank0_address,omitempty"`
+	// A port that no other gang has been given at that address.
+	Rank0Port     uint32 `protobuf:"varint,5,opt,name=rank0_port,json=rank0Port,proto3" json:"rank0_port,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1312,6 +1409,20 @@ func (x *Gang) GetHosts() []string {
 		return x.Hosts
 	}
 	return nil
+}
+
+func (x *Gang) GetRank0Address() string {
+	if x != nil {
+		return x.Rank0Address
+	}
+	return ""
+}
+
+func (x *Gang) GetRank0Port() uint32 {
+	if x != nil {
+		return x.Rank0Port
+	}
+	return 0
 }
 
 // Kill stops a container, which the server has already ceased to count. A node ignores one that
@@ -1383,11 +1494,11 @@ var File_heddle_v1_node_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1cheddle/v1/node_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/node.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\x88\x01\n" +
+	"\x1cheddle/v1/node_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x14heddle/v1/exec.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/node.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\x88\x01\n" +
 	"\x12ConnectNodeRequest\x121\n" +
 	"\bregister\x18\x01 \x01(\v2\x13.heddle.v1.RegisterH\x00R\bregister\x124\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x14.heddle.v1.HeartbeatH\x00R\theartbeatB\t\n" +
-	"\amessage\"\x9e\x03\n" +
+	"\amessage\"\xd2\x03\n" +
 	"\bRegister\x12'\n" +
 	"\x04node\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04node\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x125\n" +
@@ -1396,7 +1507,8 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x06health\x18\x05 \x01(\v2\x11.heddle.v1.HealthR\x06health\x12\x1a\n" +
 	"\bsequence\x18\x06 \x01(\x04R\bsequence\x12\x1f\n" +
 	"\vtakes_input\x18\f \x01(\bR\n" +
-	"takesInput\x12\x1f\n" +
+	"takesInput\x122\n" +
+	"\bfeatures\x18\x11 \x03(\x0e2\x16.heddle.v1.NodeFeatureR\bfeatures\x12\x1f\n" +
 	"\vlease_stamp\x18\a \x01(\x04R\n" +
 	"leaseStamp\x12!\n" +
 	"\fdirectory_id\x18\b \x01(\tR\vdirectoryId\x125\n" +
@@ -1473,27 +1585,40 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\fpaced_stdout\x18\r \x01(\bR\vpacedStdout\x12\x19\n" +
 	"\x05umask\x18\x0e \x01(\rH\x00R\x05umask\x88\x01\x01\x120\n" +
 	"\bexecutor\x18\x12 \x01(\v2\x14.heddle.v1.ResourcesR\bexecutorB\b\n" +
-	"\x06_umask\"o\n" +
+	"\x06_umask\"\xd5\x01\n" +
 	"\x04Task\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\x05R\aattempt\x12\x14\n" +
-	"\x05stdin\x18\x04 \x01(\bR\x05stdin\"O\n" +
+	"\x05stdin\x18\x04 \x01(\bR\x05stdin\x121\n" +
+	"\bterminal\x18\x05 \x01(\v2\x15.heddle.v1.WindowSizeR\bterminal\x12\x12\n" +
+	"\x04rank\x18\x06 \x01(\x05R\x04rank\x12\x1d\n" +
+	"\n" +
+	"local_rank\x18\a \x01(\x05R\tlocalRank\"\x93\x01\n" +
 	"\x04Gang\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x05R\x04size\x12\x1d\n" +
 	"\n" +
 	"host_count\x18\x02 \x01(\x05R\thostCount\x12\x14\n" +
-	"\x05hosts\x18\x03 \x03(\tR\x05hosts\"q\n" +
+	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12#\n" +
+	"\rrank0_address\x18\x04 \x01(\tR\frank0Address\x12\x1d\n" +
+	"\n" +
+	"rank0_port\x18\x05 \x01(\rR\trank0Port\"q\n" +
 	"\x04Kill\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.heddle.v1.OutcomeR\aoutcome\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage2\xaf\x03\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage*}\n" +
+	"\vNodeFeature\x12\x1c\n" +
+	"\x18NODE_FEATURE_UNSPECIFIED\x10\x00\x12\x1d\n" +
+	"\x19NODE_FEATURE_OUTPUT_FILES\x10\x01\x12\x1a\n" +
+	"\x16NODE_FEATURE_TERMINALS\x10\x02\x12\x15\n" +
+	"\x11NODE_FEATURE_EXEC\x10\x032\xfb\x03\n" +
 	"\vNodeService\x12P\n" +
 	"\vConnectNode\x12\x1d.heddle.v1.ConnectNodeRequest\x1a\x1e.heddle.v1.ConnectNodeResponse(\x010\x01\x12Z\n" +
 	"\x0eReportReplaced\x12 .heddle.v1.ReportReplacedRequest\x1a!.heddle.v1.ReportReplacedResponse\"\x03\x90\x02\x02\x12T\n" +
 	"\rWatchLogReads\x12\x1f.heddle.v1.WatchLogReadsRequest\x1a .heddle.v1.WatchLogReadsResponse0\x01\x12G\n" +
 	"\bSendLogs\x12\x1a.heddle.v1.SendLogsRequest\x1a\x1b.heddle.v1.SendLogsResponse(\x010\x01\x12S\n" +
-	"\fReceiveInput\x12\x1e.heddle.v1.ReceiveInputRequest\x1a\x1f.heddle.v1.ReceiveInputResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\fReceiveInput\x12\x1e.heddle.v1.ReceiveInputRequest\x1a\x1f.heddle.v1.ReceiveInputResponse(\x010\x01\x12J\n" +
+	"\tServeExec\x12\x1b.heddle.v1.ServeExecRequest\x1a\x1c.heddle.v1.ServeExecResponse(\x010\x01B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_node_service_proto_rawDescOnce sync.Once
@@ -1507,92 +1632,101 @@ func file_heddle_v1_node_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_node_service_proto_rawDescData
 }
 
+var file_heddle_v1_node_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_heddle_v1_node_service_proto_goTypes = []any{
-	(*ConnectNodeRequest)(nil),     // 0: heddle.v1.ConnectNodeRequest
-	(*Register)(nil),               // 1: heddle.v1.Register
-	(*StatePosition)(nil),          // 2: heddle.v1.StatePosition
-	(*RunningContainer)(nil),       // 3: heddle.v1.RunningContainer
-	(*Health)(nil),                 // 4: heddle.v1.Health
-	(*Heartbeat)(nil),              // 5: heddle.v1.Heartbeat
-	(*ConnectNodeResponse)(nil),    // 6: heddle.v1.ConnectNodeResponse
-	(*NodeCommand)(nil),            // 7: heddle.v1.NodeCommand
-	(*Registered)(nil),             // 8: heddle.v1.Registered
-	(*Lease)(nil),                  // 9: heddle.v1.Lease
-	(*ReportReplacedRequest)(nil),  // 10: heddle.v1.ReportReplacedRequest
-	(*ReportReplacedResponse)(nil), // 11: heddle.v1.ReportReplacedResponse
-	(*Launch)(nil),                 // 12: heddle.v1.Launch
-	(*Task)(nil),                   // 13: heddle.v1.Task
-	(*Gang)(nil),                   // 14: heddle.v1.Gang
-	(*Kill)(nil),                   // 15: heddle.v1.Kill
-	nil,                            // 16: heddle.v1.Heartbeat.WorkdirsEntry
-	(*NodeSpec)(nil),               // 17: heddle.v1.NodeSpec
-	(*Completion)(nil),             // 18: heddle.v1.Completion
-	(*Measurement)(nil),            // 19: heddle.v1.Measurement
-	(*Mark)(nil),                   // 20: heddle.v1.Mark
-	(*Unmark)(nil),                 // 21: heddle.v1.Unmark
-	(*Acknowledge)(nil),            // 22: heddle.v1.Acknowledge
-	(*Refusal)(nil),                // 23: heddle.v1.Refusal
-	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
-	(*Resources)(nil),              // 25: heddle.v1.Resources
-	(*Process)(nil),                // 26: heddle.v1.Process
-	(*timestamppb.Timestamp)(nil),  // 27: google.protobuf.Timestamp
-	(Outcome)(0),                   // 28: heddle.v1.Outcome
-	(*WatchLogReadsRequest)(nil),   // 29: heddle.v1.WatchLogReadsRequest
-	(*SendLogsRequest)(nil),        // 30: heddle.v1.SendLogsRequest
-	(*ReceiveInputRequest)(nil),    // 31: heddle.v1.ReceiveInputRequest
-	(*WatchLogReadsResponse)(nil),  // 32: heddle.v1.WatchLogReadsResponse
-	(*SendLogsResponse)(nil),       // 33: heddle.v1.SendLogsResponse
-	(*ReceiveInputResponse)(nil),   // 34: heddle.v1.ReceiveInputResponse
+	(NodeFeature)(0),               // 0: heddle.v1.NodeFeature
+	(*ConnectNodeRequest)(nil),     // 1: heddle.v1.ConnectNodeRequest
+	(*Register)(nil),               // 2: heddle.v1.Register
+	(*StatePosition)(nil),          // 3: heddle.v1.StatePosition
+	(*RunningContainer)(nil),       // 4: heddle.v1.RunningContainer
+	(*Health)(nil),                 // 5: heddle.v1.Health
+	(*Heartbeat)(nil),              // 6: heddle.v1.Heartbeat
+	(*ConnectNodeResponse)(nil),    // 7: heddle.v1.ConnectNodeResponse
+	(*NodeCommand)(nil),            // 8: heddle.v1.NodeCommand
+	(*Registered)(nil),             // 9: heddle.v1.Registered
+	(*Lease)(nil),                  // 10: heddle.v1.Lease
+	(*ReportReplacedRequest)(nil),  // 11: heddle.v1.ReportReplacedRequest
+	(*ReportReplacedResponse)(nil), // 12: heddle.v1.ReportReplacedResponse
+	(*Launch)(nil),                 // 13: heddle.v1.Launch
+	(*Task)(nil),                   // 14: heddle.v1.Task
+	(*Gang)(nil),                   // 15: heddle.v1.Gang
+	(*Kill)(nil),                   // 16: heddle.v1.Kill
+	nil,                            // 17: heddle.v1.Heartbeat.WorkdirsEntry
+	(*NodeSpec)(nil),               // 18: heddle.v1.NodeSpec
+	(*Completion)(nil),             // 19: heddle.v1.Completion
+	(*Measurement)(nil),            // 20: heddle.v1.Measurement
+	(*Mark)(nil),                   // 21: heddle.v1.Mark
+	(*Unmark)(nil),                 // 22: heddle.v1.Unmark
+	(*Acknowledge)(nil),            // 23: heddle.v1.Acknowledge
+	(*Refusal)(nil),                // 24: heddle.v1.Refusal
+	(*durationpb.Duration)(nil),    // 25: google.protobuf.Duration
+	(*Resources)(nil),              // 26: heddle.v1.Resources
+	(*Process)(nil),                // 27: heddle.v1.Process
+	(*timestamppb.Timestamp)(nil),  // 28: google.protobuf.Timestamp
+	(*WindowSize)(nil),             // 29: heddle.v1.WindowSize
+	(Outcome)(0),                   // 30: heddle.v1.Outcome
+	(*WatchLogReadsRequest)(nil),   // 31: heddle.v1.WatchLogReadsRequest
+	(*SendLogsRequest)(nil),        // 32: heddle.v1.SendLogsRequest
+	(*ReceiveInputRequest)(nil),    // 33: heddle.v1.ReceiveInputRequest
+	(*ServeExecRequest)(nil),       // 34: heddle.v1.ServeExecRequest
+	(*WatchLogReadsResponse)(nil),  // 35: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),       // 36: heddle.v1.SendLogsResponse
+	(*ReceiveInputResponse)(nil),   // 37: heddle.v1.ReceiveInputResponse
+	(*ServeExecResponse)(nil),      // 38: heddle.v1.ServeExecResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
-	1,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
-	5,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
-	17, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
-	3,  // 3: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
-	18, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
-	4,  // 5: heddle.v1.Register.health:type_name -> heddle.v1.Health
-	2,  // 6: heddle.v1.Register.last_seen:type_name -> heddle.v1.StatePosition
-	18, // 7: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
-	4,  // 8: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
-	16, // 9: heddle.v1.Heartbeat.workdirs:type_name -> heddle.v1.Heartbeat.WorkdirsEntry
-	19, // 10: heddle.v1.Heartbeat.measurements:type_name -> heddle.v1.Measurement
-	7,  // 11: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
-	2,  // 12: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
-	8,  // 13: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
-	12, // 14: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
-	15, // 15: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
-	20, // 16: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
-	21, // 17: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
-	22, // 18: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
-	23, // 19: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
-	9,  // 20: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
-	24, // 21: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
-	24, // 22: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
-	18, // 23: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
-	25, // 24: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
-	26, // 25: heddle.v1.Launch.process:type_name -> heddle.v1.Process
-	24, // 26: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
-	14, // 27: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
-	13, // 28: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
-	27, // 29: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
-	25, // 30: heddle.v1.Launch.executor:type_name -> heddle.v1.Resources
-	28, // 31: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
-	0,  // 32: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
-	10, // 33: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
-	29, // 34: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
-	30, // 35: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
-	31, // 36: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
-	6,  // 37: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	11, // 38: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
-	32, // 39: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
-	33, // 40: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
-	34, // 41: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
-	37, // [37:42] is the sub-list for method output_type
-	32, // [32:37] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	2,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
+	6,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
+	18, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
+	4,  // 3: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
+	19, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
+	5,  // 5: heddle.v1.Register.health:type_name -> heddle.v1.Health
+	0,  // 6: heddle.v1.Register.features:type_name -> heddle.v1.NodeFeature
+	3,  // 7: heddle.v1.Register.last_seen:type_name -> heddle.v1.StatePosition
+	19, // 8: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
+	5,  // 9: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
+	17, // 10: heddle.v1.Heartbeat.workdirs:type_name -> heddle.v1.Heartbeat.WorkdirsEntry
+	20, // 11: heddle.v1.Heartbeat.measurements:type_name -> heddle.v1.Measurement
+	8,  // 12: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
+	3,  // 13: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
+	9,  // 14: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
+	13, // 15: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
+	16, // 16: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
+	21, // 17: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
+	22, // 18: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
+	23, // 19: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
+	24, // 20: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
+	10, // 21: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
+	25, // 22: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
+	25, // 23: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
+	19, // 24: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
+	26, // 25: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
+	27, // 26: heddle.v1.Launch.process:type_name -> heddle.v1.Process
+	25, // 27: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
+	15, // 28: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
+	14, // 29: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
+	28, // 30: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
+	26, // 31: heddle.v1.Launch.executor:type_name -> heddle.v1.Resources
+	29, // 32: heddle.v1.Task.terminal:type_name -> heddle.v1.WindowSize
+	30, // 33: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
+	1,  // 34: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
+	11, // 35: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
+	31, // 36: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
+	32, // 37: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
+	33, // 38: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
+	34, // 39: heddle.v1.NodeService.ServeExec:input_type -> heddle.v1.ServeExecRequest
+	7,  // 40: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	12, // 41: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
+	35, // 42: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	36, // 43: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	37, // 44: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
+	38, // 45: heddle.v1.NodeService.ServeExec:output_type -> heddle.v1.ServeExecResponse
+	40, // [40:46] is the sub-list for method output_type
+	34, // [34:40] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_service_proto_init() }
@@ -1601,6 +1735,7 @@ func file_heddle_v1_node_service_proto_init() {
 		return
 	}
 	file_heddle_v1_container_proto_init()
+	file_heddle_v1_exec_proto_init()
 	file_heddle_v1_input_proto_init()
 	file_heddle_v1_job_proto_init()
 	file_heddle_v1_logs_proto_init()
@@ -1627,13 +1762,14 @@ func file_heddle_v1_node_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_node_service_proto_rawDesc), len(file_heddle_v1_node_service_proto_rawDesc)),
-			NumEnums:      0,
+			NumEnums:      1,
 			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_heddle_v1_node_service_proto_goTypes,
 		DependencyIndexes: file_heddle_v1_node_service_proto_depIdxs,
+		EnumInfos:         file_heddle_v1_node_service_proto_enumTypes,
 		MessageInfos:      file_heddle_v1_node_service_proto_msgTypes,
 	}.Build()
 	File_heddle_v1_node_service_proto = out.File

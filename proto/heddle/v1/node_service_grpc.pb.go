@@ -24,6 +24,7 @@ const (
 	NodeService_WatchLogReads_FullMethodName  = "/heddle.v1.NodeService/WatchLogReads"
 	NodeService_SendLogs_FullMethodName       = "/heddle.v1.NodeService/SendLogs"
 	NodeService_ReceiveInput_FullMethodName   = "/heddle.v1.NodeService/ReceiveInput"
+	NodeService_ServeExec_FullMethodName      = "/heddle.v1.NodeService/ServeExec"
 )
 
 // NodeServiceClient is the client API for NodeService service.
@@ -52,6 +53,9 @@ type NodeServiceClient interface {
 	SendLogs(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[SendLogsRequest, SendLogsResponse], error)
 	// ReceiveInput answers a WatchLogReadsResponse that offers input, at the pace of the task.
 	ReceiveInput(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ReceiveInputRequest, ReceiveInputResponse], error)
+	// ServeExec answers a WatchLogReadsResponse that offers a command. If the stream ends before the
+	// command does, the node sends it SIGHUP.
+	ServeExec(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ServeExecRequest, ServeExecResponse], error)
 }
 
 type nodeServiceClient struct {
@@ -130,6 +134,19 @@ func (c *nodeServiceClient) ReceiveInput(ctx context.Context, opts ...grpc.CallO
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_ReceiveInputClient = grpc.BidiStreamingClient[ReceiveInputRequest, ReceiveInputResponse]
 
+func (c *nodeServiceClient) ServeExec(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ServeExecRequest, ServeExecResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &NodeService_ServiceDesc.Streams[4], NodeService_ServeExec_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ServeExecRequest, ServeExecResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_ServeExecClient = grpc.BidiStreamingClient[ServeExecRequest, ServeExecResponse]
+
 // NodeServiceServer is the server API for NodeService service.
 // All implementations must embed UnimplementedNodeServiceServer
 // for forward compatibility.
@@ -156,6 +173,9 @@ type NodeServiceServer interface {
 	SendLogs(grpc.BidiStreamingServer[SendLogsRequest, SendLogsResponse]) error
 	// ReceiveInput answers a WatchLogReadsResponse that offers input, at the pace of the task.
 	ReceiveInput(grpc.BidiStreamingServer[ReceiveInputRequest, ReceiveInputResponse]) error
+	// ServeExec answers a WatchLogReadsResponse that offers a command. If the stream ends before the
+	// command does, the node sends it SIGHUP.
+	ServeExec(grpc.BidiStreamingServer[ServeExecRequest, ServeExecResponse]) error
 	mustEmbedUnimplementedNodeServiceServer()
 }
 
@@ -180,6 +200,9 @@ func (UnimplementedNodeServiceServer) SendLogs(grpc.BidiStreamingServer[SendLogs
 }
 func (UnimplementedNodeServiceServer) ReceiveInput(grpc.BidiStreamingServer[ReceiveInputRequest, ReceiveInputResponse]) error {
 	return status.Error(codes.Unimplemented, "method ReceiveInput not implemented")
+}
+func (UnimplementedNodeServiceServer) ServeExec(grpc.BidiStreamingServer[ServeExecRequest, ServeExecResponse]) error {
+	return status.Error(codes.Unimplemented, "method ServeExec not implemented")
 }
 func (UnimplementedNodeServiceServer) mustEmbedUnimplementedNodeServiceServer() {}
 func (UnimplementedNodeServiceServer) testEmbeddedByValue()                     {}
@@ -252,6 +275,13 @@ func _NodeService_ReceiveInput_Handler(srv interface{}, stream grpc.ServerStream
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_ReceiveInputServer = grpc.BidiStreamingServer[ReceiveInputRequest, ReceiveInputResponse]
 
+func _NodeService_ServeExec_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(NodeServiceServer).ServeExec(&grpc.GenericServerStream[ServeExecRequest, ServeExecResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_ServeExecServer = grpc.BidiStreamingServer[ServeExecRequest, ServeExecResponse]
+
 // NodeService_ServiceDesc is the grpc.ServiceDesc for NodeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -285,6 +315,12 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "ReceiveInput",
 			Handler:       _NodeService_ReceiveInput_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "ServeExec",
+			Handler:       _NodeService_ServeExec_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

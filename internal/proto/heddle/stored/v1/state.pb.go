@@ -1279,6 +1279,61 @@ func (x *Attempt) GetMeasured() *v1.MeasuredUse {
 	return nil
 }
 
+// Rendezvous, at app/N/rendezvous, is where the members of a gang's latest placement find its rank 0.
+type Rendezvous struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The address of its node.
+	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// The gang's port there.
+	Port          uint32 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rendezvous) Reset() {
+	*x = Rendezvous{}
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rendezvous) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rendezvous) ProtoMessage() {}
+
+func (x *Rendezvous) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rendezvous.ProtoReflect.Descriptor instead.
+func (*Rendezvous) Descriptor() ([]byte, []int) {
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Rendezvous) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Rendezvous) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
 // Final, at app/N/final, replaces all of an app's other records when it finishes.
 type Final struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1302,7 +1357,7 @@ type Final struct {
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1314,7 +1369,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1327,7 +1382,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Final) GetApp() *v1.App {
@@ -1439,7 +1494,7 @@ type Queue struct {
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1451,7 +1506,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1464,7 +1519,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Queue) GetLeaf() bool {
@@ -1756,7 +1811,11 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\amessage\x18\f \x01(\tR\amessage\x12\x1c\n" +
 	"\trestarted\x18\r \x01(\bR\trestarted\x12\x18\n" +
 	"\aworkdir\x18\x0e \x01(\tR\aworkdir\x122\n" +
-	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\xee\x01\n" +
+	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\":\n" +
+	"\n" +
+	"Rendezvous\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port\"\xee\x01\n" +
 	"\x05Final\x12 \n" +
 	"\x03app\x18\x01 \x01(\v2\x0e.heddle.v1.AppR\x03app\x120\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x18.heddle.stored.v1.TicketR\x06ticket\x12\x14\n" +
@@ -1828,7 +1887,7 @@ func file_heddle_stored_v1_state_proto_rawDescGZIP() []byte {
 	return file_heddle_stored_v1_state_proto_rawDescData
 }
 
-var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Cluster)(nil),        // 0: heddle.stored.v1.Cluster
 	(*Node)(nil),           // 1: heddle.stored.v1.Node
@@ -1844,54 +1903,55 @@ var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Draw)(nil),           // 11: heddle.stored.v1.Draw
 	(*Attempts)(nil),       // 12: heddle.stored.v1.Attempts
 	(*Attempt)(nil),        // 13: heddle.stored.v1.Attempt
-	(*Final)(nil),          // 14: heddle.stored.v1.Final
-	(*Queue)(nil),          // 15: heddle.stored.v1.Queue
-	nil,                    // 16: heddle.stored.v1.Annotations.AnnotationsEntry
-	nil,                    // 17: heddle.stored.v1.Queue.MaxPercentsEntry
-	nil,                    // 18: heddle.stored.v1.Queue.MaxAmountsEntry
-	nil,                    // 19: heddle.stored.v1.Queue.MaxContainerEntry
-	nil,                    // 20: heddle.stored.v1.Queue.UserWeightsEntry
-	nil,                    // 21: heddle.stored.v1.Queue.UserMaxEntry
-	(*v1.NodeSpec)(nil),    // 22: heddle.v1.NodeSpec
-	(*v1.Resources)(nil),   // 23: heddle.v1.Resources
-	(*v1.Job)(nil),         // 24: heddle.v1.Job
-	(v1.AppState)(0),       // 25: heddle.v1.AppState
-	(*v1.Shape)(nil),       // 26: heddle.v1.Shape
-	(v1.Workload)(0),       // 27: heddle.v1.Workload
-	(*v1.MeasuredUse)(nil), // 28: heddle.v1.MeasuredUse
-	(*v1.Receipt)(nil),     // 29: heddle.v1.Receipt
-	(*v1.Process)(nil),     // 30: heddle.v1.Process
-	(v1.Outcome)(0),        // 31: heddle.v1.Outcome
-	(*v1.App)(nil),         // 32: heddle.v1.App
+	(*Rendezvous)(nil),     // 14: heddle.stored.v1.Rendezvous
+	(*Final)(nil),          // 15: heddle.stored.v1.Final
+	(*Queue)(nil),          // 16: heddle.stored.v1.Queue
+	nil,                    // 17: heddle.stored.v1.Annotations.AnnotationsEntry
+	nil,                    // 18: heddle.stored.v1.Queue.MaxPercentsEntry
+	nil,                    // 19: heddle.stored.v1.Queue.MaxAmountsEntry
+	nil,                    // 20: heddle.stored.v1.Queue.MaxContainerEntry
+	nil,                    // 21: heddle.stored.v1.Queue.UserWeightsEntry
+	nil,                    // 22: heddle.stored.v1.Queue.UserMaxEntry
+	(*v1.NodeSpec)(nil),    // 23: heddle.v1.NodeSpec
+	(*v1.Resources)(nil),   // 24: heddle.v1.Resources
+	(*v1.Job)(nil),         // 25: heddle.v1.Job
+	(v1.AppState)(0),       // 26: heddle.v1.AppState
+	(*v1.Shape)(nil),       // 27: heddle.v1.Shape
+	(v1.Workload)(0),       // 28: heddle.v1.Workload
+	(*v1.MeasuredUse)(nil), // 29: heddle.v1.MeasuredUse
+	(*v1.Receipt)(nil),     // 30: heddle.v1.Receipt
+	(*v1.Process)(nil),     // 31: heddle.v1.Process
+	(v1.Outcome)(0),        // 32: heddle.v1.Outcome
+	(*v1.App)(nil),         // 33: heddle.v1.App
 }
 var file_heddle_stored_v1_state_proto_depIdxs = []int32{
-	22, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
+	23, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
 	3,  // 1: heddle.stored.v1.Node.slices:type_name -> heddle.stored.v1.Slice
 	2,  // 2: heddle.stored.v1.Node.stopping:type_name -> heddle.stored.v1.Stopping
-	23, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
-	24, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
+	24, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
+	25, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
 	5,  // 5: heddle.stored.v1.Admission.ticket:type_name -> heddle.stored.v1.Ticket
-	25, // 6: heddle.stored.v1.Standing.result:type_name -> heddle.v1.AppState
-	16, // 7: heddle.stored.v1.Annotations.annotations:type_name -> heddle.stored.v1.Annotations.AnnotationsEntry
-	26, // 8: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
-	23, // 9: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
-	27, // 10: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
-	28, // 11: heddle.stored.v1.Progress.measured:type_name -> heddle.v1.MeasuredUse
+	26, // 6: heddle.stored.v1.Standing.result:type_name -> heddle.v1.AppState
+	17, // 7: heddle.stored.v1.Annotations.annotations:type_name -> heddle.stored.v1.Annotations.AnnotationsEntry
+	27, // 8: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
+	24, // 9: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
+	28, // 10: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
+	29, // 11: heddle.stored.v1.Progress.measured:type_name -> heddle.v1.MeasuredUse
 	11, // 12: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
 	11, // 13: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
-	29, // 14: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
-	30, // 15: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
-	23, // 16: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
+	30, // 14: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
+	31, // 15: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
+	24, // 16: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
 	13, // 17: heddle.stored.v1.Attempts.attempts:type_name -> heddle.stored.v1.Attempt
-	31, // 18: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
-	28, // 19: heddle.stored.v1.Attempt.measured:type_name -> heddle.v1.MeasuredUse
-	32, // 20: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
+	32, // 18: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
+	29, // 19: heddle.stored.v1.Attempt.measured:type_name -> heddle.v1.MeasuredUse
+	33, // 20: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
 	5,  // 21: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
-	17, // 22: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
-	18, // 23: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
-	19, // 24: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
-	20, // 25: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
-	21, // 26: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
+	18, // 22: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
+	19, // 23: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
+	20, // 24: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
+	21, // 25: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
+	22, // 26: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
 	27, // [27:27] is the sub-list for method output_type
 	27, // [27:27] is the sub-list for method input_type
 	27, // [27:27] is the sub-list for extension type_name
@@ -1904,14 +1964,14 @@ func file_heddle_stored_v1_state_proto_init() {
 	if File_heddle_stored_v1_state_proto != nil {
 		return
 	}
-	file_heddle_stored_v1_state_proto_msgTypes[15].OneofWrappers = []any{}
+	file_heddle_stored_v1_state_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_stored_v1_state_proto_rawDesc), len(file_heddle_stored_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
