@@ -79,7 +79,7 @@ func (p *Process) message() *heddlev1.Process {
 func (a *Ask) message() *heddlev1.Ask {
 	m := &heddlev1.Ask{
 		Name: a.Name, Total: int64(a.Total), Workload: heddlev1.Workload_WORKLOAD_COMMANDS,
-		Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer), NoReplace: a.NoReplace,
+		Shape: shape(a.Resources, a.Executor, a.Selector, a.Prefer), NoReplace: a.NoReplace, AvoidNodes: a.Avoid,
 	}
 	if a.Simulated {
 		m.Workload = heddlev1.Workload_WORKLOAD_SIMULATED

@@ -102,12 +102,14 @@ type Ask struct {
 	// See [Driver.Spent].
 	Total int
 
-	// The other fields are the shape, and are as in a [TaskGroup]. The shape of a name never
-	// changes, and may be left out after the first time.
+	// The other fields are the shape, and are as in a [TaskGroup]. The shape may be left out
+	// after the first time. Whenever it is given, Prefer and Avoid replace the last; the rest never changes.
 	Resources resource.List
 	Executor  resource.List
 	Selector  map[string]string
 	Prefer    Preference
+	// Avoid has nodes that the ask is not to be granted. The containers that it has there stay.
+	Avoid []string
 	// Simulated asks for containers on simulated nodes, for processes with no command.
 	Simulated bool
 	// NoReplace counts containers that are preempted, lost or rejected towards Total too, so that

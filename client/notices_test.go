@@ -135,3 +135,31 @@ func TestAGrantComesWithThePlannedDrainOfItsNode(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAskChangesWhereItPrefersAndAvoids(t *testing.T) {
+	onRig(t, 2, func(t *testing.T, r *rig) {
+		id := r.submit(client.Job{Driven: true})
+		driver, ask := r.drive(id), workers(1)
+		r.must(driver.SetAsks(r.ctx, ask))
+		first := next[client.Grant](r, driver)
+		r.must(driver.Release(r.ctx, first.Container))
+		next[client.Completion](r, driver)
+
+		ask.Total, ask.Avoid = 3, []string{first.Node}
+		r.must(driver.SetAsks(r.ctx, ask))
+		second := next[client.Grant](r, driver)
+		r.must(driver.Launch(r.ctx, second.Container, client.Process{}))
+		r.must(driver.SetAsks(r.ctx, client.Ask{Name: ask.Name, Total: 3}))
+		r.restart()
+		r.wantQuiet(driver, time.Minute)
+		if app := r.get(id); second.Node == first.Node || !strings.Contains(app.Message, "it has asked to avoid the nodes that have room") {
+			t.Errorf("it was granted %s after %s, and is %+v", second.Node, first.Node, app)
+		}
+
+		ask.Avoid, ask.Prefer.Nodes = nil, []string{first.Node}
+		r.must(driver.SetAsks(r.ctx, ask))
+		if third := next[client.Grant](r, driver); third.Node != first.Node {
+			t.Errorf("it was granted %s", third.Node)
+		}
+	})
+}

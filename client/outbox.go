@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -103,7 +105,9 @@ func (o *outbox) removeAnswered(reply *heddlev1.Reply) *request {
 
 func (o *outbox) accept(ask *heddlev1.Ask) {
 	if first := o.asks[ask.GetName()]; first != nil && ask.GetShape().GetResources() == nil {
-		ask = &heddlev1.Ask{Name: ask.GetName(), Total: ask.GetTotal(), Shape: first.GetShape(), Workload: first.GetWorkload(), NoReplace: first.GetNoReplace()}
+		total := ask.GetTotal()
+		ask = proto.CloneOf(first)
+		ask.Total = total
 	}
 	o.asks[ask.GetName()] = ask
 }

@@ -106,7 +106,7 @@ func (as *appSet) addAsk(a *app, r *admission.Request) *ask {
 	k := &ask{
 		app: a, group: r.Group, workload: r.Workload, shape: as.shapes.useShape(r), number: int32(len(a.everyAsk)), index: len(a.asks),
 		managed: r.Managed, master: r.Master, total: r.Group.Count,
-		prefers: len(r.Group.Prefer.Nodes)+len(r.Group.Prefer.Racks) > 0,
+		prefers: !r.Group.Prefer.IsEmpty(),
 	}
 	a.asks, a.everyAsk = append(a.asks, k), append(a.everyAsk, k)
 	if a.driven {

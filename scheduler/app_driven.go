@@ -37,7 +37,11 @@ func (s *Scheduler) SetAsks(id model.AppID, asks []model.Ask) (warnings []string
 			k = s.apps.addAsk(a, r)
 			k.stated, added, fresh = &asks[i].Shape, append(added, k), append(fresh, r)
 		}
-		if !known || k.total != asks[i].Total {
+		moved := !k.group.Prefer.Equal(r.Group.Prefer) || !slices.Equal(k.group.Avoid, r.Group.Avoid)
+		if moved {
+			s.changePlaces(k, r.Group)
+		}
+		if !known || moved || k.total != asks[i].Total {
 			s.output.Asks = append(s.output.Asks, k.id())
 			s.noteChange(a)
 		}
@@ -55,6 +59,30 @@ func (s *Scheduler) SetAsks(id model.AppID, asks []model.Ask) (warnings []string
 	warnings = s.explainer.warningsFor(added, fresh)
 	s.apps.freeFinishedAsks(a)
 	return warnings, nil
+}
+
+// changePlaces has an ask prefer and avoid what another group does. The containers that it has stay.
+func (s *Scheduler) changePlaces(k *ask, places *model.TaskGroup) {
+	group, stated := *k.group, *k.stated // Others may hold these.
+	group.Prefer, group.Avoid, stated.Prefer = places.Prefer, places.Avoid, places.Prefer
+	k.group, k.stated, k.prefers = &group, &stated, !group.Prefer.IsEmpty()
+	if k.shape == nil {
+		return
+	}
+	for _, ns := range slices.Clone(k.nodeStateList) {
+		if k.avoids(ns.node) {
+			s.promises.revoke(ns, held, ns.holds)
+			s.promises.revoke(ns, claimed, ns.claims)
+		}
+	}
+	s.disarm(k.localityTimer)
+	s.idlePeriod++
+	k.listCandidates()
+	s.promises.trackPromises(k)
+	s.backlog.reconsiderAsks(k.app, k.unit())
+	s.backlog.retry(k)
+	s.backlog.plansChanged()
+	s.requestCycle()
 }
 
 func (a *app) forAdmission(stated []model.Ask) *admission.App {

@@ -53,10 +53,17 @@ func (a *app) avoidsNodes() bool {
 	return f != nil && (len(f.bad) > 0 || f.runsElsewhere && len(f.suspects) > 0)
 }
 
-// avoids reports whether the ask must stay off a node.
+func (k *ask) avoidsNodes() bool { return len(k.group.Avoid) > 0 || k.app.avoidsNodes() }
+
+// avoids reports whether the ask must stay off a node, for its app's failures or because it says so.
 func (k *ask) avoids(n *node) bool {
 	f := k.app.failures
-	return f != nil && (f.bad[n.Spec.ID] || f.runsElsewhere && f.suspects[n.Spec.ID])
+	return f != nil && (f.bad[n.Spec.ID] || f.runsElsewhere && f.suspects[n.Spec.ID]) || k.excludes(n)
+}
+
+func (k *ask) excludes(n *node) bool {
+	_, listed := slices.BinarySearch(k.group.Avoid, n.Spec.ID)
+	return listed
 }
 
 // noteOutcome follows the end of a container. One bad node must not fail a job, and a job that fails

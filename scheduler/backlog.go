@@ -57,7 +57,7 @@ func (bl *backlog) askChanged(k *ask) {
 	switch {
 	case k.master || rank != a.rank && len(a.asks) > 1:
 		bl.appChanged(a)
-	case k.requestGroup == nil || k.requestGroup.solo != nil || k.pending == 0 || len(k.nodeStateList) > 0 || a.gang || k.prefers || a.failures != nil || a.leaf.strict || a.leaf.limitsApps:
+	case k.requestGroup == nil || k.requestGroup.solo != nil || k.pending == 0 || len(k.nodeStateList) > 0 || a.gang || k.prefers || a.failures != nil || len(k.group.Avoid) > 0 || a.leaf.strict || a.leaf.limitsApps:
 		bl.reconsiderAsks(a, k.unit())
 	default: // Mostly only its rank can have changed, and not its group.
 		bl.trackDemand(k)

@@ -99,7 +99,7 @@ func (bl *backlog) requestGroupKeyOf(k *ask) (key requestGroupKey, ok bool) {
 	}
 	for _, member := range k.unit() {
 		member.outlasts = outlasts
-		if len(member.nodeStateList) > 0 || a.avoidsNodes() || member.prefers && bl.cluster.reach(member) != anywhere {
+		if len(member.nodeStateList) > 0 || member.avoidsNodes() || member.prefers && bl.cluster.reach(member) != anywhere {
 			key.solo = k
 		}
 	}

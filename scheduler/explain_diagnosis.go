@@ -28,6 +28,7 @@ func (ex *explainer) diagnose(o obstacle) *explain.Diagnosis {
 	if n := o.node; n != nil {
 		d.Node.ID, d.App = n.Spec.ID, n.promisedTo(k.app)
 		d.Node.State, d.Node.Problem = n.state()
+		d.Excluded = k.excludes(n)
 		if n.hasPlannedDrain() {
 			d.Left = n.drainAt.Sub(ex.now)
 		}

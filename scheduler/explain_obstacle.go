@@ -117,7 +117,7 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 	if o := ex.lastingObstacle(k); o.reason != "" {
 		return o
 	}
-	if k.app.avoidsNodes() {
+	if k.avoidsNodes() {
 		for _, n := range ex.cluster.sortedNodes() {
 			if k.avoids(n) && n.isIn(k.pool) && ex.cluster.fitsOn(k, n, false) {
 				return obstacle{reason: model.AvoidingNodes, ask: k, node: n}

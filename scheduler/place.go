@@ -56,7 +56,7 @@ func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) 
 		accept(result.placed)
 	case result.ruledOut.binds():
 		pl.backlog.park(rg, &pl.backlog.parked)
-	case pl.cluster.waitsForLocality(k) || k.app.avoidsNodes():
+	case pl.cluster.waitsForLocality(k) || k.avoidsNodes():
 		rg.retrying = false
 		pl.backlog.park(rg, &c.parked)
 		pl.backlog.roomSeekers.Add(c)

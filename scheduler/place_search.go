@@ -21,7 +21,7 @@ type nodeSearch struct {
 // findNode returns the best node with room for one of the ask's containers, or nil.
 func (pl *placer) findNode(k *ask, how *nodeSearch) (*node, nearness) {
 	failures := k.app.failures
-	if !k.prefers && len(k.nodeStateList) == 0 && k.view(how.borrower != nil) == (view{}) && failures == nil && !k.costVaries() {
+	if !k.prefers && len(k.nodeStateList) == 0 && k.view(how.borrower != nil) == (view{}) && failures == nil && len(k.group.Avoid) == 0 && !k.costVaries() {
 		return k.pool.Find(&k.cost, nil), noPreference // It is what all the rest comes to, for most asks.
 	}
 	if failures != nil && len(k.again) > 0 && k.claims+k.holds == 0 {
@@ -104,7 +104,7 @@ func (pl *placer) searchRack(k *ask, rack model.Rack, how *nodeSearch) *node {
 	switch p := k.pool.Subpool(rack, v); {
 	case !allowed(nil):
 		return nil
-	case v.lent || k.app.failures != nil:
+	case v.lent || k.app.failures != nil || len(k.group.Avoid) > 0:
 		return p.Find(&k.cost, allowed)
 	default:
 		return p.Find(&k.cost, nil)

@@ -228,8 +228,11 @@ func (sim *simulation) act() {
 		sim.command(fmt.Sprint("kill ", id), func() error { return s.Kill(operator, id, "") })
 	case s.apps.byID[id] != nil && s.apps.byID[id].job.Driven && d.IntN(2) == 0:
 		wish := model.Ask{Name: oneOf(d, "p", "q"), Total: d.IntN(9)}
-		if !slices.ContainsFunc(s.apps.byID[id].asks, func(k *ask) bool { return k.group.Name == wish.Name }) {
+		if known := s.apps.byID[id].askByName[wish.Name]; known == nil {
 			wish.Shape = d.shape()
+		} else if d.uses("changed places", 60) {
+			wish.Shape, wish.Avoid = *known.stated, []model.NodeID{d.nodeID(), d.nodeID()}[d.IntN(3):]
+			wish.Prefer = d.shape().Prefer
 		}
 		sim.command(fmt.Sprintf("%s asks %+v", id, wish), func() error { _, err := s.SetAsks(id, []model.Ask{wish}); return err })
 	case len(sim.ended) > 0 && d.IntN(100) < 8:

@@ -36,7 +36,7 @@ func (c *Checker) CheckAsks(app *App, asks []model.Ask) ([]*Request, error) {
 	for i, wish := range asks {
 		r := &Request{
 			list: "asks", index: i, Workload: cmp.Or(wish.Workload&model.AnyWorkload, model.AnyWorkload),
-			Group: &model.TaskGroup{Name: wish.Name, Count: wish.Total, Shape: wish.Shape, NoReplace: wish.NoReplace},
+			Group: &model.TaskGroup{Name: wish.Name, Count: wish.Total, Shape: wish.Shape, NoReplace: wish.NoReplace, Avoid: slices.Sorted(slices.Values(wish.Avoid))},
 		}
 		err := checkName(wish.Name, ".name")
 		switch before, known := app.Asks[wish.Name]; {
@@ -62,13 +62,15 @@ func (c *Checker) CheckAsks(app *App, asks []model.Ask) ([]*Request, error) {
 	return requests, c.checkOutstanding(app, requests)
 }
 
-// restate checks a request against the ask of its name, and gives it that ask's shape.
+// restate checks a request against the ask of its name, and gives it that ask's shape. If it has a shape of
+// its own, it keeps the places that it prefers and avoids.
 func (c *Checker) restate(r *Request, before *Ask, leaf *config.Queue) error {
 	g := r.Group
+	shaped := !g.SameAs(&model.Shape{}) || !g.Prefer.IsEmpty() || len(g.Avoid) > 0
 	switch {
 	case before.Master:
 		return model.Refuse(model.Invalid, ".name", "%q is the name of the master", g.Name)
-	case !g.SameAs(&model.Shape{}) && (!g.SameAs(before.Stated) || r.Workload != before.Workload || g.NoReplace != before.Group.NoReplace):
+	case shaped && (!g.SameAs(before.Stated) || r.Workload != before.Workload || g.NoReplace != before.Group.NoReplace):
 		return model.Refuse(model.Conflict, "", "%q was first stated with another shape; give the new one a name of its own", g.Name)
 	case g.Count > before.Total:
 		// The app may have moved, or its queue changed, since the shape passed.
@@ -78,7 +80,11 @@ func (c *Checker) restate(r *Request, before *Ask, leaf *config.Queue) error {
 	}
 	// Limits are on what is outstanding, so that a long-lived app does not wear them out.
 	g.Count = max(g.Count-before.Spent, min(g.Count, 0))
-	g.Shape, g.NoReplace, r.Workload = before.Group.Shape, before.Group.NoReplace, before.Workload
+	if !shaped {
+		g.Prefer, g.Avoid = before.Group.Prefer, before.Group.Avoid
+	}
+	g.Resources, g.Executor, g.Selector = before.Group.Resources, before.Group.Executor, before.Group.Selector
+	g.NoReplace, r.Workload = before.Group.NoReplace, before.Workload
 	return nil
 }
 

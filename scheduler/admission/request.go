@@ -102,6 +102,7 @@ func checkIdentifiers(r *Request) error {
 		checkLabels(r.Group.Selector, ".selector"),
 		checkNames(r.Group.Prefer.Nodes, model.MaxPreferred, ".prefer.nodes"),
 		checkNames(r.Group.Prefer.Racks, model.MaxPreferred, ".prefer.racks"),
+		checkNames(r.Group.Avoid, model.MaxPreferred, ".avoid_nodes"),
 	)
 }
 

@@ -64,6 +64,8 @@ func (d *Diagnosis) Advice(p *Prospects) string {
 		return fmt.Sprintf("release a reservation on %s", d.Node.ID)
 	case d.Reason == model.Held:
 		return fmt.Sprintf("wait for %s to start", d.App)
+	case d.Reason == model.AvoidingNodes && d.Excluded:
+		return fmt.Sprintf("wait for room on other nodes, and look in its logs for why it avoids %s", d.Node.ID)
 	case d.Reason == model.AvoidingNodes:
 		return fmt.Sprintf("wait for room on other nodes, and look at why its tasks fail on %s", d.Node.ID)
 	case d.GaveUp:

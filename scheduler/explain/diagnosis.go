@@ -22,6 +22,8 @@ type Diagnosis struct {
 	Misfit Misfit
 	// Node would do, but for the reason.
 	Node Node
+	// Excluded says that the ask itself lists that node among those to avoid.
+	Excluded bool
 	// App is in the way. Stuck says that it can never start.
 	App   model.AppID
 	Stuck bool
@@ -78,6 +80,9 @@ func (d *Diagnosis) Message() string {
 	case model.LocalityWait:
 		return fmt.Sprintf("the nodes that it prefers are full, and it waits up to %s more for them", roughly(d.Left))
 	case model.AvoidingNodes:
+		if d.Excluded {
+			return fmt.Sprintf("it has asked to avoid the nodes that have room, such as %s", d.Node.ID)
+		}
 		return fmt.Sprintf("its tasks keep failing on the nodes that have room, such as %s, and not elsewhere, so it has stopped using them", d.Node.ID)
 	case model.Reserved:
 		if d.Lasts {

@@ -90,8 +90,9 @@ type TaskGroup struct {
 	Timeout time.Duration
 	// Retries is how often each task may fail and run again.
 	Retries int
-	// NoReplace is that of a driven app's Ask.
+	// NoReplace and Avoid are those of a driven app's Ask. Avoid is sorted.
 	NoReplace bool
+	Avoid     []NodeID
 }
 
 // Shape says what a container needs, and where it may go.
@@ -103,11 +104,9 @@ type Shape struct {
 	Executor resource.List
 }
 
-// SameAs reports whether two shapes ask for the same.
+// SameAs reports whether two shapes need the same, whatever they prefer.
 func (sh *Shape) SameAs(other *Shape) bool {
-	return maps.Equal(sh.Resources, other.Resources) && maps.Equal(sh.Executor, other.Executor) &&
-		maps.Equal(sh.Selector, other.Selector) &&
-		slices.Equal(sh.Prefer.Nodes, other.Prefer.Nodes) && slices.Equal(sh.Prefer.Racks, other.Prefer.Racks)
+	return maps.Equal(sh.Resources, other.Resources) && maps.Equal(sh.Executor, other.Executor) && maps.Equal(sh.Selector, other.Selector)
 }
 
 // Preference lists the nodes, and the racks, that a container is worth waiting for.
@@ -115,6 +114,14 @@ type Preference struct {
 	Nodes []NodeID
 	Racks []Rack
 }
+
+// Equal reports whether two preferences list the same places, in the same order.
+func (p Preference) Equal(other Preference) bool {
+	return slices.Equal(p.Nodes, other.Nodes) && slices.Equal(p.Racks, other.Racks)
+}
+
+// IsEmpty reports whether any node will do as well as another.
+func (p Preference) IsEmpty() bool { return len(p.Nodes)+len(p.Racks) == 0 }
 
 // Process says what runs in a container. With no Command it is simulated.
 type Process struct {
@@ -147,7 +154,7 @@ func (p *Process) Workload() Workload {
 
 // Ask is a driven app's wish for containers of one shape.
 type Ask struct {
-	// Name is unique in its app, and its shape never changes.
+	// Name is unique in its app. Of its shape, only the preference may change.
 	Name string
 	// Total counts every container of this ask since the app began, live or ended, but for those
 	// that were preempted or lost with their node. Stating it again therefore asks for no more.
@@ -156,4 +163,6 @@ type Ask struct {
 	Workload Workload
 	// NoReplace counts those that were preempted or lost towards Total too.
 	NoReplace bool
+	// Avoid has nodes that it is not to be granted. It is read whenever the shape is given.
+	Avoid []NodeID
 }

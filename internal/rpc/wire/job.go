@@ -192,6 +192,7 @@ func ParseAsks(m *heddlev1.SetAsks) ([]model.Ask, error) {
 	}
 	return parseEach("asks", m.GetAsks(), func(m *heddlev1.Ask) (ask model.Ask, err error) {
 		ask = model.Ask{Name: m.GetName(), Total: int(m.GetTotal()), Workload: model.AnyWorkload, NoReplace: m.GetNoReplace()}
+		ask.Avoid = Strings[model.NodeID](m.GetAvoidNodes())
 		if m.GetWorkload() != heddlev1.Workload_WORKLOAD_UNSPECIFIED {
 			ask.Workload = ReadWorkload(m.GetWorkload())
 			if ask.Workload == 0 {

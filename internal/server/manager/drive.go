@@ -172,8 +172,8 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 		if kept := len(a.Unacknowledged); kept >= maxUnacknowledged {
 			return nil, model.Refuse(model.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
 		}
-		isNew := func(k model.Ask) bool { return !m.core.HasAsk(a.ID, k.Name) }
-		if err := m.checkRoom(); err != nil && slices.ContainsFunc(asks, isNew) {
+		mayGrow := func(k model.Ask) bool { return !m.core.HasAsk(a.ID, k.Name) || !k.Prefer.IsEmpty() || len(k.Avoid) > 0 }
+		if err := m.checkRoom(); err != nil && slices.ContainsFunc(asks, mayGrow) {
 			return nil, err
 		}
 		return m.core.SetAsks(a.ID, asks)

@@ -128,7 +128,7 @@ func (o *Opened) add(l *loadedApp) {
 		r.setAnnotations(a, l.annotations.GetAnnotations())
 	}
 	for i := range record.Asks {
-		r.countAsk(a, &record.Asks[i].AskTerms)
+		r.countAsk(a, int32(i), &record.Asks[i].AskTerms)
 	}
 	o.Apps, o.Records = append(o.Apps, a), append(o.Records, *record)
 }

@@ -61,8 +61,8 @@ type App struct {
 	// its job and its live containers.
 	keys     map[store.Key]struct{}
 	standing scheduler.AppProgress
-	// asks counts those of a driven app.
-	asks     int32
+	// askSizes has what the asks of a driven app count for.
+	askSizes map[int32]int
 	receipts int
 	// stale means that the app is listed to be looked at. Of its asks, those in restated have a new
 	// total, and those in progressed a container that ended.
@@ -169,7 +169,6 @@ func newApp(record *scheduler.AppRecord) *App {
 	}
 	if a.driven {
 		a.Unacknowledged = map[model.ContainerID]*heddlev1.Completion{}
-		a.asks = int32(len(record.Asks))
 	}
 	return a
 }
@@ -179,11 +178,13 @@ func (r *Recorder) track(a *App, jobBytes int) {
 	r.liveBytes += a.size
 }
 
-// countAsk adds an ask to its app's size, unless it is part of the job.
-func (r *Recorder) countAsk(a *App, k *scheduler.AskTerms) {
+// countAsk brings an ask's part of its app's size up to date. One that is part of the job has none.
+func (r *Recorder) countAsk(a *App, number int32, k *scheduler.AskTerms) {
 	if k.Stated != nil {
-		size := len(k.Group.Name) + proto.Size(wire.Shape(k.Stated))
-		a.size, r.liveBytes = a.size+size, r.liveBytes+size
+		size := proto.Size(ask(k))
+		growth := size - a.askSizes[number]
+		set(&a.askSizes, number, size)
+		a.size, r.liveBytes = a.size+growth, r.liveBytes+growth
 	}
 }
 
@@ -347,10 +348,7 @@ func (r *Recorder) refresh(a *App) {
 	}
 	for _, i := range a.restated {
 		record := r.core.AskRecord(scheduler.AskID{App: a.ID, Ask: i})
-		if i == a.asks {
-			a.asks++
-			r.countAsk(a, &record.AskTerms)
-		}
+		r.countAsk(a, i, &record.AskTerms)
 		r.keep(a, appKey(a.ID, askPart, i), ask(&record.AskTerms))
 	}
 	r.storeAttempts(a)

@@ -77,12 +77,13 @@ func ask(k *scheduler.AskTerms) *storedv1.Ask {
 	return &storedv1.Ask{
 		Name: k.Group.Name, Total: int64(k.Total), Stated: wire.Shape(k.Stated),
 		Resources: wire.Resources(k.Group.Resources), Workload: wire.Workload(k.Workload), NoReplace: k.Group.NoReplace,
+		AvoidNodes: wire.Strings[string](k.Group.Avoid),
 	}
 }
 
 func readAsk(m *storedv1.Ask) (scheduler.AskTerms, error) {
 	stated, err := wire.ParseShape(m.GetStated())
-	group := &model.TaskGroup{Name: m.GetName(), Shape: stated, NoReplace: m.GetNoReplace()}
+	group := &model.TaskGroup{Name: m.GetName(), Shape: stated, NoReplace: m.GetNoReplace(), Avoid: wire.Strings[model.NodeID](m.GetAvoidNodes())}
 	group.Resources = wire.ReadResources(m.GetResources())
 	return scheduler.AskTerms{Group: group, Workload: wire.ReadWorkload(m.GetWorkload()), Total: int(m.GetTotal()), Stated: &stated}, err
 }

@@ -343,14 +343,17 @@ type Ask struct {
 	// preempted, lost with their node or rejected by it. So stating it again asks for nothing more,
 	// and lowering it withdraws what has not been granted.
 	Total int64 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
-	// What each container needs. It never changes, and may be left out after the first time.
+	// What each container needs. It may be left out after the first time, and only its prefer may change.
 	Shape *Shape `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
 	// The kind of process that the app will launch, so that it is granted nodes that take it.
 	// Unspecified means any node.
 	Workload Workload `protobuf:"varint,4,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
 	// Containers that are preempted, lost or rejected count towards the total too, so none is
 	// replaced until the app asks. It is part of the shape.
-	NoReplace     bool `protobuf:"varint,5,opt,name=no_replace,json=noReplace,proto3" json:"no_replace,omitempty"`
+	NoReplace bool `protobuf:"varint,5,opt,name=no_replace,json=noReplace,proto3" json:"no_replace,omitempty"`
+	// Nodes that it is not to be granted. Like prefer, the list replaces the last whenever the shape
+	// is given. The containers that it has there stay.
+	AvoidNodes    []string `protobuf:"bytes,6,rep,name=avoid_nodes,json=avoidNodes,proto3" json:"avoid_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -418,6 +421,13 @@ func (x *Ask) GetNoReplace() bool {
 		return x.NoReplace
 	}
 	return false
+}
+
+func (x *Ask) GetAvoidNodes() []string {
+	if x != nil {
+		return x.AvoidNodes
+	}
+	return nil
 }
 
 // Annotate sets annotations. Those that it does not list stay.
@@ -1401,14 +1411,16 @@ const file_heddle_v1_drive_proto_rawDesc = "" +
 	"\x13master_container_id\x18\x02 \x01(\tR\x11masterContainerId\x12\x14\n" +
 	"\x05claim\x18\x03 \x01(\x04R\x05claim\"-\n" +
 	"\aSetAsks\x12\"\n" +
-	"\x04asks\x18\x01 \x03(\v2\x0e.heddle.v1.AskR\x04asks\"\xa7\x01\n" +
+	"\x04asks\x18\x01 \x03(\v2\x0e.heddle.v1.AskR\x04asks\"\xc8\x01\n" +
 	"\x03Ask\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total\x12&\n" +
 	"\x05shape\x18\x03 \x01(\v2\x10.heddle.v1.ShapeR\x05shape\x12/\n" +
 	"\bworkload\x18\x04 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x12\x1d\n" +
 	"\n" +
-	"no_replace\x18\x05 \x01(\bR\tnoReplace\"\x92\x01\n" +
+	"no_replace\x18\x05 \x01(\bR\tnoReplace\x12\x1f\n" +
+	"\vavoid_nodes\x18\x06 \x03(\tR\n" +
+	"avoidNodes\"\x92\x01\n" +
 	"\bAnnotate\x12F\n" +
 	"\vannotations\x18\x01 \x03(\v2$.heddle.v1.Annotate.AnnotationsEntryR\vannotations\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +

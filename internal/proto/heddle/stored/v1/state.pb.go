@@ -665,7 +665,9 @@ type Ask struct {
 	// What it will launch.
 	Workload v1.Workload `protobuf:"varint,5,opt,name=workload,proto3,enum=heddle.v1.Workload" json:"workload,omitempty"`
 	// Whether containers that are preempted, lost or rejected count towards its total.
-	NoReplace     bool `protobuf:"varint,6,opt,name=no_replace,json=noReplace,proto3" json:"no_replace,omitempty"`
+	NoReplace bool `protobuf:"varint,6,opt,name=no_replace,json=noReplace,proto3" json:"no_replace,omitempty"`
+	// The nodes that it is not to be granted, sorted.
+	AvoidNodes    []string `protobuf:"bytes,7,rep,name=avoid_nodes,json=avoidNodes,proto3" json:"avoid_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -740,6 +742,13 @@ func (x *Ask) GetNoReplace() bool {
 		return x.NoReplace
 	}
 	return false
+}
+
+func (x *Ask) GetAvoidNodes() []string {
+	if x != nil {
+		return x.AvoidNodes
+	}
+	return nil
 }
 
 // Progress, at app/N/progress/A, is absent until a container of the group or ask has ended.
@@ -1754,7 +1763,7 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\vannotations\x18\x01 \x03(\v2..heddle.stored.v1.Annotations.AnnotationsEntryR\vannotations\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdd\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x01\n" +
 	"\x03Ask\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\x03R\x05total\x12(\n" +
@@ -1762,7 +1771,9 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\tresources\x18\x04 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12/\n" +
 	"\bworkload\x18\x05 \x01(\x0e2\x13.heddle.v1.WorkloadR\bworkload\x12\x1d\n" +
 	"\n" +
-	"no_replace\x18\x06 \x01(\bR\tnoReplace\"\xc2\x01\n" +
+	"no_replace\x18\x06 \x01(\bR\tnoReplace\x12\x1f\n" +
+	"\vavoid_nodes\x18\a \x03(\tR\n" +
+	"avoidNodes\"\xc2\x01\n" +
 	"\bProgress\x12\x1c\n" +
 	"\tsucceeded\x18\x01 \x01(\x03R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x02 \x01(\x03R\x06failed\x12\x18\n" +
