@@ -65,7 +65,8 @@ linters:
             - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: the core lies below it}
             - {pkg: github.com/heddle-sched/heddle/internal/queuefile, desc: the core lies below it}
             - {pkg: github.com/heddle-sched/heddle/internal/rpc, desc: the core lies below it}
-        # Each folder imports only those below it: cli; server, node and sim; queuefile; rpc; format.
+            - {pkg: github.com/heddle-sched/heddle/internal/yarn, desc: the core knows nothing of YARN}
+        # Each folder imports only those below it: cli; server, node and sim; queuefile; rpc and yarn; format.
         # cli/report, the forms that people and scripts read, is open to server and sim.
         product:
           list-mode: lax
@@ -121,6 +122,16 @@ linters:
             - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: rpc serves both ends of a connection}
             - {pkg: github.com/heddle-sched/heddle/internal/queuefile, desc: rpc serves both ends of a connection}
             - {pkg: github.com/heddle-sched/heddle/scheduler$, desc: rpc serves both ends of a connection}
+        yarn:
+          list-mode: lax
+          files: ["${config-path}/internal/yarn/**", "!$test"]
+          deny:
+            - {pkg: github.com/heddle-sched/heddle/internal/cli, desc: the gateway and the nodes share these}
+            - {pkg: github.com/heddle-sched/heddle/internal/server, desc: the gateway and the nodes share these}
+            - {pkg: github.com/heddle-sched/heddle/internal/node, desc: the gateway and the nodes share these}
+            - {pkg: github.com/heddle-sched/heddle/internal/sim, desc: the gateway and the nodes share these}
+            - {pkg: github.com/heddle-sched/heddle/internal/queuefile, desc: the gateway and the nodes share these}
+            - {pkg: github.com/heddle-sched/heddle/scheduler$, desc: the gateway and the nodes share these}
         values:
           list-mode: lax
           files: ["${config-path}/internal/format/**", "${config-path}/config/**", "${config-path}/resource/**", "!$test"]

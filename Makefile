@@ -1,4 +1,4 @@
-# Every target but race needs only Go and make. Tools are built from tools/go.mod when first needed.
+# Every target but race and test-yarn needs only Go and make. Tools are built from tools/go.mod when first needed.
 
 GO ?= go
 TOOLS := bin/tools
@@ -6,6 +6,8 @@ TOOLS := bin/tools
 FUZZTIME ?= 30s
 # What 'make test' tests.
 PACKAGES ?= ./...
+# What 'make test-yarn' tests.
+YARN_TESTS ?= ^TestYarn
 # What 'make dist' builds.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null || echo devel)
@@ -13,7 +15,7 @@ VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null
 # Test what is shipped. One setting also lets every target share what has been compiled.
 export CGO_ENABLED := 0
 
-.PHONY: build bin/heddle bin/heddle-rm bin/nm-sim demo test race lint generate check-generated breaking proto-images \
+.PHONY: build bin/heddle bin/heddle-rm bin/nm-sim demo test test-yarn race lint generate check-generated breaking proto-images \
 	dist bench soak fuzz clean
 
 build: bin/heddle bin/heddle-rm bin/nm-sim
@@ -30,6 +32,16 @@ demo: bin/heddle
 
 test: $(TOOLS)/etcd
 	$(GO) test $(PACKAGES)
+
+# This needs Linux, a JDK of 17 or later, Python 3 and micromamba.
+test-yarn: bin/spark-4.1.2 bin/spark-3.5.5 bin/flink-1.20.1 $(TOOLS)/etcd
+	HEDDLE_SPARK_HOMES=$(CURDIR)/bin/spark-4.1.2/pyspark:$(CURDIR)/bin/spark-3.5.5/pyspark HEDDLE_FLINK_HOME=$(CURDIR)/bin/flink-1.20.1/pyflink \
+		$(GO) test ./internal/testing/e2e -timeout 40m -v -run '$(YARN_TESTS)'
+
+bin/spark-%:
+	micromamba create --yes --quiet --no-deps --channel conda-forge --prefix $(CURDIR)/$@ pyspark=$*
+bin/flink-%:
+	micromamba create --yes --quiet --no-deps --channel conda-forge --prefix $(CURDIR)/$@ apache-flink-libraries=$*
 
 # The race detector would only slow these down. They run on one goroutine, but for internal/testing/e2e,
 # whose work is done by programs that are built without it.

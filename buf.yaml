@@ -7,6 +7,9 @@ lint:
   use:
     - STANDARD
     - COMMENTS
+  # Hadoop's clients fix the form of these, such as which enums have a zero.
+  ignore:
+    - internal/proto/hadoop
 breaking:
   use:
     - FILE

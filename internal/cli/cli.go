@@ -16,6 +16,7 @@ import (
 
 	"github.com/heddle-sched/heddle/internal/node/supervisor"
 	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/yarn/launch"
 )
 
 // programAnnotation is on the root command of a process that is heddle, and has its path.
@@ -37,6 +38,10 @@ func runProcess(root *cobra.Command) int {
 	// The node agent runs this program again to look after each task.
 	if len(os.Args) > 1 && os.Args[1] == supervisor.Command {
 		return supervisor.Main(os.Args[2:])
+	}
+	// A node runs it again for each of YARN's containers.
+	if len(os.Args) == 2 && os.Args[1] == launch.Command {
+		return runYarnContainer()
 	}
 	// The store runs it again to check a file that could crash it.
 	if len(os.Args) == 3 && os.Args[1] == store.CheckCommand {

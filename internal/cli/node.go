@@ -33,7 +33,8 @@ func newNodeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "node",
 		Short: "Run this machine's share of the cluster's commands",
-		Long: "Join this machine to a manager, and run the commands that it is given. It opens no port.\n" +
+		Long: "Join this machine to a manager, and run the commands that it is given. It opens no port,\n" +
+			"unless it has --yarn-listen.\n" +
 			"Tasks go on while the manager is down, and when this agent stops: the next one adopts them.\n" +
 			"They are paused before the manager could give the node up and run them elsewhere.\n\n" +
 			"It is no sandbox. A task can do all that the account it runs as can do.",
@@ -43,6 +44,8 @@ func newNodeCommand() *cobra.Command {
 	}
 	conn, agent := addConnectionFlags(cmd), addAgentFlags(cmd, "")
 	flags := cmd.Flags()
+	var unencryptedYarn bool
+	addUnencryptedYarnFlag(flags, &unencryptedYarn)
 	stateDir := flags.String("state-dir", "", "keep the tasks' records and output under this `DIR` (default $XDG_STATE_HOME/heddle, or ~/.local/state/heddle)")
 	logLevel := flags.String("log-level", "info", "log at this `LEVEL` and above: debug, info, warn or error")
 	logFormat := flags.String("log-format", "text", "log in this `FORMAT`: text or json")
@@ -53,7 +56,7 @@ func newNodeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := agent.check(); err != nil {
+		if err := cmp.Or(agent.check(), agent.checkYarn(unencryptedYarn)); err != nil {
 			return err
 		}
 		way, err := conn.options()
@@ -114,6 +117,7 @@ func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 	flags.Var((*durationValue)(&o.Retention), prefix+"retention", "keep an ended task's output and fresh directory for this long")
 	flags.StringVar(&o.ScratchDir, prefix+"scratch-dir", "", "make fresh working directories in this `DIR` (default: in the state directory)")
 	flags.StringVar((*string)(&o.JoinCluster), prefix+"join-cluster", "", "serve the cluster with this `ID`, even if the node has belonged to another, whose tasks are then killed")
+	f.addYarnFlags()
 	cmd.Flags().AddFlagSet(flags)
 	return f
 }
@@ -204,7 +208,7 @@ func (n *localNode) prepare(ctx context.Context, options *server.Options) (serve
 		})
 		return withoutNode(options), func() {}, err
 	}
-	if err := n.check(); err != nil {
+	if err := cmp.Or(n.check(), n.followYarn(&options.Yarn)); err != nil {
 		return nil, nil, err
 	}
 	n.options.Starter = config.User(dial.ProcessUser())

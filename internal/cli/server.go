@@ -43,6 +43,7 @@ func newServerCommand() *cobra.Command {
 	flags.BoolVar(&options.AllowRemoteInsecure, "allow-remote-insecure", false, "allow --insecure on addresses other than loopback")
 	admins := flags.StringSlice("admin-users", nil, "with --insecure, the `USERS` who are cluster admins, separated by commas (default: your account)")
 	addSecurityFlags(flags, &options)
+	addYarnServerFlags(flags, &options.Yarn)
 	flags.IntVar(&options.FinishedApps, "finished-apps", server.DefaultFinishedApps, "remember at most `N` finished apps")
 	flags.Float64Var(&options.SubmitRate, "submit-rate", server.DefaultSubmitRate, "let each user submit `N` apps a second, and five seconds' worth at once; 0 is no limit")
 	durations := []struct {

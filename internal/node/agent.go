@@ -18,6 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"sync"
@@ -63,6 +64,8 @@ type Options struct {
 	Labels  model.Labels
 	// Env is given to every task that does not set the same names.
 	Env map[string]string
+
+	Yarn YarnOptions
 
 	// JoinCluster is the cluster to serve, even if the node has belonged to another.
 	JoinCluster position.ClusterID
@@ -117,6 +120,8 @@ type Agent struct {
 	// cgroups is nil on a node that polls.
 	cgroups    *cgroup.Tree
 	gpuDevices gpuDevices
+	// yarn is the relay's port, or nil.
+	yarn net.Listener
 
 	// Run sets these before it starts anything.
 	manager Manager
@@ -164,14 +169,22 @@ func Open(ctx context.Context, options Options) (a *Agent, err error) {
 	if err := a.openCgroups(root); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
+	if err := a.openYarn(); err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
 	return a, nil
 }
 
 // Name returns the name that the node registers under.
 func (a *Agent) Name() model.NodeID { return a.spec.ID }
 
-// Close gives up the directory.
-func (a *Agent) Close() error { return a.lock.Close() }
+// Close gives up the directory, and the relay's port.
+func (a *Agent) Close() error {
+	if a.yarn != nil {
+		_ = a.yarn.Close() // Run may have closed it.
+	}
+	return a.lock.Close()
+}
 
 func (a *Agent) takeDirectory() (err error) {
 	o := &a.options
@@ -246,6 +259,7 @@ func (a *Agent) Run(ctx context.Context, manager Manager) error {
 	a.log.Info("node starting", "node", a.spec.ID, "resources", a.spec.Resources.String(), "dir", a.options.Dir,
 		"server", manager.Servers, "runs", a.accounts.policy(), "adopted", a.tasks.live())
 	a.workers.Go(func() { a.serveLogs(ctx) })
+	a.workers.Go(func() { a.relayYarn(ctx) })
 	a.workers.Go(func() { a.runHousekeeping(ctx) })
 	a.workers.Go(func() { a.watchOutages(ctx) })
 	a.workers.Go(func() { a.sendMeasurements(ctx) })

@@ -123,6 +123,9 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"ListCredentials":   row(clusterAdmin, &pb.ListCredentialsRequest{}),
 		"RevokeCredentials": row(clusterAdmin, &pb.RevokeCredentialsRequest{Target: &pb.RevokeCredentialsRequest_Holder{Holder: holder(auth.User, "new")}}),
 
+		"CreateYarnToken": {otherUser | managers, &pb.CreateYarnTokenRequest{}, codes.FailedPrecondition},
+		"RelayYarn":       {theNode | clusterAdmin, &pb.RelayYarnRequest{Node: "node-1"}, codes.FailedPrecondition},
+
 		"Check":                row(everyone, &healthv1.HealthCheckRequest{}),
 		"List":                 row(everyone, &healthv1.HealthListRequest{}),
 		"Watch":                row(everyone, &healthv1.HealthCheckRequest{}),

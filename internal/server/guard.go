@@ -13,6 +13,8 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/internal/server/httpapi"
 	"github.com/heddle-sched/heddle/internal/server/web"
+	"github.com/heddle-sched/heddle/internal/server/yarn"
+	"github.com/heddle-sched/heddle/internal/yarn/launch"
 )
 
 // servesHTTPS reports whether the HTTP port has TLS, and needs a credential even for metrics.
@@ -54,7 +56,10 @@ func (s *Server) requireCredentials(routes http.Handler) http.Handler {
 			routes.ServeHTTP(w, r)
 		case path == metricsPath:
 			metrics.ServeHTTP(w, r)
-		case strings.HasPrefix(path, web.StaticPrefix): // The sign-in page needs them.
+		case strings.HasPrefix(path, yarn.RESTPrefix):
+			guard.Metrics(routes).ServeHTTP(w, r)
+		// The sign-in page needs the first. The second only leads to a port that has its own guard.
+		case strings.HasPrefix(path, web.StaticPrefix), strings.HasPrefix(path, launch.ProxyPrefix):
 			routes.ServeHTTP(w, r)
 		default:
 			data.ServeHTTP(w, r)
@@ -62,24 +67,29 @@ func (s *Server) requireCredentials(routes http.Handler) http.Handler {
 	})
 }
 
-// DashboardURL returns the dashboard's address. For a port that is bound to every address, it has
-// the advertised host, or else the machine's name.
+// DashboardURL returns the dashboard's address.
 func (s *Server) DashboardURL() string {
-	address := url.URL{Scheme: "http", Host: s.HTTPAddr(), Path: "/"}
+	address := url.URL{Scheme: "http", Host: s.publicAddress(s.options.HTTPListener), Path: "/"}
 	if s.servesHTTPS() {
 		address.Scheme = "https"
 	}
-	if bound, ok := s.options.HTTPListener.Addr().(*net.TCPAddr); ok && bound.IP.IsUnspecified() {
-		host, _, err := net.SplitHostPort(s.options.Advertise)
-		if err != nil {
-			host, err = os.Hostname()
-		}
-		if err != nil {
-			host = "localhost"
-		}
-		address.Host = net.JoinHostPort(host, strconv.Itoa(bound.Port))
-	}
 	return address.String()
+}
+
+// publicAddress gives a port that is bound to every address the advertised host, or else the machine's name.
+func (s *Server) publicAddress(listener net.Listener) string {
+	bound, ok := listener.Addr().(*net.TCPAddr)
+	if !ok || !bound.IP.IsUnspecified() {
+		return listener.Addr().String()
+	}
+	host, _, err := net.SplitHostPort(s.options.Advertise)
+	if err != nil {
+		host, err = os.Hostname()
+	}
+	if err != nil {
+		host = "localhost"
+	}
+	return net.JoinHostPort(host, strconv.Itoa(bound.Port))
 }
 
 // SignInLink returns a link to the dashboard, which signs in with the server's admin credential

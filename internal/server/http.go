@@ -24,8 +24,6 @@ const (
 )
 
 func (s *Server) newWebServer(ctx context.Context, dashboard, httpAPI http.Handler) *http.Server {
-	errorLog := slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn)
-
 	s.registry.MustRegister(exporter.NewExpiries(s.expiries))
 	routes := http.NewServeMux()
 	routes.Handle("GET /{$}", dashboard)
@@ -42,10 +40,15 @@ func (s *Server) newWebServer(ctx context.Context, dashboard, httpAPI http.Handl
 			answerProbe(w, leadership.Term.Manager.Ping(ctx))
 		}
 	})
+	s.yarn.addRoutes(routes)
+	return s.newHTTPServer(ctx, routes)
+}
+
+func (s *Server) newHTTPServer(ctx context.Context, routes http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           routes,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ErrorLog:          errorLog,
+		ErrorLog:          slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second,
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       5 * time.Minute,

@@ -46,6 +46,8 @@ type Options struct {
 	// Listener and HTTPListener, if set, are served instead. The server closes them.
 	Listener, HTTPListener net.Listener
 
+	Yarn YarnOptions
+
 	// Insecure accepts that callers are whoever they say they are. AllowRemoteInsecure accepts
 	// that on addresses other than loopback too.
 	Insecure, AllowRemoteInsecure bool

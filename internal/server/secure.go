@@ -74,7 +74,8 @@ func (s *Server) loadCredentials(ctx context.Context, writer *store.Term) (*auth
 // securePorts comes once they are bound, since certificates and credentials name the addresses.
 func (s *Server) securePorts(ctx context.Context) (err error) {
 	o := &s.options
-	if err := s.servers.join(ctx, o, s.store); err != nil || o.Insecure {
+	local, public := o.addresses()
+	if err := s.servers.join(ctx, o.sharedStore(s.store), serverPrefix, local, public); err != nil || o.Insecure {
 		return err
 	}
 	s.certificates, err = s.authority.Certificates(auth.TLSOptions{Hosts: o.hosts(), CertFile: o.TLSCert, KeyFile: o.TLSKey, Logger: o.Logger})

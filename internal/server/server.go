@@ -4,6 +4,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,7 @@ type Server struct {
 	// lastSeen has the latest position of the state that this server has seen.
 	lastSeen *position.File
 	security
+	yarn yarnGateway
 	// first is the term that began before the ports were served, if one did, until lead takes it.
 	first *term
 	// ownsQueueFile says that none was named, so that the server writes one.
@@ -110,7 +112,7 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	if err := o.complete(); err != nil {
 		return err
 	}
-	if err := o.checkExposure(); err != nil {
+	if err := cmp.Or(o.checkExposure(), o.Yarn.check()); err != nil {
 		return err
 	}
 	s.ownsQueueFile = o.ConfigPath == ""
@@ -141,6 +143,9 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if err := s.openSecurity(ctx); err != nil {
+		return err
+	}
+	if err := s.openYarn(ctx); err != nil {
 		return err
 	}
 	if len(o.Etcd.Endpoints) > 0 {
@@ -193,7 +198,7 @@ func (s *Server) abandon() {
 		_ = s.lastSeen.Close() // Its writes report their own errors.
 	}
 	_ = s.closeSecurity() // Nothing was written.
-	for _, listener := range []net.Listener{s.options.Listener, s.options.HTTPListener} {
+	for _, listener := range []net.Listener{s.options.Listener, s.options.HTTPListener, s.yarn.listener, s.yarn.pages} {
 		if listener != nil {
 			_ = listener.Close() // It has served nobody.
 		}
@@ -216,6 +221,7 @@ func (s *Server) run(ctx context.Context) error {
 		Authority:    s.authority,
 		TLS:          s.tls,
 		Audit:        s.audit,
+		Yarn:         s.yarn.Gateway,
 		Servers:      s.servers.current,
 		OtherServers: s.servers.others,
 		DashboardURL: s.DashboardURL(),
@@ -244,6 +250,7 @@ func (s *Server) run(ctx context.Context) error {
 
 	group.Go(func() error { return s.lead(ctx) })
 	spawn(func() { s.maintainSecurity(ctx) })
+	s.serveYarn(ctx, group)
 	if !o.NoWatch {
 		spawn(func() {
 			s.file.Run(ctx, s.fileChanged, func(err error) { o.Logger.Warn("polling the queue file, which cannot be watched", "error", err) })

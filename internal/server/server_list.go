@@ -29,6 +29,7 @@ type serverList struct {
 	mu sync.Mutex
 	// shared is nil for a server that has its store to itself.
 	shared *store.Store
+	prefix store.Key
 	// local and public are this server's address from this machine, and from others.
 	local, public string
 	peers         []string
@@ -46,15 +47,22 @@ func (o *Options) addresses() (local, public string) {
 	return local, cmp.Or(o.Advertise, public)
 }
 
-func (r *serverList) join(ctx context.Context, o *Options, db *store.Store) error {
-	local, public := o.addresses()
+// sharedStore returns nil for a server that has its store to itself.
+func (o *Options) sharedStore(db *store.Store) *store.Store {
 	if len(o.Etcd.Endpoints) == 0 {
-		db = nil
-	} else if _, err := db.PutOnce(ctx, serverPrefix+store.Key(public), []byte(time.Now().UTC().Format(time.RFC3339))); err != nil {
-		return fmt.Errorf("store this server's address: %w", err)
+		return nil
+	}
+	return db
+}
+
+func (r *serverList) join(ctx context.Context, shared *store.Store, prefix store.Key, local, public string) error {
+	if shared != nil {
+		if _, err := shared.PutOnce(ctx, prefix+store.Key(public), []byte(time.Now().UTC().Format(time.RFC3339))); err != nil {
+			return fmt.Errorf("store this server's address: %w", err)
+		}
 	}
 	r.mu.Lock()
-	r.shared, r.local, r.public = db, local, public
+	r.shared, r.prefix, r.local, r.public = shared, prefix, local, public
 	r.mu.Unlock()
 	r.refresh(ctx)
 	return nil
@@ -67,17 +75,17 @@ func (r *serverList) refresh(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, serverListTimeout)
 	defer cancel()
-	joined, err := r.shared.ListOnce(ctx, serverPrefix)
+	joined, err := r.shared.ListOnce(ctx, r.prefix)
 	if err != nil {
 		return
 	}
-	delete(joined, serverPrefix+store.Key(r.public))
+	delete(joined, r.prefix+store.Key(r.public))
 	newestFirst := slices.SortedFunc(maps.Keys(joined), func(a, b store.Key) int {
 		return cmp.Or(slices.Compare(joined[b], joined[a]), cmp.Compare(a, b))
 	})
 	var peers []string
 	for _, key := range newestFirst[:min(len(newestFirst), maxPeers)] {
-		peers = append(peers, strings.TrimPrefix(string(key), string(serverPrefix)))
+		peers = append(peers, strings.TrimPrefix(string(key), string(r.prefix)))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -148,6 +148,10 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 		Now: func() time.Time { return time.Unix(0, int64(t.Manager.Now())) },
 	})
 	t.workers.Go(func() error { t.Usage.Run(t.ctx); return nil })
+	if s.yarn.Gateway != nil {
+		run := s.yarn.Lead(t.ctx, t.Manager, &t.Logs)
+		t.workers.Go(func() error { run(); return nil })
+	}
 	s.metrics.Lead(uint64(t.Manager.Epoch()))
 	s.leaderState.Set(api.Leadership{Term: &t.Term, Leader: s.advertised()})
 	o.Logger.Info("leading", "cluster", writer.Position().Cluster, "epoch", t.Manager.Epoch(), "loaded_in", time.Since(began).Round(time.Millisecond).String())

@@ -14,6 +14,8 @@ type Annotations map[string]string
 const (
 	URLAnnotation      = "url"
 	ProgressAnnotation = "progress"
+	// AliasAnnotation is the id that another system knows the app by.
+	AliasAnnotation = "alias"
 )
 
 // Limits on one app's annotations.

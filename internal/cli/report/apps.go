@@ -104,6 +104,9 @@ func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 		p.field("Kind", Plain.Text("driven: it asks for containers as it goes"))
 	}
 	p.field("Time", Plain.Text(timeline(app, now)))
+	if alias := app.Annotations[model.AliasAnnotation]; alias != "" {
+		p.field("Alias", Plain.Text(alias))
+	}
 	if progress, said := app.Annotations.Progress(); said {
 		p.field("Progress", Plain.Textf("%.0f%%", 100*progress))
 	}

@@ -100,6 +100,9 @@ func accessRules() map[string]rule {
 		heddlev1.CredentialService_RevokeCredentials_FullMethodName: {clusterAdmins, always},
 		heddlev1.CredentialService_CreateSignInLink_FullMethodName:  {viewers, never},
 
+		heddlev1.YarnService_CreateYarnToken_FullMethodName: {users, never},
+		heddlev1.YarnService_RelayYarn_FullMethodName:       {ownNode, never},
+
 		healthv1.Health_Check_FullMethodName: {strangers, never},
 		healthv1.Health_List_FullMethodName:  {strangers, never},
 		healthv1.Health_Watch_FullMethodName: {strangers, never},

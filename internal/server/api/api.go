@@ -25,6 +25,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/auth/auditlog"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/internal/server/store"
+	"github.com/heddle-sched/heddle/internal/server/yarn"
 	"github.com/heddle-sched/heddle/metrics/exporter"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
@@ -50,6 +51,8 @@ type Options struct {
 	Authority *auth.Authority
 	TLS       *tls.Config
 	Audit     *auditlog.Log
+	// Yarn is nil unless the server speaks YARN's protocols.
+	Yarn *yarn.Gateway
 	// Servers returns the addresses to write in a credential file.
 	Servers func(context.Context) []string
 	// OtherServers returns those that share the state, without waiting for the store.
@@ -105,6 +108,7 @@ func (s *Services) newServer(transport credentials.TransportCredentials, gate *g
 	heddlev1.RegisterNodeServiceServer(server, &nodes{otherServers: options.OtherServers})
 	heddlev1.RegisterAdminServiceServer(server, s.admin)
 	heddlev1.RegisterCredentialServiceServer(server, &creds{servers: options.Servers, authority: options.Authority, dashboardURL: options.DashboardURL})
+	heddlev1.RegisterYarnServiceServer(server, &yarnService{gateway: options.Yarn})
 	return server
 }
 
@@ -117,7 +121,7 @@ func SetHealth(checks *health.Server, leading bool) {
 	for _, service := range []string{
 		"", heddlev1.ApplicationService_ServiceDesc.ServiceName,
 		heddlev1.NodeService_ServiceDesc.ServiceName, heddlev1.AdminService_ServiceDesc.ServiceName,
-		heddlev1.CredentialService_ServiceDesc.ServiceName,
+		heddlev1.CredentialService_ServiceDesc.ServiceName, heddlev1.YarnService_ServiceDesc.ServiceName,
 	} {
 		checks.SetServingStatus(service, verdict)
 	}

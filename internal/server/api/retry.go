@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/yarn/launch"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -16,7 +17,11 @@ func (a *applications) GetJob(ctx context.Context, request *heddlev1.GetJobReque
 	if err != nil {
 		return nil, err
 	}
-	return &heddlev1.GetJobResponse{Job: wire.Job(job)}, nil
+	message := wire.Job(job)
+	if process := message.GetMaster().GetProcess(); process != nil {
+		process.Env = launch.WithoutSpec(process.GetEnv()) // With it, a queue's admin could run commands as the owner.
+	}
+	return &heddlev1.GetJobResponse{Job: message}, nil
 }
 
 func (a *applications) RetryApp(ctx context.Context, request *heddlev1.RetryAppRequest) (*heddlev1.RetryAppResponse, error) {

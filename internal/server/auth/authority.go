@@ -47,10 +47,11 @@ func (a *Authority) Verify(token string) (*Credential, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, a.checkStands(c)
+	return c, a.Check(c)
 }
 
-func (a *Authority) checkStands(c *Credential) error {
+// Check refuses a credential that has expired or was revoked.
+func (a *Authority) Check(c *Credential) error {
 	if !time.Now().Before(c.Expires) {
 		return expired(c)
 	}
@@ -61,6 +62,9 @@ func (a *Authority) checkStands(c *Credential) error {
 	}
 	return nil
 }
+
+// Key returns 32 secret bytes for one use, which every server of the cluster has.
+func (a *Authority) Key(use string) []byte { return a.keys.keyFor(purpose(use)) }
 
 // Lease returns a context that also ends when the credential expires or is revoked, with that as
 // its cause. The caller calls release.

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -75,8 +76,17 @@ func (g Guard) require(next http.Handler, refuse func(http.ResponseWriter, error
 		}
 		ctx, release := g.Authority.Lease(r.Context(), c)
 		defer release()
+		ctx = context.WithValue(ctx, credentialKey{}, c)
 		next.ServeHTTP(w, r.WithContext(allowance.For(ctx, c.Payer())))
 	})
+}
+
+type credentialKey struct{}
+
+// CredentialOf returns the credential with which a Guard let a request in, or nil.
+func CredentialOf(ctx context.Context) *Credential {
+	c, _ := ctx.Value(credentialKey{}).(*Credential)
+	return c
 }
 
 // identify prefers the cookie, since a proxy's own password may come with it.

@@ -83,7 +83,7 @@ func (a *Authority) redeemLink(code string) (*Credential, error) {
 		return nil, errLinkInvalid
 	}
 	c, now := link.credential(), time.Now()
-	if err := a.checkStands(c); err != nil {
+	if err := a.Check(c); err != nil {
 		return c, err
 	}
 	if !now.Before(link.Until.Time) {
@@ -105,7 +105,7 @@ func (a *Authority) verifySession(cookie string) (*Credential, error) {
 		return nil, errSessionEnded
 	}
 	c := session.credential()
-	if err := a.checkStands(c); err != nil || time.Now().Before(session.Until.Time) {
+	if err := a.Check(c); err != nil || time.Now().Before(session.Until.Time) {
 		return c, err
 	}
 	return c, errSessionEnded

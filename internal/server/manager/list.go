@@ -17,7 +17,7 @@ type AppFilter struct {
 	Queue  config.Path
 	User   config.User
 	States []model.AppState
-	// Text is words, each of which must be the app's id, or occur in its name, user or queue, in
+	// Text is words, each of which must be the app's id, or occur in its name, alias, user or queue, in
 	// any letter case.
 	Text        string
 	NewestFirst bool
@@ -76,7 +76,7 @@ func (m *Manager) matches(a *app, filter *AppFilter, terms []searchTerm) bool {
 	}
 	return !slices.ContainsFunc(terms, func(term searchTerm) bool {
 		in := func(text string) bool { return strings.Contains(strings.ToLower(text), term.word) }
-		return term.id != a.ID && !in(a.name) && !in(string(a.user)) && !in(string(queue))
+		return term.id != a.ID && !in(a.name) && !in(string(a.user)) && !in(string(queue)) && !in(a.alias())
 	})
 }
 

@@ -45,6 +45,13 @@ type app struct {
 	processes map[*model.TaskGroup]*heddlev1.Process
 }
 
+func (a *app) alias() string {
+	if a.Final != nil {
+		return a.Final.Annotations[model.AliasAnnotation]
+	}
+	return a.Annotations[model.AliasAnnotation]
+}
+
 type ticketKey struct {
 	user config.User
 	key  string

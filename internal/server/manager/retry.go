@@ -63,6 +63,8 @@ func (m *Manager) JobToRetry(ctx context.Context, caller model.Caller, id model.
 		return nil, err
 	case job.Driven && job.Master == nil:
 		return nil, model.Refuse(model.Conflict, "", "%s was driven from outside the cluster: start its driver again", id)
+	case a.alias() != "":
+		return nil, model.Refuse(model.Conflict, "", "%s was submitted by another program, as %.100s: run that program again", id, a.alias())
 	case job.Stdin == model.StdinRequired:
 		return nil, model.Refuse(model.Conflict, "", "%s read its standard input from heddle run, and that was not kept: run it again", id)
 	case failedOnly && a.Final.State == model.AppSucceeded:

@@ -159,7 +159,12 @@ func (p *process) decode(into any) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for giveUp := time.Now().Add(waitTimeout); !holds(); time.Sleep(10 * time.Millisecond) {
+	within(t, waitTimeout, what, holds)
+}
+
+func within(t *testing.T, timeout time.Duration, what string, holds func() bool) {
+	t.Helper()
+	for giveUp := time.Now().Add(timeout); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(giveUp) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
