@@ -12,7 +12,7 @@ plugins:
     out: internal/proto/gateway
     opt: [standalone=true, grpc_api_configuration=proto/http.yaml, module=github.com/heddle-sched/heddle/proto/heddle/v1]
   - local: [go, tool, protoc-gen-openapiv2]
-    exclude_types: [heddle.stored.v1]
+    exclude_types: [heddle.stored.v1, heddle.hadoop]
     strategy: all
     out: internal/proto/gateway
     opt: [grpc_api_configuration=proto/http.yaml, allow_merge=true, merge_file_name=heddle, simple_operation_ids=true]
