@@ -53,6 +53,7 @@ func (c *confined) isEmpty() bool { return !c.group.IsPopulated() }
 func (c *confined) measure() sample {
 	s := sample{cpu: c.clock.Read()}
 	s.memory, _ = c.group.Memory()
+	s.groups = processGroups(c.group.Processes())
 	if s.cpu == c.lastCPU {
 		next := time.Now().Add(idleInterval)
 		s.isCurrent = func() bool {
@@ -65,6 +66,16 @@ func (c *confined) measure() sample {
 	}
 	c.lastCPU = s.cpu
 	return s
+}
+
+func processGroups(pids []int) (groups []int) {
+	for _, pid := range pids {
+		group, err := syscall.Getpgid(pid)
+		if err == nil && pid > 0 { // One in another namespace is listed as 0.
+			groups = append(groups, group)
+		}
+	}
+	return groups
 }
 
 func (c *confined) total(age time.Duration) Usage {

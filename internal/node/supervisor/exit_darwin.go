@@ -5,4 +5,5 @@ type exitKiller struct{}
 
 func newExitKiller() (*exitKiller, error) { return &exitKiller{}, nil }
 func (*exitKiller) aimAt(int)             {}
+func (*exitKiller) disarm()               {}
 func (*exitKiller) close()                {}

@@ -33,5 +33,7 @@ func (k *exitKiller) aimAt(group int) {
 	}
 }
 
+func (k *exitKiller) disarm() { k.aimAt(0) }
+
 // close kills the group too.
 func (k *exitKiller) close() { _, _ = unix.Close(k[0]), unix.Close(k[1]) } // Nothing was written to them.

@@ -20,6 +20,8 @@ const (
 type sample struct {
 	cpu    time.Duration
 	memory int64
+	// groups has the process group of each.
+	groups []int
 	// isCurrent, unless nil, tells cheaply that there is no need for another. One other goroutine may call it.
 	isCurrent func() bool
 }
@@ -43,6 +45,7 @@ func (t *tree) measure() sample {
 	s := sample{cpu: reaped}
 	for _, m := range members {
 		s.cpu += m.cpu
+		s.groups = append(s.groups, m.group)
 	}
 	var isExact bool
 	s.memory, isExact = t.meter.count(withOwnMemory(members))

@@ -138,12 +138,16 @@ func TestATaskDoesNotStartWithoutALease(t *testing.T) {
 
 func TestATaskEndsWithItsSupervisorThoughNoAgentIsThere(t *testing.T) {
 	t.Parallel()
-	r := begin(t, shell(`sleep 3600 & echo $$ $! ready; wait`))
+	r := begin(t, shell(`sleep 3600 & echo $$ $! $(setsid sh -c 'sleep 3600 >&- & echo $!') ready; wait`))
 	pids := r.pids()
 	leader, err := inspect(pids[0])
 	if err != nil {
 		t.Fatal(err)
 	}
+	eventually(t, "a sample of the process in another group", func() bool {
+		var state State
+		return r.dir.Load(stateFile, &state) == nil && slices.ContainsFunc(state.Processes, func(p Process) bool { return p.PID == pids[2] })
+	})
 	if err := syscall.Kill(leader.parent, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}

@@ -57,6 +57,7 @@ type supervision struct {
 	began     time.Time
 	family    *family
 	processes processSet
+	killers   groupKillers
 	pauser    *pauser
 	outputs   []*capture
 	files     *outputFiles
@@ -148,6 +149,8 @@ func (s *supervision) execute() (*Exit, error) {
 		return nil, err
 	}
 	defer killer.close()
+	s.killers = groupKillers{}
+	defer s.killers.close()
 	s.processes, err = s.newProcessSet()
 	if err != nil {
 		return nil, err
@@ -304,6 +307,7 @@ func (s *supervision) look() (gone bool) {
 
 func (s *supervision) measure() {
 	now := s.processes.measure()
+	s.killers.follow(now.groups, s.state.Group)
 	if s.lastSample.Load() == nil && s.status == nil { // It is not worth doing for a task that ends before the first poll.
 		s.dir.reserveLosses(Stdout)
 		s.dir.reserveLosses(Stderr)
