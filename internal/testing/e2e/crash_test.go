@@ -27,7 +27,7 @@ func TestKillsOnEtcd(t *testing.T) {
 
 // The sleeps here pick the moments of the kills. Nothing depends on what happens during them.
 func killRepeatedly(t *testing.T, c *cluster) {
-	w := startWorkload(t, c)
+	w, counters := startWorkload(t, c), watchCounters(c)
 	random := rand.New(rand.NewPCG(*seed, 0))
 	dawdle := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
 	var outages []time.Duration
@@ -50,6 +50,12 @@ func killRepeatedly(t *testing.T, c *cluster) {
 		w.check()
 	}
 	w.finish()
+	// Tasks this short hold their containers for a good part longer than they run.
+	used, ran := counters.checkTotals(w.witness, w.client), w.runTime().Seconds()
+	if used < 0.99*ran {
+		t.Errorf("tasks ran for %.1f core-seconds, and only %.1f are counted", ran, used)
+	}
+	t.Logf("tasks ran for %.1f core-seconds, and %.1f were allocated", ran, used)
 	slices.Sort(outages)
 	t.Logf("%d rounds; from the kill to the next grant: median %v, longest %v", len(outages), outages[len(outages)/2], outages[len(outages)-1])
 }

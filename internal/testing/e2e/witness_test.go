@@ -36,6 +36,7 @@ type witness struct {
 	// firstGrant is when a container of each epoch first started.
 	firstGrant   map[model.Epoch]time.Time
 	acknowledged int
+	ran          time.Duration
 }
 
 type taskID struct {
@@ -50,6 +51,7 @@ type run struct {
 	container    *nodeclient.Container
 	outcome      model.Outcome
 	ended, acked bool
+	began        time.Time
 }
 
 func newWitness(t *testing.T) *witness {
@@ -78,7 +80,7 @@ func (w *witness) Start(container *nodeclient.Container, launch *heddlev1.Launch
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	id, process := task.GetContainerId(), launch.GetProcess()
-	r := &run{task: taskID{app: launch.GetAppId(), group: launch.GetGroup(), index: task.GetIndex()}, attempt: task.GetAttempt(), container: container}
+	r := &run{task: taskID{app: launch.GetAppId(), group: launch.GetGroup(), index: task.GetIndex()}, attempt: task.GetAttempt(), container: container, began: time.Now()}
 	if process.GetEnv()[drivenVariable] != "" {
 		r.task.container = id
 	}
@@ -111,7 +113,15 @@ func (w *witness) end(r *run) {
 	if r.ended = true; r.outcome == model.Succeeded {
 		w.succeeded[r.task.app]++
 	}
+	w.ran += time.Since(r.began)
 	r.container.Ended(model.Exit{Outcome: r.outcome})
+}
+
+// runTime sums that of the containers that have ended.
+func (w *witness) runTime() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.ran
 }
 
 // running returns an app's containers that have not ended.
