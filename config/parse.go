@@ -43,7 +43,7 @@ func defaultRoot() *Queue {
 	return &Queue{
 		Path:           Root,
 		Policy:         Capacity,
-		Order: Oldest,
+		Order:          Oldest,
 		Weight:         1,
 		MaxMasterShare: 50,
 		Preemption:     QueuePreemption{After: 30 * time.Second, Threshold: 100},

@@ -61,6 +61,15 @@ func (p *parser) settings(fields yamldoc.Fields, queue *Queue) {
 	p.users(fields.Get("users"), &queue.Users)
 	queue.ACL = readACL(fields.Get("acl"))
 	readQueuePreemption(fields.Get("preemption"), &queue.Preemption)
+	readHistory(fields.Get("history"), &queue.History)
+}
+
+func readHistory(node yamldoc.Node, history *History) {
+	if node.IsScalar() {
+		node.Fail("expected settings, found "+yamldoc.Quote(node.Verbatim()), "write history: {halfLife: 7d}, or {halfLife: 0} for none")
+		return
+	}
+	history.HalfLife = node.Fields("halfLife").Get("halfLife").Duration(history.HalfLife)
 }
 
 func readState(node yamldoc.Node, queue *Queue) {

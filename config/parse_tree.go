@@ -13,7 +13,7 @@ const nameRemedy = "use 1 to 255 letters, digits, - and _"
 func queueFields(node yamldoc.Node) yamldoc.Fields {
 	return node.Fields("queues", "policy", "guarantee", "weight", "max", "order", "strict", "state",
 		"maxContainer", "maxApps", "maxRunningApps", "maxLifetime", "maxPriority", "maxMasterShare",
-		"users", "acl", "preemption", "autoCreate", "formerly")
+		"users", "acl", "preemption", "history", "autoCreate", "formerly")
 }
 
 // forbid refuses keys that are known, but have no meaning in this queue.

@@ -77,7 +77,7 @@ type Queue struct {
 
 	Policy Policy // inherited
 	// Order and Strict are inherited, and have effect in leaves.
-	Order Order
+	Order  Order
 	Strict bool
 	// Stopped is inherited: a stopped queue takes no new apps, and finishes those it has.
 	Stopped bool
@@ -100,6 +100,13 @@ type Queue struct {
 	Users      Users
 	ACL        ACL
 	Preemption QueuePreemption
+	History    History // inherited
+}
+
+// History has recent usage count among a fair parent's children, and among a leaf's users.
+type History struct {
+	// HalfLife is the age at which usage counts half; 0 is off.
+	HalfLife time.Duration
 }
 
 // IsLeaf reports whether apps go in this queue.

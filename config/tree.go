@@ -46,7 +46,7 @@ func (q *Queue) Heir(path Path) *Queue {
 	return &Queue{
 		Path:           path,
 		Policy:         q.Policy,
-		Order: q.Order,
+		Order:          q.Order,
 		Strict:         q.Strict,
 		Stopped:        q.Stopped,
 		Weight:         1,
@@ -56,6 +56,7 @@ func (q *Queue) Heir(path Path) *Queue {
 		MaxMasterShare: q.MaxMasterShare,
 		Users:          Users{MinShare: q.Users.MinShare, Weights: q.Users.Weights},
 		Preemption:     q.Preemption,
+		History:        q.History,
 	}
 }
 

@@ -21,6 +21,7 @@ func (c *Config) Warnings() []Problem {
 	w.rules()
 	w.kinds(Problem{Field: "allocation"}, c.Kinds)
 	w.unusedSections()
+	w.unusedHistory(c.Root, defaultRoot())
 	w.unusedLimits(c.Root, defaultRoot(), ceilings{})
 	for _, setting := range w.leafSettings() {
 		w.unusedInLeaves(&setting, c.Root, defaultRoot())

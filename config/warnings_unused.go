@@ -68,8 +68,8 @@ func (w *warner) leafSettings() []leafSetting {
 		{"maxMasterShare", differs(func(q *Queue) Percent { return q.MaxMasterShare }), nil},
 		{"users.minShare", differs(func(q *Queue) Percent { return q.Users.MinShare }), nil},
 		{"users.weights", differs(func(q *Queue) bool { return len(q.Users.Weights) > 0 }), func(leaf *Queue) (cause, remedy string) {
-			if leaf.Users.MinShare == 0 {
-				return "weights count only in a leaf with users.minShare", "set users.minShare, or remove the key"
+			if leaf.Users.MinShare == 0 && (leaf.History.HalfLife == 0 || leaf.Strict) {
+				return "weights count only in a leaf with users.minShare or history", "set one of those, or remove the key"
 			}
 			return "", ""
 		}},
@@ -114,6 +114,24 @@ func (w *warner) unusedInLeaves(s *leafSetting, queue, parent *Queue) (used bool
 		w.unused(place(queue, parent, s.key), cmp.Or(cause, "every leaf below has its own"), cmp.Or(remedy, "remove the key, here or below"))
 	}
 	return used, cause, remedy
+}
+
+// unusedHistory warns at each queue whose half-life acts nowhere. It returns whether the queue's, its own
+// or not, does act.
+func (w *warner) unusedHistory(queue, parent *Queue) (used bool) {
+	used = queue.Policy == Fair
+	if queue.IsLeaf() {
+		used = !queue.Strict
+	}
+	for _, child := range queue.childrenAndTemplate() {
+		usedBelow := w.unusedHistory(child, queue)
+		used = used || usedBelow && child.History == queue.History
+	}
+	if !used && queue.History.HalfLife > 0 && queue.History != parent.History {
+		w.unused(place(queue, parent, "history.halfLife"), "history counts only in a fair parent, and in a leaf that is not strict",
+			"set it on the fair parent, or remove the key")
+	}
+	return used
 }
 
 // ceiling is the lowest of some limits that are in force, and the key that sets it.

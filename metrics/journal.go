@@ -129,7 +129,7 @@ func (j *Journal) NextDeadline() model.Time {
 
 // Rename notes that queues have new paths. Their accounts must have been vacated.
 func (j *Journal) Rename(renames Renames) {
-	if len(renames) > 0 {
+	if j != nil && len(renames) > 0 {
 		j.lastEntry().Renames = renames
 	}
 }

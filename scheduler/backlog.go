@@ -121,6 +121,7 @@ func (bl *backlog) refresh() {
 		bl.tree.redivide()
 		bl.forgetVerdicts()
 	}
+	bl.followHistory()
 	bl.updateBypassApps()
 	bl.offerFreedRoom()
 	bl.tree.rerankTouched()
@@ -148,6 +149,7 @@ func (bl *backlog) resizeCluster() {
 	bl.tree.treeChanged()
 	flipped := bl.shapes.retest()
 	for _, q := range bl.tree.root.subtree() {
+		bl.tree.weighNow(&q.historyGroup)
 		if !flipped && !q.loadRanked {
 			continue
 		}

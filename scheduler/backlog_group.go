@@ -25,7 +25,7 @@ type requestGroup struct {
 
 type requestGroupKey struct {
 	classKey
-	// userUsage is set where users have limits.
+	// userUsage is set where users have limits, or history.
 	userUsage *userUsage
 	// solo is set for an ask whose room differs from its class's, because of its executors, its
 	// promises or the nodes that it waits for.
@@ -70,8 +70,6 @@ func (bl *backlog) retry(k *ask) {
 	bl.rerankRequestGroup(k.requestGroup)
 }
 
-func (rg *requestGroup) yields() bool { return rg.userUsage != nil && rg.userUsage.yields }
-
 // rerankRequestGroup brings a request group's place in its leaf up to date.
 func (bl *backlog) rerankRequestGroup(rg *requestGroup) {
 	first := rg.asks.FirstRank()
@@ -82,7 +80,7 @@ func (bl *backlog) rerankRequestGroup(rg *requestGroup) {
 	case rg.retrying || !rg.class.hasBit():
 		mask.low |= alwaysOpen
 	}
-	rg.leaf.requestGroups.Put(rg, &rg.place, deferredIf(rg.yields(), first), mask)
+	rg.leaf.requestGroups.Put(rg, &rg.place, bl.tree.groupPlace(rg, first), mask)
 	bl.tree.touch(rg.leaf)
 }
 
@@ -94,7 +92,7 @@ func (bl *backlog) requestGroupKeyOf(k *ask) (key requestGroupKey, ok bool) {
 	}
 	outlasts := bl.cluster.lastDrainOutlasted(k)
 	key.classKey = classKey{need: k.need(), view: view{scope: leaf.scope, outlasts: outlasts}, starts: leaf.limitsApps && !a.hasRun(), master: k.master}
-	if leaf.limitsUsers || leaf.sharesUsers {
+	if leaf.limitsUsers || leaf.sharesUsers || leaf.ranksUsers {
 		key.userUsage = a.userUsage
 	}
 	for _, member := range k.unit() {

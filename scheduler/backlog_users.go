@@ -40,8 +40,6 @@ func (bl *backlog) updateUserShares() {
 func (bl *backlog) updateYield(u *userUsage) {
 	if yields := u.atShare(); yields != u.yields {
 		u.yields = yields
-		for _, rg := range u.requestGroups {
-			bl.rerankRequestGroup(rg)
-		}
+		bl.rerankUser(u)
 	}
 }

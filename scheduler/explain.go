@@ -98,6 +98,7 @@ func (ex *explainer) explain(a *app, o obstacle) model.Explanation {
 		e.Message += ex.preemptionProspect(k).Clause()
 	}
 	e.Start = ex.estimateStart(o)
+	e.History = ex.tree.historyPenalties(a)
 	e.Nodes = ex.countNodes(ex.cluster.hardestOf(k))
 
 	var ahead []*app
@@ -203,7 +204,7 @@ func (ex *explainer) asksAhead(k *ask) iter.Seq[*ask] {
 			}
 			reached = rg.leaf == own
 			for other := range rg.asks.All() {
-				if reached && !deferredIf(rg.yields(), other.place.Rank()).Less(place) {
+				if reached && !ex.tree.groupPlace(rg, other.place.Rank()).Less(place) {
 					break
 				}
 				if !yield(other) {

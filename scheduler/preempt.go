@@ -144,7 +144,7 @@ func (pr *preemptor) newPass(waiting []*queue) *pass {
 
 // claimPlace is an ask's place in its leaf as it will be once its claims are granted.
 func (pr *preemptor) claimPlace(k *ask) ordered.Rank {
-	return deferredIf(k.app.userUsage.yields, pr.tree.askRank(k, new(k.app.Expected())))
+	return pr.tree.userPlace(k.app.userUsage, new(k.app.userUsage.Expected()), pr.tree.askRank(k, new(k.app.Expected())))
 }
 
 func (ps *pass) addSpare(n *node) {

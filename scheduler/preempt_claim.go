@@ -97,7 +97,7 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 	if el.FairShare && fitsUnder(&a.Account, a.fairShare()) {
 		el.Under = vec.KindsUnder(a.Expected(), new(a.claimThreshold()))
 		el.plentifulForApp = pr.plentiful(cost, &a.Account)
-		el.appWithinShare = el.Under&asked != 0 && fitsShare(&a.Account, new(vec.Scaled(leaf.Entitlement, 1/float64(leaf.apps.Len()))), el.plentifulForApp)
+		el.appWithinShare = el.Under&asked != 0 && fitsShare(&a.Account, a.plainShare(true), el.plentifulForApp)
 	}
 	if el.MinShare {
 		el.userUsage, el.WithinUserShare = a.userUsage, fitsUnder(&a.userUsage.Account, new(a.userUsage.share()))

@@ -181,7 +181,7 @@ func (set *nodeSet) partOf(a *app, within bool) *nodePart {
 			}
 		}
 		whole := shares.Division{Policy: leaf.Policy, Entitlement: vec.PortionOf(new(plus(set.part(&leaf.Account).allocated, &set.idle)))}
-		for i, entitlement := range whole.EntitleApps(demands) {
+		for i, entitlement := range leaf.entitleApps(&whole, apps, demands) {
 			part := set.part(&apps[i].Account)
 			part.share, part.entitlement = vec.Scaled(whole.Entitlement, 1/float64(len(apps))), entitlement
 			part.threshold = vec.Scaled(entitlement, leaf.Spec.Preemption.Threshold.Of(1))
@@ -211,5 +211,6 @@ func (set *nodeSet) allows(p *plan, c *container, useful vec.Set) bool {
 		}
 	}
 	return useful&^vec.KindsUnder(left, &owner.entitlement) != 0 ||
-		!vec.EndsWithin(owner.kept, &owner.entitlement, useful) && vec.EndsWithin(ends, &claimant.share, asked)
+		!vec.EndsWithin(owner.kept, &owner.entitlement, useful) && vec.EndsWithin(ends, &claimant.share, asked) &&
+			!c.ask.app.overOnlyByHistory(within, owner.kept, &owner.share, useful)
 }

@@ -124,7 +124,7 @@ func (pr *preemptor) ruleBetween(p *plan, c *container, lacked, useful vec.Set, 
 		return ""
 	case isOver && guaranteed:
 		return model.ByGuarantee
-	case isOver && withinShare:
+	case isOver && withinShare && !victim.overOnlyByHistory(within, acc.Kept(), victim.plainShare(within), useful):
 		return model.ByShare
 	case r >= amongSuitable && p.suitable.allows(p, c, useful):
 		return model.ByNodeShare

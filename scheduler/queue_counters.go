@@ -16,9 +16,9 @@ func (s *Scheduler) TakeMetrics() metrics.Changes { return s.journal.Take() }
 // CountersRun reports whether some counter rises with the clock.
 func (s *Scheduler) CountersRun() bool { return s.tree.root.Accrues() }
 
-// vacateForReload prepares the counters of the queues that a plan renames, moves or removes.
-func (qt *queueTree) vacateForReload(root *plannedQueue, successors map[*queue]*plannedQueue) {
-	if qt.journal == nil || qt.root == nil {
+// prepareForReload prepares the counters and the histories of the queues that a plan renames, moves or removes.
+func (qt *queueTree) prepareForReload(root *plannedQueue, successors map[*queue]*plannedQueue) {
+	if qt.root == nil {
 		return
 	}
 	renames, vacated := metrics.Renames{}, map[*queue]bool{}
@@ -28,7 +28,7 @@ func (qt *queueTree) vacateForReload(root *plannedQueue, successors map[*queue]*
 			renames[q.path()] = next.spec.Path
 		}
 		stays := next != nil && nextParent != nil && next.spec.Path == q.path() && nextParent.spec.Path == q.parent.path()
-		if !stays || vacated[q.parent] {
+		if qt.journal != nil && (!stays || vacated[q.parent]) {
 			vacated[q] = true
 			q.Vacate()
 		}
@@ -40,6 +40,7 @@ func (qt *queueTree) vacateForReload(root *plannedQueue, successors map[*queue]*
 		}
 	}
 	qt.journal.Rename(renames)
+	qt.renameHistories(renames)
 }
 
 // closePeriods comes before a kind gives up its position.

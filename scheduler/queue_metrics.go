@@ -14,6 +14,7 @@ type account = metrics.Account
 // usageChanged notes all that follows from a change in what an app holds or asks for.
 func (qt *queueTree) usageChanged(a *app) {
 	qt.touch(a.leaf)
+	qt.touchHistory(a.userUsage)
 	a.leaf.moved, qt.demandMoved = true, true
 	qt.requestCycle()
 }
@@ -60,6 +61,7 @@ func (s *Scheduler) Totals() *model.Totals {
 		for j, u := range q.users {
 			users[j].Queue, users[j].User = status.Path, u.user
 			u.Report(&users[j].Usage, units, new(u.ceiling()))
+			users[j].History = s.tree.historyStatus(q, u)
 			status.ActiveUsers += min(u.Apps(), 1)
 		}
 		totals.Queues, users = append(totals.Queues, status), users[len(q.users):]
@@ -95,6 +97,7 @@ func (qt *queueTree) queueStatus(q *queue, held vector, units vec.Units) model.Q
 		StarvedSeconds: history.Starved.Seconds(),
 	}
 	q.Report(&status.Usage, units, &q.Share)
+	status.History = qt.historyStatus(q, nil)
 	status.Grants.NodeLocal, status.Grants.RackLocal = history.Grants[onNode], history.Grants[inRack]
 	status.Grants.OffRack, status.Grants.NoPreference = history.Grants[anywhere], history.Grants[noPreference]
 	return status

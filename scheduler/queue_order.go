@@ -118,7 +118,7 @@ func (qt *queueTree) rerank(q *queue) {
 	}
 	usage := &qt.usage
 	usage.Allocated, usage.Guarantee, usage.Share, usage.Cluster = q.Allocated()[:qt.width], &q.Guarantee, &q.Share, &qt.cluster.total
-	usage.Weight, usage.First = q.Spec.Weight, q.first.seniority
+	usage.Weight, usage.Discount, usage.First = q.Spec.Weight, q.Discount, q.first.seniority
 	if qt.discounted != 0 {
 		usage.Allocated = qt.discount(q)[:qt.width]
 	}

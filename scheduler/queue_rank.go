@@ -51,5 +51,24 @@ func (qt *queueTree) askRank(k *ask, holding *vector) ordered.Rank {
 
 // placeOf returns where an ask stands among all those of its leaf.
 func (qt *queueTree) placeOf(k *ask) ordered.Rank {
-	return deferredIf(k.app.userUsage.yields, qt.askRank(k, k.app.Allocated()))
+	return qt.userPlace(k.app.userUsage, k.app.userUsage.Allocated(), qt.askRank(k, k.app.Allocated()))
+}
+
+// groupPlace is placeOf for a rank within a request group.
+func (qt *queueTree) groupPlace(rg *requestGroup, rank ordered.Rank) ordered.Rank {
+	if rg.userUsage == nil {
+		return deferredIf(false, rank)
+	}
+	return qt.userPlace(rg.userUsage, rg.userUsage.Allocated(), rank)
+}
+
+// userPlace turns an ask's rank among those of its user into one among all those of its leaf. With
+// history the order is priority, the user's load, the app's load, and age.
+func (qt *queueTree) userPlace(u *userUsage, holding *vector, rank ordered.Rank) ordered.Rank {
+	if leaf := u.queue; leaf.ranksUsers {
+		const loadBits = 31
+		load := leaf.Policy.RankUser(holding[:qt.width], &qt.cluster.total, leaf.Spec.Users.Weight(u.user), u.discount)
+		rank.Major, rank.Middle = rank.Middle<<loadBits|uint64(math.Float32bits(float32(load))), rank.Major
+	}
+	return deferredIf(u.yields, rank)
 }

@@ -23,11 +23,12 @@ func (s *Scheduler) Reload(cfg *config.Config) (warnings []string, err error) {
 		return nil, err
 	}
 
+	s.backlog.followHistory()
 	s.tree.rerankTouched()
 	s.adoptKinds(kinds)
 	s.cluster.useConfig(cfg)
 	s.idlePeriod++
-	s.tree.vacateForReload(root, rp.successors)
+	s.tree.prepareForReload(root, rp.successors)
 	s.rebuild(root)
 	for _, n := range reserved {
 		n.sortSlices()
@@ -142,6 +143,7 @@ func (qt *queueTree) attach(pq *plannedQueue, parent *queue) *queue {
 // reconfigured applies a queue's new settings to what is in it. It leaves alone what they cannot
 // bear on, so that the pause does not grow with the work that runs.
 func (s *Scheduler) reconfigured(q *queue, former *config.Queue, treeChanged bool) {
+	s.backlog.reconfigureHistory(q, former)
 	if !q.followsTemplate() {
 		s.disarm(q.idleTimer)
 	}

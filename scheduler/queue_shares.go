@@ -130,12 +130,30 @@ func (a *app) fairShare() *portion {
 		for i, other := range apps {
 			demands[i] = other.demand()
 		}
-		entitlements := leaf.EntitleApps(demands)
+		entitlements := leaf.entitleApps(&leaf.Division, apps, demands)
 		for i, other := range apps {
 			other.entitlement = new(entitlements[i])
 		}
 	}
 	return a.entitlement
+}
+
+// entitleApps divides the entitlement of a leaf, or of its part of some nodes, among some of its apps.
+func (q *queue) entitleApps(whole *shares.Division, apps []*app, demands []vector) []portion {
+	if !q.ranksUsers {
+		return whole.EntitleApps(demands)
+	}
+	var owners []shares.Owner
+	places := map[*userUsage]int{}
+	for i, a := range apps {
+		place, listed := places[a.userUsage]
+		if !listed {
+			place, places[a.userUsage] = len(owners), len(owners)
+			owners = append(owners, shares.Owner{Weight: a.userUsage.discount.Of(q.Spec.Users.Weight(a.user))})
+		}
+		owners[place].Apps = append(owners[place].Apps, i)
+	}
+	return whole.EntitleAppsByUser(demands, owners)
 }
 
 // treeChanged follows any change to the queues, their settings, or the cluster that they share.

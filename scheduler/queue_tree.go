@@ -25,6 +25,7 @@ type queueTree struct {
 	minShareLeaves []*queue
 	idleUsers      ordered.Tree[instant, *userUsage]
 	starving       ordered.Set[*queue]
+	histories      histories
 
 	// anyLifetime says that some queue has a maxLifetime.
 	anyLifetime bool
@@ -67,6 +68,9 @@ type queue struct {
 	masters masterUsage
 	// users has its users, sorted.
 	users []*userUsage
+	// ranksUsers says that it is a leaf with history, and anyHistory that history counts here or above.
+	ranksUsers, anyHistory bool
+	historyGroup           historyGroup
 
 	// scope is the nearest queue on the way up that owns a slice, or nil.
 	scope *queue
@@ -157,6 +161,7 @@ func (qt *queueTree) configure(q *queue, spec *config.Queue) {
 	q.rules = q.Policy.Rules(spec)
 	q.configureLimits()
 	q.configureScope()
+	q.configureHistory()
 	qt.queues[q.path()] = q
 	qt.namesakes[q.path().Name()] = append(qt.namesakes[q.path().Name()], q)
 	if q.Spec.IsLeaf() && q.sharesUsers {

@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/policy"
 	"github.com/heddle-sched/heddle/scheduler/shares"
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
@@ -22,8 +23,11 @@ type userUsage struct {
 	masters masterUsage
 	// In a leaf with users.minShare, a user at their limit yields: their request groups go to the back.
 	yields bool
-	user   config.User
-	idle   ordered.Entry[instant, *userUsage]
+	// In a leaf with history, discount lowers their weight.
+	discount       policy.Discount
+	historyTouched bool
+	user           config.User
+	idle           ordered.Entry[instant, *userUsage]
 	// parked holds the request groups that wait for this user to come back under a limit.
 	parked        waitlist
 	requestGroups []*requestGroup

@@ -92,6 +92,7 @@ func (s *Scheduler) Advance(now model.Time) {
 	s.runTimers()
 	s.apps.expireGrants()
 	s.tree.forgetIdleUsers()
+	s.tree.tidyHistories()
 }
 
 // NextDeadline returns when Advance or Schedule next has something to do, if ever.
@@ -99,7 +100,7 @@ func (s *Scheduler) NextDeadline() (model.Time, bool) {
 	if s.cycleDue() {
 		return s.now, true
 	}
-	next := min(s.cycleAt, s.nextTimer(), s.apps.nextGrantExpiry(), s.tree.nextUserExpiry(), s.journal.NextDeadline())
+	next := min(s.cycleAt, s.nextTimer(), s.apps.nextGrantExpiry(), s.tree.nextUserExpiry(), s.journal.NextDeadline(), s.tree.nextHistoryWork())
 	return max(next, s.now), next != model.Never
 }
 

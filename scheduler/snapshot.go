@@ -19,8 +19,9 @@ type Snapshot struct {
 	// Queues has parents before their children. Created leaves may be left out.
 	Queues []QueueRecord
 	// Nodes are in order of arrival, and Apps of admission.
-	Nodes []NodeRecord
-	Apps  []AppRecord
+	Nodes   []NodeRecord
+	Apps    []AppRecord
+	History []HistoryRecord
 	// Metrics, which needs Options.Durable, has the stored counters.
 	Metrics *metrics.Stored
 
@@ -63,6 +64,7 @@ func (s *Scheduler) Snapshot() *Snapshot {
 		}
 		snapshot.Apps = append(snapshot.Apps, r)
 	}
+	snapshot.History = s.tree.historyRecords()
 	snapshot.transient = s.saveTransient(nodes)
 	return snapshot
 }

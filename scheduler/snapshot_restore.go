@@ -33,6 +33,9 @@ func Restore(snapshot *Snapshot, options Options) (*Scheduler, error) {
 		return nil, err
 	}
 	s.apps.lastApp = snapshot.LastApp
+	for i := range snapshot.History {
+		s.restoreHistory(&snapshot.History[i])
+	}
 	for i := range snapshot.Queues {
 		s.tree.restoreQueue(&snapshot.Queues[i])
 	}

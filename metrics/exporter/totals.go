@@ -4,6 +4,7 @@
 package exporter
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/heddle-sched/heddle/config"
@@ -94,6 +95,17 @@ func writeUsage(t table[usage], withAvailable []row[usage], availableHelp string
 	t.series(counter, "containers_allocated_total", "Containers granted.", func(u *usage) float64 { return float64(u.ContainersAllocated) })
 	t.series(counter, "containers_released_total", "Containers that have ended.", func(u *usage) float64 { return float64(u.ContainersReleased) })
 	t.series(counter, "containers_preempted_total", "Containers that were preempted.", func(u *usage) float64 { return float64(u.ContainersPreempted) })
+	writeHistory(t)
+}
+
+// writeHistory writes the series of the rows for which history counts.
+func writeHistory(t table[usage]) {
+	t.rows = slices.DeleteFunc(slices.Clone(t.rows), func(r row[usage]) bool { return r.record.History == nil })
+	t.figures(gauge, "history_cpu_core_seconds", "history_memory_byte_seconds", "history_resource_seconds", "Decayed usage",
+		func(u *usage) *figures { return &u.History.DecayedSeconds })
+	t.series(gauge, "history_used_ratio", "The fraction of the decayed usage, among those beside it that have apps.", func(u *usage) float64 { return u.History.Used })
+	t.series(gauge, "history_part_ratio", "The fraction of the weights, among those beside it that have apps.", func(u *usage) float64 { return u.History.Part })
+	t.series(gauge, "history_factor", "What history multiplies the weight by.", func(u *usage) float64 { return u.History.Factor })
 }
 
 // writeQueues writes the series that only queues have.

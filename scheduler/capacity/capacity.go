@@ -59,3 +59,6 @@ func (Policy) Rank(child *policy.Usage) policy.Rank {
 
 // Reclaimable is the child's share. It may borrow up to its entitlement, but cannot preempt for that.
 func (Policy) Reclaimable(child *policy.Child) float64 { return min(child.Share, child.Entitlement) }
+
+// WeighChild ignores history, since each child is promised its part.
+func (Policy) WeighChild(policy.Past) (policy.Discount, bool) { return 0, false }

@@ -11,7 +11,7 @@ import (
 )
 
 // Policy implements policy.Policy.
-type Policy struct{}
+type Policy struct{ policy.FairAmongUsers }
 
 // Share divides by weight, holding each child between its guarantee and its max.
 func (Policy) Share(whole float64, children []policy.Child) {
@@ -25,7 +25,7 @@ func (Policy) Share(whole float64, children []policy.Child) {
 	}
 }
 
-// Entitle is Share with demand in the place of max.
+// Entitle is Share with demand in the place of max, and discounted weights.
 func (Policy) Entitle(whole float64, children []policy.Child, _ policy.AppsBelow) {
 	parts := make([]policy.Part, len(children))
 	// Guarantees first: if they cannot all be met, they give way and the floors do not.
@@ -35,7 +35,7 @@ func (Policy) Entitle(whole float64, children []policy.Child, _ policy.AppsBelow
 	}
 	if policy.Fill(whole, parts) > 0 {
 		for i, child := range children {
-			parts[i] = policy.Part{Weight: child.Weight, Floor: parts[i].Got, Cap: child.Demand}
+			parts[i] = policy.Part{Weight: child.Discount.Of(child.Weight), Floor: parts[i].Got, Cap: child.Demand}
 		}
 		policy.FillThenSpill(whole, parts, func(int) float64 { return 1 })
 	}
@@ -54,8 +54,7 @@ func (Policy) Rank(child *policy.Usage) policy.Rank {
 	}
 	rank.Deferred, rank.Load = true, math.Inf(1)
 	if child.Weight > 0 {
-		load, _ := vec.Dominant(child.Allocated, child.Cluster, child.Weight)
-		rank.Load = policy.Level(load)
+		rank.Load = child.Discount.Load(child.Allocated, child.Cluster, child.Weight)
 	}
 	return rank
 }
@@ -84,3 +83,6 @@ func underGuarantee(child *policy.Usage) (met float64, under bool) {
 
 // Reclaimable is all that the child is entitled to.
 func (Policy) Reclaimable(child *policy.Child) float64 { return child.Entitlement }
+
+// WeighChild discounts a child that has used more than its part.
+func (Policy) WeighChild(past policy.Past) (policy.Discount, bool) { return past.Discount(), true }

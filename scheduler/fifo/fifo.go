@@ -66,3 +66,6 @@ func (Policy) Rank(child *policy.Usage) policy.Rank { return policy.Rank{Seniori
 
 // Reclaimable is all that the child is entitled to.
 func (Policy) Reclaimable(child *policy.Child) float64 { return child.Entitlement }
+
+// WeighChild ignores history, since apps go by seniority alone.
+func (Policy) WeighChild(policy.Past) (policy.Discount, bool) { return 0, false }

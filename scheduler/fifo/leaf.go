@@ -9,7 +9,7 @@ import (
 )
 
 // Leaf serves apps by priority, then age. The capacity policy's leaves do so too.
-type Leaf struct{}
+type Leaf struct{ policy.FairAmongUsers }
 
 // RankApp goes by seniority alone.
 func (Leaf) RankApp(app policy.Seniority, _ []resource.Quantity, _ *vec.Portion) policy.Rank {

@@ -46,6 +46,8 @@ type Explanation struct {
 	Start *StartEstimate
 	// Limit is the limit that binds, if one does.
 	Limit *Limit
+	// History lists where the app comes later because of recent usage, from its leaf up.
+	History []HistoryPenalty
 	// Nodes counts every node once, under the first thing that makes it unsuitable.
 	Nodes []NodeCount
 	// Ahead lists the first few waiting apps that are served before this one, of AheadCount.

@@ -25,6 +25,8 @@ type Usage struct {
 	AppsPending, AppsRunning               int
 	// Measured is the cpu and memory that are really in use.
 	Measured Figures
+	// History is nil where it does not count.
+	History *History
 	Counters
 }
 

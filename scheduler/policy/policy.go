@@ -28,6 +28,8 @@ type Parent interface {
 	Reclaimable(child *Child) float64
 	// Rank says when a child with waiting work is served.
 	Rank(child *Usage) Rank
+	// WeighChild returns a child's Discount in a parent with history, or false if the policy has no use for one.
+	WeighChild(past Past) (Discount, bool)
 }
 
 // Leaf is a policy as it applies to a queue's apps.
@@ -35,6 +37,11 @@ type Leaf interface {
 	// RankApp says when a waiting app is served. A rank whose Load is 0 does not depend on the
 	// size of the cluster.
 	RankApp(app Seniority, allocated []resource.Quantity, cluster *vec.Portion) Rank
+	// RankUser says when a user is served in a leaf with history. It comes after an app's priority, and
+	// before the rest of its rank.
+	RankUser(allocated []resource.Quantity, cluster *vec.Portion, weight float64, discount Discount) float64
+	// WeighUser returns a user's Discount in a leaf with history.
+	WeighUser(past Past) Discount
 	// EntitleApps sets each app's Got of one resource. Their Caps are their demands, and they come
 	// in order of seniority.
 	EntitleApps(whole float64, apps []Part)
@@ -50,6 +57,8 @@ type Child struct {
 	// Guaranteed says that the queue has a guarantee, though it may be 0 of this resource.
 	Guaranteed             bool
 	Guarantee, Weight, Max float64
+	// Discount bears on the entitlement, and not on the share.
+	Discount Discount
 	// Demand is what the queue could use, and Floor what cannot be taken from it.
 	// Floor <= Demand <= Max.
 	Floor, Demand      float64
@@ -79,6 +88,7 @@ type Usage struct {
 	Allocated                 []resource.Quantity
 	Guarantee, Share, Cluster *vec.Portion
 	Weight                    float64
+	Discount                  Discount
 	// First is the child's first waiting app.
 	First Seniority
 }

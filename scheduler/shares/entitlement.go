@@ -110,7 +110,7 @@ func (q *Division) promised(k int) float64 { return max(q.Guarantee[k], q.guaran
 // OnNodes returns the queue's settings as they apply to some of the nodes, which have the given part of
 // each kind. It has yet to be measured.
 func (q *Division) OnNodes(part *vec.Portion) *Division {
-	d := &Division{Spec: q.Spec, Policy: q.Policy, Max: q.Max, Limit: q.Limit}
+	d := &Division{Spec: q.Spec, Policy: q.Policy, Discount: q.Discount, Max: q.Max, Limit: q.Limit}
 	for k := range part {
 		d.Guarantee[k], d.Share[k] = vec.Snap(q.Guarantee[k]*part[k]), vec.Snap(q.Share[k]*part[k])
 	}

@@ -17,6 +17,8 @@ import (
 type Division struct {
 	Spec   *config.Queue
 	Policy policy.Policy
+	// Discount follows from its history.
+	Discount policy.Discount
 
 	// Set by ResolveMax and Divide. Limit is the configured max, where Max is also within the parent's.
 	Guarantee, Share, Max vec.Portion
@@ -94,7 +96,7 @@ func (q *Division) Divide(kinds *vec.Kinds, children []*Division) (promised vec.
 
 func (q *Division) asChild(k int) policy.Child {
 	return policy.Child{
-		Guaranteed: q.Spec.Guarantee.IsSet(), Guarantee: q.Guarantee[k], Weight: q.Spec.Weight, Max: q.Max[k],
+		Guaranteed: q.Spec.Guarantee.IsSet(), Guarantee: q.Guarantee[k], Weight: q.Spec.Weight, Discount: q.Discount, Max: q.Max[k],
 		Floor: q.Floor[k], Demand: q.Demand[k], Share: q.Share[k], Entitlement: q.Entitlement[k],
 	}
 }

@@ -24,6 +24,8 @@ type Usage struct {
 	// Measured is really in use, and MeasuredSeconds is the same over time.
 	Measured        Resources `json:"measured"`
 	MeasuredSeconds Resources `json:"measuredSeconds"`
+	// History is absent where it does not count.
+	History *History `json:"history,omitempty"`
 }
 
 // Queue is the JSON form of a queue.
@@ -112,6 +114,7 @@ func NewUsage(totals *model.Totals, usage *model.Usage) Usage {
 		ContainersPreempted: usage.ContainersPreempted,
 		Measured:            named(totals, &usage.Measured),
 		MeasuredSeconds:     NewResources(usage.MeasuredSeconds()),
+		History:             newHistory(totals, usage.History),
 	}
 }
 

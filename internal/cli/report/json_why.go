@@ -9,19 +9,20 @@ import (
 // Explanation is the JSON form of the answer to "why is my app waiting?".
 type Explanation struct {
 	// App is absent in a dry run.
-	App        string       `json:"app,omitempty"`
-	Queue      config.Path  `json:"queue"`
-	Reason     model.Reason `json:"reason,omitempty"`
-	Message    string       `json:"message,omitempty"`
-	Group      string       `json:"group,omitempty"`
-	Need       Resources    `json:"need"`
-	Waited     float64      `json:"waited"`
-	Limit      *Limit       `json:"limit,omitempty"`
-	Nodes      []NodeCount  `json:"nodes"`
-	Ahead      []Rival      `json:"ahead"`
-	AheadCount int          `json:"aheadCount"`
-	Remedies   []Remedy     `json:"remedies"`
-	Warnings   []string     `json:"warnings"`
+	App        string           `json:"app,omitempty"`
+	Queue      config.Path      `json:"queue"`
+	Reason     model.Reason     `json:"reason,omitempty"`
+	Message    string           `json:"message,omitempty"`
+	Group      string           `json:"group,omitempty"`
+	Need       Resources        `json:"need"`
+	Waited     float64          `json:"waited"`
+	Limit      *Limit           `json:"limit,omitempty"`
+	History    []HistoryPenalty `json:"history,omitempty"`
+	Nodes      []NodeCount      `json:"nodes"`
+	Ahead      []Rival          `json:"ahead"`
+	AheadCount int              `json:"aheadCount"`
+	Remedies   []Remedy         `json:"remedies"`
+	Warnings   []string         `json:"warnings"`
 
 	EstimatedStart *StartEstimate `json:"estimatedStart,omitempty"`
 }
@@ -68,6 +69,7 @@ func NewExplanation(e *model.Explanation) Explanation {
 		Queue: e.Queue, Reason: e.Reason, Message: e.Message, Group: e.Group,
 		Need: ListResources(e.Need), Waited: e.Waited.Seconds(), AheadCount: e.AheadCount, Warnings: List(e.Warnings),
 		EstimatedStart: newStartEstimate(e.Start),
+		History:        convert(e.History, newHistoryPenalty),
 		Nodes: convert(e.Nodes, func(n *model.NodeCount) NodeCount {
 			return NodeCount{Verdict: n.Verdict, Resource: n.Resource, Count: n.Count, Example: n.Example}
 		}),

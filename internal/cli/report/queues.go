@@ -82,10 +82,10 @@ func (p *Page) cluster(totals *model.Totals) {
 
 func (p *Page) tree(totals *model.Totals, kind int) {
 	const (
-		pipeWidth        = 110
-		widthForApps     = 100
-		figures, counts  = 48, 19 // The room that these columns usually take.
-		shortest, widest = 13, 41
+		pipeWidth                = 110
+		widthForApps             = 100
+		figures, counts, history = 48, 19, 12 // The room that these columns usually take.
+		shortest, widest         = 13, 41
 	)
 	width := cmp.Or(p.Width, pipeWidth)
 	showApps := width >= widthForApps
@@ -95,6 +95,9 @@ func (p *Page) tree(totals *model.Totals, kind int) {
 	if showApps {
 		room -= counts - 2*columnGap
 	}
+	if slices.ContainsFunc(totals.Queues, func(q model.QueueStatus) bool { return q.History != nil }) {
+		room -= history
+	}
 	bar := newSplitBar(min(max(room, shortest), widest))
 
 	table := Table{Columns: []Column{
@@ -103,6 +106,7 @@ func (p *Page) tree(totals *model.Totals, kind int) {
 		{Title: "USED", Right: true}, {Title: "SHARE", Right: true}, {Title: "MAX", Right: true},
 		{Title: "PENDING", Right: true}, {Title: "MARKED", Right: true},
 		{Title: "APPS", Right: true, Optional: true}, {Title: "WAITING", Right: true, Optional: true},
+		{Title: "HISTORY", Optional: true},
 	}}
 	name := totals.Kinds[kind]
 	for i := range totals.Queues {
@@ -114,7 +118,7 @@ func (p *Page) tree(totals *model.Totals, kind int) {
 		}
 		table.Row(names[i], Faint.Text(string(queue.Policy)), bar.draw(now, queue.Share[kind], queue.Max[kind]),
 			figure(Plain, name, now.used), figure(Plain, name, queue.Share[kind]), figure(Plain, name, queue.Max[kind]),
-			figure(Accent, name, now.pending), figure(Bad, name, now.marked), apps, waiting)
+			figure(Accent, name, now.pending), figure(Bad, name, now.marked), apps, waiting, historyCell(queue.History))
 	}
 	p.Table(&table)
 }

@@ -19,6 +19,7 @@ func (p *Page) Users(totals *model.Totals) {
 	table := Table{Columns: []Column{
 		{Title: "QUEUE", Shrink: 8}, {Title: "USER", Shrink: 8}, {Title: "APPS", Right: true}, {Title: "WAITING", Right: true},
 		{Title: "RESOURCE", Shrink: 8}, {Title: "USED", Right: true}, {Title: "PENDING", Right: true}, {Title: "AVAILABLE", Right: true},
+		{Title: "HISTORY", Optional: true},
 	}}
 	for i := range totals.Users {
 		user := &totals.Users[i]
@@ -27,11 +28,12 @@ func (p *Page) Users(totals *model.Totals) {
 		}
 		queue, who := p.queueName(user.Queue), Plain.Text(string(user.User))
 		apps, waiting := tally(Plain, user.AppsRunning+user.AppsPending), tally(Accent, user.AppsPending)
+		history := historyCell(user.History)
 		for k, name := range totals.Kinds {
 			if k == 0 || user.Allocated[k]+user.Pending[k] > 0 {
 				table.Row(queue, who, apps, waiting, Faint.Text(string(name)),
-					figure(Plain, name, user.Allocated[k]), figure(Accent, name, user.Pending[k]), figure(Plain, name, user.Available[k]))
-				queue, who, apps, waiting = nil, nil, nil, nil
+					figure(Plain, name, user.Allocated[k]), figure(Accent, name, user.Pending[k]), figure(Plain, name, user.Available[k]), history)
+				queue, who, apps, waiting, history = nil, nil, nil, nil, nil
 			}
 		}
 	}

@@ -37,6 +37,7 @@ func (p *Page) Explanation(e *model.Explanation, now model.Time) {
 	if e.Limit != nil {
 		p.limit(e.Limit)
 	}
+	p.historyPenalties(e.History)
 	p.verdicts(e.Nodes)
 	p.rivals(e)
 	p.remedies(e.Remedies)

@@ -125,13 +125,14 @@ func differingKeys(before, after mapping) (keys []string) {
 func isInherited(key string) bool {
 	return strings.HasPrefix(key, "preemption.") || slices.Contains([]string{
 		"policy", "order", "strict", "state", "maxContainer", "maxLifetime", "maxPriority", "maxMasterShare", "users.minShare", "users.weights",
+		"history.halfLife",
 	}, key)
 }
 
 // isGroup tells the keys that gather settings from those, such as max, whose mapping is one value.
 func isGroup(key string) bool {
 	return slices.Contains([]string{
-		"users", "acl", "preemption", "autoCreate", "template", "holds", "allocation", "locality", "metrics",
+		"users", "acl", "preemption", "history", "autoCreate", "template", "holds", "allocation", "locality", "metrics",
 	}, key)
 }
 

@@ -111,6 +111,7 @@ func settings(q *config.Queue, withWeight bool) (m mapping) {
 	m.set("preemption", append(
 		mapping{{"protected", boolean(q.Preemption.Protected)}, {"byPriority", boolean(q.Preemption.ByPriority)}},
 		claimTiming(&q.Preemption)...))
+	m.set("history", mapping{{"halfLife", duration(q.History.HalfLife)}})
 	var creation value
 	if auto := q.AutoCreate; auto != nil {
 		creation = append(block(creationLimits(auto)), entry{"template", block(settings(auto.Template, weighed(q)))})

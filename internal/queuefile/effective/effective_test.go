@@ -63,7 +63,7 @@ func (a *author) access() object {
 func (a *author) settings() object {
 	return a.some("policy", a.pick("capacity", "fair", "fifo"), "max", a.size(), "strict", a.pick(true, false),
 		"state", a.pick("stopped", nil, nil), "maxContainer", a.amounts(), "maxApps", a.pick(0, 7), "maxRunningApps", 3,
-		"maxLifetime", a.pick(0, a.duration()), "maxPriority", a.pick(0, 7), "maxMasterShare", a.percent(100),
+		"history", a.some("halfLife", a.duration()), "maxLifetime", a.pick(0, a.duration()), "maxPriority", a.pick(0, 7), "maxMasterShare", a.percent(100),
 		"users", a.some("minShare", a.percent(100), "max", a.pick("0.5x", "0.000001x", a.amounts()), "maxRunningApps", 0,
 			"weights", object{a.name(): a.pick(2, 1e9, 1e-6)}),
 		"acl", a.some("submit", a.access(), "admin", a.access()),

@@ -182,3 +182,46 @@ func TestGrantsShareOneRecordOfTheirUser(t *testing.T) {
 		t.Errorf("%d grants wrote (-want +got):\n%s", len(w.live), diff)
 	}
 }
+
+func decayedOf(core *scheduler.Scheduler) map[metrics.Key]float64 {
+	all := map[metrics.Key]float64{}
+	snapshot := core.Snapshot()
+	for _, h := range snapshot.History {
+		h.Advance(snapshot.Now)
+		if seconds := h.Seconds.Resources[vec.CPU]; seconds > 0 {
+			all[h.Key] = seconds
+		}
+	}
+	return all
+}
+
+func TestDecayedUsageOpensAsItWas(t *testing.T) {
+	compared := 0
+	for seed := range *seeds {
+		w := newWorld(t, seed)
+		for step := range 200 {
+			w.act()
+			if step%20 != 19 {
+				continue
+			}
+			w.pass(time.Second) // It is saved after that long.
+			w.note()
+			w.show()
+			reopened, err := w.open(w.store)
+			w.must(err)
+			before, after := decayedOf(w.Core), decayedOf(reopened.Core)
+			if diff := cmp.Diff(before, after, cmpopts.EquateApprox(1e-9, 0)); diff != "" {
+				t.Fatalf("seed %d, step %d (-recorded +opened):\n%s", seed, step, diff)
+			}
+			compared += len(before)
+			if w.IntN(2) == 0 {
+				w.restart()
+				w.Core.Schedule(100)
+				w.note()
+			}
+		}
+	}
+	if compared == 0 {
+		t.Error("nobody had any history")
+	}
+}

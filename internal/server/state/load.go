@@ -64,7 +64,7 @@ func (l *loader) load(ctx context.Context, source Source) error {
 	for _, kind := range []struct {
 		prefix store.Key
 		read   func(key store.Key, name string, value []byte) error
-	}{{clusterKey, l.readCluster}, {queuePrefix, l.readQueue}, {nodePrefix, l.readNode}, {appPrefix, l.readApp}} {
+	}{{clusterKey, l.readCluster}, {queuePrefix, l.readQueue}, {nodePrefix, l.readNode}, {appPrefix, l.readApp}, {decayedPrefix, l.readHistory}} {
 		err := source.Load(ctx, kind.prefix, func(key store.Key, value []byte) error {
 			if err := kind.read(key, string(key[len(kind.prefix):]), value); err != nil {
 				damage.Keys, damage.Cause = append(damage.Keys, key), cmp.Or(damage.Cause, err)

@@ -23,6 +23,7 @@ func queue(r *scheduler.QueueRecord) *storedv1.Queue {
 		UserMaxRunningApps: converted[int64](q.Users.MaxRunningApps),
 		Protected:          q.Preemption.Protected, ByPriority: q.Preemption.ByPriority, PreemptAfter: int64(q.Preemption.After),
 		Threshold: float64(q.Preemption.Threshold), MinRuntime: int64(q.Preemption.MinRuntime),
+		HalfLife: int64(q.History.HalfLife),
 	}
 	for name, amount := range q.Max.Kinds {
 		if amount.Relative {
@@ -50,6 +51,7 @@ func readQueue(path config.Path, m *storedv1.Queue) scheduler.QueueRecord {
 			Max: rekeyed[resource.Name, resource.Quantity](m.GetUserMax()), MaxMultiple: m.GetUserMaxMultiple(),
 			MaxRunningApps: converted[int](m.UserMaxRunningApps),
 		},
+		History: config.History{HalfLife: time.Duration(m.GetHalfLife())},
 		Preemption: config.QueuePreemption{
 			Protected: m.GetProtected(), ByPriority: m.GetByPriority(), After: time.Duration(m.GetPreemptAfter()),
 			Threshold: config.Percent(m.GetThreshold()), MinRuntime: time.Duration(m.GetMinRuntime()),

@@ -331,6 +331,7 @@ func (r *Recorder) Take() []store.Change {
 	if len(r.staleNodes)+len(r.staleQueues) > 0 {
 		r.refreshCluster()
 	}
+	r.storeHistory()
 	changes := r.counters.Append(r.changes, new(r.core.TakeMetrics()))
 	r.changes, r.bytes, r.staleCluster, r.staleApps, r.staleContainers = nil, 0, false, nil, r.staleContainers[:0]
 	return changes

@@ -61,7 +61,7 @@ func durableOf(opened *state.Opened, apps []*state.App) durable {
 var alike = cmp.Options{
 	cmpopts.EquateEmpty(), protocmp.Transform(),
 	cmpopts.IgnoreUnexported(scheduler.Snapshot{}, scheduler.TaskRecord{}, state.App{}),
-	cmpopts.IgnoreFields(scheduler.Snapshot{}, "Config", "Queues"),
+	cmpopts.IgnoreFields(scheduler.Snapshot{}, "Config", "Queues", "History"),
 	cmpopts.IgnoreFields(scheduler.NodeRecord{}, "UncountedSince"), // A restart sets it.
 	// The groups are compared as they were admitted, in Asks.
 	cmpopts.IgnoreFields(model.Job{}, "Tasks", "Master"),
@@ -113,7 +113,7 @@ func TestWhatIsOpenedIsWhatWasRecorded(t *testing.T) {
 		}
 		w.checkThatNothingIsLeftBehind()
 	}
-	want := []string{"ask", "attempts", "cluster", "counters", "ended", "failed", "final", "host", "job", "node", "progress", "queue", "receipt", "standing", "task", "usage"}
+	want := []string{"ask", "attempts", "cluster", "counters", "decayed", "ended", "failed", "final", "host", "job", "node", "progress", "queue", "receipt", "standing", "task", "usage"}
 	if got := slices.Sorted(maps.Keys(kinds)); !slices.Equal(got, want) {
 		t.Errorf("the histories made records of kinds %v, so not all of %v were tried", got, want)
 	}
@@ -129,7 +129,7 @@ func (w *world) checkThatNothingIsLeftBehind() {
 	}
 	w.commit()
 	for key := range w.store.Records() {
-		if kind, _, _ := strings.Cut(string(key), "/"); !slices.Contains([]string{"cluster", "node", "counters", "usage"}, kind) {
+		if kind, _, _ := strings.Cut(string(key), "/"); !slices.Contains([]string{"cluster", "node", "counters", "decayed", "usage"}, kind) {
 			w.t.Fatalf("every app has gone, and %s is still stored", key)
 		}
 	}

@@ -23,10 +23,10 @@ var queueFiles = []string{
   queues:
     a: {guarantee: 50%, max: {cpu: 90%, memory: 40Gi}, maxRunningApps: 9, maxLifetime: 1h, maxContainer: {cpu: 8}, maxMasterShare: 70%,
         users: {minShare: 20%, weights: {ann: 2}, max: {cpu: 30}, maxRunningApps: 7}, acl: {admin: {users: [bob], groups: [ops]}}}
-    p: {max: 95%, queues: {b: {policy: fair, order: shortest, weight: 2, users: {max: 9x}}, c: {policy: fifo, strict: true,
+    p: {max: 95%, policy: fair, history: {halfLife: 1h}, queues: {b: {policy: fair, order: shortest, weight: 2, users: {max: 9x}}, c: {policy: fifo, strict: true,
         preemption: {protected: true, byPriority: true, threshold: 90%, minRuntime: 1s}}}}
     made: {autoCreate: {idle: 10s}}` + preempting,
-	"root: {queues: {z: {formerly: root.a}, made: {autoCreate: {idle: 10s}}}}\nallocation: {step: {memory: 768Mi}}" + preempting,
+	"root: {policy: fair, history: {halfLife: 1m}, queues: {z: {formerly: root.a}, made: {autoCreate: {idle: 10s}}}}\nallocation: {step: {memory: 768Mi}}" + preempting,
 	"root: {queues: {a: {formerly: root.z}, b: {formerly: root.p.b, guarantee: 60%}}}" + preempting,
 }
 

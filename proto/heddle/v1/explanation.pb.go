@@ -138,8 +138,10 @@ type Explanation struct {
 	Warnings []string `protobuf:"bytes,13,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// When the work is expected to start. Left out if nothing that is expected to end would let it.
 	EstimatedStart *StartEstimate `protobuf:"bytes,14,opt,name=estimated_start,json=estimatedStart,proto3" json:"estimated_start,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Where the app comes later because of recent usage, from its leaf up.
+	History       []*HistoryPenalty `protobuf:"bytes,24,rep,name=history,proto3" json:"history,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Explanation) Reset() {
@@ -270,6 +272,95 @@ func (x *Explanation) GetEstimatedStart() *StartEstimate {
 	return nil
 }
 
+func (x *Explanation) GetHistory() []*HistoryPenalty {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+// HistoryPenalty is a queue, or a user in it, that has used more than its part lately.
+type HistoryPenalty struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The queue.
+	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// The user, if it is about one.
+	User string `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	// Its fraction of the decayed usage of itself and of those beside it that have apps.
+	Used float64 `protobuf:"fixed64,3,opt,name=used,proto3" json:"used,omitempty"`
+	// Its fraction of their weights.
+	Part float64 `protobuf:"fixed64,4,opt,name=part,proto3" json:"part,omitempty"`
+	// What multiplies its weight.
+	Factor        float64 `protobuf:"fixed64,5,opt,name=factor,proto3" json:"factor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HistoryPenalty) Reset() {
+	*x = HistoryPenalty{}
+	mi := &file_heddle_v1_explanation_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HistoryPenalty) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HistoryPenalty) ProtoMessage() {}
+
+func (x *HistoryPenalty) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_explanation_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HistoryPenalty.ProtoReflect.Descriptor instead.
+func (*HistoryPenalty) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *HistoryPenalty) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *HistoryPenalty) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *HistoryPenalty) GetUsed() float64 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *HistoryPenalty) GetPart() float64 {
+	if x != nil {
+		return x.Part
+	}
+	return 0
+}
+
+func (x *HistoryPenalty) GetFactor() float64 {
+	if x != nil {
+		return x.Factor
+	}
+	return 0
+}
+
 // Limit is a setting that holds work back. Its numbers are in cores, bytes or counts.
 type Limit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -293,7 +384,7 @@ type Limit struct {
 
 func (x *Limit) Reset() {
 	*x = Limit{}
-	mi := &file_heddle_v1_explanation_proto_msgTypes[1]
+	mi := &file_heddle_v1_explanation_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -305,7 +396,7 @@ func (x *Limit) String() string {
 func (*Limit) ProtoMessage() {}
 
 func (x *Limit) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_explanation_proto_msgTypes[1]
+	mi := &file_heddle_v1_explanation_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -318,7 +409,7 @@ func (x *Limit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limit.ProtoReflect.Descriptor instead.
 func (*Limit) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{1}
+	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Limit) GetQueue() string {
@@ -387,7 +478,7 @@ type NodeCount struct {
 
 func (x *NodeCount) Reset() {
 	*x = NodeCount{}
-	mi := &file_heddle_v1_explanation_proto_msgTypes[2]
+	mi := &file_heddle_v1_explanation_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -399,7 +490,7 @@ func (x *NodeCount) String() string {
 func (*NodeCount) ProtoMessage() {}
 
 func (x *NodeCount) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_explanation_proto_msgTypes[2]
+	mi := &file_heddle_v1_explanation_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -412,7 +503,7 @@ func (x *NodeCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeCount.ProtoReflect.Descriptor instead.
 func (*NodeCount) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *NodeCount) GetVerdict() NodeVerdict {
@@ -462,7 +553,7 @@ type Rival struct {
 
 func (x *Rival) Reset() {
 	*x = Rival{}
-	mi := &file_heddle_v1_explanation_proto_msgTypes[3]
+	mi := &file_heddle_v1_explanation_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +565,7 @@ func (x *Rival) String() string {
 func (*Rival) ProtoMessage() {}
 
 func (x *Rival) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_explanation_proto_msgTypes[3]
+	mi := &file_heddle_v1_explanation_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +578,7 @@ func (x *Rival) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rival.ProtoReflect.Descriptor instead.
 func (*Rival) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Rival) GetAppId() string {
@@ -542,7 +633,7 @@ type Remedy struct {
 
 func (x *Remedy) Reset() {
 	*x = Remedy{}
-	mi := &file_heddle_v1_explanation_proto_msgTypes[4]
+	mi := &file_heddle_v1_explanation_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +645,7 @@ func (x *Remedy) String() string {
 func (*Remedy) ProtoMessage() {}
 
 func (x *Remedy) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_explanation_proto_msgTypes[4]
+	mi := &file_heddle_v1_explanation_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +658,7 @@ func (x *Remedy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remedy.ProtoReflect.Descriptor instead.
 func (*Remedy) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_explanation_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Remedy) GetText() string {
@@ -602,7 +693,7 @@ var File_heddle_v1_explanation_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_explanation_proto_rawDesc = "" +
 	"\n" +
-	"\x1bheddle/v1/explanation.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x13heddle/v1/app.proto\x1a\x19heddle/v1/resources.proto\"\x9d\x04\n" +
+	"\x1bheddle/v1/explanation.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x13heddle/v1/app.proto\x1a\x19heddle/v1/resources.proto\"\xd2\x04\n" +
 	"\vExplanation\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12)\n" +
@@ -619,7 +710,14 @@ const file_heddle_v1_explanation_proto_rawDesc = "" +
 	"aheadCount\x12-\n" +
 	"\bremedies\x18\f \x03(\v2\x11.heddle.v1.RemedyR\bremedies\x12\x1a\n" +
 	"\bwarnings\x18\r \x03(\tR\bwarnings\x12A\n" +
-	"\x0festimated_start\x18\x0e \x01(\v2\x18.heddle.v1.StartEstimateR\x0eestimatedStart\"\xa9\x01\n" +
+	"\x0festimated_start\x18\x0e \x01(\v2\x18.heddle.v1.StartEstimateR\x0eestimatedStart\x123\n" +
+	"\ahistory\x18\x18 \x03(\v2\x19.heddle.v1.HistoryPenaltyR\ahistory\"z\n" +
+	"\x0eHistoryPenalty\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +
+	"\x04used\x18\x03 \x01(\x01R\x04used\x12\x12\n" +
+	"\x04part\x18\x04 \x01(\x01R\x04part\x12\x16\n" +
+	"\x06factor\x18\x05 \x01(\x01R\x06factor\"\xa9\x01\n" +
 	"\x05Limit\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x18\n" +
@@ -671,34 +769,36 @@ func file_heddle_v1_explanation_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_explanation_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_heddle_v1_explanation_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_heddle_v1_explanation_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_heddle_v1_explanation_proto_goTypes = []any{
 	(NodeVerdict)(0),            // 0: heddle.v1.NodeVerdict
 	(*Explanation)(nil),         // 1: heddle.v1.Explanation
-	(*Limit)(nil),               // 2: heddle.v1.Limit
-	(*NodeCount)(nil),           // 3: heddle.v1.NodeCount
-	(*Rival)(nil),               // 4: heddle.v1.Rival
-	(*Remedy)(nil),              // 5: heddle.v1.Remedy
-	(Reason)(0),                 // 6: heddle.v1.Reason
-	(*Resources)(nil),           // 7: heddle.v1.Resources
-	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
-	(*StartEstimate)(nil),       // 9: heddle.v1.StartEstimate
+	(*HistoryPenalty)(nil),      // 2: heddle.v1.HistoryPenalty
+	(*Limit)(nil),               // 3: heddle.v1.Limit
+	(*NodeCount)(nil),           // 4: heddle.v1.NodeCount
+	(*Rival)(nil),               // 5: heddle.v1.Rival
+	(*Remedy)(nil),              // 6: heddle.v1.Remedy
+	(Reason)(0),                 // 7: heddle.v1.Reason
+	(*Resources)(nil),           // 8: heddle.v1.Resources
+	(*durationpb.Duration)(nil), // 9: google.protobuf.Duration
+	(*StartEstimate)(nil),       // 10: heddle.v1.StartEstimate
 }
 var file_heddle_v1_explanation_proto_depIdxs = []int32{
-	6, // 0: heddle.v1.Explanation.reason:type_name -> heddle.v1.Reason
-	7, // 1: heddle.v1.Explanation.need:type_name -> heddle.v1.Resources
-	8, // 2: heddle.v1.Explanation.waited:type_name -> google.protobuf.Duration
-	2, // 3: heddle.v1.Explanation.limit:type_name -> heddle.v1.Limit
-	3, // 4: heddle.v1.Explanation.nodes:type_name -> heddle.v1.NodeCount
-	4, // 5: heddle.v1.Explanation.ahead:type_name -> heddle.v1.Rival
-	5, // 6: heddle.v1.Explanation.remedies:type_name -> heddle.v1.Remedy
-	9, // 7: heddle.v1.Explanation.estimated_start:type_name -> heddle.v1.StartEstimate
-	0, // 8: heddle.v1.NodeCount.verdict:type_name -> heddle.v1.NodeVerdict
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	7,  // 0: heddle.v1.Explanation.reason:type_name -> heddle.v1.Reason
+	8,  // 1: heddle.v1.Explanation.need:type_name -> heddle.v1.Resources
+	9,  // 2: heddle.v1.Explanation.waited:type_name -> google.protobuf.Duration
+	3,  // 3: heddle.v1.Explanation.limit:type_name -> heddle.v1.Limit
+	4,  // 4: heddle.v1.Explanation.nodes:type_name -> heddle.v1.NodeCount
+	5,  // 5: heddle.v1.Explanation.ahead:type_name -> heddle.v1.Rival
+	6,  // 6: heddle.v1.Explanation.remedies:type_name -> heddle.v1.Remedy
+	10, // 7: heddle.v1.Explanation.estimated_start:type_name -> heddle.v1.StartEstimate
+	2,  // 8: heddle.v1.Explanation.history:type_name -> heddle.v1.HistoryPenalty
+	0,  // 9: heddle.v1.NodeCount.verdict:type_name -> heddle.v1.NodeVerdict
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_explanation_proto_init() }
@@ -714,7 +814,7 @@ func file_heddle_v1_explanation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_explanation_proto_rawDesc), len(file_heddle_v1_explanation_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

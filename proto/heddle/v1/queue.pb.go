@@ -361,8 +361,10 @@ type Usage struct {
 	Measured *Amounts `protobuf:"bytes,18,opt,name=measured,proto3" json:"measured,omitempty"`
 	// The same over time, in resource-seconds.
 	MeasuredSeconds *Amounts `protobuf:"bytes,19,opt,name=measured_seconds,json=measuredSeconds,proto3" json:"measured_seconds,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Left out where history does not count.
+	History       *UsageHistory `protobuf:"bytes,24,opt,name=history,proto3" json:"history,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Usage) Reset() {
@@ -507,6 +509,86 @@ func (x *Usage) GetMeasuredSeconds() *Amounts {
 	return nil
 }
 
+func (x *Usage) GetHistory() *UsageHistory {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+// UsageHistory is the decayed usage of a queue among its siblings, or of a user in a leaf, and its effect.
+type UsageHistory struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Resource-seconds, of which each counts half as much after a half-life.
+	DecayedSeconds *Amounts `protobuf:"bytes,1,opt,name=decayed_seconds,json=decayedSeconds,proto3" json:"decayed_seconds,omitempty"`
+	// Its fraction of the decayed usage of itself and of those beside it that have apps.
+	Used float64 `protobuf:"fixed64,2,opt,name=used,proto3" json:"used,omitempty"`
+	// Its fraction of their weights.
+	Part float64 `protobuf:"fixed64,3,opt,name=part,proto3" json:"part,omitempty"`
+	// What multiplies its weight. It is 1 unless it has used more than its part.
+	Factor        float64 `protobuf:"fixed64,4,opt,name=factor,proto3" json:"factor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UsageHistory) Reset() {
+	*x = UsageHistory{}
+	mi := &file_heddle_v1_queue_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UsageHistory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UsageHistory) ProtoMessage() {}
+
+func (x *UsageHistory) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_queue_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UsageHistory.ProtoReflect.Descriptor instead.
+func (*UsageHistory) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *UsageHistory) GetDecayedSeconds() *Amounts {
+	if x != nil {
+		return x.DecayedSeconds
+	}
+	return nil
+}
+
+func (x *UsageHistory) GetUsed() float64 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *UsageHistory) GetPart() float64 {
+	if x != nil {
+		return x.Part
+	}
+	return 0
+}
+
+func (x *UsageHistory) GetFactor() float64 {
+	if x != nil {
+		return x.Factor
+	}
+	return 0
+}
+
 // GrantCounts count the containers ever granted, by locality.
 type GrantCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -524,7 +606,7 @@ type GrantCounts struct {
 
 func (x *GrantCounts) Reset() {
 	*x = GrantCounts{}
-	mi := &file_heddle_v1_queue_proto_msgTypes[2]
+	mi := &file_heddle_v1_queue_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +618,7 @@ func (x *GrantCounts) String() string {
 func (*GrantCounts) ProtoMessage() {}
 
 func (x *GrantCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_queue_proto_msgTypes[2]
+	mi := &file_heddle_v1_queue_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +631,7 @@ func (x *GrantCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrantCounts.ProtoReflect.Descriptor instead.
 func (*GrantCounts) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GrantCounts) GetNodeLocal() uint64 {
@@ -595,7 +677,7 @@ type UserUsage struct {
 
 func (x *UserUsage) Reset() {
 	*x = UserUsage{}
-	mi := &file_heddle_v1_queue_proto_msgTypes[3]
+	mi := &file_heddle_v1_queue_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +689,7 @@ func (x *UserUsage) String() string {
 func (*UserUsage) ProtoMessage() {}
 
 func (x *UserUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_queue_proto_msgTypes[3]
+	mi := &file_heddle_v1_queue_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +702,7 @@ func (x *UserUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserUsage.ProtoReflect.Descriptor instead.
 func (*UserUsage) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *UserUsage) GetQueue() string {
@@ -663,7 +745,7 @@ type Cluster struct {
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_heddle_v1_queue_proto_msgTypes[4]
+	mi := &file_heddle_v1_queue_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +757,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_queue_proto_msgTypes[4]
+	mi := &file_heddle_v1_queue_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +770,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Cluster) GetReadTime() *timestamppb.Timestamp {
@@ -739,7 +821,7 @@ type NodeStateCount struct {
 
 func (x *NodeStateCount) Reset() {
 	*x = NodeStateCount{}
-	mi := &file_heddle_v1_queue_proto_msgTypes[5]
+	mi := &file_heddle_v1_queue_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +833,7 @@ func (x *NodeStateCount) String() string {
 func (*NodeStateCount) ProtoMessage() {}
 
 func (x *NodeStateCount) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_queue_proto_msgTypes[5]
+	mi := &file_heddle_v1_queue_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +846,7 @@ func (x *NodeStateCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeStateCount.ProtoReflect.Descriptor instead.
 func (*NodeStateCount) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{5}
+	return file_heddle_v1_queue_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *NodeStateCount) GetState() NodeState {
@@ -804,7 +886,7 @@ const file_heddle_v1_queue_proto_rawDesc = "" +
 	"\x06grants\x18\x0e \x01(\v2\x16.heddle.v1.GrantCountsR\x06grants\x125\n" +
 	"\fused_seconds\x18\x0f \x01(\v2\x12.heddle.v1.AmountsR\vusedSeconds\x125\n" +
 	"\flost_seconds\x18\x10 \x01(\v2\x12.heddle.v1.AmountsR\vlostSeconds\x12'\n" +
-	"\x0fstarved_seconds\x18\x11 \x01(\x01R\x0estarvedSeconds\"\xd7\x05\n" +
+	"\x0fstarved_seconds\x18\x11 \x01(\x01R\x0estarvedSeconds\"\x8a\x06\n" +
 	"\x05Usage\x12,\n" +
 	"\apending\x18\x01 \x01(\v2\x12.heddle.v1.AmountsR\apending\x120\n" +
 	"\tallocated\x18\x02 \x01(\v2\x12.heddle.v1.AmountsR\tallocated\x120\n" +
@@ -824,7 +906,13 @@ const file_heddle_v1_queue_proto_rawDesc = "" +
 	"\x13containers_released\x18\r \x01(\x04R\x12containersReleased\x121\n" +
 	"\x14containers_preempted\x18\x0e \x01(\x04R\x13containersPreempted\x12.\n" +
 	"\bmeasured\x18\x12 \x01(\v2\x12.heddle.v1.AmountsR\bmeasured\x12=\n" +
-	"\x10measured_seconds\x18\x13 \x01(\v2\x12.heddle.v1.AmountsR\x0fmeasuredSeconds\"\x8b\x01\n" +
+	"\x10measured_seconds\x18\x13 \x01(\v2\x12.heddle.v1.AmountsR\x0fmeasuredSeconds\x121\n" +
+	"\ahistory\x18\x18 \x01(\v2\x17.heddle.v1.UsageHistoryR\ahistory\"\x8b\x01\n" +
+	"\fUsageHistory\x12;\n" +
+	"\x0fdecayed_seconds\x18\x01 \x01(\v2\x12.heddle.v1.AmountsR\x0edecayedSeconds\x12\x12\n" +
+	"\x04used\x18\x02 \x01(\x01R\x04used\x12\x12\n" +
+	"\x04part\x18\x03 \x01(\x01R\x04part\x12\x16\n" +
+	"\x06factor\x18\x04 \x01(\x01R\x06factor\"\x8b\x01\n" +
 	"\vGrantCounts\x12\x1d\n" +
 	"\n" +
 	"node_local\x18\x01 \x01(\x04R\tnodeLocal\x12\x1d\n" +
@@ -870,47 +958,50 @@ func file_heddle_v1_queue_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_heddle_v1_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_heddle_v1_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_heddle_v1_queue_proto_goTypes = []any{
 	(Policy)(0),                   // 0: heddle.v1.Policy
 	(QueueState)(0),               // 1: heddle.v1.QueueState
 	(*Queue)(nil),                 // 2: heddle.v1.Queue
 	(*Usage)(nil),                 // 3: heddle.v1.Usage
-	(*GrantCounts)(nil),           // 4: heddle.v1.GrantCounts
-	(*UserUsage)(nil),             // 5: heddle.v1.UserUsage
-	(*Cluster)(nil),               // 6: heddle.v1.Cluster
-	(*NodeStateCount)(nil),        // 7: heddle.v1.NodeStateCount
-	(*Amounts)(nil),               // 8: heddle.v1.Amounts
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(NodeState)(0),                // 10: heddle.v1.NodeState
+	(*UsageHistory)(nil),          // 4: heddle.v1.UsageHistory
+	(*GrantCounts)(nil),           // 5: heddle.v1.GrantCounts
+	(*UserUsage)(nil),             // 6: heddle.v1.UserUsage
+	(*Cluster)(nil),               // 7: heddle.v1.Cluster
+	(*NodeStateCount)(nil),        // 8: heddle.v1.NodeStateCount
+	(*Amounts)(nil),               // 9: heddle.v1.Amounts
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(NodeState)(0),                // 11: heddle.v1.NodeState
 }
 var file_heddle_v1_queue_proto_depIdxs = []int32{
 	0,  // 0: heddle.v1.Queue.policy:type_name -> heddle.v1.Policy
 	1,  // 1: heddle.v1.Queue.state:type_name -> heddle.v1.QueueState
 	3,  // 2: heddle.v1.Queue.usage:type_name -> heddle.v1.Usage
-	8,  // 3: heddle.v1.Queue.share:type_name -> heddle.v1.Amounts
-	8,  // 4: heddle.v1.Queue.entitlement:type_name -> heddle.v1.Amounts
-	8,  // 5: heddle.v1.Queue.max:type_name -> heddle.v1.Amounts
-	8,  // 6: heddle.v1.Queue.marked:type_name -> heddle.v1.Amounts
-	8,  // 7: heddle.v1.Queue.held:type_name -> heddle.v1.Amounts
-	8,  // 8: heddle.v1.Queue.reserved:type_name -> heddle.v1.Amounts
-	4,  // 9: heddle.v1.Queue.grants:type_name -> heddle.v1.GrantCounts
-	8,  // 10: heddle.v1.Queue.used_seconds:type_name -> heddle.v1.Amounts
-	8,  // 11: heddle.v1.Queue.lost_seconds:type_name -> heddle.v1.Amounts
-	8,  // 12: heddle.v1.Usage.pending:type_name -> heddle.v1.Amounts
-	8,  // 13: heddle.v1.Usage.allocated:type_name -> heddle.v1.Amounts
-	8,  // 14: heddle.v1.Usage.available:type_name -> heddle.v1.Amounts
-	8,  // 15: heddle.v1.Usage.measured:type_name -> heddle.v1.Amounts
-	8,  // 16: heddle.v1.Usage.measured_seconds:type_name -> heddle.v1.Amounts
-	3,  // 17: heddle.v1.UserUsage.usage:type_name -> heddle.v1.Usage
-	9,  // 18: heddle.v1.Cluster.read_time:type_name -> google.protobuf.Timestamp
-	7,  // 19: heddle.v1.Cluster.nodes:type_name -> heddle.v1.NodeStateCount
-	10, // 20: heddle.v1.NodeStateCount.state:type_name -> heddle.v1.NodeState
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	9,  // 3: heddle.v1.Queue.share:type_name -> heddle.v1.Amounts
+	9,  // 4: heddle.v1.Queue.entitlement:type_name -> heddle.v1.Amounts
+	9,  // 5: heddle.v1.Queue.max:type_name -> heddle.v1.Amounts
+	9,  // 6: heddle.v1.Queue.marked:type_name -> heddle.v1.Amounts
+	9,  // 7: heddle.v1.Queue.held:type_name -> heddle.v1.Amounts
+	9,  // 8: heddle.v1.Queue.reserved:type_name -> heddle.v1.Amounts
+	5,  // 9: heddle.v1.Queue.grants:type_name -> heddle.v1.GrantCounts
+	9,  // 10: heddle.v1.Queue.used_seconds:type_name -> heddle.v1.Amounts
+	9,  // 11: heddle.v1.Queue.lost_seconds:type_name -> heddle.v1.Amounts
+	9,  // 12: heddle.v1.Usage.pending:type_name -> heddle.v1.Amounts
+	9,  // 13: heddle.v1.Usage.allocated:type_name -> heddle.v1.Amounts
+	9,  // 14: heddle.v1.Usage.available:type_name -> heddle.v1.Amounts
+	9,  // 15: heddle.v1.Usage.measured:type_name -> heddle.v1.Amounts
+	9,  // 16: heddle.v1.Usage.measured_seconds:type_name -> heddle.v1.Amounts
+	4,  // 17: heddle.v1.Usage.history:type_name -> heddle.v1.UsageHistory
+	9,  // 18: heddle.v1.UsageHistory.decayed_seconds:type_name -> heddle.v1.Amounts
+	3,  // 19: heddle.v1.UserUsage.usage:type_name -> heddle.v1.Usage
+	10, // 20: heddle.v1.Cluster.read_time:type_name -> google.protobuf.Timestamp
+	8,  // 21: heddle.v1.Cluster.nodes:type_name -> heddle.v1.NodeStateCount
+	11, // 22: heddle.v1.NodeStateCount.state:type_name -> heddle.v1.NodeState
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_queue_proto_init() }
@@ -926,7 +1017,7 @@ func file_heddle_v1_queue_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_queue_proto_rawDesc), len(file_heddle_v1_queue_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

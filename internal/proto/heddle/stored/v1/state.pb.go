@@ -1495,6 +1495,8 @@ type Queue struct {
 	Threshold float64 `protobuf:"fixed64,23,opt,name=threshold,proto3" json:"threshold,omitempty"`
 	// Its preemption.minRuntime, in nanoseconds.
 	MinRuntime int64 `protobuf:"varint,24,opt,name=min_runtime,json=minRuntime,proto3" json:"min_runtime,omitempty"`
+	// Its history.halfLife, in nanoseconds.
+	HalfLife int64 `protobuf:"varint,32,opt,name=half_life,json=halfLife,proto3" json:"half_life,omitempty"`
 	// Its order. Empty is oldest.
 	Order         string `protobuf:"bytes,25,opt,name=order,proto3" json:"order,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1699,6 +1701,13 @@ func (x *Queue) GetMinRuntime() int64 {
 	return 0
 }
 
+func (x *Queue) GetHalfLife() int64 {
+	if x != nil {
+		return x.HalfLife
+	}
+	return 0
+}
+
 func (x *Queue) GetOrder() string {
 	if x != nil {
 		return x.Order
@@ -1834,7 +1843,7 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\battempts\x18\x04 \x01(\fR\battempts\x12)\n" +
 	"\x10dropped_attempts\x18\x05 \x01(\x03R\x0fdroppedAttempts\x12\x10\n" +
 	"\x03job\x18\f \x01(\fR\x03job\x12\"\n" +
-	"\funsuccessful\x18\r \x03(\tR\funsuccessful\"\x9f\v\n" +
+	"\funsuccessful\x18\r \x03(\tR\funsuccessful\"\xbc\v\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04leaf\x18\x01 \x01(\bR\x04leaf\x12!\n" +
 	"\fauto_created\x18\x02 \x01(\bR\vautoCreated\x12\x16\n" +
@@ -1865,7 +1874,8 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\rpreempt_after\x18\x16 \x01(\x03R\fpreemptAfter\x12\x1c\n" +
 	"\tthreshold\x18\x17 \x01(\x01R\tthreshold\x12\x1f\n" +
 	"\vmin_runtime\x18\x18 \x01(\x03R\n" +
-	"minRuntime\x12\x14\n" +
+	"minRuntime\x12\x1b\n" +
+	"\thalf_life\x18  \x01(\x03R\bhalfLife\x12\x14\n" +
 	"\x05order\x18\x19 \x01(\tR\x05order\x1a>\n" +
 	"\x10MaxPercentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

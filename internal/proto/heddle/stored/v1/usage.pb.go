@@ -667,6 +667,161 @@ func (x *SegmentHeader) GetKinds() []string {
 	return nil
 }
 
+// DecayedUsage, at decayed/PATH/USER, is what history counts of a user in a leaf, or with no user of a queue.
+type DecayedUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The half-life, in nanoseconds.
+	HalfLife int64 `protobuf:"varint,1,opt,name=half_life,json=halfLife,proto3" json:"half_life,omitempty"`
+	// How far it has been counted.
+	Time int64 `protobuf:"fixed64,2,opt,name=time,proto3" json:"time,omitempty"`
+	// The decayed seconds of the whole cluster, by dominant share.
+	ShareSeconds float64 `protobuf:"fixed64,3,opt,name=share_seconds,json=shareSeconds,proto3" json:"share_seconds,omitempty"`
+	// The dominant share that has been held since.
+	ShareHeld float64 `protobuf:"fixed64,4,opt,name=share_held,json=shareHeld,proto3" json:"share_held,omitempty"`
+	// The same for each kind of resource.
+	Kinds []*DecayedKind `protobuf:"bytes,5,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	// The fraction of its weight that did not count.
+	Discount      float64 `protobuf:"fixed64,6,opt,name=discount,proto3" json:"discount,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DecayedUsage) Reset() {
+	*x = DecayedUsage{}
+	mi := &file_heddle_stored_v1_usage_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DecayedUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DecayedUsage) ProtoMessage() {}
+
+func (x *DecayedUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_stored_v1_usage_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DecayedUsage.ProtoReflect.Descriptor instead.
+func (*DecayedUsage) Descriptor() ([]byte, []int) {
+	return file_heddle_stored_v1_usage_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *DecayedUsage) GetHalfLife() int64 {
+	if x != nil {
+		return x.HalfLife
+	}
+	return 0
+}
+
+func (x *DecayedUsage) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *DecayedUsage) GetShareSeconds() float64 {
+	if x != nil {
+		return x.ShareSeconds
+	}
+	return 0
+}
+
+func (x *DecayedUsage) GetShareHeld() float64 {
+	if x != nil {
+		return x.ShareHeld
+	}
+	return 0
+}
+
+func (x *DecayedUsage) GetKinds() []*DecayedKind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+func (x *DecayedUsage) GetDiscount() float64 {
+	if x != nil {
+		return x.Discount
+	}
+	return 0
+}
+
+// DecayedKind is the decayed usage of one kind of resource.
+type DecayedKind struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The kind.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Decayed quantity-seconds.
+	Seconds float64 `protobuf:"fixed64,2,opt,name=seconds,proto3" json:"seconds,omitempty"`
+	// The quantity that has been held since.
+	Held          float64 `protobuf:"fixed64,3,opt,name=held,proto3" json:"held,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DecayedKind) Reset() {
+	*x = DecayedKind{}
+	mi := &file_heddle_stored_v1_usage_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DecayedKind) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DecayedKind) ProtoMessage() {}
+
+func (x *DecayedKind) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_stored_v1_usage_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DecayedKind.ProtoReflect.Descriptor instead.
+func (*DecayedKind) Descriptor() ([]byte, []int) {
+	return file_heddle_stored_v1_usage_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DecayedKind) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DecayedKind) GetSeconds() float64 {
+	if x != nil {
+		return x.Seconds
+	}
+	return 0
+}
+
+func (x *DecayedKind) GetHeld() float64 {
+	if x != nil {
+		return x.Held
+	}
+	return 0
+}
+
 var File_heddle_stored_v1_usage_proto protoreflect.FileDescriptor
 
 const file_heddle_stored_v1_usage_proto_rawDesc = "" +
@@ -728,7 +883,19 @@ const file_heddle_stored_v1_usage_proto_rawDesc = "" +
 	"\rSegmentHeader\x12\x18\n" +
 	"\arenames\x18\x01 \x01(\x04R\arenames\x12\x16\n" +
 	"\x06queues\x18\x02 \x03(\tR\x06queues\x12\x14\n" +
-	"\x05kinds\x18\x03 \x03(\tR\x05kindsBIZGgithub.com/heddle-sched/heddle/internal/proto/heddle/stored/v1;storedv1b\x06proto3"
+	"\x05kinds\x18\x03 \x03(\tR\x05kinds\"\xd4\x01\n" +
+	"\fDecayedUsage\x12\x1b\n" +
+	"\thalf_life\x18\x01 \x01(\x03R\bhalfLife\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x10R\x04time\x12#\n" +
+	"\rshare_seconds\x18\x03 \x01(\x01R\fshareSeconds\x12\x1d\n" +
+	"\n" +
+	"share_held\x18\x04 \x01(\x01R\tshareHeld\x123\n" +
+	"\x05kinds\x18\x05 \x03(\v2\x1d.heddle.stored.v1.DecayedKindR\x05kinds\x12\x1a\n" +
+	"\bdiscount\x18\x06 \x01(\x01R\bdiscount\"O\n" +
+	"\vDecayedKind\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aseconds\x18\x02 \x01(\x01R\aseconds\x12\x12\n" +
+	"\x04held\x18\x03 \x01(\x01R\x04heldBIZGgithub.com/heddle-sched/heddle/internal/proto/heddle/stored/v1;storedv1b\x06proto3"
 
 var (
 	file_heddle_stored_v1_usage_proto_rawDescOnce sync.Once
@@ -742,7 +909,7 @@ func file_heddle_stored_v1_usage_proto_rawDescGZIP() []byte {
 	return file_heddle_stored_v1_usage_proto_rawDescData
 }
 
-var file_heddle_stored_v1_usage_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_heddle_stored_v1_usage_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_heddle_stored_v1_usage_proto_goTypes = []any{
 	(*Tally)(nil),         // 0: heddle.stored.v1.Tally
 	(*KindTally)(nil),     // 1: heddle.stored.v1.KindTally
@@ -752,18 +919,21 @@ var file_heddle_stored_v1_usage_proto_goTypes = []any{
 	(*UsageClock)(nil),    // 5: heddle.stored.v1.UsageClock
 	(*UsageKept)(nil),     // 6: heddle.stored.v1.UsageKept
 	(*SegmentHeader)(nil), // 7: heddle.stored.v1.SegmentHeader
-	nil,                   // 8: heddle.stored.v1.Renames.PathsEntry
+	(*DecayedUsage)(nil),  // 8: heddle.stored.v1.DecayedUsage
+	(*DecayedKind)(nil),   // 9: heddle.stored.v1.DecayedKind
+	nil,                   // 10: heddle.stored.v1.Renames.PathsEntry
 }
 var file_heddle_stored_v1_usage_proto_depIdxs = []int32{
-	1, // 0: heddle.stored.v1.Tally.kinds:type_name -> heddle.stored.v1.KindTally
-	0, // 1: heddle.stored.v1.Period.tally:type_name -> heddle.stored.v1.Tally
-	2, // 2: heddle.stored.v1.UsageLog.periods:type_name -> heddle.stored.v1.Period
-	8, // 3: heddle.stored.v1.Renames.paths:type_name -> heddle.stored.v1.Renames.PathsEntry
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	1,  // 0: heddle.stored.v1.Tally.kinds:type_name -> heddle.stored.v1.KindTally
+	0,  // 1: heddle.stored.v1.Period.tally:type_name -> heddle.stored.v1.Tally
+	2,  // 2: heddle.stored.v1.UsageLog.periods:type_name -> heddle.stored.v1.Period
+	10, // 3: heddle.stored.v1.Renames.paths:type_name -> heddle.stored.v1.Renames.PathsEntry
+	9,  // 4: heddle.stored.v1.DecayedUsage.kinds:type_name -> heddle.stored.v1.DecayedKind
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_heddle_stored_v1_usage_proto_init() }
@@ -777,7 +947,7 @@ func file_heddle_stored_v1_usage_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_stored_v1_usage_proto_rawDesc), len(file_heddle_stored_v1_usage_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
