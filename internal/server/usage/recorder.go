@@ -20,8 +20,9 @@ type Recorder struct {
 	logPrefix        store.Key
 	entries, renames uint64
 	// clock is the latest time that an earlier leader stored.
-	clock model.Time
-	shown bool
+	clock   model.Time
+	shown   bool
+	encoder encoder
 }
 
 // Open reads the counters that are stored. If any record makes no sense, a *store.DamagedError names
@@ -60,10 +61,10 @@ func (r *Recorder) Append(commit []store.Change, changes *metrics.Changes) []sto
 		commit = append(commit, store.Change{Key: accountKey(openPrefix, key)})
 	}
 	for i := range changes.Records {
-		commit = append(commit, put(accountKey(countersPrefix, changes.Records[i].Key), record(&changes.Records[i])))
+		commit = append(commit, put(accountKey(countersPrefix, changes.Records[i].Key), r.encoder.fillRecord(&changes.Records[i])))
 	}
 	for i := range changes.Open {
-		commit = append(commit, put(accountKey(openPrefix, changes.Open[i].Key), period(&changes.Open[i])))
+		commit = append(commit, put(accountKey(openPrefix, changes.Open[i].Key), r.encoder.fillPeriod(&changes.Open[i])))
 	}
 	for i := range changes.Log {
 		commit = r.appendLogEntry(commit, &changes.Log[i])
@@ -79,7 +80,7 @@ func (r *Recorder) appendLogEntry(commit []store.Change, entry *metrics.LogEntry
 	if len(entry.Closed) > 0 {
 		m := &storedv1.UsageLog{Renames: r.renames}
 		for i := range entry.Closed {
-			m.Periods = append(m.Periods, period(&entry.Closed[i]))
+			m.Periods = append(m.Periods, proto.CloneOf(r.encoder.fillPeriod(&entry.Closed[i])))
 		}
 		commit = append(commit, put(numbered(r.logPrefix, r.entries), m))
 		r.entries++

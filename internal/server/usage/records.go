@@ -12,23 +12,29 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
 
-func tally(t *metrics.Tally, kinds *vec.Kinds, rate *resource.Vector) *storedv1.Tally {
-	m := &storedv1.Tally{
-		AppsSubmitted: t.AppsSubmitted, AppsSucceeded: t.AppsSucceeded, AppsFailed: t.AppsFailed, AppsKilled: t.AppsKilled,
-		ContainersAllocated: t.ContainersAllocated, ContainersReleased: t.ContainersReleased, ContainersPreempted: t.ContainersPreempted,
-		MeasuredCpuHigh: t.MeasuredCPU.High, MeasuredCpuLow: t.MeasuredCPU.Low,
-		MeasuredMemoryHigh: t.MeasuredMemory.High, MeasuredMemoryLow: t.MeasuredMemory.Low, Starved: int64(t.Starved),
-	}
+// encoder builds messages in memory that it uses again, since a busy server writes a period for most grants.
+// Each is valid until the next.
+type encoder struct {
+	period storedv1.Period
+	tally  storedv1.Tally
+	kinds  [resource.MaxKinds]storedv1.KindTally
+}
+
+func (e *encoder) fillTally(t *metrics.Tally, kinds *vec.Kinds, rate *resource.Vector) *storedv1.Tally {
+	m := &e.tally
+	m.AppsSubmitted, m.AppsSucceeded, m.AppsFailed, m.AppsKilled = t.AppsSubmitted, t.AppsSucceeded, t.AppsFailed, t.AppsKilled
+	m.ContainersAllocated, m.ContainersReleased, m.ContainersPreempted = t.ContainersAllocated, t.ContainersReleased, t.ContainersPreempted
+	m.MeasuredCpuHigh, m.MeasuredCpuLow = t.MeasuredCPU.High, t.MeasuredCPU.Low
+	m.MeasuredMemoryHigh, m.MeasuredMemoryLow = t.MeasuredMemory.High, t.MeasuredMemory.Low
+	m.Starved, m.StarvedTime, m.Grants, m.Kinds = int64(t.Starved), 0, m.GetGrants()[:0], m.GetKinds()[:0]
 	if t.Grants != (metrics.History{}).Grants {
-		m.Grants = t.Grants[:]
+		m.Grants = append(m.Grants, t.Grants[:]...)
 	}
 	var none model.Integral
 	for k, name := range kinds.Names() {
-		if used, lost := t.Used[k], t.Lost[k]; used != none || lost != none || rate[k] != 0 {
-			m.Kinds = append(m.Kinds, &storedv1.KindTally{
-				Name: string(name), Rate: int64(rate[k]), UsedHigh: used.High, UsedLow: used.Low,
-				LostHigh: lost.High, LostLow: lost.Low,
-			})
+		if used, lost, kind := t.Used[k], t.Lost[k], &e.kinds[k]; used != none || lost != none || rate[k] != 0 {
+			kind.Name, kind.Rate, kind.UsedHigh, kind.UsedLow, kind.LostHigh, kind.LostLow = string(name), int64(rate[k]), used.High, used.Low, lost.High, lost.Low
+			m.Kinds = append(m.Kinds, kind)
 		}
 	}
 	return m
@@ -54,8 +60,8 @@ func readTally(m *storedv1.Tally, t *metrics.Tally, kinds *vec.Kinds, rate *reso
 	return nil
 }
 
-func record(r *metrics.Record) *storedv1.Tally {
-	m := tally(&r.Tally, &r.Kinds, &resource.Vector{})
+func (e *encoder) fillRecord(r *metrics.Record) *storedv1.Tally {
+	m := e.fillTally(&r.Tally, &r.Kinds, &resource.Vector{})
 	m.StarvedTime = int64(r.StarvedAt)
 	return m
 }
@@ -66,11 +72,10 @@ func readRecord(key metrics.Key, m *storedv1.Tally) (metrics.Record, error) {
 	return r, err
 }
 
-func period(p *metrics.Period) *storedv1.Period {
-	m := &storedv1.Period{
-		Queue: string(p.Queue), User: string(p.User), StartTime: int64(p.From), EndTime: int64(p.To),
-		Tally: tally(&p.Tally, &p.Kinds, &p.Rate), WaitSeconds: p.Waits.Seconds,
-	}
+func (e *encoder) fillPeriod(p *metrics.Period) *storedv1.Period {
+	m := &e.period
+	m.Queue, m.User, m.StartTime, m.EndTime = string(p.Queue), string(p.User), int64(p.From), int64(p.To)
+	m.Tally, m.WaitSeconds, m.WaitBuckets = e.fillTally(&p.Tally, &p.Kinds, &p.Rate), p.Waits.Seconds, m.GetWaitBuckets()[:0]
 	for _, b := range p.Waits.Buckets {
 		m.WaitBuckets = append(m.WaitBuckets, uint64(b.Number), b.Count)
 	}
