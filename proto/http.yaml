@@ -41,4 +41,6 @@ http:
     - {selector: heddle.v1.CredentialService.RevokeCredentials, post: "/v1/credentials/revoke", body: "*"}
     - {selector: heddle.v1.CredentialService.CreateSignInLink, post: "/v1/sign-in-links", body: "*"}
 
+    - {selector: heddle.v1.YarnService.CreateYarnToken, post: "/v1/yarn-tokens", body: "*"}
+
     - {selector: heddle.v1.NodeService.ReportReplaced, post: "/v1/nodes/{node}/replaced", body: "*"}

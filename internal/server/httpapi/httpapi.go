@@ -56,6 +56,7 @@ func New(ctx context.Context, options Options) (http.Handler, error) {
 		gateway.RegisterApplicationServiceHandlerClient(ctx, h.routes, heddlev1.NewApplicationServiceClient(conn)),
 		gateway.RegisterAdminServiceHandlerClient(ctx, h.routes, heddlev1.NewAdminServiceClient(conn)),
 		gateway.RegisterCredentialServiceHandlerClient(ctx, h.routes, heddlev1.NewCredentialServiceClient(conn)),
+		gateway.RegisterYarnServiceHandlerClient(ctx, h.routes, heddlev1.NewYarnServiceClient(conn)),
 		gateway.RegisterNodeServiceHandlerClient(ctx, h.routes, heddlev1.NewNodeServiceClient(conn)),
 	)
 }
