@@ -31,6 +31,8 @@ type appSet struct {
 	// lastSerial goes on from one epoch to the next.
 	lastSerial uint64
 	unstarted  expiryList
+	// ending has the apps that are too large to finish in one command.
+	ending []*app
 }
 
 type app struct {
@@ -74,7 +76,9 @@ type app struct {
 	failure  string
 	exitCode int32
 	// result is how a driven app is to finish when its master ends, if it has said.
-	result   Result
+	result Result
+	// ending is how it is to finish, once its containers have all been ended.
+	ending   *Result
 	receipts []model.Receipt
 	// failures is nil until a task has failed.
 	failures               *failureLog
@@ -82,6 +86,9 @@ type app struct {
 
 	listed          ordered.Entry[model.AppID, *app]
 	inLeaf, waiting ordered.Place
+	memberSlot      int
+	// onNode counts its containers on each node, once they are too many to count for each status.
+	onNode map[*node]int
 }
 
 type appTransient struct {
@@ -114,6 +121,7 @@ func (a *app) master() *ask {
 func (as *appSet) enter(a *app, leaf *queue) {
 	a.leaf, a.userUsage = leaf, leaf.join(a.user)
 	leaf.apps.Put(a, &a.inLeaf, bySeniority(a.seniority()), ordered.None{})
+	leaf.members.add(a)
 	a.entered = true
 	if a.shortestFirstAge == 0 {
 		a.shortestFirstAge = as.tree.shortestFirstAge(a)
@@ -130,6 +138,7 @@ func (as *appSet) leave(a *app) {
 		as.promises.dropPromises(k)
 	}
 	a.leaf.apps.Remove(a, &a.inLeaf)
+	a.leaf.members.remove(a)
 	a.entered = false
 	as.backlog.appChanged(a)
 	a.Leave(as.now)
@@ -182,11 +191,17 @@ func (a *app) awaitsNodes() bool {
 	})
 }
 
+const appEnded = "its app ended"
+
 // finish ends an app, and forgets it.
 func (as *appSet) finish(a *app, state model.AppState, message string) {
+	if a.ending != nil || a.AllocatedContainers() > mostEndedAtOnce {
+		as.beginEnding(a, Result{State: state, Message: message})
+		return
+	}
 	for _, k := range a.asks {
 		for len(k.containers) > 0 {
-			as.retire(k.containers[len(k.containers)-1], model.Exit{Outcome: model.Killed, Message: "its app ended"}, true)
+			as.retire(k.containers[len(k.containers)-1], model.Exit{Outcome: model.Killed, Message: appEnded}, true)
 		}
 	}
 	switch state {

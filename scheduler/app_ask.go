@@ -45,8 +45,8 @@ type ask struct {
 	localityTimer              *timer
 	// stated is a driven app's shape as it gave it, before rounding.
 	stated *model.Shape
-	// endedUse is what the containers that have ended really used.
-	endedUse model.MeasuredUse
+	// endedUse is what the containers that have ended really used, and use adds the live ones.
+	endedUse, use model.MeasuredUse
 }
 
 // askTransient is how long an ask has waited, and what has been promised to it.

@@ -48,10 +48,34 @@ func (as *appSet) list(c *container) {
 	c.nodeSlot, c.askSlot = int32(len(n.containers)), int32(len(k.containers))
 	n.containers, k.containers = append(n.containers, c), append(k.containers, c)
 	as.containers.add(c)
+	k.app.countOn(n, 1)
 	if k.group.Timeout > 0 {
 		c.timed = true
 		as.runtimes.timed++
 	}
+}
+
+func (a *app) countOn(n *node, containers int) {
+	if a.onNode == nil {
+		return
+	}
+	a.onNode[n] += containers
+	if a.onNode[n] == 0 {
+		delete(a.onNode, n)
+	}
+}
+
+func (a *app) containersByNode() map[*node]int {
+	if a.onNode != nil {
+		return a.onNode
+	}
+	counts := map[*node]int{}
+	for _, k := range a.asks {
+		for _, c := range k.containers {
+			counts[c.node]++
+		}
+	}
+	return counts
 }
 
 func (c *container) describe() model.Container {
@@ -87,6 +111,10 @@ func (as *appSet) grant(placed []*container) {
 	for _, k := range first.unit() {
 		as.promises.trimPromises(k)
 	}
+	a.leaf.members.setRunning(a, true)
+	if a.onNode == nil && a.AllocatedContainers() > mostWalked {
+		a.onNode = a.containersByNode()
+	}
 	if as.placer.advance(first) {
 		a.started, a.granted = as.now, true
 		a.CountWait(as.now.Sub(a.submitted))
@@ -111,6 +139,8 @@ func (as *appSet) retire(c *container, exit model.Exit, kill bool) {
 	}
 	k.app.Release(as.now, freed)
 	c.ended = true
+	k.app.countOn(n, -1)
+	k.app.leaf.members.setRunning(k.app, k.app.AllocatedContainers() > 0)
 	as.containers.remove(c)
 	as.unstarted.remove(c)
 	as.disarm(c.timeout)
@@ -136,6 +166,10 @@ func (as *appSet) end(c *container, exit model.Exit, kill bool) {
 		exit.Outcome = model.Preempted
 	}
 	as.retire(c, exit, kill)
+	if a.ending != nil {
+		k.dropped++
+		return
+	}
 	as.decideTask(c, exit)
 	as.noteRuntime(c, exit.Outcome)
 	as.noteChange(a)

@@ -29,6 +29,7 @@ func (s *Scheduler) Measure(node model.NodeID, id model.ContainerID, m *model.Me
 		c.measured = &measured{at: c.granted}
 		if id.Epoch != s.options.Epoch { // An earlier server has counted what came before this period.
 			c.measured.at, c.measured.cpuTime = max(c.granted, s.now.Add(-m.Period)), max(m.CPUTime-m.PeriodCPUTime, 0)
+			c.ask.use.Add(c.measuredUse())
 		}
 	}
 	before := *c.measured
@@ -38,6 +39,7 @@ func (s *Scheduler) Measure(node model.NodeID, id model.ContainerID, m *model.Me
 		now.inUse.CPU = resource.Quantity(min(float64(m.PeriodCPUTime)/float64(m.Period), maxMeasuredCores) * float64(resource.Core))
 	}
 	*c.measured = now
+	c.ask.use.Add(model.MeasuredUse{CPUSeconds: (now.cpuTime - before.cpuTime).Seconds(), ElapsedSeconds: now.at.Sub(before.at).Seconds(), PeakMemory: now.peak})
 	c.ask.app.Measure(before.inUse, now.inUse)
 	c.ask.app.Count(model.Counters{
 		MeasuredCPU:    model.IntegralOf(1, now.cpuTime-before.cpuTime),
@@ -59,13 +61,4 @@ func (c *container) endMeasuring() {
 		c.ask.app.Measure(c.measured.inUse, metrics.InUse{})
 		c.ask.endedUse.Add(c.measuredUse())
 	}
-}
-
-// measuredUse returns that of all the ask's attempts, live and ended.
-func (k *ask) measuredUse() model.MeasuredUse {
-	use := k.endedUse
-	for _, c := range k.containers {
-		use.Add(c.measuredUse())
-	}
-	return use
 }

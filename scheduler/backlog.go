@@ -26,6 +26,9 @@ type backlog struct {
 	roomSeekers ordered.Set[*class]
 	// parked holds the request groups that wait for either room or a limit, whichever comes first.
 	parked waitlist
+	// sizedGroups counts the request groups that are found by size.
+	sizedGroups int
+	roomOffer   roomOffer
 	// limitedUsers are those that may have parked request groups.
 	limitedUsers ordered.Set[*userUsage]
 	// gatedLeaves are the strict leaves in which a running app may have to pass the head.
@@ -108,6 +111,25 @@ func (bl *backlog) forgetVerdicts() {
 	bl.tree.rerankAll()
 }
 
+// limitsChanged resolves the limits in a subtree again, with its shares as they are, and wakes what they held back.
+func (bl *backlog) limitsChanged(top *queue) {
+	for _, q := range top.subtree() {
+		above := &bl.cluster.total
+		if q.parent != nil {
+			above = &q.parent.Max
+		}
+		q.ResolveMax(&bl.kinds, above)
+		bl.tree.resolveShareLimits(q)
+		q.shut, q.moved = classMask{}, true
+		bl.wake(&q.parked)
+		for _, u := range q.users {
+			bl.wake(&u.parked)
+		}
+		bl.tree.touch(q)
+	}
+	bl.wake(&bl.parked)
+}
+
 // refresh works out all that follows from the commands since the last call. Commands only note
 // what they disturbed, so that a batch of them pays once.
 func (bl *backlog) refresh() {
@@ -150,11 +172,15 @@ func (bl *backlog) resizeCluster() {
 	flipped := bl.shapes.retest()
 	for _, q := range bl.tree.root.subtree() {
 		bl.tree.weighNow(&q.historyGroup)
-		if !flipped && !q.loadRanked {
-			continue
+		var stale []*app
+		if q.rebaseRanks(&bl.cluster.total) {
+			stale = slices.Clone(q.members.withContainers())
 		}
-		for a := range q.apps.All() {
-			if a.PendingContainers() > 0 && (flipped || a.AllocatedContainers() > 0) {
+		if flipped {
+			stale = slices.Collect(q.apps.All())
+		}
+		for _, a := range stale {
+			if a.PendingContainers() > 0 {
 				bl.appChanged(a)
 			}
 		}
@@ -186,6 +212,7 @@ func (bl *backlog) offerFreedRoom() {
 			bl.retryIfFits(ns)
 		}
 	}
+	bl.offer(bl.cluster.freed)
 	bl.cluster.freed = emptied(bl.cluster.freed)
 	// A gang may make up the rest of its number anywhere.
 	for _, a := range bl.promisedGangs.Items() {
@@ -222,13 +249,14 @@ func (bl *backlog) discountExhaustedKinds() {
 // trackDemand keeps the leaf's total of pending work that some node could hold.
 func (bl *backlog) trackDemand(k *ask) {
 	a, wanted := k.app, 0
-	if k.pending > 0 && a.entered && k.need().feasible {
+	if k.pending > 0 && a.entered && a.ending == nil && k.need().feasible {
 		wanted = k.pending
 	}
 	if wanted == k.wanted {
 		return
 	}
-	a.feasibleAsks += min(wanted, 1) - min(k.wanted, 1)
+	more := min(wanted, 1) - min(k.wanted, 1)
+	a.feasibleAsks, a.leaf.waitingAsks = a.feasibleAsks+more, a.leaf.waitingAsks+more
 	if k.hasExecutor {
 		a.leaf.wanted.Sub(new(k.wish(k.wanted)))
 		a.leaf.wanted.Add(new(k.wish(wanted)))

@@ -41,12 +41,14 @@ type classKey struct {
 	view
 	// starts is set if a grant would count against a limit on running apps.
 	starts, master bool
+	// holds sets holders apart, since room that is held under a limit is closed to all but them.
+	holds bool
 }
 
 // class is the asks that share every verdict but that of their users' limits.
 type class struct {
 	classKey
-	// bit is empty once the mask has run out. The class's request groups are then parked one by one.
+	// bit is empty once the mask has run out. The class's request groups are then found by size.
 	bit           classMask
 	requestGroups int
 	// short is 0 while the class is open. Otherwise at least so many more slots must come free.
@@ -102,7 +104,7 @@ func (bl *backlog) closeClass(c *class, short int) {
 	if c.short == 0 {
 		c.short = short
 	}
-	bl.closed, bl.plansInDoubt = bl.closed.with(c.bit), true
+	bl.closed = bl.closed.with(c.bit)
 	bl.roomSeekers.Add(c)
 }
 

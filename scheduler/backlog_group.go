@@ -11,10 +11,12 @@ import (
 // its first ask is ever tried, and if that fails the request group is set aside whole.
 type requestGroup struct {
 	requestGroupKey
-	leaf  *queue
-	class *class
-	asks  ordered.List[ask]
-	place ordered.Place
+	leaf              *queue
+	class             *class
+	asks              ordered.List[ask]
+	place, sizedPlace ordered.Place
+	// foundNoRoom is for one that is found by size: only room that has come free since can suit it.
+	foundNoRoom bool
 
 	// retrying means that a solo ask may have room of its own, whatever its class says.
 	retrying   bool
@@ -38,7 +40,7 @@ func (rg *requestGroup) first() *ask { return rg.asks.First() }
 type waitlist []*requestGroup
 
 func (bl *backlog) park(rg *requestGroup, on *waitlist) {
-	bl.plansInDoubt = true
+	rg.foundNoRoom = on == &bl.roomOffer.refusedBy // Elsewhere it misses the offers.
 	rg.unpark()
 	rg.parkedOn, rg.parkedSlot = on, len(*on)
 	*on = append(*on, rg)
@@ -77,10 +79,15 @@ func (bl *backlog) rerankRequestGroup(rg *requestGroup) {
 	switch {
 	case rg.parkedOn != nil:
 		mask = classMask{}
-	case rg.retrying || !rg.class.hasBit():
+	case rg.retrying || !rg.class.hasBit() && rg.solo != nil:
 		mask.low |= alwaysOpen
 	}
 	rg.leaf.requestGroups.Put(rg, &rg.place, bl.tree.groupPlace(rg, first), mask)
+	if rg.isSized() && rg.parkedOn == nil {
+		rg.leaf.sizedGroups.Put(rg, &rg.sizedPlace, rg.place.Rank(), rg.leastNeeds())
+	} else {
+		rg.leaf.sizedGroups.Remove(rg, &rg.sizedPlace)
+	}
 	bl.tree.touch(rg.leaf)
 }
 
@@ -91,7 +98,7 @@ func (bl *backlog) requestGroupKeyOf(k *ask) (key requestGroupKey, ok bool) {
 		return key, false
 	}
 	outlasts := bl.cluster.lastDrainOutlasted(k)
-	key.classKey = classKey{need: k.need(), view: view{scope: leaf.scope, outlasts: outlasts}, starts: leaf.limitsApps && !a.hasRun(), master: k.master}
+	key.classKey = classKey{need: k.need(), view: view{scope: leaf.scope, outlasts: outlasts}, starts: leaf.limitsApps && !a.hasRun(), master: k.master, holds: k.isHolder}
 	if leaf.limitsUsers || leaf.sharesUsers || leaf.ranksUsers {
 		key.userUsage = a.userUsage
 	}
@@ -144,6 +151,9 @@ func (bl *backlog) useRequestGroup(leaf *queue, key requestGroupKey) *requestGro
 		leaf.requestGroupsByKey = map[requestGroupKey]*requestGroup{}
 	}
 	leaf.requestGroupsByKey[key] = rg
+	if rg.isSized() {
+		bl.sizedGroups++
+	}
 	if u := key.userUsage; u != nil {
 		rg.userSlot = len(u.requestGroups)
 		u.requestGroups = append(u.requestGroups, rg)
@@ -161,6 +171,10 @@ func (bl *backlog) leaveRequestGroup(k *ask) {
 	}
 	rg.unpark()
 	rg.leaf.requestGroups.Remove(rg, &rg.place)
+	if rg.isSized() {
+		rg.leaf.sizedGroups.Remove(rg, &rg.sizedPlace)
+		bl.sizedGroups--
+	}
 	delete(rg.leaf.requestGroupsByKey, rg.requestGroupKey)
 	if rg.userUsage != nil {
 		ordered.SwapOut(&rg.userUsage.requestGroups, rg.userSlot).userSlot = rg.userSlot
@@ -169,9 +183,20 @@ func (bl *backlog) leaveRequestGroup(k *ask) {
 	bl.tree.touch(rg.leaf)
 }
 
-// nextRequestGroup returns the request group to try next, or nil. It goes straight down the tree: a queue is
-// entered only if its mask shows a request group below that is open.
+// nextRequestGroup returns the request group to try next, or nil.
 func (bl *backlog) nextRequestGroup() *requestGroup {
+	next := bl.nextByMask()
+	if bl.sizedGroups > 0 {
+		if sized := bl.nextSized(); sized != nil && (next == nil || sized.comesBefore(next)) {
+			return sized
+		}
+	}
+	return next
+}
+
+// nextByMask goes straight down the tree: a queue is entered only if its mask shows a request group below
+// that is open.
+func (bl *backlog) nextByMask() *requestGroup {
 	open := classMask{math.MaxUint64, math.MaxUint64}.without(bl.closed)
 	q := bl.tree.root
 	if !q.offered().overlaps(open) {
@@ -194,7 +219,10 @@ func firstOpen[V any](r *ordered.Ranking[classMask, *classMask, V], open classMa
 
 // parkOnLimit sets a request group aside until something leaves the queue, or the user, whose limit binds.
 func (bl *backlog) parkOnLimit(rg *requestGroup, binding limit) {
+	rg.foundNoRoom = false
 	switch q := binding.queue; {
+	case rg.isSized() && !bl.mayFit(rg):
+		bl.rerankRequestGroup(rg)
 	case binding.userUsage != nil:
 		bl.park(rg, &binding.userUsage.parked)
 		bl.limitedUsers.Add(binding.userUsage)
@@ -203,7 +231,6 @@ func (bl *backlog) parkOnLimit(rg *requestGroup, binding limit) {
 	default:
 		q.shut = q.shut.with(rg.class.bit)
 		rg.class.shutAt.Add(q)
-		bl.plansInDoubt = true
 		bl.tree.touch(rg.leaf)
 	}
 }
@@ -225,7 +252,7 @@ func (bl *backlog) relieveLimits(a *app) {
 // isOpen reports whether a request group is still to be tried.
 func (bl *backlog) isOpen(rg *requestGroup) bool {
 	if rg.parkedOn != nil || rg.retrying || !rg.class.hasBit() {
-		return rg.parkedOn == nil
+		return rg.parkedOn == nil && (!rg.isSized() || bl.mayFit(rg))
 	}
 	blocked := bl.closed
 	for q := rg.leaf; q != nil; q = q.parent {

@@ -1,6 +1,10 @@
 package scheduler
 
-import "github.com/heddle-sched/heddle/scheduler/model"
+import (
+	"slices"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
 
 func (s *Scheduler) cycleDue() bool { return s.preemptor.pass != nil || s.cycleAt <= s.now }
 
@@ -10,7 +14,7 @@ func (s *Scheduler) runCycle(budget int) (work int) {
 	s.tree.entitle()
 	if s.preemptor.pass == nil {
 		s.lastCycleAt, s.cycleAt = s.now, model.Never
-		leaves := s.tree.waitingLeaves()
+		leaves := slices.Collect(s.tree.leavesInOrder())
 		work = 1 + len(leaves)
 		s.tree.watchStarvation(leaves)
 		s.preemptor.revokeStaleClaims()

@@ -186,8 +186,23 @@ func (ex *explainer) aheadOf(k *ask) (first []*app, count int) {
 	return first, count
 }
 
-// asksAhead yields the units that come before the ask in the order of service, a request group at a time.
+// mostAhead bounds the asks that an explanation counts as ahead.
+const mostAhead = 10_000
+
+// asksAhead yields up to mostAhead of the units that come before the ask in the order of service.
 func (ex *explainer) asksAhead(k *ask) iter.Seq[*ask] {
+	return func(yield func(*ask) bool) {
+		left := mostAhead
+		for other := range ex.allAsksAhead(k) {
+			left--
+			if !yield(other) || left == 0 {
+				return
+			}
+		}
+	}
+}
+
+func (ex *explainer) allAsksAhead(k *ask) iter.Seq[*ask] {
 	own, place := k.app.leaf, ex.tree.placeOf(k)
 	return func(yield func(*ask) bool) {
 		for e := own.turns.First(); k.requestGroup == nil && e != nil && e.Value != k.app; e = e.Next() {
@@ -197,19 +212,22 @@ func (ex *explainer) asksAhead(k *ask) iter.Seq[*ask] {
 				}
 			}
 		}
-		reached := k.requestGroup == nil
-		for rg := range ex.tree.requestGroupsInOrder() {
-			if reached && (rg.leaf != own || k.requestGroup == nil) {
+		for leaf := range ex.tree.leavesInOrder() {
+			if k.requestGroup == nil {
 				return
 			}
-			reached = rg.leaf == own
-			for other := range rg.asks.All() {
-				if reached && !ex.tree.groupPlace(rg, other.place.Rank()).Less(place) {
-					break
+			for rg := range leaf.requestGroups.All() {
+				for other := range rg.asks.All() {
+					if leaf == own && !ex.tree.groupPlace(rg, other.place.Rank()).Less(place) {
+						break
+					}
+					if !yield(other) {
+						return
+					}
 				}
-				if !yield(other) {
-					return
-				}
+			}
+			if leaf == own {
+				return
 			}
 		}
 	}

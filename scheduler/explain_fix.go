@@ -147,12 +147,23 @@ func (ex *explainer) useSpec(edited *queue, spec *config.Queue) {
 			}
 		}
 	}
-	ex.tree.treeChanged()
+	// To divide a large tree again takes too long, and a raised limit seldom moves a share.
+	if len(ex.tree.queues) <= mostWalked {
+		ex.tree.treeChanged()
+	} else {
+		for _, q := range like {
+			ex.backlog.limitsChanged(q)
+		}
+	}
 	ex.backlog.refresh()
 }
 
 func (ex *explainer) tryConfig(cfg *config.Config) {
+	sameLocality := cfg.Locality == ex.config.Locality
 	ex.cluster.useConfig(cfg)
+	if sameLocality {
+		return
+	}
 	for a := range ex.apps.inOrder.All() {
 		if a.PendingContainers() > 0 && slices.ContainsFunc(a.asks, func(k *ask) bool { return k.prefers }) {
 			ex.backlog.appChanged(a)

@@ -38,7 +38,7 @@ func precedence(r model.Reason) int {
 // when somebody asks and never stored, so they cannot go stale.
 func (ex *explainer) obstacleOf(a *app, known classObstacles) (foremost obstacle) {
 	for _, k := range a.asks {
-		if k.pending > 0 && k.leader() == k && !k.awaitsMaster() {
+		if k.pending > 0 && k.leader() == k && !k.awaitsMaster() && a.ending == nil {
 			if o := ex.obstacle(k, known); precedence(o.reason) < precedence(foremost.reason) {
 				foremost = o
 			}
@@ -87,7 +87,7 @@ func (ex *explainer) obstacle(k *ask, known classObstacles) obstacle {
 }
 
 func (u *userUsage) othersWait() bool {
-	for rg := range u.queue.requestGroups.All() {
+	for rg := range u.queue.firstRequestGroups() {
 		if rg.userUsage != u && !rg.userUsage.yields && !rg.first().binding().binds() {
 			return true
 		}

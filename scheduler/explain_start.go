@@ -10,7 +10,7 @@ import (
 )
 
 // mostForecastSteps bounds the work of one estimate.
-const mostForecastSteps = 500_000
+const mostForecastSteps = 100_000
 
 // EstimateStart says when an app's waiting work is expected to start, or returns nil. It costs more
 // than App, whose status has only a start that is planned already.
@@ -51,6 +51,7 @@ func (ex *explainer) estimateStart(o obstacle) *model.StartEstimate {
 		return &model.StartEstimate{At: ex.now.Add(ex.cluster.localityLeft(k))}
 	}
 	f := forecast{timeline: ex.cluster.newTimeline(k, ex.cluster.sortedNodes(), anyEnd), line: ex.lineBefore(k)}
+	f.thinLine()
 	if o.reason == model.RunningAppsLimit || o.reason == model.MasterLimit {
 		f.notBefore = ex.whenAnAppEnds(o.limit, f.line)
 	}
@@ -80,7 +81,7 @@ func (ex *explainer) lineBefore(k *ask) (line []queued) {
 	}
 	for other := range ex.asksAhead(k) {
 		switch {
-		case other.isHolder || !other.need().feasible || len(line)+len(own) > mostBackfillCandidates:
+		case other.isHolder || !other.need().feasible:
 		case other.app.leaf != k.app.leaf:
 			if !other.binding().binds() {
 				line = append(line, queued{other, 1})
@@ -101,13 +102,13 @@ func (ex *explainer) whenAnAppEnds(l limit, line []queued) model.StartEstimate {
 		return l.queue.contains(a.leaf) && (l.userUsage == nil || l.userUsage.user == a.user)
 	}
 	var ends []model.StartEstimate
-	for a := range ex.apps.inOrder.All() {
-		if !counts(a) || !a.hasRun() || l.kind != countsApps && !a.hasMaster {
+	for a := range l.queue.appsWithContainers() {
+		if !counts(a) || l.kind != countsApps && !a.hasMaster || len(ends) > mostWalked {
 			continue
 		}
 		end := model.StartEstimate{At: ex.now, WaitsFor: a.id}
 		for _, k := range a.asks {
-			for _, c := range k.containers {
+			for _, c := range k.containers[:min(len(k.containers), mostLookedAt)] {
 				end.At = max(end.At, ex.endOf(c).at)
 			}
 		}
@@ -116,7 +117,9 @@ func (ex *explainer) whenAnAppEnds(l limit, line []queued) model.StartEstimate {
 	if len(ends) == 0 {
 		return model.StartEstimate{At: model.Never}
 	}
-	soonest := func(x, y model.StartEstimate) int { return cmp.Compare(x.At, y.At) }
+	soonest := func(x, y model.StartEstimate) int {
+		return cmp.Or(cmp.Compare(x.At, y.At), cmp.Compare(x.WaitsFor, y.WaitsFor))
+	}
 	slices.SortStableFunc(ends, soonest)
 	for _, other := range line[:len(line)-1] {
 		if a := other.app; counts(a) && !a.hasRun() && other.index == 0 {
@@ -133,6 +136,16 @@ type forecast struct {
 	*timeline
 	line      []queued
 	notBefore model.StartEstimate
+}
+
+// thinLine leaves the same part of the work ahead as the timeline has of the nodes.
+func (f *forecast) thinLine() {
+	var owed float64
+	for i := range f.line[:len(f.line)-1] {
+		owed += float64(f.line[i].left) * f.partOfNodes
+		f.line[i].left = int(owed)
+		owed -= float64(f.line[i].left)
+	}
 }
 
 func (f *forecast) run() *model.StartEstimate {

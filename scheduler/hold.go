@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -21,6 +20,8 @@ type holdPlanner struct {
 	placer   *placer
 	apps     *appSet
 
+	// walkStoppedAt is the request group that was still to be tried at the last walk.
+	walkStoppedAt *requestGroup
 	plannerTransient
 }
 
@@ -29,8 +30,11 @@ type holdPlanner struct {
 const (
 	stepsPerSecond = 500_000
 	timePerStep    = time.Second / stepsPerSecond
-	mostStepsSaved = 200_000
+	mostStepsSaved = 50_000
 )
+
+// replanInterval is how often a holder looks for an earlier start on other nodes, unless its hold is the oldest.
+const replanInterval = time.Minute
 
 type plannerTransient struct {
 	// spentUntil is the time up to which the allowance of steps has been used.
@@ -72,12 +76,29 @@ func (h *limitHold) isForOtherThan(k *ask) bool {
 	return h.holder != AskID{} && h.holder != k.leader().id()
 }
 
+// doubtPlan has the node's holder planned again.
+func (n *node) doubtPlan() {
+	if holder := n.holder(); holder != nil {
+		holder.plannedFor = 0
+	}
+}
+
+func (k *ask) holdsALimit() bool {
+	for u := k.app.userUsage; u != nil && u.queue.limited; u = u.parent {
+		if u.limitHold.holder == k.id() || u.queue.limitHold.holder == k.id() {
+			return true
+		}
+	}
+	return false
+}
+
 // leaveHolds follows the end of a container. Whether or not a plan counted on it, what is expected
 // to come free falls by as much, so that no room is given away before the plan is made again.
 func (c *container) leaveHolds() {
 	leave := func(ending *vector) { *ending = atLeastZero(minus(*ending, &c.ask.cost)) }
 	if len(c.node.askStates) > 0 {
 		leave(&c.node.ending)
+		c.node.doubtPlan()
 	}
 	for u := c.ask.app.userUsage; u != nil && u.queue.limited; u = u.parent {
 		leave(&u.limitHold.ending)
@@ -126,7 +147,7 @@ func (k *ask) uncovered() (containers int) {
 
 // couldHost reports whether some container of the unit would fit on the node if it were empty.
 func (n *node) couldHost(need *need, scope *queue) bool {
-	return need.slotsOn(n, n.usableWhenEmpty(scope)) > 0
+	return need.fitsAnyOn(n, new(n.usableWhenEmpty(scope)))
 }
 
 // spend counts steps of planning against the allowance, and returns them as work.
@@ -161,7 +182,10 @@ func (hp *holdPlanner) revokeStale() {
 // hold, and waits for the same nodes. That is one of higher priority or, under order: shortest, a shorter one.
 func (hp *holdPlanner) isOvertaken(holder *ask) bool {
 	leaf := holder.app.leaf
-	for rg := range leaf.requestGroups.All() {
+	if hp.apps.lastApp == holder.hold.lastApp {
+		return false
+	}
+	for rg := range leaf.firstRequestGroups() {
 		k := rg.first()
 		// The rank has no priority if the policy ignores it.
 		isSenior := bySeniority(k.app.rank.Seniority).Less(bySeniority(holder.app.rank.Seniority))
@@ -185,90 +209,22 @@ func (k *ask) heldNodes() (nodes []*node) {
 	return nodes
 }
 
+// inDoubt reports whether other work may be first in line than at the last walk, or a plan be out of date.
+func (hp *holdPlanner) inDoubt() bool {
+	rg := hp.walkStoppedAt
+	return hp.backlog.plansInDoubt || rg != nil && (rg.asks.Len() == 0 || !hp.backlog.isOpen(rg))
+}
+
 // due reports whether plans should be made before any more work is placed.
 func (hp *holdPlanner) due() bool {
-	if !hp.backlog.plansInDoubt {
+	if !hp.inDoubt() {
 		return false
 	}
-	hp.backlog.plansInDoubt = false
+	hp.backlog.plansInDoubt, hp.walkStoppedAt = false, nil
 	return hp.spentUntil <= hp.now && (len(hp.promises.holders) > 0 || hp.anyOverdue || hp.anyTimeLimits())
 }
 
 func (hp *holdPlanner) anyTimeLimits() bool { return hp.runtimes.timed > 0 || hp.tree.anyLifetime }
-
-// walk goes through the waiting work in the order of service, up to the first that has yet to be tried.
-// It stops when a plan has changed, since placement must then go first.
-func (hp *holdPlanner) walk() (work int) {
-	if !hp.config.Holds.Enabled || hp.cluster.missing > 0 {
-		return 0
-	}
-	w := holdWalk{holdPlanner: hp, seen: map[*class]bool{}, limitsWanted: map[*limitHold]bool{}}
-	for rg := range hp.tree.requestGroupsInOrder() {
-		w.steps++
-		if hp.backlog.isOpen(rg) || !w.visit(rg) {
-			break
-		}
-	}
-	// What changes the order of service is left until the walk is over.
-	if w.change != nil {
-		w.change()
-		hp.backlog.plansInDoubt = true
-	}
-	return hp.spend(w.steps)
-}
-
-// holdWalk is one walk. An ask is first in line for the nodes, and the limits, that no ask before it is
-// still waiting for.
-type holdWalk struct {
-	*holdPlanner
-	steps  int
-	change func()
-
-	seen         map[*class]bool
-	limitsWanted map[*limitHold]bool
-	// open has the nodes that nobody is waiting for, but for those in ahead. It is listed on first use.
-	open   []*node
-	listed bool
-	ahead  []classKey
-}
-
-// visit plans for the first ask of a group, and reports whether the walk goes on.
-func (w *holdWalk) visit(rg *requestGroup) bool {
-	k := rg.first()
-	if !k.isHolder && w.seen[rg.class] || !w.mayHold(k) {
-		return true
-	}
-	overdue := k.isHolder || w.waited(k.servedAt, w.config.Holds.After)
-	w.anyOverdue = w.anyOverdue || overdue
-	binding := k.binding()
-	if w.mayPlan(k, overdue) && (k.isHolder || !w.limitsWanted[binding.hold()]) {
-		if w.spentUntil > w.now {
-			w.cycleBy(w.spentUntil)
-			return false
-		}
-		if w.plan(k, overdue) {
-			return false
-		}
-	}
-	switch {
-	case k.uncovered() == 0:
-	case binding.binds():
-		w.limitsWanted[binding.hold()] = true
-	default:
-		w.seen[rg.class], w.ahead = true, append(w.ahead, rg.classKey)
-	}
-	return true
-}
-
-func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
-	switch {
-	case k.plannedFor == w.changes && k.plannedOverdue == overdue:
-		return false
-	case k.isHolder:
-		return true
-	}
-	return (overdue || w.anyTimeLimits()) && !w.isSmall(k) && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0)
-}
 
 // isSmall reports whether the end of any container would make room for the unit, so that it needs no hold.
 func (hp *holdPlanner) isSmall(k *ask) bool {
@@ -299,72 +255,4 @@ func (hp *holdPlanner) allowance(k *ask) int {
 		return math.MaxInt
 	}
 	return max(left, 1)
-}
-
-// nodesFor returns the nodes that the unit is first in line for, and those that it holds already.
-func (w *holdWalk) nodesFor(k *ask) (nodes []*node) {
-	if !w.listed {
-		w.listed, w.open = true, slices.Clone(w.cluster.sortedNodes())
-	}
-	w.steps += len(w.open) * (1 + len(w.ahead))
-	w.open = slices.DeleteFunc(w.open, func(n *node) bool {
-		return slices.ContainsFunc(w.ahead, func(c classKey) bool { return n.couldHost(c.need, c.scope) })
-	})
-	w.ahead = nil
-	for _, n := range w.open {
-		if n.held.IsZero() {
-			nodes = append(nodes, n)
-		}
-	}
-	return append(nodes, k.heldNodes()...)
-}
-
-// plan works out the unit's planned start, and reports whether its holds are to change.
-func (w *holdWalk) plan(k *ask, overdue bool) (changed bool) {
-	before := w.steps
-	k.plannedFor, k.plannedOverdue, k.plannedAt = w.changes, overdue, w.now
-	p := w.bestPlan(k, overdue)
-	switch {
-	case p == nil && k.isHolder:
-		w.change = func() { w.promises.revokeAll(k, held) }
-	case p == nil:
-		// Costly searches that find nothing must leave some of the allowance for the work behind.
-		const stepsPerRest = stepsPerSecond / 100
-		k.planAgainAt = w.now.Add(time.Duration((w.steps-before)/stepsPerRest) * time.Second)
-	case p.isInForce(k):
-		w.noteStart(k, p)
-	default:
-		w.change = func() { w.putInForce(k, p) }
-	}
-	return w.change != nil
-}
-
-// bestPlan returns the earliest plan that breaks no promise, or nil. Until work has waited holds.after,
-// it holds room only if time limits say when it will start.
-func (w *holdWalk) bestPlan(k *ask, overdue bool) *startPlan {
-	h := &k.hold
-	find := func(nodes []*node, countsOn endFilter) *startPlan {
-		tl := w.cluster.newTimeline(k, nodes, countsOn)
-		p := tl.plan(w.allowance(k))
-		w.steps += tl.steps
-		return p
-	}
-	switch {
-	case k.isHolder && h.firm:
-		p := find(w.nodesFor(k), limitedEnd)
-		if p == nil || p.start() > h.start {
-			p = cmp.Or(find(k.heldNodes(), limitedEnd), p)
-		}
-		if p != nil {
-			return p
-		}
-	case k.isHolder && !h.limited && h.closedUntil > w.now:
-		// If it counted on the end of a task that came since, the next could take that one's room.
-		if p := find(k.heldNodes(), func(c *container, _ expectedEnd) bool { return c.id.Serial <= h.lastContainer }); p != nil {
-			return p
-		}
-	case !overdue:
-		return find(w.nodesFor(k), limitedEnd)
-	}
-	return find(w.nodesFor(k), anyEnd)
 }

@@ -12,7 +12,7 @@ import (
 // These bound the asks that one round of backfill looks at, and the work that it does after its first
 // grant. They are not the caller's budget, so that a copy of the state comes to the same grants.
 const (
-	mostBackfillCandidates = 10_000
+	mostBackfillCandidates = 5000
 	mostBackfillWork       = 1000
 )
 
@@ -112,7 +112,7 @@ func (hp *holdPlanner) backfillFirst(next *requestGroup) (work int, granted bool
 		other := hp.tree.placeOf(k)
 		return !k.isHolder && other.Major == place.Major && other.Middle == place.Middle
 	}
-	found := hp.findBorrowers(leaf.requestGroups.All(), isEqual)
+	found := hp.findBorrowers(leaf.firstRequestGroups(), isEqual)
 	// After one grant it may be another leaf's turn.
 	work, granted = hp.lend(found.borrowers, 0)
 	if !granted {
@@ -168,10 +168,26 @@ type borrowerSearch struct {
 	steps          int
 }
 
+// mostToLend returns a bound on the room that borrowing could give a task on any one node.
+func (hp *holdPlanner) mostToLend() (most vector) {
+	if slices.ContainsFunc(hp.promises.holders, (*ask).holdsALimit) {
+		return hp.cluster.idle
+	}
+	for _, n := range hp.cluster.heldNodes.Items() {
+		most.RaiseTo(&n.counted)
+	}
+	return most
+}
+
 func (hp *holdPlanner) findBorrowers(groups iter.Seq[*requestGroup], accept func(*ask) bool) (found borrowerSearch) {
+	onNode := hp.mostToLend()
+	if !hp.shapes.smallest().Fits(&onNode) {
+		return found
+	}
 	for rg := range groups {
 		found.steps++
-		if !rg.first().leastCost().Fits(&hp.cluster.idle) || rg.first().bindingLimit().binds() {
+		k := rg.first()
+		if !k.leastCost().Fits(&hp.cluster.idle) || !k.need().hasExecutor && !k.need().smallest.Fits(&onNode) || k.bindingLimit().binds() {
 			continue
 		}
 		for k := range rg.asks.All() {

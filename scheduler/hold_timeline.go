@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
@@ -18,6 +19,8 @@ type timeline struct {
 	countsOn endFilter
 
 	nodes, limits []supply
+	// partOfNodes is less than 1 if some nodes that suit the unit were left out.
+	partOfNodes float64
 	// releases are in order of time. Those before next have happened, and those from latest did so at.
 	releases     []release
 	latest, next int
@@ -84,17 +87,55 @@ type release struct {
 	marked bool
 }
 
-// newTimeline begins at the present. It leaves out the nodes that could not hold any of the unit's tasks.
-func (cl *cluster) newTimeline(k *ask, nodes []*node, countsOn endFilter) *timeline {
-	tl := &timeline{cluster: cl, unit: k, countsOn: countsOn, at: cl.now, steps: len(nodes), nodes: make([]supply, 0, len(nodes))}
-	unlimited := cl.kinds.Limit(nil)
-	scope, listed := k.app.leaf.scope, make(map[*node]bool, len(nodes))
+// mostPlanned is how many containers a timeline follows on nodes, and under each limit. It goes past that
+// only for nodes that the unit needs.
+const mostPlanned = 10_000
+
+// nodesToPlanOn returns the nodes that could hold some of the unit's tasks. On a large cluster it returns
+// only the first, and the part of all that those are.
+func (k *ask) nodesToPlanOn(nodes []*node) (chosen []*node, part float64) {
+	const margin = 2 // It leaves a plan some choice.
+	need, scope := k.need(), k.app.leaf.scope
+	short, shortParts := times(&need.total, margin), slices.Clone(need.parts)
+	for i := range shortParts {
+		shortParts[i].slots *= margin
+	}
+	suitable, left, listed := 0, mostPlanned/(1+len(need.parts)/16), map[*node]bool{}
 	for _, n := range nodes {
-		if !listed[n] && n.ready && !n.drainsBy(k.outlasts) && !k.avoids(n) && n.couldHost(k.need(), scope) {
+		if !n.ready || n.drainsBy(k.outlasts) || k.avoids(n) || !n.couldHost(need, scope) || !n.held.IsZero() && listed[n] {
+			continue
+		}
+		if !n.held.IsZero() {
 			listed[n] = true
-			tl.nodes = append(tl.nodes, supply{node: n, position: len(tl.nodes), room: minus(n.usable(scope), &n.Claimed)})
+		}
+		suitable++
+		room := n.usableWhenEmpty(scope)
+		helps := left > 0 || vec.KindsOf(&short)&vec.KindsOf(&room) != 0
+		for i := len(shortParts) - 1; i >= 0; i-- {
+			if p := &shortParts[i]; n.isIn(p.pool) && p.cost.Fits(&room) {
+				helps, p.slots = true, p.slots-p.slotsIn(room)
+				if p.slots <= 0 {
+					ordered.SwapOut(&shortParts, i)
+				}
+			}
+		}
+		if helps {
+			chosen, short, left = append(chosen, n), atLeastZero(minus(short, &room)), left-1-len(n.containers)
 		}
 	}
+	return chosen, float64(len(chosen)) / float64(max(suitable, 1))
+}
+
+// newTimeline begins at the present.
+func (cl *cluster) newTimeline(k *ask, nodes []*node, countsOn endFilter) *timeline {
+	tl := &timeline{cluster: cl, unit: k, countsOn: countsOn, at: cl.now, steps: len(nodes) / 4}
+	nodes, tl.partOfNodes = k.nodesToPlanOn(nodes)
+	containers, unlimited := 0, cl.kinds.Limit(nil)
+	tl.nodes = make([]supply, len(nodes))
+	for i, n := range nodes {
+		tl.nodes[i], containers = supply{node: n, position: i, room: minus(n.usable(k.app.leaf.scope), &n.Claimed)}, containers+len(n.containers)
+	}
+	tl.steps, tl.releases = tl.steps+len(nodes), make([]release, 0, containers)
 	for i := range tl.nodes {
 		s := &tl.nodes[i]
 		s.smallest = unlimited
@@ -127,13 +168,12 @@ func (tl *timeline) addLimits(unlimited vector) {
 			s.room.Sub(new(s.hold.kept()))
 			continue
 		}
-		for _, leaf := range s.queue.subtree() {
-			for a := range leaf.apps.All() {
-				tl.steps++
-				for j := 0; j < len(a.asks) && s.counts(a); j++ {
-					for _, c := range a.asks[j].containers {
-						tl.expect(s, c)
-					}
+		until := tl.steps + max(mostPlanned, 2*k.need().tasks)
+		for a := range s.queue.appsWithContainers() {
+			tl.steps++
+			for j := 0; j < len(a.asks) && s.counts(a); j++ {
+				for _, c := range a.asks[j].containers[:max(min(len(a.asks[j].containers), until-tl.steps), 0)] {
+					tl.expect(s, c)
 				}
 			}
 		}

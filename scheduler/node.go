@@ -157,6 +157,7 @@ func (cl *cluster) updateNode(n *node) {
 		cl.inService = plus(minus(cl.inService, &n.inService), &inService)
 		n.inService, cl.clusterMoved = inService, true
 	}
+	n.doubtPlan()
 	cl.trackRestricted(n)
 	cl.nodeChanged(n)
 }

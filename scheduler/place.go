@@ -45,7 +45,7 @@ func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) 
 			return 1
 		}
 	}
-	if c.short > 0 && !rg.retrying {
+	if c.short > 0 && !rg.retrying && !rg.isSized() {
 		pl.backlog.park(rg, &c.parked)
 		return 1
 	}
@@ -53,9 +53,14 @@ func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) 
 	work = pl.attempt(k, &result)
 	switch {
 	case result.short == 0:
+		if rg.leaf.loadRanked { // All the app's asks move with its rank.
+			work += len(k.app.asks) / 4
+		}
 		accept(result.placed)
 	case result.ruledOut.binds():
 		pl.backlog.park(rg, &pl.backlog.parked)
+	case rg.isSized():
+		pl.backlog.setAsideSized(rg)
 	case pl.cluster.waitsForLocality(k) || k.avoidsNodes():
 		rg.retrying = false
 		pl.backlog.park(rg, &c.parked)

@@ -8,7 +8,7 @@ import (
 )
 
 // mostSimulated bounds the work of the trials for one answer, which run on the live state.
-const mostSimulated = 50_000
+const mostSimulated = 5000
 
 // trial is placements that were made with the real code and told to nobody.
 type trial struct {
@@ -54,6 +54,7 @@ func (r *trial) list(now model.Time, lastSerial uint64) (unlist func()) {
 	}
 	for i, c := range listed {
 		c.granted, c.id.Serial, c.askSlot = now, lastSerial+1+uint64(i), int32(len(c.ask.containers))
+		c.ask.app.leaf.members.setRunning(c.ask.app, true)
 		c.node.containers, c.ask.containers = append(c.node.containers, c), append(c.ask.containers, c)
 	}
 	return func() {
@@ -68,6 +69,7 @@ func (pl *placer) takeBack(r *trial) {
 	for _, step := range slices.Backward(r.steps) {
 		a := step.placed[0].ask.app
 		pl.undo(step.placed)
+		a.leaf.members.setRunning(a, a.AllocatedContainers() > 0)
 		if step.started {
 			a.SetRunning(false)
 		}

@@ -42,6 +42,9 @@ const (
 	mostObservations = 1000
 )
 
+// mostLookedAtOnce is how many containers a search for victims looks at before it pauses.
+const mostLookedAtOnce = 10_000
+
 // pass goes once over the work that may claim. It can stop when its budget is spent, and go on
 // after other commands: all that it remembers is only a hint, and is checked again before use.
 type pass struct {
@@ -57,6 +60,8 @@ type pass struct {
 	searches map[searchKey]*victimSearch
 	// work counts the nodes and containers looked at.
 	work int
+	// paused says that a search has looked at enough for one turn, and will go on where it stopped.
+	paused bool
 }
 
 // claimants are the asks of one leaf that have yet to fail.
@@ -117,15 +122,23 @@ func (pr *preemptor) newPass(waiting []*queue) *pass {
 		if !leaf.overdue && !leaf.claimsWithin() {
 			continue
 		}
-		c := &claimants{}
+		c, left := &claimants{}, mostWalked/len(waiting)+mostGroupsPerLeaf
 		for rg := range leaf.requestGroups.All() {
 			for k := range rg.asks.All() {
-				if k.barsClaim() {
+				if k.claims >= k.pending {
+					continue
+				}
+				// Those that get their claims make way, in the next pass, for the ones behind them.
+				left--
+				if k.barsClaim() || left < 0 && k != rg.first() {
 					break
 				}
 				if el := pr.eligibilityOf(k); el.any() {
 					c.asks.Put(&ordered.Entry[ordered.Rank, *ask]{Value: k}, pr.claimPlace(k))
 				}
+			}
+			if left < -mostGroupsPerLeaf {
+				break
 			}
 		}
 		if c.asks.Len() > 0 {
@@ -164,6 +177,10 @@ func (pr *preemptor) planClaims(ps *pass, budget int) (work int) {
 		first := leaf.asks.First()
 		p := pr.claim(ps, first.Value)
 		work, ps.work = work+1+ps.work/workPerPlan, 0
+		if ps.paused {
+			ps.paused = false
+			continue
+		}
 		if p == nil {
 			leaf.asks.Remove(first)
 			if leaf.asks.Len() == 0 {

@@ -124,9 +124,11 @@ func (pr *preemptor) bestVictimUnder(ps *pass, p *plan, d maxShortfall, st stage
 		if !q.contains(o.leaf) {
 			continue
 		}
-		pr.groupVictims(ps, o)
+		if !pr.groupVictims(ps, o) {
+			return nil, ""
+		}
 		for vg := range o.groups.All() {
-			for _, c := range vg.remaining() {
+			for _, c := range vg.remaining(ps) {
 				ps.work++
 				rule := pr.ruleAgainst(p, c, d.lacked, lacks, st)
 				if rule == "" || slices.Contains(avoid, c.ask.size) {

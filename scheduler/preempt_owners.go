@@ -23,6 +23,8 @@ type owner struct {
 	// just one. It is filled on first use.
 	groups  ordered.Tree[excess, *victimGroup]
 	groupOf map[*account]*victimGroup
+	// ungrouped has the apps that have yet to be put in groups.
+	ungrouped []*app
 	// smallest is the least of each kind in any of its containers.
 	smallest vector
 }
@@ -30,12 +32,22 @@ type owner struct {
 // victimGroup is containers in the order in which they are taken.
 type victimGroup struct {
 	containers []*container
+	sorted     bool
 	taken      int
 	place      ordered.Entry[excess, *victimGroup]
 }
 
+func (vg *victimGroup) inOrder(ps *pass) []*container {
+	if !vg.sorted {
+		vg.sorted, ps.work = true, ps.work+len(vg.containers)
+		slices.SortFunc(vg.containers, compareVictims)
+	}
+	return vg.containers
+}
+
 // remaining returns the containers, less those at the front that are marked for good or gone.
-func (vg *victimGroup) remaining() []*container {
+func (vg *victimGroup) remaining(ps *pass) []*container {
+	vg.inOrder(ps)
 	for vg.taken < len(vg.containers) {
 		if c := vg.containers[vg.taken]; !c.ended && (c.mark == nil || !c.mark.due.Linked()) {
 			break
@@ -92,14 +104,18 @@ func (pr *preemptor) victimGroupOf(a *app) (*account, excess) {
 	return acc, pr.tree.excessOf(acc, &due)
 }
 
-func (pr *preemptor) groupVictims(ps *pass, o *owner) {
-	if o.groupOf != nil {
-		return
+// groupVictims fills an owner's groups. If it has many apps, this pauses the pass and reports false.
+func (pr *preemptor) groupVictims(ps *pass, o *owner) (done bool) {
+	if o.groupOf == nil {
+		o.groupOf, o.smallest, o.ungrouped = map[*account]*victimGroup{}, pr.kinds.Limit(nil), slices.Clone(o.leaf.members.withContainers())
+		if len(o.ungrouped) <= mostWalked { // Of two groups that are equally far over, the younger goes first.
+			slices.SortFunc(o.ungrouped, func(x, y *app) int { return y.seniority().Compare(x.seniority()) })
+		}
 	}
-	o.groupOf, o.smallest = map[*account]*victimGroup{}, pr.kinds.Limit(nil)
-	// Of two groups that are equally far over, the younger goes first.
-	for _, a := range slices.Backward(slices.Collect(o.leaf.apps.All())) {
-		if a.AllocatedContainers() == 0 {
+	batch := o.ungrouped[:min(len(o.ungrouped), mostWalked)]
+	o.ungrouped, ps.work = o.ungrouped[len(batch):], ps.work+len(batch)
+	for _, a := range batch {
+		if a.leaf != o.leaf || a.AllocatedContainers() == 0 {
 			continue
 		}
 		acc, over := pr.victimGroupOf(a)
@@ -116,10 +132,8 @@ func (pr *preemptor) groupVictims(ps *pass, o *owner) {
 			}
 		}
 	}
-	for vg := range o.groups.All() {
-		slices.SortFunc(vg.containers, compareVictims)
-		ps.work += len(vg.containers)
-	}
+	ps.paused = ps.paused || len(o.ungrouped) > 0
+	return !ps.paused
 }
 
 // noteMarks moves an owner to its new place, after a plan has picked its containers or given them back.

@@ -55,11 +55,12 @@ func (pr *preemptor) claim(ps *pass, k *ask) *plan {
 	k.app.dropStaleBounds()
 	// Victims for a max come first, since their nodes may then suit the claimant too. What the
 	// slots really cost is known only after.
-	shared.failed = !pr.planUnderMax(ps, p, k.nextClaimCost()) || !pr.planUnit(ps, p, shared) || !pr.planUnderMax(ps, p, &vector{})
-	if !shared.failed && p.underMax {
+	works := pr.planUnderMax(ps, p, k.nextClaimCost()) && pr.planUnit(ps, p, shared) && pr.planUnderMax(ps, p, &vector{}) && !ps.paused
+	shared.failed = !works && !ps.paused
+	if works && p.underMax {
 		pr.trimPlan(ps, p)
 	}
-	if shared.failed || !k.staysWithin() || k.app.upsetsClaims(vec.KindsOf(&k.need().total)) {
+	if !works || !k.staysWithin() || k.app.upsetsClaims(vec.KindsOf(&k.need().total)) {
 		pr.abandon(p)
 		return nil
 	}

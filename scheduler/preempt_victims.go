@@ -155,7 +155,7 @@ func (pr *preemptor) findNode(ps *pass, p *plan, k *ask, vs *victimSearch) (*nod
 		if vs.stages[st].exhausted || !pr.isWorthTrying(p, st) {
 			continue
 		}
-		if n, victims := pr.findVictims(ps, p, k, vs, st); n != nil {
+		if n, victims := pr.findVictims(ps, p, k, vs, st); n != nil || ps.paused {
 			return n, victims
 		}
 		vs.stages[st].exhausted = true
@@ -235,7 +235,7 @@ func (pr *preemptor) findVictims(ps *pass, p *plan, k *ask, vs *victimSearch, st
 	if progress.skip == nil {
 		progress.skip = map[*victimGroup]int{}
 	}
-	fewest := math.MaxInt
+	fewest, lookUntil := math.MaxInt, ps.work+mostLookedAtOnce
 	workable := map[*node]bool{}
 	try := func(c *container) bool {
 		ps.work++
@@ -259,18 +259,28 @@ func (pr *preemptor) findVictims(ps *pass, p *plan, k *ask, vs *victimSearch, st
 		return best != nil
 	}
 	for o := range pr.sources(ps, p, st) {
-		pr.groupVictims(ps, o)
+		if !pr.groupVictims(ps, o) {
+			return nil, nil
+		}
 		ps.work++
 		if o.leaf != p.leader.app.leaf && st.reach() == sparingOwners &&
 			!spares(&o.leaf.Account, &o.smallest, &o.leaf.Entitlement, (p.eligibility.queueUnder|p.eligibility.plentiful)&vec.KindsOf(&k.cost)) {
 			continue
 		}
 		for vg := range o.groups.All() {
-			for i := progress.skip[vg]; i < len(vg.containers); i++ {
-				if !try(vg.containers[i]) && best == nil {
+			if o.leaf == p.leader.app.leaf && o.leaf.rules.FairShare && st.reach() <= crossing && vg.place.Key() <= 0 {
+				break // No app from here on is over its part.
+			}
+			for i, containers := progress.skip[vg], vg.inOrder(ps); i < len(containers); i++ {
+				if !try(containers[i]) && best == nil {
 					progress.skip[vg] = i + 1
 				}
 				if fewest <= max(progress.fewest, 1) {
+					return best, victims
+				}
+				// A gang's search would have to begin again, so it goes on until it has a plan.
+				if ps.work > lookUntil && (best != nil || !k.app.gang) {
+					ps.paused = best == nil
 					return best, victims
 				}
 			}

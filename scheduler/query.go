@@ -71,12 +71,12 @@ func (a *app) status(kinds *vec.Kinds) model.AppStatus {
 		counts := k.counts()
 		status.Groups = append(status.Groups, model.GroupStatus{
 			Name: k.name(), Count: k.total, Spent: k.spent(), ListsIndexes: k.group.Indexes != nil, Resources: amounts(&k.size), TaskCounts: counts,
-			Measured: k.measuredUse(),
+			Measured: k.use,
 		})
 		status.Add(&counts)
-		for _, c := range k.containers {
-			status.Nodes[c.node.Spec.ID]++
-		}
+	}
+	for n, containers := range a.containersByNode() {
+		status.Nodes[n.Spec.ID] = containers
 	}
 	return status
 }

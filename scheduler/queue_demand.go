@@ -84,6 +84,10 @@ func (qt *queueTree) trimDemand(leaf *queue) (wanted vector) {
 	if !leaf.trimmed {
 		return leaf.wanted
 	}
+	if leaf.waitingAsks > mostWalked {
+		leaf.trimmed = false
+		return leaf.estimateDemand()
+	}
 	al := allowance{leaf: leaf, used: map[*account]*usage{}}
 	// Any ask may turn out to be the one that is served, so none is left with less than it could
 	// have by itself.
@@ -118,6 +122,48 @@ func (qt *queueTree) trimDemand(leaf *queue) (wanted vector) {
 	wanted = al.of(&leaf.Account).resources
 	wanted.RaiseTo(&largest)
 	return wanted
+}
+
+// estimateDemand is trimDemand for a long backlog. It takes each user's apps to be alike.
+func (q *queue) estimateDemand() vector {
+	wanted := q.wanted
+	if q.limitsUsers {
+		var total vector
+		for _, u := range q.users {
+			pending := *u.Pending()
+			for above := u; above != nil && above.queue.limitsUsers && u.PendingContainers() > 0; above = above.parent {
+				pending = partWithin(pending, minus(above.queue.userLimit, above.Allocated()))
+				pending.LowerTo(new(partThatMayRun(u.Pending(), &u.Account, above.queue.userRunningApps-above.AppsRunning())))
+			}
+			total.Add(&pending)
+		}
+		wanted.LowerTo(&total)
+	}
+	for above := q; above != nil && above.limitsApps; above = above.parent {
+		wanted.LowerTo(new(partThatMayRun(&q.wanted, &q.Account, above.runningApps-above.AppsRunning())))
+	}
+	wanted = partWithin(wanted, minus(q.Limit, q.Allocated()))
+	// As in trimDemand, the first in line is left no less than it could have by itself.
+	if rg := q.requestGroups.First(); rg != nil && !rg.first().bindingLimit().binds() {
+		wanted.RaiseTo(rg.first().leastCost())
+	}
+	return wanted
+}
+
+// partWithin shrinks all kinds of an amount in proportion, until it fits.
+func partWithin(amount, room vector) vector {
+	part := 1.0
+	for k := range amount {
+		if amount[k] > 0 {
+			part = min(part, float64(max(room[k], 0))/float64(amount[k]))
+		}
+	}
+	return vec.WholePart(new(vec.PortionOf(&amount)), part)
+}
+
+// partThatMayRun returns the part of an account's pending work that is its running apps', and so many more's.
+func partThatMayRun(pending *vector, acc *account, more int) vector {
+	return vec.WholePart(new(vec.PortionOf(pending)), min((float64(acc.AppsRunning())+float64(max(more, 0)))/float64(acc.Apps()), 1))
 }
 
 // start takes a place under the limits on running apps, if there is one.

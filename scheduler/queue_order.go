@@ -14,12 +14,15 @@ type serviceOrder struct {
 	touched, moved bool
 	// loadRanked says that some app here has had a rank that depends on the size of the cluster.
 	loadRanked bool
+	// rankBasis is that size.
+	rankBasis portion
 	// requestGroups is for leaves.
 	requestGroups ordered.Ranking[classMask, *classMask, requestGroup]
 	// order holds the children that have request groups below them, and place is the queue's own in its
 	// parent's.
 	order ordered.Ranking[classMask, *classMask, queue]
 	place ordered.Place
+	sizeOrder
 	// shut has the classes that this queue's limits hold back.
 	shut classMask
 	// version moves with the demand in the subtree.
@@ -61,22 +64,6 @@ func (q *queue) putForward(a *app) {
 // offered returns the classes of the request groups in the subtree that are worth trying.
 func (q *queue) offered() classMask { return q.order.Sum().with(q.requestGroups.Sum()).without(q.shut) }
 
-// waitingLeaves returns the leaves that have request groups, open or not, in the order of service.
-func (qt *queueTree) waitingLeaves() []*queue {
-	var leaves []*queue
-	var visit func(*queue)
-	visit = func(q *queue) {
-		if q.requestGroups.Len() > 0 {
-			leaves = append(leaves, q)
-		}
-		for child := range q.order.All() {
-			visit(child)
-		}
-	}
-	visit(qt.root)
-	return leaves
-}
-
 func (qt *queueTree) touch(q *queue) {
 	if !q.touched {
 		q.touched = true
@@ -113,7 +100,7 @@ func (qt *queueTree) rerank(q *queue) {
 	case q.parent == nil:
 		return
 	case q.waiting.Len() == 0 || q.order.Len()+q.requestGroups.Len() == 0:
-		q.parent.order.Remove(q, &q.place)
+		q.leaveOrder()
 		return
 	}
 	usage := &qt.usage
@@ -124,6 +111,16 @@ func (qt *queueTree) rerank(q *queue) {
 	}
 	rank := q.parent.Policy.Rank(usage)
 	q.parent.order.Put(q, &q.place, packed(rank, 0), q.offered())
+	if q.hasSized() {
+		q.parent.sizedChildren.Put(q, &q.sizedPlace, q.place.Rank(), q.leastNeeds())
+	} else {
+		q.parent.sizedChildren.Remove(q, &q.sizedPlace)
+	}
+}
+
+func (q *queue) leaveOrder() {
+	q.parent.order.Remove(q, &q.place)
+	q.parent.sizedChildren.Remove(q, &q.sizedPlace)
 }
 
 func (qt *queueTree) discount(q *queue) *vector {
@@ -136,21 +133,48 @@ func (qt *queueTree) discount(q *queue) *vector {
 	return &qt.ranked
 }
 
-// requestGroupsInOrder yields every request group, open or not, in the order of service.
-func (qt *queueTree) requestGroupsInOrder() iter.Seq[*requestGroup] {
-	return func(yield func(*requestGroup) bool) { qt.root.eachRequestGroup(yield) }
+// leavesInOrder yields the leaves that have request groups, open or not, in the order of service.
+func (qt *queueTree) leavesInOrder() iter.Seq[*queue] {
+	return func(yield func(*queue) bool) { qt.root.eachWaitingLeaf(yield) }
 }
 
-func (q *queue) eachRequestGroup(yield func(*requestGroup) bool) bool {
-	for rg := range q.requestGroups.All() {
-		if !yield(rg) {
-			return false
-		}
+func (q *queue) eachWaitingLeaf(yield func(*queue) bool) bool {
+	if q.requestGroups.Len() > 0 {
+		return yield(q)
 	}
 	for child := range q.order.All() {
-		if !child.eachRequestGroup(yield) {
+		if !child.eachWaitingLeaf(yield) {
 			return false
 		}
 	}
 	return true
+}
+
+// mostGroupsPerLeaf is how far into a leaf's backlog holds, backfill and preemption look.
+const mostGroupsPerLeaf = 200
+
+// firstRequestGroups yields up to mostGroupsPerLeaf of a leaf's request groups.
+func (q *queue) firstRequestGroups() iter.Seq[*requestGroup] {
+	return func(yield func(*requestGroup) bool) {
+		left := mostGroupsPerLeaf
+		for rg := range q.requestGroups.All() {
+			left--
+			if !yield(rg) || left == 0 {
+				return
+			}
+		}
+	}
+}
+
+// requestGroupsInOrder yields the first request groups of every leaf, in the order of service.
+func (qt *queueTree) requestGroupsInOrder() iter.Seq[*requestGroup] {
+	return func(yield func(*requestGroup) bool) {
+		for leaf := range qt.leavesInOrder() {
+			for rg := range leaf.firstRequestGroups() {
+				if !yield(rg) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -39,7 +39,7 @@ func (qt *queueTree) appRank(a *app, holding *vector) policy.Rank {
 	if a.leaf.Spec.Order == config.Shortest {
 		seniority.Age = a.shortestFirstAge
 	}
-	rank := a.leaf.Policy.RankApp(seniority, holding[:qt.width], &qt.cluster.total)
+	rank := a.leaf.Policy.RankApp(seniority, holding[:qt.width], &a.leaf.rankBasis)
 	a.leaf.loadRanked = a.leaf.loadRanked || rank.Load != 0
 	return rank
 }
@@ -71,4 +71,18 @@ func (qt *queueTree) userPlace(u *userUsage, holding *vector, rank ordered.Rank)
 		rank.Major, rank.Middle = rank.Middle<<loadBits|uint64(math.Float32bits(float32(load))), rank.Major
 	}
 	return deferredIf(u.yields, rank)
+}
+
+// rebaseRanks follows a change in the cluster's size, and reports whether the leaf's apps must be ranked
+// again. Where there are many, that waits until some kind has moved by a tenth.
+func (q *queue) rebaseRanks(total *portion) bool {
+	isNear := q.loadRanked && q.members.running > mostWalked
+	for k, basis := range q.rankBasis {
+		isNear = isNear && math.Abs(total[k]-basis) <= basis/10
+	}
+	if isNear {
+		return false
+	}
+	q.rankBasis = *total
+	return q.loadRanked
 }

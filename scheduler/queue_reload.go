@@ -101,7 +101,7 @@ func (qt *queueTree) link(root *plannedQueue) (links []metrics.Link, moved []*qu
 func (q *queue) detach() {
 	q.carrySlices(-1)
 	q.carryMasters(-1)
-	q.parent.order.Remove(q, &q.place)
+	q.leaveOrder()
 	q.putForward(nil)
 	q.parent = nil
 }
@@ -176,7 +176,7 @@ func (s *Scheduler) reconfigured(q *queue, former *config.Queue, treeChanged boo
 func (cl *cluster) useConfig(cfg *config.Config) {
 	cl.config = cfg
 	for _, n := range cl.heldNodes.Items() {
-		cl.roomChanged(n)
+		cl.nodeChanged(n)
 	}
 }
 

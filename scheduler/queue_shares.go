@@ -21,6 +21,9 @@ type divisionCache struct {
 	measuredAt, entitledAt    version
 	trimmed                   bool
 	appsDivided, usersDivided bool
+	// appsSampled says that its apps have no entitlement of their own, but their demand up to mostForApp.
+	appsSampled bool
+	mostForApp  portion
 
 	// The entitlement and the active users' total weight that a leaf's users' shares come from.
 	userBasis   portion
@@ -108,13 +111,17 @@ func (qt *queueTree) entitleBelow(q *queue, entitlement *portion, squeezed vec.S
 	}
 }
 
-func (q *queue) appsBelow() []policy.App {
-	apps, demands := make([]policy.App, 0, q.Apps()), make([]vector, q.Apps())
+// appsBelow lists the apps of the subtree. In a leaf that has many, the last that is listed stands for all the rest.
+func (q *queue) appsBelow() (apps []policy.App) {
 	for i, child := range q.children {
 		for _, below := range child.subtree() {
+			left := mostWalked
 			for a := range below.apps.All() {
-				demands[len(apps)] = a.demand()
-				apps = append(apps, policy.App{Seniority: a.seniority(), Child: i, Demand: &demands[len(apps)]})
+				apps, left = append(apps, policy.App{Seniority: a.seniority(), Child: i, Demand: new(a.demand())}), left-1
+				if left == 0 {
+					*apps[len(apps)-1].Demand = vec.WholePart(&below.Demand, 1)
+					break
+				}
 			}
 		}
 	}
@@ -123,8 +130,15 @@ func (q *queue) appsBelow() []policy.App {
 
 // fairShare returns an app's part of its leaf's entitlement, as of the last entitle.
 func (a *app) fairShare() *portion {
-	if leaf := a.leaf; !leaf.appsDivided || a.entitlement == nil {
-		leaf.appsDivided = true
+	if a.leaf.apps.Len() > mostWalked && !a.leaf.ranksUsers {
+		share, most := vec.PortionOf(new(a.demand())), a.leaf.mostForOneApp()
+		for k := range share {
+			share[k] = min(share[k], most[k])
+		}
+		return &share
+	}
+	if leaf := a.leaf; !leaf.appsDivided || leaf.appsSampled || a.entitlement == nil {
+		leaf.appsDivided, leaf.appsSampled = true, false
 		apps := slices.Collect(leaf.apps.All())
 		demands := make([]vector, len(apps))
 		for i, other := range apps {
@@ -154,6 +168,32 @@ func (q *queue) entitleApps(whole *shares.Division, apps []*app, demands []vecto
 		owners[place].Apps = append(owners[place].Apps, i)
 	}
 	return whole.EntitleAppsByUser(demands, owners)
+}
+
+// mostForOneApp divides a leaf among a sample of its apps, and returns the most that any app is then entitled to.
+func (q *queue) mostForOneApp() *portion {
+	if q.appsDivided && q.appsSampled {
+		return &q.mostForApp
+	}
+	apps := q.members.sample()
+	demands := make([]vector, len(apps))
+	for i, a := range apps {
+		demands[i] = a.demand()
+	}
+	part := float64(len(apps)) / float64(q.apps.Len())
+	sampled := shares.Division{Policy: q.Policy, Entitlement: vec.Scaled(q.Entitlement, part)}
+	left := q.Entitlement
+	q.appsDivided, q.appsSampled, q.mostForApp = true, true, portion{}
+	for _, entitlement := range sampled.EntitleApps(demands) {
+		for k := range entitlement {
+			q.mostForApp[k], left[k] = max(q.mostForApp[k], entitlement[k]), left[k]-entitlement[k]/part
+		}
+	}
+	// What the sample leaves is for larger apps than it has.
+	for k := range left {
+		q.mostForApp[k] = max(q.mostForApp[k], left[k])
+	}
+	return &q.mostForApp
 }
 
 // treeChanged follows any change to the queues, their settings, or the cluster that they share.

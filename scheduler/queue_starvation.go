@@ -19,7 +19,7 @@ func (q *queue) isStarved() bool {
 	if under == 0 {
 		return false
 	}
-	for rg := range q.requestGroups.All() {
+	for rg := range q.firstRequestGroups() {
 		k := rg.first()
 		cost := k.leastCost()
 		if asked := vec.KindsOf(cost); asked&under != 0 &&

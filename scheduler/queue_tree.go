@@ -82,10 +82,12 @@ type queue struct {
 
 	// The rest is for leaves.
 	apps               ordered.List[app]
+	members            members
 	requestGroupsByKey map[requestGroupKey]*requestGroup
-	// wanted is the pending work that some node could hold.
-	wanted vector
-	rules  policy.Rules
+	// wanted is the pending work that some node could hold, in so many asks.
+	wanted      vector
+	waitingAsks int
+	rules       policy.Rules
 }
 
 type queueTransient struct {
@@ -159,6 +161,9 @@ func (qt *queueTree) configure(q *queue, spec *config.Queue) {
 	q.Configure(spec)
 	q.SetPath(spec.Path, qt.journal)
 	q.rules = q.Policy.Rules(spec)
+	if !q.loadRanked {
+		q.rankBasis = qt.cluster.total
+	}
 	q.configureLimits()
 	q.configureScope()
 	q.configureHistory()
@@ -235,7 +240,7 @@ func (qt *queueTree) noteIfDraining(q *queue) {
 func (qt *queueTree) dismantle(q *queue) {
 	qt.setStarved(q, false)
 	qt.disarm(q.idleTimer)
-	q.parent.order.Remove(q, &q.place)
+	q.leaveOrder()
 	qt.forget(q.users)
 	q.Remove()
 }

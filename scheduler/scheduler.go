@@ -97,7 +97,7 @@ func (s *Scheduler) Advance(now model.Time) {
 
 // NextDeadline returns when Advance or Schedule next has something to do, if ever.
 func (s *Scheduler) NextDeadline() (model.Time, bool) {
-	if s.cycleDue() {
+	if s.cycleDue() || len(s.apps.ending) > 0 {
 		return s.now, true
 	}
 	next := min(s.cycleAt, s.nextTimer(), s.apps.nextGrantExpiry(), s.tree.nextUserExpiry(), s.journal.NextDeadline(), s.tree.nextHistoryWork())
@@ -108,10 +108,16 @@ func (s *Scheduler) NextDeadline() (model.Time, bool) {
 // preemption and holds. It stops after about budget units of work, of which a placement is one,
 // and reports whether there may be more to do.
 func (s *Scheduler) Schedule(budget int) (more bool) {
-	for budget > 0 {
+	for hasEnded := false; budget > 0; {
 		// Room that has come free spares a victim before it goes to anyone else.
 		s.marks.liftNeedlessMarks()
 		s.backlog.refresh()
+		// Half of each turn is left to the others.
+		if len(s.apps.ending) > 0 && !hasEnded {
+			budget -= s.apps.goOnEnding(budget/2 + 1)
+			hasEnded = true
+			continue
+		}
 		// Later work must not take the room before the work that is first in line has a planned start.
 		if s.holds.due() {
 			budget -= 1 + s.holds.walk()
@@ -127,7 +133,7 @@ func (s *Scheduler) Schedule(budget int) (more bool) {
 		}
 		s.backlog.updateUserShares()
 		if !s.cycleDue() {
-			return false
+			return len(s.apps.ending) > 0
 		}
 		budget -= s.runCycle(budget)
 	}

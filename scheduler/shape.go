@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,10 +49,10 @@ type shape struct {
 // need is what must be found in one go: a container, or a whole gang.
 type need struct {
 	parts []part
-	// total counts one executor for each part, which is the fewest that there can be.
-	total       vector
-	tasks       int
-	hasExecutor bool
+	// total counts one executor for each part, which is the fewest that there can be. No task costs less than smallest.
+	total, smallest vector
+	tasks           int
+	hasExecutor     bool
 	// feasible is false if the registered nodes could not hold it even when empty.
 	feasible bool
 
@@ -61,7 +62,8 @@ type need struct {
 
 type part struct {
 	*shape
-	count int
+	// slots adds to count the other tasks that are at least as large, since each takes one of its slots.
+	count, slots int
 }
 
 func (sc *shapeCatalog) useShape(r *admission.Request) *shape {
@@ -72,7 +74,7 @@ func (sc *shapeCatalog) useShape(r *admission.Request) *shape {
 		sh = &shape{shapeKey: key, cost: plus(key.size, &key.executor), hasExecutor: !key.executor.IsZero(), serial: sc.lastShape}
 		sh.kinds = vec.KindsOf(&sh.cost)
 		key.pool.Expect(sh.kinds)
-		sh.alone = need{parts: []part{{sh, 1}}, total: sh.cost, tasks: 1, hasExecutor: sh.hasExecutor}
+		sh.alone = need{parts: []part{{sh, 1, 1}}, total: sh.cost, smallest: sh.cost, tasks: 1, hasExecutor: sh.hasExecutor}
 		sh.alone.feasible = sc.isFeasible(&sh.alone)
 		sc.byKey[key], sc.least = sh, nil
 		sc.usePool(key.pool)
@@ -142,7 +144,7 @@ func (sc *shapeCatalog) trackGang(a *app) {
 		a.gangNeed, a.lead = nil, nil
 		return
 	}
-	n := &need{}
+	n := &need{smallest: sc.kinds.Limit(nil)}
 	var signature strings.Builder
 	for _, k := range a.asks {
 		if k.pending == 0 {
@@ -151,7 +153,8 @@ func (sc *shapeCatalog) trackGang(a *app) {
 		if a.lead == nil {
 			a.lead = k
 		}
-		n.parts = append(n.parts, part{k.shape, k.pending})
+		n.parts = append(n.parts, part{shape: k.shape, count: k.pending})
+		n.smallest.LowerTo(&k.cost)
 		n.total.AddTimes(&k.size, k.pending)
 		n.total.Add(&k.executor)
 		n.tasks, n.hasExecutor = n.tasks+k.pending, n.hasExecutor || k.hasExecutor
@@ -160,10 +163,22 @@ func (sc *shapeCatalog) trackGang(a *app) {
 	n.signature = signature.String()
 	a.gangNeed = sc.gangs[n.signature]
 	if a.gangNeed == nil {
+		n.countSlots()
 		n.feasible = sc.isFeasible(n)
 		a.gangNeed, sc.gangs[n.signature] = n, n
 	}
 	a.gangNeed.users++
+}
+
+func (n *need) countSlots() {
+	for i := range n.parts {
+		p := &n.parts[i]
+		for _, other := range n.parts {
+			if other.pool == p.pool && p.size.Fits(&other.size) && p.executor.Fits(&other.executor) {
+				p.slots += other.count
+			}
+		}
+	}
 }
 
 // isFeasible is exact but for gangs of mixed shapes, where it may say yes to a packing that does
@@ -173,13 +188,7 @@ func (sc *shapeCatalog) isFeasible(n *need) bool {
 		return false
 	}
 	for _, p := range n.parts {
-		// A task that is at least as large takes at least one of this one's slots.
-		placements := 0
-		for _, other := range n.parts {
-			if other.pool == p.pool && p.size.Fits(&other.size) && p.executor.Fits(&other.executor) {
-				placements += other.count
-			}
-		}
+		placements := p.slots
 		for capacity, nodes := range p.pool.Sizes() {
 			placements -= nodes * p.slotsIn(capacity)
 			if placements <= 0 {
@@ -216,6 +225,10 @@ func (sc *shapeCatalog) retest() (flipped bool) {
 		retest(n)
 	}
 	return flipped
+}
+
+func (n *need) fitsAnyOn(host *node, room *vector) bool {
+	return slices.ContainsFunc(n.parts, func(p part) bool { return p.cost.Fits(room) && host.isIn(p.pool) })
 }
 
 // slotsOn returns an upper bound on the tasks of the need that go into a node's room.

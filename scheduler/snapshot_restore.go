@@ -216,6 +216,9 @@ func (s restorer) restoreApp(r *AppRecord) (a *app, problem string) {
 	}
 	s.apps.enter(a, leaf)
 	s.apps.enrol(a)
+	if a.AllocatedContainers() > mostWalked {
+		a.onNode = a.containersByNode()
+	}
 	s.apps.freeFinishedAsks(a)
 	return a, problem
 }
@@ -226,7 +229,7 @@ func (s restorer) restoreAsk(a *app, leaf *queue, r *AskRecord) (k *ask, whole b
 		Group: r.Group, Workload: r.Workload, Managed: r.Stated == nil, Master: r.Stated == nil && a.job.Driven,
 		Size: s.kinds.Vector(r.Group.Resources), Executor: s.kinds.Vector(r.Group.Executor),
 	})
-	k.total, k.stated, k.endedUse = r.Total, r.Stated, r.Measured
+	k.total, k.stated, k.endedUse, k.use = r.Total, r.Stated, r.Measured, r.Measured
 	k.succeeded, k.failed, k.dropped, k.preempted = r.Succeeded, r.Failed, r.Dropped, r.Preempted
 	if a.gang {
 		r = withFinishedMembers(r)

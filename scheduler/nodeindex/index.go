@@ -34,11 +34,12 @@ type Index[N any, V comparable] struct {
 	visible func(*N, V) bool
 	spread  bool
 
-	nodes  ordered.Set[*Node[N, V]]
-	census census
-	racks  map[model.Rack]*ordered.Set[*Node[N, V]]
-	byKey  map[poolKey[V]]*Pool[N, V]
-	pools  ordered.Set[*Pool[N, V]]
+	nodes    ordered.Set[*Node[N, V]]
+	census   census
+	racks    map[model.Rack]*ordered.Set[*Node[N, V]]
+	labelled map[label]*ordered.Set[*Node[N, V]]
+	byKey    map[poolKey[V]]*Pool[N, V]
+	pools    ordered.Set[*Pool[N, V]]
 	// stale has the nodes that have changed since the last search.
 	stale []*Node[N, V]
 	last  lastFound[N, V]
@@ -49,7 +50,8 @@ type Index[N any, V comparable] struct {
 func New[N any, V comparable](room func(*N, V) resource.Vector, visible func(*N, V) bool) *Index[N, V] {
 	return &Index[N, V]{
 		room: room, visible: visible, racks: map[model.Rack]*ordered.Set[*Node[N, V]]{}, byKey: map[poolKey[V]]*Pool[N, V]{},
-		census: census{sizes: map[resource.Vector]int{}, labels: map[label]int{}},
+		labelled: map[label]*ordered.Set[*Node[N, V]]{},
+		census:   census{sizes: map[resource.Vector]int{}, labels: map[label]int{}},
 	}
 }
 
@@ -69,10 +71,7 @@ func (x *Index[N, V]) Add(n *Node[N, V]) {
 	x.nodes.Add(n)
 	x.census.count(&n.Spec, n.Capacity, 1)
 	n.tier = x.census.tierOf(&n.Spec, &n.Capacity)
-	if x.racks[n.Spec.Rack] == nil {
-		x.racks[n.Spec.Rack] = &ordered.Set[*Node[N, V]]{}
-	}
-	x.racks[n.Spec.Rack].Add(n)
+	x.list(n, true)
 	for _, p := range x.pools.Items() {
 		p.admit(n)
 	}
@@ -83,15 +82,29 @@ func (x *Index[N, V]) Remove(n *Node[N, V]) {
 	x.last = lastFound[N, V]{}
 	x.nodes.Remove(n)
 	x.census.count(&n.Spec, n.Capacity, -1)
-	rack := x.racks[n.Spec.Rack]
-	rack.Remove(n)
-	if rack.Len() == 0 {
-		delete(x.racks, n.Spec.Rack)
-	}
+	x.list(n, false)
 	for i := range n.entries {
 		n.entries[i].leave(n)
 	}
 	n.entries = nil
+}
+
+// list puts a node in the sets of its rack and its labels, or takes it out.
+func (x *Index[N, V]) list(n *Node[N, V], present bool) {
+	putIn(x.racks, n.Spec.Rack, n, present)
+	for key, value := range n.Spec.Labels {
+		putIn(x.labelled, label{key, value}, n, present)
+	}
+}
+
+func putIn[K, T comparable](sets map[K]*ordered.Set[T], key K, item T, present bool) {
+	if sets[key] == nil {
+		sets[key] = &ordered.Set[T]{}
+	}
+	sets[key].Put(item, present)
+	if sets[key].Len() == 0 {
+		delete(sets, key)
+	}
 }
 
 // Changed notes that a node's room may have. The work is left to the next search.

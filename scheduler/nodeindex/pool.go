@@ -33,7 +33,7 @@ type Pool[N any, V comparable] struct {
 	subpools []*Pool[N, V]
 }
 
-// Pool returns the pool for a selector. Making one looks at every node.
+// Pool returns the pool for a selector. Making one looks at every node that has its rarest label.
 func (x *Index[N, V]) Pool(selector model.Labels, workload model.Workload) *Pool[N, V] {
 	key := poolKey[V]{workload: workload}
 	if len(selector) > 0 {
@@ -70,11 +70,21 @@ func (x *Index[N, V]) build(key poolKey[V], selector model.Labels, required vec.
 	return p
 }
 
+// candidates returns the shortest list that has all the pool's nodes.
 func (p *Pool[N, V]) candidates() []*Node[N, V] {
+	nodes := &p.index.nodes
 	if p.index.HasRack(p.rack) {
-		return p.index.racks[p.rack].Items()
+		nodes = p.index.racks[p.rack]
 	}
-	return p.index.nodes.Items()
+	for key, value := range p.labels {
+		switch with := p.index.labelled[label{key, value}]; {
+		case with == nil:
+			return nil
+		case with.Len() < nodes.Len():
+			nodes = with
+		}
+	}
+	return nodes.Items()
 }
 
 func (p *Pool[N, V]) admit(n *Node[N, V]) {
@@ -150,9 +160,8 @@ func (x *Index[N, V]) drop(pools []*Pool[N, V]) {
 	for _, p := range pools {
 		delete(x.byKey, p.poolKey)
 		x.pools.Remove(p)
-		p.sizes = nil
-	}
-	for _, n := range x.nodes.Items() {
-		n.entries = slices.DeleteFunc(n.entries, func(e entry[N, V]) bool { return e.pool.sizes == nil })
+		for _, n := range p.candidates() {
+			n.entries = slices.DeleteFunc(n.entries, func(e entry[N, V]) bool { return e.pool == p })
+		}
 	}
 }

@@ -1,0 +1,231 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+// walk goes through the waiting work in the order of service, up to the first that has yet to be tried.
+// It stops when a plan has changed, since placement must then go first.
+func (hp *holdPlanner) walk() (work int) {
+	if !hp.config.Holds.Enabled || hp.cluster.missing > 0 {
+		return 0
+	}
+	hp.walkStoppedAt = nil
+	w := holdWalk{
+		holdPlanner: hp, seen: map[*class]bool{}, holdersSeen: map[*ask]bool{},
+		limitsWanted: map[*limitHold]bool{}, sizesWanted: map[nodeSize]bool{}, nodesWanted: map[*pool]int{},
+	}
+	w.run()
+	// What changes the order of service is left until the walk is over.
+	if w.change != nil {
+		w.change()
+		hp.backlog.plansInDoubt = true
+	}
+	return hp.spend(w.steps)
+}
+
+// holdWalk is one walk. An ask is first in line for the nodes, and the limits, that no ask before it is
+// still waiting for.
+type holdWalk struct {
+	*holdPlanner
+	steps  int
+	change func()
+
+	seen         map[*class]bool
+	limitsWanted map[*limitHold]bool
+	sizesWanted  map[nodeSize]bool
+	nodesWanted  map[*pool]int
+	// allWanted says that some work ahead waits for every node.
+	allWanted   bool
+	holdersSeen map[*ask]bool
+	// open has the nodes that nobody is waiting for, but for those in ahead. It is listed on first use.
+	open   []*node
+	listed bool
+	ahead  []classKey
+}
+
+// nodeSize is the nodes of one capacity in a pool.
+type nodeSize struct {
+	pool     *pool
+	capacity vector
+}
+
+func (w *holdWalk) run() {
+	for rg := range w.tree.requestGroupsInOrder() {
+		w.steps++
+		isAtCap := len(w.promises.holders) > 0 && w.cluster.heldNodes.Len() >= w.mostHeldNodes()
+		if w.allWanted || isAtCap && len(w.holdersSeen) == len(w.promises.holders) {
+			break // No other work could take a hold.
+		}
+		if w.backlog.isOpen(rg) {
+			w.walkStoppedAt = rg
+			return
+		}
+		if !w.visit(rg) {
+			return
+		}
+	}
+	for _, k := range w.promises.holders {
+		if k.requestGroup == nil || w.holdersSeen[k] || !w.mayPlan(k, true) {
+			continue
+		}
+		startsNow := w.backlog.isOpen(k.requestGroup) && !k.binding().binds() && w.placer.fitsNow(k, nodeSearch{})
+		if !startsNow && !w.visit(k.requestGroup) {
+			return
+		}
+	}
+}
+
+// unwantedSizes returns the sizes of node that could hold one of the unit's tasks, and that no work ahead is
+// known to wait for. With none, there is no need to look at the nodes themselves.
+func (w *holdWalk) unwantedSizes(k *ask) (sizes []nodeSize) {
+	for _, p := range k.need().parts {
+		for capacity := range p.pool.Sizes() {
+			w.steps++
+			if size := (nodeSize{p.pool, capacity}); p.cost.Fits(&capacity) && !w.sizesWanted[size] {
+				sizes = append(sizes, size)
+			}
+		}
+	}
+	return sizes
+}
+
+func (w *holdWalk) want(sizes []nodeSize) {
+	if !w.tree.root.sliced.IsZero() { // Slices set nodes of one size apart.
+		return
+	}
+	for _, size := range sizes {
+		if !w.sizesWanted[size] {
+			w.sizesWanted[size] = true
+			w.nodesWanted[size.pool] += size.pool.Sizes()[size.capacity]
+			w.allWanted = w.allWanted || w.nodesWanted[size.pool] == w.cluster.nodesByID.Len()
+		}
+	}
+}
+
+// visit plans for the first ask of a group, and reports whether the walk goes on.
+func (w *holdWalk) visit(rg *requestGroup) bool {
+	k := rg.first()
+	if k.isHolder {
+		w.holdersSeen[k] = true
+	}
+	if !k.isHolder && w.seen[rg.class] || !w.mayHold(k) {
+		return true
+	}
+	overdue := k.isHolder || w.waited(k.servedAt, w.config.Holds.After)
+	w.anyOverdue = w.anyOverdue || overdue
+	sizes := w.unwantedSizes(k)
+	if len(sizes) == 0 && !k.isHolder {
+		return true
+	}
+	binding := k.binding()
+	if w.mayPlan(k, overdue) && (k.isHolder || !w.limitsWanted[binding.hold()]) {
+		if w.spentUntil > w.now {
+			w.cycleBy(w.spentUntil)
+			return false
+		}
+		if w.plan(k, overdue) {
+			return false
+		}
+	}
+	switch {
+	case k.uncovered() == 0:
+	case binding.binds():
+		w.limitsWanted[binding.hold()] = true
+	default:
+		w.seen[rg.class], w.ahead = true, append(w.ahead, rg.classKey)
+		w.want(sizes)
+	}
+	return true
+}
+
+func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
+	switch {
+	case k.plannedFor == w.changes && k.plannedOverdue == overdue:
+		return false
+	case k.isHolder: // Of the many that there may be, most are planned again only if their own nodes change.
+		isDue := k.plannedFor == 0 || k == w.promises.holders[0] || k.holdsALimit() || w.now.Sub(k.plannedAt) >= replanInterval
+		if !isDue {
+			k.plannedFor = w.changes
+		}
+		return isDue
+	}
+	return (overdue || w.anyTimeLimits()) && !w.isSmall(k) && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0)
+}
+
+// nodesFor returns the nodes that the unit is first in line for, and those that it holds already.
+func (w *holdWalk) nodesFor(k *ask) (nodes []*node) {
+	if w.allWanted {
+		return k.heldNodes()
+	}
+	if !w.listed {
+		w.listed, w.open = true, slices.Clone(w.cluster.sortedNodes())
+	}
+	w.steps += len(w.open) * (1 + len(w.ahead))
+	w.open = slices.DeleteFunc(w.open, func(n *node) bool {
+		return slices.ContainsFunc(w.ahead, func(c classKey) bool { return n.couldHost(c.need, c.scope) })
+	})
+	w.ahead = nil
+	// A plan may look only at the first nodes, so those take turns.
+	nodes = k.heldNodes()
+	for i, first := 0, int(uint64(w.now/model.Time(time.Second))*7919%uint64(len(w.open)+1)); i < len(w.open); i++ {
+		if n := w.open[(first+i)%len(w.open)]; n.held.IsZero() {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// plan works out the unit's planned start, and reports whether its holds are to change.
+func (w *holdWalk) plan(k *ask, overdue bool) (changed bool) {
+	before := w.steps
+	k.plannedFor, k.plannedOverdue, k.plannedAt = w.changes, overdue, w.now
+	p := w.bestPlan(k, overdue)
+	switch {
+	case p == nil && k.isHolder:
+		w.change = func() { w.promises.revokeAll(k, held) }
+	case p == nil:
+		// Costly searches that find nothing must leave some of the allowance for the work behind.
+		const stepsPerRest = stepsPerSecond / 100
+		k.planAgainAt = w.now.Add(time.Duration((w.steps-before)/stepsPerRest) * time.Second)
+	case p.isInForce(k):
+		w.noteStart(k, p)
+	default:
+		w.change = func() { w.putInForce(k, p) }
+	}
+	return w.change != nil
+}
+
+// bestPlan returns the earliest plan that breaks no promise, or nil. Until work has waited holds.after,
+// it holds room only if time limits say when it will start.
+func (w *holdWalk) bestPlan(k *ask, overdue bool) *startPlan {
+	h := &k.hold
+	find := func(nodes []*node, countsOn endFilter) *startPlan {
+		tl := w.cluster.newTimeline(k, nodes, countsOn)
+		p := tl.plan(w.allowance(k))
+		w.steps += tl.steps
+		return p
+	}
+	switch {
+	case k.isHolder && h.firm:
+		p := find(w.nodesFor(k), limitedEnd)
+		if p == nil || p.start() > h.start {
+			p = cmp.Or(find(k.heldNodes(), limitedEnd), p)
+		}
+		if p != nil {
+			return p
+		}
+	case k.isHolder && !h.limited && h.closedUntil > w.now:
+		// If it counted on the end of a task that came since, the next could take that one's room.
+		if p := find(k.heldNodes(), func(c *container, _ expectedEnd) bool { return c.id.Serial <= h.lastContainer }); p != nil {
+			return p
+		}
+	case !overdue:
+		return find(w.nodesFor(k), limitedEnd)
+	}
+	return find(w.nodesFor(k), anyEnd)
+}
