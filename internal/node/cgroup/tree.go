@@ -66,29 +66,29 @@ func (s Size) MemoryLimit() int64 { return int64(s.of(resource.Memory, 1)) }
 type Tree struct {
 	tasks   Group
 	options Options
-	// executors is held to change the members of an executor's group.
-	executors sync.Mutex
+	// mu is held to make groups, and to size those of executors.
+	mu sync.Mutex
 }
 
 // Open sets up a cgroup that Find returned. The tasks of earlier agents are not disturbed.
 func Open(root Group, options Options) (*Tree, error) {
-	processes := machineProcesses()
-	options.MaxProcesses = cmp.Or(options.MaxProcesses, min(processes/4, mostProcesses))
+	options.MaxProcesses = cmp.Or(options.MaxProcesses, min(machineProcesses()/4, mostProcesses))
 	t := &Tree{tasks: root.child(tasksName), options: options}
-	if err := root.enableControllers(); err != nil {
-		return nil, err
+	return t, t.setUp()
+}
+
+func (t *Tree) setUp() error {
+	if err := t.tasks.parent().enableControllers(); err != nil {
+		return err
 	}
 	if err := t.tasks.create(); err != nil {
-		return nil, err
+		return err
 	}
-	memory := int64(options.Offered[resource.Memory])
-	if memory > 0 { // A node that is made smaller kills no task for that.
-		held, _ := t.tasks.Memory()
-		if held > memory-memory/8 {
-			memory = max(memory, t.tasks.number("memory.max"))
-		}
+	memory, processes := int64(t.options.Offered[resource.Memory]), machineProcesses()
+	if held, _ := t.tasks.Memory(); memory > 0 && held > memory-memory/8 { // A node that is made smaller kills no task for that.
+		memory = max(memory, t.tasks.number("memory.max"))
 	}
-	return t, t.tasks.set(
+	return t.tasks.set(
 		setting{"cgroup.subtree_control", controllers},
 		setting{"memory.max", limit(memory)},
 		setting{"pids.max", limit(processes - processes/4)},
@@ -160,11 +160,16 @@ func (t *Tree) Create(g Group, size Size, denied []Device) error {
 }
 
 func (t *Tree) makeDirectory(g Group, size Size) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !exists(string(t.tasks)) { // Systemd deletes it if its unit restarts.
+		if err := t.setUp(); err != nil {
+			return err
+		}
+	}
 	if !g.hasExecutor() {
 		return g.create()
 	}
-	t.executors.Lock()
-	defer t.executors.Unlock()
 	shared := g.parent()
 	if err := cmp.Or(shared.create(), shared.write("cgroup.subtree_control", controllers), g.create()); err != nil {
 		return err
@@ -177,8 +182,8 @@ func (t *Tree) Remove(g Group, size Size) error {
 	if err := g.Remove(); err != nil || !g.hasExecutor() {
 		return err
 	}
-	t.executors.Lock()
-	defer t.executors.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return t.fitExecutor(g.parent(), size)
 }
 

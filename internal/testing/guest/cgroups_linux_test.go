@@ -42,6 +42,7 @@ func TestTasksAreConfined(t *testing.T) {
 		test func(*machine)
 	}{
 		{"a hog is killed at its limit", hogIsKilled},
+		{"a command that is not forked directly is confined too", helperJoinsTheGroup},
 		{"a task that names no memory goes first", unlimitedTaskGoesFirst},
 		{"tasks share their executor", executorIsShared},
 		{"cpu is divided by size", cpuIsWeighted},
@@ -64,6 +65,12 @@ func hogIsKilled(m *machine) {
 	end.CPUSeconds = 0
 	equal(m.t, "the hog", end, task{Outcome: "out-of-memory", ExitCode: 137, Message: "it was killed at its memory limit of 32Mi", PeakMemory: 32 * mebibyte})
 	equal(m.t, "a task that only exits with 137", m.awaitEnd(m.submit(m.group("resources: {cpu: 1, memory: 32Mi}", "kill -9 $$"))).Outcome, "failed")
+}
+
+// The supervisor leaves the search of a relative PATH to a process of the task's own.
+func helperJoinsTheGroup(m *machine) {
+	end := m.awaitEnd(m.submit(m.group(`resources: {cpu: 1, memory: 32Mi}, env: {PATH: ".:/bin"}`, hold(200)+forever)))
+	equal(m.t, "its message", end.Message, "it was killed at its memory limit of 32Mi")
 }
 
 func unlimitedTaskGoesFirst(m *machine) {
