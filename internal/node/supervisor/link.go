@@ -152,11 +152,14 @@ func (d Dir) CollectExit(marker Marker) (*Exit, error) {
 		exit.Message = "its supervisor was killed"
 	}
 	if boot == bootID() {
-		if marker.Cgroup != "" {
-			_ = marker.Cgroup.Kill() // It may never have been made.
-		}
 		remains := tree{marker: marker, group: state.Group, known: state.Processes}
-		if left := killUntilGone(func() int { return remains.signal(syscall.SIGKILL) }); left > 0 {
+		kill := func() int {
+			if group := marker.Cgroup; group != "" && group.Kill() == nil && group.IsPopulated() {
+				return max(len(group.Processes()), 1)
+			}
+			return remains.signal(syscall.SIGKILL)
+		}
+		if left := killUntilGone(kill); left > 0 {
 			exit.Message += fmt.Sprintf(", and SIGKILL has not ended %d of its processes", left)
 		}
 	}

@@ -196,6 +196,18 @@ func TestACapAndAPauseCoverTheWholeGroup(t *testing.T) {
 	m.await("the task to resume", func() bool { return used() > before+0.1 })
 }
 
+func TestAnAgentNeedNotBeRoot(t *testing.T) {
+	m := newMachine(t)
+	const own, ann = top + "/system.slice/ann", 1000
+	must(t, os.Mkdir(own, 0o755))
+	for _, name := range []string{".", "cgroup.procs", "cgroup.subtree_control"} {
+		must(t, os.Chown(filepath.Join(own, name), ann, ann))
+	}
+	m.agentAccount = &syscall.Credential{Uid: ann, Gid: ann}
+	equal(t, "enforcement", m.startAgent(own), "cgroups")
+	hogIsKilled(m)
+}
+
 func TestACgroupThatIsNotDelegatedIsLeftAlone(t *testing.T) {
 	m := newMachine(t)
 	tree := func() string {

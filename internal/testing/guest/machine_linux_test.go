@@ -26,6 +26,8 @@ type machine struct {
 	t             *testing.T
 	dir           string
 	server, agent *exec.Cmd
+	// agentAccount is nil for root.
+	agentAccount *syscall.Credential
 }
 
 // newMachine skips the test anywhere but in the guest. It must come before all else.
@@ -82,7 +84,7 @@ func (m *machine) start(name, group string, args ...string) *exec.Cmd {
 		dir, err := os.Open(group)
 		must(m.t, err)
 		defer dir.Close()
-		cmd.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(dir.Fd())}
+		cmd.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(dir.Fd()), Credential: m.agentAccount}
 	}
 	must(m.t, cmd.Start())
 	return cmd
