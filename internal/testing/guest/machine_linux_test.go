@@ -56,7 +56,8 @@ func (m *machine) close() {
 		}
 	}
 	if m.t.Failed() {
-		m.t.Log(m.read("agent.log"))
+		kills, _ := exec.Command("sh", "-c", "dmesg | grep -i 'oom\\|killed'").Output()
+		m.t.Logf("%s\n%s", m.read("agent.log"), kills)
 	}
 	m.await("the cgroups to go", func() bool {
 		return exec.Command("find", top+"/system.slice", "-depth", "-type", "d", "-exec", "rmdir", "{}", "+").Run() == nil
