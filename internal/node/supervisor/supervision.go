@@ -308,9 +308,8 @@ func (s *supervision) look() (gone bool) {
 func (s *supervision) measure() {
 	now := s.processes.measure()
 	s.killers.follow(now.groups, s.state.Group)
-	if s.lastSample.Load() == nil && s.status == nil { // It is not worth doing for a task that ends before the first poll.
-		s.dir.reserveLosses(Stdout)
-		s.dir.reserveLosses(Stderr)
+	if s.lastSample.Load() == nil && s.status == nil {
+		s.settleIn()
 	}
 	t, isPolled := s.processes.(*tree)
 	if isPolled && !slices.Equal(s.state.Processes, t.known) {
@@ -331,6 +330,15 @@ func (s *supervision) measure() {
 	if s.state.Usage != before {
 		s.board.post(s.state)
 	}
+}
+
+// settleIn does what is not worth doing for a task that ends before the first poll.
+func (s *supervision) settleIn() {
+	for _, pid := range s.family.members() { // A fork that was under way at the start missed the limits.
+		s.applyLimits(pid)
+	}
+	s.dir.reserveLosses(Stdout)
+	s.dir.reserveLosses(Stderr)
 }
 
 func (s *supervision) verdict() *Exit {
