@@ -91,7 +91,7 @@ bench: $(TOOLS)/etcd
 	$(GO) test ./bench/service -run '^$$' -bench . -benchtime 1x -timeout 0
 
 soak:
-	$(GO) test ./scheduler -run TestSimulation -seeds 10000 -timeout 0
+	$(GO) test ./scheduler -run 'TestSimulation|TestWorkWithinItsShare|TestAStartThatIsGiven|TestAnEndlessStream' -seeds 10000 -timeout 0
 
 # Go fuzzes one test at a time, so find them all and take them in turn.
 fuzz:
