@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -115,13 +114,16 @@ func (s *Starter) startSupervisor(name string) (lifeline io.Closer, err error) {
 		return nil, err
 	}
 	defer listener.Close()
-	socket, socketErr := listener.File()
-	defer socket.Close()
-	log, logErr := os.OpenFile(s.dir.Path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	defer log.Close()
-	if err := errors.Join(socketErr, logErr); err != nil {
+	socket, err := listener.File()
+	if err != nil {
 		return nil, err
 	}
+	defer socket.Close()
+	log, err := os.OpenFile(s.dir.Path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
 	lifeline, err = cmd.StdinPipe()
 	if err != nil {
 		return nil, err
