@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server"
+	"github.com/heddle-sched/heddle/resource"
 )
 
 func newServerCommand() *cobra.Command {
@@ -33,6 +34,10 @@ func newServerCommand() *cobra.Command {
 		GrantExpiry: server.DefaultExpiry,
 		FinishedAge: server.DefaultFinishedAge,
 		UsageAge:    server.DefaultUsageAge,
+		KeyAge:      server.DefaultKeyAge,
+
+		AppMemory:     server.DefaultAppMemory,
+		HistoryMemory: server.DefaultHistoryMemory,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.ConfigPath, "config", "", "the queue `FILE` (default: queues.yaml in the state directory, written if absent)")
@@ -45,6 +50,8 @@ func newServerCommand() *cobra.Command {
 	addSecurityFlags(flags, &options)
 	addYarnServerFlags(flags, &options.Yarn)
 	flags.IntVar(&options.FinishedApps, "finished-apps", server.DefaultFinishedApps, "remember at most `N` finished apps")
+	flags.Var(&quantityValue{resource.Memory, &options.AppMemory}, "app-memory", "the memory that unfinished apps may take up; a user may hold no more than is left of it")
+	flags.Var(&quantityValue{resource.Memory, &options.HistoryMemory}, "history-memory", "the memory that finished apps may take up; past it, the user with the most loses the oldest")
 	flags.Float64Var(&options.SubmitRate, "submit-rate", server.DefaultSubmitRate, "let each user submit `N` apps a second, and five seconds' worth at once; 0 is no limit")
 	durations := []struct {
 		value       *time.Duration
@@ -55,6 +62,7 @@ func newServerCommand() *cobra.Command {
 		{&options.AppExpiry, "app-expiry", "fail a driven app that is silent for this long"},
 		{&options.GrantExpiry, "grant-expiry", "end a grant that has not started after this long"},
 		{&options.FinishedAge, "finished-app-age", "forget an app this long after it finished"},
+		{&options.KeyAge, "idempotency-key-age", "honour an idempotency key for at least this long after its app finished"},
 		{&options.UsageAge, "usage-age", "keep usage history for this long"},
 	}
 	for _, duration := range durations {
@@ -74,6 +82,9 @@ func newServerCommand() *cobra.Command {
 		}
 		if options.FinishedApps <= 0 {
 			return usagef("--finished-apps must be more than 0")
+		}
+		if options.AppMemory <= 0 || options.HistoryMemory <= 0 {
+			return usagef("--app-memory and --history-memory must be more than 0")
 		}
 		if flags.Changed("admin-users") {
 			options.AdminUsers = userNames(*admins)

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/internal/server/usage"
+	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -21,6 +22,10 @@ const (
 	DefaultUsageAge          = usage.DefaultAge
 	DefaultFinishedAge       = 7 * 24 * time.Hour
 	DefaultFinishedApps      = 100_000
+	DefaultKeyAge            = 24 * time.Hour
+	// What these allow stays within etcd's default quota of 2 GiB, since less than half of it is stored.
+	DefaultAppMemory     = 1536 * resource.MiB
+	DefaultHistoryMemory = 512 * resource.MiB
 )
 
 // DefaultSubmitRate is what the command line gives SubmitRate.
@@ -64,6 +69,10 @@ type Options struct {
 	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
 	FinishedAge  time.Duration
 	FinishedApps int
+	// KeyAge is how long after an app has finished its idempotency key lasts at least, within FinishedAge.
+	KeyAge time.Duration
+	// AppMemory and HistoryMemory bound the memory that unfinished and finished apps take up.
+	AppMemory, HistoryMemory resource.Quantity
 	// UsageAge is how long usage history is kept.
 	UsageAge time.Duration
 	// SubmitRate is how many apps each user may submit in a second; 0 is any number.

@@ -33,14 +33,15 @@ func (o *Options) complete() error {
 	shortest := min(o.NodeExpiry, o.AppExpiry)
 	o.HeartbeatInterval = cmp.Or(o.HeartbeatInterval, min(DefaultHeartbeatInterval, shortest/heartbeatsPerExpiry))
 	o.FinishedAge, o.FinishedApps = cmp.Or(o.FinishedAge, DefaultFinishedAge), cmp.Or(o.FinishedApps, DefaultFinishedApps)
-	o.UsageAge = cmp.Or(o.UsageAge, DefaultUsageAge)
+	o.UsageAge, o.KeyAge = cmp.Or(o.UsageAge, DefaultUsageAge), cmp.Or(o.KeyAge, DefaultKeyAge)
+	o.AppMemory, o.HistoryMemory = cmp.Or(o.AppMemory, DefaultAppMemory), cmp.Or(o.HistoryMemory, DefaultHistoryMemory)
 	o.Version = cmp.Or(o.Version, "devel")
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.AdminUsers == nil {
 		o.AdminUsers = []config.User{config.User(dial.ProcessUser())}
 	}
 	switch {
-	case min(shortest, o.GrantExpiry, o.HeartbeatInterval, o.FinishedAge, o.UsageAge) <= 0 || o.FinishedApps < 0:
+	case min(shortest, o.GrantExpiry, o.HeartbeatInterval, o.FinishedAge, o.UsageAge, o.KeyAge) <= 0 || o.FinishedApps < 0 || min(o.AppMemory, o.HistoryMemory) < 0:
 		return wrongOptions("expiries, the heartbeat interval and the bounds on finished apps and usage must be positive")
 	case !(o.SubmitRate >= 0 && o.SubmitRate <= 1e9):
 		return wrongOptions("--submit-rate is %g: give a number of apps a second, or 0 for no limit", o.SubmitRate)

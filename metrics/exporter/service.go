@@ -31,6 +31,7 @@ type Service struct {
 	storeErrors, throttled      prometheus.Counter
 
 	throttledReads *prometheus.CounterVec
+	memory         *memoryCollector
 
 	turns   prometheus.Histogram
 	backlog prometheus.Gauge
@@ -81,6 +82,7 @@ func NewService(registry prometheus.Registerer, version, commit string) *Service
 		storeErrors:  counter("store_errors_total", "Times that this server stopped leading, or could not begin to, because of its store."),
 		throttled:    counter("submissions_throttled_total", "Submissions that were turned away by the rate limit."),
 
+		memory:         newMemoryCollector(),
 		throttledReads: counters("reads_throttled_total", "Times that a read was delayed or refused, because its caller had used up its allowance.", "kind"),
 
 		turns:   with.NewHistogram(seconds("loop_turn_duration_seconds", "Time taken by one turn of the scheduling loop.")),
@@ -101,6 +103,7 @@ func NewService(registry prometheus.Registerer, version, commit string) *Service
 		observed:       counter("preemptions_observed_total", "Containers that would have been marked, in observe-only mode."),
 		internalErrors: counter("internal_errors_total", "Faults in the server itself; its log has the details."),
 	}
+	registry.MustRegister(s.memory)
 	// A series that is born at 1 shows no increase, so an alert would miss the first failure.
 	for _, result := range []ReloadResult{Applied, Unchanged, Refused} {
 		s.reloads.WithLabelValues(string(result))
@@ -135,6 +138,7 @@ func (s *Service) Lead(epoch uint64) {
 func (s *Service) StandBy() {
 	s.leader.Set(0)
 	s.missingNodes.Set(0)
+	s.Memory(0, 0)
 }
 
 // Missing notes how many nodes recovery still waits for.

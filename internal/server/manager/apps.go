@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -41,9 +44,16 @@ type Admitted struct {
 
 // Submit admits an app, and returns once it is stored.
 func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
-	if err := m.throttle.admit(s.Owner.User, m.options.SubmitRate); err != nil {
+	memory := state.JobMemory(s.Job, proto.Size(wire.Job(s.Job)))
+	wait, err := m.throttle.admit(s.Owner.User, memory)
+	if err != nil {
 		m.options.Metrics.Throttled()
 		return Admitted{}, err
+	}
+	if wait > 0 {
+		if err := m.sleep(ctx, wait); err != nil {
+			return Admitted{}, err
+		}
 	}
 	return call(ctx, m, m.submissions, onceStored, func() (Admitted, error) {
 		if earlier := m.apps.byKey[ticketKey{s.Owner.User, s.Key}]; earlier != nil {
@@ -52,7 +62,7 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 			}
 			return Admitted{Admission: earlier.Admission, Duplicate: true}, nil
 		}
-		if err := m.checkRoom(); err != nil {
+		if err := m.checkRoom(s.Owner.User, memory); err != nil {
 			return Admitted{}, err
 		}
 		admission, err := m.core.Submit(s.Owner, s.Job)

@@ -8,8 +8,11 @@ import (
 	"slices"
 	"sync"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/internal/server/state"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -104,6 +107,9 @@ func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequ
 	m := s.manager
 	s.heartbeat.beat(&m.clock)
 	act, malformed := m.parseAction(message)
+	if err := s.pace(ctx, message); err != nil {
+		return err
+	}
 	return m.postFrom(ctx, s.heartbeat, func() {
 		if !s.isCurrent() {
 			return
@@ -122,6 +128,19 @@ func (s *AppSession) Receive(ctx context.Context, message *heddlev1.DriveAppRequ
 			}}})
 		}
 	})
+}
+
+// pace holds back a large message while its user is sending too much. The app is not silent meanwhile.
+func (s *AppSession) pace(ctx context.Context, message *heddlev1.DriveAppRequest) error {
+	const bytesPerRestatedAsk = 512
+	size := proto.Size(message) + bytesPerRestatedAsk*len(message.GetSetAsks().GetAsks())
+	if size <= ordinaryMemory {
+		return nil
+	}
+	s.heartbeat.queued.Add(1)
+	defer s.heartbeat.queued.Add(-1)
+	defer s.heartbeat.beat(&s.manager.clock)
+	return s.manager.sleep(ctx, s.manager.throttle.pace(s.app.user, size))
 }
 
 // Close says that the app will send no more on this stream. The app goes on.
@@ -172,8 +191,16 @@ func (m *Manager) setAsks(message *heddlev1.SetAsks) (action, error) {
 		if kept := len(a.Unacknowledged); kept >= maxUnacknowledged {
 			return nil, model.Refuse(model.Exhausted, "", "%d completions have not been acknowledged; acknowledge them, and ask again", kept)
 		}
-		mayGrow := func(k model.Ask) bool { return !m.core.HasAsk(a.ID, k.Name) || !k.Prefer.IsEmpty() || len(k.Avoid) > 0 }
-		if err := m.checkRoom(); err != nil && slices.ContainsFunc(asks, mayGrow) {
+		more := 0
+		for i := range asks {
+			switch k, size := &asks[i], proto.Size(message.GetAsks()[i]); {
+			case !m.core.HasAsk(a.ID, k.Name):
+				more += state.AskMemory(&k.Shape, size)
+			case !k.Prefer.IsEmpty() || len(k.Avoid) > 0: // These may have grown.
+				more += size
+			}
+		}
+		if err := m.checkRoom(a.user, more); err != nil {
 			return nil, err
 		}
 		return m.core.SetAsks(a.ID, asks)
@@ -189,7 +216,14 @@ func (m *Manager) launchGrant(message *heddlev1.LaunchContainer) (action, error)
 	if err != nil {
 		return nil, wire.Within("process", err)
 	}
+	memory := state.ProcessMemory(len(process.Command), len(process.Env), proto.Size(message))
 	return func(a *app) ([]string, error) {
+		// A user who is over may still launch ordinary processes, so that their apps can finish.
+		if memory > ordinaryMemory {
+			if err := m.checkRoom(a.user, memory); err != nil {
+				return nil, err
+			}
+		}
 		container, err := m.core.Launch(a.ID, id, &process)
 		if err != nil {
 			return nil, err
@@ -256,7 +290,7 @@ func (m *Manager) annotate(message *heddlev1.Annotate) action {
 		if err := changed.Check(); err != nil {
 			return nil, err
 		}
-		if err := m.checkRoom(); err != nil && changed.Size() > a.Annotations.Size() {
+		if err := m.checkRoom(a.user, changed.Size()-a.Annotations.Size()); err != nil {
 			return nil, err
 		}
 		m.recorder.Annotated(a.App, changed)

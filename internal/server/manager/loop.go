@@ -148,6 +148,7 @@ func (m *Manager) decide(first firstRequests) (more bool) {
 	more = m.place()
 	m.sendHeadroom()
 	m.followRecovery()
+	m.options.Metrics.Memory(m.recorder.LiveMemory(), m.apps.finished.bytes)
 	return more
 }
 

@@ -15,8 +15,6 @@ import (
 	"log/slog"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/state"
@@ -59,6 +57,10 @@ type Options struct {
 	// FinishedAge and FinishedApps bound how long, and how many, finished apps are remembered.
 	FinishedAge  time.Duration
 	FinishedApps int
+	// KeyAge is how long after an app has finished its idempotency key lasts at least, within FinishedAge.
+	KeyAge time.Duration
+	// AppMemory and HistoryMemory are how many bytes unfinished and finished apps may take up.
+	AppMemory, HistoryMemory int
 	// SubmitRate is how many apps each user may submit in a second; 0 is any number.
 	SubmitRate float64
 
@@ -80,7 +82,7 @@ type Manager struct {
 	allowances                            *allowance.Ledger
 	stopped                               chan struct{}
 	publisher                             publisher
-	throttle                              throttle
+	throttle                              *throttle
 
 	// The rest belongs to the loop.
 	core     *scheduler.Scheduler
@@ -95,8 +97,9 @@ type Manager struct {
 	reruns map[state.TaskID]rerun
 	// drained has the driven apps that have been told of each node's drain.
 	drained map[model.NodeID]map[model.AppID]bool
-	// room is how many bytes unfinished apps may take up.
-	room int
+	// overLogged says when the log last named each user who met a bound, and overSwept when it was tidied.
+	overLogged map[overKey]model.Time
+	overSwept  model.Time
 	// committing gives the result of the commit that is under way, and is nil if there is none.
 	committing chan error
 	// changed means that the published totals may be out of date.
@@ -127,12 +130,12 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, er
 		stopped:     make(chan struct{}),
 		publisher:   publisher{building: make(chan struct{}, 1)},
 		apps:        newRegistry(),
-		room:        maxLiveBytes,
+		overLogged:  map[overKey]model.Time{},
 		nodes:       map[model.NodeID]*node{},
 		drained:     map[model.NodeID]map[model.AppID]bool{},
 		reruns:      map[state.TaskID]rerun{},
 		liveness:    newLiveness(min(options.NodeExpiry, options.AppExpiry)),
-		throttle:    throttle{users: map[config.User]*rate.Limiter{}},
+		throttle:    newThrottle(options.SubmitRate),
 	}
 	m.now = m.clock.now()
 	if err := m.recover(ctx, cfg); err != nil {

@@ -28,13 +28,17 @@ func start(t *testing.T) (*Manager, <-chan error) {
 	return startOn(t, t.Context(), &statetest.Memory{})
 }
 
-func startOn(t *testing.T, ctx context.Context, records Store) (*Manager, <-chan error) { //nolint:revive // t comes first.
-	m, err := New(ctx, config.Default(), Options{
+func startOn(t *testing.T, ctx context.Context, records Store, changes ...func(*Options)) (*Manager, <-chan error) { //nolint:revive // t comes first.
+	options := Options{
 		Store: records,
 		Epoch: 1, HeartbeatInterval: time.Second, NodeExpiry: expiry, AppExpiry: expiry, GrantExpiry: expiry,
-		FinishedAge: time.Hour, FinishedApps: 10,
+		FinishedAge: time.Hour, FinishedApps: 10, KeyAge: time.Minute, AppMemory: 1 << 30, HistoryMemory: 1 << 30,
 		Logger: slog.New(slog.DiscardHandler), Metrics: exporter.NewService(prometheus.NewRegistry(), "", ""),
-	})
+	}
+	for _, change := range changes {
+		change(&options)
+	}
+	m, err := New(ctx, config.Default(), options)
 	must(t, err)
 	ended := make(chan error, 1)
 	go func() { ended <- m.Run(ctx) }()
@@ -58,9 +62,14 @@ func must(t *testing.T, err error) {
 
 func connect(t *testing.T, m *Manager) *NodeSession {
 	t.Helper()
+	return connectWith(t, m, "n1", 1000)
+}
+
+func connectWith(t *testing.T, m *Manager, name string, cpuMillis int64) *NodeSession {
+	t.Helper()
 	s, err := m.ConnectNode(t.Context(), &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: &heddlev1.Register{
 		Instance: "i",
-		Node:     &heddlev1.NodeSpec{Name: "n1", Resources: &heddlev1.Resources{CpuMillis: 1000}, Workload: heddlev1.Workload_WORKLOAD_ANY},
+		Node:     &heddlev1.NodeSpec{Name: name, Resources: &heddlev1.Resources{CpuMillis: cpuMillis}, Workload: heddlev1.Workload_WORKLOAD_ANY},
 	}}})
 	must(t, err)
 	return s
@@ -121,7 +130,7 @@ func TestAnAppThatNeverAcknowledgesIsGrantedNoMore(t *testing.T) {
 func TestAsksCountTowardsTheSizeOfTheState(t *testing.T) {
 	withManager(t, func(t *testing.T, m *Manager) {
 		s := attach(t, m)
-		must(t, m.post(t.Context(), func() { m.room = m.recorder.LiveBytes() + 1 }))
+		must(t, m.post(t.Context(), func() { m.options.AppMemory = 2 * (m.recorder.LiveMemory() + 3000) }))
 		for i, step := range []struct {
 			name    string
 			refused bool

@@ -21,17 +21,24 @@ func (m *Manager) recover(ctx context.Context, cfg *config.Config) error {
 	m.core, m.recorder = opened.Core, opened.Recorder
 	m.recoverNodes(opened)
 	records := opened.Records
+	var finished []*app
 	for _, stored := range opened.Apps {
 		if stored.Final != nil {
 			a := &app{App: stored, name: stored.Final.Name, user: stored.Final.User}
 			m.apps.add(a)
-			m.apps.finish(a)
+			finished = append(finished, a)
 			continue
 		}
 		m.resume(m.admit(stored, records[0].User, records[0].Job))
 		records = records[1:]
 	}
-	slices.SortStableFunc(m.apps.finished, func(a, b *app) int { return cmp.Compare(a.Final.Ended, b.Final.Ended) })
+	slices.SortStableFunc(finished, func(a, b *app) int { return cmp.Compare(a.Final.Ended, b.Final.Ended) })
+	for _, a := range finished {
+		m.apps.finish(a)
+	}
+	for _, ticket := range opened.LoneTickets {
+		m.apps.addLone(ticket)
+	}
 	m.dispatch()
 	for _, key := range opened.Orphans {
 		m.log.Warn("dropping a record whose app or ask has none of its own", "key", key)

@@ -6,16 +6,11 @@ import (
 	"slices"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/internal/server/state"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
-)
-
-// These keep the state well within etcd's default quota of 2 GiB.
-const (
-	maxLiveBytes     = 512 << 20
-	maxFinishedBytes = 256 << 20
 )
 
 // app is what the manager keeps of an app beside the core, and after the core has forgotten it.
@@ -62,15 +57,19 @@ type registry struct {
 	byID  map[model.AppID]*app
 	byKey map[ticketKey]*state.Ticket
 	// order rises, and may still hold the ids of forgotten apps.
-	order []model.AppID
-	// finished is in the order of finishing.
-	finished []*app
+	order    []model.AppID
+	finished finishedApps
+	// lone has the tickets of forgotten apps. They are in byKey too.
+	lone ordered.Tree[endTime, *state.LoneTicket]
 	// ports has those of the unfinished gangs.
 	ports map[state.Rendezvous]bool
 }
 
 func newRegistry() registry {
-	return registry{byID: map[model.AppID]*app{}, byKey: map[ticketKey]*state.Ticket{}, ports: map[state.Rendezvous]bool{}}
+	return registry{
+		byID: map[model.AppID]*app{}, byKey: map[ticketKey]*state.Ticket{}, ports: map[state.Rendezvous]bool{},
+		finished: finishedApps{users: map[config.User]*userHistory{}},
+	}
 }
 
 func (r *registry) add(a *app) {
@@ -91,47 +90,7 @@ func (r *registry) find(id model.AppID) (*app, error) {
 func (r *registry) finish(a *app) {
 	a.gang, a.ranks, a.driver, a.Unacknowledged, a.look, a.processes = nil, nil, nil, nil, nil, nil
 	delete(r.ports, a.Rendezvous)
-	r.finished = append(r.finished, a)
-}
-
-// checkRoom refuses to store more for unfinished apps, once they take up all that they may.
-func (m *Manager) checkRoom() error {
-	if m.recorder.LiveBytes() < m.room {
-		return nil
-	}
-	return model.Refuse(model.Exhausted, "", "the jobs and asks of unfinished apps take up %d MiB, which is all that the server keeps", m.room>>20)
-}
-
-// nextForgetting returns when the app that finished first is to be forgotten.
-func (m *Manager) nextForgetting() (model.Time, bool) {
-	switch finished := m.apps.finished; {
-	case len(finished) == 0:
-		return 0, false
-	case len(finished) > m.options.FinishedApps || m.recorder.FinishedBytes() > maxFinishedBytes:
-		return m.now, true
-	default:
-		return finished[0].Final.Ended.Add(m.options.FinishedAge), true
-	}
-}
-
-// forget drops some of the finished apps that are too old, or too many.
-func (m *Manager) forget() {
-	r := &m.apps
-	for range forgetPerTurn {
-		if due, ok := m.nextForgetting(); !ok || due > m.now {
-			break
-		}
-		a := r.finished[0]
-		r.finished[0], r.finished = nil, r.finished[1:]
-		m.recorder.Forget(a.App)
-		delete(r.byID, a.ID)
-		if a.Ticket != nil {
-			delete(r.byKey, ticketKey{a.user, a.Ticket.Key})
-		}
-	}
-	if len(r.order) > 2*len(r.byID) {
-		r.order = slices.DeleteFunc(r.order, func(id model.AppID) bool { return r.byID[id] == nil })
-	}
+	r.finished.add(a)
 }
 
 // after yields the ids that come after one, or all of them after 0. Some may be forgotten.

@@ -13,6 +13,6 @@ func (r *Recorder) Annotated(a *App, annotations model.Annotations) {
 
 // setAnnotations counts the difference towards the app's size, which has the job's own already.
 func (r *Recorder) setAnnotations(a *App, annotations model.Annotations) {
-	growth := annotations.Size() - a.Annotations.Size()
-	a.Annotations, a.size, r.liveBytes = annotations, a.size+growth, r.liveBytes+growth
+	r.grow(a, textCopies*(annotations.Size()-a.Annotations.Size())+mapMemory(len(annotations))-mapMemory(len(a.Annotations)))
+	a.Annotations = annotations
 }

@@ -19,7 +19,7 @@ import (
 const (
 	// KeptAttempts is how many of an app's ended attempts are remembered.
 	KeptAttempts = 10_000
-	// leastKeptAttempts takes its place while unfinished apps have maxAttemptBytes of them.
+	// leastKeptAttempts takes its place for a user who has more of maxAttemptBytes than is free.
 	leastKeptAttempts = 500
 	maxAttemptBytes   = 128 << 20
 	attemptsPerBatch  = 100
@@ -145,11 +145,13 @@ func (r *Recorder) addAttempt(a *App, ended *model.Attempt) {
 
 func (r *Recorder) countAttempts(a *App, count, bytes int) {
 	a.attempts.kept, a.attempts.bytes, r.attemptBytes = a.attempts.kept+count, a.attempts.bytes+bytes, r.attemptBytes+bytes
+	add(&r.attemptBytesOf, a.user, bytes)
+	r.grow(a, textCopies*bytes)
 }
 
 func (r *Recorder) trimAttempts(a *App) {
 	limit := KeptAttempts
-	if r.attemptBytes > maxAttemptBytes {
+	if r.attemptBytesOf[a.user] > maxAttemptBytes-r.attemptBytes {
 		limit = leastKeptAttempts
 	}
 	for class := range attemptClasses {
@@ -183,7 +185,7 @@ func (r *Recorder) storeAttempts(a *App) {
 func (r *Recorder) closeAttempts(a *App, final *storedv1.Final) {
 	all := a.Attempts()
 	final.Attempts, final.DroppedAttempts = slices.Concat(all.encoded...), int64(all.Dropped)
-	r.attemptBytes -= a.attempts.bytes
+	r.countAttempts(a, -a.attempts.kept, -a.attempts.bytes)
 	a.attempts, a.finalAttempts = attemptLog{}, readFinalAttempts(final)
 }
 
@@ -210,7 +212,8 @@ func (r *Recorder) adoptAttempts(a *App, read attemptLog) {
 	for _, batches := range read.batches {
 		slices.SortFunc(batches, func(x, y attemptBatch) int { return cmp.Compare(x.before, y.before) })
 	}
-	a.attempts, r.attemptBytes = read, r.attemptBytes+read.bytes
+	a.attempts.batches = read.batches
+	r.countAttempts(a, read.kept, read.bytes)
 }
 
 func attempt(a *model.Attempt) *storedv1.Attempt {

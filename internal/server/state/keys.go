@@ -37,6 +37,7 @@ const (
 	rendezvousPart  part = "rendezvous"
 	hostPart        part = "host"
 	annotationsPart part = "annotations"
+	ticketPart      part = "ticket"
 	finalPart       part = "final"
 )
 

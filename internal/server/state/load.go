@@ -28,6 +28,7 @@ type loader struct {
 
 type loadedApp struct {
 	final *App
+	lone  *LoneTicket
 
 	record   scheduler.AppRecord
 	ticket   *Ticket
@@ -44,7 +45,7 @@ type loadedApp struct {
 	receipts   []model.Receipt
 	restarts   []model.Restart
 	attempts   attemptLog
-	failed     []failedTask
+	failed     []failedRun
 	hosts      []model.NodeID
 	rendezvous Rendezvous
 	// annotations is nil while those of the job stand.
@@ -118,6 +119,9 @@ func (l *loader) readApp(key store.Key, name string, value []byte) error {
 	switch kind, name, _ := strings.Cut(name, "/"); part(kind) {
 	case finalPart:
 		return a.readFinal(id, value)
+	case ticketPart:
+		a.lone, err = readLoneTicket(id, value)
+		return err
 	case jobPart:
 		m, err := decode[storedv1.Admission](value)
 		if err == nil {
@@ -137,10 +141,10 @@ func (a *loadedApp) readFinal(id model.AppID, value []byte) error {
 	m, err := decode[storedv1.Final](value)
 	a.final = &App{
 		ID: id, Final: new(wire.ReadApp(m.GetApp())), Ticket: readTicket(id, m.GetTicket()),
-		Hosts: wire.Strings[model.NodeID](m.GetHosts()), size: len(value) + bytesPerApp, finalAttempts: readFinalAttempts(m),
+		Hosts: wire.Strings[model.NodeID](m.GetHosts()), finalAttempts: readFinalAttempts(m),
 		rerun: readRerun(m),
 	}
-	a.final.Submitted = a.final.Final.Submitted
+	a.final.Submitted, a.final.size = a.final.Final.Submitted, finishedMemory(a.final.Final, len(a.final.Hosts), len(value))
 	if err == nil && (a.final.Final.ID != id || !a.final.Final.State.Finished()) {
 		return errors.New("it is not the last state of that app")
 	}

@@ -31,6 +31,8 @@ type Opened struct {
 	Apps []*App
 	// Records has those that are not finished, in the same order.
 	Records []scheduler.AppRecord
+	// LoneTickets are those that have outlasted their apps.
+	LoneTickets []*LoneTicket
 	// ExpectedNodes lists the nodes that are expected to report.
 	ExpectedNodes []model.NodeID
 	// Notes has those of the nodes that have any.
@@ -82,7 +84,11 @@ func (o *Opened) add(l *loadedApp) {
 			o.Orphans = append(o.Orphans, piece.key)
 		}
 		if l.final != nil {
-			o.Apps, r.finishedBytes = append(o.Apps, l.final), r.finishedBytes+l.final.size
+			o.Apps = append(o.Apps, l.final)
+		}
+		if l.lone != nil {
+			o.LoneTickets = append(o.LoneTickets, l.lone)
+			r.charge(l.lone.User, l.lone.memory())
 		}
 		return
 	}
@@ -120,9 +126,12 @@ func (o *Opened) add(l *loadedApp) {
 	})
 	if a.driven {
 		maps.Copy(a.Unacknowledged, l.ended)
-		maps.Copy(r.processes, l.processes)
+		for id, process := range l.processes {
+			r.keepProcess(a, id, process)
+		}
 	}
-	r.track(a, l.jobBytes)
+	r.track(a, record, l.jobBytes)
+	r.grow(a, bytesPerNote*(len(a.Hosts)+len(a.Unacknowledged))+bytesPerFailedRun*len(a.failed))
 	r.adoptAttempts(a, l.attempts)
 	if l.annotations != nil {
 		r.setAnnotations(a, l.annotations.GetAnnotations())

@@ -17,9 +17,6 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// bytesPerApp is what any app counts for, beside its job or its last state.
-const bytesPerApp = 1024
-
 // Ticket answers a submission that is sent again.
 type Ticket struct {
 	Key       string
@@ -47,6 +44,8 @@ type App struct {
 	// once the app has finished.
 	Unacknowledged map[model.ContainerID]*heddlev1.Completion
 
+	user config.User
+	// size is the memory that it takes up.
 	size              int
 	driven, hasMaster bool
 	// attempts has those that have ended, until finalAttempts takes them over.
@@ -54,7 +53,7 @@ type App struct {
 	finalAttempts Attempts
 	// job and failed become rerun when it finishes. The first failedStored of failed are in the store.
 	job          *model.Job
-	failed       []failedTask
+	failed       []failedRun
 	failedStored int
 	rerun        Rerun
 	// The rest says what is in the store. Keys has all that must go when the app finishes, but for
@@ -86,7 +85,11 @@ type Recorder struct {
 	notes     map[model.NodeID]*NodeNotes
 	workdirs  map[model.ContainerID]string
 
-	liveBytes, finishedBytes, attemptBytes int
+	// launches has the same keys as processes.
+	launches map[model.ContainerID]launchCharge
+
+	liveBytes, attemptBytes     int
+	liveBytesOf, attemptBytesOf map[config.User]int
 
 	changes []store.Change
 	bytes   int
@@ -100,12 +103,6 @@ type Recorder struct {
 
 // Epoch tells this run of the core from every earlier one on the store.
 func (r *Recorder) Epoch() model.Epoch { return r.epoch }
-
-// LiveBytes returns about how much the jobs and asks of unfinished apps take up.
-func (r *Recorder) LiveBytes() int { return r.liveBytes }
-
-// FinishedBytes returns about how much finished apps take up.
-func (r *Recorder) FinishedBytes() int { return r.finishedBytes }
 
 // Backlog returns about how many bytes Take would.
 func (r *Recorder) Backlog() int {
@@ -158,13 +155,13 @@ func (r *Recorder) Admitted(id model.AppID, ticket *Ticket) *App {
 	record := r.core.AppRecord(id)
 	a := newApp(&record)
 	a.Ticket, r.lastApp, r.staleCluster = ticket, id, true
-	r.track(a, r.put(appKey(id, jobPart), admission(&record, ticket)))
+	r.track(a, &record, r.put(appKey(id, jobPart), admission(&record, ticket)))
 	return a
 }
 
 func newApp(record *scheduler.AppRecord) *App {
 	a := &App{
-		ID: record.ID, Submitted: record.Submitted, driven: record.Job.Driven, hasMaster: record.Job.Master != nil,
+		ID: record.ID, user: record.User, Submitted: record.Submitted, driven: record.Job.Driven, hasMaster: record.Job.Master != nil,
 		keys: map[store.Key]struct{}{}, standing: record.AppProgress, job: record.Job, Annotations: record.Job.Annotations,
 	}
 	if a.driven {
@@ -173,18 +170,17 @@ func newApp(record *scheduler.AppRecord) *App {
 	return a
 }
 
-func (r *Recorder) track(a *App, jobBytes int) {
-	a.size, r.live[a.ID] = jobBytes+bytesPerApp, a
-	r.liveBytes += a.size
+func (r *Recorder) track(a *App, record *scheduler.AppRecord, jobBytes int) {
+	r.live[a.ID] = a
+	r.grow(a, JobMemory(admittedJob(record), jobBytes))
 }
 
 // countAsk brings an ask's part of its app's size up to date. One that is part of the job has none.
 func (r *Recorder) countAsk(a *App, number int32, k *scheduler.AskTerms) {
 	if k.Stated != nil {
-		size := proto.Size(ask(k))
-		growth := size - a.askSizes[number]
+		size := AskMemory(k.Stated, proto.Size(ask(k)))
+		r.grow(a, size-a.askSizes[number])
 		set(&a.askSizes, number, size)
-		a.size, r.liveBytes = a.size+growth, r.liveBytes+growth
 	}
 }
 
@@ -197,7 +193,7 @@ func (r *Recorder) Note(output *scheduler.Output) {
 		r.noteEvent(&output.Events[i])
 	}
 	for _, id := range output.Started {
-		delete(r.processes, id)
+		r.dropProcess(id)
 		r.staleContainers = append(r.staleContainers, id)
 	}
 	r.staleContainers = append(r.staleContainers, output.Containers...)
@@ -243,14 +239,15 @@ func (r *Recorder) noteEvent(e *scheduler.Event) {
 		} else {
 			r.drop(a, key)
 			if e.Exit.Outcome != model.Succeeded && !a.driven {
-				a.failed = append(a.failed, failedTask{e.Ask, e.Index})
+				r.noteFailed(a, e.Ask, e.Index)
 			}
 		}
 		if !slices.Contains(a.progressed, e.Ask) {
 			a.progressed = append(a.progressed, e.Ask)
 		}
 		if a.driven && !a.IsMaster(&e.Container) {
-			delete(r.processes, e.ID)
+			r.dropProcess(e.ID)
+			r.grow(a, bytesPerNote)
 			a.Unacknowledged[e.ID] = wire.Completion(e.ID, e.Exit)
 			a.Unacknowledged[e.ID].Ask = e.Group.Name
 			r.keep(a, namedKey(a.ID, endedPart, e.ID.String()), a.Unacknowledged[e.ID])
@@ -263,16 +260,40 @@ func (r *Recorder) noteHost(c *model.Container) {
 	a, key := r.live[c.App], namedKey(c.App, hostPart, string(c.Node))
 	if _, known := a.keys[key]; !known {
 		a.Hosts, a.keys[key] = append(a.Hosts, c.Node), struct{}{}
+		r.grow(a, bytesPerNote)
 		r.Add(store.Change{Key: key, Value: []byte{}})
 	}
 }
 
 // Launched records what a driven app has started in a grant.
 func (r *Recorder) Launched(c *model.Container, process *heddlev1.Process) {
-	r.processes[c.ID], r.staleContainers = process, append(r.staleContainers, c.ID)
+	r.keepProcess(r.live[c.App], c.ID, process)
+	r.staleContainers = append(r.staleContainers, c.ID)
 	r.bytes += proto.Size(process)
 	if len(process.GetCommand()) > 0 {
 		r.noteHost(c)
+	}
+}
+
+// launchCharge is the memory that a process counts for, and whose it is.
+type launchCharge struct {
+	app   *App
+	bytes int
+}
+
+func (r *Recorder) keepProcess(a *App, id model.ContainerID, process *heddlev1.Process) {
+	r.dropProcess(id)
+	charge := launchCharge{a, ProcessMemory(len(process.GetCommand()), len(process.GetEnv()), proto.Size(process))}
+	r.processes[id] = process
+	set(&r.launches, id, charge)
+	r.grow(a, charge.bytes)
+}
+
+func (r *Recorder) dropProcess(id model.ContainerID) {
+	if charge, kept := r.launches[id]; kept {
+		r.grow(charge.app, -charge.bytes)
+		delete(r.launches, id)
+		delete(r.processes, id)
 	}
 }
 
@@ -283,6 +304,9 @@ func (r *Recorder) Process(id model.ContainerID) *heddlev1.Process { return r.pr
 func (r *Recorder) Acknowledged(a *App, id model.ContainerID) {
 	if _, kept := a.Unacknowledged[id]; kept {
 		delete(a.Unacknowledged, id)
+		if a.Final == nil {
+			r.grow(a, -bytesPerNote)
+		}
 		r.drop(a, namedKey(a.ID, endedPart, id.String()))
 	}
 }
@@ -294,22 +318,18 @@ func (r *Recorder) finish(status *model.AppStatus, unrun []model.Indexes) {
 		r.delete(key)
 	}
 	r.delete(appKey(a.ID, jobPart))
-	r.liveBytes -= a.size
 	status.Restarts, a.Restarts = a.Restarts, nil
 	status.Annotations = a.Annotations
 	final := &storedv1.Final{App: wire.App(status), Ticket: ticket(a.Ticket), Hosts: wire.Strings[string](a.Hosts)}
 	r.closeAttempts(a, final)
 	a.keepForRerun(final, status, unrun)
 	a.Final, a.keys = status, nil
-	a.size = bytesPerApp + r.put(appKey(a.ID, finalPart), final)
-	r.finishedBytes += a.size
+	r.grow(a, -a.size)
+	a.size = finishedMemory(status, len(a.Hosts), r.put(appKey(a.ID, finalPart), final))
 }
 
 // Forget drops a finished app.
-func (r *Recorder) Forget(a *App) {
-	r.finishedBytes -= a.size
-	r.delete(appKey(a.ID, finalPart))
-}
+func (r *Recorder) Forget(a *App) { r.delete(appKey(a.ID, finalPart)) }
 
 // Take returns the changes since the last call, which must be committed together and in order. All
 // of the core's output must have been noted.

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/heddle-sched/heddle/config"
 	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
@@ -9,17 +11,23 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-func admission(a *scheduler.AppRecord, t *Ticket) *storedv1.Admission {
+// admittedJob returns an app's job with its groups as they were admitted.
+func admittedJob(a *scheduler.AppRecord) *model.Job {
 	job := *a.Job
 	job.Tasks = nil
 	if job.Master != nil {
 		job.Master = a.Asks[0].Group
 	}
+	job.Tasks = slices.Grow(job.Tasks, len(a.Job.Tasks))
 	for i := range a.Job.Tasks {
 		job.Tasks = append(job.Tasks, *a.Asks[i].Group)
 	}
+	return &job
+}
+
+func admission(a *scheduler.AppRecord, t *Ticket) *storedv1.Admission {
 	return &storedv1.Admission{
-		User: string(a.User), Job: wire.Job(&job), SubmitTime: int64(a.Submitted), Queue: string(a.Queue), Ticket: ticket(t),
+		User: string(a.User), Job: wire.Job(admittedJob(a)), SubmitTime: int64(a.Submitted), Queue: string(a.Queue), Ticket: ticket(t),
 	}
 }
 

@@ -14,9 +14,20 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// failedTask is one of a job's tasks that has ended for good, and not well. Unlike attempts, these
-// are all kept, so that a retry leaves none out.
-type failedTask struct{ ask, index int32 }
+// failedRun is some of a group's tasks that have ended for good, and not well. Unlike attempts, these
+// are all kept, so that a retry leaves none out. As runs, the million that one kill may end take a few records.
+type failedRun struct{ ask, first, last int32 }
+
+func (r *Recorder) noteFailed(a *App, ask, index int32) {
+	if len(a.failed) > a.failedStored {
+		if run := &a.failed[len(a.failed)-1]; run.ask == ask && (index == run.last+1 || index == run.first-1) {
+			run.first, run.last = min(run.first, index), max(run.last, index)
+			return
+		}
+	}
+	a.failed = append(a.failed, failedRun{ask, index, index})
+	r.grow(a, bytesPerFailedRun)
+}
 
 // Rerun is what is kept of a finished app in order to submit it again. It is empty for one that
 // finished before such things were kept. It never changes, and may be read on any goroutine.
@@ -62,19 +73,22 @@ func readRerun(m *storedv1.Final) Rerun {
 
 // storeFailed writes the failures that are new.
 func (r *Recorder) storeFailed(a *App) {
-	for _, task := range a.failed[a.failedStored:] {
-		key := appKey(a.ID, failedPart, task.ask, task.index)
+	for _, run := range a.failed[a.failedStored:] {
+		key := appKey(a.ID, failedPart, run.ask, run.first, run.last)
 		a.keys[key] = struct{}{}
 		r.Add(store.Change{Key: key, Value: []byte{}})
 	}
 	a.failedStored = len(a.failed)
 }
 
-func readFailed(name string) (failedTask, error) {
-	first, second, _ := strings.Cut(name, "/")
-	ask, askError := parseIndex(first)
-	index, err := parseIndex(second)
-	return failedTask{ask, index}, cmp.Or(askError, err)
+// readFailed takes what follows failedPart in a key.
+func readFailed(name string) (failedRun, error) {
+	askText, name, _ := strings.Cut(name, "/")
+	firstText, lastText, _ := strings.Cut(name, "/")
+	ask, askError := parseIndex(askText)
+	first, firstError := parseIndex(firstText)
+	last, err := parseIndex(lastText)
+	return failedRun{ask, first, last}, cmp.Or(askError, firstError, err)
 }
 
 // keepForRerun completes the last record of an app. Waiting has the tasks of each group that had yet to run.
@@ -93,9 +107,9 @@ func (a *App) unsuccessful(groups []model.GroupStatus, waiting []model.Indexes) 
 	for i := range waiting {
 		ranges[i] = slices.Clone(waiting[i])
 	}
-	for _, task := range a.failed {
-		if int(task.ask) < len(ranges) {
-			ranges[task.ask] = append(ranges[task.ask], model.IndexRange{First: task.index, Last: task.index})
+	for _, run := range a.failed {
+		if int(run.ask) < len(ranges) {
+			ranges[run.ask] = append(ranges[run.ask], model.IndexRange{First: run.first, Last: run.last})
 		}
 	}
 	texts := make([]string, len(groups))

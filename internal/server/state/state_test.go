@@ -31,13 +31,14 @@ type durable struct {
 	Apps      []*state.App
 	Processes map[model.ContainerID]string
 	Attempts  map[model.AppID][]model.Attempt
-	Bytes     [2]int
+	// Bytes has the total under 0.
+	Bytes map[model.AppID]int
 }
 
 func durableOf(opened *state.Opened, apps []*state.App) durable {
 	d := durable{
 		Snapshot: opened.Core.Snapshot(), Draining: map[config.Path]*config.Queue{}, Apps: apps, Attempts: map[model.AppID][]model.Attempt{},
-		Processes: map[model.ContainerID]string{}, Bytes: [2]int{opened.Recorder.LiveBytes(), opened.Recorder.FinishedBytes()},
+		Processes: map[model.ContainerID]string{}, Bytes: map[model.AppID]int{0: opened.Recorder.LiveMemory()},
 	}
 	for _, q := range d.Snapshot.Queues {
 		if spec := *q.Spec; q.Draining {
@@ -48,6 +49,7 @@ func durableOf(opened *state.Opened, apps []*state.App) durable {
 	}
 	for _, a := range apps {
 		d.Attempts[a.ID], _ = a.Attempts().Decode() // One that fails differs from what was recorded.
+		d.Bytes[a.ID] = a.Memory()
 		if a.Final != nil {
 			a.Unacknowledged = nil
 		}
@@ -133,7 +135,7 @@ func (w *world) checkThatNothingIsLeftBehind() {
 			w.t.Fatalf("every app has gone, and %s is still stored", key)
 		}
 	}
-	if bytes := w.Recorder.LiveBytes() + w.Recorder.FinishedBytes(); bytes != 0 {
+	if bytes := w.Recorder.LiveMemory(); bytes != 0 {
 		w.t.Fatalf("every app has gone, and %d bytes are still counted", bytes)
 	}
 }

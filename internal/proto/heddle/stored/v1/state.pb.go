@@ -514,6 +514,70 @@ func (x *Ticket) GetWarnings() []string {
 	return nil
 }
 
+// LoneTicket, at app/N/ticket, is all that is left of a forgotten app whose idempotency key has yet to expire.
+type LoneTicket struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its ticket, without the warnings.
+	Ticket *Ticket `protobuf:"bytes,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// Its owner.
+	User string `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	// When it finished.
+	EndTime       int64 `protobuf:"varint,3,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoneTicket) Reset() {
+	*x = LoneTicket{}
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoneTicket) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoneTicket) ProtoMessage() {}
+
+func (x *LoneTicket) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoneTicket.ProtoReflect.Descriptor instead.
+func (*LoneTicket) Descriptor() ([]byte, []int) {
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *LoneTicket) GetTicket() *Ticket {
+	if x != nil {
+		return x.Ticket
+	}
+	return nil
+}
+
+func (x *LoneTicket) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *LoneTicket) GetEndTime() int64 {
+	if x != nil {
+		return x.EndTime
+	}
+	return 0
+}
+
 // Standing, at app/N/standing, is absent until an app starts or moves.
 type Standing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -535,7 +599,7 @@ type Standing struct {
 
 func (x *Standing) Reset() {
 	*x = Standing{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[6]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +611,7 @@ func (x *Standing) String() string {
 func (*Standing) ProtoMessage() {}
 
 func (x *Standing) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[6]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +624,7 @@ func (x *Standing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standing.ProtoReflect.Descriptor instead.
 func (*Standing) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Standing) GetQueue() string {
@@ -616,7 +680,7 @@ type Annotations struct {
 
 func (x *Annotations) Reset() {
 	*x = Annotations{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +692,7 @@ func (x *Annotations) String() string {
 func (*Annotations) ProtoMessage() {}
 
 func (x *Annotations) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[7]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +705,7 @@ func (x *Annotations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Annotations.ProtoReflect.Descriptor instead.
 func (*Annotations) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Annotations) GetAnnotations() map[string]string {
@@ -674,7 +738,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +750,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[8]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +763,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Ask) GetName() string {
@@ -772,7 +836,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -784,7 +848,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[9]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -797,7 +861,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Progress) GetSucceeded() int64 {
@@ -881,7 +945,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +957,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[10]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +970,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Task) GetAttempt() int32 {
@@ -1027,7 +1091,7 @@ type Draw struct {
 
 func (x *Draw) Reset() {
 	*x = Draw{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1103,7 @@ func (x *Draw) String() string {
 func (*Draw) ProtoMessage() {}
 
 func (x *Draw) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[11]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1116,7 @@ func (x *Draw) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draw.ProtoReflect.Descriptor instead.
 func (*Draw) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Draw) GetSlice() uint64 {
@@ -1081,7 +1145,7 @@ type Attempts struct {
 
 func (x *Attempts) Reset() {
 	*x = Attempts{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1157,7 @@ func (x *Attempts) String() string {
 func (*Attempts) ProtoMessage() {}
 
 func (x *Attempts) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[12]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1170,7 @@ func (x *Attempts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
 func (*Attempts) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Attempts) GetAttempts() []*Attempt {
@@ -1155,7 +1219,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1231,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[13]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1180,7 +1244,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Attempt) GetAsk() int32 {
@@ -1301,7 +1365,7 @@ type Rendezvous struct {
 
 func (x *Rendezvous) Reset() {
 	*x = Rendezvous{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1313,7 +1377,7 @@ func (x *Rendezvous) String() string {
 func (*Rendezvous) ProtoMessage() {}
 
 func (x *Rendezvous) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[14]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,7 +1390,7 @@ func (x *Rendezvous) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rendezvous.ProtoReflect.Descriptor instead.
 func (*Rendezvous) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Rendezvous) GetAddress() string {
@@ -1366,7 +1430,7 @@ type Final struct {
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1378,7 +1442,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[15]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1391,7 +1455,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Final) GetApp() *v1.App {
@@ -1505,7 +1569,7 @@ type Queue struct {
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[16]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1517,7 +1581,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_stored_v1_state_proto_msgTypes[16]
+	mi := &file_heddle_stored_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1530,7 +1594,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_heddle_stored_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Queue) GetLeaf() bool {
@@ -1758,7 +1822,12 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x1a\n" +
-	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"\xca\x01\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"m\n" +
+	"\n" +
+	"LoneTicket\x120\n" +
+	"\x06ticket\x18\x01 \x01(\v2\x18.heddle.stored.v1.TicketR\x06ticket\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x12\x19\n" +
+	"\bend_time\x18\x03 \x01(\x03R\aendTime\"\xca\x01\n" +
 	"\bStanding\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1d\n" +
 	"\n" +
@@ -1908,7 +1977,7 @@ func file_heddle_stored_v1_state_proto_rawDescGZIP() []byte {
 	return file_heddle_stored_v1_state_proto_rawDescData
 }
 
-var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_heddle_stored_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Cluster)(nil),        // 0: heddle.stored.v1.Cluster
 	(*Node)(nil),           // 1: heddle.stored.v1.Node
@@ -1916,68 +1985,70 @@ var file_heddle_stored_v1_state_proto_goTypes = []any{
 	(*Slice)(nil),          // 3: heddle.stored.v1.Slice
 	(*Admission)(nil),      // 4: heddle.stored.v1.Admission
 	(*Ticket)(nil),         // 5: heddle.stored.v1.Ticket
-	(*Standing)(nil),       // 6: heddle.stored.v1.Standing
-	(*Annotations)(nil),    // 7: heddle.stored.v1.Annotations
-	(*Ask)(nil),            // 8: heddle.stored.v1.Ask
-	(*Progress)(nil),       // 9: heddle.stored.v1.Progress
-	(*Task)(nil),           // 10: heddle.stored.v1.Task
-	(*Draw)(nil),           // 11: heddle.stored.v1.Draw
-	(*Attempts)(nil),       // 12: heddle.stored.v1.Attempts
-	(*Attempt)(nil),        // 13: heddle.stored.v1.Attempt
-	(*Rendezvous)(nil),     // 14: heddle.stored.v1.Rendezvous
-	(*Final)(nil),          // 15: heddle.stored.v1.Final
-	(*Queue)(nil),          // 16: heddle.stored.v1.Queue
-	nil,                    // 17: heddle.stored.v1.Annotations.AnnotationsEntry
-	nil,                    // 18: heddle.stored.v1.Queue.MaxPercentsEntry
-	nil,                    // 19: heddle.stored.v1.Queue.MaxAmountsEntry
-	nil,                    // 20: heddle.stored.v1.Queue.MaxContainerEntry
-	nil,                    // 21: heddle.stored.v1.Queue.UserWeightsEntry
-	nil,                    // 22: heddle.stored.v1.Queue.UserMaxEntry
-	(*v1.NodeSpec)(nil),    // 23: heddle.v1.NodeSpec
-	(*v1.Resources)(nil),   // 24: heddle.v1.Resources
-	(*v1.Job)(nil),         // 25: heddle.v1.Job
-	(v1.AppState)(0),       // 26: heddle.v1.AppState
-	(*v1.Shape)(nil),       // 27: heddle.v1.Shape
-	(v1.Workload)(0),       // 28: heddle.v1.Workload
-	(*v1.MeasuredUse)(nil), // 29: heddle.v1.MeasuredUse
-	(*v1.Receipt)(nil),     // 30: heddle.v1.Receipt
-	(*v1.Process)(nil),     // 31: heddle.v1.Process
-	(v1.Outcome)(0),        // 32: heddle.v1.Outcome
-	(*v1.App)(nil),         // 33: heddle.v1.App
+	(*LoneTicket)(nil),     // 6: heddle.stored.v1.LoneTicket
+	(*Standing)(nil),       // 7: heddle.stored.v1.Standing
+	(*Annotations)(nil),    // 8: heddle.stored.v1.Annotations
+	(*Ask)(nil),            // 9: heddle.stored.v1.Ask
+	(*Progress)(nil),       // 10: heddle.stored.v1.Progress
+	(*Task)(nil),           // 11: heddle.stored.v1.Task
+	(*Draw)(nil),           // 12: heddle.stored.v1.Draw
+	(*Attempts)(nil),       // 13: heddle.stored.v1.Attempts
+	(*Attempt)(nil),        // 14: heddle.stored.v1.Attempt
+	(*Rendezvous)(nil),     // 15: heddle.stored.v1.Rendezvous
+	(*Final)(nil),          // 16: heddle.stored.v1.Final
+	(*Queue)(nil),          // 17: heddle.stored.v1.Queue
+	nil,                    // 18: heddle.stored.v1.Annotations.AnnotationsEntry
+	nil,                    // 19: heddle.stored.v1.Queue.MaxPercentsEntry
+	nil,                    // 20: heddle.stored.v1.Queue.MaxAmountsEntry
+	nil,                    // 21: heddle.stored.v1.Queue.MaxContainerEntry
+	nil,                    // 22: heddle.stored.v1.Queue.UserWeightsEntry
+	nil,                    // 23: heddle.stored.v1.Queue.UserMaxEntry
+	(*v1.NodeSpec)(nil),    // 24: heddle.v1.NodeSpec
+	(*v1.Resources)(nil),   // 25: heddle.v1.Resources
+	(*v1.Job)(nil),         // 26: heddle.v1.Job
+	(v1.AppState)(0),       // 27: heddle.v1.AppState
+	(*v1.Shape)(nil),       // 28: heddle.v1.Shape
+	(v1.Workload)(0),       // 29: heddle.v1.Workload
+	(*v1.MeasuredUse)(nil), // 30: heddle.v1.MeasuredUse
+	(*v1.Receipt)(nil),     // 31: heddle.v1.Receipt
+	(*v1.Process)(nil),     // 32: heddle.v1.Process
+	(v1.Outcome)(0),        // 33: heddle.v1.Outcome
+	(*v1.App)(nil),         // 34: heddle.v1.App
 }
 var file_heddle_stored_v1_state_proto_depIdxs = []int32{
-	23, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
+	24, // 0: heddle.stored.v1.Node.spec:type_name -> heddle.v1.NodeSpec
 	3,  // 1: heddle.stored.v1.Node.slices:type_name -> heddle.stored.v1.Slice
 	2,  // 2: heddle.stored.v1.Node.stopping:type_name -> heddle.stored.v1.Stopping
-	24, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
-	25, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
+	25, // 3: heddle.stored.v1.Slice.size:type_name -> heddle.v1.Resources
+	26, // 4: heddle.stored.v1.Admission.job:type_name -> heddle.v1.Job
 	5,  // 5: heddle.stored.v1.Admission.ticket:type_name -> heddle.stored.v1.Ticket
-	26, // 6: heddle.stored.v1.Standing.result:type_name -> heddle.v1.AppState
-	17, // 7: heddle.stored.v1.Annotations.annotations:type_name -> heddle.stored.v1.Annotations.AnnotationsEntry
-	27, // 8: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
-	24, // 9: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
-	28, // 10: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
-	29, // 11: heddle.stored.v1.Progress.measured:type_name -> heddle.v1.MeasuredUse
-	11, // 12: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
-	11, // 13: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
-	30, // 14: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
-	31, // 15: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
-	24, // 16: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
-	13, // 17: heddle.stored.v1.Attempts.attempts:type_name -> heddle.stored.v1.Attempt
-	32, // 18: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
-	29, // 19: heddle.stored.v1.Attempt.measured:type_name -> heddle.v1.MeasuredUse
-	33, // 20: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
-	5,  // 21: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
-	18, // 22: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
-	19, // 23: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
-	20, // 24: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
-	21, // 25: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
-	22, // 26: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	5,  // 6: heddle.stored.v1.LoneTicket.ticket:type_name -> heddle.stored.v1.Ticket
+	27, // 7: heddle.stored.v1.Standing.result:type_name -> heddle.v1.AppState
+	18, // 8: heddle.stored.v1.Annotations.annotations:type_name -> heddle.stored.v1.Annotations.AnnotationsEntry
+	28, // 9: heddle.stored.v1.Ask.stated:type_name -> heddle.v1.Shape
+	25, // 10: heddle.stored.v1.Ask.resources:type_name -> heddle.v1.Resources
+	29, // 11: heddle.stored.v1.Ask.workload:type_name -> heddle.v1.Workload
+	30, // 12: heddle.stored.v1.Progress.measured:type_name -> heddle.v1.MeasuredUse
+	12, // 13: heddle.stored.v1.Task.draws:type_name -> heddle.stored.v1.Draw
+	12, // 14: heddle.stored.v1.Task.executor_draws:type_name -> heddle.stored.v1.Draw
+	31, // 15: heddle.stored.v1.Task.mark:type_name -> heddle.v1.Receipt
+	32, // 16: heddle.stored.v1.Task.process:type_name -> heddle.v1.Process
+	25, // 17: heddle.stored.v1.Draw.amount:type_name -> heddle.v1.Resources
+	14, // 18: heddle.stored.v1.Attempts.attempts:type_name -> heddle.stored.v1.Attempt
+	33, // 19: heddle.stored.v1.Attempt.outcome:type_name -> heddle.v1.Outcome
+	30, // 20: heddle.stored.v1.Attempt.measured:type_name -> heddle.v1.MeasuredUse
+	34, // 21: heddle.stored.v1.Final.app:type_name -> heddle.v1.App
+	5,  // 22: heddle.stored.v1.Final.ticket:type_name -> heddle.stored.v1.Ticket
+	19, // 23: heddle.stored.v1.Queue.max_percents:type_name -> heddle.stored.v1.Queue.MaxPercentsEntry
+	20, // 24: heddle.stored.v1.Queue.max_amounts:type_name -> heddle.stored.v1.Queue.MaxAmountsEntry
+	21, // 25: heddle.stored.v1.Queue.max_container:type_name -> heddle.stored.v1.Queue.MaxContainerEntry
+	22, // 26: heddle.stored.v1.Queue.user_weights:type_name -> heddle.stored.v1.Queue.UserWeightsEntry
+	23, // 27: heddle.stored.v1.Queue.user_max:type_name -> heddle.stored.v1.Queue.UserMaxEntry
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_heddle_stored_v1_state_proto_init() }
@@ -1985,14 +2056,14 @@ func file_heddle_stored_v1_state_proto_init() {
 	if File_heddle_stored_v1_state_proto != nil {
 		return
 	}
-	file_heddle_stored_v1_state_proto_msgTypes[16].OneofWrappers = []any{}
+	file_heddle_stored_v1_state_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_stored_v1_state_proto_rawDesc), len(file_heddle_stored_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

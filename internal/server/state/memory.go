@@ -1,0 +1,101 @@
+package state
+
+import (
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/model"
+)
+
+// What things take on the heap, in bytes, in the core, the manager and the store's copy together.
+// They are estimates, which the manager's TestMemoryIsCountedAsItIsUsed holds to what is measured.
+const (
+	bytesPerApp   = 3000
+	bytesPerGroup = 1350
+	// bytesPerShape is for a group that does not ask for the same as the one before it.
+	bytesPerShape = 1000
+	bytesPerMap   = 350
+	bytesPerEntry = 90
+	// bytesPerItem is for a string in a list, or a range of indexes.
+	bytesPerItem = 24
+	// bytesPerNote is for a host that an app has run on, or a completion that it has yet to acknowledge.
+	bytesPerNote      = 400
+	bytesPerFailedRun = 200
+
+	bytesPerFinishedApp   = 2200
+	bytesPerFinishedGroup = 450
+	bytesPerReceipt       = 1200
+	bytesPerLoneTicket    = 550
+
+	// Text is held as it was parsed, and in the store's copy. That of a job is also encoded for its nodes.
+	textCopies    = 2
+	jobTextCopies = 3
+)
+
+// JobMemory returns what a job takes up while it is unfinished, given its size when encoded.
+func JobMemory(job *model.Job, encoded int) int {
+	size := bytesPerApp + jobTextCopies*encoded + mapMemory(len(job.Annotations))
+	if job.Master != nil {
+		size += groupMemory(job.Master) + bytesPerShape
+	}
+	for i := range job.Tasks {
+		size += groupMemory(&job.Tasks[i])
+		if i == 0 || !job.Tasks[i].SameAs(&job.Tasks[i-1].Shape) {
+			size += bytesPerShape
+		}
+	}
+	return size
+}
+
+// AskMemory returns what an ask of a driven app takes up, given the size of its name and encoded shape.
+func AskMemory(shape *model.Shape, encoded int) int {
+	return groupMemory(&model.TaskGroup{Shape: *shape}) + bytesPerShape + textCopies*encoded
+}
+
+// ProcessMemory returns what a launch of a driven app takes up until it starts, given its size when encoded.
+func ProcessMemory(arguments, variables, encoded int) int {
+	return bytesPerItem*arguments + mapMemory(variables) + textCopies*encoded
+}
+
+func groupMemory(g *model.TaskGroup) int {
+	items := len(g.Command) + len(g.Indexes) + len(g.Prefer.Nodes) + len(g.Prefer.Racks)
+	return bytesPerGroup + bytesPerItem*items + mapMemory(len(g.Env)) + mapMemory(len(g.Selector)) + mapMemory(len(g.Executor))
+}
+
+func mapMemory(entries int) int {
+	if entries == 0 {
+		return 0
+	}
+	return max(bytesPerMap, bytesPerEntry*entries)
+}
+
+func finishedMemory(status *model.AppStatus, hosts, encoded int) int {
+	return bytesPerFinishedApp + textCopies*encoded + bytesPerFinishedGroup*len(status.Groups) + mapMemory(len(status.Annotations)) +
+		bytesPerReceipt*len(status.Receipts) + bytesPerNote*len(status.Restarts) + bytesPerItem*hosts
+}
+
+// Memory returns what the app takes up. That no longer changes once it has finished.
+func (a *App) Memory() int { return a.size }
+
+// LiveMemory returns what unfinished apps and lone tickets take up.
+func (r *Recorder) LiveMemory() int { return r.liveBytes }
+
+// LiveMemoryOf returns one user's part of LiveMemory.
+func (r *Recorder) LiveMemoryOf(user config.User) int { return r.liveBytesOf[user] }
+
+// grow counts more memory, or less, for an unfinished app.
+func (r *Recorder) grow(a *App, bytes int) {
+	a.size += bytes
+	r.charge(a.user, bytes)
+}
+
+func (r *Recorder) charge(user config.User, bytes int) {
+	r.liveBytes += bytes
+	add(&r.liveBytesOf, user, bytes)
+}
+
+// add keeps no entry for a user whose count is 0.
+func add(counts *map[config.User]int, user config.User, more int) {
+	set(counts, user, (*counts)[user]+more)
+	if (*counts)[user] == 0 {
+		delete(*counts, user)
+	}
+}
