@@ -37,7 +37,8 @@ type Job struct {
 	Annotations map[string]string
 
 	// IdempotencyKey makes it safe to run the submitting program again: for as long as the manager
-	// remembers the app, the same user, key and job give that app and no new one.
+	// remembers the app, and by default for a day after it finished, the same user, key and job give
+	// that app and no new one.
 	IdempotencyKey string
 }
 

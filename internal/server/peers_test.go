@@ -93,7 +93,7 @@ func registration(name string, size int64, running ...string) *pb.Register {
 
 func (c *cluster) join(name string, size int64) *node { return c.register(registration(name, size)) }
 
-func (c *cluster) register(r *pb.Register) *node {
+func (c *cluster) register(r *pb.Register, parts ...*pb.RegisterPart) *node {
 	c.t.Helper()
 	ctx, cancel := context.WithCancel(c.ctx)
 	stream, err := pb.NewNodeServiceClient(c.conn).ConnectNode(ctx)
@@ -101,6 +101,9 @@ func (c *cluster) register(r *pb.Register) *node {
 	n.t, n.stream, n.cancel = c.t, stream, cancel
 	ok(c.t, err)
 	go n.listen((*pb.ConnectNodeResponse).GetCommands)
+	for _, part := range parts {
+		n.send(&pb.ConnectNodeRequest{Message: &pb.ConnectNodeRequest_RegisterPart{RegisterPart: part}})
+	}
 	n.send(&pb.ConnectNodeRequest{Message: &pb.ConnectNodeRequest_Register{Register: r}})
 	return n
 }

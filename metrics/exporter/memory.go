@@ -45,8 +45,8 @@ type overUser struct {
 
 func newMemoryCollector() *memoryCollector {
 	return &memoryCollector{
-		usedDesc: prometheus.NewDesc(namespace+"_app_memory_bytes", "The server's memory that live and finished apps take up.", []string{"use"}, nil),
-		overDesc: prometheus.NewDesc(namespace+"_app_memory_over_bytes",
+		usedDesc: prometheus.NewDesc(namespace+"_app_heap_bytes", "The server's memory that live and finished apps take up.", []string{"use"}, nil),
+		overDesc: prometheus.NewDesc(namespace+"_app_heap_over_bytes",
 			"What a user held when they were last refused, or lost history, for being over their part.", []string{"user", "use"}, nil),
 		over: map[overKey]overUser{},
 	}

@@ -331,6 +331,29 @@ func TestAnEndBetweenRegisterAndItsAnswerIsSentAtOnce(t *testing.T) {
 	})
 }
 
+func TestARegistrationThatIsTooLargeGoesInParts(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		ids := make([]string, 5000)
+		for i := range ids {
+			ids[i] = fmt.Sprintf("%01000d", i)
+		}
+		l, _ := b.accept(1, launch(ids...))
+		l.end(errDown)
+		l = <-b.links
+		listed := map[string]bool{}
+		for request := (*heddlev1.ConnectNodeRequest)(nil); request.GetRegister() == nil; {
+			request = <-l.requests
+			if size := proto.Size(request); size > protocol.MaxRequestBytes {
+				t.Fatalf("a message takes %d bytes", size)
+			}
+			for _, running := range slices.Concat(request.GetRegisterPart().GetRunning(), request.GetRegister().GetRunning()) {
+				listed[running.GetContainerId()] = true
+			}
+		}
+		wantEqual(t, len(ids), len(listed))
+	})
+}
+
 func TestRepeatedAndUnknownCommandsAreIgnored(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		l, _ := b.accept(1, launch("a", "b"), launch("a"), &heddlev1.NodeCommand{}, kill("stranger"), mark("stranger"))

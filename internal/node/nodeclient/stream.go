@@ -112,10 +112,11 @@ func (n *Node) register(ctx context.Context) (stream, []*heddlev1.NodeCommand, e
 	if err != nil {
 		return nil, nil, err
 	}
-	request := &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: n.openOutbox(stream)}}
-	// After io.EOF, Recv has the cause.
-	if err := stream.Send(request); err != nil && !errors.Is(err, io.EOF) {
-		return nil, nil, err
+	for _, request := range inParts(n.openOutbox(stream)) {
+		// After io.EOF, Recv has the cause.
+		if err := stream.Send(request); err != nil && !errors.Is(err, io.EOF) {
+			return nil, nil, err
+		}
 	}
 	response, err := stream.Recv()
 	if err != nil {
@@ -166,10 +167,26 @@ func (n *Node) openOutbox(stream stream) *heddlev1.Register {
 	return register
 }
 
-// shorten leaves out as many messages, directories and measurements as it takes for the manager to accept the
-// registration, which unlike a heartbeat cannot be sent in parts.
+// envelope is more than a request adds to the message in it.
+const envelope = 16
+
+// inParts returns one request if that holds the registration, as a server of any version takes.
+func inParts(register *heddlev1.Register) (requests []*heddlev1.ConnectNodeRequest) {
+	if proto.Size(register)+envelope > protocol.MaxRequestBytes {
+		for len(register.GetRunning())+len(register.GetCompleted()) > 0 {
+			room := maxBatch
+			part := &heddlev1.RegisterPart{
+				Node: register.GetNode().GetName(), Running: take(&register.Running, &room), Completed: take(&register.Completed, &room),
+			}
+			requests = append(requests, &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_RegisterPart{RegisterPart: part}})
+		}
+	}
+	return append(requests, &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Register{Register: register}})
+}
+
+// shorten leaves out as many messages, directories and measurements as it takes for the registration
+// to fit in one message, or else all of them.
 func shorten(register *heddlev1.Register) {
-	const envelope = 16
 	excess := proto.Size(register) + envelope - protocol.MaxRequestBytes
 	for i := 0; excess > 0 && i < len(register.GetCompleted()); i++ {
 		whole := register.GetCompleted()[i]

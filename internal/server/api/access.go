@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"strings"
 
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
@@ -146,7 +147,7 @@ func appNamed(request any) string {
 func nodeNamed(request any) string {
 	switch r := request.(type) {
 	case *heddlev1.ConnectNodeRequest:
-		return r.GetRegister().GetNode().GetName()
+		return cmp.Or(r.GetRegister().GetNode().GetName(), r.GetRegisterPart().GetNode())
 	case interface{ GetNode() string }:
 		return r.GetNode()
 	}

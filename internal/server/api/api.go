@@ -105,7 +105,7 @@ func (s *Services) newServer(transport credentials.TransportCredentials, gate *g
 		grpc.WaitForHandlers(true),
 	)
 	heddlev1.RegisterApplicationServiceServer(server, &applications{metrics: options.Metrics})
-	heddlev1.RegisterNodeServiceServer(server, &nodes{otherServers: options.OtherServers})
+	heddlev1.RegisterNodeServiceServer(server, &nodes{otherServers: options.OtherServers, log: options.Logger})
 	heddlev1.RegisterAdminServiceServer(server, s.admin)
 	heddlev1.RegisterCredentialServiceServer(server, &creds{servers: options.Servers, authority: options.Authority, dashboardURL: options.DashboardURL})
 	heddlev1.RegisterYarnServiceServer(server, &yarnService{gateway: options.Yarn})

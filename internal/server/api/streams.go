@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 
 	"google.golang.org/grpc"
 
@@ -14,10 +15,11 @@ import (
 type nodes struct {
 	heddlev1.UnimplementedNodeServiceServer
 	otherServers func() []string
+	log          *slog.Logger
 }
 
 func (n *nodes) ConnectNode(stream heddlev1.NodeService_ConnectNodeServer) error {
-	first, err := firstMessage(stream)
+	first, err := receiveRegistration(stream, n.log)
 	if err != nil {
 		return err
 	}

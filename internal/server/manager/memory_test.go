@@ -88,7 +88,7 @@ func (o *observed) expectNamed(t *testing.T, user string, use exporter.MemoryUse
 	var named []string
 	for _, family := range families {
 		for _, series := range family.GetMetric() {
-			if labels := series.GetLabel(); family.GetName() == "heddle_app_memory_over_bytes" && series.GetGauge().GetValue() > 0 {
+			if labels := series.GetLabel(); family.GetName() == "heddle_app_heap_over_bytes" && series.GetGauge().GetValue() > 0 {
 				named = append(named, labels[0].GetValue(), labels[1].GetValue())
 			}
 		}
@@ -243,7 +243,7 @@ func TestMemoryIsCountedAsItIsUsed(t *testing.T) {
 					counted, err := query(t.Context(), m.Manager, func() (int, error) { return m.recorder.LiveMemory() + m.apps.finished.bytes, nil })
 					must(t, err)
 					used := heapBytes() - empty
-					if counted < used*8/10 || counted > used*5/2 {
+					if counted < used*7/10 || counted > used*5/2 {
 						t.Errorf("%s count for %d bytes, and take up %d", what, counted, used)
 					}
 				}

@@ -131,7 +131,7 @@ func (m *Manager) register(s *NodeSession, r *registration) error {
 		return ErrSuperseded
 	}
 	if m.core.AwaitsDowntime(r.spec.ID) {
-		m.core.CountDowntime(r.spec.ID, r.endedAgo())
+		m.core.CountDowntime(r.spec.ID, r.endedAgo)
 	}
 	if err := m.core.AddNode(r.spec); err != nil {
 		return wire.Within("node", err)
@@ -223,12 +223,9 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 // resync makes up for what a node missed, or lost, while it had no stream.
 func (m *Manager) resync(s *NodeSession, r *registration) {
 	n, id := s.node, s.node.id
-	has := make(map[model.ContainerID]bool, len(r.started))
-	for _, container := range r.started {
-		has[container] = true
-	}
-	for _, c := range m.core.NodeContainers(id) {
-		if c.Started && !has[c.ID] && !n.isSetAside(c.ID) {
+	missing := func(c model.ContainerID, started, _ bool) bool { return started && !r.running[c] }
+	for _, c := range m.core.NodeContainersWhere(id, missing) {
+		if !n.isSetAside(c.ID) {
 			m.core.Complete(id, c.ID, model.Exit{Outcome: model.Lost, Message: "its node came back without it"})
 		}
 	}
@@ -237,12 +234,12 @@ func (m *Manager) resync(s *NodeSession, r *registration) {
 	if r.leaseStamp != 0 { // After every kill, and before the marks, which a paused task could not act on.
 		s.lease(r.leaseStamp)
 	}
-	for _, c := range m.core.NodeContainers(id) {
+	for _, c := range m.core.NodeContainersWhere(id, func(_ model.ContainerID, started, marked bool) bool { return !started || marked }) {
 		m.resend(s, &c)
 	}
 	var gone []model.ContainerID
 	for container := range n.notes.Stopping {
-		if !has[container] && !n.isSetAside(container) {
+		if !r.running[container] && !n.isSetAside(container) {
 			gone = append(gone, container)
 		}
 	}

@@ -46,6 +46,9 @@ type registration struct {
 	takesInput bool
 	// directory is "" unless the node takes leases.
 	directory string
+	// running has those in started. EndedAgo has the completed ones too, and is 0 for the others.
+	running  map[model.ContainerID]bool
+	endedAgo map[model.ContainerID]time.Duration
 	report
 }
 
@@ -80,13 +83,14 @@ func parseRegistration(m *heddlev1.Register) (*registration, error) {
 		}
 	}
 	r.addCompletions(m.GetCompleted())
+	r.index()
 	r.health = cmp.Or(m.GetHealth(), &heddlev1.Health{})
 	// A list with a hole in it would have a live container counted as lost.
 	return r, r.refusal
 }
 
 func parseHeartbeat(message *heddlev1.ConnectNodeRequest) *report {
-	if message.GetRegister() != nil {
+	if message.GetRegister() != nil || message.GetRegisterPart() != nil {
 		return &report{refusal: wire.Invalid("register", "may only be the first message; open a new stream to register again")}
 	}
 	m := message.GetHeartbeat()
@@ -165,14 +169,14 @@ func (r *report) ending() []model.ContainerID {
 	return ids
 }
 
-// endedAgo returns how long ago each container ended, which is 0 for those that run.
-func (r *report) endedAgo() map[model.ContainerID]time.Duration {
-	ended := make(map[model.ContainerID]time.Duration, len(r.started)+len(r.completed))
+// index spares the loop this work, for a node that may have very many containers.
+func (r *registration) index() {
+	r.running = make(map[model.ContainerID]bool, len(r.started))
+	r.endedAgo = make(map[model.ContainerID]time.Duration, len(r.started)+len(r.completed))
 	for _, id := range r.started {
-		ended[id] = 0
+		r.running[id], r.endedAgo[id] = true, 0
 	}
 	for _, c := range r.completed {
-		ended[c.id] = c.ago
+		r.endedAgo[c.id] = c.ago
 	}
-	return ended
 }

@@ -80,10 +80,8 @@ func (m *Manager) noteStopped(n *node, containers []model.ContainerID) {
 		if session == nil {
 			continue
 		}
-		for _, c := range m.core.NodeContainers(id) {
-			if wanted[c.ID] {
-				m.resend(session, &c)
-			}
+		for _, c := range m.core.NodeContainersWhere(id, func(c model.ContainerID, _, _ bool) bool { return wanted[c] }) {
+			m.resend(session, &c)
 		}
 	}
 }

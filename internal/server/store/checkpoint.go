@@ -35,6 +35,39 @@ func (t *Term) overdue() bool {
 	return t.journalBytes >= t.checkpointPolicy.bytes || len(t.contents.journal) >= t.checkpointPolicy.entries
 }
 
+// journalSlack is how many times its bounds the journal may grow to while checkpoints fall behind.
+const journalSlack = 4
+
+// awaitRoom holds a commit back while the journal is too long, since that is kept in memory and is
+// replayed by the next term. A commit is one write and its checkpoint many, so they can outrun it.
+func (t *Term) awaitRoom() error {
+	for {
+		t.mu.Lock()
+		full := t.journalBytes/journalSlack >= t.checkpointPolicy.bytes || len(t.contents.journal)/journalSlack >= t.checkpointPolicy.entries
+		if full && t.trimmed == nil {
+			t.trimmed = make(chan struct{})
+		}
+		trimmed := t.trimmed
+		t.mu.Unlock()
+		if !full {
+			return nil
+		}
+		t.askForCheckpoint()
+		select {
+		case <-trimmed:
+		case <-t.ctx.Done():
+			return t.Err()
+		}
+	}
+}
+
+func (t *Term) askForCheckpoint() {
+	select {
+	case t.due <- struct{}{}:
+	default:
+	}
+}
+
 func (t *Term) keepCheckpointing(stop <-chan struct{}) {
 	timer := time.NewTimer(t.checkpointPolicy.every)
 	defer timer.Stop()
@@ -108,6 +141,10 @@ func (t *Term) foldOldest(old contents, entries int) error {
 	t.contents = contents{batch.mark.trimmed, records, slices.Clone(t.contents.journal[len(old.journal):])}
 	for _, e := range old.journal {
 		t.journalBytes -= len(e)
+	}
+	if t.trimmed != nil {
+		close(t.trimmed)
+		t.trimmed = nil
 	}
 	return nil
 }

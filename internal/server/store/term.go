@@ -36,6 +36,8 @@ type Term struct {
 	mu           sync.Mutex
 	contents     contents
 	journalBytes int
+	// trimmed is closed when the journal is next trimmed. It is nil while no commit waits for that.
+	trimmed chan struct{}
 }
 
 func (s *Store) begin(ctx context.Context, address string) (*Term, error) {
@@ -158,6 +160,9 @@ func (t *Term) commit(ctx context.Context, changes []Change) error {
 	}
 	e := encodeEntry(changes)
 	defer context.AfterFunc(ctx, func() { t.end(context.Cause(ctx)) })()
+	if err := t.awaitRoom(); err != nil {
+		return err
+	}
 	if err := t.acquire(t.committing); err != nil {
 		return err
 	}
@@ -173,10 +178,7 @@ func (t *Term) commit(ctx context.Context, changes []Change) error {
 	t.contents.journal = append(t.contents.journal, e)
 	t.journalBytes += len(e)
 	if t.overdue() {
-		select {
-		case t.due <- struct{}{}:
-		default:
-		}
+		t.askForCheckpoint()
 	}
 	return nil
 }

@@ -81,8 +81,9 @@ type SubmitAppRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The app to run.
 	Job *Job `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	// Up to 253 bytes of the caller's choosing. For as long as the server remembers the app, the
-	// same owner, key and job return it again, and the key with another job is ALREADY_EXISTS.
+	// Up to 253 bytes of the caller's choosing. For as long as the server remembers the app, and for
+	// --idempotency-key-age after it finished, the same owner, key and job return it again, and the key
+	// with another job is ALREADY_EXISTS.
 	IdempotencyKey string `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Submits as this user, with this user's rights. Only a cluster admin may set it.
 	OnBehalfOf    *Principal `protobuf:"bytes,3,opt,name=on_behalf_of,json=onBehalfOf,proto3" json:"on_behalf_of,omitempty"`

@@ -89,6 +89,7 @@ type ConnectNodeRequest struct {
 	//
 	//	*ConnectNodeRequest_Register
 	//	*ConnectNodeRequest_Heartbeat
+	//	*ConnectNodeRequest_RegisterPart
 	Message       isConnectNodeRequest_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -149,12 +150,21 @@ func (x *ConnectNodeRequest) GetHeartbeat() *Heartbeat {
 	return nil
 }
 
+func (x *ConnectNodeRequest) GetRegisterPart() *RegisterPart {
+	if x != nil {
+		if x, ok := x.Message.(*ConnectNodeRequest_RegisterPart); ok {
+			return x.RegisterPart
+		}
+	}
+	return nil
+}
+
 type isConnectNodeRequest_Message interface {
 	isConnectNodeRequest_Message()
 }
 
 type ConnectNodeRequest_Register struct {
-	// The first message of a stream, and only the first.
+	// The first message of a stream, but for any register_part, and sent only once.
 	Register *Register `protobuf:"bytes,1,opt,name=register,proto3,oneof"`
 }
 
@@ -163,9 +173,81 @@ type ConnectNodeRequest_Heartbeat struct {
 	Heartbeat *Heartbeat `protobuf:"bytes,2,opt,name=heartbeat,proto3,oneof"`
 }
 
+type ConnectNodeRequest_RegisterPart struct {
+	// Comes before a Register that would not fit in one message.
+	RegisterPart *RegisterPart `protobuf:"bytes,3,opt,name=register_part,json=registerPart,proto3,oneof"`
+}
+
 func (*ConnectNodeRequest_Register) isConnectNodeRequest_Message() {}
 
 func (*ConnectNodeRequest_Heartbeat) isConnectNodeRequest_Message() {}
+
+func (*ConnectNodeRequest_RegisterPart) isConnectNodeRequest_Message() {}
+
+// RegisterPart lists some of the containers of the Register that follows it. The server does nothing
+// until that has come. All the parts together may take 64 MiB.
+type RegisterPart struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node's name.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// Part of Register.running.
+	Running []*RunningContainer `protobuf:"bytes,2,rep,name=running,proto3" json:"running,omitempty"`
+	// Part of Register.completed.
+	Completed     []*Completion `protobuf:"bytes,3,rep,name=completed,proto3" json:"completed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RegisterPart) Reset() {
+	*x = RegisterPart{}
+	mi := &file_heddle_v1_node_service_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RegisterPart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RegisterPart) ProtoMessage() {}
+
+func (x *RegisterPart) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_node_service_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RegisterPart.ProtoReflect.Descriptor instead.
+func (*RegisterPart) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RegisterPart) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *RegisterPart) GetRunning() []*RunningContainer {
+	if x != nil {
+		return x.Running
+	}
+	return nil
+}
+
+func (x *RegisterPart) GetCompleted() []*Completion {
+	if x != nil {
+		return x.Completed
+	}
+	return nil
+}
 
 // Register states all that a node is and has. The server sends again the launches that never
 // arrived, counts as lost what had started and is not listed, and kills what it does not know.
@@ -208,7 +290,7 @@ type Register struct {
 
 func (x *Register) Reset() {
 	*x = Register{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[1]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -220,7 +302,7 @@ func (x *Register) String() string {
 func (*Register) ProtoMessage() {}
 
 func (x *Register) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[1]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -233,7 +315,7 @@ func (x *Register) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Register.ProtoReflect.Descriptor instead.
 func (*Register) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{1}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Register) GetNode() *NodeSpec {
@@ -328,7 +410,7 @@ type StatePosition struct {
 
 func (x *StatePosition) Reset() {
 	*x = StatePosition{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[2]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +422,7 @@ func (x *StatePosition) String() string {
 func (*StatePosition) ProtoMessage() {}
 
 func (x *StatePosition) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[2]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +435,7 @@ func (x *StatePosition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatePosition.ProtoReflect.Descriptor instead.
 func (*StatePosition) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{2}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *StatePosition) GetClusterId() string {
@@ -392,7 +474,7 @@ type RunningContainer struct {
 
 func (x *RunningContainer) Reset() {
 	*x = RunningContainer{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[3]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +486,7 @@ func (x *RunningContainer) String() string {
 func (*RunningContainer) ProtoMessage() {}
 
 func (x *RunningContainer) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[3]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +499,7 @@ func (x *RunningContainer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningContainer.ProtoReflect.Descriptor instead.
 func (*RunningContainer) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{3}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RunningContainer) GetContainerId() string {
@@ -452,7 +534,7 @@ type Health struct {
 
 func (x *Health) Reset() {
 	*x = Health{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[4]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +546,7 @@ func (x *Health) String() string {
 func (*Health) ProtoMessage() {}
 
 func (x *Health) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[4]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +559,7 @@ func (x *Health) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Health.ProtoReflect.Descriptor instead.
 func (*Health) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{4}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Health) GetProblem() string {
@@ -511,7 +593,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[5]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -523,7 +605,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[5]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -536,7 +618,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{5}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Heartbeat) GetStarted() []string {
@@ -601,7 +683,7 @@ type ConnectNodeResponse struct {
 
 func (x *ConnectNodeResponse) Reset() {
 	*x = ConnectNodeResponse{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[6]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +695,7 @@ func (x *ConnectNodeResponse) String() string {
 func (*ConnectNodeResponse) ProtoMessage() {}
 
 func (x *ConnectNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[6]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +708,7 @@ func (x *ConnectNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectNodeResponse.ProtoReflect.Descriptor instead.
 func (*ConnectNodeResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{6}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ConnectNodeResponse) GetCommands() []*NodeCommand {
@@ -665,7 +747,7 @@ type NodeCommand struct {
 
 func (x *NodeCommand) Reset() {
 	*x = NodeCommand{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[7]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +759,7 @@ func (x *NodeCommand) String() string {
 func (*NodeCommand) ProtoMessage() {}
 
 func (x *NodeCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[7]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +772,7 @@ func (x *NodeCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeCommand.ProtoReflect.Descriptor instead.
 func (*NodeCommand) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{7}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NodeCommand) GetCommand() isNodeCommand_Command {
@@ -847,7 +929,7 @@ type Registered struct {
 
 func (x *Registered) Reset() {
 	*x = Registered{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[8]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +941,7 @@ func (x *Registered) String() string {
 func (*Registered) ProtoMessage() {}
 
 func (x *Registered) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[8]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +954,7 @@ func (x *Registered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Registered.ProtoReflect.Descriptor instead.
 func (*Registered) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{8}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Registered) GetEpoch() uint64 {
@@ -917,7 +999,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -929,7 +1011,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[9]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -942,7 +1024,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{9}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Lease) GetStamp() uint64 {
@@ -981,7 +1063,7 @@ type ReportReplacedRequest struct {
 
 func (x *ReportReplacedRequest) Reset() {
 	*x = ReportReplacedRequest{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1075,7 @@ func (x *ReportReplacedRequest) String() string {
 func (*ReportReplacedRequest) ProtoMessage() {}
 
 func (x *ReportReplacedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[10]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1088,7 @@ func (x *ReportReplacedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportReplacedRequest.ProtoReflect.Descriptor instead.
 func (*ReportReplacedRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{10}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReportReplacedRequest) GetNode() string {
@@ -1039,7 +1121,7 @@ type ReportReplacedResponse struct {
 
 func (x *ReportReplacedResponse) Reset() {
 	*x = ReportReplacedResponse{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1133,7 @@ func (x *ReportReplacedResponse) String() string {
 func (*ReportReplacedResponse) ProtoMessage() {}
 
 func (x *ReportReplacedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[11]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1146,7 @@ func (x *ReportReplacedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportReplacedResponse.ProtoReflect.Descriptor instead.
 func (*ReportReplacedResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{11}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{12}
 }
 
 // Launch starts containers of one task group. A node ignores a container that it already has, or
@@ -1109,7 +1191,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1121,7 +1203,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[12]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1134,7 +1216,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{12}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Launch) GetAppId() string {
@@ -1265,7 +1347,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[13]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1359,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[13]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1372,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{13}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Task) GetContainerId() string {
@@ -1362,7 +1444,7 @@ type Gang struct {
 
 func (x *Gang) Reset() {
 	*x = Gang{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[14]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1456,7 @@ func (x *Gang) String() string {
 func (*Gang) ProtoMessage() {}
 
 func (x *Gang) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[14]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1469,7 @@ func (x *Gang) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gang.ProtoReflect.Descriptor instead.
 func (*Gang) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{14}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Gang) GetSize() int32 {
@@ -1441,7 +1523,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[15]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1535,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[15]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1548,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{15}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Kill) GetContainerId() string {
@@ -1494,11 +1576,16 @@ var File_heddle_v1_node_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1cheddle/v1/node_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x14heddle/v1/exec.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/node.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\x88\x01\n" +
+	"\x1cheddle/v1/node_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x14heddle/v1/exec.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/node.proto\x1a\x17heddle/v1/refusal.proto\x1a\x19heddle/v1/resources.proto\"\xc8\x01\n" +
 	"\x12ConnectNodeRequest\x121\n" +
 	"\bregister\x18\x01 \x01(\v2\x13.heddle.v1.RegisterH\x00R\bregister\x124\n" +
-	"\theartbeat\x18\x02 \x01(\v2\x14.heddle.v1.HeartbeatH\x00R\theartbeatB\t\n" +
-	"\amessage\"\xd2\x03\n" +
+	"\theartbeat\x18\x02 \x01(\v2\x14.heddle.v1.HeartbeatH\x00R\theartbeat\x12>\n" +
+	"\rregister_part\x18\x03 \x01(\v2\x17.heddle.v1.RegisterPartH\x00R\fregisterPartB\t\n" +
+	"\amessage\"\x8e\x01\n" +
+	"\fRegisterPart\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x125\n" +
+	"\arunning\x18\x02 \x03(\v2\x1b.heddle.v1.RunningContainerR\arunning\x123\n" +
+	"\tcompleted\x18\x03 \x03(\v2\x15.heddle.v1.CompletionR\tcompleted\"\xd2\x03\n" +
 	"\bRegister\x12'\n" +
 	"\x04node\x18\x01 \x01(\v2\x13.heddle.v1.NodeSpecR\x04node\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x125\n" +
@@ -1633,100 +1720,104 @@ func file_heddle_v1_node_service_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_node_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_heddle_v1_node_service_proto_goTypes = []any{
 	(NodeFeature)(0),               // 0: heddle.v1.NodeFeature
 	(*ConnectNodeRequest)(nil),     // 1: heddle.v1.ConnectNodeRequest
-	(*Register)(nil),               // 2: heddle.v1.Register
-	(*StatePosition)(nil),          // 3: heddle.v1.StatePosition
-	(*RunningContainer)(nil),       // 4: heddle.v1.RunningContainer
-	(*Health)(nil),                 // 5: heddle.v1.Health
-	(*Heartbeat)(nil),              // 6: heddle.v1.Heartbeat
-	(*ConnectNodeResponse)(nil),    // 7: heddle.v1.ConnectNodeResponse
-	(*NodeCommand)(nil),            // 8: heddle.v1.NodeCommand
-	(*Registered)(nil),             // 9: heddle.v1.Registered
-	(*Lease)(nil),                  // 10: heddle.v1.Lease
-	(*ReportReplacedRequest)(nil),  // 11: heddle.v1.ReportReplacedRequest
-	(*ReportReplacedResponse)(nil), // 12: heddle.v1.ReportReplacedResponse
-	(*Launch)(nil),                 // 13: heddle.v1.Launch
-	(*Task)(nil),                   // 14: heddle.v1.Task
-	(*Gang)(nil),                   // 15: heddle.v1.Gang
-	(*Kill)(nil),                   // 16: heddle.v1.Kill
-	nil,                            // 17: heddle.v1.Heartbeat.WorkdirsEntry
-	(*NodeSpec)(nil),               // 18: heddle.v1.NodeSpec
+	(*RegisterPart)(nil),           // 2: heddle.v1.RegisterPart
+	(*Register)(nil),               // 3: heddle.v1.Register
+	(*StatePosition)(nil),          // 4: heddle.v1.StatePosition
+	(*RunningContainer)(nil),       // 5: heddle.v1.RunningContainer
+	(*Health)(nil),                 // 6: heddle.v1.Health
+	(*Heartbeat)(nil),              // 7: heddle.v1.Heartbeat
+	(*ConnectNodeResponse)(nil),    // 8: heddle.v1.ConnectNodeResponse
+	(*NodeCommand)(nil),            // 9: heddle.v1.NodeCommand
+	(*Registered)(nil),             // 10: heddle.v1.Registered
+	(*Lease)(nil),                  // 11: heddle.v1.Lease
+	(*ReportReplacedRequest)(nil),  // 12: heddle.v1.ReportReplacedRequest
+	(*ReportReplacedResponse)(nil), // 13: heddle.v1.ReportReplacedResponse
+	(*Launch)(nil),                 // 14: heddle.v1.Launch
+	(*Task)(nil),                   // 15: heddle.v1.Task
+	(*Gang)(nil),                   // 16: heddle.v1.Gang
+	(*Kill)(nil),                   // 17: heddle.v1.Kill
+	nil,                            // 18: heddle.v1.Heartbeat.WorkdirsEntry
 	(*Completion)(nil),             // 19: heddle.v1.Completion
-	(*Measurement)(nil),            // 20: heddle.v1.Measurement
-	(*Mark)(nil),                   // 21: heddle.v1.Mark
-	(*Unmark)(nil),                 // 22: heddle.v1.Unmark
-	(*Acknowledge)(nil),            // 23: heddle.v1.Acknowledge
-	(*Refusal)(nil),                // 24: heddle.v1.Refusal
-	(*durationpb.Duration)(nil),    // 25: google.protobuf.Duration
-	(*Resources)(nil),              // 26: heddle.v1.Resources
-	(*Process)(nil),                // 27: heddle.v1.Process
-	(*timestamppb.Timestamp)(nil),  // 28: google.protobuf.Timestamp
-	(*WindowSize)(nil),             // 29: heddle.v1.WindowSize
-	(Outcome)(0),                   // 30: heddle.v1.Outcome
-	(*WatchLogReadsRequest)(nil),   // 31: heddle.v1.WatchLogReadsRequest
-	(*SendLogsRequest)(nil),        // 32: heddle.v1.SendLogsRequest
-	(*ReceiveInputRequest)(nil),    // 33: heddle.v1.ReceiveInputRequest
-	(*ServeExecRequest)(nil),       // 34: heddle.v1.ServeExecRequest
-	(*WatchLogReadsResponse)(nil),  // 35: heddle.v1.WatchLogReadsResponse
-	(*SendLogsResponse)(nil),       // 36: heddle.v1.SendLogsResponse
-	(*ReceiveInputResponse)(nil),   // 37: heddle.v1.ReceiveInputResponse
-	(*ServeExecResponse)(nil),      // 38: heddle.v1.ServeExecResponse
+	(*NodeSpec)(nil),               // 20: heddle.v1.NodeSpec
+	(*Measurement)(nil),            // 21: heddle.v1.Measurement
+	(*Mark)(nil),                   // 22: heddle.v1.Mark
+	(*Unmark)(nil),                 // 23: heddle.v1.Unmark
+	(*Acknowledge)(nil),            // 24: heddle.v1.Acknowledge
+	(*Refusal)(nil),                // 25: heddle.v1.Refusal
+	(*durationpb.Duration)(nil),    // 26: google.protobuf.Duration
+	(*Resources)(nil),              // 27: heddle.v1.Resources
+	(*Process)(nil),                // 28: heddle.v1.Process
+	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
+	(*WindowSize)(nil),             // 30: heddle.v1.WindowSize
+	(Outcome)(0),                   // 31: heddle.v1.Outcome
+	(*WatchLogReadsRequest)(nil),   // 32: heddle.v1.WatchLogReadsRequest
+	(*SendLogsRequest)(nil),        // 33: heddle.v1.SendLogsRequest
+	(*ReceiveInputRequest)(nil),    // 34: heddle.v1.ReceiveInputRequest
+	(*ServeExecRequest)(nil),       // 35: heddle.v1.ServeExecRequest
+	(*WatchLogReadsResponse)(nil),  // 36: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),       // 37: heddle.v1.SendLogsResponse
+	(*ReceiveInputResponse)(nil),   // 38: heddle.v1.ReceiveInputResponse
+	(*ServeExecResponse)(nil),      // 39: heddle.v1.ServeExecResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
-	2,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
-	6,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
-	18, // 2: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
-	4,  // 3: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
-	19, // 4: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
-	5,  // 5: heddle.v1.Register.health:type_name -> heddle.v1.Health
-	0,  // 6: heddle.v1.Register.features:type_name -> heddle.v1.NodeFeature
-	3,  // 7: heddle.v1.Register.last_seen:type_name -> heddle.v1.StatePosition
-	19, // 8: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
-	5,  // 9: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
-	17, // 10: heddle.v1.Heartbeat.workdirs:type_name -> heddle.v1.Heartbeat.WorkdirsEntry
-	20, // 11: heddle.v1.Heartbeat.measurements:type_name -> heddle.v1.Measurement
-	8,  // 12: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
-	3,  // 13: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
-	9,  // 14: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
-	13, // 15: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
-	16, // 16: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
-	21, // 17: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
-	22, // 18: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
-	23, // 19: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
-	24, // 20: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
-	10, // 21: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
-	25, // 22: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
-	25, // 23: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
-	19, // 24: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
-	26, // 25: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
-	27, // 26: heddle.v1.Launch.process:type_name -> heddle.v1.Process
-	25, // 27: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
-	15, // 28: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
-	14, // 29: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
-	28, // 30: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
-	26, // 31: heddle.v1.Launch.executor:type_name -> heddle.v1.Resources
-	29, // 32: heddle.v1.Task.terminal:type_name -> heddle.v1.WindowSize
-	30, // 33: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
-	1,  // 34: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
-	11, // 35: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
-	31, // 36: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
-	32, // 37: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
-	33, // 38: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
-	34, // 39: heddle.v1.NodeService.ServeExec:input_type -> heddle.v1.ServeExecRequest
-	7,  // 40: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	12, // 41: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
-	35, // 42: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
-	36, // 43: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
-	37, // 44: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
-	38, // 45: heddle.v1.NodeService.ServeExec:output_type -> heddle.v1.ServeExecResponse
-	40, // [40:46] is the sub-list for method output_type
-	34, // [34:40] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	3,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
+	7,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
+	2,  // 2: heddle.v1.ConnectNodeRequest.register_part:type_name -> heddle.v1.RegisterPart
+	5,  // 3: heddle.v1.RegisterPart.running:type_name -> heddle.v1.RunningContainer
+	19, // 4: heddle.v1.RegisterPart.completed:type_name -> heddle.v1.Completion
+	20, // 5: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
+	5,  // 6: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
+	19, // 7: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
+	6,  // 8: heddle.v1.Register.health:type_name -> heddle.v1.Health
+	0,  // 9: heddle.v1.Register.features:type_name -> heddle.v1.NodeFeature
+	4,  // 10: heddle.v1.Register.last_seen:type_name -> heddle.v1.StatePosition
+	19, // 11: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
+	6,  // 12: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
+	18, // 13: heddle.v1.Heartbeat.workdirs:type_name -> heddle.v1.Heartbeat.WorkdirsEntry
+	21, // 14: heddle.v1.Heartbeat.measurements:type_name -> heddle.v1.Measurement
+	9,  // 15: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
+	4,  // 16: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
+	10, // 17: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
+	14, // 18: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
+	17, // 19: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
+	22, // 20: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
+	23, // 21: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
+	24, // 22: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
+	25, // 23: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
+	11, // 24: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
+	26, // 25: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
+	26, // 26: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
+	19, // 27: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
+	27, // 28: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
+	28, // 29: heddle.v1.Launch.process:type_name -> heddle.v1.Process
+	26, // 30: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
+	16, // 31: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
+	15, // 32: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
+	29, // 33: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
+	27, // 34: heddle.v1.Launch.executor:type_name -> heddle.v1.Resources
+	30, // 35: heddle.v1.Task.terminal:type_name -> heddle.v1.WindowSize
+	31, // 36: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
+	1,  // 37: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
+	12, // 38: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
+	32, // 39: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
+	33, // 40: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
+	34, // 41: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
+	35, // 42: heddle.v1.NodeService.ServeExec:input_type -> heddle.v1.ServeExecRequest
+	8,  // 43: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	13, // 44: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
+	36, // 45: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	37, // 46: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	38, // 47: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
+	39, // 48: heddle.v1.NodeService.ServeExec:output_type -> heddle.v1.ServeExecResponse
+	43, // [43:49] is the sub-list for method output_type
+	37, // [37:43] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_service_proto_init() }
@@ -1745,8 +1836,9 @@ func file_heddle_v1_node_service_proto_init() {
 	file_heddle_v1_node_service_proto_msgTypes[0].OneofWrappers = []any{
 		(*ConnectNodeRequest_Register)(nil),
 		(*ConnectNodeRequest_Heartbeat)(nil),
+		(*ConnectNodeRequest_RegisterPart)(nil),
 	}
-	file_heddle_v1_node_service_proto_msgTypes[7].OneofWrappers = []any{
+	file_heddle_v1_node_service_proto_msgTypes[8].OneofWrappers = []any{
 		(*NodeCommand_Registered)(nil),
 		(*NodeCommand_Launch)(nil),
 		(*NodeCommand_Kill)(nil),
@@ -1756,14 +1848,14 @@ func file_heddle_v1_node_service_proto_init() {
 		(*NodeCommand_Refusal)(nil),
 		(*NodeCommand_Lease)(nil),
 	}
-	file_heddle_v1_node_service_proto_msgTypes[12].OneofWrappers = []any{}
+	file_heddle_v1_node_service_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_node_service_proto_rawDesc), len(file_heddle_v1_node_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
