@@ -172,7 +172,7 @@ func (a *AppMetrics) AddPreemption(change Preemption) {
 // Count adds to the counters.
 func (a *AppMetrics) Count(events model.Counters) {
 	if period := a.user.change(); period != nil {
-		period.Counters.Add(&events)
+		period.Add(&events)
 	}
 	for account := range a.accounts() {
 		account.counters.Add(&events)

@@ -90,6 +90,6 @@ type Tally struct {
 }
 
 func (t *Tally) add(other *Tally) {
-	t.Counters.Add(&other.Counters)
+	t.Add(&other.Counters)
 	t.History.add(&other.History)
 }

@@ -136,7 +136,7 @@ func (j *Journal) Rename(renames Renames) {
 
 func (j *Journal) lastEntry() *LogEntry {
 	if log := j.changes.Log; len(log) == 0 || log[len(log)-1].Renames != nil {
-		j.changes.Log = append(log, LogEntry{})
+		j.changes.Log = append(j.changes.Log, LogEntry{})
 	}
 	return &j.changes.Log[len(j.changes.Log)-1]
 }

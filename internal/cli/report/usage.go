@@ -29,8 +29,9 @@ func hoursUnit(name resource.Name) string {
 		return "core"
 	case resource.Memory:
 		return "GiB"
+	default:
+		return string(name)
 	}
-	return string(name)
 }
 
 // UsageReport adds a table in resource-hours, with a total.
