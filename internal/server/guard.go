@@ -49,8 +49,13 @@ func (s *Server) requireCredentials(routes http.Handler) http.Handler {
 		metrics = guard.Metrics(routes)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch path := r.URL.Path; {
-		case path == "/" || path == "/"+auth.SignInPath:
+		path := r.URL.Path
+		isPage := path == "/" || path == "/"+auth.SignInPath
+		if !isPage && !strings.HasPrefix(path, web.Prefix) {
+			r = auth.WithoutCookies(r) // Only the dashboard has the key that goes with one.
+		}
+		switch {
+		case isPage:
 			page.ServeHTTP(w, r)
 		case strings.HasPrefix(r.URL.EscapedPath(), httpapi.Prefix): // It has its own check.
 			routes.ServeHTTP(w, r)

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -25,22 +26,32 @@ const appsData = "_dashboard/data/apps"
 type browser struct {
 	c *secureCluster
 	*http.Client
+	// key is what the page would keep of its session.
+	key *string
 }
 
 func (c *secureCluster) newBrowser() browser {
 	trust := c.adminFile().TLS()
 	jar, err := cookiejar.New(nil)
 	ok(c.t, err)
-	return browser{c, &http.Client{Jar: jar, Transport: &http.Transport{
+	key := new(string)
+	keepKey := func(next *http.Request, _ []*http.Request) error {
+		*key = cmp.Or(next.URL.Query().Get("key"), *key)
+		return nil
+	}
+	return browser{c, &http.Client{Jar: jar, CheckRedirect: keepKey, Transport: &http.Transport{
 		DisableKeepAlives: true, TLSClientConfig: trust,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return c.webPort.DialContext(ctx) },
-	}}}
+	}}, key}
 }
 
 // sees opens an address relative to the dashboard, and returns the body.
 func (b browser) sees(path string, status int, text string) string {
 	b.c.t.Helper()
-	response, err := b.Get(b.c.DashboardURL() + path)
+	request, err := http.NewRequest(http.MethodGet, b.c.DashboardURL()+path, nil)
+	ok(b.c.t, err)
+	request.Header.Set(auth.KeyHeader, *b.key)
+	response, err := b.Do(request)
 	ok(b.c.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -137,6 +148,19 @@ func TestSigningInWithAToken(t *testing.T) {
 			ok(t, response.Body.Close())
 			equal(t, "the form's answer", want, response.StatusCode)
 			b.sees(appsData, want, "")
+		}
+	})
+}
+
+func TestACookieOpensNothingWithoutItsKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := startSecure(t, t.TempDir(), "192.0.2.7")
+		anns, bobs := c.signedIn(c.issue(forUser("ann"))), c.signedIn(c.issue(forUser("bob")))
+		anns.sees(appsData, 200, "")
+		anns.sees("metrics", 401, "needs a credential")
+		for _, key := range []string{"", *bobs.key} {
+			*anns.key = key
+			anns.sees(appsData, 401, "needs a credential")
 		}
 	})
 }

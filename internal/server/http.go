@@ -55,19 +55,6 @@ func (s *Server) newHTTPServer(ctx context.Context, routes http.Handler) *http.S
 	}
 }
 
-func (s *Server) newDashboard() *web.Dashboard {
-	return web.New(web.Options{Version: s.options.Version, ServerState: func() web.ServerState {
-		switch leadership, _ := s.leaderState.Get(); {
-		case leadership.Term != nil:
-			return web.ServerState{Role: web.Leading, Term: web.Term{Manager: leadership.Term.Manager, Configs: leadership.Term.Reloader}}
-		case leadership.Loading:
-			return web.ServerState{Role: web.Recovering}
-		default:
-			return web.ServerState{Role: web.Standby, Leader: leadership.Leader}
-		}
-	}})
-}
-
 // queueMetrics falls back on older ones while the loop is held up, which is when metrics matter most.
 // A standby has none.
 func (s *Server) queueMetrics(ctx context.Context) (*model.Totals, config.Metrics, error) {

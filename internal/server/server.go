@@ -243,7 +243,7 @@ func (s *Server) run(ctx context.Context) error {
 		return err
 	}
 	spawn(func() { local.Serve(ctx) })
-	dashboard := s.newDashboard()
+	dashboard := s.newDashboard(local)
 	spawn(func() { dashboard.Run(ctx) })
 	web := s.newWebServer(ctx, dashboard, httpAPI)
 	web.Handler = s.guardHTTP(web.Handler)

@@ -77,15 +77,19 @@ func (c *cluster) start(ctx context.Context, options *Options) error {
 	if err := c.startNodes(ctx, reach); err != nil {
 		return err
 	}
-	_, err = c.manager.Reserve(ctx, wire.Reservation(reservation()))
-	return err
+	for _, node := range []model.NodeID{"node-gpu-1", "node-gpu-2"} {
+		if _, err := c.manager.Reserve(ctx, wire.Reservation(reservation(node))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// reservation keeps room for research's training beside two of the GPUs.
-func reservation() *model.Reservation {
-	slice := size(8, 32)
-	slice[resource.GPU] = 2
-	return &model.Reservation{Node: "node-gpu-1", Resources: slice, To: []config.Path{"root.research"}}
+// reservation keeps other work from taking the cpu and memory that a node's GPUs need.
+func reservation(node model.NodeID) *model.Reservation {
+	slice := size(4, 16)
+	slice[resource.GPU] = 4
+	return &model.Reservation{Node: node, Resources: slice, To: []config.Path{"root.training"}}
 }
 
 // claim picks where to listen: the address asked for, else the usual one if it is free, which it

@@ -18,9 +18,14 @@ root:
         reports: {max: 40%}
 
     research:
-      guarantee: 20%
+      guarantee: 15%
       # When two users compete here, each gets half.
       users: {minShare: 50%}
+
+    # The GPUs are reserved for this queue. Its jobs have time limits, so while a large one waits for
+    # its planned start, small ones that will end by then use the idle GPUs: that is backfill.
+    training:
+      guarantee: 5%
 
     dev:
       guarantee: 20%
@@ -38,3 +43,6 @@ root:
 # A queue that has waited this long for its share takes it back from those who borrowed it.
 # Their tasks are marked, killed after the grace, and run again later. A real cluster waits longer.
 preemption: {enabled: true, after: 2s, grace: 2s}
+
+# Large work that has waited this long gets a planned start.
+holds: {after: 2s, max: 100%}

@@ -141,7 +141,8 @@ func drawReload(page *report.Page, file *heddlev1.ConfigStatus, now model.Time) 
 		page.Line(report.Good.Text("The queue file is good again"), report.Plain.Text(", and as it was at the start."))
 	default:
 		page.Hanging(nil, report.Faint.Text("Research borrows whatever is idle. Whenever prod gets busy, enough of "+
-			"research's tasks are marked, and then preempted, to give prod its share back."))
+			"research's tasks are marked, and then preempted, to give prod its share back. "+
+			"In training, short jobs use the GPUs that wait for the next large one."))
 	}
 }
 

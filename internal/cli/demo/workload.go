@@ -44,13 +44,15 @@ func size(cores, gibibytes resource.Quantity) resource.List {
 
 func streams() []stream {
 	const s = time.Second
-	withGPU := size(4, 16)
+	withGPU := size(1, 4)
 	withGPU[resource.GPU] = 1
 	return []stream{
 		{name: "sweep", queue: "research", users: []config.User{"vision", "speech"}, until: cycle, interval: s / 2, limit: 3,
 			tasks: span{30, 40}, seconds: span{25, 40}, size: size(2, 6)},
-		{name: "train", queue: "research", users: []config.User{"speech"}, until: cycle, interval: 12 * s, limit: 1,
-			gang: true, tasks: span{2, 4}, seconds: span{10, 20}, size: withGPU},
+		{name: "train", queue: "training", users: []config.User{"speech"}, until: cycle, interval: s, limit: 2,
+			gang: true, tasks: span{5, 7}, seconds: span{16, 19}, size: withGPU, timeout: 20 * s},
+		{name: "evaluate", queue: "training", users: []config.User{"vision"}, from: 2 * s, until: cycle, interval: 2 * s, limit: 3,
+			tasks: span{1, 1}, seconds: span{2, 3}, size: withGPU, timeout: 4 * s},
 		{name: "ingest", queue: "etl", users: []config.User{"pipeline"}, from: 3 * s, until: 20 * s, interval: 2 * s, limit: 3,
 			tasks: span{30, 60}, seconds: span{5, 9}, size: size(2, 4)},
 		{name: "report", queue: "reports", users: []config.User{"finance", "sales"}, from: 9 * s, until: 34 * s, interval: 2 * s, limit: 3,

@@ -3,6 +3,7 @@ package reload
 import (
 	"bytes"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -23,13 +24,19 @@ const (
 	// openWarningTime is how long a changed file may stay open before that is reported. It is still
 	// applied when it is closed.
 	openWarningTime = 30 * time.Second
+	// retryInterval is how often a file is tried again that only the cluster's state keeps out.
+	retryInterval = 2 * time.Second
 )
 
 // Follow looks at the file whenever changed is signalled, and applies it once it has stopped
 // changing. It returns when ctx ends.
 func (r *Reloader) Follow(ctx context.Context, changed <-chan struct{}) {
+	retry := time.NewTicker(retryInterval)
+	defer retry.Stop()
 	for {
 		select {
+		case <-retry.C:
+			r.retry(ctx)
 		case <-changed:
 			for c := new(candidate); !r.check(ctx, c); {
 				if !sleep.For(ctx, pollInterval) {
@@ -39,6 +46,19 @@ func (r *Reloader) Follow(ctx context.Context, changed <-chan struct{}) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// retry applies a blocked file if it now can, unless it has changed or another config has been applied since.
+func (r *Reloader) retry(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.blocked == nil || r.blocked != r.decided || !r.Status().GetRefused() || !r.read().same(r.blocked) {
+		return
+	}
+	err := r.decide(ctx, r.blocked, heddlev1.ConfigSource_CONFIG_SOURCE_WATCH, "")
+	if _, refused := errors.AsType[*RefusedError](err); err != nil && !refused && ctx.Err() == nil {
+		r.Logger.Error("the queue file could not be applied", "path", r.Path, "error", err)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -77,6 +78,8 @@ type Reloader struct {
 	handled content
 	// decided is the reading that was last applied, skipped or refused.
 	decided *reading
+	// blocked is a valid file that was refused for what the cluster held at the time, such as an app.
+	blocked *reading
 }
 
 // Status returns what is in force, and the last refusal. It must not be changed.
@@ -114,7 +117,7 @@ func (r *Reloader) decide(ctx context.Context, next *reading, source heddlev1.Co
 	}
 	err := r.apply(ctx, next.config, next.Data, r.fromFile(source, user), next.content())
 	if _, refused := errors.AsType[*model.Refusal](err); refused {
-		return r.refuse(next, source, problemsOf(r.Path, err))
+		return r.block(next, source, problemsOf(r.Path, err))
 	} else if err != nil {
 		return err
 	}
@@ -122,6 +125,16 @@ func (r *Reloader) decide(ctx context.Context, next *reading, source heddlev1.Co
 	r.Metrics.Reload(exporter.Applied)
 	r.publish(false, nil)
 	return nil
+}
+
+// block refuses a file that Follow is to try again. It says nothing new while the cause stays the same.
+func (r *Reloader) block(next *reading, source heddlev1.ConfigSource, problems config.Problems) error {
+	last := r.Status().GetLastRefusal()
+	if r.blocked == next && slices.Equal(problems, wire.ReadProblems(last.GetProblems())) {
+		return &RefusedError{last}
+	}
+	r.blocked = next
+	return r.refuse(next, source, problems)
 }
 
 func (r *Reloader) isHandled(next *reading) bool {

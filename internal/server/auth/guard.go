@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"crypto/hmac"
 	"errors"
 	"fmt"
 	"net/http"
@@ -18,7 +19,7 @@ const tokenField = "token"
 var errNoReader = errors.New("may not read pages or metrics: that takes a user's or a read-only credential")
 
 // Guard lets users and readers into the HTTP port. A program sends its token as a bearer's, or as
-// the password of any name. A browser signs in, and gets a cookie.
+// the password of any name. A browser signs in, and gets a cookie and its key.
 type Guard struct {
 	Authority *Authority
 	Audit     *auditlog.Log
@@ -35,6 +36,8 @@ func (g Guard) Page(next http.Handler) http.Handler {
 			r.Body = http.MaxBytesReader(w, r.Body, 2*maxTokenBytes)
 			c, err := g.verifyReader(strings.TrimSpace(r.PostFormValue(tokenField)))
 			g.signIn(w, r, c, err)
+		case r.URL.Path == "/"+SignInPath && !r.URL.Query().Has(linkParameter): // The page has lost its key.
+			g.SignInPage(w, nil)
 		case r.URL.Path == "/"+SignInPath:
 			g.followLink(w, r)
 		default:
@@ -44,8 +47,25 @@ func (g Guard) Page(next http.Handler) http.Handler {
 }
 
 // Data guards what the page asks for. It does not have the browser ask for a password.
+//
+// A browser sends its cookie to every port of the host, where another user may have a server. So here a
+// cookie counts only with its key, which the page keeps in storage that no other port can read.
 func (g Guard) Data(next http.Handler) http.Handler {
-	return g.require(next, func(w http.ResponseWriter, err error) { http.Error(w, err.Error(), http.StatusUnauthorized) })
+	guarded := g.require(next, func(w http.ResponseWriter, err error) { http.Error(w, err.Error(), http.StatusUnauthorized) })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cookie, missing := r.Cookie(g.cookieName())
+		if missing == nil && !hmac.Equal([]byte(r.Header.Get(KeyHeader)), []byte(g.Authority.keys.keyOfSession(cookie.Value))) {
+			r = WithoutCookies(r)
+		}
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+// WithoutCookies returns a copy of a request that no session stands behind.
+func WithoutCookies(r *http.Request) *http.Request {
+	r = r.Clone(r.Context())
+	r.Header.Del("Cookie")
+	return r
 }
 
 // Metrics guards what programs ask for, some of which send a password only when asked.
@@ -114,7 +134,7 @@ func (g Guard) verifyReader(token string) (*Credential, error) {
 func (g Guard) followLink(w http.ResponseWriter, r *http.Request) {
 	c, err := g.Authority.redeemLink(r.URL.Query().Get(linkParameter))
 	if _, signedOut := g.identify(r); err != nil && signedOut == nil {
-		goToDashboard(w) // The link has been clicked again.
+		goToDashboard(w, "") // The link has been clicked again.
 		return
 	}
 	g.signIn(w, r, c, err)
@@ -133,15 +153,15 @@ func (g Guard) signIn(w http.ResponseWriter, r *http.Request, c *Credential, ref
 		Name: g.cookieName(), Value: session, MaxAge: int(time.Until(expires)/time.Second) + 1,
 		HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode,
 	})
-	goToDashboard(w)
+	goToDashboard(w, "?"+keyParameter+"="+g.Authority.keys.keyOfSession(session))
 }
 
 // cookieName tells clusters apart, since all the ports of a host share their cookies.
 func (g Guard) cookieName() string { return "heddle-" + g.Authority.keys.cluster }
 
 // goToDashboard keeps the address relative, which http.Redirect would not.
-func goToDashboard(w http.ResponseWriter) {
-	w.Header().Set("Location", "./")
+func goToDashboard(w http.ResponseWriter, query string) {
+	w.Header().Set("Location", "./"+query)
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(http.StatusSeeOther)
 }

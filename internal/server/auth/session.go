@@ -3,6 +3,7 @@ package auth
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"maps"
 	"time"
@@ -19,6 +20,10 @@ const (
 	// SignInPath is where a sign-in link leads, relative to the dashboard.
 	SignInPath    = "sign-in"
 	linkParameter = "code"
+
+	// The page gets its session's key once, in keyParameter, and sends it in KeyHeader.
+	keyParameter = "key"
+	KeyHeader    = "Heddle-Session-Key"
 )
 
 var (
@@ -35,6 +40,7 @@ type purpose string
 const (
 	forLink    purpose = "sign-in link"
 	forSession purpose = "dashboard session"
+	forKey     purpose = "dashboard session key"
 )
 
 // pass is the content of a link or a cookie. It repeats its credential's claims, and so expires
@@ -51,13 +57,19 @@ func (k *keys) keyFor(p purpose) []byte {
 	return mac.Sum(nil)
 }
 
+func (k *keys) keyOfSession(cookie string) string {
+	mac := hmac.New(sha256.New, k.keyFor(forKey))
+	mac.Write([]byte(cookie))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
 func (k *keys) signPass(p purpose, c *Credential, ttl time.Duration) (token string, expires time.Time) {
 	expires = time.Now().Add(ttl).Truncate(time.Second)
 	if c.Expires.Before(expires) {
 		expires = c.Expires
 	}
 	said := pass{claims: k.claimsOf(c), Until: jwt.NewNumericDate(expires), Nonce: randomHex(8)}
-	said.Groups = nil // No page depends on them, and a cookie is small.
+	said.Groups = nil // A cookie is small, and the credential's record has them.
 	return signClaims(&said, k.keyFor(p)), expires
 }
 
@@ -109,4 +121,16 @@ func (a *Authority) verifySession(cookie string) (*Credential, error) {
 		return c, err
 	}
 	return c, errSessionEnded
+}
+
+// Restore returns the whole credential that a session stands for, and a token for it. The token must
+// stay within the server.
+func (a *Authority) Restore(session *Credential) (_ *Credential, token string) {
+	c := *session
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if record, known := a.cache.records[c.ID]; known {
+		c.Groups = record.Groups
+	}
+	return &c, a.keys.sign(&c)
 }

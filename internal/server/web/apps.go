@@ -4,35 +4,45 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/cli/report"
-	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-const (
-	appsPerPage = 50
-	tasksShown  = 200
-	groupsShown = 100
-)
+const appsPerPage = 50
 
-// summarize gives a message only for a kill. That of a failure may quote a command, a PATH or a log.
-func summarize(app *model.AppStatus) report.AppSummary {
-	summary := report.NewAppSummary(app)
-	if app.State != model.AppKilled {
-		summary.Message = ""
-	}
-	return summary
+// appRow is an app in brief.
+type appRow struct {
+	report.AppSummary
+	// Total counts all its tasks, even those that a kill kept from running.
+	Total int `json:"total"`
 }
 
-// appsForm is a page of apps, newest first, and whether there are more on either side.
+// summarize gives a message only for a kill. That of a failure may quote a command, a PATH or a log.
+func summarize(app *model.AppStatus) appRow {
+	row := appRow{AppSummary: report.NewAppSummary(app)}
+	if app.State != model.AppKilled {
+		row.Message = ""
+	}
+	for i := range app.Groups {
+		row.Total += app.Groups[i].Count
+	}
+	counted := app.Succeeded + app.Failed + app.Running + app.Pending
+	if app.Driven || row.Total < counted { // A driven app's totals include what it has given back.
+		row.Total = counted
+	}
+	return row
+}
+
+// appsForm is a page of apps. Those that come newest first are paged by id, which costs no more than a
+// page and holds still as apps arrive: they have no total, but say whether there are more on either side.
 type appsForm struct {
-	Apps  []report.AppSummary `json:"apps"`
-	Newer bool                `json:"newer"`
-	Older bool                `json:"older"`
+	page[appRow]
+	Sorted bool `json:"sorted"`
+	Newer  bool `json:"newer"`
+	Older  bool `json:"older"`
 }
 
 func (r request) appID(name string) (model.AppID, error) {
@@ -44,11 +54,8 @@ func (r request) appID(name string) (model.AppID, error) {
 }
 
 func (r request) appFilter() (manager.AppFilter, error) {
-	text, err := r.search()
+	text, err := r.search("q")
 	filter := manager.AppFilter{Text: text, User: config.User(r.Get("user")), NewestFirst: true}
-	if queue := r.Get("queue"); queue != "" {
-		filter.Queue = config.Rooted(queue)
-	}
 	switch state := model.AppState(r.Get("state")); state {
 	case "":
 	case "active":
@@ -82,10 +89,14 @@ func (r request) appsPage(ctx context.Context, filter manager.AppFilter) (apps [
 	return apps, nil
 }
 
-func listApps(ctx context.Context, r request) (*appsForm, error) {
+func (d *Dashboard) listApps(ctx context.Context, r request) (*appsForm, error) {
 	filter, err := r.appFilter()
 	if err != nil {
 		return nil, err
+	}
+	filter.Queue = d.queueFilter(ctx, r)
+	if r.Get("apps.sort") != "" {
+		return d.sortedApps(ctx, r, filter)
 	}
 	apps, err := r.appsPage(ctx, filter)
 	if err == nil && !filter.NewestFirst && len(apps) <= appsPerPage {
@@ -96,98 +107,47 @@ func listApps(ctx context.Context, r request) (*appsForm, error) {
 	if err != nil {
 		return nil, err
 	}
-	form := &appsForm{Apps: firstAs(apps, appsPerPage, summarize).Items, Newer: filter.After != 0, Older: len(apps) > appsPerPage}
+	form := &appsForm{page: pageOf(apps, 0, appsPerPage, summarize), Newer: filter.After != 0, Older: len(apps) > appsPerPage}
 	if !filter.NewestFirst {
-		slices.Reverse(form.Apps)
+		slices.Reverse(form.Items)
 	}
 	return form, nil
 }
 
-type appDetail struct {
-	report.AppSummary
-	Groups listed[report.Group] `json:"groups"`
-	Tasks  listed[taskForm]     `json:"tasks"`
-	// Receipts are newest first.
-	Receipts []report.Receipt    `json:"receipts"`
-	Why      *report.Explanation `json:"why,omitempty"`
-	// URL and Progress are the only annotations that are shown, since others may quote a log.
-	URL      string   `json:"url,omitempty"`
-	Progress *float64 `json:"progress,omitempty"`
-}
-
-// taskForm is a live container, without what it runs.
-type taskForm struct {
-	ID        string           `json:"id"`
-	App       string           `json:"app"`
-	Node      model.NodeID     `json:"node"`
-	Group     string           `json:"group"`
-	Index     int32            `json:"index"`
-	Attempt   int32            `json:"attempt"`
-	Resources report.Resources `json:"resources"`
-	Granted   float64          `json:"granted"`
-	Launched  bool             `json:"launched"`
-	Started   bool             `json:"started"`
-	// Deadline is set if it is marked.
-	Deadline float64 `json:"deadline,omitempty"`
-}
-
-func newTaskForm(c model.ContainerStatus) taskForm {
-	return taskForm{
-		ID: c.ID.String(), App: c.App.String(), Node: c.Node, Group: c.Group.Name, Index: c.Index, Attempt: c.Attempt,
-		Resources: report.ListResources(c.Group.Resources), Granted: report.Seconds(c.Granted),
-		Launched: c.Launched, Started: c.Started, Deadline: report.Seconds(c.Deadline),
-	}
-}
-
-func showApp(ctx context.Context, r request) (*appDetail, error) {
-	id, err := r.appID("id")
+func (d *Dashboard) sortedApps(ctx context.Context, r request, filter manager.AppFilter) (*appsForm, error) {
+	b, err := d.readQueueTree(ctx, r.Manager)
 	if err != nil {
 		return nil, err
 	}
-	app, err := r.Manager.App(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	containers, err := r.Manager.AppContainers(ctx, id, tasksShown)
-	if err != nil {
-		return nil, err
-	}
-	full := report.NewApp(app)
-	slices.Reverse(full.Receipts)
-	detail := &appDetail{
-		AppSummary: summarize(app),
-		Groups:     firstOf(full.Groups, groupsShown), Tasks: firstAs(containers, tasksShown, newTaskForm), Receipts: full.Receipts,
-	}
-	detail.URL = app.Annotations.URL()
-	if progress, said := app.Annotations.Progress(); said {
-		detail.Progress = &progress
-	}
-	if len(containers) == tasksShown {
-		detail.Tasks.Total = max(app.Running, tasksShown)
-	}
-	if app.Reason != "" {
-		why, err := r.Manager.Explain(ctx, id)
-		if _, throttled := errors.AsType[*allowance.ExceededError](err); throttled {
-			return detail, nil // It still has the reason, without the remedy.
-		}
+	type app = *model.AppStatus
+	var apps []app
+	filter.After, filter.NewestFirst = 0, true
+	for next, err := range r.Manager.Apps(ctx, filter) {
 		if err != nil {
 			return nil, err
 		}
-		detail.Why = newWhy(&why)
+		apps = append(apps, next)
 	}
-	return detail, nil
-}
-
-// newWhy returns nil if the app has ceased to wait.
-func newWhy(why *model.Explanation) *report.Explanation {
-	if why.Reason == "" {
-		return nil
-	}
-	form := report.NewExplanation(why)
-	for i, remedy := range form.Remedies {
-		if strings.HasPrefix(remedy.Text, "repair ") {
-			form.Remedies[i].Text, _, _ = strings.Cut(remedy.Text, ": ") // The node's own words may quote a task.
-		}
-	}
-	return &form
+	states := []model.AppState{model.AppSucceeded, model.AppKilled, model.AppFailed, model.AppRunning, model.AppPending}
+	sorted, err := listing[app, appRow]{
+		name: "apps", size: appsPerPage, form: summarize,
+		words: func(a app) []string { return []string{a.Name} },
+		orders: map[string]func(x, y app) int{
+			"age":     most(func(a app) model.Time { return -a.Submitted }),
+			"name":    byName(func(a app) string { return a.Name }),
+			"user":    byName(func(a app) config.User { return a.User }),
+			"queue":   byName(func(a app) config.Path { return a.Queue }),
+			"state":   most(func(a app) int { return slices.Index(states, a.State) }),
+			"pending": most(func(a app) int { return a.Pending }),
+			"done":    most(func(a app) int { return a.Succeeded }),
+			"allocated": most(func(a app) float64 {
+				var held model.Figures
+				for i, k := range b.positions {
+					held[k] = a.Resources.Allocated[b.kinds[i]]
+				}
+				return b.dominant(&held)
+			}),
+		},
+	}.page(r, apps)
+	return &appsForm{page: sorted, Sorted: true}, err
 }

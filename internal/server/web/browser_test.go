@@ -19,14 +19,26 @@ func TestInBrowser(t *testing.T) {
 	t.Parallel()
 	browser := startBrowser(t)
 	for name, test := range map[string]func(*testing.T, chromium){
-		"a job from pending to done": followJob,
-		"a preemption":               followPreemption,
-		"a reload and a refusal":     followReload,
-		"hostile names":              showHostileNames,
-		"the keyboard":               useKeyboard,
-		"an outage":                  rideOutOutage,
-		"signing in and out":         signInAndOut,
-		"a standby":                  watchStandby,
+		"a job from pending to done":    followJob,
+		"a preemption":                  followPreemption,
+		"a reload and a refusal":        followReload,
+		"hostile names":                 showHostileNames,
+		"the keyboard":                  useKeyboard,
+		"an outage":                     rideOutOutage,
+		"signing in and out":            signInAndOut,
+		"a standby":                     watchStandby,
+		"a failure and a kill":          showFailureAndKill,
+		"marked tasks and starts":       showMarksAndStarts,
+		"long lists":                    pageLongLists,
+		"filters of nodes":              filterNodes,
+		"long names and narrow windows": showLongNames,
+		"a rename and a restart":        followRename,
+		"queues in trouble":             showTrouble,
+		"a file that an app keeps out":  retryRefusedFile,
+		"usage":                         showUsage,
+		"messages and logs":             showLogsToManagers,
+		"a cookie on another port":      replayCookie,
+		"HTTPS and a failover":          failOverHTTPS,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser) })
 	}
@@ -43,7 +55,7 @@ func followJob(t *testing.T, browser chromium) {
 
 	c.addNode(model.NodeSpec{ID: "n-1"})
 	b.see(".heading .state", "running")
-	b.see(`[aria-label="Containers"]`, "n-1")
+	b.see(`[aria-label="Attempts"]`, "n-1")
 	b.await(`!one('[aria-label="Why it waits"]')`)
 
 	c.nextTask().Ended(model.Exit{Outcome: model.Succeeded})
@@ -109,8 +121,8 @@ func showHostileNames(t *testing.T, browser chromium) {
 	harmless("td a", long+`\u202egpj.exe`)
 	b.click(`a[href="#/apps/app-1"]`)
 	harmless("h1", long)
-	harmless(`[aria-label="Containers"] a`, markup)
-	b.click(`[aria-label="Containers"] a`)
+	harmless(`[aria-label="Attempts"] a`, markup)
+	b.click(`[aria-label="Attempts"] a`)
 	harmless(".node h3", markup)
 	b.visit("/queues/root.dev")
 	harmless(`[aria-label="Users"] a`, markup)

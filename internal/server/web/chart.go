@@ -32,11 +32,7 @@ type band struct {
 }
 
 func (d *Dashboard) chart(ctx context.Context, r request) (*chartForm, error) {
-	b, err := d.readQueueTree(ctx, r.Manager)
-	if err != nil {
-		return nil, err
-	}
-	queue, err := b.find(r.Get("queue"))
+	b, queue, err := d.findQueue(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -48,14 +44,16 @@ func (d *Dashboard) chart(ctx context.Context, r request) (*chartForm, error) {
 	if !slices.Contains(b.kinds, kind) {
 		kind = resource.CPU
 	}
-	frames, step := d.history.frames(time.Now(), queue.Path, time.Duration(min(minutes, 60))*time.Minute)
+	renames := r.renames()
+	paths := renames.lineageOf(queue.Path)
+	frames, step := d.history.frames(time.Now(), paths, time.Duration(min(minutes, 60))*time.Minute)
 	n := len(frames)
 	form := &chartForm{
-		Kind: kind, Step: step.Seconds(), Bands: bandsOf(queue, kind, frames),
+		Kind: kind, Step: step.Seconds(), Bands: bandsOf(queue, renames, kind, frames),
 		Times: make([]float64, n), Allocated: make([]float32, n), Pending: make([]float32, n), Share: make([]float32, n),
 	}
 	for i, f := range frames {
-		then, _ := f.read(queue.Path, kind)
+		then, _ := f.read(paths, kind)
 		form.Times[i], form.Allocated[i], form.Pending[i], form.Share[i] = seconds(f.at), then.allocated, then.pending, then.share
 	}
 	return form, nil
@@ -63,28 +61,24 @@ func (d *Dashboard) chart(ctx context.Context, r request) (*chartForm, error) {
 
 func seconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
-func bandsOf(queue *queueNode, kind resource.Name, frames []*frame) []band {
+func bandsOf(queue *queueNode, renames renames, kind resource.Name, frames []*frame) []band {
 	bands, totals := []band{}, map[config.Path]float32{}
 	for _, child := range queue.children {
-		if len(frames) == 0 {
-			break
-		}
-		if _, recorded := frames[len(frames)-1].read(child.Path, kind); !recorded {
-			continue
-		}
-		allocated := make([]float32, len(frames))
+		paths, allocated := renames.lineageOf(child.Path), make([]float32, len(frames))
 		for i, f := range frames {
-			then, _ := f.read(child.Path, kind)
+			then, _ := f.read(paths, kind) // One that was left out was among the idlest.
 			allocated[i] = then.allocated
 			totals[child.Path] += then.allocated
 		}
-		bands = append(bands, band{child.Path, allocated})
+		if totals[child.Path] > 0 || len(queue.children) <= bandsShown {
+			bands = append(bands, band{child.Path, allocated})
+		}
 	}
 	if len(bands) <= bandsShown {
 		return bands
 	}
 	busiest := slices.SortedStableFunc(slices.Values(bands), func(x, y band) int { return cmp.Compare(totals[y.Path], totals[x.Path]) })[:bandsShown]
 	return slices.DeleteFunc(bands, func(x band) bool {
-		return totals[x.Path] == 0 || !slices.ContainsFunc(busiest, func(y band) bool { return x.Path == y.Path })
+		return !slices.ContainsFunc(busiest, func(y band) bool { return x.Path == y.Path })
 	})
 }

@@ -12,8 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/grpc"
+
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
+	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
@@ -57,10 +60,15 @@ func must(t *testing.T, err error) {
 }
 
 func newCluster(t *testing.T) *cluster {
+	return newClusterWith(t, func(o *server.Options) { o.Insecure, o.AdminUsers = true, []config.User{"ops"} })
+}
+
+func newClusterWith(t *testing.T, adjust func(*server.Options)) *cluster {
 	dir := t.TempDir()
-	c := &cluster{t: t, started: make(chan *nodeclient.Container, 100), options: server.Options{
-		ConfigPath: filepath.Join(dir, "queues.yaml"), StateDir: filepath.Join(dir, "state"), Listen: "127.0.0.1:0", Insecure: true,
+	c := &cluster{t: t, started: make(chan *nodeclient.Container, 1000), options: server.Options{
+		ConfigPath: filepath.Join(dir, "queues.yaml"), StateDir: filepath.Join(dir, "state"), Listen: "127.0.0.1:0",
 	}}
+	adjust(&c.options)
 	c.writeQueues(queues)
 	c.start()
 	t.Cleanup(func() { must(t, c.server.Close()) })
@@ -89,21 +97,41 @@ func cores(count resource.Quantity) resource.List {
 // submit sends a job with one group of one-core tasks, named as the job is.
 func (c *cluster) submit(user config.User, name, queue string, tasks int) {
 	c.t.Helper()
-	conn, err := dial.New(dial.Options{Server: c.server.Addr(), Insecure: true, User: string(user)})
-	must(c.t, err)
-	defer conn.Close()
-	_, err = remote.New(conn).SubmitApp(c.t.Context(), &heddlev1.SubmitAppRequest{Job: wire.Job(&model.Job{
-		Name: name, Queue: queue, Tasks: []model.TaskGroup{{
-			Name: name, Count: tasks, Shape: model.Shape{Resources: cores(1)},
-			Process: model.Process{Command: []string{"login", secret}, Env: map[string]string{"PASSWORD": secret}, Workdir: "/" + secret},
-		}},
-	})})
+	c.submitGroup(user, queue, model.TaskGroup{Name: name, Count: tasks, Shape: model.Shape{Resources: cores(1)}})
+}
+
+func (c *cluster) submitGroup(user config.User, queue string, group model.TaskGroup) {
+	c.t.Helper()
+	group.Process = model.Process{Command: []string{"login", secret}, Env: map[string]string{"PASSWORD": secret}, Workdir: "/" + secret}
+	job := &model.Job{Name: group.Name, Queue: queue, Tasks: []model.TaskGroup{group}}
+	_, err := c.admin().SubmitApp(c.t.Context(), &heddlev1.SubmitAppRequest{Job: wire.Job(job), OnBehalfOf: &heddlev1.Principal{User: string(user)}})
 	must(c.t, err)
 }
 
-// addNode starts a node of four cores.
+func (c *cluster) admin() *remote.Manager { return remote.New(c.dialAsAdmin()) }
+
+func (c *cluster) dialAsAdmin() grpc.ClientConnInterface {
+	options := dial.Options{Server: c.server.Addr(), Insecure: true, User: "ops"}
+	if !c.options.Insecure {
+		options = dial.Options{Server: c.server.Addr(), Credentials: filepath.Join(c.options.StateDir, credfile.AdminName)}
+	}
+	conn, err := dial.New(options)
+	must(c.t, err)
+	c.t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func (c *cluster) kill(id string) {
+	_, err := c.admin().KillApp(c.t.Context(), &heddlev1.KillAppRequest{AppId: id})
+	must(c.t, err)
+}
+
+// addNode starts a node, of four cores unless the spec says otherwise.
 func (c *cluster) addNode(spec model.NodeSpec) {
-	spec.Resources, spec.Workload = cores(4), model.Commands
+	spec.Workload = model.Commands
+	if spec.Resources == nil {
+		spec.Resources = cores(4)
+	}
 	conn, err := dial.New(c.server.DialAsNode(spec.ID))
 	must(c.t, err)
 	var running sync.WaitGroup
@@ -176,8 +204,8 @@ func TestDataHoldsNoSecrets(t *testing.T) {
 	c.submit("ann", "runs", "dev", 5)
 	c.writeQueues("# " + secret + "\n" + strings.Replace(queues, "dev: {", "dev: {acl: {admin: {users: ["+secret+"]}}, ", 1))
 	for _, step := range [][2]string{
-		{"status", `"config":2`}, {"app?id=app-1", `"exitCode":127`}, {"app?id=app-2", `"node":"n-1"`}, {"apps", "runs"}, {"node?name=n-1", "app-2"},
-		{"nodes", "n-1"}, {"queue?queue=dev", "ann"}, {"versions", "root.dev"}, {"version?version=2", `"withheld":true`},
+		{"status", `"config":2`}, {"app?id=app-1", `"exitCode":127`}, {"tasks?id=app-1", `"exitCode":127`}, {"tasks?id=app-2", `"node":"n-1"`}, {"apps", "runs"}, {"node?name=n-1", "app-2"},
+		{"logs?id=app-1", "signed in"}, {"nodes", "n-1"}, {"queue?queue=dev", "ann"}, {"versions", "root.dev"}, {"version?version=2", `"withheld":true`},
 	} {
 		if body := c.await(step[0], step[1]); strings.Contains(body, secret) {
 			t.Errorf("%s gives the secret away: %s", step[0], body)

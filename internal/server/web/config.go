@@ -3,6 +3,8 @@ package web
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,7 +19,7 @@ import (
 
 const (
 	notesShown    = 50
-	settingsShown = 500
+	settingsShown = 200
 )
 
 // Configs is what the dashboard reads of a *reload.Reloader. No method waits.
@@ -102,15 +104,17 @@ func listVersions(_ context.Context, r request) (*versionsForm, error) {
 // versionDetail leaves out the file's text, which only admins may read.
 type versionDetail struct {
 	versionForm
-	Digest   string                 `json:"digest"`
-	Message  string                 `json:"message,omitempty"`
-	Restored uint64                 `json:"restored,omitempty"`
-	First    bool                   `json:"first"`
-	Added    listed[config.Path]    `json:"added"`
-	Removed  listed[config.Path]    `json:"removed"`
-	Moved    listed[effective.Move] `json:"moved"`
-	Settings listed[difference]     `json:"settings"`
-	Warnings listed[string]         `json:"warnings"`
+	Digest   string               `json:"digest"`
+	Message  string               `json:"message,omitempty"`
+	Restored uint64               `json:"restored,omitempty"`
+	First    bool                 `json:"first"`
+	Added    page[config.Path]    `json:"added"`
+	Removed  page[config.Path]    `json:"removed"`
+	Moved    page[effective.Move] `json:"moved"`
+	Settings page[difference]     `json:"settings"`
+	Warnings page[string]         `json:"warnings"`
+	// Omitted counts the changes to settings that the history had no room for.
+	Omitted int `json:"omitted"`
 }
 
 type difference struct {
@@ -141,9 +145,22 @@ func showVersion(_ context.Context, r request) (*versionDetail, error) {
 	detail := &versionDetail{
 		versionForm: newVersionForm(version), Digest: version.GetDigest(), Message: version.GetMessage(),
 		Restored: version.GetRestoredVersion(), First: version.GetChanges() == nil,
-		Added: firstOf(changes.Added, notesShown), Removed: firstOf(changes.Removed, notesShown), Moved: firstOf(changes.Moved, notesShown),
-		Settings: firstAs(changes.Settings, settingsShown, newDifference), Warnings: firstOf(version.GetWarnings(), notesShown),
+		Omitted: changes.SettingsOmitted,
 	}
-	detail.Settings.Total += changes.SettingsOmitted
-	return detail, nil
+	var errs [5]error
+	detail.Added, errs[0] = notes(r, "added", changes.Added)
+	detail.Removed, errs[1] = notes(r, "removed", changes.Removed)
+	detail.Moved, errs[2] = notes(r, "moved", changes.Moved)
+	detail.Warnings, errs[3] = notes(r, "warnings", version.GetWarnings())
+	detail.Settings, errs[4] = listing[effective.Difference, difference]{
+		name: "settings", size: settingsShown, form: newDifference,
+		words: func(d effective.Difference) []string { return []string{string(d.Queue), d.Key} },
+	}.page(r, changes.Settings)
+	return detail, errors.Join(errs[:]...)
+}
+
+// notes pages a list that has an order of its own.
+func notes[Item any](r request, name string, items []Item) (page[Item], error) {
+	words := func(item Item) []string { return []string{fmt.Sprint(item)} }
+	return listing[Item, Item]{name: name, size: notesShown, form: itself[Item], words: words}.page(r, items)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -19,12 +20,15 @@ const (
 	manyRecords = 2000
 )
 
-// history is the last hour of the totals, in a bounded space: finely for the queues nearest root, and
+// history is the last hour of the totals, in a bounded space: finely for the busiest queues, and
 // coarsely for the rest.
 type history struct {
 	mu sync.Mutex
 	// series go from the finest to the widest.
 	series []*series
+	// changed is when a sample last showed a change in the cluster, and seen the totals in that sample.
+	changed time.Time
+	seen    *model.Totals
 }
 
 // series is frames, oldest first, that are at least step apart and go back for span.
@@ -54,8 +58,8 @@ type frame struct {
 
 type reading struct{ allocated, pending, share float32 }
 
-func (f *frame) read(path config.Path, kind resource.Name) (reading, bool) {
-	i, found := slices.BinarySearch(f.paths, path)
+func (f *frame) read(queue lineage, kind resource.Name) (reading, bool) {
+	i, found := slices.BinarySearch(f.paths, queue.at(f.at))
 	if k := slices.Index(f.kinds, kind); found && k >= 0 {
 		return f.readings[i*len(f.kinds)+k], true
 	}
@@ -74,7 +78,7 @@ func (d *Dashboard) sample(ctx context.Context) time.Duration {
 	if err != nil {
 		return quickStep // The chart shows a gap.
 	}
-	b := newQueueTree(view)
+	b := d.starvation.mark(newQueueTree(view))
 	d.history.record(time.Now(), b)
 	if len(b.Queues)+len(b.Users) >= manyRecords {
 		return slowStep
@@ -85,6 +89,9 @@ func (d *Dashboard) sample(ctx context.Context) time.Duration {
 func (h *history) record(now time.Time, b *queueTree) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.seen != b.Totals {
+		h.changed, h.seen = now, b.Totals
+	}
 	for _, t := range h.series {
 		var last *frame
 		if len(t.frames) > 0 {
@@ -98,11 +105,11 @@ func (h *history) record(now time.Time, b *queueTree) {
 	}
 }
 
-// newFrame records up to most queues, a level at a time from root.
-func newFrame(now time.Time, b *queueTree, most int, last *frame) *frame {
-	var queues []*queueNode
-	for level := []*queueNode{b.root}; len(level) > 0 && len(queues) < most; level = below(level) {
-		queues = append(queues, level[:min(len(level), most-len(queues))]...)
+// newFrame records some queues: the busiest, and of the idle ones those nearest root.
+func newFrame(now time.Time, b *queueTree, room int, last *frame) *frame {
+	queues := subtree(b.root)
+	if len(queues) > room {
+		queues = byUse(queues, b.dominant)[:room]
 	}
 	slices.SortFunc(queues, func(x, y *queueNode) int { return cmp.Compare(x.Path, y.Path) })
 	f := &frame{at: now, kinds: b.kinds, paths: make([]config.Path, len(queues)), readings: make([]reading, 0, len(queues)*len(b.kinds))}
@@ -120,18 +127,30 @@ func newFrame(now time.Time, b *queueTree, most int, last *frame) *frame {
 
 // frames returns those of the last span that have a queue, from the finest series that goes back far
 // enough, and the time that there should be between two of them.
-func (h *history) frames(now time.Time, path config.Path, span time.Duration) (best []*frame, step time.Duration) {
+func (h *history) frames(now time.Time, queue lineage, span time.Duration) (best []*frame, step time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	step = slowStep
+	var covered time.Duration
 	for _, t := range h.series {
 		frames := slices.DeleteFunc(slices.Clone(t.frames), func(f *frame) bool {
-			_, found := slices.BinarySearch(f.paths, path)
+			_, found := f.read(queue, resource.CPU)
 			return !found || now.Sub(f.at) > span
 		})
-		if len(frames) > 0 && (len(best) == 0 || best[0].at.Sub(frames[0].at) > t.step) {
-			best, step = frames, max(t.step, slowStep)
+		// A queue that is busy only at times has holes in the finer series.
+		if covers := coverage(frames, max(t.step, slowStep)); len(frames) > 0 && (len(best) == 0 || covers-covered > t.step) {
+			best, step, covered = frames, max(t.step, slowStep), covers
 		}
 	}
 	return best, step
+}
+
+// coverage is the time that frames span, less their gaps.
+func coverage(frames []*frame, step time.Duration) (covered time.Duration) {
+	for i := 1; i < len(frames); i++ {
+		if between := frames[i].at.Sub(frames[i-1].at); between <= 2*step {
+			covered += between
+		}
+	}
+	return covered
 }

@@ -1,24 +1,22 @@
 package web
 
 import (
-	"cmp"
 	"context"
-	"maps"
+	"errors"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-const reservationsShown = 100
-
 // The marks on a node's cell, as bits.
 const (
 	markReserved byte = 1 << iota
 	markHeld
+	markPlannedDrain
+	markAvoided
 )
 
 // lacksKind stands in for the percentage of a kind that a node does not have.
@@ -32,11 +30,14 @@ type nodeList struct {
 }
 
 type cell struct {
-	name   model.NodeID
-	rack   model.Rack
-	labels model.Labels
-	state  model.NodeState
-	marks  byte
+	name        model.NodeID
+	rack        model.Rack
+	labels      model.Labels
+	state       model.NodeState
+	marks       byte
+	tasks       int
+	drainAt     model.Time
+	drainReason string
 	// used is in percent, in the order of the list's kinds.
 	used [resource.MaxKinds]byte
 }
@@ -56,9 +57,9 @@ func (d *Dashboard) readNodeList(ctx context.Context, from Manager) (*nodeList, 
 		}
 		slices.SortFunc(c.cells, func(x, y cell) int {
 			if x.rack != y.rack {
-				return report.CompareNumbered(x.rack, y.rack)
+				return compareNames(string(x.rack), string(y.rack))
 			}
-			return report.CompareNumbered(x.name, y.name)
+			return compareNames(string(x.name), string(y.name))
 		})
 		c.reservations, err = from.Reservations(ctx)
 		return c, err
@@ -66,12 +67,18 @@ func (d *Dashboard) readNodeList(ctx context.Context, from Manager) (*nodeList, 
 }
 
 func newCell(node *model.NodeStatus, kinds []resource.Name) cell {
-	c := cell{name: node.ID, rack: node.Rack, labels: node.Labels, state: node.State}
+	c := cell{name: node.ID, rack: node.Rack, labels: node.Labels, state: node.State, tasks: node.Containers, drainAt: node.DrainAt, drainReason: node.DrainReason}
 	if len(node.Slices) > 0 {
 		c.marks |= markReserved
 	}
 	if node.HeldFor != 0 {
 		c.marks |= markHeld
+	}
+	if node.DrainAt != 0 && node.State != model.NodeDraining && node.State != model.NodeDrained {
+		c.marks |= markPlannedDrain
+	}
+	if node.AvoidedBy > 0 {
+		c.marks |= markAvoided
 	}
 	for k, name := range kinds {
 		c.used[k] = percent(node.Allocated[name], node.Resources[name])
@@ -92,21 +99,6 @@ func percent(part, whole resource.Quantity) byte {
 	return byte(min(max(math.Round(100*float64(part)/float64(whole)), 1), 99))
 }
 
-// words returns all that a search can find a node by.
-func (c *cell) words() string {
-	words := []string{string(c.name), string(c.rack), string(c.state)}
-	for key, value := range c.labels {
-		words = append(words, key+"="+value)
-	}
-	if c.marks&markReserved != 0 {
-		words = append(words, "reserved")
-	}
-	if c.marks&markHeld != 0 {
-		words = append(words, "held")
-	}
-	return strings.ToLower(strings.Join(words, " "))
-}
-
 // nodesForm is the heat map, by columns. Each []byte has one byte for each of Names, and is sent
 // in base64.
 type nodesForm struct {
@@ -116,11 +108,14 @@ type nodesForm struct {
 	// Racks divide Names into runs.
 	Racks []rackRun `json:"racks"`
 	// States holds positions in StateNames.
-	StateNames   []model.NodeState          `json:"stateNames"`
-	States       []byte                     `json:"states"`
-	Marks        []byte                     `json:"marks"`
-	Used         [][]byte                   `json:"used"`
-	Reservations listed[report.Reservation] `json:"reservations"`
+	StateNames   []model.NodeState        `json:"stateNames"`
+	States       []byte                   `json:"states"`
+	Marks        []byte                   `json:"marks"`
+	Used         [][]byte                 `json:"used"`
+	Reservations page[report.Reservation] `json:"reservations"`
+	List         page[nodeRow]            `json:"list"`
+	// Filters counts, of the nodes that were found, those that each filter would keep.
+	Filters map[string]int `json:"filters"`
 }
 
 type rackRun struct {
@@ -129,7 +124,7 @@ type rackRun struct {
 }
 
 func (d *Dashboard) nodes(ctx context.Context, r request) (*nodesForm, error) {
-	text, err := r.search()
+	text, err := r.search("q")
 	if err != nil {
 		return nil, err
 	}
@@ -141,18 +136,37 @@ func (d *Dashboard) nodes(ctx context.Context, r request) (*nodesForm, error) {
 		Kinds: all.kinds, Total: len(all.cells), Names: []model.NodeID{}, Racks: []rackRun{},
 		StateNames: []model.NodeState{model.NodeReady}, States: []byte{}, Marks: []byte{}, Used: slices.Repeat([][]byte{{}}, len(all.kinds)),
 	}
-	found := map[model.NodeID]bool{}
-	for i := range all.cells {
-		if c := &all.cells[i]; text == "" || containsWords(c.words(), text) {
-			form.add(c)
-			if c.marks&markReserved != 0 {
-				found[c.name] = true
-			}
+	use := nodeUse{all.kinds, resource.Name(r.Get("resource"))}
+	found, names := use.find(all.cells, text), map[model.NodeID]bool{}
+	form.Filters = map[string]int{}
+	for _, c := range found {
+		form.add(c)
+		for _, filter := range use.filtersOf(c) {
+			form.Filters[filter]++
+		}
+		if c.marks&markReserved != 0 {
+			names[c.name] = true
 		}
 	}
-	reservations := slices.DeleteFunc(slices.Clone(all.reservations), func(slice model.SliceStatus) bool { return text != "" && !found[slice.Node] })
-	form.Reservations = listed[report.Reservation]{report.NewReservations(reservations[:min(len(reservations), reservationsShown)]), len(reservations)}
-	return form, nil
+	reservations := slices.DeleteFunc(slices.Clone(all.reservations), func(slice model.SliceStatus) bool { return text != "" && !names[slice.Node] })
+	var listErr error
+	form.List, listErr = use.listing().page(r, found)
+	form.Reservations, err = reservationListing().page(r, report.NewReservations(reservations))
+	return form, errors.Join(listErr, err)
+}
+
+func reservationListing() listing[report.Reservation, report.Reservation] {
+	type slice = report.Reservation
+	return listing[slice, slice]{
+		name: "reservations", form: itself[slice],
+		orders: map[string]func(x, y slice) int{
+			"node":   byName(func(s slice) model.NodeID { return s.Node }),
+			"owners": byName(func(s slice) string { return report.Owners(s.Owners) }),
+			"size":   most(func(s slice) float64 { return s.Size[resource.CPU] }),
+			"idle":   most(func(s slice) float64 { return s.Idle[resource.CPU] }),
+		},
+		words: func(s slice) []string { return []string{string(s.Node), report.Owners(s.Owners)} },
+	}
 }
 
 func (f *nodesForm) add(c *cell) {
@@ -171,18 +185,21 @@ func (f *nodesForm) add(c *cell) {
 
 type nodeDetail struct {
 	report.Node
-	// Apps are those with tasks on the node, oldest first.
-	Apps listed[nodeApp] `json:"apps"`
+	// Apps are those with tasks on the node.
+	Apps page[*nodeApp] `json:"apps"`
 }
 
 type nodeApp struct {
 	App    string `json:"app"`
 	Tasks  int    `json:"tasks"`
 	Marked int    `json:"marked"`
+	// Part is the most that its tasks have of any of the node's resources, in percent.
+	Part byte `json:"part"`
+
+	held resource.List
 }
 
 func showNode(ctx context.Context, r request) (*nodeDetail, error) {
-	const appsShown = 30
 	node, err := r.Manager.Node(ctx, model.NodeID(r.Get("name")))
 	if err != nil {
 		return nil, err
@@ -194,15 +211,36 @@ func showNode(ctx context.Context, r request) (*nodeDetail, error) {
 	if node.State == model.NodeBackingOff {
 		node.Message = "it could not start tasks" // Its own words may quote one.
 	}
-	nodeApps := map[model.AppID]nodeApp{}
+	apps, err := listing[*nodeApp, *nodeApp]{
+		name: "apps", size: 10, form: itself[*nodeApp],
+		orders: map[string]func(x, y *nodeApp) int{
+			"":      most(func(a *nodeApp) byte { return a.Part }),
+			"part":  most(func(a *nodeApp) byte { return a.Part }),
+			"app":   byName(func(a *nodeApp) string { return a.App }),
+			"tasks": most(func(a *nodeApp) int { return a.Tasks }),
+		},
+		words: func(a *nodeApp) []string { return []string{a.App} },
+	}.page(r, appsOn(&node, containers))
+	return &nodeDetail{report.NewNode(&node), apps}, err
+}
+
+// appsOn returns the apps that have containers on a node, by the oldest of those.
+func appsOn(node *model.NodeStatus, containers []model.ContainerStatus) (apps []*nodeApp) {
+	byID := map[model.AppID]*nodeApp{}
 	for _, c := range containers {
-		t := cmp.Or(nodeApps[c.App], nodeApp{App: c.App.String()})
-		t.Tasks++
-		if c.Marked {
-			t.Marked++
+		app := byID[c.App]
+		if app == nil {
+			app = &nodeApp{App: c.App.String(), held: resource.List{}}
+			byID[c.App], apps = app, append(apps, app)
 		}
-		nodeApps[c.App] = t
+		app.Tasks++
+		app.Marked += trueFirst(c.Marked)
+		for kind, amount := range c.Group.Resources {
+			app.held[kind] += amount
+			if node.Resources[kind] > 0 {
+				app.Part = max(app.Part, percent(app.held[kind], node.Resources[kind]))
+			}
+		}
 	}
-	apps := firstAs(slices.Sorted(maps.Keys(nodeApps)), appsShown, func(id model.AppID) nodeApp { return nodeApps[id] })
-	return &nodeDetail{report.NewNode(&node), apps}, nil
+	return apps
 }

@@ -12,24 +12,23 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/vec"
 )
-
-const usersShown = 25
 
 type queueDetail struct {
 	Kinds []resource.Name `json:"kinds"`
 	queueForm
-	Leaf           bool             `json:"leaf"`
-	AutoCreated    bool             `json:"autoCreated"`
-	Held           figures          `json:"held"`
-	Reserved       figures          `json:"reserved"`
-	Succeeded      uint64           `json:"succeeded"`
-	Failed         uint64           `json:"failed"`
-	Killed         uint64           `json:"killed"`
-	Preempted      uint64           `json:"preempted"`
-	StarvedSeconds float64          `json:"starvedSeconds"`
-	Settings       []setting        `json:"settings"`
-	Users          listed[userForm] `json:"users"`
+	Leaf           bool           `json:"leaf"`
+	AutoCreated    bool           `json:"autoCreated"`
+	Held           figures        `json:"held"`
+	Reserved       figures        `json:"reserved"`
+	Succeeded      uint64         `json:"succeeded"`
+	Failed         uint64         `json:"failed"`
+	Killed         uint64         `json:"killed"`
+	StarvedSeconds float64        `json:"starvedSeconds"`
+	Settings       []setting      `json:"settings"`
+	Users          page[userForm] `json:"users"`
+	lossForm
 }
 
 type userForm struct {
@@ -44,39 +43,46 @@ type setting struct {
 }
 
 func (d *Dashboard) queue(ctx context.Context, r request) (*queueDetail, error) {
-	b, err := d.readQueueTree(ctx, r.Manager)
+	b, queue, err := d.findQueue(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	queue, err := b.find(r.Get("queue"))
-	if err != nil {
-		return nil, err
-	}
+	users, err := b.usersOf(r, queue)
 	return &queueDetail{
 		Kinds: b.kinds, queueForm: b.queueForm(queue), Leaf: queue.Leaf, AutoCreated: queue.AutoCreated,
 		Held: b.figures(&queue.Held), Reserved: b.figures(&queue.Reserved),
 		Succeeded: queue.AppsSucceeded, Failed: queue.AppsFailed, Killed: queue.AppsKilled,
-		Preempted: queue.ContainersPreempted, StarvedSeconds: rounded(queue.StarvedSeconds),
-		Settings: settingsOf(b.specOf(queue)), Users: b.usersOf(queue),
-	}, nil
+		lossForm: b.lossForm(queue), StarvedSeconds: rounded(queue.StarvedSeconds),
+		Settings: settingsOf(b.specOf(queue)), Users: users,
+	}, err
 }
 
-// usersOf lists a queue's users by name, or if they are many, those who hold most.
-func (b *queueTree) usersOf(queue *queueNode) listed[userForm] {
-	var users []*model.UserStatus
+// usersOf starts with the users who wait and have nothing, and then those who hold most.
+func (b *queueTree) usersOf(r request, queue *queueNode) (page[userForm], error) {
+	type user = *model.UserStatus
+	var users []user
 	for i := range b.Users {
 		if b.Users[i].Queue == queue.Path {
 			users = append(users, &b.Users[i])
 		}
 	}
-	if len(users) > usersShown {
-		slices.SortStableFunc(users, func(x, y *model.UserStatus) int {
-			return cmp.Compare(b.dominant(&y.Allocated), b.dominant(&x.Allocated))
-		})
+	shutOut := most(func(u user) int { return trueFirst(u.PendingContainers > 0 && u.AllocatedContainers == 0) })
+	holding := most(func(u user) float64 { return b.dominant(&u.Allocated) })
+	memory := most(func(u user) float64 { return u.Allocated[vec.Memory] })
+	orders := map[string]func(x, y user) int{
+		"":        func(x, y user) int { return cmp.Or(shutOut(x, y), holding(x, y), memory(x, y)) },
+		"name":    byName(func(u user) config.User { return u.User }),
+		"running": most(func(u user) int { return u.AppsRunning }),
+		"waiting": most(func(u user) int { return u.AppsPending }),
 	}
-	return firstAs(users, usersShown, func(user *model.UserStatus) userForm {
-		return userForm{user.User, b.usageForm(&user.Usage)}
-	})
+	for i, k := range b.positions {
+		orders["holds "+string(b.kinds[i])] = most(func(u user) float64 { return u.Allocated[k] })
+	}
+	return listing[user, userForm]{
+		name: "users", orders: orders,
+		words: func(u user) []string { return []string{string(u.User)} },
+		form:  func(u user) userForm { return userForm{u.User, b.usageForm(&u.Usage)} },
+	}.page(r, users)
 }
 
 // specOf returns nil for a queue that has left the file.
@@ -107,6 +113,7 @@ func settingsOf(spec *config.Queue) []setting {
 		}
 	}
 	add(true, "policy", "%s", spec.Policy)
+	add(spec.Order == config.Shortest, "order", "%s", spec.Order)
 	add(spec.Strict, "strict", "true")
 	add(spec.Guarantee.IsSet(), "guarantee", "%s", sizeInWords(spec.Guarantee))
 	add(spec.Weight != 1, "weight", "%g", spec.Weight)

@@ -1,8 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/server/manager"
@@ -24,6 +26,7 @@ type queueTree struct {
 type queueNode struct {
 	*model.QueueStatus
 	children []*queueNode
+	starved  bool
 }
 
 func (d *Dashboard) readQueueTree(ctx context.Context, from Manager) (*queueTree, error) {
@@ -32,7 +35,7 @@ func (d *Dashboard) readQueueTree(ctx context.Context, from Manager) (*queueTree
 		if err != nil {
 			return nil, err
 		}
-		return newQueueTree(view), nil
+		return d.starvation.mark(newQueueTree(view)), nil
 	})
 }
 
@@ -56,15 +59,45 @@ func newQueueTree(view *manager.View) *queueTree {
 	return b
 }
 
-// find returns the queue at a path, or root if that is empty.
-func (b *queueTree) find(path string) (*queueNode, error) {
-	if path == "" {
-		return b.root, nil
+// findQueue returns the queue that a request names, by its path or one that it had. None is root.
+func (d *Dashboard) findQueue(ctx context.Context, r request) (*queueTree, *queueNode, error) {
+	b, err := d.readQueueTree(ctx, r.Manager)
+	if err != nil {
+		return nil, nil, err
 	}
-	if queue := b.byPath[config.Rooted(path)]; queue != nil {
-		return queue, nil
+	path := config.Rooted(cmp.Or(r.Get("queue"), string(config.Root)))
+	if b.byPath[path] == nil {
+		path = r.renames().follow(path)
 	}
-	return nil, notFound("there is no queue %.256q", path)
+	if b.byPath[path] == nil {
+		path = b.formerly(path)
+	}
+	if b.byPath[path] == nil {
+		return nil, nil, notFound("there is no queue %.256q", r.Get("queue"))
+	}
+	return b, b.byPath[path], nil
+}
+
+// queueFilter is the path to filter a list by: that of a queue, even if it has been removed, or none.
+func (d *Dashboard) queueFilter(ctx context.Context, r request) config.Path {
+	if r.Get("queue") == "" {
+		return ""
+	}
+	if _, queue, err := d.findQueue(ctx, r); err == nil {
+		return queue.Path
+	}
+	return config.Rooted(r.Get("queue"))
+}
+
+// formerly follows a rename that is older than the history of the config, if the file still names it.
+func (b *queueTree) formerly(path config.Path) config.Path {
+	var moves []move
+	for queue := range b.config.Queues() {
+		if queue.Formerly != "" {
+			moves = append(moves, move{queue.Formerly, queue.Path})
+		}
+	}
+	return afterMoves(path, moves)
 }
 
 // figures are amounts in the order of a reply's kinds.
@@ -91,6 +124,14 @@ func (b *queueTree) dominant(amounts *model.Figures) (part float64) {
 	return part
 }
 
+// measure returns how much of a kind some figures have, or for any other name their dominant part.
+func (b *queueTree) measure(kind string) func(*model.Figures) float64 {
+	if i := slices.Index(b.kinds, resource.Name(kind)); i >= 0 {
+		return func(amounts *model.Figures) float64 { return amounts[b.positions[i]] }
+	}
+	return b.dominant
+}
+
 // usageForm is what a queue, or a user in it, holds and wants.
 type usageForm struct {
 	Allocated   figures `json:"allocated"`
@@ -109,6 +150,7 @@ type queueForm struct {
 	Policy   config.Policy    `json:"policy"`
 	State    model.QueueState `json:"state"`
 	Children int              `json:"children"`
+	Starved  bool             `json:"starved,omitempty"`
 	usageForm
 	Marked      figures `json:"marked"`
 	Share       figures `json:"share"`
@@ -118,9 +160,21 @@ type queueForm struct {
 
 func (b *queueTree) queueForm(queue *queueNode) queueForm {
 	return queueForm{
-		Path: queue.Path, Policy: queue.Policy, State: queue.State, Children: len(queue.children), usageForm: b.usageForm(&queue.Usage),
-		Marked: b.figures(&queue.Marked), Share: b.figures(&queue.Share), Entitlement: b.figures(&queue.Entitlement), Max: b.figures(&queue.Max),
+		Path: queue.Path, Policy: queue.Policy, State: queue.State, Children: len(queue.children), Starved: queue.starved,
+		usageForm: b.usageForm(&queue.Usage),
+		Marked:    b.figures(&queue.Marked), Share: b.figures(&queue.Share), Entitlement: b.figures(&queue.Entitlement), Max: b.figures(&queue.Max),
 	}
+}
+
+// lossForm is all that preemption has thrown away in a queue.
+type lossForm struct {
+	Preempted   uint64  `json:"preempted"`
+	LostSeconds figures `json:"lostSeconds"`
+	UsedSeconds figures `json:"usedSeconds"`
+}
+
+func (b *queueTree) lossForm(queue *queueNode) lossForm {
+	return lossForm{queue.ContainersPreempted, b.figures(&queue.LostSeconds), b.figures(&queue.UsedSeconds)}
 }
 
 type summaryForm struct {
@@ -131,6 +185,8 @@ type summaryForm struct {
 	Tasks    int                     `json:"tasks"`
 	Waiting  int                     `json:"waiting"`
 	Warnings listed[string]          `json:"warnings"`
+	Notices  page[notice]            `json:"notices"`
+	lossForm
 }
 
 func (d *Dashboard) summary(ctx context.Context, r request) (*summaryForm, error) {
@@ -139,26 +195,10 @@ func (d *Dashboard) summary(ctx context.Context, r request) (*summaryForm, error
 	if err != nil {
 		return nil, err
 	}
+	notices, err := b.notices(r)
 	return &summaryForm{
 		Kinds: b.kinds, Root: b.queueForm(b.root), Queues: len(b.Queues), Nodes: b.Nodes,
 		Tasks: b.root.AllocatedContainers, Waiting: b.root.PendingContainers, Warnings: firstOf(b.Warnings, warningsShown),
-	}, nil
-}
-
-// listed is the start of a list that may be long.
-type listed[Item any] struct {
-	Items []Item `json:"items"`
-	Total int    `json:"total"`
-}
-
-func firstOf[Item any](items []Item, most int) listed[Item] {
-	return firstAs(items, most, func(item Item) Item { return item })
-}
-
-func firstAs[Item, Form any](items []Item, most int, form func(Item) Form) listed[Form] {
-	list := listed[Form]{Items: make([]Form, min(len(items), most)), Total: len(items)}
-	for i := range list.Items {
-		list.Items[i] = form(items[i])
-	}
-	return list
+		Notices: notices, lossForm: b.lossForm(b.root),
+	}, err
 }

@@ -30,11 +30,13 @@ const (
 type request struct {
 	Term
 	url.Values
+	// viewer is set only on private routes, and there only for a user who has signed in.
+	viewer *Viewer
 }
 
-// search returns the text of the search box, in lower case.
-func (r request) search() (string, error) {
-	if text := r.Get("q"); len(text) <= maxSearch {
+// search returns the text of a search box, in lower case.
+func (r request) search(name string) (string, error) {
+	if text := r.Get(name); len(text) <= maxSearch {
 		return strings.ToLower(strings.TrimSpace(text)), nil
 	}
 	return "", invalid("a search may be at most %d bytes long", maxSearch)
@@ -63,6 +65,7 @@ func notFound(format string, args ...any) error {
 type replyKey struct {
 	manager     Manager
 	name, query string
+	viewer      string
 }
 
 // reply is JSON, ready to send to any number of viewers.
@@ -74,6 +77,11 @@ type reply struct {
 
 // route serves what build returns, as JSON that viewers share.
 func route[Form any](d *Dashboard, name string, build func(context.Context, request) (Form, error)) {
+	routeFor(d, name, func(*http.Request) *Viewer { return nil }, build)
+}
+
+// routeFor shares a reply only among those for whom viewerOf gives the same viewer.
+func routeFor[Form any](d *Dashboard, name string, viewerOf func(*http.Request) *Viewer, build func(context.Context, request) (Form, error)) {
 	d.routes.HandleFunc("GET "+Prefix+"data/"+name, func(w http.ResponseWriter, r *http.Request) {
 		if len(r.URL.RawQuery) > maxQuery {
 			fail(w, invalid("the query may be at most %d bytes long", maxQuery))
@@ -84,8 +92,12 @@ func route[Form any](d *Dashboard, name string, build func(context.Context, requ
 			fail(w, errors.New("this server is not leading"))
 			return
 		}
-		asked := request{state.Term, r.URL.Query()}
-		shared, err := d.replies.get(r.Context(), replyKey{asked.Manager, name, asked.Encode()}, func(ctx context.Context) (*reply, error) {
+		asked := request{state.Term, r.URL.Query(), viewerOf(r)}
+		key := replyKey{manager: asked.Manager, name: name, query: asked.Encode()}
+		if asked.viewer != nil {
+			key.viewer = asked.viewer.Credential
+		}
+		shared, err := d.replies.get(r.Context(), key, func(ctx context.Context) (*reply, error) {
 			select {
 			case d.builders <- struct{}{}:
 				defer func() { <-d.builders }()
@@ -161,6 +173,8 @@ func fail(w http.ResponseWriter, err error) {
 	switch {
 	case refused && refusal.Code == model.NotFound:
 		http.Error(w, refusal.Message, http.StatusNotFound)
+	case refused && refusal.Code == model.Denied:
+		http.Error(w, refusal.Message, http.StatusForbidden)
 	case refused:
 		http.Error(w, refusal.Message, http.StatusBadRequest)
 	case errors.Is(err, context.DeadlineExceeded):

@@ -24,7 +24,8 @@ func startBrowser(t *testing.T) chromium {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program), chromedp.WSURLReadTimeout(waitTimeout), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("force-prefers-reduced-motion", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // It will not start as root with its sandbox.
+		chromedp.Flag("ignore-certificate-errors", true), // Each test's cluster has a CA of its own.
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),   // It will not start as root with its sandbox.
 	)
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stopAllocator)
@@ -80,10 +81,16 @@ const preparePage = "window.neverReloaded = true; window.one = (selector) => doc
 // awaitLoad waits for the new page that cause leads to.
 func (b *tab) awaitLoad(cause func()) {
 	b.t.Helper()
+	b.awaitPage("true", cause)
+}
+
+// awaitPage is awaitLoad that passes over the pages for which a condition does not hold.
+func (b *tab) awaitPage(condition string, cause func()) {
+	b.t.Helper()
 	cause()
 	for began := time.Now(); time.Since(began) < waitTimeout; time.Sleep(30 * time.Millisecond) {
 		// It fails while there is no page.
-		loaded, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!window.neverReloaded && document.readyState === 'complete'"))
+		loaded, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!window.neverReloaded && document.readyState === 'complete' && "+condition))
 		if loaded {
 			b.run(preparePage)
 			return
@@ -148,3 +155,27 @@ func (b *tab) visit(fragment string) {
 	b.t.Helper()
 	b.run(fmt.Sprintf("location.hash = %q", fragment))
 }
+
+// activate focuses the first button or link in a part of the page that has the text, and clicks it.
+func (b *tab) activate(within, text string) {
+	b.t.Helper()
+	control := fmt.Sprintf("[...document.querySelectorAll(%q)].find((e) => e.textContent.includes(%q))", within+" :is(button, a)", text)
+	b.await(control)
+	b.run(fmt.Sprintf("{ const e = %s; e.focus(); e.click(); }", control))
+}
+
+// search types in a card's search box.
+func (b *tab) search(card, text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("one(%q)", card+" input"))
+	b.run(fmt.Sprintf("one(%q).select()", card+" input"))
+	b.press(text)
+}
+
+// rows waits for a table to have so many rows, of which the first has the text.
+func (b *tab) rows(card string, count int, first string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("((rows) => rows.length === %d && rows[0].textContent.includes(%q))(document.querySelectorAll(%q))", count, first, card+" tbody tr:not(.note)"))
+}
+
+func card(title string) string { return fmt.Sprintf("[aria-label=%q]", title) }

@@ -9,64 +9,67 @@ import (
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
 	// comfortableRows decides how many levels are open at first.
 	comfortableRows = 40
-	// childrenPerStep is how many children a branch shows, and how many each "more" adds.
-	childrenPerStep = 50
-	maxRows         = 1000
+	// childrenAtFirst is how many children a branch shows. Each "more" doubles that.
+	childrenAtFirst = 50
+	treeRowsPerPage = 250
 )
 
 type treeForm struct {
 	Kinds []resource.Name `json:"kinds"`
+	// Capacity is all that the cluster has.
+	Capacity figures `json:"capacity"`
 	// Levels is how many were open unless asked otherwise. A page sends it back, so that branches
 	// do not close by themselves as the tree grows.
-	Levels int       `json:"levels"`
-	Rows   []treeRow `json:"rows"`
-	// Matches counts the queues that a search found, of which Rows has the first.
-	Matches int `json:"matches"`
-	// Cut means that the rows stop at maxRows.
-	Cut bool `json:"cut"`
+	Levels int           `json:"levels"`
+	Rows   page[treeRow] `json:"rows"`
+	// Flat means that the rows are what a search found.
+	Flat bool `json:"flat"`
 }
 
 type treeRow struct {
 	queueForm
 	Depth int  `json:"depth"`
 	Open  bool `json:"open,omitempty"`
-	// Unlisted counts the children of an open queue that have no row.
+	// Unlisted makes this the row that stands for so many more of the queue's children.
 	Unlisted int `json:"unlisted,omitempty"`
+}
+
+// treeLine is a row whose figures have yet to be worked out.
+type treeLine struct {
+	queue           *queueNode
+	depth, unlisted int
+	open            bool
 }
 
 // treeWalk lists the rows that one viewer has in sight.
 type treeWalk struct {
-	*queueTree
-	treeForm
-	// open overrides Levels, and more counts the times that a branch was asked for more children.
-	open         map[config.Path]bool
-	more         map[config.Path]int
-	busiestFirst bool
+	// open overrides levels, and more counts the times that a branch was asked for more children.
+	levels  int
+	open    map[config.Path]bool
+	more    map[config.Path]int
+	order   string
+	measure func(*model.Figures) float64
+	lines   []treeLine
 }
 
 func (d *Dashboard) tree(ctx context.Context, r request) (*treeForm, error) {
-	b, err := d.readQueueTree(ctx, r.Manager)
-	if err != nil {
-		return nil, err
-	}
-	top, err := b.find(r.Get("queue"))
+	b, top, err := d.findQueue(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	levels, levelsErr := r.number("levels", comfortableLevels(top))
-	text, searchErr := r.search()
-	if err := errors.Join(levelsErr, searchErr); err != nil {
+	from, fromErr := r.number("tree.from", 0)
+	text, searchErr := r.search("q")
+	if err := errors.Join(levelsErr, fromErr, searchErr); err != nil {
 		return nil, err
 	}
-	w := treeWalk{
-		queueTree: b, treeForm: treeForm{Kinds: b.kinds, Levels: levels, Rows: []treeRow{}},
-		open: map[config.Path]bool{}, more: map[config.Path]int{}, busiestFirst: r.Get("sort") == "busy",
-	}
+	w := treeWalk{levels: levels, open: map[config.Path]bool{}, more: map[config.Path]int{}, order: r.Get("sort"), measure: b.measure(r.Get("resource"))}
 	for _, path := range r.Values["open"] {
 		w.open[config.Path(path)] = true
 	}
@@ -76,12 +79,17 @@ func (d *Dashboard) tree(ctx context.Context, r request) (*treeForm, error) {
 	for _, path := range r.Values["more"] {
 		w.more[config.Path(path)]++
 	}
+	size := treeRowsPerPage
 	if text == "" {
 		w.descend(top, 0)
 	} else {
 		w.search(top, text)
+		size = childrenAtFirst
 	}
-	return &w.treeForm, nil
+	rows := pageOf(w.lines, from, size, func(line treeLine) treeRow {
+		return treeRow{b.queueForm(line.queue), line.depth, line.open, line.unlisted}
+	})
+	return &treeForm{Kinds: b.kinds, Capacity: b.figures(&b.root.Share), Levels: levels, Rows: rows, Flat: text != ""}, nil
 }
 
 // comfortableLevels returns how many levels can be open with few rows. The first always is.
@@ -104,62 +112,56 @@ func below(level []*queueNode) (children []*queueNode) {
 	return children
 }
 
-func (w *treeWalk) descend(queue *queueNode, depth int) {
-	w.Cut = len(w.Rows) == maxRows
-	if w.Cut {
-		return
+// subtree returns a queue and all under it, a level at a time.
+func subtree(top *queueNode) (queues []*queueNode) {
+	for level := []*queueNode{top}; len(level) > 0; level = below(level) {
+		queues = append(queues, level...)
 	}
+	return queues
+}
+
+func (w *treeWalk) descend(queue *queueNode, depth int) {
 	open, chosen := w.open[queue.Path]
 	if !chosen {
-		open = depth < w.Levels
+		open = depth < w.levels
 	}
-	row := treeRow{queueForm: w.queueForm(queue), Depth: depth, Open: open && len(queue.children) > 0}
-	var shown []*queueNode
-	if row.Open {
-		shown = w.first(queue.children, queue)
-		row.Unlisted = len(queue.children) - len(shown)
+	w.lines = append(w.lines, treeLine{queue: queue, depth: depth, open: open && len(queue.children) > 0})
+	if !open {
+		return
 	}
-	w.Rows = append(w.Rows, row)
-	for _, child := range shown {
+	const doublingsToAll = 20
+	shown := min(len(queue.children), childrenAtFirst<<min(w.more[queue.Path], doublingsToAll))
+	for _, child := range w.sorted(queue.children)[:shown] {
 		w.descend(child, depth+1)
+	}
+	if shown < len(queue.children) {
+		w.lines = append(w.lines, treeLine{queue: queue, depth: depth + 1, unlisted: len(queue.children) - shown})
 	}
 }
 
 func (w *treeWalk) search(top *queueNode, text string) {
-	var found []*queueNode
-	for level := []*queueNode{top}; len(level) > 0; level = below(level) {
-		for _, queue := range level {
-			if containsWords(strings.ToLower(string(queue.Path)), text) {
-				found = append(found, queue)
-			}
-		}
+	words := func(queue *queueNode) []string {
+		return append(strings.Split(string(queue.Path), "."), string(queue.Path), strings.TrimPrefix(string(queue.Path), "root."))
 	}
-	w.Matches = len(found)
-	for _, queue := range w.first(found, top) {
-		w.Rows = append(w.Rows, treeRow{queueForm: w.queueForm(queue)})
+	for _, queue := range w.sorted(matching(subtree(top), text, words)) {
+		w.lines = append(w.lines, treeLine{queue: queue})
 	}
 }
 
-func containsWords(text, words string) bool {
-	for word := range strings.FieldsSeq(words) {
-		if !strings.Contains(text, word) {
-			return false
-		}
+// sorted keeps the file's order by default, unless there are too many queues to show at once.
+func (w *treeWalk) sorted(queues []*queueNode) []*queueNode {
+	switch {
+	case w.order == "pending":
+		return slices.SortedStableFunc(slices.Values(queues), most(func(q *queueNode) float64 { return w.measure(&q.Pending) }))
+	case w.order == "busy", w.order != "file" && len(queues) > childrenAtFirst:
+		return byUse(queues, w.measure)
 	}
-	return true
-}
-
-// first returns as many of the queues as the viewer has asked to see under a parent.
-func (w *treeWalk) first(queues []*queueNode, parent *queueNode) []*queueNode {
-	if w.busiestFirst {
-		queues = w.byUse(queues)
-	}
-	return queues[:min(len(queues), childrenPerStep*(1+w.more[parent.Path]), maxRows)]
+	return queues
 }
 
 // byUse returns the queues with those that hold most first, and then those that want most.
-func (b *queueTree) byUse(queues []*queueNode) []*queueNode {
+func byUse(queues []*queueNode, measure func(*model.Figures) float64) []*queueNode {
 	return slices.SortedStableFunc(slices.Values(queues), func(x, y *queueNode) int {
-		return cmp.Or(cmp.Compare(b.dominant(&y.Allocated), b.dominant(&x.Allocated)), cmp.Compare(b.dominant(&y.Pending), b.dominant(&x.Pending)))
+		return cmp.Or(cmp.Compare(measure(&y.Allocated), measure(&x.Allocated)), cmp.Compare(measure(&y.Pending), measure(&x.Pending)))
 	})
 }

@@ -9,10 +9,15 @@ package web
 import (
 	"context"
 	"iter"
+	"log/slog"
 	"net/http"
 	"time"
 
+	"google.golang.org/grpc/metadata"
+
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/manager"
+	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -33,11 +38,14 @@ type Manager interface {
 	LazyView(ctx context.Context) (*manager.View, error)
 	Apps(ctx context.Context, filter manager.AppFilter) iter.Seq2[*model.AppStatus, error]
 	App(ctx context.Context, id model.AppID) (*model.AppStatus, error)
+	Tasks(ctx context.Context, caller model.Caller, id model.AppID, filter manager.TaskFilter) (manager.TaskList, error)
+	LogSources(ctx context.Context, caller model.Caller, id model.AppID) (manager.LogSources, error)
 	Explain(ctx context.Context, id model.AppID) (model.Explanation, error)
 	AppContainers(ctx context.Context, id model.AppID, limit int) ([]model.ContainerStatus, error)
 	Nodes(ctx context.Context, after model.NodeID) iter.Seq2[model.NodeStatus, error]
 	Node(ctx context.Context, id model.NodeID) (model.NodeStatus, error)
 	NodeContainers(ctx context.Context, id model.NodeID) ([]model.ContainerStatus, error)
+	Charge(ctx context.Context, kind allowance.Kind, work func() error) error
 	Reservations(ctx context.Context) ([]model.SliceStatus, error)
 }
 
@@ -45,6 +53,16 @@ type Manager interface {
 type Term struct {
 	Manager Manager
 	Configs Configs
+	Usage   Usage
+}
+
+// Viewer is a user who has signed in.
+type Viewer struct {
+	model.Caller
+	// Credential is the id of the one that they signed in with.
+	Credential string
+	// Metadata makes a call to the API theirs.
+	Metadata metadata.MD
 }
 
 // Role is a server's part in its cluster.
@@ -66,18 +84,25 @@ type ServerState struct {
 	Term Term
 }
 
-// Options are all required.
+// Options need only ServerState.
 type Options struct {
 	// ServerState must answer at once.
 	ServerState func() ServerState
 	Version     string
+	// ViewerOf returns nil unless a user sent the request. Apps is where their logs are read.
+	ViewerOf func(*http.Request) *Viewer
+	Apps     heddlev1.ApplicationServiceClient
+	// ChartFile keeps the charts' samples through a restart. Logger hears of trouble with it.
+	ChartFile string
+	Logger    *slog.Logger
 }
 
 // Dashboard serves / and all under Prefix. It checks no credentials: that is for its caller.
 type Dashboard struct {
-	options Options
-	routes  *http.ServeMux
-	history *history
+	options    Options
+	routes     *http.ServeMux
+	history    *history
+	starvation starvation
 
 	replies   memo[replyKey, *reply]
 	queueTree memo[Manager, *queueTree]
@@ -96,13 +121,23 @@ func New(options Options) *Dashboard {
 	route(d, "tree", d.tree)
 	route(d, "queue", d.queue)
 	route(d, "chart", d.chart)
-	route(d, "apps", listApps)
-	route(d, "app", showApp)
+	route(d, "apps", d.listApps)
+	routeFor(d, "app", d.viewerOf, showApp)
+	routeFor(d, "tasks", d.viewerOf, listTasks)
+	routeFor(d, "logs", d.viewerOf, d.showLogs)
+	route(d, "usage", d.usage)
 	route(d, "nodes", d.nodes)
 	route(d, "node", showNode)
 	route(d, "versions", listVersions)
 	route(d, "version", showVersion)
 	return d
+}
+
+func (d *Dashboard) viewerOf(r *http.Request) *Viewer {
+	if d.options.ViewerOf == nil {
+		return nil
+	}
+	return d.options.ViewerOf(r)
 }
 
 func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -119,6 +154,8 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (d *Dashboard) Run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	file := d.openChartFile()
+	defer file.save()
 	for {
 		select {
 		case <-timer.C:
@@ -126,6 +163,7 @@ func (d *Dashboard) Run(ctx context.Context) {
 			return
 		}
 		timer.Reset(d.sample(ctx))
+		file.saveIfDue()
 		d.replies.sweep()
 		d.queueTree.sweep()
 		d.nodeList.sweep()

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +23,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heddle-sched/heddle/config"
+	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
 	"github.com/heddle-sched/heddle/internal/server/manager"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -95,8 +99,14 @@ func teams(count, leaves int) *model.Totals {
 }
 
 func leading(m Manager) *Dashboard {
-	return New(Options{ServerState: func() ServerState { return ServerState{Role: Leading, Term: Term{Manager: m}} }})
+	return New(Options{ServerState: func() ServerState { return ServerState{Role: Leading, Term: stubTerm(m)} }})
 }
+
+func stubTerm(m Manager) Term { return Term{Manager: m, Configs: noConfigs{}} }
+
+type noConfigs struct{ Configs }
+
+func (noConfigs) History() []*storedv1.Config { return nil }
 
 func fetch(d *Dashboard, path string, header ...string) *httptest.ResponseRecorder {
 	r, w := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
@@ -125,25 +135,91 @@ func same[T any](t *testing.T, what string, got, want T) {
 
 func TestTreeSendsOnlyWhatIsInSight(t *testing.T) {
 	d := leading(&stub{totals: teams(100, 100)})
-	for query, want := range map[string]struct {
-		Rows, Unlisted int
-		Second, Last   config.Path
-	}{
-		"":                          {51, 50, "root.t0", "root.t49"},
-		"sort=busy":                 {51, 50, "root.t99", "root.t50"},
-		"more=root":                 {101, 0, "root.t0", "root.t99"},
-		"open=root.t49":             {101, 50, "root.t0", "root.t49.q49"},
-		"queue=t7":                  {51, 50, "root.t7.q0", "root.t7.q49"},
-		"q=T99+q9":                  {11, 0, "root.t99.q90", "root.t99.q99"},
-		"levels=9&shut=root.t0":     {maxRows, 50, "root.t0", "root.t20.q27"},
-		"open=root.gone&shut=other": {51, 50, "root.t0", "root.t49"},
+	// Each is the number of rows, then the second and the last on the page. A plus is an offer of more.
+	for query, want := range map[string]string{
+		"":                             "52 t99 root+50",
+		"sort=file":                    "52 t0 root+50",
+		"sort=busy&resource=memory":    "52 t0 root+50",
+		"more=root":                    "101 t99 t0",
+		"sort=file&open=root.t0":       "103 t0 root+50",
+		"queue=t7":                     "52 t7.q0 t7+50",
+		"q=T99+q9":                     "1 t99.q9 t99.q9",
+		"q=.q&tree.from=9950":          "10000 t99.q51 t99.q99",
+		"q=.q&tree.from=99999":         "10000 t99.q51 t99.q99",
+		"levels=9&tree.from=250":       "2602 t95.q41 t90.q29",
+		"open=root.gone&shut=root.t99": "52 t99 root+50",
 	} {
-		tree, got := get[treeForm](t, d, "tree?"+query), want
-		got.Rows, got.Unlisted, got.Second, got.Last = len(tree.Rows), tree.Rows[0].Unlisted, tree.Rows[1].Path, tree.Rows[len(tree.Rows)-1].Path
-		same(t, query, got, want)
-		same(t, query+" is cut", tree.Cut, want.Rows == maxRows)
+		rows := get[treeForm](t, d, "tree?"+query).Rows
+		name := func(i int) string {
+			row := rows.Items[min(i, len(rows.Items)-1)]
+			return strings.TrimSuffix(fmt.Sprint(strings.TrimPrefix(string(row.Path), "root."), "+", row.Unlisted), "+0")
+		}
+		same(t, query, fmt.Sprint(rows.Total, " ", name(1), " ", name(rows.Size)), want)
 	}
-	same(t, "the rows of a small tree", len(get[treeForm](t, leading(&stub{totals: teams(3, 3)}), "tree").Rows), 13)
+	same(t, "the rows of a small tree", get[treeForm](t, leading(&stub{totals: teams(3, 3)}), "tree").Rows.Total, 13)
+}
+
+func TestTheBusiestOfManyChildrenHasABand(t *testing.T) {
+	totals := teams(1, 1200)
+	for _, i := range []int{0, 1, 1201} {
+		totals.Queues[i].Allocated[0] = 7
+	}
+	d := leading(&stub{totals: totals})
+	d.sample(t.Context())
+	same(t, "bands", get[chartForm](t, d, "chart?queue=t0").Bands, []band{{"root.t0.q1199", []float32{7}}})
+}
+
+func TestUsersStartWithWhatMatters(t *testing.T) {
+	totals := teams(1, 0)
+	for i := range 32 {
+		totals.Users = append(totals.Users, model.UserStatus{Queue: "root.t0", User: config.User(fmt.Sprint("u", i))})
+	}
+	totals.Users[29].Allocated[0], totals.Users[30].Allocated[1], totals.Users[31].PendingContainers = 1, 1<<39, 1
+	d := leading(&stub{totals: totals})
+	for query, want := range map[string]string{
+		"": "32 u31", "users.sort=holds+cpu": "32 u29", "users.sort=holds+memory": "32 u30", "users.sort=-name": "32 u31",
+		"users.sort=name&users.from=25": "32 u25", "users.q=U3": "1 u3", "users.q=3": "5 u31",
+	} {
+		users := get[queueDetail](t, d, "queue?queue=t0&"+query).Users
+		same(t, query, fmt.Sprint(users.Total, " ", users.Items[0].Name), want)
+	}
+}
+
+func TestALineageFollowsMoves(t *testing.T) {
+	step := func(second int64, from, to config.Path) rename {
+		return rename{time.Unix(second, 0), []move{{from, to}}, []move{{to, from}}}
+	}
+	all := renames{step(10, "root.a", "root.b"), step(20, "root.b.x", "root.y")}
+	same(t, "where root.a.x went", all.follow("root.a.x"), "root.y")
+	for path, want := range map[config.Path][3]config.Path{
+		"root.y": {"root.a.x", "root.b.x", "root.y"}, "root.a": {"", "root.a", "root.a"}, "root.ab": {"root.ab", "root.ab", "root.ab"},
+	} {
+		paths := all.lineageOf(path)
+		same(t, string(path), [3]config.Path{paths.at(time.Unix(5, 0)), paths.at(time.Unix(15, 0)), paths.at(time.Unix(25, 0))}, want)
+	}
+}
+
+func TestChartsAreSavedWhileTheServerRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "charts")
+		newDashboard := func() *Dashboard {
+			d := leading(&stub{totals: teams(3, 3)})
+			d.options.ChartFile, d.options.Logger = path, slog.New(slog.DiscardHandler)
+			return d
+		}
+		if err := os.WriteFile(path, []byte("damaged"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		first, next := newDashboard(), newDashboard()
+		ctx, stop := context.WithCancel(t.Context())
+		go first.Run(ctx)
+		time.Sleep(saveStep + quickStep)
+		synctest.Wait()
+		next.openChartFile() // As after a crash.
+		same(t, "the chart", get[chartForm](t, next, "chart"), get[chartForm](t, first, "chart"))
+		stop()
+		synctest.Wait()
+	})
 }
 
 func TestPagingMissesNoApp(t *testing.T) {
@@ -158,7 +234,7 @@ func TestPagingMissesNoApp(t *testing.T) {
 		"state=active&q": "app-120..app-71 newer=false older=true",
 	} {
 		page := get[appsForm](t, d, "apps?"+query)
-		same(t, query, fmt.Sprintf("%s..%s newer=%t older=%t", page.Apps[0].ID, page.Apps[len(page.Apps)-1].ID, page.Newer, page.Older), want)
+		same(t, query, fmt.Sprintf("%s..%s newer=%t older=%t", page.Items[0].ID, page.Items[len(page.Items)-1].ID, page.Newer, page.Older), want)
 	}
 }
 
@@ -179,7 +255,10 @@ func TestHeatMap(t *testing.T) {
 	same(t, "use", all.Used, [][]byte{{1, 99, 0, 100}, slices.Repeat([]byte{lacksKind}, 4)})
 	same(t, "marks", all.Marks, []byte{0, 0, 0, markReserved})
 	same(t, "the state of n-1", all.StateNames[all.States[2]], model.NodeDrained)
-	for query, want := range map[string]string{"disk%3Dssd": "[n-10] 0", "drained": "[n-1] 0", "reserved+r-10": "[n-3] 1", "nothing": "[] 0"} {
+	for query, want := range map[string]string{
+		"disk%3Dssd": "[n-10] 0", "drained": "[n-1] 0", "reserved+r-10": "[n-3] 1", "nothing": "[] 0",
+		"n-1": "[n-1] 0", "r-1": "[n-1 n-3] 1", "full": "[n-3] 1", "full&resource=memory": "[] 0", "full+r-2": "[] 0",
+	} {
 		found := get[nodesForm](t, d, "nodes?q="+query)
 		same(t, query, fmt.Sprint(found.Names, found.Reservations.Total), want)
 	}

@@ -3,7 +3,7 @@
 
 import { h } from './dom.js';
 import { amount, percent } from './format.js';
-import { legend } from './parts.js';
+import { legend, tag } from './parts.js';
 
 /** @import {Queue} from './types.js' */
 
@@ -14,7 +14,7 @@ import { legend } from './parts.js';
  */
 export function bar(queue, kind, k) {
   const { allocated, pending, marked, share, entitlement, max } = figuresOf(queue, k);
-  // A max that was lowered may be under what the queue holds.
+  // A max that was lowered may be under what the queue holds. It is then drawn as a stop within the bar.
   const end = Math.max(max, allocated);
   const position = (/** @type {number} */ value) => {
     if (value <= 0) return 0;
@@ -35,6 +35,7 @@ export function bar(queue, kind, k) {
     span('allocated', 0, Math.min(kept, share)),
     span('borrowed', share, kept),
     span('marked', kept, allocated),
+    allocated > max && [span('excess', max, allocated), h('i.stop', { style: { left: percent(position(max), 1) } })],
     pending > 0 && end > 0 && allocated + pending > end && h('i.overflow', { style: { left: percent(position(end), 1) } }),
     entitlement > 0 && h('i.entitlement', { style: { left: percent(position(entitlement), 1) } }));
 }
@@ -47,6 +48,19 @@ function figuresOf({ allocated, pending, marked, share, entitlement, max }, k) {
   return { allocated: allocated[k], pending: pending[k], marked: marked[k], share: share[k], entitlement: entitlement[k], max: max[k] };
 }
 
+/**
+ * Says what a queue's bar for one kind cannot.
+ * @param {Queue} queue
+ * @param {string[]} kinds
+ */
+export function troubleTags(queue, kinds) {
+  return [
+    queue.state !== 'running' && tag(queue.state, 'warn'),
+    queue.starved && tag('starved', 'bad'),
+    kinds.some((_, k) => queue.allocated[k] > queue.max[k]) && tag('over max', 'bad'),
+  ];
+}
+
 export function barScale() {
   return h('div.scale', null, h('span', null, '0'), h('span', null, 'Share'), h('span', null, 'Max'));
 }
@@ -54,6 +68,6 @@ export function barScale() {
 export function barLegend() {
   return legend([
     ['allocated', 'Within share'], ['borrowed', 'Borrowed'], ['marked', 'Marked for preemption'],
-    ['pending', 'Pending'], ['overflow', 'Pending past max'], ['entitlement', 'Entitlement'],
+    ['excess', 'Over its max'], ['pending', 'Pending'], ['overflow', 'Pending past max'], ['entitlement', 'Entitlement'],
   ]);
 }

@@ -5,14 +5,14 @@ import { tame } from './dom.js';
 /** @import {Nodes} from './types.js' */
 
 /**
- * @typedef {{used: number, state: string, reserved: boolean, held: boolean}} Cell Used is in percent, or
+ * @typedef {{used: number, state: string, reserved: boolean, held: boolean, planned: boolean}} Cell Used is in percent, or
  *   -1 if the node has none of the kind.
  * @typedef {{width: number, height: number, gap: number}} CellSize
  * @typedef {CellSize & {x: Float32Array, y: Float32Array, labels: {text: string, x: number, y: number, width: number}[], bottom: number}} Layout
  * @typedef {ReturnType<typeof paletteOf>} Palette
  */
 
-const lacksKind = 255, markReserved = 1, markHeld = 2;
+const lacksKind = 255, markReserved = 1, markHeld = 2, markPlannedDrain = 4;
 const labelHeight = 18, rackGap = 14, margin = 3;
 /** A map that would be taller than tallest runs its racks together, and aims to be one screenful. */
 const tallest = 2400, screenful = 1000;
@@ -30,6 +30,7 @@ export function cellsOf(nodes, kind) {
     state: nodes.stateNames[states.charCodeAt(i)],
     reserved: (marks.charCodeAt(i) & markReserved) !== 0,
     held: (marks.charCodeAt(i) & markHeld) !== 0,
+    planned: (marks.charCodeAt(i) & markPlannedDrain) !== 0,
   }));
 }
 
@@ -107,17 +108,23 @@ export function troubleOf(state) {
 }
 
 /**
+ * Fits a name by dropping what comes after the word that tells it from its neighbours, and then its start.
  * @param {CanvasRenderingContext2D} pen
  * @param {string} text
  * @param {number} width
+ * @param {(string | undefined)[]} [neighbours]
  */
-function shorten(pen, text, width) {
-  // The end of a name is what tells it from its neighbours.
-  const letters = [...tame(text)].slice(-60);
-  let shown = letters.join('');
-  while (letters.length > 1 && pen.measureText(shown).width > width) {
+function shorten(pen, text, width, neighbours = []) {
+  const fits = (/** @type {string} */ shown) => pen.measureText(shown).width <= width;
+  if (fits(tame(text))) return tame(text);
+  const differences = neighbours.map((other) => (other ? (text + '\0').split('').findIndex((letter, i) => letter !== other[i]) : -1));
+  const from = Math.max(-1, ...differences);
+  const end = from < 0 ? text.length : from + (/^.?[\p{L}\p{N}]*/su.exec(text.slice(from))?.[0].length ?? 0);
+  const letters = [...tame(text.slice(0, end))].slice(-60), rest = end < text.length ? '…' : '';
+  let shown = letters.join('') + rest;
+  while (letters.length > 1 && !fits(shown)) {
     letters.shift();
-    shown = '…' + letters.join('');
+    shown = '…' + letters.join('') + rest;
   }
   return shown;
 }
@@ -139,11 +146,12 @@ export function paint(canvas, nodes, cells, layout) {
   pen.textBaseline = 'top';
   pen.font = `${width > 6 ? 11 : 10}px ${palette.font}`;
   pen.fillStyle = palette.faint;
-  for (const label of layout.labels) pen.fillText(shorten(pen, label.text, label.width + rackGap / 2), label.x, label.y + 3);
+  layout.labels.forEach((label, i, all) =>
+    pen.fillText(shorten(pen, label.text, label.width + rackGap / 2, [all[i - 1]?.text, all[i + 1]?.text]), label.x, label.y + 3));
 
   cells.forEach((cell, i) => {
     const x = layout.x[i], y = layout.y[i], trouble = troubleOf(cell.state);
-    const flags = [cell.reserved && palette.reserved, cell.held && palette.text].filter((colour) => colour !== false);
+    const flags = [cell.planned && palette.warn, cell.reserved && palette.reserved, cell.held && palette.text].filter((colour) => colour !== false);
     pen.fillStyle = trouble ? palette[trouble] : cell.used < 0 ? palette.track : palette.heat[Math.ceil(cell.used / 5)];
     if (width <= 6) {
       if (flags.length > 0 && !trouble) pen.fillStyle = flags[0];
@@ -183,7 +191,7 @@ export function paint(canvas, nodes, cells, layout) {
 function paintTile(pen, palette, nodes, i, { x, y, width }, flags) {
   const indent = 52, state = nodes.stateNames[atob(nodes.states).charCodeAt(i)];
   [pen.fillStyle, pen.font] = [palette.text, `600 12px ${palette.font}`];
-  pen.fillText(shorten(pen, nodes.names[i], width - 13 * flags), x, y);
+  pen.fillText(shorten(pen, nodes.names[i], width - 13 * flags, [nodes.names[i - 1], nodes.names[i + 1]]), x, y);
   pen.font = `11px ${palette.font}`;
   if (troubleOf(state)) {
     pen.fillText(state, x, y + 19);

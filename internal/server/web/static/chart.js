@@ -55,7 +55,7 @@ function bandsOf(chart) {
  * @param {number} highest
  * @param {number} most How many steps there may be.
  */
-function ticks(kind, highest, most) {
+export function ticks(kind, highest, most) {
   const least = (highest || most) / most;
   const step = kind === 'memory'
     ? 2 ** Math.ceil(Math.log2(least))

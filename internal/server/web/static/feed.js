@@ -1,5 +1,7 @@
 // Keeps one piece of the server's data up to date.
 
+import { sessionHeaders } from './session.js';
+
 const interval = 1000;
 
 /** @typedef {{status: number, message: string}} Failure The status is 0 if no answer came. */
@@ -12,12 +14,13 @@ export class Feed {
   #path = '';
   #tag = '';
   #timer = 0;
+  #asked = 0;
   #request = new AbortController();
   #options;
 
   /**
-   * @param {{onChange: () => void, resting: () => boolean, timeout: number}} options While it is
-   *   resting, a feed asks only for what it does not have. The timeout is in milliseconds.
+   * @param {{onChange: () => void, resting: () => boolean, timeout: number, pause?: number}} options While it is
+   *   resting, and for the pause after each request, a feed asks only for what it does not have. Times are in milliseconds.
    */
   constructor(options) {
     this.#options = options;
@@ -41,6 +44,7 @@ export class Feed {
 
   async refresh() {
     this.stop();
+    this.#asked = Date.now();
     const { signal } = (this.#request = new AbortController());
     const outcome = await this.#ask(signal);
     if (signal.aborted) return;
@@ -53,7 +57,8 @@ export class Feed {
 
   /** All feeds ask on the same beat, so that the parts of a page agree. */
   #wait() {
-    this.#timer = setTimeout(() => (this.#options.resting() ? this.#wait() : this.refresh()), interval - Date.now() % interval + 5);
+    const resting = () => this.#options.resting() || Date.now() - this.#asked < (this.#options.pause ?? 0);
+    this.#timer = setTimeout(() => (resting() ? this.#wait() : this.refresh()), interval - Date.now() % interval + 5);
   }
 
   /**
@@ -66,7 +71,7 @@ export class Feed {
       const url = new URL('_dashboard/data/' + this.#path, location.origin + location.pathname);
       const response = await fetch(url, {
         cache: 'no-store',
-        headers: this.#tag ? { 'If-None-Match': this.#tag } : {},
+        headers: { ...sessionHeaders(), ...(this.#tag && { 'If-None-Match': this.#tag }) },
         signal: AbortSignal.any([signal, AbortSignal.timeout(this.#options.timeout)]),
       });
       if (response.status === 304) return {};

@@ -5,7 +5,7 @@
 const digits = [0, 1, 2, 3].map((maximumFractionDigits) => new Intl.NumberFormat('en', { maximumFractionDigits }));
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const timeOfDay = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
-const dateAndTime = new Intl.DateTimeFormat('en', { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
+const dateAndTime = new Intl.DateTimeFormat('en', { dateStyle: 'medium', timeStyle: 'long', hourCycle: 'h23' });
 
 /**
  * Keeps every whole digit, and enough decimals to have about three in all.
@@ -96,4 +96,26 @@ export function lastName(path) {
  */
 export function percent(part, whole) {
   return (whole > 0 ? Math.min(Math.max(part / whole, 0), 1) * 100 : 0).toFixed(2) + '%';
+}
+
+/**
+ * Writes resource-seconds as core-hours, GiB-hours, GPU-hours and so on, without the unit.
+ * @param {string} kind
+ * @param {number} seconds
+ */
+export function hours(kind, seconds) {
+  return brief(seconds / 3600 / (kind === 'memory' ? 2 ** 30 : 1));
+}
+
+/** @param {string} kind */
+export function hoursUnit(kind) {
+  return `${{ cpu: 'core', memory: 'GiB' }[kind] ?? kind}-hours`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function ratio(part, whole) {
+  return `${number(whole > 0 ? 100 * part / whole : 0)}%`;
 }

@@ -26,6 +26,7 @@ export const sections = [
   { name: 'apps', title: 'Apps' },
   { name: 'nodes', title: 'Nodes' },
   { name: 'config', title: 'Config' },
+  { name: 'usage', title: 'Usage' },
 ];
 
 /** @param {Scene} scene */
@@ -42,7 +43,7 @@ export function frame(scene) {
     h('main.column', { key: 'main', tabindex: -1, class: content && (outage || failure) && 'stale' }, content ?? standIn(scene)),
     h('footer.column', null,
       h('span', null, status && `Heddle ${status.version}`, !!status?.config && [' · ', h('a', { href: href('config') }, `config version ${status.config}`)]),
-      h('span.keys.wide', null, h('kbd', null, '1'), '–', h('kbd', null, '4'), ' pages', h('kbd', null, '/'), ' search', h('kbd', null, 'p'), ' pause')),
+      h('span.keys.wide', null, h('kbd', null, '1'), '–', h('kbd', null, '5'), ' pages', h('kbd', null, '/'), ' search', h('kbd', null, 'p'), ' pause')),
   ];
 }
 
@@ -50,7 +51,7 @@ export function frame(scene) {
 function liveToggle({ status, outage, paused, togglePause }) {
   const word = paused ? 'paused' : outage ? 'offline' : !status ? 'connecting' : status.role === 'leading' ? 'live' : status.role;
   return h('button.live-toggle', { onclick: togglePause, 'aria-pressed': paused, 'aria-keyshortcuts': 'p', title: paused ? 'Resume updates' : 'Pause updates' },
-    h('span.state', { 'data-state': word }, word));
+    h('span.state', { 'data-state': word }, h('span', null, word)));
 }
 
 /** @param {View} view */

@@ -32,6 +32,17 @@ function rackOf({ racks }, i) {
 }
 
 /**
+ * Opens a node's card, and notes where the focus is to return when that is closed.
+ * @param {View} view
+ * @param {string | undefined} node
+ * @param {string} [step]
+ */
+export function chooseNode(view, node, step) {
+  view.scratch.opener = document.activeElement;
+  view.set({ node, 'apps.q': null, 'apps.from': null }, step);
+}
+
+/**
  * @param {View} view
  * @param {Nodes} nodes
  * @param {Cell[]} cells
@@ -67,7 +78,7 @@ export function heatMap(view, nodes, cells) {
     const to = moves[event.key]?.();
     if (to === undefined) return;
     event.preventDefault();
-    view.set({ node: nodes.names[to] });
+    chooseNode(view, nodes.names[to], 'moving among nodes');
   };
   const reveal = (/** @type {HTMLElement} */ outline) => {
     if (scratch.revealed !== nodes.names[chosen]) outline.scrollIntoView({ block: 'nearest' });
@@ -79,7 +90,7 @@ export function heatMap(view, nodes, cells) {
   return h('div.heat', null,
     h('canvas', {
       tabindex: 0, role: 'application', 'aria-label': 'Nodes, coloured by how full they are. The arrow keys choose one.', draw, onkeydown,
-      onclick: (/** @type {MouseEvent} */ event) => view.set({ node: nodes.names[under(event)] }),
+      onclick: (/** @type {MouseEvent} */ event) => chooseNode(view, nodes.names[under(event)]),
       onpointermove: (/** @type {PointerEvent} */ event) => hover(under(event)),
       onpointerleave: () => hover(-1),
     }),
@@ -87,5 +98,5 @@ export function heatMap(view, nodes, cells) {
     layout && hovered && h('div.outline', { style: box(scratch.hovered) }, layout.width === layout.height && h('div.tip',
       { class: layout.x[scratch.hovered] > scratch.painted.canvas.clientWidth / 2 && 'leftwards' },
       h('b', null, nodes.names[scratch.hovered]), ' ',
-      [rackOf(nodes, scratch.hovered), hovered.used >= 0 && `${hovered.used}%`, troubleOf(hovered.state) && hovered.state, hovered.reserved && 'reserved', hovered.held && 'held'].filter(Boolean).join(' · '))));
+      [rackOf(nodes, scratch.hovered), hovered.used >= 0 && `${hovered.used}%`, troubleOf(hovered.state) && hovered.state, hovered.reserved && 'reserved', hovered.held && 'held', hovered.planned && 'maintenance planned'].filter(Boolean).join(' · '))));
 }

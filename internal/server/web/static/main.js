@@ -2,6 +2,7 @@
 
 import { patch, tame } from './dom.js';
 import { Feed } from './feed.js';
+import { keepingFocus } from './focus.js';
 import { frame, sections } from './frame.js';
 import * as app from './pages/app.js';
 import * as apps from './pages/apps.js';
@@ -9,8 +10,10 @@ import * as config from './pages/config.js';
 import * as nodes from './pages/nodes.js';
 import * as overview from './pages/overview.js';
 import * as queue from './pages/queue.js';
+import * as usage from './pages/usage.js';
 import { empty } from './parts.js';
 import { href, Route } from './route.js';
+import { takeSessionKey } from './session.js';
 import { restoreTheme } from './theme.js';
 
 /** @import {Page, Status, View} from './types.js' */
@@ -27,6 +30,7 @@ function pageAt({ section, subject }) {
     case 'queues': return subject ? queue : overview;
     case 'apps': return subject ? app : apps;
     case 'nodes': return nodes;
+    case 'usage': return usage;
     case 'config': return config;
     default: return nowhere;
   }
@@ -49,6 +53,8 @@ class Dashboard {
   /** @type {string | undefined} */
   #version;
   #changeTimer = 0;
+  /** @type {string | undefined} The step that the last change was part of. */
+  #step;
   #drawing = false;
 
   /** @param {Element} root */
@@ -70,7 +76,7 @@ class Dashboard {
    * @returns {View}
    */
   #newView(route) {
-    return { route, data: {}, failures: {}, scratch: {}, now: 0, set: (changes) => this.#change(changes), redraw: () => this.#redraw() };
+    return { route, data: {}, failures: {}, scratch: {}, now: 0, set: (changes, step) => this.#change(changes, step), redraw: () => this.#redraw() };
   }
 
   #resting() {
@@ -89,7 +95,10 @@ class Dashboard {
 
   #onStatus() {
     // The session has ended. The server's own page says why, and how to sign in again.
-    if (this.#status.failure?.status === 401 && this.#status.value) location.reload();
+    if (this.#status.failure?.status === 401) {
+      if (this.#status.value) location.reload();
+      else location.replace('sign-in' + location.hash); // The cookie is good, but its key is gone.
+    }
     // These scripts only understand the server that they came from.
     const version = this.#status.value?.version;
     if ((this.#version ??= version) !== version) location.reload();
@@ -100,6 +109,7 @@ class Dashboard {
     const [from, to] = [this.#view.route, new Route(location.hash)];
     clearTimeout(this.#changeTimer);
     this.#changeTimer = 0;
+    this.#step = undefined;
     this.#scrolls.set(from.with({}), scrollY);
     const top = history.state?.visited ? this.#scrolls.get(to.with({})) : 0;
     history.replaceState({ visited: true }, '');
@@ -117,26 +127,36 @@ class Dashboard {
     this.#feed();
   }
 
-  /** @param {import('./route.js').Params} changes */
-  #change(changes) {
-    const commit = () => {
-      history.replaceState(history.state, '', this.#view.route.with({}));
-      this.#feed();
-    };
-    this.#view.route = new Route(this.#view.route.with(changes));
+  /**
+   * @param {import('./route.js').Params} changes
+   * @param {string} [step]
+   */
+  #change(changes, step) {
+    const before = this.#view.route.with({}), after = this.#view.route.with(changes);
+    if (after === before) return;
+    if (!step || step !== this.#step) {
+      if (this.#changeTimer) history.replaceState(history.state, '', before);
+      history.pushState({ visited: true }, '', after);
+    }
+    this.#step = step;
+    this.#view.route = new Route(after);
     this.#redraw();
-    if (this.#changeTimer) return;
+    if (!this.#changeTimer) this.#commit();
+  }
+
+  #commit() {
     const committed = this.#view.route;
-    commit();
+    history.replaceState(history.state, '', committed.with({}));
+    this.#feed();
     this.#changeTimer = setTimeout(() => {
       this.#changeTimer = 0;
-      if (this.#view.route !== committed) this.#change({});
+      if (this.#view.route !== committed) this.#commit();
     }, changeGap);
   }
 
   /** Has feeds follow what the page needs, and nothing else. */
   #feed() {
-    const needs = this.#status.value?.role === 'leading' ? pageAt(this.#view.route).needs(this.#view) : {};
+    const page = pageAt(this.#view.route), needs = this.#status.value?.role === 'leading' ? page.needs(this.#view) : {};
     for (const [name, feed] of this.#feeds) {
       if (name in needs) continue;
       feed.stop();
@@ -144,7 +164,7 @@ class Dashboard {
     }
     for (const [name, path] of Object.entries(needs)) {
       const resting = () => this.#resting() || this.#status.failure !== null;
-      const feed = this.#feeds.get(name) ?? new Feed({ onChange: () => this.#redraw(), resting, timeout: 45000 });
+      const feed = this.#feeds.get(name) ?? new Feed({ onChange: () => this.#redraw(), resting, timeout: 45000, pause: page.pauses?.[name] });
       this.#feeds.set(name, feed);
       feed.follow(path);
     }
@@ -172,10 +192,12 @@ class Dashboard {
     const chief = feeds[0]?.[1];
     const arrived = status?.role === 'leading' && (!this.#onArrival || feeds.every(([, feed]) => feed.settled));
     const drawable = arrived && (!chief || chief.value !== undefined);
-    patch(this.#root, frame({
+    keepingFocus(() => patch(this.#root, frame({
       view, status, paused: this.#paused, togglePause: () => this.#togglePause(),
       outage: this.#status.failure, failure: chief?.failure ?? null, content: drawable ? page.render(view) : null,
-    }));
+    })));
+    const moved = drawable && page.movedTo?.(view);
+    if (moved) location.replace(href(view.route.section, moved, view.route.changed({})));
     const title = tame(`${page.title(view)} · Heddle`);
     if (document.title !== title) document.title = title;
     if (arrived) {
@@ -196,5 +218,6 @@ class Dashboard {
   }
 }
 
+takeSessionKey();
 restoreTheme();
 new Dashboard(/** @type {Element} */ (document.getElementById('dashboard')));

@@ -7,17 +7,23 @@ import { href } from './route.js';
 /** @import {Content} from './dom.js' */
 /** @import {Listed, Problem, View} from './types.js' */
 
+/**
+ * Names are wrapped and never cut, since any part may be the one that tells two apart. This prefers their dots.
+ * @param {string} name
+ */
+export const breakable = (name) => name.split(/(?<=[._@])/).map((part, i) => [i > 0 && h('wbr'), part]);
+
 /** @param {string} path */
-export const queueLink = (path) => h('a', { href: href('queues', path), title: path }, path.replace(/^root\./, ''));
+export const queueLink = (path) => h('a', { href: href('queues', path), title: path }, breakable(path.replace(/^root\./, '')));
 /** @param {string} id */
 export const appLink = (id) => h('a', { href: href('apps', id) }, id);
 /** @param {string} name */
-export const nodeLink = (name) => h('a', { href: href('nodes', '', { node: name }) }, name);
+export const nodeLink = (name) => h('a', { href: href('nodes', '', { node: name }) }, breakable(name));
 /**
  * @param {string} user
  * @param {string} [queue]
  */
-export const userLink = (user, queue) => h('a', { href: href('apps', '', { user, queue }), title: user }, user);
+export const userLink = (user, queue) => h('a', { href: href('apps', '', { user, queue }), title: user }, breakable(user));
 
 /** @param {Content} content */
 export const faint = (content) => h('span.faint', null, content);
@@ -63,25 +69,6 @@ export function empty(title, ...advice) {
 }
 
 /**
- * @template Item
- * @typedef {{title: string, class?: string, cell: (item: Item) => Content}} Column
- */
-
-/**
- * @template Item
- * @param {(Column<Item> | false)[]} columns
- * @param {Item[]} items
- * @param {(item: Item) => string} keyOf
- */
-export function table(columns, items, keyOf) {
-  const shown = columns.filter((column) => column !== false);
-  return h('table', null,
-    h('thead', null, h('tr', null, shown.map((column) => h('th', { class: column.class, scope: 'col' }, column.title)))),
-    h('tbody', null, items.map((item) =>
-      h('tr', { key: keyOf(item) }, shown.map((column) => h('td', { class: column.class }, column.cell(item)))))));
-}
-
-/**
  * Says so if a list has been cut short.
  * @param {Listed<unknown>} list
  * @param {string} plural
@@ -113,13 +100,43 @@ export function choice(view, param, label, options, also) {
  * @param {View} view
  * @param {string} label
  * @param {import('./route.js').Params} [also] What else typing changes.
+ * @param {string} [param]
  */
-export function searchBox(view, label, also) {
+export function searchBox(view, label, also, param = 'q') {
   return h('input', {
-    type: 'search', placeholder: label, 'aria-label': label, 'aria-keyshortcuts': '/', maxlength: 200, spellcheck: 'false', autocomplete: 'off',
-    value: view.route.get('q'),
-    oninput: (/** @type {{target: HTMLInputElement}} */ event) => view.set({ ...also, q: event.target.value }),
+    key: param, type: 'search', placeholder: label, 'aria-label': label, maxlength: 200, spellcheck: 'false', autocomplete: 'off',
+    value: view.route.get(param),
+    oninput: (/** @type {{target: HTMLInputElement}} */ event) => view.set({ ...also, [param]: event.target.value }, `typing ${param}`),
   });
+}
+
+/**
+ * Buttons that each remove a filter, for those that are set.
+ * @param {View} view
+ * @param {string[]} params
+ * @param {import('./route.js').Params} also
+ */
+export function filterTags(view, params, also) {
+  return params.map((name) => view.route.get(name) && h('button.tag.removable',
+    { key: name, title: 'Remove this filter', onclick: () => view.set({ ...also, [name]: null }) }, h('span', null, `${name}: ${view.route.get(name)}`)));
+}
+
+/**
+ * @param {string} name
+ * @param {string | null} link
+ * @param {Content} figure
+ * @param {...Content} rest
+ */
+export function tile(name, link, figure, ...rest) {
+  return h(link ? 'a.tile' : 'div.tile', { key: name, href: link }, h('h2', null, name), h('div.figure', null, figure), rest);
+}
+
+/**
+ * @param {import('./types.js').Start} start
+ * @param {number} now
+ */
+export function startText({ at, bound }, now) {
+  return h('time', { title: instant(at) }, `${bound ? 'within' : 'in about'} ${duration(at - now)}`);
 }
 
 /**

@@ -49,7 +49,30 @@ export class Route {
    * @param {Params} changes
    */
   with(changes) {
-    const params = Object.fromEntries([...this.params.keys()].map((name) => [name, this.all(name)]));
-    return href(this.section, this.subject, { ...params, ...changes });
+    return href(this.section, this.subject, this.changed(changes));
+  }
+
+  /**
+   * @param {Params} changes
+   * @returns {Params} All the parameters, with some changed.
+   */
+  changed(changes) {
+    return { ...Object.fromEntries([...this.params.keys()].map((name) => [name, this.all(name)])), ...changes };
+  }
+
+  /**
+   * @param {...string} names
+   * @returns {Params}
+   */
+  pick(...names) {
+    return Object.fromEntries(names.map((name) => [name, this.get(name)]));
+  }
+
+  /**
+   * Returns the search, the order and the page of each of some lists.
+   * @param {...string} names
+   */
+  lists(...names) {
+    return this.pick(...names.flatMap((name) => [`${name}.q`, `${name}.sort`, `${name}.from`]));
   }
 }

@@ -1,15 +1,16 @@
 // The queue tree. The server sends only the rows in sight, and the URL says which branches are open.
 
-import { bar, barLegend, barScale } from './bar.js';
+import { bar, barLegend, barScale, troubleTags } from './bar.js';
 import { h } from './dom.js';
-import { amount, brief, count, lastName, number } from './format.js';
-import { card, choice, empty, faint, searchBox, tag, tally } from './parts.js';
+import { amount, brief, lastName, number, ratio } from './format.js';
+import { breakable, card, choice, empty, faint, searchBox, tag, tally } from './parts.js';
 import { href, query } from './route.js';
+import { layoutFor, pager } from './table.js';
 
 /** @import {Content} from './dom.js' */
 /** @import {Tree, TreeRow, View} from './types.js' */
 
-/** @typedef {{key: string, depth: number, queue?: TreeRow, parent?: string, unlisted?: number}} Line A queue, or an offer of more. */
+const firstPage = { 'tree.from': null };
 
 /**
  * @param {View} view
@@ -17,7 +18,7 @@ import { href, query } from './route.js';
  */
 export function treeNeed({ route, scratch }, top) {
   return 'tree' + query({
-    queue: top, levels: scratch.levels, q: route.get('q'), sort: route.get('sort'),
+    queue: top, levels: scratch.levels, ...route.pick('q', 'sort', 'resource', 'tree.from'),
     open: route.all('open'), shut: route.all('shut'), more: route.all('more'),
   });
 }
@@ -25,73 +26,63 @@ export function treeNeed({ route, scratch }, top) {
 /**
  * @param {View} view
  * @param {string} title
- * @param {string} top
  */
-export function treeCard(view, title, top) {
+export function treeCard(view, title) {
   /** @type {Tree | undefined} */
   const tree = view.data.tree;
   if (!tree) return null;
   view.scratch.levels ??= tree.levels;
   const tools = [
-    searchBox(view, 'Find a queue', { more: null }),
-    choice(view, 'sort', 'Order', [['file', 'File order'], ['busy', 'Busiest']]),
+    searchBox(view, 'Find a queue', firstPage),
+    choice(view, 'sort', 'Order', [['auto', 'Auto'], ['file', 'File order'], ['busy', 'Busiest'], ['pending', 'Most pending']], firstPage),
     choice(view, 'resource', 'Resource', [...tree.kinds, 'all'].map((kind) => [kind, kind])),
   ];
-  if (tree.rows.length === 0) return card(title, tools, empty('No queue matches.'));
-  return card(title, tools, grid(view, tree, top),
-    tree.cut && h('p.footnote', null, `Only the first ${count(tree.rows.length, 'row')} are shown. Close a branch, or search.`),
-    barLegend());
+  if (tree.rows.total === 0) return card(title, tools, empty('No queue matches.'));
+  return card(title, tools, grid(view, tree), pager(view, 'tree', tree.rows), barLegend());
 }
 
 /**
- * Puts an offer of more after the last child of each branch that has some unlisted.
- * @param {Tree} tree
- * @param {string} top
+ * An offer of more is replaced once it is taken, and so hands the focus to the first new row.
+ * @param {TreeRow} row
  */
-function linesOf(tree, top) {
-  /** @type {Line[]} */
-  const lines = [];
-  /** @type {Line[]} */
-  const offers = [];
-  const offer = (/** @type {string} */ parent, /** @type {number} */ depth, unlisted = 0) => {
-    if (unlisted > 0) offers.push({ key: `more of ${parent}`, depth, parent, unlisted });
-  };
-  offer(top, 0, tree.matches - tree.rows.length);
-  for (const queue of tree.rows) {
-    while (offers.length > 0 && offers[offers.length - 1].depth > queue.depth) lines.push(...offers.splice(-1));
-    lines.push({ key: queue.path, depth: queue.depth, queue });
-    offer(queue.path, queue.depth + 1, queue.unlisted);
-  }
-  return [...lines, ...offers.reverse()];
-}
+const keyOf = (row) => (row.unlisted ? `${row.unlisted} more of ${row.path}` : row.path);
 
 /**
  * @param {View} view
  * @param {Tree} tree
- * @param {string} top
  */
-function grid(view, tree, top) {
-  const chosen = view.route.get('resource');
+function grid(view, tree) {
+  const chosen = view.route.get('resource'), rows = tree.rows.items;
   const kinds = chosen === 'all' ? tree.kinds : [tree.kinds.includes(chosen) ? chosen : tree.kinds[0]];
-  const lines = linesOf(tree, top);
-  const current = lines.find((line) => line.key === view.scratch.line) ?? lines[0];
-  const heading = (/** @type {string} */ classes, /** @type {string} */ title) => h('th.number', { key: title, class: classes, scope: 'col' }, title);
-  return h('table.tree', { role: 'treegrid', 'aria-label': 'Queues' },
+  const current = rows.find((row) => keyOf(row) === view.scratch.line) ?? rows[0];
+  return h('table.tree', { key: 'tree', class: layoutFor(1000), role: 'treegrid', 'aria-label': 'Queues' },
     h('thead', null, h('tr', null,
       h('th.name', { scope: 'col' }, 'Queue'), h('th.policy.wider', { scope: 'col' }, 'Policy'),
-      kinds.length > 1 && h('th.kind.wide', { scope: 'col', 'aria-label': 'Resource' }),
-      h('th', { scope: 'col' }, barScale()),
-      heading('', 'Allocated'), heading('wide', 'Share'), heading('wider', 'Entitled'), heading('wider', 'Max'),
-      heading('wide', 'Pending'), heading('wider', 'Marked'), heading('wide apps', 'Apps'))),
-    h('tbody', null, lines.map((line, i) => h('tr', {
-      key: line.key, 'data-queue': line.queue?.path, tabindex: line === current ? 0 : -1, 'aria-level': line.depth + 1,
-      'aria-expanded': line.queue?.children && !tree.matches ? !!line.queue.open : null, style: { '--depth': line.depth },
+      kinds.length > 1 && h('th.kind', { scope: 'col', 'aria-label': 'Resource' }),
+      h('th.bars', { scope: 'col' }, barScale()),
+      ['Allocated', 'Share', 'Entitled', 'Max', 'Pending', 'Marked'].map((title) => h('th.number', { scope: 'col' }, title)),
+      h('th.number.apps', { scope: 'col' }, 'Apps'))),
+    h('tbody', null, rows.map((row, i) => h('tr', {
+      key: keyOf(row), 'data-queue': row.unlisted ? null : row.path, tabindex: row === current ? 0 : -1, 'aria-level': row.depth + 1,
+      'aria-expanded': row.children && !row.unlisted && !tree.flat ? !!row.open : null, style: { '--depth': row.depth },
       onfocus: () => {
-        view.scratch.line = line.key;
+        view.scratch.line = keyOf(row);
         view.redraw();
       },
-      onkeydown: (/** @type {KeyboardEvent} */ event) => onKey(view, event, lines, i),
-    }, line.queue ? queueCells(view, tree, line.queue, kinds) : moreCell(view, line)))));
+      onkeydown: (/** @type {KeyboardEvent} */ event) => onKey(view, event, rows, i),
+    }, row.unlisted ? moreCell(view, row) : queueCells(view, tree, row, kinds)))));
+}
+
+/**
+ * Names the kinds that are not shown, of which a queue holds most and far more than of those that are.
+ * @param {Tree} tree
+ * @param {TreeRow} queue
+ * @param {string[]} shown
+ */
+function hiddenUse({ kinds, capacity }, queue, shown) {
+  const part = (/** @type {number} */ k) => queue.allocated[k] / capacity[k] || 0;
+  const seen = Math.max(...shown.map((kind) => part(kinds.indexOf(kind))));
+  return kinds.map((kind, k) => part(k) >= 0.5 && part(k) > 2 * seen && tag(`${ratio(part(k), 1)} of ${kind}`, 'warn'));
 }
 
 /**
@@ -103,23 +94,23 @@ function grid(view, tree, top) {
 function queueCells(view, tree, queue, kinds) {
   const each = (/** @type {(kind: string, k: number) => Content} */ line) =>
     kinds.map((kind) => h('div.line', { key: kind }, line(kind, tree.kinds.indexOf(kind))));
-  const figures = (/** @type {string} */ classes, /** @type {number[]} */ values, tone = '') =>
-    h('td.number', { class: classes }, each((kind, k) => tally(values[k], tone, amount(kind, values[k]))));
-  const foldable = queue.children > 0 && !tree.matches;
+  const figures = (/** @type {string} */ label, /** @type {number[]} */ values, tone = '') =>
+    h('td.number', { 'data-label': label }, each((kind, k) => tally(values[k], tone, amount(kind, values[k]))));
+  const foldable = queue.children > 0 && !tree.flat;
   return [
     h('td.name', null, h('div.branch', null,
       foldable
         ? h('button.twisty', { tabindex: -1, 'aria-label': queue.open ? 'Close' : 'Open', onclick: () => setOpen(view, queue, !queue.open) })
         : h('span.twisty'),
-      h('a', { href: queueHref(view, queue), tabindex: -1, title: queue.path }, tree.matches ? queue.path.replace(/^root\./, '') : lastName(queue.path)),
-      foldable && !queue.open && faint(number(queue.children)),
-      queue.state !== 'running' && tag(queue.state, 'warn'))),
+      h('div.tagged', null,
+        h('a', { href: queueHref(view, queue), tabindex: -1, title: queue.path }, breakable(tree.flat ? queue.path.replace(/^root\./, '') : lastName(queue.path))),
+        foldable && !queue.open && faint(number(queue.children)), troubleTags(queue, tree.kinds), hiddenUse(tree, queue, kinds)))),
     h('td.policy.wider.faint', null, queue.policy),
-    kinds.length > 1 && h('td.kind.wide.faint', null, each((kind) => kind)),
+    kinds.length > 1 && h('td.kind.faint', null, each((kind) => kind)),
     h('td.bars', null, each((kind, k) => bar(queue, kind, k))),
-    figures('', queue.allocated), figures('wide', queue.share, 'faint'), figures('wider', queue.entitlement, 'faint'), figures('wider', queue.max, 'faint'),
-    figures('wide', queue.pending, 'warn'), figures('wider', queue.marked, 'bad'),
-    h('td.number.wide.apps', { title: `${number(queue.appsRunning)} running, ${number(queue.appsPending)} waiting to start` },
+    figures('Allocated', queue.allocated), figures('Share', queue.share, 'faint'), figures('Entitled', queue.entitlement, 'faint'),
+    figures('Max', queue.max, 'faint'), figures('Pending', queue.pending, 'warn'), figures('Marked', queue.marked, 'bad'),
+    h('td.number.apps', { 'data-label': 'Apps', title: `${number(queue.appsRunning)} running, ${number(queue.appsPending)} waiting to start` },
       tally(queue.appsRunning, '', brief(queue.appsRunning, 10000)), h('span.waiting.warn', null, queue.appsPending > 0 && `+${brief(queue.appsPending, 1000)}`)),
   ];
 }
@@ -134,19 +125,19 @@ function queueHref(view, queue) {
 
 /**
  * @param {View} view
- * @param {Line} line
+ * @param {TreeRow} row
  */
-function moreCell(view, line) {
+function moreCell(view, row) {
   return h('td.name', { colspan: 3 }, h('div.branch', null, h('span.twisty'),
-    h('button.link', { tabindex: -1, onclick: () => showMore(view, line) }, 'Show more'), faint(`${number(line.unlisted ?? 0)} to go`)));
+    h('button.link', { tabindex: -1, onclick: () => showMore(view, row) }, 'Show more'), faint(`${number(row.unlisted ?? 0)} to go`)));
 }
 
 /**
  * @param {View} view
- * @param {Line} line
+ * @param {TreeRow} row
  */
-function showMore(view, line) {
-  view.set({ more: [...view.route.all('more'), line.parent ?? ''] });
+function showMore(view, row) {
+  view.set({ more: [...view.route.all('more'), row.path] });
 }
 
 /**
@@ -164,12 +155,12 @@ function setOpen(view, queue, open) {
 /**
  * @param {View} view
  * @param {KeyboardEvent} event
- * @param {Line[]} lines
+ * @param {TreeRow[]} lines
  * @param {number} i
  */
 function onKey(view, event, lines, i) {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
-  const { queue, depth } = lines[i];
+  const { depth, unlisted } = lines[i], queue = unlisted ? null : lines[i];
   const row = /** @type {HTMLElement} */ (event.currentTarget);
   const focus = (/** @type {number} */ to) => /** @type {HTMLElement | undefined} */ (row.parentElement?.children[to])?.focus();
   switch (event.key) {

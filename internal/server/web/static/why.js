@@ -1,18 +1,22 @@
 // The answer to "why is my app waiting?": the reason, the evidence, and the remedy.
 
 import { h } from './dom.js';
-import { amount, amounts, count, duration, number, percent, sentence } from './format.js';
-import { appLink, card, facts, faint, meter, nodeLink, queueLink, tag } from './parts.js';
+import { amount, amounts, count, duration, instant, number, percent, sentence } from './format.js';
+import { appLink, card, facts, faint, meter, nodeLink, queueLink, startText, tag } from './parts.js';
 
-/** @import {Limit, Remedy, Verdict, Why} from './types.js' */
+/** @import {Limit, Remedy, Start, Verdict, Why} from './types.js' */
 
-/** @param {Why} why */
-export function whyCard(why) {
+/**
+ * @param {Why} why
+ * @param {number} now
+ */
+export function whyCard(why, now) {
   const unlisted = why.aheadCount - why.ahead.length;
   return card('Why it waits', [tag(why.reason, 'warn'), h('span.faint.subtitle', null, `for ${duration(why.waited)}`)],
     h('div.why', null,
-      h('p.lead', null, why.message),
+      h('p.lead', null, withAppLinks(why.message)),
       facts([
+        ['Starts', why.estimatedStart && startOf(why.estimatedStart, now)],
         ['Needs', [amounts(why.need), why.group && faint(` for ${why.group}`)]],
         ['Limit', why.limit && limitOf(why.limit)],
         ['Nodes', why.nodes.length > 0 ? why.nodes.map(verdictLine) : 'none has registered'],
@@ -23,6 +27,25 @@ export function whyCard(why) {
         ]],
       ]),
       why.remedies.length > 0 && h('div.remedies', null, h('h3', null, 'To start'), why.remedies.map(remedyLine))));
+}
+
+/**
+ * Links the apps that a message names, such as those that must end first.
+ * @param {string} message
+ */
+function withAppLinks(message) {
+  return message.split(/(?<![\w.-])(app-\d+)(?![\w-])/).map((part, i) => (i % 2 ? appLink(part) : part));
+}
+
+/**
+ * @param {Start} start
+ * @param {number} now
+ */
+function startOf(start, now) {
+  return [
+    h('b', null, startText(start, now)), start.waitsFor && [', after ', appLink(start.waitsFor)],
+    h('div.faint', null, `${instant(start.at)}. This is ${start.bound ? 'a bound, unless other work overtakes it by right' : 'a guess'}.`),
+  ];
 }
 
 /** @param {Limit} limit */
@@ -45,6 +68,7 @@ function verdictLine({ verdict, resource, count, example }) {
     'wrong-labels': 'without the labels asked for',
     'too-small': `with too little ${kind}, even when empty`,
     'unavailable': 'draining, unhealthy or out of touch',
+    'avoided': 'avoided, since its tasks failed there',
     'too-full': `with too little free ${kind}`,
     'reserved': 'reserved for other queues',
     'held': 'held for other work',

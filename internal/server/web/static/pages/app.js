@@ -2,21 +2,26 @@
 
 import { h } from '../dom.js';
 import { amount, amounts, count, duration, kindsOf, number } from '../format.js';
-import { ago, appLink, card, cutShort, facts, faint, legend, nodeLink, queueLink, state, table, tag, tally, userLink } from '../parts.js';
+import { ago, appLink, breakable, card, cutShort, facts, faint, legend, nodeLink, queueLink, state, tag, tally, userLink } from '../parts.js';
 import { query } from '../route.js';
+import { listSearch, table } from '../table.js';
+import { attemptsCard, logsCard, taskName, taskNeeds } from '../tasks.js';
 import { whyCard } from '../why.js';
-import { taskMeter, taskTotal } from './apps.js';
+import { taskMeter } from './apps.js';
 
-/** @import {AppDetail, Party, Receipt, Task, View} from '../types.js' */
+/** @import {AppDetail, Party, Receipt, Tasks, View} from '../types.js' */
 
-/** How many rows a long list has until more are asked for. */
-const tasksAtFirst = 12, receiptsAtFirst = 4;
+/** How many are shown until more are asked for. */
+const receiptsAtFirst = 4;
 
 /** @param {View} view */
 export const title = (view) => [view.route.subject, view.data.app?.name].filter(Boolean).join(' ');
 
 /** @param {View} view */
-export const needs = (view) => ({ app: 'app' + query({ id: view.route.subject }) });
+export const needs = (view) => ({ app: 'app' + query({ id: view.route.subject, ...view.route.lists('groups') }), ...taskNeeds(view) });
+
+/** Logs are costly to read, and each reading by an admin goes in the audit log. */
+export const pauses = { logs: Infinity };
 
 /** @param {View} view */
 export function render(view) {
@@ -24,13 +29,29 @@ export function render(view) {
   const app = view.data.app;
   return [
     h('div.heading', null, h('h1', null, faint(app.id), ' ', app.name), state(app.state), app.gang && tag('gang'), app.driven && tag('driven')),
-    app.message && h('div.banner', null, h('strong', null, 'Killed: '), app.message),
-    app.state === 'failed' && h('div.banner.bad', null, h('strong', null, app.exitCode ? `A task failed with exit status ${app.exitCode}.` : 'It failed.'),
-      ' ', h('code', null, `heddle app ${app.id}`), ' says why.'),
+    app.state === 'killed' && app.message && h('div.banner', null, h('strong', null, 'Killed: '), app.message),
+    failureBanner(app, view.data.tasks),
     h('div.split', null,
-      h('div.stack', null, app.why && whyCard(app.why), groupsCard(app), receiptsCard(view, app), tasksCard(view, app)),
+      h('div.stack', null, app.why && whyCard(app.why, view.now), groupsCard(view, app), receiptsCard(view, app)),
       h('div.stack', null, card('About', null, about(app, view.now)))),
+    logsCard(view),
+    attemptsCard(view),
   ];
+}
+
+/**
+ * @param {AppDetail} app
+ * @param {Tasks | undefined} tasks
+ */
+function failureBanner(app, tasks) {
+  const task = tasks?.failure;
+  if (!task && app.state !== 'failed') return null;
+  const how = task?.exitCode ? ` with exit status ${task.exitCode}` : task?.outcome !== 'failed' && ` (${task?.outcome})`;
+  const message = task && !app.driven ? task.message : app.message;
+  return h('div.banner.bad', null,
+    h('strong', null, task ? [taskName(task), ' failed on ', nodeLink(task.node ?? ''), how, '.'] : 'It failed.'),
+    app.failed > 1 && ` In all, ${number(app.failed)} tasks failed.`,
+    h('p', null, message || (!tasks?.private && ['Its owner and the admins of its queue see messages and logs here once they sign in. ', h('code', null, `heddle app ${app.id}`), ' says more.'])));
 }
 
 /**
@@ -49,58 +70,27 @@ function about(app, now) {
   ]);
 }
 
-/** @param {AppDetail} app */
-function groupsCard(app) {
-  return card('Tasks', h('span.faint.subtitle', null, `${number(app.succeeded)} of ${number(taskTotal(app))} done`),
-    h('div.overall', null, taskMeter(app)),
-    table([
-      { title: 'Group', cell: (group) => h('span.strong', { title: group.name }, group.name || '–') },
-      { title: 'Each', class: 'amounts wide faint', cell: (group) => amounts(group.resources) },
-      { title: 'Pending', class: 'number', cell: (group) => tally(group.pending, 'warn') },
-      { title: 'Running', class: 'number', cell: (group) => tally(group.running) },
-      { title: 'Done', class: 'number', cell: (group) => tally(group.succeeded) },
-      { title: 'Failed', class: 'number wide', cell: (group) => tally(group.failed, 'bad') },
-      { title: 'Preempted', class: 'number wide', cell: (group) => tally(group.preempted) },
-    ], app.groups.items, (group) => group.name),
-    cutShort(app.groups, 'groups'),
-    legend([['done', 'Done'], ['failed', 'Failed'], ['allocated', 'Running'], ['marked', 'Marked for preemption'], ['pending', 'Pending']]));
-}
-
-/**
- * Returns the items to show of a long list, and a button for the rest.
- * @template Item
- * @param {View} view
- * @param {string} param
- * @param {Item[]} items
- * @param {number} atFirst
- */
-function folded(view, param, items, atFirst) {
-  const all = view.route.get(param) === 'all';
-  const button = items.length > atFirst && h('p.footnote', null,
-    h('button.link', { 'aria-expanded': all, onclick: () => view.set({ [param]: all ? null : 'all' }) }, all ? 'Show fewer' : `Show ${number(items.length - atFirst)} more`));
-  return { shown: all ? items : items.slice(0, atFirst), all, button };
-}
-
 /**
  * @param {View} view
  * @param {AppDetail} app
  */
-function tasksCard(view, app) {
-  if (app.tasks.total === 0) return null;
-  const markedFirst = app.tasks.items.toSorted((a, b) => Number(!a.deadline) - Number(!b.deadline));
-  const { shown, all, button } = folded(view, 'tasks', markedFirst, tasksAtFirst);
-  const standing = (/** @type {Task} */ task) => (task.deadline
-    ? [state('marked'), faint(` ${duration(Math.ceil(task.deadline - view.now))} left`)]
-    : state(task.started ? 'running' : task.launched ? 'starting' : 'granted'));
-  return card('Containers', h('span.faint.subtitle', null, number(app.tasks.total)),
-    table([
-      { title: 'Task', cell: (task) => [task.group || 'task', faint(` #${task.index}`), task.attempt > 0 && faint(`, attempt ${task.attempt + 1}`)] },
-      { title: 'Container', class: 'wider faint', cell: (task) => task.id },
-      { title: 'Node', cell: (task) => nodeLink(task.node) },
-      { title: 'State', class: 'reason', cell: standing },
-      { title: 'Age', class: 'number faint wide', cell: (task) => duration(view.now - task.granted) },
-    ], shown, (task) => task.id),
-    all && cutShort(app.tasks, 'containers'), button);
+function groupsCard(view, app) {
+  const tools = [h('span.faint.subtitle', null, `${number(app.succeeded)} of ${number(app.total)} done`), listSearch(view, 'groups', app.groups, 'Find a group')];
+  return card('Tasks', tools,
+    h('div.overall', null, taskMeter(app)),
+    table(view, {
+      name: 'groups', page: app.groups, keyOf: (group) => group.name,
+      columns: [
+        { title: 'Group', class: 'name', sort: 'name', cell: (group) => h('span.strong', null, breakable(group.name || '–')) },
+        { title: 'Each', class: 'amounts faint', cell: (group) => amounts(group.resources) },
+        { title: 'Pending', class: 'number', sort: 'pending', cell: (group) => tally(group.pending, 'warn') },
+        { title: 'Running', class: 'number', sort: 'running', cell: (group) => tally(group.running) },
+        { title: 'Done', class: 'number', sort: 'done', cell: (group) => tally(group.succeeded) },
+        { title: 'Failed', class: 'number', sort: 'failed', cell: (group) => tally(group.failed, 'bad') },
+        { title: 'Preempted', class: 'number', sort: 'preempted', cell: (group) => tally(group.preempted) },
+      ],
+    }),
+    legend([['done', 'Done'], ['failed', 'Failed'], ['allocated', 'Running'], ['marked', 'Marked for preemption'], ['pending', 'Pending']]));
 }
 
 /**
@@ -109,7 +99,10 @@ function tasksCard(view, app) {
  */
 function receiptsCard(view, app) {
   if (app.receipts.length === 0) return null;
-  const { shown, all, button } = folded(view, 'receipts', app.receipts, receiptsAtFirst);
+  const all = view.route.get('receipts') === 'all', more = app.receipts.length - receiptsAtFirst;
+  const shown = all ? app.receipts : app.receipts.slice(0, receiptsAtFirst);
+  const button = more > 0 && h('p.footnote', { key: 'more' },
+    h('button.link', { 'aria-expanded': all, onclick: () => view.set({ receipts: all ? null : 'all' }) }, all ? 'Show fewer' : `Show ${number(more)} more`));
   return card('Preemptions', h('span.faint.subtitle', null, count(app.preempted, 'task')),
     h('ol.receipts', null, shown.map((receipt) => receiptItem(receipt, view.now))),
     all && cutShort({ items: app.receipts, total: app.preempted }, 'receipts, the latest'), button);
@@ -139,9 +132,9 @@ function receiptItem(receipt, now) {
  * @param {Party} party
  * @param {string} verb
  */
-function standingOf({ rule, resources }, party, verb) {
+function standingOf({ rule, resources, victim, claimant }, party, verb) {
   if (rule === 'priority') return [appLink(party.app), ` had priority ${party.priority}`];
-  const who = rule === 'fair-share' ? appLink(party.app) : rule === 'min-share' ? userLink(party.user) : queueLink(party.queue);
+  const who = rule === 'min-share' ? userLink(party.user) : victim.queue === claimant.queue ? appLink(party.app) : queueLink(party.queue);
   const kinds = kindsOf(resources);
-  return [who, ` ${verb} ${amounts(party.held, kinds)}, and was entitled to ${amounts(party.entitled, kinds)}`];
+  return [who, ` ${verb} ${amounts(party.held, kinds)}, and was entitled to ${amounts(party.entitled, kinds)}`, rule === 'node-share' && ' on the nodes that suit the claimant'];
 }

@@ -3,7 +3,8 @@
 import { h } from '../dom.js';
 import { count, instant, sentence } from '../format.js';
 import { ago, card, cutShort, empty, facts, faint, problemText, tag } from '../parts.js';
-import { query } from '../route.js';
+import { href, query } from '../route.js';
+import { listSearch, pager } from '../table.js';
 
 /** @import {Difference, Version, VersionDetail, Versions, View} from '../types.js' */
 
@@ -16,7 +17,9 @@ const sources = {
 export const title = () => 'Config';
 
 /** @param {View} view */
-export const needs = ({ route }) => ({ versions: 'versions', version: 'version' + query({ version: route.get('version') }) });
+export function needs({ route }) {
+  return { versions: 'versions', version: 'version' + query({ ...route.pick('version'), ...route.lists('added', 'removed', 'moved', 'settings', 'warnings') }) };
+}
 
 /** @param {View} view */
 export function render(view) {
@@ -45,7 +48,7 @@ function origin({ source, user }) {
  */
 function historyItem(view, version, inForce) {
   return h('li', { key: version.version },
-    h('a', { href: view.route.with({ version: version.version }), 'aria-current': version.version === view.data.version?.version || null },
+    h('a', { href: href('config', '', { version: version.version }), 'aria-current': version.version === view.data.version?.version || null },
       h('div.pair', null, h('span', null, h('b', null, `Version ${version.version}`), ' ', inForce && tag('in force', 'good')), faint(ago(version.applied, view.now))),
       h('p.faint', { title: version.summary }, version.summary || origin(version))));
 }
@@ -57,35 +60,40 @@ function detail(view) {
   const failure = view.failures.version;
   if (failure && failure.status !== 0) return card('Version', null, empty(sentence(failure.message)));
   return version && [
-    card(`Version ${version.version}`, null,
+    card(`Version ${version.version}`, listSearch(view, 'settings', version.settings, 'Queue or setting'),
       h('div.version', null, facts([
         ['Applied', instant(version.applied)], ['How', origin(version)], ['Message', version.message],
         ['Restores', !!version.restored && h('a', { href: view.route.with({ version: version.restored }) }, `version ${version.restored}`)],
         ['SHA-256', h('code', { title: version.digest }, version.digest.slice(0, 12))],
       ])),
-      diff(version)),
+      diff(view, version)),
     version.warnings.total > 0 && card('Warnings', null,
-      h('ul.notes', null, version.warnings.items.map((warning) => h('li', null, warning))), cutShort(version.warnings, 'warnings')),
+      h('ul.notes', null, version.warnings.items.map((warning) => h('li', null, warning))), pager(view, 'warnings', version.warnings)),
   ];
 }
 
-/** @param {VersionDetail} version */
-function diff({ first, added, removed, moved, settings }) {
-  if (added.total + removed.total + moved.total + settings.total === 0) {
+/**
+ * @param {View} view
+ * @param {VersionDetail} version
+ */
+function diff(view, { first, added, removed, moved, settings, omitted }) {
+  if (added.total + removed.total + moved.total + settings.total === 0 && !view.route.get('settings.q')) {
     return h('p.footnote', null, first ? 'This is the first version, so there is nothing to compare it with.' : 'No setting changed, only how the file is written.');
   }
   const queues = [
-    ...added.items.map((path) => line('added', path)), ...removed.items.map((path) => line('removed', path)),
-    ...moved.items.map(({ from, to }) => line('changed', `${from} → ${to}`)),
+    added.items.map((path) => line('added', path)), pager(view, 'added', added),
+    removed.items.map((path) => line('removed', path)), pager(view, 'removed', removed),
+    moved.items.map(({ from, to }) => line('changed', `${from} → ${to}`)), pager(view, 'moved', moved),
   ];
   return [
     h('div.diff', null,
-      queues.length > 0 && [h('h3', null, 'Queues'), queues],
+      added.total + removed.total + moved.total > 0 && [h('h3', null, 'Queues'), queues],
       settings.items.map((setting, i) => [
         (i === 0 || setting.queue !== settings.items[i - 1].queue) && h('h3', null, setting.queue ?? 'Top of the file'),
         settingLines(setting),
       ])),
-    cutShort(added, 'added queues'), cutShort(removed, 'removed queues'), cutShort(moved, 'moved queues'), cutShort(settings, 'settings'),
+    pager(view, 'settings', settings),
+    omitted > 0 && h('p.footnote', null, `The history had no room for ${count(omitted, 'more change')}.`),
   ];
 }
 

@@ -1,15 +1,16 @@
 // One queue: its bars, its past, its settings, its users and its apps.
 
-import { bar, barLegend, barScale } from '../bar.js';
+import { bar, barLegend, barScale, troubleTags } from '../bar.js';
 import { chartCard, chartNeed } from '../chart.js';
 import { h } from '../dom.js';
-import { amount, duration, lastName, number } from '../format.js';
-import { card, cutShort, empty, facts, faint, meter, table, tag, tally, userLink } from '../parts.js';
+import { amount, duration, hours, hoursUnit, lastName, number } from '../format.js';
+import { card, empty, facts, faint, meter, searchBox, tag, tally, userLink } from '../parts.js';
 import { href, query } from '../route.js';
+import { layoutFor, listSearch, table } from '../table.js';
 import { treeCard, treeNeed } from '../tree.js';
 import { appTable } from './apps.js';
 
-/** @import {Column} from '../parts.js' */
+/** @import {Column} from '../table.js' */
 /** @import {Apps, Figures, QueueDetail, User, View} from '../types.js' */
 
 /** @param {View} view */
@@ -17,9 +18,15 @@ export const title = (view) => view.route.subject;
 
 /** @param {View} view */
 export function needs(view) {
-  const queue = view.route.subject;
-  return { queue: 'queue' + query({ queue }), tree: treeNeed(view, queue), chart: chartNeed(view, queue), apps: 'apps' + query({ queue, state: 'active' }) };
+  const { route } = view, queue = route.subject;
+  return {
+    queue: 'queue' + query({ queue, ...route.lists('users') }), tree: treeNeed(view, queue), chart: chartNeed(view, queue),
+    apps: 'apps' + query({ queue, state: 'active', q: route.get('app'), ...route.pick('apps.sort', 'apps.from', 'before', 'after') }),
+  };
 }
+
+/** @param {View} view */
+export const movedTo = ({ route, data }) => (data.queue.path === route.subject ? undefined : data.queue.path);
 
 /** @param {View} view */
 export function render(view) {
@@ -27,14 +34,14 @@ export function render(view) {
   const queue = view.data.queue;
   return [
     h('div.heading', null, h('h1', null, ancestors(queue.path), lastName(queue.path)),
-      tag(queue.policy), queue.state !== 'running' && tag(queue.state, 'warn'), queue.autoCreated && tag('created by a rule')),
+      tag(queue.policy), troubleTags(queue, queue.kinds), queue.autoCreated && tag('created by a rule')),
     card('Resources', null, resources(queue), barLegend()),
     h('div.split', null,
       h('div.stack', null,
         chartCard(view, 'Share', queue.children ? undefined : queue.kinds),
-        card('Users', null, users(queue))),
-      h('div.stack', null, card('Settings', null, settings(queue)), card('So far', null, totals(queue)))),
-    queue.children > 0 && treeCard(view, 'Queues', queue.path),
+        card('Users', listSearch(view, 'users', queue.users, 'Find a user'), users(view, queue))),
+      h('div.stack', null, card('Settings', null, settings(queue)), card('So far', h('a.more', { href: href('usage', '', { queue: queue.path }) }, 'Usage'), totals(queue)))),
+    queue.children > 0 && treeCard(view, 'Queues'),
     activeApps(view, queue),
   ];
 }
@@ -47,17 +54,16 @@ function ancestors(path) {
 
 /** @param {QueueDetail} queue */
 function resources(queue) {
-  /** @type {[string, Figures, string, string?][]} */
+  /** @type {[string, Figures, string?][]} */
   const columns = [
-    ['Allocated', queue.allocated, ''], ['Share', queue.share, 'wide', 'faint'], ['Entitled', queue.entitlement, 'wider', 'faint'],
-    ['Max', queue.max, 'wider', 'faint'], ['Pending', queue.pending, 'wide', 'warn'], ['Marked', queue.marked, 'wider', 'bad'],
-    ['Held', queue.held, 'wider'], ['Reserved', queue.reserved, 'wider'],
+    ['Allocated', queue.allocated], ['Share', queue.share, 'faint'], ['Entitled', queue.entitlement, 'faint'], ['Max', queue.max, 'faint'],
+    ['Pending', queue.pending, 'warn'], ['Marked', queue.marked, 'bad'], ['Held', queue.held], ['Reserved', queue.reserved],
   ];
-  return h('table.tree', null,
-    h('thead', null, h('tr', null, h('th.kind', { scope: 'col' }, 'Kind'), h('th', { scope: 'col' }, barScale()),
-      columns.map(([name, , classes]) => h('th.number', { class: classes, scope: 'col' }, name)))),
+  return h('table.tree', { class: layoutFor(1000) },
+    h('thead', null, h('tr', null, h('th.kind', { scope: 'col' }, 'Kind'), h('th.bars', { scope: 'col' }, barScale()),
+      columns.map(([name]) => h('th.number', { scope: 'col' }, name)))),
     h('tbody', null, queue.kinds.map((kind, k) => h('tr', { key: kind }, h('td.kind', null, kind), h('td.bars', null, h('div.line', null, bar(queue, kind, k))),
-      columns.map(([, values, classes, tone]) => h('td.number', { class: classes }, tally(values[k], tone, amount(kind, values[k]))))))));
+      columns.map(([name, values, tone]) => h('td.number', { 'data-label': name }, tally(values[k], tone, amount(kind, values[k]))))))));
 }
 
 /** @param {QueueDetail} queue */
@@ -71,12 +77,16 @@ function totals(queue) {
   return facts([
     ['Apps succeeded', number(queue.succeeded)], ['Apps failed', number(queue.failed)], ['Apps killed', number(queue.killed)],
     ['Tasks preempted', number(queue.preempted)], ['Time starved', duration(queue.starvedSeconds)],
+    ['Work lost', queue.preempted > 0 && queue.kinds.map((kind, k) => h('div', null, `${hours(kind, queue.lostSeconds[k])} ${hoursUnit(kind)}`))],
   ]);
 }
 
-/** @param {QueueDetail} queue */
-function users(queue) {
-  if (queue.users.total === 0) return empty('Nobody has used this queue lately.');
+/**
+ * @param {View} view
+ * @param {QueueDetail} queue
+ */
+function users(view, queue) {
+  if (queue.users.total === 0 && !view.route.get('users.q')) return empty('Nobody has used this queue lately.');
   /** @type {(user: User, k: number) => import('../dom.js').Content} */
   const holding = (user, k) => [
     h('div.pair', null, tally(user.allocated[k], '', amount(queue.kinds[k], user.allocated[k])),
@@ -85,12 +95,12 @@ function users(queue) {
   ];
   /** @type {Column<User>[]} */
   const columns = [
-    { title: 'User', cell: (user) => userLink(user.name, queue.path) },
-    ...queue.kinds.slice(0, 4).map((kind, k) => ({ title: kind, class: k > 1 ? 'holding wide' : 'holding', cell: (/** @type {User} */ user) => holding(user, k) })),
-    { title: 'Running', class: 'number wide', cell: (user) => tally(user.appsRunning) },
-    { title: 'Waiting', class: 'number wide', cell: (user) => tally(user.appsPending, 'warn') },
+    { title: 'User', class: 'name', sort: 'name', cell: (user) => userLink(user.name, queue.path) },
+    ...queue.kinds.map((kind, k) => ({ title: kind, class: 'holding', sort: `holds ${kind}`, cell: (/** @type {User} */ user) => holding(user, k) })),
+    { title: 'Running', class: 'number', sort: 'running', cell: (user) => tally(user.appsRunning) },
+    { title: 'Waiting', class: 'number', sort: 'waiting', cell: (user) => tally(user.appsPending, 'warn') },
   ];
-  return [table(columns, queue.users.items, (user) => user.name), cutShort(queue.users, 'users, those who hold most')];
+  return table(view, { name: 'users', page: queue.users, columns, keyOf: (user) => user.name, width: queue.kinds.length > 3 ? Infinity : undefined });
 }
 
 /**
@@ -100,9 +110,9 @@ function users(queue) {
 function activeApps(view, queue) {
   /** @type {Apps | undefined} */
   const page = view.data.apps;
-  const all = h('a.more', { href: href('apps', '', { queue: queue.path }) }, 'All its apps');
-  return page && card('Active apps', all, page.apps.length === 0 ? empty('Nothing is running or waiting here.') : [
-    appTable(page.apps, view.now),
-    page.older && cutShort({ items: page.apps, total: queue.appsRunning + queue.appsPending }, 'active apps, the newest'),
-  ]);
+  const tools = [
+    searchBox(view, 'Find an app', { before: null, after: null, 'apps.from': null }, 'app'),
+    h('a.more', { href: href('apps', '', { queue: queue.path }) }, 'All its apps'),
+  ];
+  return page && card('Active apps', tools, page.items.length > 0 || view.route.get('app') ? appTable(view, page) : empty('Nothing is running or waiting here.'));
 }
