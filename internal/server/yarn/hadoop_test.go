@@ -74,10 +74,10 @@ func (h hadoop) callOn(conn net.Conn, method string, request, reply proto.Messag
 
 func (h hadoop) try(method string, request, reply proto.Message) error {
 	conn, err := h.connect()
-	defer conn.Close()
 	if err != nil {
 		return err
 	}
+	defer conn.Close()
 	return h.callOn(conn, method, request, reply)
 }
 

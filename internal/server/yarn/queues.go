@@ -21,7 +21,13 @@ func (c *call) describeQueue(request *hadooppb.QueueRequest) (*hadooppb.QueueRes
 	if queue == nil {
 		return &hadooppb.QueueResponse{}, nil
 	}
-	info := tree.describe(queue, request.GetIncludeChildren(), request.GetRecursive())
+	levels := 0
+	if request.GetIncludeChildren() && request.GetRecursive() {
+		levels = len(view.Totals.Queues)
+	} else if request.GetIncludeChildren() {
+		levels = 1
+	}
+	info := tree.describe(queue, levels)
 	if request.GetIncludeApps() {
 		live := []hadooppb.AppState{hadooppb.AppState_APP_ACCEPTED, hadooppb.AppState_APP_RUNNING}
 		info.Apps, err = c.findReports(c.charged(), &hadooppb.AppsRequest{Queues: []string{string(queue.Path)}, States: live})
@@ -63,8 +69,8 @@ func (tree *queueTree) find(name string) (found *model.QueueStatus) {
 	return found
 }
 
-// describe counts capacities in memory, as YARN does by default.
-func (tree *queueTree) describe(q *model.QueueStatus, children, recursive bool) *hadooppb.QueueInfo {
+// describe has so many levels of children. It counts capacities in memory, as YARN does by default.
+func (tree *queueTree) describe(q *model.QueueStatus, levels int) *hadooppb.QueueInfo {
 	memory := slices.Index(tree.Totals.Kinds[:], resource.Memory)
 	fraction := func(part, whole *model.Figures) *float32 {
 		if whole[memory] == 0 {
@@ -86,8 +92,8 @@ func (tree *queueTree) describe(q *model.QueueStatus, children, recursive bool) 
 			info.MaxParallelApps = new(int32(*settings.MaxRunningApps))
 		}
 	}
-	for i := 0; children && i < len(tree.children[q.Path]); i++ {
-		info.Children = append(info.Children, tree.describe(tree.children[q.Path][i], recursive, recursive))
+	for i := 0; levels > 0 && i < len(tree.children[q.Path]); i++ {
+		info.Children = append(info.Children, tree.describe(tree.children[q.Path][i], levels-1))
 	}
 	return info
 }

@@ -101,7 +101,7 @@ func TestYarnSparkOutlastsPreemptionAndACrash(t *testing.T) {
 	s.startNodes("127.0.0.2", "127.0.0.3")
 	submit := s.startWaiting("--conf", "spark.ui.enabled=true", "--conf", "spark.ui.port=0")
 
-	app := s.app("1")
+	app := s.firstApp()
 	wantText(t, s.get(app.Annotations.URL), "Spark Jobs", `href="/proxy/`+app.Annotations.Alias+`/stages/"`)
 	wantText(t, s.get("http://"+s.web+"/ws/v1/cluster/metrics"), `"allocatedMB":3584`, `"containersAllocated":4`, `"totalMB":8192`)
 	for command, want := range map[string][]string{
@@ -121,7 +121,7 @@ func TestYarnSparkOutlastsPreemptionAndACrash(t *testing.T) {
 	s.awaitExecutors(submit, 5)
 	s.write("finish", "")
 	wantText(t, submit.ends(0).stdout.String(), "answer: 14")
-	eventually(t, "the app's end", func() bool { return s.app("1").State != "running" })
+	eventually(t, "the app's end", func() bool { return s.firstApp().State != "running" })
 	s.wantApp("1", "succeeded", 2)
 	s.wantApp("2", "killed", 0)
 	s.heddle("audit").succeed()
@@ -148,11 +148,11 @@ func TestYarnSparkOutlastsAFailoverAndADrain(t *testing.T) {
 	s.awaitExecutors(submit, 5)
 
 	s.heddle("drain", "n1").succeed()
-	s.heddle("logs", "--follow", "1").expect(`(?i)decommission\w* .*127\.0\.0\.2|Decommission executors`)
+	s.heddle("logs", "--follow", "1").expect("Decommission executors")
 	s.write("finish", "")
 	submit.ends(0)
 	s.heddle("logs", "1").expect("answer: 14")
-	if app := s.app("1"); app.State != "succeeded" || len(app.Restarts) > 0 {
+	if app := s.firstApp(); app.State != "succeeded" || len(app.Restarts) > 0 {
 		t.Errorf("the app is %+v", app)
 	}
 }
@@ -162,7 +162,7 @@ func TestYarnSparkShowsTheUserTheirFailure(t *testing.T) {
 	s.startNodes("127.0.0.2", "127.0.0.3")
 	submit := s.yarn(s.sparkSubmit("--deploy-mode", "cluster", "--num-executors", "1", "fail.py")).ends(1)
 	wantText(t, submit.stderr.String(), "in load_the_ledger", "ValueError: the ledger is empty", "heddle logs app-1")
-	if app := s.app("1"); app.State != "failed" || len(app.Restarts) != 1 || app.Restarts[0].Group != "master" {
+	if app := s.firstApp(); app.State != "failed" || len(app.Restarts) != 1 || app.Restarts[0].Group != "master" {
 		t.Errorf("the app is %+v, and should have failed after two attempts", app)
 	}
 }

@@ -192,9 +192,9 @@ type yarnApp struct {
 	Annotations struct{ Alias, URL string }
 }
 
-func (s *yarnSite) app(id string) (app yarnApp) {
+func (s *yarnSite) firstApp() (app yarnApp) {
 	s.t.Helper()
-	s.heddle("app", id, "-o", "json").succeed().decode(&app)
+	s.heddle("app", "1", "-o", "json").succeed().decode(&app)
 	return app
 }
 

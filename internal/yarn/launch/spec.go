@@ -24,7 +24,7 @@ import (
 // Command is the first argument of the program heddle, when it is to call Run.
 const Command = "yarn-container"
 
-// ProxyPrefix, followed by an app's name, is the path on the server's HTTP port that leads to its pages.
+// ProxyPrefix and an app's name make the path on the server's HTTP port that leads to its pages.
 const ProxyPrefix = "/proxy/"
 
 // The labels of a node that takes YARN's containers.

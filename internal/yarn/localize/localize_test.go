@@ -54,13 +54,13 @@ func gzipped(data []byte) []byte {
 	return must(&out, packer.Close()).Bytes()
 }
 
-func cacheOf(t *testing.T, parent string, limit int64, files map[string][]byte) *Cache {
+func cacheOf(t *testing.T, parent string, files map[string][]byte) *Cache {
 	source := fstest.MapFS{}
 	for name, data := range files {
 		source[name] = &fstest.MapFile{Data: data, ModTime: modified}
 	}
 	source["dir"] = &fstest.MapFile{Mode: fs.ModeDir, ModTime: modified}
-	cache := must(OpenCache(parent, limit, func(*url.URL) (fs.FS, error) { return source, nil }))
+	cache := must(OpenCache(parent, 1<<20, func(*url.URL) (fs.FS, error) { return source, nil }))
 	t.Cleanup(func() { must(0, cache.Close()) })
 	return cache
 }
@@ -73,7 +73,7 @@ func TestResourcesArriveWholeAndReadOnly(t *testing.T) {
 	env := tarOf(tar.Header{Name: "./", Typeflag: tar.TypeDir}, tar.Header{Name: "lib/a"},
 		tar.Header{Name: "bin/python", Typeflag: tar.TypeSymlink, Linkname: "/usr/bin/python3"},
 		tar.Header{Name: "bin/soft", Typeflag: tar.TypeSymlink, Linkname: "../lib/a"}, tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "lib/a"})
-	cache := cacheOf(t, t.TempDir(), 1<<20, map[string][]byte{
+	cache := cacheOf(t, t.TempDir(), map[string][]byte{
 		"a.tar": env, "a.TGZ": gzipped(env), "a.jar": zipOf("x/y", "lib/a"), "a.txt": []byte("lib/a"), "dir/sub/a": []byte("lib/a"),
 	})
 	for name, inside := range map[string]string{"a.tar": "hard", "a.TGZ": "bin/soft", "a.jar": "x/y", "a.txt": "", "dir": "sub/a"} {
@@ -86,7 +86,7 @@ func TestResourcesArriveWholeAndReadOnly(t *testing.T) {
 
 func TestBadResourcesAreRefusedAndLeaveNothing(t *testing.T) {
 	outside, parent := t.TempDir(), t.TempDir()
-	cache := cacheOf(t, parent, 1<<20, map[string][]byte{
+	cache := cacheOf(t, parent, map[string][]byte{
 		"up.zip":       zipOf("../../../escaped", ""),
 		"absolute.tar": tarOf(tar.Header{Name: outside + "/escaped"}),
 		"soft.tar":     tarOf(tar.Header{Name: "out", Typeflag: tar.TypeSymlink, Linkname: outside}, tar.Header{Name: "out/escaped"}),
@@ -118,18 +118,18 @@ func TestTheCacheIsSharedAndKeepsWhatIsInUse(t *testing.T) {
 	var paths [4]string
 	var containers sync.WaitGroup
 	for i := range paths {
-		cache := cacheOf(t, parent, 1<<20, files)
+		cache := cacheOf(t, parent, files)
 		containers.Go(func() { paths[i] = must(cache.Get(t.Context(), archive("held"))) })
 	}
 	containers.Wait()
-	brief := cacheOf(t, parent, 1<<20, files)
+	brief := cacheOf(t, parent, files)
 	old := must(brief.Get(t.Context(), archive("old")))
 	must(0, os.Chtimes(filepath.Join(old, "..", "..", sizeFile), modified, time.Now().Add(-time.Minute)))
 	must(0, os.Chtimes(filepath.Join(paths[0], "..", "..", sizeFile), modified, modified))
 	must(brief.Get(t.Context(), archive("new")))
 	must(0, brief.Close())
 
-	withoutSource := cacheOf(t, parent, 1<<20, nil)
+	withoutSource := cacheOf(t, parent, nil)
 	for name, kept := range map[string]bool{"held": true, "old": false, "new": true} {
 		if _, err := withoutSource.Get(t.Context(), archive(name)); (err == nil) != kept {
 			t.Errorf("%s gave %v", name, err)
@@ -155,9 +155,22 @@ func TestAHostInAnHDFSURLMayBeANameService(t *testing.T) {
 func FuzzUntar(f *testing.F) {
 	f.Add(tarOf(tar.Header{Name: "up", Typeflag: tar.TypeSymlink, Linkname: ".."}, tar.Header{Name: "up/x"}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		path, err := cacheOf(t, t.TempDir(), 1<<20, map[string][]byte{"a.tar": data}).Get(t.Context(), archive("a.tar"))
+		path, err := cacheOf(t, t.TempDir(), map[string][]byte{"a.tar": data}).Get(t.Context(), archive("a.tar"))
 		if err == nil && len(must(os.ReadDir(filepath.Dir(path)))) != 1 {
 			t.Error("something was written beside the archive's directory")
 		}
 	})
+}
+
+func TestScratchThatWasLeftIsRemovedAndOneInUseStays(t *testing.T) {
+	parent := t.TempDir()
+	running, killed := cacheOf(t, parent, nil), cacheOf(t, parent, nil)
+	inUse, left := must(running.Scratch()), must(killed.Scratch())
+	must(0, killed.held[0].Close()) // That is all that the system does for a process that is killed.
+	must(0, cacheOf(t, parent, nil).Trim())
+	for path, kept := range map[string]bool{inUse: true, left: false} {
+		if _, err := os.Stat(path); (err == nil) != kept {
+			t.Errorf("%s gave %v", path, err)
+		}
+	}
 }
