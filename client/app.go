@@ -34,7 +34,10 @@ type App struct {
 	ID         AppID
 	Name, User string
 	// Queue is the full path of its leaf.
-	Queue string
+	Queue    string
+	Priority int32
+	// Paused says that it gets no new containers until [Client.Resume].
+	Paused bool
 
 	State  State
 	Reason Reason

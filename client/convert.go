@@ -15,6 +15,7 @@ import (
 func (j *Job) message() *heddlev1.Job {
 	m := &heddlev1.Job{
 		Name: j.Name, Queue: j.Queue, Priority: j.Priority, Gang: j.Gang, Driven: j.Driven || j.Master != nil,
+		After: convertAll[string](j.After), AfterAny: convertAll[string](j.AfterAny),
 		Umask: (*uint32)(j.Umask), SilentMarks: j.SilentMarks, Annotations: j.Annotations,
 	}
 	if j.NoRequeue {
@@ -32,7 +33,7 @@ func (j *Job) message() *heddlev1.Job {
 func (g *TaskGroup) message() *heddlev1.TaskGroup {
 	process := Process{Command: g.Command, Env: g.Env, Workdir: g.Workdir, Stdout: g.Stdout, Stderr: g.Stderr, Duration: g.Duration}
 	m := &heddlev1.TaskGroup{
-		Name: g.Name, Indexes: g.Indexes,
+		Name: g.Name, Indexes: g.Indexes, After: g.After, MaxParallel: protocol.Int32(g.MaxParallel), TasksPerNode: protocol.Int32(g.TasksPerNode),
 		Shape: shape(g.Resources, g.Executor, g.Selector, g.Prefer), Process: process.message(),
 		Timeout: protocol.Duration(g.Timeout), Retries: protocol.Int32(g.Retries),
 	}
@@ -45,6 +46,7 @@ func (g *TaskGroup) message() *heddlev1.TaskGroup {
 func readJob(m *heddlev1.Job) Job {
 	job := Job{
 		Name: m.GetName(), Queue: m.GetQueue(), Priority: m.GetPriority(), Gang: m.GetGang(), Driven: m.GetDriven(),
+		After: convertAll[AppID](m.GetAfter()), AfterAny: convertAll[AppID](m.GetAfterAny()),
 		NoRequeue: m.Requeue != nil && !m.GetRequeue(), Umask: (*fs.FileMode)(m.Umask),
 		Annotations: m.GetAnnotations(), SilentMarks: m.GetSilentMarks(),
 	}
@@ -61,11 +63,19 @@ func readGroup(m *heddlev1.TaskGroup) TaskGroup {
 	shape, process := m.GetShape(), m.GetProcess()
 	return TaskGroup{
 		Name: m.GetName(), Count: int(m.GetCount()), Indexes: m.GetIndexes(),
+		After: m.GetAfter(), MaxParallel: int(m.GetMaxParallel()), TasksPerNode: int(m.GetTasksPerNode()),
 		Resources: protocol.ReadResources(shape.GetResources()), Executor: protocol.ReadResources(shape.GetExecutor()),
 		Selector: shape.GetSelector(), Prefer: Preference{Nodes: shape.GetPrefer().GetNodes(), Racks: shape.GetPrefer().GetRacks()},
 		Command: process.GetCommand(), Env: process.GetEnv(), Workdir: process.GetWorkdir(), Duration: process.GetDuration().AsDuration(),
 		Stdout: process.GetStdout(), Stderr: process.GetStderr(), Timeout: m.GetTimeout().AsDuration(), Retries: int(m.GetRetries()),
 	}
+}
+
+func convertAll[To, From ~string](texts []From) (converted []To) {
+	for _, text := range texts {
+		converted = append(converted, To(text))
+	}
+	return converted
 }
 
 func readAdmission(m *heddlev1.SubmitAppResponse) Admission {
@@ -104,7 +114,7 @@ func readApp(m *heddlev1.App) App {
 	app := App{
 		ID: AppID(m.GetId()), Name: m.GetName(), User: m.GetUser(), Queue: m.GetQueue(),
 		State: State(protocol.Word(m.GetState())), Reason: Reason(protocol.Word(m.GetReason())),
-		Message: m.GetMessage(), ExitCode: int(m.GetExitCode()),
+		Message: m.GetMessage(), ExitCode: int(m.GetExitCode()), Priority: m.GetPriority(), Paused: m.GetPaused(),
 		Submitted: readTime(m.GetSubmitTime()), Started: readTime(m.GetStartTime()), Ended: readTime(m.GetEndTime()),
 		Tasks: readCounts(m.GetTasks()), Annotations: m.GetAnnotations(), EstimatedStart: readStartEstimate(m.GetEstimatedStart()),
 	}

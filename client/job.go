@@ -22,6 +22,9 @@ type Job struct {
 	// NoRequeue, a job file's "requeue: false", fails a task that is preempted or lost with its
 	// node, instead of running it again.
 	NoRequeue bool
+	// After must all succeed, and AfterAny all end, before the app asks for room. If one of After
+	// does not succeed, the app fails.
+	After, AfterAny []AppID
 	// Umask is the file mode creation mask of the app's commands. With nil, it is the node's.
 	Umask *fs.FileMode
 
@@ -50,6 +53,10 @@ type TaskGroup struct {
 	Count int
 	// Indexes, in place of Count, lists the tasks' indexes, as in "17,88,100-120".
 	Indexes string
+	// After names the job's groups whose tasks must all succeed first.
+	After []string
+	// MaxParallel bounds the tasks that run at once, and TasksPerNode those on one node. 0 is no bound.
+	MaxParallel, TasksPerNode int
 
 	// Resources are what each task needs.
 	Resources resource.List

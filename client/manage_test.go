@@ -63,3 +63,26 @@ func TestFailedTasksAreListedAndRetried(t *testing.T) {
 		r.wantError(err, client.ErrDenied)
 	})
 }
+
+func TestAPipelineIsPausedChangedAndCutShort(t *testing.T) {
+	onRig(t, 1, func(t *testing.T, r *rig) {
+		first := r.submit(sleepers("prod", 1, time.Minute))
+		job := sleepers("prod", 3, time.Minute)
+		job.After, job.Tasks[0].MaxParallel = []client.AppID{first}, 1
+		id := r.submit(job)
+		r.must(r.heddle.Pause(r.ctx, id))
+		r.must(r.heddle.Update(r.ctx, id, client.Update{Priority: new(int32(4))}))
+		r.must(r.heddle.KillTasks(r.ctx, id, "", "1", "not needed"))
+		_, err := r.heddle.Wait(r.ctx, first)
+		r.must(err)
+		app, err := r.heddle.Get(r.ctx, id)
+		if r.must(err); !app.Paused || app.Priority != 4 || app.Reason != "paused" || app.State != client.StatePending {
+			t.Errorf("while it is paused: %+v", app)
+		}
+		r.must(r.heddle.Resume(r.ctx, id))
+		app, err = r.heddle.Wait(r.ctx, id)
+		if r.must(err); app.Tasks != (client.TaskCounts{Succeeded: 2, Failed: 1}) || app.Ended.Sub(app.Started) < 2*time.Minute {
+			t.Errorf("in the end: %+v", app)
+		}
+	})
+}

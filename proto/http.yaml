@@ -13,6 +13,8 @@ http:
     - {selector: heddle.v1.ApplicationService.WatchApp, get: "/v1/apps/{app_id}/watch"}
     - {selector: heddle.v1.ApplicationService.ReadLogs, get: "/v1/apps/{app_id}/logs"}
     - {selector: heddle.v1.ApplicationService.KillApp, post: "/v1/apps/{app_id}/kill", body: "*"}
+    - {selector: heddle.v1.ApplicationService.KillTasks, post: "/v1/apps/{app_id}/tasks/kill", body: "*"}
+    - {selector: heddle.v1.ApplicationService.UpdateApp, post: "/v1/apps/{app_id}/update", body: "*"}
     - {selector: heddle.v1.ApplicationService.MoveApp, post: "/v1/apps/{app_id}/move", body: "*"}
     - {selector: heddle.v1.ApplicationService.RetryApp, post: "/v1/apps/{app_id}/retry", body: "*"}
 

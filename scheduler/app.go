@@ -26,6 +26,8 @@ type appSet struct {
 	byID    map[model.AppID]*app
 	inOrder ordered.Tree[model.AppID, *app]
 	lastApp model.AppID
+	// unmetApps can never start, and are yet to be ended.
+	unmetApps []model.AppID
 
 	containers directory
 	// lastSerial goes on from one epoch to the next.
@@ -47,6 +49,11 @@ type app struct {
 	userUsage *userUsage
 	metrics.AppMetrics
 	appTransient
+	dependencies
+	// timeoutChanged says that its nodes may have been told another timeout at first.
+	paused, timeoutChanged bool
+	// withheld is the sum of its asks'.
+	withheld int
 	// everyAsk is by number. Asks leaves out those that are freed, whose counts are in freedCounts.
 	everyAsk, asks []*ask
 	freedCounts    model.TaskCounts
@@ -92,6 +99,8 @@ type app struct {
 }
 
 type appTransient struct {
+	// rejoinedAt is when it last took a new place in line: with another priority, or after it was withheld.
+	rejoinedAt model.Time
 	// shortestFirstAge stands in for its age under order: shortest.
 	shortestFirstAge uint64
 	// bounded says that one of its claims stands only while it ends within its fair share.
@@ -224,6 +233,7 @@ func (as *appSet) finish(a *app, state model.AppState, message string) {
 	as.output.Finished = append(as.output.Finished, status)
 	as.noteChange(a)
 	delete(as.byID, a.id)
+	as.unlink(a, state)
 	as.inOrder.Remove(&a.listed)
 	as.tree.noteDeparture(a.userUsage)
 }
@@ -232,6 +242,7 @@ func (as *appSet) finish(a *app, state model.AppState, message string) {
 func (as *appSet) withdraw(a *app) {
 	for _, k := range a.asks {
 		as.promises.dropPromises(k)
+		as.tree.setWithheld(k, 0)
 		if k.pending > 0 {
 			as.tree.addPending(k, -k.pending)
 		}

@@ -28,13 +28,18 @@ type ask struct {
 	prefers bool
 
 	// again holds the tasks that are to run once more. nextIndex counts those that have begun.
-	nextIndex  int32
-	again      []task
-	containers []*container
+	nextIndex int32
+	again     []task
+	// order has the indexes of the tasks that begin: the group's, but for those that were cancelled first.
+	order, cancelled model.Indexes
+	containers       []*container
 	// finished holds the members of a gang that have succeeded, since they run again if it restarts.
 	finished []finishedMember
 
 	total, pending, running, succeeded, failed, dropped int
+	// withheld counts the outstanding tasks that are not pending.
+	withheld int
+	groupDependencies
 	// wanted is the part of pending that counts towards the leaf's demand.
 	wanted int
 	askTransient
@@ -105,7 +110,7 @@ func (k *ask) need() *need {
 func (as *appSet) addAsk(a *app, r *admission.Request) *ask {
 	k := &ask{
 		app: a, group: r.Group, workload: r.Workload, shape: as.shapes.useShape(r), number: int32(len(a.everyAsk)), index: len(a.asks),
-		managed: r.Managed, master: r.Master, total: r.Group.Count,
+		managed: r.Managed, master: r.Master, total: r.Group.Count, order: r.Group.Indexes,
 		prefers: !r.Group.Prefer.IsEmpty(),
 	}
 	a.asks, a.everyAsk = append(a.asks, k), append(a.everyAsk, k)
@@ -122,15 +127,24 @@ func (as *appSet) addAsk(a *app, r *admission.Request) *ask {
 func (k *ask) spent() int { return k.succeeded + k.failed + k.dropped }
 
 func (k *ask) counts() model.TaskCounts {
-	return model.TaskCounts{Pending: k.pending, Running: k.running, Marked: k.marked, Succeeded: k.succeeded, Failed: k.failed, Preempted: k.preempted}
+	return model.TaskCounts{Pending: k.pending + k.withheld, Running: k.running, Marked: k.marked, Succeeded: k.succeeded, Failed: k.failed, Preempted: k.preempted}
 }
 
 // outstanding returns what the ask wants in all, less what it has had.
-func (k *ask) outstanding() int { return max(k.total-k.running-k.spent(), 0) }
+func (k *ask) outstanding() int {
+	if k.skippedFor != nil {
+		return 0
+	}
+	return max(k.total-k.running-k.spent(), 0)
+}
+
+// unbegun returns how many of a group's tasks are yet to be given their first container.
+func (k *ask) unbegun() int { return k.total - k.cancelled.Len() - int(k.nextIndex) }
 
 // recount brings pending up to date, after a container ended or the total changed.
 func (as *appSet) recount(k *ask) {
-	pending := k.outstanding()
+	pending := k.eligible()
+	as.tree.setWithheld(k, k.outstanding()-pending)
 	if pending == k.pending {
 		return
 	}
@@ -146,7 +160,7 @@ func (k *ask) nextTask(n *node) task {
 		return next
 	}
 	k.nextIndex++
-	return task{index: k.group.Indexes.At(k.nextIndex - 1)}
+	return task{index: k.order.At(k.nextIndex - 1)}
 }
 
 func (k *ask) name() string {

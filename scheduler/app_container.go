@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -49,10 +50,7 @@ func (as *appSet) list(c *container) {
 	n.containers, k.containers = append(n.containers, c), append(k.containers, c)
 	as.containers.add(c)
 	k.app.countOn(n, 1)
-	if k.group.Timeout > 0 {
-		c.timed = true
-		as.runtimes.timed++
-	}
+	as.setTimed(c, k.group.Timeout > 0)
 }
 
 func (a *app) countOn(n *node, containers int) {
@@ -144,9 +142,7 @@ func (as *appSet) retire(c *container, exit model.Exit, kill bool) {
 	as.containers.remove(c)
 	as.unstarted.remove(c)
 	as.disarm(c.timeout)
-	if c.timed {
-		as.runtimes.timed--
-	}
+	as.setTimed(c, false)
 	c.leaveHolds()
 	as.cluster.nodeChanged(n)
 	ordered.SwapOut(&k.containers, int(c.askSlot)).askSlot = c.askSlot
@@ -168,6 +164,7 @@ func (as *appSet) end(c *container, exit model.Exit, kill bool) {
 	as.retire(c, exit, kill)
 	if a.ending != nil {
 		k.dropped++
+		as.recount(k)
 		return
 	}
 	as.decideTask(c, exit)
@@ -190,14 +187,21 @@ func (as *appSet) end(c *container, exit model.Exit, kill bool) {
 		as.recount(k)
 	}
 	as.noteOutcome(c, exit.Outcome)
+	as.goOn(k)
+}
+
+// goOn follows the end of some of an ask's tasks, and finishes a job that has none left.
+func (as *appSet) goOn(k *ask) {
+	a := k.app
+	as.tellFollowers(k)
 	switch {
-	case a.driven || a.AllocatedContainers()+a.PendingContainers() > 0:
+	case a.driven || a.AllocatedContainers()+a.PendingContainers()+a.withheld > 0:
 		as.backlog.relieveLimits(a)
 		if a.PendingContainers() > 0 {
 			as.backlog.askChanged(k)
 		}
 	case a.failure != "":
-		as.finish(a, model.AppFailed, a.failure)
+		as.finish(a, model.AppFailed, strings.TrimSuffix(a.failure+"; "+a.skippedGroups(), "; "))
 	default:
 		as.finish(a, model.AppSucceeded, "")
 	}
@@ -270,7 +274,9 @@ func (s *Scheduler) ForbidRequeue(id model.ContainerID) error {
 
 func describeFailure(c *container, exit model.Exit) string {
 	text := fmt.Sprintf("task %d of %s failed on %s", c.index, c.ask.name(), c.node.Spec.ID)
-	if !isFailure(exit.Outcome) {
+	if exit.Outcome == model.Killed && !c.ask.app.gang {
+		text = fmt.Sprintf("task %d of %s was killed on %s", c.index, c.ask.name(), c.node.Spec.ID)
+	} else if !isFailure(exit.Outcome) {
 		text = fmt.Sprintf("task %d of %s was %s on %s, and may not be requeued", c.index, c.ask.name(), exit.Outcome, c.node.Spec.ID)
 	} else if exit.Code != 0 {
 		text += fmt.Sprintf(" with exit status %d", exit.Code)

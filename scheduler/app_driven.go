@@ -46,7 +46,7 @@ func (s *Scheduler) SetAsks(id model.AppID, asks []model.Ask) (warnings []string
 			s.noteChange(a)
 		}
 		k.total = asks[i].Total
-		if k.outstanding() == k.pending {
+		if k.outstanding() == k.pending+k.withheld {
 			continue
 		}
 		if k.shape == nil {
@@ -92,10 +92,12 @@ func (a *app) forAdmission(stated []model.Ask) *admission.App {
 		if k.shape != nil {
 			r.Size, r.Executor = k.size, k.executor
 		}
-		known[k.group.Name] = admission.Ask{Request: r, Stated: k.stated, Total: k.total, Spent: k.spent(), Outstanding: k.pending + k.running}
+		known[k.group.Name] = admission.Ask{Request: r, Stated: k.stated, Total: k.total, Spent: k.spent(), Outstanding: k.outstanding() + k.running}
 	}
+	var waiting vector
 	for _, k := range a.asks {
-		if k.pending+k.running > 0 {
+		if k.outstanding()+k.running > 0 {
+			waiting.AddTimes(&k.size, k.outstanding())
 			add(k)
 		}
 	}
@@ -104,7 +106,7 @@ func (a *app) forAdmission(stated []model.Ask) *admission.App {
 			add(k)
 		}
 	}
-	return &admission.App{Leaf: a.leaf.Spec, Pending: a.Pending(), Asks: known}
+	return &admission.App{Leaf: a.leaf.Spec, Pending: &waiting, Asks: known}
 }
 
 // freeFinishedAsks drops the asks that have nothing running or waiting from an app that has more than
@@ -114,7 +116,7 @@ func (as *appSet) freeFinishedAsks(a *app) {
 		return
 	}
 	a.asks = slices.DeleteFunc(a.asks, func(k *ask) bool {
-		if k.pending+k.running == 0 {
+		if k.outstanding()+k.running == 0 {
 			as.shapes.releaseShape(k.shape)
 			a.freedCounts.Add(new(k.counts()))
 			k.shape, k.containers, k.nodeStates = nil, nil, nil

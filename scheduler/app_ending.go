@@ -33,6 +33,7 @@ func (as *appSet) goOnEnding(budget int) (work int) {
 			as.retire(k.containers[len(k.containers)-1], model.Exit{Outcome: model.Killed, Message: appEnded}, true)
 			k.dropped++
 		}
+		as.recount(k) // Places under its maxParallel have come free.
 	}
 	as.backlog.relieveLimits(a)
 	if a.AllocatedContainers() == 0 {

@@ -196,7 +196,7 @@ func (k *ask) takeRetry(n *node) (t task, ok bool) {
 	if f := k.app.failures; f != nil && !k.app.gang {
 		at = slices.IndexFunc(k.again[:min(len(k.again), mostLookedAt)], func(t task) bool { return !slices.Contains(f.nodesOf(k, t), n.Spec.ID) })
 	}
-	if len(k.again) == 0 || at < 0 && int(k.nextIndex) < k.total {
+	if len(k.again) == 0 || at < 0 && k.unbegun() > 0 {
 		return t, false
 	}
 	at = max(at, 0)

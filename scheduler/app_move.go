@@ -38,7 +38,7 @@ func (s *Scheduler) Move(caller model.Caller, id model.AppID, name string) (conf
 func (as *appSet) checkMove(a *app, leaf *queue) error {
 	as.backlog.refresh()
 	for _, k := range a.asks {
-		if err := as.tree.checker().CheckSize(&k.size, leaf.Spec, "resources"); err != nil && k.pending+k.running > 0 {
+		if err := as.tree.checker().CheckSize(&k.size, leaf.Spec, "resources"); err != nil && k.outstanding()+k.running > 0 {
 			return err
 		}
 		for _, c := range k.containers {

@@ -8,17 +8,26 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// Submit admits an app, or refuses it.
-func (s *Scheduler) Submit(caller model.Caller, job *model.Job) (model.Admission, error) {
-	checked, err := s.tree.checker().CheckJob(caller, job)
+// Submit admits an app, or refuses it. Ended has the finished apps that the job comes after.
+func (s *Scheduler) Submit(caller model.Caller, job *model.Job, ended ...model.EndedApp) (model.Admission, error) {
+	checked, after, err := s.apps.check(caller, job, ended)
 	if err != nil {
 		return model.Admission{}, err
 	}
-	a := s.apps.build(caller.User, job, checked)
+	a := s.apps.build(caller.User, job, checked, after)
 	s.idlePeriod++
 	s.apps.enrol(a)
+	s.apps.link(a)
 	a.Count(model.Counters{AppsSubmitted: 1})
 	return model.Admission{ID: a.id, Queue: a.leaf.path(), Warnings: s.explainer.warningsFor(a.asks, checked.Requests)}, nil
+}
+
+func (as *appSet) check(caller model.Caller, job *model.Job, ended []model.EndedApp) (checked admission.Submission, after dependencies, err error) {
+	checked, err = as.tree.checker().CheckJob(caller, job)
+	if err == nil {
+		after, err = as.checkDependencies(job, ended)
+	}
+	return checked, after, err
 }
 
 // enrol makes an app that has entered its leaf known by its id.
@@ -31,13 +40,14 @@ func (as *appSet) enrol(a *app) {
 }
 
 // build makes the app and adds it to the backlog. It counts nothing, so that withdraw leaves no trace.
-func (as *appSet) build(user config.User, job *model.Job, checked admission.Submission) *app {
+func (as *appSet) build(user config.User, job *model.Job, checked admission.Submission, after dependencies) *app {
 	a := newApp(as.lastApp+1, user, job, as.now)
 	for _, r := range checked.Requests {
 		k := as.addAsk(a, r)
-		k.pending, k.since, k.servedAt = k.total, as.now, as.now
-		a.AddPending(&k.size, k.total)
+		k.since, k.servedAt = as.now, as.now
 	}
+	a.dependencies = after
+	as.countWaiting(a)
 	as.enter(a, as.tree.open(checked.Target))
 	return a
 }
@@ -50,6 +60,9 @@ func (ex *explainer) warningsFor(asks []*ask, requests []*admission.Request) (wa
 	for i, k := range asks {
 		if warning := requests[i].Warning(); warning != "" {
 			warnings = append(warnings, warning)
+		}
+		if k.pending == 0 && k.withheld > 0 && !k.alone.feasible {
+			warnings = append(warnings, k.name()+" cannot start: no registered node could hold one of its tasks")
 		}
 		if k.pending == 0 || k.leader() != k {
 			continue

@@ -82,22 +82,22 @@ func (k *ask) offerWaiting(first *firstTasks) {
 	}
 	next, end := int(k.nextIndex), int(k.nextIndex)+k.outstanding()-len(again)
 	if first.from.Ask == k.number {
-		from, _ := k.group.Indexes.Position(first.from.Index)
+		from, _ := k.order.Position(first.from.Index)
 		next = max(next, int(from))
 	}
 	for position := next; position < min(end, next+first.limit+1); position++ {
-		first.offer(liveTask{index: k.group.Indexes.At(int32(position))})
+		first.offer(liveTask{index: k.order.At(int32(position))})
 	}
 }
 
-// noteUnrun lists the tasks that still wait as a job finishes.
+// noteUnrun lists the tasks that still wait, or were skipped, as a job finishes.
 func (as *appSet) noteUnrun(a *app) {
-	if a.driven || a.gang || a.PendingContainers() == 0 {
+	if a.driven || a.gang || !slices.ContainsFunc(a.asks, func(k *ask) bool { return k.spent() < k.total }) {
 		return
 	}
 	unrun := make([]model.Indexes, len(a.asks))
 	for i, k := range a.asks {
-		ranges := k.group.Indexes.Between(k.nextIndex, int32(k.total))
+		ranges := k.order.Between(k.nextIndex, k.nextIndex+int32(k.unbegun()))
 		for _, t := range k.again {
 			ranges = append(ranges, model.IndexRange{First: t.index, Last: t.index})
 		}

@@ -23,6 +23,7 @@ type auditor struct {
 	drawn    map[*slice]vector
 	reserved map[*queue]vector
 	masters  map[*queue]vector
+	withheld vector
 }
 
 // Audit recounts every gauge, of every queue, user, app and node, from the containers.
@@ -35,6 +36,7 @@ func (s *Scheduler) Audit() model.AuditReport {
 	for a := range s.apps.inOrder.All() {
 		au.recountApp(a)
 	}
+	au.amount("the cluster", "withheld", s.tree.withheld, au.withheld)
 	au.checkNodes()
 	for _, q := range s.tree.root.subtree() {
 		au.checkQueue(q)
@@ -87,6 +89,7 @@ func (au *auditor) recountApp(a *app) {
 	if a.granted {
 		found.AppsPending, found.AppsRunning = 0, 1
 	}
+	au.checkDependencies(a)
 	for _, k := range a.asks {
 		au.recountAsk(k, found)
 	}
@@ -111,7 +114,9 @@ func (au *auditor) recountApp(a *app) {
 
 func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 	subject := fmt.Sprintf("%s of %s", k.name(), k.app.id)
-	pending := max(k.total-len(k.containers)-k.succeeded-k.failed-k.dropped, 0)
+	pending, withheld := au.recountWaiting(k)
+	au.withheld.AddTimes(&k.size, withheld)
+	au.count(subject, "withheld", k.withheld, withheld)
 	au.count(subject, "pending", k.pending, pending)
 	au.count(subject, "running", k.running, len(k.containers))
 	found.Pending.AddTimes(&k.size, pending)
@@ -139,7 +144,7 @@ func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 		}
 	}
 	// For each node with an executor: whether any of its tasks will stay.
-	stays := map[*node]bool{}
+	stays, onNode := map[*node]bool{}, map[*node]int{}
 	for _, c := range k.containers {
 		n := c.node
 		if au.apps.containers.find(c.id) != c || !n.present || int(c.nodeSlot) >= len(n.containers) || n.containers[c.nodeSlot] != c {
@@ -149,12 +154,18 @@ func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 		if c.measured != nil {
 			found.InUse.Add(c.measured.inUse, 1)
 		}
+		if k.perNode > 0 {
+			onNode[n]++
+		}
 		if k.hasExecutor {
 			stays[n] = stays[n] || !c.marked
 		}
 	}
 	au.count(subject, "executors", k.executors, len(stays))
 	for _, ns := range k.nodeStateList {
+		if k.perNode > 0 && (ns.tasks != onNode[ns.node] || ns.tasks > k.perNode) {
+			au.problem("%s: it has %d tasks on %s, counts %d, and may have %d", subject, onNode[ns.node], ns.node.Spec.ID, ns.tasks, k.perNode)
+		}
 		staying, hasExecutor := stays[ns.node]
 		if hasExecutor {
 			charge(ns.node, &k.executor, ns.draws, !staying)

@@ -40,8 +40,8 @@ func (s *Scheduler) Explain(id model.AppID) (model.Explanation, error) {
 }
 
 // DryRun is Submit and then Explain, with no effect.
-func (s *Scheduler) DryRun(caller model.Caller, job *model.Job) (model.Explanation, error) {
-	checked, err := s.tree.checker().CheckJob(caller, job)
+func (s *Scheduler) DryRun(caller model.Caller, job *model.Job, ended ...model.EndedApp) (model.Explanation, error) {
+	checked, after, err := s.apps.check(caller, job, ended)
 	if err != nil {
 		return model.Explanation{}, err
 	}
@@ -52,7 +52,7 @@ func (s *Scheduler) DryRun(caller model.Caller, job *model.Job) (model.Explanati
 			strangers = append(strangers, q)
 		}
 	}
-	a := s.apps.build(caller.User, job, checked)
+	a := s.apps.build(caller.User, job, checked, after)
 	s.backlog.refresh()
 	warnings := s.explainer.warningsFor(a.asks, checked.Requests)
 
@@ -87,7 +87,12 @@ func (ex *explainer) lookOnly() (done func()) {
 func (ex *explainer) explain(a *app, o obstacle) model.Explanation {
 	e := model.Explanation{Queue: a.leaf.path(), Reason: o.reason, Message: ex.diagnose(o).Message()}
 	k := o.ask
-	if k == nil {
+	if k == nil && a.withheld > 0 {
+		w := ex.apps.withholding(a)
+		e.Reason, e.Message, e.Group, e.Remedies = w.Reason, w.Message(), w.Group, []model.Remedy{{Text: w.Advice()}}
+		return e
+	} else if k == nil {
+		e.Message = a.skippedGroups()
 		return e
 	}
 	e.Group, e.Need, e.Waited = k.unitName(), ex.kinds.List(&k.need().total), ex.now.Sub(k.since)
@@ -161,6 +166,8 @@ func (ex *explainer) judge(k *ask, n *node) (model.NodeVerdict, vec.Set) {
 		return model.Unavailable, 0
 	case k.avoids(n):
 		return model.Avoided, 0
+	case k.fills(n):
+		return model.AtTasksPerNode, 0
 	case vec.Lacking(cost, &n.idle) != 0:
 		return model.TooFull, vec.Lacking(cost, &n.idle)
 	case vec.Lacking(cost, &usable) != 0:

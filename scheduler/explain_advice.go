@@ -15,7 +15,7 @@ func (ex *explainer) adviseOnRoom(o obstacle) (remedies []model.Remedy) {
 	k, d := o.ask, ex.diagnose(o)
 	var p explain.Prospects
 	switch o.reason {
-	case model.NeverFits, model.Preempting, model.Held, model.NodesUnavailable, model.AvoidingNodes:
+	case model.NeverFits, model.Preempting, model.Held, model.NodesUnavailable, model.AvoidingNodes, model.TasksPerNode:
 	case model.Recovering:
 		d.Nodes = ex.cluster.missingNodes()
 	case model.Reserved:

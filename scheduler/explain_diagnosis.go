@@ -21,7 +21,7 @@ func (ex *explainer) diagnose(o obstacle) *explain.Diagnosis {
 		Reason: o.reason, Queue: k.app.leaf.path(), Tasks: need.tasks, Total: ex.kinds.List(&need.total),
 		Task: explain.Task{
 			Cost: ex.kinds.List(&hardest.cost), Selector: hardest.group.Selector, Workload: hardest.pool.Workload(),
-			Fits: hardest.alone.feasible, Selects: len(hardest.pool.Sizes()) > 0,
+			PerNode: hardest.perNode, Fits: hardest.alone.feasible, Selects: len(hardest.pool.Sizes()) > 0,
 		},
 		HasRoom: o.hasRoom, GaveUp: o.gaveUp, Lasts: o.lasts, Missing: ex.cluster.missing, Registered: ex.cluster.nodesByID.Len(),
 	}

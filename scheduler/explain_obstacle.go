@@ -30,7 +30,7 @@ type classObstacles map[*class]obstacle
 func precedence(r model.Reason) int {
 	return slices.Index([]model.Reason{
 		model.NeverFits, model.QueueMax, model.UserMax, model.RunningAppsLimit, model.MasterLimit, model.BehindStrictHead, model.Preempting, model.Recovering,
-		model.UserShare, model.LocalityWait, model.AvoidingNodes, model.Reserved, model.Held, model.NodesUnavailable, model.NoRoom, "",
+		model.UserShare, model.LocalityWait, model.AvoidingNodes, model.TasksPerNode, model.Reserved, model.Held, model.NodesUnavailable, model.NoRoom, "",
 	}, r)
 }
 
@@ -122,6 +122,11 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 			if k.avoids(n) && n.isIn(k.pool) && ex.cluster.fitsOn(k, n, false) {
 				return obstacle{reason: model.AvoidingNodes, ask: k, node: n}
 			}
+		}
+	}
+	for _, ns := range k.nodeStateList {
+		if k.fills(ns.node) && k.size.Fits(new(ex.cluster.roomFor(k, ns.node))) {
+			return obstacle{reason: model.TasksPerNode, ask: k, node: ns.node}
 		}
 	}
 	if len(need.parts) > 1 {

@@ -182,14 +182,15 @@ func (hp *holdPlanner) revokeStale() {
 // hold, and waits for the same nodes. That is one of higher priority or, under order: shortest, a shorter one.
 func (hp *holdPlanner) isOvertaken(holder *ask) bool {
 	leaf := holder.app.leaf
-	if hp.apps.lastApp == holder.hold.lastApp {
+	if hp.apps.lastApp == holder.hold.lastApp && leaf.rejoinedAt <= holder.hold.takenAt {
 		return false
 	}
 	for rg := range leaf.firstRequestGroups() {
 		k := rg.first()
 		// The rank has no priority if the policy ignores it.
 		isSenior := bySeniority(k.app.rank.Seniority).Less(bySeniority(holder.app.rank.Seniority))
-		if isSenior && k.app.id > holder.hold.lastApp && k.uncovered() > 0 && hp.mayHold(k) &&
+		isNew := k.app.id > holder.hold.lastApp || k.app.rejoinedAt > holder.hold.takenAt
+		if isSenior && isNew && k.uncovered() > 0 && hp.mayHold(k) &&
 			!k.bindingLimit().binds() && slices.ContainsFunc(holder.heldNodes(), func(n *node) bool { return n.couldHost(k.need(), leaf.scope) }) {
 			return true
 		}

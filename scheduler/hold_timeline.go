@@ -102,7 +102,7 @@ func (k *ask) nodesToPlanOn(nodes []*node) (chosen []*node, part float64) {
 	}
 	suitable, left, listed := 0, mostPlanned/(1+len(need.parts)/16), map[*node]bool{}
 	for _, n := range nodes {
-		if !n.ready || n.drainsBy(k.outlasts) || k.avoids(n) || !n.couldHost(need, scope) || !n.held.IsZero() && listed[n] {
+		if !n.ready || n.drainsBy(k.outlasts) || k.avoids(n) || !k.app.gang && k.willFill(n) || !n.couldHost(need, scope) || !n.held.IsZero() && listed[n] {
 			continue
 		}
 		if !n.held.IsZero() {

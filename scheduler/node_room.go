@@ -107,5 +107,15 @@ func (k *ask) costOn(n *node) *vector {
 
 func (cl *cluster) fitsOn(k *ask, n *node, lent bool) bool {
 	room := cl.room(n, k.view(lent), k.nodeStates[n])
-	return k.costOn(n).Fits(&room)
+	return k.costOn(n).Fits(&room) && !k.fills(n)
+}
+
+// fills reports whether the ask has as many tasks on a node as it may.
+func (k *ask) fills(n *node) bool {
+	return k.perNode > 0 && k.nodeStates[n] != nil && k.nodeStates[n].tasks >= k.perNode
+}
+
+// willFill is fills, once its claims there have been granted.
+func (k *ask) willFill(n *node) bool {
+	return k.perNode > 0 && k.nodeStates[n] != nil && k.nodeStates[n].tasks+k.nodeStates[n].claims >= k.perNode
 }

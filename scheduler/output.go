@@ -15,6 +15,8 @@ type Output struct {
 	Changed []model.AppID
 	// Finished holds the last status of the apps that ended. The scheduler has forgotten them.
 	Finished []model.AppStatus
+	// Cancelled has the tasks that were killed while they waited.
+	Cancelled []CancelledTask
 	// Unrun has, group by group, the tasks that still waited when those ended. It leaves out gangs.
 	Unrun map[model.AppID][]model.Indexes
 	// Preempted accounts for the containers that were, and Observed, once each, for those that

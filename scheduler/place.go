@@ -61,7 +61,7 @@ func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) 
 		pl.backlog.park(rg, &pl.backlog.parked)
 	case rg.isSized():
 		pl.backlog.setAsideSized(rg)
-	case pl.cluster.waitsForLocality(k) || k.avoidsNodes():
+	case pl.cluster.waitsForLocality(k) || k.avoidsNodes() || k.perNode > 0 && k.running > 0:
 		rg.retrying = false
 		pl.backlog.park(rg, &c.parked)
 		pl.backlog.roomSeekers.Add(c)
@@ -93,11 +93,11 @@ func (pl *placer) attempt(k *ask, result *attempt) (work int) {
 func (pl *placer) allocate(k *ask, n *node, near nearness) *container {
 	c := &container{ask: k, node: n, near: near}
 	added := &k.size
-	if k.hasExecutor || len(k.nodeStateList) > 0 && k.nodeStates[n] != nil {
+	if k.countsByNode() || len(k.nodeStateList) > 0 && k.nodeStates[n] != nil {
 		ns := k.stateOn(n)
-		if k.hasExecutor {
+		if k.countsByNode() {
 			ns.tasks++
-			if ns.tasks == 1 {
+			if ns.tasks == 1 && k.hasExecutor {
 				ns.draws = pl.cluster.take(n, k.app.leaf.scope, &k.executor)
 				added = &k.cost
 				k.executors++
@@ -118,10 +118,10 @@ func (pl *placer) release(c *container) (freed *vector) {
 	k, n := c.ask, c.node
 	freed = &k.size
 	pl.cluster.giveBack(n, &k.size, c.draws)
-	if k.hasExecutor {
+	if k.countsByNode() {
 		ns := k.nodeStates[n]
 		ns.tasks--
-		if ns.tasks == 0 {
+		if ns.tasks == 0 && k.hasExecutor {
 			pl.cluster.giveBack(n, &k.executor, ns.draws)
 			freed = &k.cost
 			ns.draws = nil

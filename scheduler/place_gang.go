@@ -11,6 +11,10 @@ import (
 // stepsPerWork is how many steps of a search, or nodes and containers looked at, make one unit of work.
 const stepsPerWork = 16
 
+// mostPassedOver bounds the nodes that a gang may fill to its tasksPerNode and still be placed task by
+// task, each of which has to pass over them.
+const mostPassedOver = 256
+
 // attemptGang places a gang's groups one after another. If they differ, and that fails, it searches.
 func (pl *placer) attemptGang(a *app, result *attempt) (work int) {
 	need := a.gangNeed
@@ -18,11 +22,15 @@ func (pl *placer) attemptGang(a *app, result *attempt) (work int) {
 	if !need.total.Fits(&pl.cluster.idle) {
 		result.short = 1
 		if uniform {
-			result.short = need.tasks - need.parts[0].slotsIn(pl.cluster.idle)
+			result.short = need.tasks - need.parts[0].timesFits(pl.cluster.idle)
 		}
 		return 1
 	}
 	asks := pl.cluster.hardestFirst(a)
+	if slices.ContainsFunc(asks, func(k *ask) bool { return k.perNode > 0 && k.pending/k.perNode > mostPassedOver }) {
+		result.short = 1
+		return 1 + pl.placeBySearch(asks, result)
+	}
 	work = pl.placeInTurn(asks, result)
 	if result.short == 0 || !result.mayPack {
 		return work
@@ -123,7 +131,7 @@ func pack(asks []*ask, nodes []*node, rooms []vector) packing.Result {
 	groups := make([]packing.Group, len(asks))
 	for i, k := range asks {
 		suits := func(at int) bool { return nodes[at].isIn(k.pool) && !k.avoids(nodes[at]) }
-		groups[i] = packing.Group{Size: k.size, Overhead: k.executor, Count: k.pending, Suits: suits}
+		groups[i] = packing.Group{Size: k.size, Overhead: k.executor, Count: k.pending, PerNode: k.perNode, Suits: suits}
 	}
 	return packing.Pack(groups, rooms)
 }

@@ -76,7 +76,7 @@ func (pl *placer) findNearest(k *ask, how *nodeSearch) (*node, nearness) {
 func (pl *placer) allows(k *ask, n *node, how *nodeSearch) bool {
 	switch {
 	case n == nil:
-	case k.avoids(n) || slices.Contains(how.failedOn, n.Spec.ID):
+	case k.avoids(n) || k.fills(n) || slices.Contains(how.failedOn, n.Spec.ID):
 		return false
 	case how.borrower != nil && !pl.backlog.lendsTo(n.holder(), n.plannedStart, how.borrower) && !pl.cluster.fitsOn(k, n, false):
 		return false
@@ -104,7 +104,7 @@ func (pl *placer) searchRack(k *ask, rack model.Rack, how *nodeSearch) *node {
 	switch p := k.pool.Subpool(rack, v); {
 	case !allowed(nil):
 		return nil
-	case v.lent || k.app.failures != nil || len(k.group.Avoid) > 0:
+	case v.lent || k.app.failures != nil || len(k.group.Avoid) > 0 || k.perNode > 0:
 		return p.Find(&k.cost, allowed)
 	default:
 		return p.Find(&k.cost, nil)

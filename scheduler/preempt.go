@@ -96,7 +96,7 @@ func newVictimSearch() *victimSearch { return &victimSearch{} }
 
 func (ps *pass) searchFor(k *ask, el eligibility, nodes int) *victimSearch {
 	key := searchKey{eligibility: el, need: k.need(), view: k.view(false)}
-	if k.hasExecutor && len(k.nodeStates) > 0 || k.avoidsNodes() {
+	if k.countsByNode() && len(k.nodeStates) > 0 || k.avoidsNodes() {
 		key.solo = k
 	}
 	if slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.hosts() < nodes }) {

@@ -187,7 +187,7 @@ func (pr *preemptor) revokeStaleClaims() {
 	}
 	for _, ns := range slices.Backward(pr.promises.claimants.Copy()) {
 		k, n := ns.ask, ns.node
-		for ns.claims > 0 && (!n.suitsClaim(k) || !n.coversClaims() || !justified(k.leader())) {
+		for ns.claims > 0 && (!n.keepsClaims(k) || !n.coversClaims() || !justified(k.leader())) {
 			k.leader().claimAgainAt = pr.now.Add(cycleGap)
 			if k.app.gang {
 				pr.promises.revokeAll(k, claimed)

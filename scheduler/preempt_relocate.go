@@ -63,6 +63,6 @@ func (pr *preemptor) otherNodeFor(c *container) *node {
 	outlasts := pr.cluster.lastDrainOutlasted(k)
 	return k.findIdle(func(n *node) bool {
 		room := minus(pr.cluster.room(n, view{scope: k.app.leaf.scope, outlasts: outlasts}, nil), new(pr.restarts.on[n]))
-		return n != c.node && !k.avoids(n) && k.cost.Fits(&room)
+		return n != c.node && !k.avoids(n) && !k.willFill(n) && k.cost.Fits(&room)
 	})
 }

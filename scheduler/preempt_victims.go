@@ -178,7 +178,10 @@ func (pr *preemptor) isWorthTrying(p *plan, st stage) bool {
 	return withinShare || st.reach() == sparingOwners
 }
 
-func (n *node) suitsClaim(k *ask) bool { return n.admits(k) && n.takesClaimsOf(k) }
+// suitsClaim reports whether the ask may have one more claim on the node, and keepsClaims those that it has.
+func (n *node) suitsClaim(k *ask) bool { return n.keepsClaims(k) && !k.willFill(n) }
+
+func (n *node) keepsClaims(k *ask) bool { return n.admits(k) && n.takesClaimsOf(k) }
 
 // findFreeNode looks for room that is free, or is coming anyway.
 func (pr *preemptor) findFreeNode(ps *pass, p *plan, k *ask, vs *victimSearch) *node {

@@ -35,7 +35,7 @@ type askNodeState struct {
 	ask  *ask
 	node *node
 
-	// tasks counts the containers that share the executor, and markedTasks those that will go.
+	// tasks counts the containers that share the executor or a tasksPerNode, and markedTasks those that will go.
 	tasks, markedTasks int
 	draws              []draw
 	claims, holds      int

@@ -50,6 +50,9 @@ func (ex *explainer) appStatus(a *app, known classObstacles) model.AppStatus {
 	if o.reason != "" {
 		status.Reason, status.Message = o.reason, ex.diagnose(o).Message()
 		status.Start = ex.plannedStart(o.ask)
+	} else if a.withheld > 0 && a.ending == nil {
+		w := ex.apps.withholding(a)
+		status.Reason, status.Message = w.Reason, w.Message()
 	}
 	return status
 }
@@ -57,7 +60,7 @@ func (ex *explainer) appStatus(a *app, known classObstacles) model.AppStatus {
 func (a *app) status(kinds *vec.Kinds) model.AppStatus {
 	status := model.AppStatus{
 		ID: a.id, Name: a.job.Name, User: a.user, Queue: a.leaf.path(), Priority: a.priority,
-		Gang: a.gang, Driven: a.job.Driven, State: model.AppPending,
+		Gang: a.gang, Driven: a.job.Driven, Paused: a.paused, State: model.AppPending,
 		Submitted: a.submitted, Started: a.started, HasStarted: a.hasRun(),
 		Nodes: map[model.NodeID]int{}, Receipts: slices.Clone(a.receipts), TaskCounts: a.freedCounts,
 	}

@@ -8,7 +8,7 @@ import (
 
 // checker returns the checks of package admission, for the state as it is.
 func (qt *queueTree) checker() *admission.Checker {
-	return &admission.Checker{Config: qt.config, Kinds: &qt.kinds, Pending: qt.root.Pending(), Tree: qt}
+	return &admission.Checker{Config: qt.config, Kinds: &qt.kinds, Pending: qt.root.Pending(), Withheld: &qt.withheld, Tree: qt}
 }
 
 // Queue implements admission.Tree.

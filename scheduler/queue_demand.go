@@ -206,7 +206,7 @@ func (al allowance) containers(k *ask, with countedWith) int {
 			return k.wanted, held
 		}
 		if k.executors == 0 {
-			return k.slotsIn(atLeastZero(room)), held
+			return k.timesFits(atLeastZero(room)), held
 		}
 		return vec.TimesFits(&k.size, &room), held
 	}

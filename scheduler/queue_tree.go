@@ -47,6 +47,8 @@ type queueTree struct {
 	// usage and ranked save allocations for each queue that is ranked.
 	usage  policy.Usage
 	ranked vector
+	// withheld is the size of all the tasks that are, which may become pending at any time.
+	withheld vector
 }
 
 // queue is a queue's identity. It outlives reloads and renames, and so do its metrics.
@@ -91,7 +93,9 @@ type queue struct {
 }
 
 type queueTransient struct {
-	limitHold limitHold
+	// rejoinedAt is the latest of its apps'.
+	rejoinedAt model.Time
+	limitHold  limitHold
 	// After so many changes, none of its work could use the room that is held.
 	backfilledFor uint64
 	// A leaf is starved while it is under its entitlement with work that would fit within it.

@@ -97,7 +97,7 @@ func (s *Scheduler) Advance(now model.Time) {
 
 // NextDeadline returns when Advance or Schedule next has something to do, if ever.
 func (s *Scheduler) NextDeadline() (model.Time, bool) {
-	if s.cycleDue() || len(s.apps.ending) > 0 {
+	if s.cycleDue() || len(s.apps.ending)+len(s.apps.unmetApps) > 0 {
 		return s.now, true
 	}
 	next := min(s.cycleAt, s.nextTimer(), s.apps.nextGrantExpiry(), s.tree.nextUserExpiry(), s.journal.NextDeadline(), s.tree.nextHistoryWork())
@@ -109,6 +109,10 @@ func (s *Scheduler) NextDeadline() (model.Time, bool) {
 // and reports whether there may be more to do.
 func (s *Scheduler) Schedule(budget int) (more bool) {
 	for hasEnded := false; budget > 0; {
+		if len(s.apps.unmetApps) > 0 {
+			budget -= s.apps.endUnmet()
+			continue
+		}
 		// Room that has come free spares a victim before it goes to anyone else.
 		s.marks.liftNeedlessMarks()
 		s.backlog.refresh()

@@ -31,6 +31,8 @@ func newShapeCatalog(cl *cluster) *shapeCatalog {
 type shapeKey struct {
 	size, executor vector
 	pool           *pool
+	// perNode is the most containers of one ask that a node may have, or 0.
+	perNode int
 }
 
 // shape is a size of container, and the nodes that it may go on.
@@ -68,6 +70,9 @@ type part struct {
 
 func (sc *shapeCatalog) useShape(r *admission.Request) *shape {
 	key := shapeKey{size: r.Size, executor: r.Executor, pool: sc.cluster.index.Pool(r.Group.Selector, r.Workload)}
+	if r.Group.TasksPerNode < r.Group.Count {
+		key.perNode = r.Group.TasksPerNode
+	}
 	sh := sc.byKey[key]
 	if sh == nil {
 		sc.lastShape++
@@ -178,6 +183,9 @@ func (n *need) countSlots() {
 				p.slots += other.count
 			}
 		}
+		if p.perNode > 0 { // Others may use the room that it must leave.
+			p.slots = p.count
+		}
 	}
 }
 
@@ -202,8 +210,19 @@ func (sc *shapeCatalog) isFeasible(n *need) bool {
 	return true
 }
 
-// slotsIn returns how many containers go into room, with one executor among them.
+// slotsIn returns how many containers go into the room of a node that has none of them.
 func (sh *shape) slotsIn(room vector) int {
+	if sh.perNode > 0 {
+		return min(sh.timesFits(room), sh.perNode)
+	}
+	return sh.timesFits(room)
+}
+
+// countsByNode reports whether an ask of the shape must know how many tasks it has on each node.
+func (sh *shape) countsByNode() bool { return sh.hasExecutor || sh.perNode > 0 }
+
+// timesFits returns how many containers go into room, with one executor among them.
+func (sh *shape) timesFits(room vector) int {
 	if !sh.cost.Fits(&room) {
 		return 0
 	}

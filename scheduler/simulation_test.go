@@ -85,6 +85,8 @@ type simulation struct {
 	// digest covers all that the core has put out.
 	digest hash.Hash
 	seen   map[string]int
+	// batch is nil below firstBatchSeed.
+	batch *dice
 
 	// live is what the events say runs. ended is kept for late and repeated reports.
 	live, ended []model.Container
@@ -104,6 +106,9 @@ func simulate(t *testing.T, seed uint64) *simulation {
 			sim.failf("panic: %v\n%s", failure, debug.Stack())
 		}
 	}()
+	if seed >= firstBatchSeed {
+		sim.batch = newDice(^seed)
+	}
 	cfg, text := sim.config()
 	sim.tell("%s", text)
 	s, err := New(cfg, Options{Epoch: 1, GrantExpiry: 50 * time.Second}, 0)
@@ -200,6 +205,8 @@ func (sim *simulation) act() {
 	s, d := sim.s, sim.dice
 	id, node := sim.someApp(), d.nodeID()
 	switch {
+	case sim.batch != nil && sim.batch.IntN(5) == 0:
+		sim.manage(id)
 	case d.uses("reload", 6):
 		cfg, text := d.config()
 		sim.command("reload\n"+text, func() error { _, err := s.Reload(cfg); return err })
@@ -252,6 +259,9 @@ func (sim *simulation) act() {
 
 func (sim *simulation) submit() {
 	caller, job := model.Caller{User: oneOf[config.User](sim.dice, "u1", "u2", "u3")}, sim.job(sim.someQueue())
+	if sim.batch != nil {
+		sim.addOrder(job)
+	}
 	if sim.IntN(8) == 0 {
 		sim.checkHarmless("a dry run", func() { _, _ = sim.s.DryRun(caller, job) })
 	}

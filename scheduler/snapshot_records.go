@@ -61,8 +61,12 @@ type AppProgress struct {
 	HasRun  bool
 	Started model.Time
 	// Failure describes the first task that ran out of retries, and ExitCode is its status.
-	Failure  string
-	ExitCode int32
+	Failure                string
+	ExitCode               int32
+	Paused, TimeoutChanged bool
+	// Awaited counts the unfinished apps that it comes after. Unmet is why it can never start, if it cannot.
+	Awaited int
+	Unmet   string
 	// Result is set by FinishWithMaster.
 	Result Result
 }
@@ -84,12 +88,14 @@ type AskTerms struct {
 	Stated *model.Shape
 }
 
-// Progress counts what has become of an ask's tasks. It changes only when a container ends.
+// Progress counts what has become of an ask's tasks. It changes only when one ends.
 type Progress struct {
 	Succeeded, Failed, Dropped, Preempted int
 	// Begun is at least the number of tasks that had been given an index by then.
-	Begun    int32
-	Measured model.MeasuredUse
+	Begun int32
+	// Cancelled has the tasks that were killed before they had begun. They are among the Failed.
+	Cancelled model.Indexes
+	Measured  model.MeasuredUse
 }
 
 // TaskRecord is a task that has had a container, and is not done.
@@ -177,7 +183,10 @@ func (s *Scheduler) AppProgress(id model.AppID) AppProgress {
 }
 
 func (a *app) progress() AppProgress {
-	return AppProgress{Queue: a.leaf.path(), HasRun: a.hasRun(), Started: a.started, Failure: a.failure, ExitCode: a.exitCode, Result: a.result}
+	return AppProgress{
+		Queue: a.leaf.path(), HasRun: a.hasRun(), Started: a.started, Failure: a.failure, ExitCode: a.exitCode, Result: a.result,
+		Paused: a.paused, TimeoutChanged: a.timeoutChanged, Awaited: a.awaited, Unmet: a.unmet,
+	}
 }
 
 // AskRecord returns one of the asks of an app that has not finished, without its tasks.
@@ -186,7 +195,10 @@ func (s *Scheduler) AskRecord(id AskID) AskRecord { return s.apps.askByID(id).re
 func (k *ask) record() AskRecord {
 	return AskRecord{
 		AskTerms: AskTerms{Group: k.group, Workload: k.workload, Total: k.total, Stated: k.stated},
-		Progress: Progress{Succeeded: k.succeeded, Failed: k.failed, Dropped: k.dropped, Preempted: k.preempted, Begun: k.nextIndex, Measured: k.endedUse},
+		Progress: Progress{
+			Succeeded: k.succeeded, Failed: k.failed, Dropped: k.dropped, Preempted: k.preempted,
+			Begun: k.nextIndex, Cancelled: k.cancelled, Measured: k.endedUse,
+		},
 	}
 }
 

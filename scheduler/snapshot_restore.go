@@ -194,6 +194,11 @@ func (s restorer) restoreApp(r *AppRecord) (a *app, problem string) {
 	if !a.driven { // Format 1 may hold a worker's failure.
 		a.failure, a.exitCode = r.Failure, r.ExitCode
 	}
+	a.paused, a.timeoutChanged, a.unmet = r.Paused, r.TimeoutChanged, r.Unmet
+	a.awaited = s.apps.link(a) // They are older, and so have been restored.
+	if a.awaited < r.Awaited {
+		problem = "the records of an app that it comes after are missing"
+	}
 	leaf, hasRun := s.tree.leafFor(r.Queue), r.HasRun
 	for i := range r.Asks {
 		k, whole := s.restoreAsk(a, leaf, &r.Asks[i])
@@ -206,12 +211,11 @@ func (s restorer) restoreApp(r *AppRecord) (a *app, problem string) {
 		if a.gang && a.AllocatedContainers() == 0 {
 			k.requeueFinished()
 		}
-		k.pending = k.outstanding()
-		a.AddPending(&k.size, k.pending)
 	}
+	s.apps.countWaiting(a)
 	a.granted = hasRun
 	a.SetRunning(hasRun)
-	if a.gang && a.AllocatedContainers() > 0 && a.PendingContainers() > 0 {
+	if a.gang && a.AllocatedContainers() > 0 && a.PendingContainers()+a.withheld > 0 {
 		problem = "the records of some members of its gang are missing"
 	}
 	s.apps.enter(a, leaf)
@@ -236,11 +240,12 @@ func (s restorer) restoreAsk(a *app, leaf *queue, r *AskRecord) (k *ask, whole b
 		k.succeeded = 0
 	}
 	// Every task that has begun is either done or on record.
-	k.nextIndex = int32(k.succeeded + r.Failed + r.Dropped + len(r.Tasks))
+	k.nextIndex = int32(k.succeeded + r.Failed + r.Dropped + len(r.Tasks) - r.Cancelled.Len())
+	k.setCancelled(r.Cancelled)
 	whole = k.nextIndex >= r.Begun
 	for i := range r.Tasks {
 		record := &r.Tasks[i]
-		position, listed := k.group.Indexes.Position(record.Index)
+		position, listed := k.order.Position(record.Index)
 		whole = whole && listed && position < k.nextIndex
 		t := task{index: record.Index, attempt: record.Attempt, failures: record.Failures, noRequeue: record.NoRequeue, evictions: record.evictions, idlePeriod: s.idlePeriod}
 		switch {
@@ -308,10 +313,10 @@ func (s restorer) restoreContainer(c *container, leaf *queue, r *TaskRecord) {
 	c.draws = charge(&k.size, extras.Draws)
 	k.running++
 	cost := &k.size
-	if k.hasExecutor {
+	if k.countsByNode() {
 		ns := k.stateOn(n)
 		ns.tasks++
-		if ns.tasks == 1 {
+		if ns.tasks == 1 && k.hasExecutor {
 			ns.draws = charge(&k.executor, extras.ExecutorDraws)
 			k.executors++
 			cost = &k.cost

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -38,10 +39,14 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 	flags.StringVar(&job.Queue, "queue", "", "ask for this `QUEUE`")
 	flags.StringVar(&job.Name, "name", "", "the app's `NAME` (default: the command's)")
 	flags.Int32Var(&job.Priority, "priority", 0, "the app's `PRIORITY` in its queue; higher comes first")
+	flags.Var((*appsValue)(&job.After), "after", "start only once all these apps have succeeded, and fail if one does not")
+	flags.Var((*appsValue)(&job.AfterAny), "after-any", "start only once all these apps have ended")
 
 	flags = f.forGroup
 	flags.IntVarP(&group.Count, "count", "n", 1, "run `N` copies, each with its own $HEDDLE_TASK_INDEX")
 	flags.Var((*indexesValue)(&group.Indexes), "indexes", "run one copy for each of these, as in 17,88,100-120")
+	flags.IntVar(&group.MaxParallel, "max-parallel", 0, "run at most `N` of the copies at a time")
+	flags.IntVar(&group.TasksPerNode, "tasks-per-node", 0, "run at most `N` of the copies on one node")
 	flags.BoolVar(&job.Gang, "gang", false, "start all the copies together, or none")
 	flags.Var(&quantityValue{resource.CPU, f.amounts[resource.CPU]}, "cpu", "the cores for each task")
 	flags.Var(&quantityValue{resource.Memory, f.amounts[resource.Memory]}, "memory", "the memory for each task, which is killed if it uses more")
@@ -90,6 +95,8 @@ func completeCommandJob(job *model.Job) (err error) {
 		return usagef("-n must be from 1 to %d", model.MaxTasksPerApp)
 	case group.Retries < 0:
 		return usagef("--retries cannot be negative")
+	case group.MaxParallel < 0 || group.TasksPerNode < 0:
+		return usagef("--max-parallel and --tasks-per-node cannot be negative")
 	case group.Command[0] == "":
 		return usagef("COMMAND is empty")
 	}
@@ -125,6 +132,7 @@ func (f *jobFlags) checkForFile() (err error) {
 // override lays the flags that were given over a job from a file.
 func (f *jobFlags) override(job *model.Job) error {
 	job.Queue, job.Name, job.Umask = cmp.Or(f.job.Queue, job.Queue), cmp.Or(f.job.Name, job.Name), currentUmask()
+	job.After, job.AfterAny = append(job.After, f.job.After...), append(job.AfterAny, f.job.AfterAny...)
 	if f.cmd.Flags().Changed("priority") {
 		job.Priority = f.job.Priority
 	}
@@ -140,5 +148,17 @@ func (v *indexesValue) Type() string   { return "INDEXES" }
 func (v *indexesValue) Set(text string) error {
 	set, err := model.ParseIndexes(text)
 	*v = indexesValue(model.NewIndexes(append(set, *v...)...))
+	return err
+}
+
+// appsValue is a flag that takes "app-12,13". An empty id, as from a submission that failed, is refused.
+type appsValue []model.AppID
+
+func (v *appsValue) String() string { return strings.Join(wire.AppIDs(*v), ",") }
+func (v *appsValue) Type() string   { return "ID,..." }
+
+func (v *appsValue) Set(text string) error {
+	ids, err := parseAppIDs(strings.Split(text, ","))
+	*v = append(*v, ids...)
 	return err
 }

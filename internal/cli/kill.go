@@ -25,6 +25,8 @@ type killing struct {
 	cmd     *cobra.Command
 	out     *output
 	message string
+	// task is GROUP/INDEXES, or only the indexes.
+	task string
 	// The rest picks apps, in place of ids.
 	filter    remote.AppFilter
 	states    statesValue[model.AppState]
@@ -39,12 +41,14 @@ func newKillCommand() *cobra.Command {
 		Long: "End apps and all their tasks. An app that has finished stays as it is.\n" +
 			"In place of ids, filters pick the apps that pass all of them. Those are listed, and you are asked first.",
 		Example: `  heddle kill app-12 app-13 --message "wrong input"
+  heddle kill app-12 --task 17
   heddle kill --mine --state pending
   heddle kill --owner ann --name 'sweep-*' --yes`,
 	}
 	k := &killing{cmd: cmd, out: addOutputFlag(cmd), states: statesValue[model.AppState]{allowed: []model.AppState{model.AppPending, model.AppRunning}}}
 	conn, flags := addConnectionFlags(cmd), cmd.Flags()
 	flags.StringVar(&k.message, "message", "", "`TEXT` that tells the app's owner why")
+	flags.StringVar(&k.task, "task", "", "kill only these `TASKS` of one app, as in 17, 17,100-120 or map/17")
 	flags.BoolVar(&k.mine, "mine", false, "your own apps")
 	flags.StringVar((*string)(&k.filter.User), "owner", "", "the apps of this `USER`")
 	flags.StringVar(&k.filter.Queue, "queue", "", "the apps in or under this `QUEUE`")
@@ -61,6 +65,9 @@ func newKillCommand() *cobra.Command {
 			return err
 		}
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
+			if k.task != "" {
+				return k.killTasks(ctx, manager, ids[0])
+			}
 			if len(ids) == 0 {
 				if ids, err = k.choose(ctx, manager); err != nil {
 					return err
@@ -79,6 +86,8 @@ func (k *killing) checkUsage(ids []string) error {
 	switch {
 	case filtered && len(ids) > 0:
 		return usagef("give ids or filters, not both")
+	case k.task != "" && len(ids) != 1:
+		return usagef("--task goes with one ID")
 	case !filtered && len(ids) == 0:
 		return usagef("missing ID, or a filter such as --mine")
 	case k.mine && flags.Changed("owner"):
@@ -147,7 +156,9 @@ func (k *killing) agrees(ctx context.Context, question string) bool {
 }
 
 func (k *killing) killApps(ctx context.Context, manager *remote.Manager, ids []model.AppID) error {
-	replies, failure := killEach(ctx, manager, ids, k.message)
+	replies, failure := forEachApp(ctx, "kill", ids, func(id string) (*heddlev1.KillAppResponse, error) {
+		return manager.KillApp(ctx, &heddlev1.KillAppRequest{AppId: id, Message: k.message})
+	})
 	apps := make([]model.AppStatus, len(replies))
 	for i, reply := range replies {
 		apps[i] = wire.ReadApp(reply.GetApp())
@@ -164,15 +175,38 @@ func (k *killing) killApps(ctx context.Context, manager *remote.Manager, ids []m
 	return errors.Join(failure, err)
 }
 
-// killEach goes on past a refusal, but not past a manager that does not answer.
-func killEach(ctx context.Context, manager *remote.Manager, ids []model.AppID, message string) (replies []*heddlev1.KillAppResponse, failures error) {
+func (k *killing) killTasks(ctx context.Context, manager *remote.Manager, id model.AppID) error {
+	slash := strings.LastIndex(k.task, "/")
+	request := &heddlev1.KillTasksRequest{AppId: id.String(), Group: k.task[:max(slash, 0)], Indexes: k.task[slash+1:], Message: k.message}
+	if _, err := model.ParseIndexes(request.GetIndexes()); err != nil {
+		return usagef("--task: %w", err)
+	}
+	reply, err := manager.KillTasks(ctx, request)
+	if err != nil {
+		return err
+	}
+	form := struct {
+		ID     string `json:"id"`
+		Killed string `json:"killed"`
+	}{id.String(), reply.GetKilled()}
+	return k.out.print(k.cmd, form, func(page *report.Page) {
+		if form.Killed == "" {
+			page.Linef("%s: %s had already ended", id, k.task)
+		} else {
+			page.Linef("%s: killed %s%s", id, k.task[:slash+1], form.Killed)
+		}
+	})
+}
+
+// forEachApp goes on past a refusal, but not past a manager that does not answer.
+func forEachApp[Reply any](ctx context.Context, verb string, ids []model.AppID, call func(id string) (Reply, error)) (replies []Reply, failures error) {
 	for _, id := range ids {
-		reply, err := manager.KillApp(ctx, &heddlev1.KillAppRequest{AppId: id.String(), Message: message})
+		reply, err := call(id.String())
 		if err == nil {
 			replies = append(replies, reply)
 			continue
 		}
-		failures = errors.Join(failures, fmt.Errorf("cannot kill %s: %s", id, describe(ctx, err)))
+		failures = errors.Join(failures, fmt.Errorf("cannot %s %s: %s", verb, id, describe(ctx, err)))
 		if retry.Unanswered(err) {
 			break
 		}

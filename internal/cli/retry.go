@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/retry"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -24,9 +25,11 @@ func newRetryCommand() *cobra.Command {
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
 	request := &heddlev1.RetryAppRequest{}
 	cmd.Flags().BoolVar(&request.FailedOnly, "failed", false, "only the tasks that failed, were killed or never ran")
+	var after appsValue
+	cmd.Flags().Var(&after, "after", "start only once these apps have succeeded, in place of the job's own dependencies")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return conn.withApp(args[0], func(ctx context.Context, manager *remote.Manager, id string) error {
-			request.AppId, request.IdempotencyKey = id, rand.Text()
+			request.AppId, request.After, request.IdempotencyKey = id, wire.AppIDs(after), rand.Text()
 			reportDelays(cmd, manager)
 			reply, err := retry.Call(ctx, manager.Retry, manager.RetryApp, request)
 			if retry.Unanswered(err) {

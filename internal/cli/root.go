@@ -15,7 +15,8 @@ func newRoot() *cobra.Command {
 
 	addSection(root, "Daemons", newDemoCommand(), newServerCommand(), newNodeCommand(), newNMSimCommand())
 	addSection(root, "Apps", newRunCommand(), newSubmitCommand(), newWaitCommand(), newAppsCommand(), newAppCommand(), newTasksCommand(), newWhyCommand(),
-		newLogsCommand(), newExecCommand(), newRetryCommand(), newKillCommand(), newMoveCommand(), newYarnCommand())
+		newLogsCommand(), newExecCommand(), newRetryCommand(), newKillCommand(), newUpdateCommand(), newPauseCommand(), newResumeCommand(),
+		newMoveCommand(), newYarnCommand())
 	addSection(root, "Cluster", newDashboardCommand(), newQueuesCommand(), newUsersCommand(), newUsageCommand(), newNodesCommand(), newDrainCommand(),
 		newReserveCommand(), newReservationsCommand(), newAuditCommand(), newCredsCommand(), newConfigCommand(), newStateCommand())
 	addSection(root, "What-if", newSimCommand(), newTestCommand(), newReplayCommand())

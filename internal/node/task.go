@@ -71,6 +71,8 @@ type task struct {
 	link     *supervisor.Link
 	withdraw context.CancelFunc
 	early    []order
+	// newTimeout is nil while that of its launch stands.
+	newTimeout *time.Duration
 }
 
 type order struct {
@@ -115,6 +117,7 @@ func (t *task) run(ctx context.Context, launch *heddlev1.Launch) {
 	for _, order := range early {
 		t.send(order)
 	}
+	t.sendTimeout()
 	t.mu.Unlock()
 	if err == nil {
 		t.isSilent = true

@@ -81,6 +81,8 @@ func accessRows(app string, version uint64) map[string]accessRow {
 		"WatchApp":   row(viewers|theMaster, &pb.WatchAppRequest{AppId: app}),
 		"ExplainApp": row(viewers|theMaster, &pb.ExplainAppRequest{AppId: app}),
 		"KillApp":    row(managers|theMaster, &pb.KillAppRequest{AppId: app}),
+		"KillTasks":  {managers, &pb.KillTasksRequest{AppId: app, Indexes: "0"}, codes.FailedPrecondition},
+		"UpdateApp":  row(managers, &pb.UpdateAppRequest{AppId: app, Paused: new(false)}),
 		"MoveApp":    row(managers, &pb.MoveAppRequest{AppId: app, Queue: "dev"}),
 		"DriveApp":   row(owner|clusterAdmin|theMaster, attachTo(app)),
 		"ReadLogs":   row(managers|theMaster, &pb.ReadLogsRequest{AppId: app}),

@@ -25,6 +25,10 @@ func verbs() []verb {
 		{"submit", (*run).submitJobs},
 		{"reload", (*run).reload},
 		{"kill", (*run).kill},
+		{"killTasks", (*run).killTasks},
+		{"update", (*run).update},
+		{"pause", pausing(true)},
+		{"resume", pausing(false)},
 		{"move", (*run).move},
 		{"fail", (*run).fail},
 		{"addNodes", (*run).addNodeList},
@@ -60,7 +64,7 @@ func (r *run) submitJobs(list yamldoc.Node) error {
 }
 
 func (r *run) submitJob(item yamldoc.Node) error {
-	job, owner, err := jobfile.FromNode(item)
+	job, owner, err := jobfile.FromNodeAmong(item, r.readApp)
 	if err != nil {
 		return err
 	}
@@ -68,7 +72,7 @@ func (r *run) submitJob(item yamldoc.Node) error {
 	if _, taken := r.ids[job.Name]; taken {
 		return fmt.Errorf("name: there is already an app %q, and names are unique in a scenario", job.Name)
 	}
-	id, err := r.submit(owner, job)
+	id, err := r.submit(owner, job, r.endedBefore(job)...)
 	if err == nil {
 		r.ids[appKey(job.Name, id)] = id
 	}

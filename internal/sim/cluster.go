@@ -65,8 +65,8 @@ func (c *cluster) loseNode(id model.NodeID) error {
 	return nil
 }
 
-func (c *cluster) submit(owner model.Caller, job *model.Job) (model.AppID, error) {
-	admission, err := c.core.Submit(owner, job)
+func (c *cluster) submit(owner model.Caller, job *model.Job, ended ...model.EndedApp) (model.AppID, error) {
+	admission, err := c.core.Submit(owner, job, ended...)
 	if err == nil {
 		c.tally.admit(c.now, admission.ID)
 	}

@@ -53,10 +53,11 @@ type State struct {
 // run is a scenario in progress.
 type run struct {
 	*cluster
-	file     string
-	ids      map[string]model.AppID
-	finished []model.AppStatus
-	refused  int
+	file      string
+	ids       map[string]model.AppID
+	finished  []model.AppStatus
+	endStates map[model.AppID]model.AppState
+	refused   int
 	// Every node and user that the scenario has named, to tell a 0 from a slip of the pen.
 	nodes map[model.NodeID]bool
 	users map[config.User]bool
@@ -65,11 +66,13 @@ type run struct {
 // Run takes the steps, and checks what each expects. An error means that it could not go on.
 func (s *Scenario) Run(ctx context.Context) (*Result, error) {
 	r := &run{
-		file: s.file, ids: map[string]model.AppID{},
+		file: s.file, ids: map[string]model.AppID{}, endStates: map[model.AppID]model.AppState{},
 		nodes: map[model.NodeID]bool{}, users: map[config.User]bool{},
 	}
 	var err error
-	r.cluster, err = newCluster(s.config, func(app *model.AppStatus) { r.finished = append(r.finished, *app) })
+	r.cluster, err = newCluster(s.config, func(app *model.AppStatus) {
+		r.finished, r.endStates[app.ID] = append(r.finished, *app), app.State
+	})
 	if err != nil {
 		return nil, s.errorAt(0, err)
 	}

@@ -17,9 +17,9 @@ const maxGroupsPerUser = 1024
 type Checker struct {
 	Config *config.Config
 	Kinds  *vec.Kinds
-	// Pending is all that waits in the cluster.
-	Pending *resource.Vector
-	Tree    Tree
+	// Pending and Withheld are all that waits in the cluster: for room, and for something else.
+	Pending, Withheld *resource.Vector
+	Tree              Tree
 }
 
 // Submission is a job that has passed every check.
@@ -39,7 +39,7 @@ func (c *Checker) CheckJob(caller model.Caller, job *model.Job) (Submission, err
 		return Submission{}, err
 	}
 	requests := requestsOf(job)
-	if err := cmp.Or(c.checkForm(requests), checkGangSize(job), checkSharedOutput(requests)); err != nil {
+	if err := cmp.Or(c.checkForm(requests), checkGangSize(job), checkOrder(job, requests), checkSharedOutput(requests)); err != nil {
 		return Submission{}, err
 	}
 	target, err := c.route(config.Applicant{User: caller.User, Groups: caller.Groups, App: job.Name, Requested: job.Queue})

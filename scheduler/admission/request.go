@@ -119,6 +119,10 @@ func checkSettings(r *Request) error {
 		return model.Refuse(model.Invalid, ".indexes", "a master's index is 0")
 	case g.Indexes != nil && g.Indexes.Len() != g.Count:
 		return model.Refuse(model.Invalid, ".indexes", "there are %d, and the count is %d", g.Indexes.Len(), g.Count)
+	case g.MaxParallel < 0:
+		return model.Refuse(model.Invalid, ".maxParallel", "must not be negative")
+	case g.TasksPerNode < 0:
+		return model.Refuse(model.Invalid, ".tasksPerNode", "must not be negative")
 	case g.Retries < 0:
 		return model.Refuse(model.Invalid, ".retries", "must not be negative")
 	case g.Timeout < 0:

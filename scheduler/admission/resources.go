@@ -80,7 +80,7 @@ func (c *Checker) checkUsage(requests []*Request, leaf *config.Queue) error {
 
 func (c *Checker) checkLedger(added resource.Vector) error {
 	for k := range added {
-		if added[k] > 0 && added[k] > vec.MaxInLedger-c.Pending[k] {
+		if added[k] > 0 && added[k] > vec.MaxInLedger-c.Pending[k]-c.Withheld[k] {
 			return model.Refuse(model.Exhausted, "", "the total of pending %s would overflow", c.Kinds[k])
 		}
 	}

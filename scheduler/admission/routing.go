@@ -110,8 +110,5 @@ func (c *Checker) CheckEntry(caller model.Caller, job *model.Job, t Target, from
 			return model.Refuse(model.Exhausted, "queue", "%s has %s, and maxApps is %d", q.Path, explain.Count(q.Apps, "app"), *most)
 		}
 	}
-	if most := t.Spec.MaxPriority; most != nil && job.Priority > *most {
-		return model.Refuse(model.Invalid, "priority", "%d is over the maxPriority of %s, which is %d", job.Priority, t.Path, *most)
-	}
-	return nil
+	return checkPriority(job.Priority, t.Spec)
 }

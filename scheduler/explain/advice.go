@@ -68,6 +68,8 @@ func (d *Diagnosis) Advice(p *Prospects) string {
 		return fmt.Sprintf("wait for room on other nodes, and look in its logs for why it avoids %s", d.Node.ID)
 	case d.Reason == model.AvoidingNodes:
 		return fmt.Sprintf("wait for room on other nodes, and look at why its tasks fail on %s", d.Node.ID)
+	case d.Reason == model.TasksPerNode:
+		return "wait for one of its tasks to end, or add " + d.newNodes()
 	case d.GaveUp:
 		return "give it fewer sizes of task, or add " + d.newNodes()
 	case d.Reason == model.NodesUnavailable && d.Node.State == model.NodeReady:

@@ -46,6 +46,8 @@ type Task struct {
 	Cost     resource.List
 	Selector model.Labels
 	Workload model.Workload
+	// PerNode, unless 0, is the most that one node may have.
+	PerNode int
 	// Fits says that some node could hold it, and Selects that some node matches it.
 	Fits, Selects bool
 }
@@ -84,6 +86,8 @@ func (d *Diagnosis) Message() string {
 			return fmt.Sprintf("it has asked to avoid the nodes that have room, such as %s", d.Node.ID)
 		}
 		return fmt.Sprintf("its tasks keep failing on the nodes that have room, such as %s, and not elsewhere, so it has stopped using them", d.Node.ID)
+	case model.TasksPerNode:
+		return fmt.Sprintf("the nodes that have room, such as %s, each run the %s that it allows on one node", d.Node.ID, Count(d.Task.PerNode, "task"))
 	case model.Reserved:
 		if d.Lasts {
 			return fmt.Sprintf("what it needs is reserved for other queues, as on %s, so waiting will not help", d.Node.ID)
@@ -109,7 +113,7 @@ func (d *Diagnosis) noRoom() string {
 	}
 	text := fmt.Sprintf("no node has %s free", Amounts(d.Total))
 	if d.Tasks > 1 {
-		text = fmt.Sprintf("its %d tasks need %s at once, and the nodes have no room for them all", d.Tasks, Amounts(d.Total))
+		text = fmt.Sprintf("its %d tasks need %s at once, and the nodes have no room for them all%s", d.Tasks, Amounts(d.Total), d.Task.perNodeClause())
 	}
 	if d.GaveUp {
 		text = fmt.Sprintf("its %d tasks need %s at once, and the search for a way to pack them into the free room gave up", d.Tasks, Amounts(d.Total))
@@ -118,6 +122,13 @@ func (d *Diagnosis) noRoom() string {
 		text += fmt.Sprintf("; it holds room on %s as it comes free", List(d.Nodes))
 	}
 	return text
+}
+
+func (t *Task) perNodeClause() string {
+	if t.PerNode == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", with at most %d on each", t.PerNode)
 }
 
 // misfit says why the registered nodes could never hold the work.
@@ -132,7 +143,7 @@ func (d *Diagnosis) misfit() string {
 	case task.Fits && len(short.Needed) > 0:
 		return fmt.Sprintf("its %d tasks need %s at once, and the cluster has %s", d.Tasks, Amounts(short.Needed), Amounts(short.Available))
 	case task.Fits:
-		return fmt.Sprintf("the nodes that suit it could not hold its %d tasks at once, even empty", d.Tasks)
+		return fmt.Sprintf("the nodes that suit it could not hold its %d tasks at once, even empty%s", d.Tasks, task.perNodeClause())
 	case !task.Selects && task.Workload == model.Commands:
 		return fmt.Sprintf("no %s that runs commands is registered", node)
 	case !task.Selects && task.Workload == model.Simulated && len(task.Selector) == 0:

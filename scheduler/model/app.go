@@ -1,6 +1,8 @@
 package model
 
 import (
+	"time"
+
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/resource"
 )
@@ -48,6 +50,7 @@ type AppStatus struct {
 	Queue        config.Path
 	Priority     int32
 	Gang, Driven bool
+	Paused       bool
 	State        AppState
 	Reason       Reason
 	// Message gives the reason with its numbers, or says why the app failed or was killed.
@@ -104,4 +107,18 @@ type Admission struct {
 	ID       AppID
 	Queue    config.Path
 	Warnings []string
+}
+
+// EndedApp is an app that has finished.
+type EndedApp struct {
+	ID    AppID
+	State AppState
+}
+
+// AppUpdate is a change to an app's settings. What is nil stays as it is.
+type AppUpdate struct {
+	Priority *int32
+	// Timeout is that of all its tasks; 0 is none.
+	Timeout *time.Duration
+	Paused  *bool
 }

@@ -27,7 +27,14 @@ const (
 	Preempting       Reason = "preempting"
 	AvoidingNodes    Reason = "avoiding-nodes"
 	Recovering       Reason = "recovering"
+	TasksPerNode     Reason = "tasks-per-node"
+	Dependency       Reason = "dependency"
+	Paused           Reason = "paused"
+	MaxParallel      Reason = "max-parallel"
 )
+
+// AsksForRoom is false for the reasons of work that would not start however much room there was.
+func (r Reason) AsksForRoom() bool { return r != Dependency && r != Paused && r != MaxParallel }
 
 // Explanation answers "why is my app waiting?".
 type Explanation struct {
@@ -103,16 +110,17 @@ type NodeVerdict string
 
 // The verdicts, in the order in which they are tried.
 const (
-	WrongWorkload NodeVerdict = "wrong-workload"
-	WrongLabels   NodeVerdict = "wrong-labels"
-	TooSmall      NodeVerdict = "too-small"
-	Unavailable   NodeVerdict = "unavailable"
-	Avoided       NodeVerdict = "avoided"
-	TooFull       NodeVerdict = "too-full"
-	ReservedAway  NodeVerdict = "reserved"
-	HeldAway      NodeVerdict = "held"
-	NotPreferred  NodeVerdict = "not-preferred"
-	Suits         NodeVerdict = "suits"
+	WrongWorkload  NodeVerdict = "wrong-workload"
+	WrongLabels    NodeVerdict = "wrong-labels"
+	TooSmall       NodeVerdict = "too-small"
+	Unavailable    NodeVerdict = "unavailable"
+	Avoided        NodeVerdict = "avoided"
+	AtTasksPerNode NodeVerdict = "tasks-per-node"
+	TooFull        NodeVerdict = "too-full"
+	ReservedAway   NodeVerdict = "reserved"
+	HeldAway       NodeVerdict = "held"
+	NotPreferred   NodeVerdict = "not-preferred"
+	Suits          NodeVerdict = "suits"
 )
 
 // NodeCount is the number of nodes with one verdict.

@@ -125,3 +125,30 @@ func (s Indexes) Between(from, to int32) (ranges []IndexRange) {
 	}
 	return ranges
 }
+
+// Contains reports whether an index is in the set.
+func (s Indexes) Contains(index int32) bool {
+	_, found := s.Position(index)
+	return found
+}
+
+// Without returns the listed indexes that other does not list. It is never nil.
+func (s Indexes) Without(other Indexes) Indexes {
+	rest := Indexes{}
+	add := func(first, last int32) {
+		if first <= last {
+			rest = append(rest, IndexRange{First: first, Last: last, Position: int32(rest.Len())})
+		}
+	}
+	for _, r := range s {
+		for ; len(other) > 0 && other[0].First <= r.Last; other = other[1:] {
+			add(r.First, other[0].First-1)
+			r.First = max(r.First, other[0].Last+1)
+			if other[0].Last > r.Last { // It may reach into the next.
+				break
+			}
+		}
+		add(r.First, r.Last)
+	}
+	return rest
+}

@@ -37,3 +37,13 @@ func TestBadIndexesAreExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestIndexesWithoutOthers(t *testing.T) {
+	for _, c := range [][3]string{{"0-9", "3,5-6", "0-2,4,7-9"}, {"1-3,6-8,12", "0,2-7,20", "1,8,12"}, {"4-5", "0-9", ""}, {"4-5,9", "4,6-8", "5,9"}} {
+		set, _ := model.ParseIndexes(c[0])
+		other, _ := model.ParseIndexes(c[1])
+		if rest := set.Without(other); rest.String() != c[2] || rest == nil {
+			t.Errorf("%s without %s is %#v, want %s", c[0], c[1], rest, c[2])
+		}
+	}
+}

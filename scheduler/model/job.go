@@ -16,6 +16,8 @@ const (
 	MaxAskTotal     = 2_000_000_000 // so that every task has an index
 	MaxGangSize     = 100_000
 	MaxGroupsPerApp = 1000
+	MaxDependencies = 10_000 // on apps, and among a job's groups
+	MaxTasksPerKill = 10_000
 	MaxLabels       = 64
 	MaxPreferred    = 1000 // nodes, and racks, in one preference
 	MaxTextLength   = 253  // of a name, a label's key or its value, in bytes
@@ -45,6 +47,8 @@ type Job struct {
 	Tasks []TaskGroup
 	// NoRequeue fails a task that is preempted, or lost with its node, instead of running it again.
 	NoRequeue bool
+	// After must all succeed, and AfterAny all end, before the app asks for room.
+	After, AfterAny []AppID
 
 	// Driven apps have no Tasks: they state what they want with SetAsks.
 	Driven bool
@@ -90,6 +94,10 @@ type TaskGroup struct {
 	Timeout time.Duration
 	// Retries is how often each task may fail and run again.
 	Retries int
+	// After names the groups whose tasks must all succeed first.
+	After []string
+	// MaxParallel bounds the tasks that run at once, and TasksPerNode those on one node; 0 is no bound.
+	MaxParallel, TasksPerNode int
 	// NoReplace and Avoid are those of a driven app's Ask. Avoid is sorted.
 	NoReplace bool
 	Avoid     []NodeID

@@ -5,6 +5,7 @@ package packing
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/heddle-sched/heddle/resource"
@@ -16,6 +17,8 @@ type Group struct {
 	// Overhead is charged once on each node that has any of them.
 	Size, Overhead resource.Vector
 	Count          int
+	// PerNode, unless 0, is the most of them that one node may have.
+	PerNode int
 	// Suits reports whether they may go on the node at a position.
 	Suits func(node int) bool
 }
@@ -83,7 +86,7 @@ func (g *group) slotsIn(room resource.Vector) int {
 	if slices.ContainsFunc(room[:], func(q resource.Quantity) bool { return q < 0 }) {
 		return 0
 	}
-	return vec.TimesFits(&g.Size, &room)
+	return min(vec.TimesFits(&g.Size, &room), cmp.Or(g.PerNode, math.MaxInt))
 }
 
 // most returns how many more of the group's tasks would go into what is left of a node.
@@ -157,7 +160,7 @@ func (s *search) fill(node int, groups []*group, room resource.Vector) bool {
 	}
 	if len(groups) == 0 {
 		// If one more task would fit here, the filling that has it is no worse, and has been tried.
-		isFull := !slices.ContainsFunc(s.groups, func(g *group) bool { return g.most(node, &room) > 0 })
+		isFull := !slices.ContainsFunc(s.groups, func(g *group) bool { return g.most(node, &room) > 0 && !s.isAtLimit(g, node) })
 		return isFull && s.fillFrom(node+1)
 	}
 	g := groups[0]
@@ -175,6 +178,16 @@ func (s *search) fill(node int, groups []*group, room resource.Vector) bool {
 		}
 		s.place(g, -count)
 		s.assignments = s.assignments[:before]
+	}
+	return false
+}
+
+// isAtLimit reports whether the node that is being filled has as many of a group's tasks as it may.
+func (s *search) isAtLimit(g *group, node int) bool {
+	for i := len(s.assignments) - 1; g.PerNode > 0 && i >= 0 && s.assignments[i].Node == node; i-- {
+		if at := s.assignments[i]; at.Group == g.position {
+			return at.Count == g.PerNode
+		}
 	}
 	return false
 }

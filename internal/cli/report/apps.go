@@ -87,7 +87,11 @@ func taskSummary(tasks model.TaskCounts) string {
 // App adds everything about one app: its groups, its nodes, its restarts, and up to so many of its latest receipts.
 func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 	p.Hanging(Bold.Textf("%-*s", fieldWidth, app.ID.String()+" "), Bold.Text(app.Name))
-	p.field("State", stateText(app.State))
+	if app.Paused && !app.State.Finished() {
+		p.field("State", stateText(app.State), Notice.Text(", paused"))
+	} else {
+		p.field("State", stateText(app.State))
+	}
 	switch {
 	case app.Reason != "":
 		p.field("Reason", Notice.Text(string(app.Reason)), Plain.Text(": "+app.Message))

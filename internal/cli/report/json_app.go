@@ -28,6 +28,7 @@ type AppSummary struct {
 	Priority int32          `json:"priority"`
 	Gang     bool           `json:"gang"`
 	Driven   bool           `json:"driven"`
+	Paused   bool           `json:"paused,omitempty"`
 	State    model.AppState `json:"state"`
 	Reason   model.Reason   `json:"reason,omitempty"`
 	Message  string         `json:"message,omitempty"`
@@ -111,7 +112,7 @@ func NewApp(status *model.AppStatus) App {
 func NewAppSummary(status *model.AppStatus) AppSummary {
 	app := AppSummary{
 		ID: status.ID.String(), Name: status.Name, User: status.User, Queue: status.Queue,
-		Priority: status.Priority, Gang: status.Gang, Driven: status.Driven,
+		Priority: status.Priority, Gang: status.Gang, Driven: status.Driven, Paused: status.Paused,
 		State: status.State, Reason: status.Reason, Message: status.Message, ExitCode: status.ExitCode,
 		SubmittedAt: Seconds(status.Submitted), EstimatedStart: newStartEstimate(status.Start),
 		TaskCounts: TaskCounts(status.TaskCounts),

@@ -31,7 +31,7 @@ func newTask(a *model.Attempt) Task {
 		Group: a.Group, Index: a.Index, Attempt: a.Number, State: a.State, Node: a.Node,
 		Outcome: a.Outcome, Message: a.Message, Workdir: a.Workdir, MeasuredUse: newMeasuredUse(a.Measured),
 	}
-	if a.State != model.TaskPending {
+	if a.Node != "" {
 		task.Container, task.StartedAt = a.Container.String(), new(Seconds(a.Started))
 	}
 	if a.Outcome != "" {
@@ -64,7 +64,7 @@ func (p *Page) Tasks(attempts []model.Attempt, now model.Time) {
 		if hasStatus(&a.Exit) {
 			status = Plain.Text(strconv.Itoa(int(a.Code)))
 		}
-		if a.Outcome != "" {
+		if a.Outcome != "" && a.Node != "" {
 			ran = Plain.Text(Duration(a.Ended.Sub(a.Started)))
 		} else if a.State == model.TaskRunning {
 			ran = Plain.Text(Duration(now.Sub(a.Started)))

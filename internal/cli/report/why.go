@@ -24,6 +24,8 @@ func (p *Page) Explanation(e *model.Explanation, now model.Time) {
 		return
 	case e.App == 0:
 		subject = Plain.Textf("This job would wait in %s: ", e.Queue)
+	case !e.Reason.AsksForRoom():
+		subject = Join(subject, Plain.Textf(" waits in %s: ", e.Queue))
 	default:
 		subject = Join(subject, Plain.Textf(" has waited %s in %s: ", Duration(e.Waited), e.Queue))
 	}
@@ -37,9 +39,11 @@ func (p *Page) Explanation(e *model.Explanation, now model.Time) {
 	if e.Limit != nil {
 		p.limit(e.Limit)
 	}
-	p.historyPenalties(e.History)
-	p.verdicts(e.Nodes)
-	p.rivals(e)
+	if e.Reason.AsksForRoom() {
+		p.historyPenalties(e.History)
+		p.verdicts(e.Nodes)
+		p.rivals(e)
+	}
 	p.remedies(e.Remedies)
 }
 
@@ -110,6 +114,8 @@ func verdictWords(count model.NodeCount) string {
 		return "draining, unhealthy or out of touch"
 	case model.Avoided:
 		return "avoided, since its tasks failed there"
+	case model.AtTasksPerNode:
+		return "with as many of its tasks as it allows"
 	case model.TooFull:
 		return "with too little free " + kind
 	case model.ReservedAway:

@@ -31,7 +31,7 @@ func fromDocument(document yamldoc.Node, err error) (*model.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := readJob(document, jobFields(document, yamldoc.Extensions))
+	job := readJob(document, jobFields(document, yamldoc.Extensions), readAppID)
 	if err := document.Err(); err != nil {
 		return nil, err
 	}
@@ -41,9 +41,14 @@ func fromDocument(document yamldoc.Node, err error) (*model.Job, error) {
 // FromNode reads a job in a scenario, where the keys user and groups say who submits it. It adds
 // no problems to the scenario's document.
 func FromNode(node yamldoc.Node) (*model.Job, model.Caller, error) {
+	return FromNodeAmong(node, readAppID)
+}
+
+// FromNodeAmong is FromNode for a job that names other apps in a way of its own.
+func FromNodeAmong(node yamldoc.Node, readApp func(yamldoc.Node) model.AppID) (*model.Job, model.Caller, error) {
 	node = node.Detach()
 	fields := jobFields(node, "user", "groups")
-	job := readJob(node, fields)
+	job := readJob(node, fields, readApp)
 	caller := model.Caller{User: Anonymous, Groups: names[config.Group](fields.Get("groups"))}
 	if name, ok := fields.Get("user").Name(); ok {
 		caller.User = config.User(name)
@@ -55,10 +60,10 @@ func FromNode(node yamldoc.Node) (*model.Job, model.Caller, error) {
 }
 
 func jobFields(node yamldoc.Node, extra ...string) yamldoc.Fields {
-	return node.Fields(append([]string{"name", "queue", "priority", "gang", "requeue", "tasks", "master"}, extra...)...)
+	return node.Fields(append([]string{"name", "queue", "priority", "gang", "requeue", "after", "afterAny", "tasks", "master"}, extra...)...)
 }
 
-func readJob(node yamldoc.Node, fields yamldoc.Fields) *model.Job {
+func readJob(node yamldoc.Node, fields yamldoc.Fields, readApp func(yamldoc.Node) model.AppID) *model.Job {
 	job := &model.Job{
 		Name:     fields.Get("name").Text(""),
 		Queue:    strings.TrimSpace(fields.Get("queue").Text("")),
@@ -67,9 +72,15 @@ func readJob(node yamldoc.Node, fields yamldoc.Fields) *model.Job {
 
 		NoRequeue: !fields.Get("requeue").Bool(true),
 	}
+	for _, item := range fields.Get("after").Items() {
+		job.After = append(job.After, readApp(item))
+	}
+	for _, item := range fields.Get("afterAny").Items() {
+		job.AfterAny = append(job.AfterAny, readApp(item))
+	}
 	tasks, master := fields.Get("tasks"), fields.Get("master")
 	for _, item := range tasks.Items() {
-		job.Tasks = append(job.Tasks, readGroup(item, "count", "indexes"))
+		job.Tasks = append(job.Tasks, readGroup(item, "count", "indexes", "after", "maxParallel", "tasksPerNode"))
 	}
 	switch {
 	case master.IsSet() && tasks.IsSet():
@@ -81,6 +92,14 @@ func readJob(node yamldoc.Node, fields yamldoc.Fields) *model.Job {
 		tasks.Fail("the job has no tasks", "list at least one, as in tasks: [{resources: {cpu: 1}, command: [date]}]")
 	}
 	return job
+}
+
+func readAppID(node yamldoc.Node) model.AppID {
+	id, err := model.ParseAppID(node.Verbatim())
+	if err != nil {
+		node.Fail(err.Error(), "list the ids that submit printed; for one of this job's groups, put after in the group that waits")
+	}
+	return id
 }
 
 func readGroup(node yamldoc.Node, extra ...string) model.TaskGroup {
@@ -102,9 +121,13 @@ func readGroup(node yamldoc.Node, extra ...string) model.TaskGroup {
 		Process: readProcess(fields),
 		Timeout: fields.Get("timeout").Duration(0),
 		Retries: fields.Get("retries").Int(0, 0, math.MaxInt32),
+		After:   names[string](fields.Get("after")),
+
+		MaxParallel:  fields.Get("maxParallel").Int(0, 1, math.MaxInt32),
+		TasksPerNode: fields.Get("tasksPerNode").Int(0, 1, math.MaxInt32),
 	}
 	if indexes := fields.Get("indexes"); indexes.IsSet() {
-		group.Indexes = readIndexes(indexes)
+		group.Indexes = ReadIndexes(indexes)
 		group.Count = group.Indexes.Len()
 		if fields.Get("count").IsSet() {
 			indexes.Fail("the indexes say how many tasks there are", "keep one of count and indexes")
@@ -113,8 +136,8 @@ func readGroup(node yamldoc.Node, extra ...string) model.TaskGroup {
 	return group
 }
 
-// readIndexes takes 17,88,100-120, or the same as a list.
-func readIndexes(node yamldoc.Node) model.Indexes {
+// ReadIndexes takes 17,88,100-120, or the same as a list.
+func ReadIndexes(node yamldoc.Node) model.Indexes {
 	var items []string
 	if node.IsList() {
 		for _, item := range node.Items() {

@@ -30,6 +30,12 @@ type Task interface {
 	Unmark()
 }
 
+// Timer is a Task that enforces its own timeout.
+type Timer interface {
+	// SetTimeout replaces that of its launch; 0 is none.
+	SetTimeout(timeout time.Duration)
+}
+
 // Container is where a runner reports on one task.
 type Container struct {
 	node *Node
@@ -155,6 +161,12 @@ func (n *Node) obey(command *heddlev1.NodeCommand) {
 	case *heddlev1.NodeCommand_Unmark:
 		if container := n.find(command.Unmark.GetContainerId()); container != nil {
 			container.unmark()
+		}
+	case *heddlev1.NodeCommand_SetTimeout:
+		if container := n.find(command.SetTimeout.GetContainerId()); container != nil {
+			if timer, ok := container.task.(Timer); ok {
+				timer.SetTimeout(command.SetTimeout.GetTimeout().AsDuration())
+			}
 		}
 	case *heddlev1.NodeCommand_Acknowledge:
 		n.forget(command.Acknowledge.GetContainerIds())

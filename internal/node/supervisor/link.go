@@ -25,6 +25,8 @@ type order struct {
 	Grace   time.Duration `json:"grace"`
 	// Renewal, if set, makes it an order to change the lease instead.
 	Renewal *Renewal `json:"renewal,omitempty"`
+	// Timeout, if set, makes it an order to change that instead.
+	Timeout *time.Duration `json:"timeout,omitempty"`
 	// run, if set, is work from within the supervisor for the task's own goroutine.
 	run func()
 }
@@ -65,6 +67,14 @@ func (l *Link) Stop(outcome model.Outcome, grace time.Duration) error {
 
 // Renew changes the task's lease, in turn with the orders to stop.
 func (l *Link) Renew(r Renewal) error { return l.channel.send(order{Renewal: &r}) }
+
+// SetTimeout replaces the task's timeout, which counts from its start; 0 is none.
+func (l *Link) SetTimeout(timeout time.Duration) error {
+	if _, isOld := l.channel.(*pipeChannel); isOld { // It would take this for an order to stop.
+		return errors.New("its supervisor is of the first release")
+	}
+	return l.channel.send(order{Timeout: &timeout})
+}
 
 // Close lets go of the task. Orders that have been given are still carried out.
 func (l *Link) Close() { _ = l.channel.Close() } // Every write has been checked.

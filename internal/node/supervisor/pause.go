@@ -86,6 +86,8 @@ func (s *supervision) obey(o order) {
 	switch {
 	case o.run != nil:
 		o.run()
+	case o.Timeout != nil:
+		s.setTimeout(*o.Timeout)
 	case o.Renewal != nil:
 		s.pauser.renew(*o.Renewal)
 		s.keepLease()

@@ -69,6 +69,11 @@ type supervision struct {
 	// failure is why the command could not be run.
 	failure string
 
+	// timedOut is nil if there is no timeout.
+	launchedAt time.Time
+	timeout    time.Duration
+	timedOut   <-chan time.Time
+
 	// killAt is zero until SIGTERM has been sent.
 	killAt      time.Time
 	futileKills int
@@ -207,10 +212,9 @@ func (s *supervision) launch(ctx context.Context) (*spawned, error) {
 // watch returns when the task has no process left.
 func (s *supervision) watch(leader *spawned) {
 	launched, shutdown := leader.launched, s.server.shutdown.Done()
-	var timeout, lingered, startUntold <-chan time.Time
-	if s.spec.Timeout > 0 {
-		timeout = time.After(s.spec.Timeout)
-	}
+	var lingered, startUntold <-chan time.Time
+	s.launchedAt = time.Now()
+	s.setTimeout(s.spec.Timeout)
 	for gone := false; !gone || launched != nil; {
 		select {
 		case s.failure = <-launched:
@@ -236,8 +240,8 @@ func (s *supervision) watch(leader *spawned) {
 			s.obey(order)
 		case <-s.pauser.alarm.rings:
 			s.keepLease()
-		case <-timeout:
-			s.stop(Exit{Outcome: model.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", s.spec.Timeout)}, s.spec.Grace)
+		case <-s.timedOut:
+			s.stop(Exit{Outcome: model.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", s.timeout)}, s.spec.Grace)
 		case <-shutdown:
 			shutdown = nil
 			s.stop(s.lostToShutdown(), s.spec.Grace)
@@ -254,6 +258,13 @@ func (s *supervision) watch(leader *spawned) {
 			s.cause = new(s.lostToShutdown())
 		case <-time.After(linger):
 		}
+	}
+}
+
+func (s *supervision) setTimeout(timeout time.Duration) {
+	s.timeout, s.timedOut = timeout, nil
+	if timeout > 0 {
+		s.timedOut = time.After(timeout - time.Since(s.launchedAt))
 	}
 }
 

@@ -11,11 +11,12 @@ func Attempt(a *model.Attempt) *heddlev1.Attempt {
 		Group: a.Group, Index: a.Index, Attempt: a.Number, State: TaskStates.Value(a.State), Node: string(a.Node),
 		StartTime: Time(a.Started), EndTime: Time(a.Ended), Workdir: a.Workdir, Measured: MeasuredUse(a.Measured),
 	}
-	if a.State != model.TaskPending {
+	if a.Node != "" {
 		m.ContainerId = a.Container.String()
 	}
 	if a.Outcome != "" {
 		m.End = Completion(a.Container, &a.Exit)
+		m.End.ContainerId = m.GetContainerId() // One that was killed while it waited had none.
 	}
 	return m
 }

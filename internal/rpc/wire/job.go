@@ -23,6 +23,8 @@ func Job(job *model.Job) *heddlev1.Job {
 		Driven:   job.Driven,
 
 		Stdin:       Stdins.Value(job.Stdin),
+		After:       AppIDs(job.After),
+		AfterAny:    AppIDs(job.AfterAny),
 		Terminal:    WindowSize(job.Terminal),
 		PacedStdout: job.PacedStdout,
 		Umask:       (*uint32)(job.Umask),
@@ -69,6 +71,13 @@ func ParseJob(m *heddlev1.Job) (*model.Job, error) {
 	if err := job.Annotations.Check(); err != nil {
 		return nil, err
 	}
+	job.After, err = ParseAppIDs("after", m.GetAfter())
+	if err == nil {
+		job.AfterAny, err = ParseAppIDs("afterAny", m.GetAfterAny())
+	}
+	if err != nil {
+		return nil, err
+	}
 	if job.Stdin == "" && m.GetStdin() != heddlev1.Stdin_STDIN_UNSPECIFIED {
 		return nil, Invalid("stdin", "%d is not a known Stdin", m.GetStdin())
 	}
@@ -94,11 +103,18 @@ func taskGroup(group *model.TaskGroup) *heddlev1.TaskGroup {
 		Process: Process(&group.Process),
 		Timeout: protocol.Duration(group.Timeout),
 		Retries: protocol.Int32(group.Retries),
+		After:   group.After,
+
+		MaxParallel:  protocol.Int32(group.MaxParallel),
+		TasksPerNode: protocol.Int32(group.TasksPerNode),
 	}
 }
 
 func parseTaskGroup(m *heddlev1.TaskGroup) (group model.TaskGroup, err error) {
-	group = model.TaskGroup{Name: m.GetName(), Count: 1, Retries: int(m.GetRetries())}
+	group = model.TaskGroup{
+		Name: m.GetName(), Count: 1, Retries: int(m.GetRetries()),
+		After: m.GetAfter(), MaxParallel: int(m.GetMaxParallel()), TasksPerNode: int(m.GetTasksPerNode()),
+	}
 	if m.GetIndexes() != "" {
 		group.Indexes, err = model.ParseIndexes(m.GetIndexes())
 		if err != nil {
@@ -167,6 +183,22 @@ func ParseProcess(m *heddlev1.Process) (p model.Process, err error) {
 		return p, Invalid("command", "with env and workdir it takes %d bytes, and the limit is %d", size, protocol.MaxProcessBytes)
 	}
 	return p, err
+}
+
+// AppIDs converts a list of dependencies.
+func AppIDs(ids []model.AppID) (texts []string) {
+	for _, id := range ids {
+		texts = append(texts, id.String())
+	}
+	return texts
+}
+
+// ParseAppIDs is the inverse of AppIDs.
+func ParseAppIDs(field string, texts []string) ([]model.AppID, error) {
+	if len(texts) == 0 {
+		return nil, nil
+	}
+	return parseEach(field, texts, func(text string) (model.AppID, error) { return ParseAppID("", text) })
 }
 
 // WindowSize returns nil for nil.

@@ -60,6 +60,8 @@ func accessRules() map[string]rule {
 		heddlev1.ApplicationService_KillApp_FullMethodName:    {users | ownMaster, onOthersApps},
 		heddlev1.ApplicationService_GetJob_FullMethodName:     {users | ownMaster, onOthersApps},
 		heddlev1.ApplicationService_RetryApp_FullMethodName:   {users, never},
+		heddlev1.ApplicationService_KillTasks_FullMethodName:  {users, onOthersApps},
+		heddlev1.ApplicationService_UpdateApp_FullMethodName:  {users, onOthersApps},
 		heddlev1.ApplicationService_MoveApp_FullMethodName:    {users, onOthersApps},
 		heddlev1.ApplicationService_DriveApp_FullMethodName:   {users | ownMaster, onOthersApps},
 		heddlev1.ApplicationService_ReadLogs_FullMethodName:   {users | ownMaster, onOthersApps},

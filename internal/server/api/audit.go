@@ -103,7 +103,8 @@ func pick(message protoreflect.Message) protoreflect.Message {
 	picked := message.New()
 	message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 		switch field.Name() {
-		case "app_id", "group", "index", "queue", "on_behalf_of", "deadline", "drain_time", "resources", "from", "to", "base_version", "changed",
+		case "app_id", "group", "index", "indexes", "priority", "timeout", "paused",
+			"queue", "on_behalf_of", "deadline", "drain_time", "resources", "from", "to", "base_version", "changed",
 			"id", "holder", "groups", "cluster_admin", "ttl", "credential":
 			picked.Set(field, value)
 		case "node", "version": // Each also names a message, which is long.

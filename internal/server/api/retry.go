@@ -33,6 +33,13 @@ func (a *applications) RetryApp(ctx context.Context, request *heddlev1.RetryAppR
 	if err != nil {
 		return nil, err
 	}
+	if len(request.GetAfter()) > 0 {
+		job.AfterAny = nil
+		job.After, err = wire.ParseAppIDs("after", request.GetAfter())
+		if err != nil {
+			return nil, err
+		}
+	}
 	submitted, err := submit(ctx, callerOf(ctx), job, request.GetIdempotencyKey())
 	if err != nil {
 		return nil, err

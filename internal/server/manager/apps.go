@@ -65,7 +65,7 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 		if err := m.checkRoom(s.Owner.User, memory); err != nil {
 			return Admitted{}, err
 		}
-		admission, err := m.core.Submit(s.Owner, s.Job)
+		admission, err := m.core.Submit(s.Owner, s.Job, m.apps.endedBefore(s.Job)...)
 		if err != nil {
 			return Admitted{}, err
 		}
@@ -95,7 +95,7 @@ func (m *Manager) admit(stored *state.App, owner config.User, job *model.Job) *a
 
 // DryRun says what would become of a job.
 func (m *Manager) DryRun(ctx context.Context, owner model.Caller, job *model.Job) (model.Explanation, error) {
-	return read(ctx, m, allowance.Explanation, atOnce, func() (model.Explanation, error) { return m.core.DryRun(owner, job) })
+	return read(ctx, m, allowance.Explanation, atOnce, func() (model.Explanation, error) { return m.core.DryRun(owner, job, m.apps.endedBefore(job)...) })
 }
 
 // Killed is the answer to a kill.
@@ -132,12 +132,8 @@ func (m *Manager) Kill(ctx context.Context, caller model.Caller, id model.AppID,
 // Move takes an app to another leaf, and returns that leaf's path.
 func (m *Manager) Move(ctx context.Context, caller model.Caller, id model.AppID, queue string) (config.Path, error) {
 	return command(ctx, m, func() (config.Path, error) {
-		a, err := m.apps.find(id)
-		if err != nil {
+		if _, err := m.findUnfinished(id); err != nil {
 			return "", err
-		}
-		if a.Final != nil {
-			return "", model.Refuse(model.Conflict, "", "%s has finished", id)
 		}
 		return m.core.Move(caller, id, queue)
 	})

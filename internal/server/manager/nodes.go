@@ -246,13 +246,16 @@ func (m *Manager) resync(s *NodeSession, r *registration) {
 	m.noteStopped(n, gone)
 }
 
-// resend sends a container's launch, if it has yet to start, and its mark.
+// resend sends a container's launch, if it has yet to start, and what has changed since.
 func (m *Manager) resend(s *NodeSession, c *model.ContainerStatus) {
 	if !c.Launched {
 		return
 	}
 	if !c.Started {
 		s.launch(m.apps.byID[c.App], &c.Container, m.recorder.Process(c.ID))
+	}
+	if m.core.AppProgress(c.App).TimeoutChanged {
+		s.setTimeout(&c.Container)
 	}
 	if c.Marked {
 		s.mark(m.apps.byID[c.App], c.ID, c.Deadline)

@@ -71,6 +71,9 @@ func (m *Manager) JobToRetry(ctx context.Context, caller model.Caller, id model.
 		return nil, model.Refuse(model.Conflict, "", "%s succeeded, so it has no failed tasks", id)
 	}
 	job.Stdin, job.PacedStdout = "", false
+	if a.Final.HasStarted { // They were met, and may have been forgotten since.
+		job.After, job.AfterAny = nil, nil
+	}
 	if !failedOnly || job.Gang || job.Driven {
 		return job, nil
 	}
@@ -90,5 +93,12 @@ func narrow(job *model.Job, tasks []model.Indexes) {
 	for i := range job.Tasks {
 		job.Tasks[i].Indexes, job.Tasks[i].Count = tasks[i], tasks[i].Len()
 	}
-	job.Tasks = slices.DeleteFunc(job.Tasks, func(group model.TaskGroup) bool { return group.Count == 0 })
+	succeeded := map[string]bool{}
+	job.Tasks = slices.DeleteFunc(job.Tasks, func(group model.TaskGroup) bool {
+		succeeded[group.Name] = group.Count == 0
+		return group.Count == 0
+	})
+	for i := range job.Tasks {
+		job.Tasks[i].After = slices.DeleteFunc(job.Tasks[i].After, func(name string) bool { return succeeded[name] })
+	}
 }

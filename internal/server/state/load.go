@@ -206,8 +206,9 @@ func (a *loadedApp) readOfAsk(p *piece, kind part, name string, value []byte) (e
 		return cmp.Or(err, shapeError)
 	case progressPart:
 		m, err := decode[storedv1.Progress](value)
-		set(&a.progress, p.ask, readProgress(m))
-		return err
+		progress, indexError := readProgress(m)
+		set(&a.progress, p.ask, progress)
+		return cmp.Or(err, indexError)
 	case taskPart:
 		m, err := decode[storedv1.Task](value)
 		index, indexError := parseIndex(name)

@@ -45,8 +45,8 @@ type App struct {
 	Unacknowledged map[model.ContainerID]*heddlev1.Completion
 
 	user config.User
-	// size is the memory that it takes up.
-	size              int
+	// size is the memory that it takes up, and jobSize its job's part of that.
+	size, jobSize     int
 	driven, hasMaster bool
 	// attempts has those that have ended, until finalAttempts takes them over.
 	attempts      attemptLog
@@ -156,7 +156,18 @@ func (r *Recorder) Admitted(id model.AppID, ticket *Ticket) *App {
 	a := newApp(&record)
 	a.Ticket, r.lastApp, r.staleCluster = ticket, id, true
 	r.track(a, &record, r.put(appKey(id, jobPart), admission(&record, ticket)))
+	a.standing = scheduler.AppProgress{Queue: record.Queue} // That is all that the admission says.
 	return a
+}
+
+// Updated records an app's job, if the core has changed it.
+func (r *Recorder) Updated(a *App) {
+	if _, job, _ := r.core.Identity(a.ID); job != a.job {
+		record := r.core.AppRecord(a.ID)
+		r.track(a, &record, r.put(appKey(a.ID, jobPart), admission(&record, a.Ticket)))
+		a.job = job
+		a.standing = scheduler.AppProgress{} // It must be written, since the admission now has the present queue.
+	}
 }
 
 func newApp(record *scheduler.AppRecord) *App {
@@ -171,8 +182,9 @@ func newApp(record *scheduler.AppRecord) *App {
 }
 
 func (r *Recorder) track(a *App, record *scheduler.AppRecord, jobBytes int) {
-	r.live[a.ID] = a
-	r.grow(a, JobMemory(admittedJob(record), jobBytes))
+	size := JobMemory(admittedJob(record), jobBytes)
+	r.grow(a, size-a.jobSize)
+	r.live[a.ID], a.jobSize = a, size
 }
 
 // countAsk brings an ask's part of its app's size up to date. One that is part of the job has none.
@@ -191,6 +203,9 @@ func (a *App) IsMaster(c *model.Container) bool { return a.hasMaster && c.Ask ==
 func (r *Recorder) Note(output *scheduler.Output) {
 	for i := range output.Events {
 		r.noteEvent(&output.Events[i])
+	}
+	for i := range output.Cancelled {
+		r.noteCancelled(&output.Cancelled[i])
 	}
 	for _, id := range output.Started {
 		r.dropProcess(id)

@@ -68,6 +68,7 @@ func readTicket(id model.AppID, m *storedv1.Ticket) *Ticket {
 
 func standing(s *scheduler.AppProgress) *storedv1.Standing {
 	return &storedv1.Standing{
+		Paused: s.Paused, TimeoutChanged: s.TimeoutChanged, Awaited: int32(s.Awaited), Unmet: s.Unmet,
 		Queue: string(s.Queue), StartTime: int64(s.Started), Failure: s.Failure, ExitCode: s.ExitCode,
 		Result: wire.AppStates.Value(s.Result.State), ResultMessage: s.Result.Message,
 	}
@@ -76,6 +77,7 @@ func standing(s *scheduler.AppProgress) *storedv1.Standing {
 func readStanding(m *storedv1.Standing) scheduler.AppProgress {
 	return scheduler.AppProgress{
 		Queue: config.Path(m.GetQueue()), HasRun: m.GetStartTime() != 0, Started: model.Time(m.GetStartTime()),
+		Paused: m.GetPaused(), TimeoutChanged: m.GetTimeoutChanged(), Awaited: int(m.GetAwaited()), Unmet: m.GetUnmet(),
 		Failure: m.GetFailure(), ExitCode: m.GetExitCode(),
 		Result: scheduler.Result{State: wire.AppStates.Word(m.GetResult()), Message: m.GetResultMessage()},
 	}
@@ -99,15 +101,17 @@ func readAsk(m *storedv1.Ask) (scheduler.AskTerms, error) {
 func progress(p *scheduler.Progress) *storedv1.Progress {
 	return &storedv1.Progress{
 		Succeeded: int64(p.Succeeded), Failed: int64(p.Failed), Dropped: int64(p.Dropped), Preempted: int64(p.Preempted), Begun: p.Begun,
-		Measured: wire.MeasuredUse(p.Measured),
+		Cancelled: p.Cancelled.String(),
+		Measured:  wire.MeasuredUse(p.Measured),
 	}
 }
 
-func readProgress(m *storedv1.Progress) scheduler.Progress {
+func readProgress(m *storedv1.Progress) (scheduler.Progress, error) {
+	cancelled, err := readIndexes(m.GetCancelled())
 	return scheduler.Progress{
 		Succeeded: int(m.GetSucceeded()), Failed: int(m.GetFailed()), Dropped: int(m.GetDropped()),
-		Preempted: int(m.GetPreempted()), Begun: m.GetBegun(), Measured: wire.ReadMeasuredUse(m.GetMeasured()),
-	}
+		Preempted: int(m.GetPreempted()), Begun: m.GetBegun(), Cancelled: cancelled, Measured: wire.ReadMeasuredUse(m.GetMeasured()),
+	}, err
 }
 
 func task(t *scheduler.TaskRecord, process *heddlev1.Process) *storedv1.Task {

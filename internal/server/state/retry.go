@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
+	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -53,15 +54,34 @@ func (r Rerun) Job() (*model.Job, error) {
 // Unsuccessful returns, for each group, the tasks that did not succeed. It is nil if they are not known.
 func (r Rerun) Unsuccessful() (groups []model.Indexes, err error) {
 	for _, text := range r.unsuccessful {
-		var set model.Indexes
-		if text != "" {
-			if set, err = model.ParseIndexes(text); err != nil {
-				return nil, err
-			}
+		set, err := readIndexes(text)
+		if err != nil {
+			return nil, err
 		}
 		groups = append(groups, set)
 	}
 	return groups, nil
+}
+
+// readIndexes takes "" for none.
+func readIndexes(text string) (model.Indexes, error) {
+	if text == "" {
+		return nil, nil
+	}
+	return model.ParseIndexes(text)
+}
+
+// noteCancelled records a task that was killed while it waited.
+func (r *Recorder) noteCancelled(t *scheduler.CancelledTask) {
+	a := r.live[t.App]
+	r.addAttempt(a, &t.Attempt)
+	r.noteFailed(a, t.Ask, t.Index)
+	if t.Number > 0 {
+		r.drop(a, appKey(a.ID, taskPart, t.Ask, t.Index))
+	}
+	if !slices.Contains(a.progressed, t.Ask) {
+		a.progressed = append(a.progressed, t.Ask)
+	}
 }
 
 // Rerun is for an app that has finished.

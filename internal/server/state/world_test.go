@@ -157,6 +157,12 @@ func (w *world) submit() {
 	default:
 		job.Gang, job.Tasks = w.IntN(3) == 0, []model.TaskGroup{group(), group()}[w.IntN(2):]
 	}
+	if len(job.Tasks) == 2 && !job.Gang {
+		job.Tasks[0].Name, job.Tasks[1].After, job.Tasks[0].MaxParallel = "first", pick(w, nil, []string{"first"}), w.IntN(3)
+	}
+	if len(w.apps) > 0 && w.IntN(4) == 0 {
+		*pick(w, &job.After, &job.AfterAny) = []model.AppID{pick(w, w.apps...).ID}
+	}
 	if admission, err := w.Core.Submit(model.Caller{User: pick[config.User](w, "ann", "bob")}, job); err == nil {
 		w.apps = append(w.apps, w.Recorder.Admitted(admission.ID, pick(w, nil, &state.Ticket{Key: "k", Digest: [32]byte{7}, Admission: admission})))
 	}
@@ -175,6 +181,12 @@ func (w *world) manage(i int) {
 		for id := range a.Unacknowledged {
 			w.Recorder.Acknowledged(a, id)
 		}
+	case roll == 3:
+		update := model.AppUpdate{Priority: pick(w, nil, new(w.Int32N(3))), Timeout: pick(w, nil, new(time.Duration(w.IntN(3))*time.Minute)), Paused: new(w.IntN(3) == 0)}
+		_ = w.Core.Update(operator, a.ID, update)
+		w.Recorder.Updated(a)
+	case roll == 4:
+		_, _ = w.Core.KillTasks(operator, a.ID, pick(w, "", "first"), model.NewIndexes(model.IndexRange{First: w.Int32N(2), Last: 1}), "")
 	default:
 		_, _ = w.Core.SetAsks(a.ID, []model.Ask{{Name: pick(w, "p", "q"), Total: w.IntN(6), Shape: model.Shape{Resources: size(1, 1)}}})
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/heddle-sched/heddle/client"
 )
@@ -85,4 +86,66 @@ func TestTheCallersEnvironmentCarriesOver(t *testing.T) {
 	s.shell(activate + `"$0" run --no-path -- tool`).exitsWith(127)
 	s.shell(activate + `"$0" logs -f $("$0" submit --env C=flag --env-file vars.env --env-all --indexes 4 -- tool)`).succeed().wantStdout("shell,file,flag,4\n")
 	s.shell(`echo in | "$0" run --indexes 7 -- cat`).succeed().wantStdout("in\n")
+}
+
+func TestAPipelineStopsAtTheStageThatFails(t *testing.T) {
+	t.Parallel()
+	s := newOneMachineSite(t)
+	fetch := s.submit(untilReleased + "; echo fetch >> stages")
+	train := s.submit("echo train >> stages; until [ -e go-on ]; do sleep 0.02; done; test -e mended", "--after", fetch)
+	report := s.submit("echo report >> stages", "--after", train)
+	clean := s.submit("echo clean >> stages", "--after-any", report)
+	s.heddle("why", report).succeed().expect("dependency\nit waits for app-2 to succeed")
+
+	s.server.crash()
+	s.release()
+	s.startServer()
+	eventually(t, "the second stage", func() bool { return s.tasks(train)[0].State == "running" })
+	s.server.crash()
+	writeFile(t, filepath.Join(s.home, "go-on"), "")
+	s.startServer()
+	s.heddle("wait", fetch, train, report, clean).exitsWith(1).expect("app-3 failed: its dependency app-2 failed\napp-4 succeeded")
+	s.wantFile("stages", "fetch\ntrain\nclean\n")
+
+	writeFile(t, filepath.Join(s.home, "mended"), "")
+	s.shell(`"$0" wait $("$0" retry 3 --after $("$0" retry 2))`).succeed()
+	s.wantFile("stages", "fetch\ntrain\nclean\ntrain\nreport\n")
+}
+
+func TestASweepRunsOnlyItsFailuresAgain(t *testing.T) {
+	t.Parallel()
+	s := newOneMachineSite(t)
+	// The first ten wait for each other, so ten do run at once.
+	const item = `i=$HEDDLE_TASK_INDEX; echo $i >> runs; until [ $(wc -l < runs) -ge 10 ]; do sleep 0.02; done
+		case $i in 17|88|199) test -e mended;; esac`
+	id := s.submit(item, "-n", "200", "--max-parallel", "10", "--cpu", "0.1", "--memory", "64Mi")
+	s.heddle("wait", id).exitsWith(1).expect("197 tasks succeeded, 3 failed")
+	tasks, most := s.tasks(id), 0
+	for _, task := range tasks {
+		beside := slices.DeleteFunc(slices.Clone(tasks), func(other listedTask) bool {
+			return other.StartedAt > task.StartedAt || other.EndedAt <= task.StartedAt
+		})
+		most = max(most, len(beside))
+	}
+	if failed := s.tasks(id, "--state", "failed"); most != 10 || len(tasks) != 200 || len(failed) != 3 || failed[1].Index != 88 || failed[1].ExitCode != 1 {
+		t.Errorf("of %d tasks %d ran at once, and these failed: %+v", len(tasks), most, failed)
+	}
+
+	writeFile(t, filepath.Join(s.home, "mended"), "")
+	s.shell(`"$0" wait $("$0" retry 1 --failed)`).succeed()
+	if again := strings.Fields(s.read("runs"))[200:]; !slices.Equal(slices.Sorted(slices.Values(again)), []string{"17", "199", "88"}) {
+		t.Errorf("the retry ran %v", again)
+	}
+}
+
+func TestANewTimeoutReachesTheNode(t *testing.T) {
+	t.Parallel()
+	s := newOneMachineSite(t)
+	heddle := s.client()
+	extended := s.submit(untilReleased, "--timeout", "5s") // It is launched before this returns.
+	must(t, heddle.Update(t.Context(), client.AppID(extended), client.Update{Timeout: new(time.Hour)}))
+	s.heddle("wait", s.submit(untilReleased, "--timeout", "5s")).exitsWith(1).expect("timeout of 5s")
+	s.wantApp(extended, "running", 0)
+	s.heddle("update", extended, "--timeout", "1s").succeed()
+	s.heddle("wait", extended).exitsWith(1).expect("timeout of 1s")
 }

@@ -56,10 +56,10 @@ func (s *site) startTwoAgents(tasks int) {
 func TestFourRanksOnTwoAgentsMeet(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.startTwoAgents(2)
+	s.startTwoAgents(4)
 	program, err := os.Executable()
 	must(t, err)
-	gang := s.heddle("run", "--gang", "-n", "4", "--", program, rankCommand).succeed()
+	gang := s.heddle("run", "--gang", "-n", "4", "--tasks-per-node", "2", "--", program, rankCommand).succeed()
 	first := gang.expect(`^\[0\] 0 0 (n\d) `)[0]
 	second := map[string]string{"n1": "n2", "n2": "n1"}[first]
 	gang.wantStdout(fmt.Sprintf("[0] 0 0 %s %s\n[0] 1 1 %[1]s %[2]s\n[0] 2 0 %[3]s %[2]s\n[0] 3 1 %[3]s %[2]s\n", first, first+","+second, second))

@@ -121,6 +121,14 @@ const (
 	Reason_REASON_PREEMPTING Reason = 13
 	// The server has restarted, and waits for nodes to report what they run.
 	Reason_REASON_RECOVERING Reason = 14
+	// It comes after apps or groups that have not finished.
+	Reason_REASON_DEPENDENCY Reason = 15
+	// It is paused.
+	Reason_REASON_PAUSED Reason = 16
+	// As many of the group's tasks run as its max_parallel allows.
+	Reason_REASON_MAX_PARALLEL Reason = 17
+	// The nodes with room have as many of the group's tasks as its tasks_per_node allows.
+	Reason_REASON_TASKS_PER_NODE Reason = 18
 	// The nodes with room are those on which its tasks have failed.
 	Reason_REASON_AVOIDING_NODES Reason = 20
 )
@@ -143,6 +151,10 @@ var (
 		12: "REASON_NODES_UNAVAILABLE",
 		13: "REASON_PREEMPTING",
 		14: "REASON_RECOVERING",
+		15: "REASON_DEPENDENCY",
+		16: "REASON_PAUSED",
+		17: "REASON_MAX_PARALLEL",
+		18: "REASON_TASKS_PER_NODE",
 		20: "REASON_AVOIDING_NODES",
 	}
 	Reason_value = map[string]int32{
@@ -161,6 +173,10 @@ var (
 		"REASON_NODES_UNAVAILABLE":  12,
 		"REASON_PREEMPTING":         13,
 		"REASON_RECOVERING":         14,
+		"REASON_DEPENDENCY":         15,
+		"REASON_PAUSED":             16,
+		"REASON_MAX_PARALLEL":       17,
+		"REASON_TASKS_PER_NODE":     18,
 		"REASON_AVOIDING_NODES":     20,
 	}
 )
@@ -317,6 +333,8 @@ type App struct {
 	ExitCode int32 `protobuf:"varint,21,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
 	// The latest 100 attempts after which their tasks were to run again, oldest first.
 	Restarts []*Restart `protobuf:"bytes,22,rep,name=restarts,proto3" json:"restarts,omitempty"`
+	// Whether it gets no new containers until it is resumed.
+	Paused bool `protobuf:"varint,23,opt,name=paused,proto3" json:"paused,omitempty"`
 	// What its job and its driver say of it, which everyone who may list apps can read. There may be
 	// 64, of 32 KiB in all. "url" is a page about the app, and "progress" a number from 0 to 1.
 	Annotations map[string]string `protobuf:"bytes,30,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -509,6 +527,13 @@ func (x *App) GetRestarts() []*Restart {
 		return x.Restarts
 	}
 	return nil
+}
+
+func (x *App) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
 }
 
 func (x *App) GetAnnotations() map[string]string {
@@ -1096,7 +1121,7 @@ var File_heddle_v1_app_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x19heddle/v1/resources.proto\"\xd1\b\n" +
+	"\x13heddle/v1/app.proto\x12\theddle.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19heddle/v1/container.proto\x1a\x19heddle/v1/resources.proto\"\xe9\b\n" +
 	"\x03App\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1122,7 +1147,8 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x06groups\x18\x13 \x03(\v2\x16.heddle.v1.GroupStatusR\x06groups\x12.\n" +
 	"\breceipts\x18\x14 \x03(\v2\x12.heddle.v1.ReceiptR\breceipts\x12\x1b\n" +
 	"\texit_code\x18\x15 \x01(\x05R\bexitCode\x12.\n" +
-	"\brestarts\x18\x16 \x03(\v2\x12.heddle.v1.RestartR\brestarts\x12A\n" +
+	"\brestarts\x18\x16 \x03(\v2\x12.heddle.v1.RestartR\brestarts\x12\x16\n" +
+	"\x06paused\x18\x17 \x01(\bR\x06paused\x12A\n" +
 	"\vannotations\x18\x1e \x03(\v2\x1f.heddle.v1.App.AnnotationsEntryR\vannotations\x12A\n" +
 	"\x0festimated_start\x18$ \x01(\v2\x18.heddle.v1.StartEstimateR\x0eestimatedStart\x1a8\n" +
 	"\n" +
@@ -1183,7 +1209,7 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\x11APP_STATE_RUNNING\x10\x02\x12\x17\n" +
 	"\x13APP_STATE_SUCCEEDED\x10\x03\x12\x14\n" +
 	"\x10APP_STATE_FAILED\x10\x04\x12\x14\n" +
-	"\x10APP_STATE_KILLED\x10\x05*\x8b\x03\n" +
+	"\x10APP_STATE_KILLED\x10\x05*\xe9\x03\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11REASON_NEVER_FITS\x10\x01\x12\x12\n" +
@@ -1200,7 +1226,11 @@ const file_heddle_v1_app_proto_rawDesc = "" +
 	"\vREASON_HELD\x10\v\x12\x1c\n" +
 	"\x18REASON_NODES_UNAVAILABLE\x10\f\x12\x15\n" +
 	"\x11REASON_PREEMPTING\x10\r\x12\x15\n" +
-	"\x11REASON_RECOVERING\x10\x0e\x12\x19\n" +
+	"\x11REASON_RECOVERING\x10\x0e\x12\x15\n" +
+	"\x11REASON_DEPENDENCY\x10\x0f\x12\x11\n" +
+	"\rREASON_PAUSED\x10\x10\x12\x17\n" +
+	"\x13REASON_MAX_PARALLEL\x10\x11\x12\x19\n" +
+	"\x15REASON_TASKS_PER_NODE\x10\x12\x12\x19\n" +
 	"\x15REASON_AVOIDING_NODES\x10\x14*\xf7\x01\n" +
 	"\tClaimRule\x12\x1a\n" +
 	"\x16CLAIM_RULE_UNSPECIFIED\x10\x00\x12\x1a\n" +

@@ -9,6 +9,7 @@ package heddlev1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -509,8 +510,11 @@ type RetryAppRequest struct {
 	FailedOnly bool `protobuf:"varint,2,opt,name=failed_only,json=failedOnly,proto3" json:"failed_only,omitempty"`
 	// As in SubmitAppRequest.
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Apps that must succeed first, in place of the job's own dependencies. Without this, the job keeps
+	// its own if it never started.
+	After         []string `protobuf:"bytes,4,rep,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RetryAppRequest) Reset() {
@@ -562,6 +566,13 @@ func (x *RetryAppRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *RetryAppRequest) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
 }
 
 // RetryAppResponse is the response of RetryApp.
@@ -967,6 +978,244 @@ func (x *KillAppResponse) GetAlreadyFinished() bool {
 	return false
 }
 
+// KillTasksRequest is the request of KillTasks.
+type KillTasksRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app, which is neither a gang nor a driven app.
+	AppId string `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	// The name of the tasks' group. It may be left out if the job has only one.
+	Group string `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	// Up to 10,000 of that group's indexes, such as "17,88,100-120".
+	Indexes string `protobuf:"bytes,3,opt,name=indexes,proto3" json:"indexes,omitempty"`
+	// Why, for the tasks' messages. The server keeps the first 1,024 bytes.
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KillTasksRequest) Reset() {
+	*x = KillTasksRequest{}
+	mi := &file_heddle_v1_application_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KillTasksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KillTasksRequest) ProtoMessage() {}
+
+func (x *KillTasksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_application_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KillTasksRequest.ProtoReflect.Descriptor instead.
+func (*KillTasksRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *KillTasksRequest) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+func (x *KillTasksRequest) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *KillTasksRequest) GetIndexes() string {
+	if x != nil {
+		return x.Indexes
+	}
+	return ""
+}
+
+func (x *KillTasksRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+// KillTasksResponse is the response of KillTasks.
+type KillTasksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The indexes of those that had yet to end.
+	Killed        string `protobuf:"bytes,1,opt,name=killed,proto3" json:"killed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KillTasksResponse) Reset() {
+	*x = KillTasksResponse{}
+	mi := &file_heddle_v1_application_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KillTasksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KillTasksResponse) ProtoMessage() {}
+
+func (x *KillTasksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_application_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KillTasksResponse.ProtoReflect.Descriptor instead.
+func (*KillTasksResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *KillTasksResponse) GetKilled() string {
+	if x != nil {
+		return x.Killed
+	}
+	return ""
+}
+
+// UpdateAppRequest is the request of UpdateApp. What it leaves out stays as it is.
+type UpdateAppRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app.
+	AppId string `protobuf:"bytes,1,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
+	// Its priority.
+	Priority *int32 `protobuf:"varint,2,opt,name=priority,proto3,oneof" json:"priority,omitempty"`
+	// The timeout of all its tasks, counted for a running one from its start. 0 is none.
+	Timeout *durationpb.Duration `protobuf:"bytes,3,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// A paused app gets no new containers, and asks for no room. Those that it has go on.
+	Paused        *bool `protobuf:"varint,4,opt,name=paused,proto3,oneof" json:"paused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateAppRequest) Reset() {
+	*x = UpdateAppRequest{}
+	mi := &file_heddle_v1_application_service_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateAppRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateAppRequest) ProtoMessage() {}
+
+func (x *UpdateAppRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_application_service_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateAppRequest.ProtoReflect.Descriptor instead.
+func (*UpdateAppRequest) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *UpdateAppRequest) GetAppId() string {
+	if x != nil {
+		return x.AppId
+	}
+	return ""
+}
+
+func (x *UpdateAppRequest) GetPriority() int32 {
+	if x != nil && x.Priority != nil {
+		return *x.Priority
+	}
+	return 0
+}
+
+func (x *UpdateAppRequest) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *UpdateAppRequest) GetPaused() bool {
+	if x != nil && x.Paused != nil {
+		return *x.Paused
+	}
+	return false
+}
+
+// UpdateAppResponse is the response of UpdateApp.
+type UpdateAppResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The app, as it is now.
+	App           *App `protobuf:"bytes,1,opt,name=app,proto3" json:"app,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateAppResponse) Reset() {
+	*x = UpdateAppResponse{}
+	mi := &file_heddle_v1_application_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateAppResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateAppResponse) ProtoMessage() {}
+
+func (x *UpdateAppResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_application_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateAppResponse.ProtoReflect.Descriptor instead.
+func (*UpdateAppResponse) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *UpdateAppResponse) GetApp() *App {
+	if x != nil {
+		return x.App
+	}
+	return nil
+}
+
 // MoveAppRequest is the request of MoveApp.
 type MoveAppRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -980,7 +1229,7 @@ type MoveAppRequest struct {
 
 func (x *MoveAppRequest) Reset() {
 	*x = MoveAppRequest{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[17]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1241,7 @@ func (x *MoveAppRequest) String() string {
 func (*MoveAppRequest) ProtoMessage() {}
 
 func (x *MoveAppRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[17]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1254,7 @@ func (x *MoveAppRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveAppRequest.ProtoReflect.Descriptor instead.
 func (*MoveAppRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{17}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MoveAppRequest) GetAppId() string {
@@ -1033,7 +1282,7 @@ type MoveAppResponse struct {
 
 func (x *MoveAppResponse) Reset() {
 	*x = MoveAppResponse{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[18]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1294,7 @@ func (x *MoveAppResponse) String() string {
 func (*MoveAppResponse) ProtoMessage() {}
 
 func (x *MoveAppResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[18]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1307,7 @@ func (x *MoveAppResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveAppResponse.ProtoReflect.Descriptor instead.
 func (*MoveAppResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{18}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MoveAppResponse) GetQueue() string {
@@ -1079,7 +1328,7 @@ type ExplainAppRequest struct {
 
 func (x *ExplainAppRequest) Reset() {
 	*x = ExplainAppRequest{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[19]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1091,7 +1340,7 @@ func (x *ExplainAppRequest) String() string {
 func (*ExplainAppRequest) ProtoMessage() {}
 
 func (x *ExplainAppRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[19]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1104,7 +1353,7 @@ func (x *ExplainAppRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainAppRequest.ProtoReflect.Descriptor instead.
 func (*ExplainAppRequest) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{19}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ExplainAppRequest) GetAppId() string {
@@ -1125,7 +1374,7 @@ type ExplainAppResponse struct {
 
 func (x *ExplainAppResponse) Reset() {
 	*x = ExplainAppResponse{}
-	mi := &file_heddle_v1_application_service_proto_msgTypes[20]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1386,7 @@ func (x *ExplainAppResponse) String() string {
 func (*ExplainAppResponse) ProtoMessage() {}
 
 func (x *ExplainAppResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_application_service_proto_msgTypes[20]
+	mi := &file_heddle_v1_application_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1399,7 @@ func (x *ExplainAppResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainAppResponse.ProtoReflect.Descriptor instead.
 func (*ExplainAppResponse) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{20}
+	return file_heddle_v1_application_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ExplainAppResponse) GetExplanation() *Explanation {
@@ -1164,7 +1413,7 @@ var File_heddle_v1_application_service_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\n" +
-	"#heddle/v1/application_service.proto\x12\theddle.v1\x1a\x13heddle/v1/app.proto\x1a\x15heddle/v1/drive.proto\x1a\x14heddle/v1/exec.proto\x1a\x1bheddle/v1/explanation.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/task.proto\"7\n" +
+	"#heddle/v1/application_service.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x13heddle/v1/app.proto\x1a\x15heddle/v1/drive.proto\x1a\x14heddle/v1/exec.proto\x1a\x1bheddle/v1/explanation.proto\x1a\x15heddle/v1/input.proto\x1a\x13heddle/v1/job.proto\x1a\x14heddle/v1/logs.proto\x1a\x14heddle/v1/task.proto\"7\n" +
 	"\tPrincipal\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\"\x95\x01\n" +
@@ -1191,12 +1440,13 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\rGetJobRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\"2\n" +
 	"\x0eGetJobResponse\x12 \n" +
-	"\x03job\x18\x01 \x01(\v2\x0e.heddle.v1.JobR\x03job\"r\n" +
+	"\x03job\x18\x01 \x01(\v2\x0e.heddle.v1.JobR\x03job\"\x88\x01\n" +
 	"\x0fRetryAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x1f\n" +
 	"\vfailed_only\x18\x02 \x01(\bR\n" +
 	"failedOnly\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"d\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x14\n" +
+	"\x05after\x18\x04 \x03(\tR\x05after\"d\n" +
 	"\x10RetryAppResponse\x12:\n" +
 	"\tsubmitted\x18\x01 \x01(\v2\x1c.heddle.v1.SubmitAppResponseR\tsubmitted\x12\x14\n" +
 	"\x05tasks\x18\x02 \x01(\x03R\x05tasks\"\xc7\x01\n" +
@@ -1220,7 +1470,23 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"^\n" +
 	"\x0fKillAppResponse\x12 \n" +
 	"\x03app\x18\x01 \x01(\v2\x0e.heddle.v1.AppR\x03app\x12)\n" +
-	"\x10already_finished\x18\x02 \x01(\bR\x0falreadyFinished\"=\n" +
+	"\x10already_finished\x18\x02 \x01(\bR\x0falreadyFinished\"s\n" +
+	"\x10KillTasksRequest\x12\x15\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\x12\x18\n" +
+	"\aindexes\x18\x03 \x01(\tR\aindexes\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"+\n" +
+	"\x11KillTasksResponse\x12\x16\n" +
+	"\x06killed\x18\x01 \x01(\tR\x06killed\"\xb4\x01\n" +
+	"\x10UpdateAppRequest\x12\x15\n" +
+	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x1f\n" +
+	"\bpriority\x18\x02 \x01(\x05H\x00R\bpriority\x88\x01\x01\x123\n" +
+	"\atimeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1b\n" +
+	"\x06paused\x18\x04 \x01(\bH\x01R\x06paused\x88\x01\x01B\v\n" +
+	"\t_priorityB\t\n" +
+	"\a_paused\"5\n" +
+	"\x11UpdateAppResponse\x12 \n" +
+	"\x03app\x18\x01 \x01(\v2\x0e.heddle.v1.AppR\x03app\"=\n" +
 	"\x0eMoveAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\"'\n" +
@@ -1229,7 +1495,7 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\x11ExplainAppRequest\x12\x15\n" +
 	"\x06app_id\x18\x01 \x01(\tR\x05appId\"N\n" +
 	"\x12ExplainAppResponse\x128\n" +
-	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\xd3\b\n" +
+	"\vexplanation\x18\x01 \x01(\v2\x16.heddle.v1.ExplanationR\vexplanation2\xed\t\n" +
 	"\x12ApplicationService\x12F\n" +
 	"\tSubmitApp\x12\x1b.heddle.v1.SubmitAppRequest\x1a\x1c.heddle.v1.SubmitAppResponse\x12K\n" +
 	"\tDryRunApp\x12\x1b.heddle.v1.DryRunAppRequest\x1a\x1c.heddle.v1.DryRunAppResponse\"\x03\x90\x02\x01\x12B\n" +
@@ -1239,7 +1505,9 @@ const file_heddle_v1_application_service_proto_rawDesc = "" +
 	"\bListApps\x12\x1a.heddle.v1.ListAppsRequest\x1a\x1b.heddle.v1.ListAppsResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tListTasks\x12\x1b.heddle.v1.ListTasksRequest\x1a\x1c.heddle.v1.ListTasksResponse\"\x03\x90\x02\x01\x12J\n" +
 	"\bWatchApp\x12\x1a.heddle.v1.WatchAppRequest\x1a\x1b.heddle.v1.WatchAppResponse\"\x03\x90\x02\x010\x01\x12E\n" +
-	"\aKillApp\x12\x19.heddle.v1.KillAppRequest\x1a\x1a.heddle.v1.KillAppResponse\"\x03\x90\x02\x02\x12@\n" +
+	"\aKillApp\x12\x19.heddle.v1.KillAppRequest\x1a\x1a.heddle.v1.KillAppResponse\"\x03\x90\x02\x02\x12K\n" +
+	"\tKillTasks\x12\x1b.heddle.v1.KillTasksRequest\x1a\x1c.heddle.v1.KillTasksResponse\"\x03\x90\x02\x02\x12K\n" +
+	"\tUpdateApp\x12\x1b.heddle.v1.UpdateAppRequest\x1a\x1c.heddle.v1.UpdateAppResponse\"\x03\x90\x02\x02\x12@\n" +
 	"\aMoveApp\x12\x19.heddle.v1.MoveAppRequest\x1a\x1a.heddle.v1.MoveAppResponse\x12N\n" +
 	"\n" +
 	"ExplainApp\x12\x1c.heddle.v1.ExplainAppRequest\x1a\x1d.heddle.v1.ExplainAppResponse\"\x03\x90\x02\x01\x12G\n" +
@@ -1261,93 +1529,104 @@ func file_heddle_v1_application_service_proto_rawDescGZIP() []byte {
 	return file_heddle_v1_application_service_proto_rawDescData
 }
 
-var file_heddle_v1_application_service_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_heddle_v1_application_service_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_heddle_v1_application_service_proto_goTypes = []any{
-	(*Principal)(nil),          // 0: heddle.v1.Principal
-	(*SubmitAppRequest)(nil),   // 1: heddle.v1.SubmitAppRequest
-	(*SubmitAppResponse)(nil),  // 2: heddle.v1.SubmitAppResponse
-	(*DryRunAppRequest)(nil),   // 3: heddle.v1.DryRunAppRequest
-	(*DryRunAppResponse)(nil),  // 4: heddle.v1.DryRunAppResponse
-	(*GetAppRequest)(nil),      // 5: heddle.v1.GetAppRequest
-	(*GetAppResponse)(nil),     // 6: heddle.v1.GetAppResponse
-	(*GetJobRequest)(nil),      // 7: heddle.v1.GetJobRequest
-	(*GetJobResponse)(nil),     // 8: heddle.v1.GetJobResponse
-	(*RetryAppRequest)(nil),    // 9: heddle.v1.RetryAppRequest
-	(*RetryAppResponse)(nil),   // 10: heddle.v1.RetryAppResponse
-	(*ListAppsRequest)(nil),    // 11: heddle.v1.ListAppsRequest
-	(*ListAppsResponse)(nil),   // 12: heddle.v1.ListAppsResponse
-	(*WatchAppRequest)(nil),    // 13: heddle.v1.WatchAppRequest
-	(*WatchAppResponse)(nil),   // 14: heddle.v1.WatchAppResponse
-	(*KillAppRequest)(nil),     // 15: heddle.v1.KillAppRequest
-	(*KillAppResponse)(nil),    // 16: heddle.v1.KillAppResponse
-	(*MoveAppRequest)(nil),     // 17: heddle.v1.MoveAppRequest
-	(*MoveAppResponse)(nil),    // 18: heddle.v1.MoveAppResponse
-	(*ExplainAppRequest)(nil),  // 19: heddle.v1.ExplainAppRequest
-	(*ExplainAppResponse)(nil), // 20: heddle.v1.ExplainAppResponse
-	(*Job)(nil),                // 21: heddle.v1.Job
-	(*Explanation)(nil),        // 22: heddle.v1.Explanation
-	(*App)(nil),                // 23: heddle.v1.App
-	(AppState)(0),              // 24: heddle.v1.AppState
-	(*ListTasksRequest)(nil),   // 25: heddle.v1.ListTasksRequest
-	(*DriveAppRequest)(nil),    // 26: heddle.v1.DriveAppRequest
-	(*ReadLogsRequest)(nil),    // 27: heddle.v1.ReadLogsRequest
-	(*WriteInputRequest)(nil),  // 28: heddle.v1.WriteInputRequest
-	(*ExecRequest)(nil),        // 29: heddle.v1.ExecRequest
-	(*ListTasksResponse)(nil),  // 30: heddle.v1.ListTasksResponse
-	(*DriveAppResponse)(nil),   // 31: heddle.v1.DriveAppResponse
-	(*ReadLogsResponse)(nil),   // 32: heddle.v1.ReadLogsResponse
-	(*WriteInputResponse)(nil), // 33: heddle.v1.WriteInputResponse
-	(*ExecResponse)(nil),       // 34: heddle.v1.ExecResponse
+	(*Principal)(nil),           // 0: heddle.v1.Principal
+	(*SubmitAppRequest)(nil),    // 1: heddle.v1.SubmitAppRequest
+	(*SubmitAppResponse)(nil),   // 2: heddle.v1.SubmitAppResponse
+	(*DryRunAppRequest)(nil),    // 3: heddle.v1.DryRunAppRequest
+	(*DryRunAppResponse)(nil),   // 4: heddle.v1.DryRunAppResponse
+	(*GetAppRequest)(nil),       // 5: heddle.v1.GetAppRequest
+	(*GetAppResponse)(nil),      // 6: heddle.v1.GetAppResponse
+	(*GetJobRequest)(nil),       // 7: heddle.v1.GetJobRequest
+	(*GetJobResponse)(nil),      // 8: heddle.v1.GetJobResponse
+	(*RetryAppRequest)(nil),     // 9: heddle.v1.RetryAppRequest
+	(*RetryAppResponse)(nil),    // 10: heddle.v1.RetryAppResponse
+	(*ListAppsRequest)(nil),     // 11: heddle.v1.ListAppsRequest
+	(*ListAppsResponse)(nil),    // 12: heddle.v1.ListAppsResponse
+	(*WatchAppRequest)(nil),     // 13: heddle.v1.WatchAppRequest
+	(*WatchAppResponse)(nil),    // 14: heddle.v1.WatchAppResponse
+	(*KillAppRequest)(nil),      // 15: heddle.v1.KillAppRequest
+	(*KillAppResponse)(nil),     // 16: heddle.v1.KillAppResponse
+	(*KillTasksRequest)(nil),    // 17: heddle.v1.KillTasksRequest
+	(*KillTasksResponse)(nil),   // 18: heddle.v1.KillTasksResponse
+	(*UpdateAppRequest)(nil),    // 19: heddle.v1.UpdateAppRequest
+	(*UpdateAppResponse)(nil),   // 20: heddle.v1.UpdateAppResponse
+	(*MoveAppRequest)(nil),      // 21: heddle.v1.MoveAppRequest
+	(*MoveAppResponse)(nil),     // 22: heddle.v1.MoveAppResponse
+	(*ExplainAppRequest)(nil),   // 23: heddle.v1.ExplainAppRequest
+	(*ExplainAppResponse)(nil),  // 24: heddle.v1.ExplainAppResponse
+	(*Job)(nil),                 // 25: heddle.v1.Job
+	(*Explanation)(nil),         // 26: heddle.v1.Explanation
+	(*App)(nil),                 // 27: heddle.v1.App
+	(AppState)(0),               // 28: heddle.v1.AppState
+	(*durationpb.Duration)(nil), // 29: google.protobuf.Duration
+	(*ListTasksRequest)(nil),    // 30: heddle.v1.ListTasksRequest
+	(*DriveAppRequest)(nil),     // 31: heddle.v1.DriveAppRequest
+	(*ReadLogsRequest)(nil),     // 32: heddle.v1.ReadLogsRequest
+	(*WriteInputRequest)(nil),   // 33: heddle.v1.WriteInputRequest
+	(*ExecRequest)(nil),         // 34: heddle.v1.ExecRequest
+	(*ListTasksResponse)(nil),   // 35: heddle.v1.ListTasksResponse
+	(*DriveAppResponse)(nil),    // 36: heddle.v1.DriveAppResponse
+	(*ReadLogsResponse)(nil),    // 37: heddle.v1.ReadLogsResponse
+	(*WriteInputResponse)(nil),  // 38: heddle.v1.WriteInputResponse
+	(*ExecResponse)(nil),        // 39: heddle.v1.ExecResponse
 }
 var file_heddle_v1_application_service_proto_depIdxs = []int32{
-	21, // 0: heddle.v1.SubmitAppRequest.job:type_name -> heddle.v1.Job
+	25, // 0: heddle.v1.SubmitAppRequest.job:type_name -> heddle.v1.Job
 	0,  // 1: heddle.v1.SubmitAppRequest.on_behalf_of:type_name -> heddle.v1.Principal
-	21, // 2: heddle.v1.DryRunAppRequest.job:type_name -> heddle.v1.Job
+	25, // 2: heddle.v1.DryRunAppRequest.job:type_name -> heddle.v1.Job
 	0,  // 3: heddle.v1.DryRunAppRequest.on_behalf_of:type_name -> heddle.v1.Principal
-	22, // 4: heddle.v1.DryRunAppResponse.explanation:type_name -> heddle.v1.Explanation
-	23, // 5: heddle.v1.GetAppResponse.app:type_name -> heddle.v1.App
-	21, // 6: heddle.v1.GetJobResponse.job:type_name -> heddle.v1.Job
+	26, // 4: heddle.v1.DryRunAppResponse.explanation:type_name -> heddle.v1.Explanation
+	27, // 5: heddle.v1.GetAppResponse.app:type_name -> heddle.v1.App
+	25, // 6: heddle.v1.GetJobResponse.job:type_name -> heddle.v1.Job
 	2,  // 7: heddle.v1.RetryAppResponse.submitted:type_name -> heddle.v1.SubmitAppResponse
-	24, // 8: heddle.v1.ListAppsRequest.states:type_name -> heddle.v1.AppState
-	23, // 9: heddle.v1.ListAppsResponse.apps:type_name -> heddle.v1.App
-	23, // 10: heddle.v1.WatchAppResponse.app:type_name -> heddle.v1.App
-	23, // 11: heddle.v1.KillAppResponse.app:type_name -> heddle.v1.App
-	22, // 12: heddle.v1.ExplainAppResponse.explanation:type_name -> heddle.v1.Explanation
-	1,  // 13: heddle.v1.ApplicationService.SubmitApp:input_type -> heddle.v1.SubmitAppRequest
-	3,  // 14: heddle.v1.ApplicationService.DryRunApp:input_type -> heddle.v1.DryRunAppRequest
-	5,  // 15: heddle.v1.ApplicationService.GetApp:input_type -> heddle.v1.GetAppRequest
-	7,  // 16: heddle.v1.ApplicationService.GetJob:input_type -> heddle.v1.GetJobRequest
-	9,  // 17: heddle.v1.ApplicationService.RetryApp:input_type -> heddle.v1.RetryAppRequest
-	11, // 18: heddle.v1.ApplicationService.ListApps:input_type -> heddle.v1.ListAppsRequest
-	25, // 19: heddle.v1.ApplicationService.ListTasks:input_type -> heddle.v1.ListTasksRequest
-	13, // 20: heddle.v1.ApplicationService.WatchApp:input_type -> heddle.v1.WatchAppRequest
-	15, // 21: heddle.v1.ApplicationService.KillApp:input_type -> heddle.v1.KillAppRequest
-	17, // 22: heddle.v1.ApplicationService.MoveApp:input_type -> heddle.v1.MoveAppRequest
-	19, // 23: heddle.v1.ApplicationService.ExplainApp:input_type -> heddle.v1.ExplainAppRequest
-	26, // 24: heddle.v1.ApplicationService.DriveApp:input_type -> heddle.v1.DriveAppRequest
-	27, // 25: heddle.v1.ApplicationService.ReadLogs:input_type -> heddle.v1.ReadLogsRequest
-	28, // 26: heddle.v1.ApplicationService.WriteInput:input_type -> heddle.v1.WriteInputRequest
-	29, // 27: heddle.v1.ApplicationService.Exec:input_type -> heddle.v1.ExecRequest
-	2,  // 28: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
-	4,  // 29: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
-	6,  // 30: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
-	8,  // 31: heddle.v1.ApplicationService.GetJob:output_type -> heddle.v1.GetJobResponse
-	10, // 32: heddle.v1.ApplicationService.RetryApp:output_type -> heddle.v1.RetryAppResponse
-	12, // 33: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
-	30, // 34: heddle.v1.ApplicationService.ListTasks:output_type -> heddle.v1.ListTasksResponse
-	14, // 35: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
-	16, // 36: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
-	18, // 37: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
-	20, // 38: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
-	31, // 39: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
-	32, // 40: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
-	33, // 41: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
-	34, // 42: heddle.v1.ApplicationService.Exec:output_type -> heddle.v1.ExecResponse
-	28, // [28:43] is the sub-list for method output_type
-	13, // [13:28] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	28, // 8: heddle.v1.ListAppsRequest.states:type_name -> heddle.v1.AppState
+	27, // 9: heddle.v1.ListAppsResponse.apps:type_name -> heddle.v1.App
+	27, // 10: heddle.v1.WatchAppResponse.app:type_name -> heddle.v1.App
+	27, // 11: heddle.v1.KillAppResponse.app:type_name -> heddle.v1.App
+	29, // 12: heddle.v1.UpdateAppRequest.timeout:type_name -> google.protobuf.Duration
+	27, // 13: heddle.v1.UpdateAppResponse.app:type_name -> heddle.v1.App
+	26, // 14: heddle.v1.ExplainAppResponse.explanation:type_name -> heddle.v1.Explanation
+	1,  // 15: heddle.v1.ApplicationService.SubmitApp:input_type -> heddle.v1.SubmitAppRequest
+	3,  // 16: heddle.v1.ApplicationService.DryRunApp:input_type -> heddle.v1.DryRunAppRequest
+	5,  // 17: heddle.v1.ApplicationService.GetApp:input_type -> heddle.v1.GetAppRequest
+	7,  // 18: heddle.v1.ApplicationService.GetJob:input_type -> heddle.v1.GetJobRequest
+	9,  // 19: heddle.v1.ApplicationService.RetryApp:input_type -> heddle.v1.RetryAppRequest
+	11, // 20: heddle.v1.ApplicationService.ListApps:input_type -> heddle.v1.ListAppsRequest
+	30, // 21: heddle.v1.ApplicationService.ListTasks:input_type -> heddle.v1.ListTasksRequest
+	13, // 22: heddle.v1.ApplicationService.WatchApp:input_type -> heddle.v1.WatchAppRequest
+	15, // 23: heddle.v1.ApplicationService.KillApp:input_type -> heddle.v1.KillAppRequest
+	17, // 24: heddle.v1.ApplicationService.KillTasks:input_type -> heddle.v1.KillTasksRequest
+	19, // 25: heddle.v1.ApplicationService.UpdateApp:input_type -> heddle.v1.UpdateAppRequest
+	21, // 26: heddle.v1.ApplicationService.MoveApp:input_type -> heddle.v1.MoveAppRequest
+	23, // 27: heddle.v1.ApplicationService.ExplainApp:input_type -> heddle.v1.ExplainAppRequest
+	31, // 28: heddle.v1.ApplicationService.DriveApp:input_type -> heddle.v1.DriveAppRequest
+	32, // 29: heddle.v1.ApplicationService.ReadLogs:input_type -> heddle.v1.ReadLogsRequest
+	33, // 30: heddle.v1.ApplicationService.WriteInput:input_type -> heddle.v1.WriteInputRequest
+	34, // 31: heddle.v1.ApplicationService.Exec:input_type -> heddle.v1.ExecRequest
+	2,  // 32: heddle.v1.ApplicationService.SubmitApp:output_type -> heddle.v1.SubmitAppResponse
+	4,  // 33: heddle.v1.ApplicationService.DryRunApp:output_type -> heddle.v1.DryRunAppResponse
+	6,  // 34: heddle.v1.ApplicationService.GetApp:output_type -> heddle.v1.GetAppResponse
+	8,  // 35: heddle.v1.ApplicationService.GetJob:output_type -> heddle.v1.GetJobResponse
+	10, // 36: heddle.v1.ApplicationService.RetryApp:output_type -> heddle.v1.RetryAppResponse
+	12, // 37: heddle.v1.ApplicationService.ListApps:output_type -> heddle.v1.ListAppsResponse
+	35, // 38: heddle.v1.ApplicationService.ListTasks:output_type -> heddle.v1.ListTasksResponse
+	14, // 39: heddle.v1.ApplicationService.WatchApp:output_type -> heddle.v1.WatchAppResponse
+	16, // 40: heddle.v1.ApplicationService.KillApp:output_type -> heddle.v1.KillAppResponse
+	18, // 41: heddle.v1.ApplicationService.KillTasks:output_type -> heddle.v1.KillTasksResponse
+	20, // 42: heddle.v1.ApplicationService.UpdateApp:output_type -> heddle.v1.UpdateAppResponse
+	22, // 43: heddle.v1.ApplicationService.MoveApp:output_type -> heddle.v1.MoveAppResponse
+	24, // 44: heddle.v1.ApplicationService.ExplainApp:output_type -> heddle.v1.ExplainAppResponse
+	36, // 45: heddle.v1.ApplicationService.DriveApp:output_type -> heddle.v1.DriveAppResponse
+	37, // 46: heddle.v1.ApplicationService.ReadLogs:output_type -> heddle.v1.ReadLogsResponse
+	38, // 47: heddle.v1.ApplicationService.WriteInput:output_type -> heddle.v1.WriteInputResponse
+	39, // 48: heddle.v1.ApplicationService.Exec:output_type -> heddle.v1.ExecResponse
+	32, // [32:49] is the sub-list for method output_type
+	15, // [15:32] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_application_service_proto_init() }
@@ -1363,13 +1642,14 @@ func file_heddle_v1_application_service_proto_init() {
 	file_heddle_v1_job_proto_init()
 	file_heddle_v1_logs_proto_init()
 	file_heddle_v1_task_proto_init()
+	file_heddle_v1_application_service_proto_msgTypes[19].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_application_service_proto_rawDesc), len(file_heddle_v1_application_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,8 @@ const (
 	ApplicationService_ListTasks_FullMethodName  = "/heddle.v1.ApplicationService/ListTasks"
 	ApplicationService_WatchApp_FullMethodName   = "/heddle.v1.ApplicationService/WatchApp"
 	ApplicationService_KillApp_FullMethodName    = "/heddle.v1.ApplicationService/KillApp"
+	ApplicationService_KillTasks_FullMethodName  = "/heddle.v1.ApplicationService/KillTasks"
+	ApplicationService_UpdateApp_FullMethodName  = "/heddle.v1.ApplicationService/UpdateApp"
 	ApplicationService_MoveApp_FullMethodName    = "/heddle.v1.ApplicationService/MoveApp"
 	ApplicationService_ExplainApp_FullMethodName = "/heddle.v1.ApplicationService/ExplainApp"
 	ApplicationService_DriveApp_FullMethodName   = "/heddle.v1.ApplicationService/DriveApp"
@@ -66,6 +68,10 @@ type ApplicationServiceClient interface {
 	WatchApp(ctx context.Context, in *WatchAppRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchAppResponse], error)
 	// KillApp ends an app and all its containers. An app that has finished stays as it is.
 	KillApp(ctx context.Context, in *KillAppRequest, opts ...grpc.CallOption) (*KillAppResponse, error)
+	// KillTasks ends some of a job's tasks for good, whether they run or wait. They count as failed.
+	KillTasks(ctx context.Context, in *KillTasksRequest, opts ...grpc.CallOption) (*KillTasksResponse, error)
+	// UpdateApp changes the settings of an app that has not finished, within the limits of its queue.
+	UpdateApp(ctx context.Context, in *UpdateAppRequest, opts ...grpc.CallOption) (*UpdateAppResponse, error)
 	// MoveApp takes an app, with its containers, to another leaf queue.
 	MoveApp(ctx context.Context, in *MoveAppRequest, opts ...grpc.CallOption) (*MoveAppResponse, error)
 	// ExplainApp says why an app waits.
@@ -197,6 +203,26 @@ func (c *applicationServiceClient) KillApp(ctx context.Context, in *KillAppReque
 	return out, nil
 }
 
+func (c *applicationServiceClient) KillTasks(ctx context.Context, in *KillTasksRequest, opts ...grpc.CallOption) (*KillTasksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(KillTasksResponse)
+	err := c.cc.Invoke(ctx, ApplicationService_KillTasks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *applicationServiceClient) UpdateApp(ctx context.Context, in *UpdateAppRequest, opts ...grpc.CallOption) (*UpdateAppResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateAppResponse)
+	err := c.cc.Invoke(ctx, ApplicationService_UpdateApp_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *applicationServiceClient) MoveApp(ctx context.Context, in *MoveAppRequest, opts ...grpc.CallOption) (*MoveAppResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(MoveAppResponse)
@@ -305,6 +331,10 @@ type ApplicationServiceServer interface {
 	WatchApp(*WatchAppRequest, grpc.ServerStreamingServer[WatchAppResponse]) error
 	// KillApp ends an app and all its containers. An app that has finished stays as it is.
 	KillApp(context.Context, *KillAppRequest) (*KillAppResponse, error)
+	// KillTasks ends some of a job's tasks for good, whether they run or wait. They count as failed.
+	KillTasks(context.Context, *KillTasksRequest) (*KillTasksResponse, error)
+	// UpdateApp changes the settings of an app that has not finished, within the limits of its queue.
+	UpdateApp(context.Context, *UpdateAppRequest) (*UpdateAppResponse, error)
 	// MoveApp takes an app, with its containers, to another leaf queue.
 	MoveApp(context.Context, *MoveAppRequest) (*MoveAppResponse, error)
 	// ExplainApp says why an app waits.
@@ -363,6 +393,12 @@ func (UnimplementedApplicationServiceServer) WatchApp(*WatchAppRequest, grpc.Ser
 }
 func (UnimplementedApplicationServiceServer) KillApp(context.Context, *KillAppRequest) (*KillAppResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method KillApp not implemented")
+}
+func (UnimplementedApplicationServiceServer) KillTasks(context.Context, *KillTasksRequest) (*KillTasksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method KillTasks not implemented")
+}
+func (UnimplementedApplicationServiceServer) UpdateApp(context.Context, *UpdateAppRequest) (*UpdateAppResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UpdateApp not implemented")
 }
 func (UnimplementedApplicationServiceServer) MoveApp(context.Context, *MoveAppRequest) (*MoveAppResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method MoveApp not implemented")
@@ -558,6 +594,42 @@ func _ApplicationService_KillApp_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ApplicationService_KillTasks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(KillTasksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ApplicationServiceServer).KillTasks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ApplicationService_KillTasks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ApplicationServiceServer).KillTasks(ctx, req.(*KillTasksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ApplicationService_UpdateApp_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateAppRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ApplicationServiceServer).UpdateApp(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ApplicationService_UpdateApp_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ApplicationServiceServer).UpdateApp(ctx, req.(*UpdateAppRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ApplicationService_MoveApp_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(MoveAppRequest)
 	if err := dec(in); err != nil {
@@ -664,6 +736,14 @@ var ApplicationService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "KillApp",
 			Handler:    _ApplicationService_KillApp_Handler,
+		},
+		{
+			MethodName: "KillTasks",
+			Handler:    _ApplicationService_KillTasks_Handler,
+		},
+		{
+			MethodName: "UpdateApp",
+			Handler:    _ApplicationService_UpdateApp_Handler,
 		},
 		{
 			MethodName: "MoveApp",

@@ -48,6 +48,8 @@ const (
 	NodeVerdict_NODE_VERDICT_SUITS NodeVerdict = 9
 	// The app's tasks have failed on it.
 	NodeVerdict_NODE_VERDICT_AVOIDED NodeVerdict = 10
+	// It has as many of the group's tasks as its tasks_per_node allows.
+	NodeVerdict_NODE_VERDICT_TASKS_PER_NODE NodeVerdict = 11
 )
 
 // Enum value maps for NodeVerdict.
@@ -64,6 +66,7 @@ var (
 		8:  "NODE_VERDICT_NOT_PREFERRED",
 		9:  "NODE_VERDICT_SUITS",
 		10: "NODE_VERDICT_AVOIDED",
+		11: "NODE_VERDICT_TASKS_PER_NODE",
 	}
 	NodeVerdict_value = map[string]int32{
 		"NODE_VERDICT_UNSPECIFIED":    0,
@@ -77,6 +80,7 @@ var (
 		"NODE_VERDICT_NOT_PREFERRED":  8,
 		"NODE_VERDICT_SUITS":          9,
 		"NODE_VERDICT_AVOIDED":        10,
+		"NODE_VERDICT_TASKS_PER_NODE": 11,
 	}
 )
 
@@ -741,7 +745,7 @@ const file_heddle_v1_explanation_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x18\n" +
 	"\asetting\x18\x03 \x01(\tR\asetting\x12\x14\n" +
-	"\x05value\x18\x04 \x01(\tR\x05value*\xc4\x02\n" +
+	"\x05value\x18\x04 \x01(\tR\x05value*\xe5\x02\n" +
 	"\vNodeVerdict\x12\x1c\n" +
 	"\x18NODE_VERDICT_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bNODE_VERDICT_WRONG_WORKLOAD\x10\x01\x12\x1d\n" +
@@ -754,7 +758,8 @@ const file_heddle_v1_explanation_proto_rawDesc = "" +
 	"\x1aNODE_VERDICT_NOT_PREFERRED\x10\b\x12\x16\n" +
 	"\x12NODE_VERDICT_SUITS\x10\t\x12\x18\n" +
 	"\x14NODE_VERDICT_AVOIDED\x10\n" +
-	"B9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
+	"\x12\x1f\n" +
+	"\x1bNODE_VERDICT_TASKS_PER_NODE\x10\vB9Z7github.com/heddle-sched/heddle/proto/heddle/v1;heddlev1b\x06proto3"
 
 var (
 	file_heddle_v1_explanation_proto_rawDescOnce sync.Once

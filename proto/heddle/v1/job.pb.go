@@ -168,7 +168,12 @@ type Job struct {
 	SilentMarks bool `protobuf:"varint,21,opt,name=silent_marks,json=silentMarks,proto3" json:"silent_marks,omitempty"`
 	// With stdin, runs that task on a pseudo-terminal of this size. All its output is then standard
 	// output, and the end of its input is typed as Ctrl-D.
-	Terminal      *WindowSize `protobuf:"bytes,17,opt,name=terminal,proto3" json:"terminal,omitempty"`
+	Terminal *WindowSize `protobuf:"bytes,17,opt,name=terminal,proto3" json:"terminal,omitempty"`
+	// Apps that must all succeed before this one asks for room. If one does not, this one fails. The
+	// server must still remember each.
+	After []string `protobuf:"bytes,18,rep,name=after,proto3" json:"after,omitempty"`
+	// Apps that must all have ended, in any way, before this one asks for room.
+	AfterAny      []string `protobuf:"bytes,19,rep,name=after_any,json=afterAny,proto3" json:"after_any,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -301,6 +306,20 @@ func (x *Job) GetTerminal() *WindowSize {
 	return nil
 }
 
+func (x *Job) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Job) GetAfterAny() []string {
+	if x != nil {
+		return x.AfterAny
+	}
+	return nil
+}
+
 // TaskGroup is a number of like tasks.
 type TaskGroup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -318,7 +337,13 @@ type TaskGroup struct {
 	Retries int32 `protobuf:"varint,6,opt,name=retries,proto3" json:"retries,omitempty"`
 	// The tasks' indexes, such as "17,88,100-120". Left out, they count from 0. If count is given too,
 	// it must be their number.
-	Indexes       string `protobuf:"bytes,7,opt,name=indexes,proto3" json:"indexes,omitempty"`
+	Indexes string `protobuf:"bytes,7,opt,name=indexes,proto3" json:"indexes,omitempty"`
+	// The names of the job's groups whose tasks must all succeed first. If one fails, these never run.
+	After []string `protobuf:"bytes,8,rep,name=after,proto3" json:"after,omitempty"`
+	// The most of its tasks that may run at once. Left out or 0, there is no limit.
+	MaxParallel int32 `protobuf:"varint,9,opt,name=max_parallel,json=maxParallel,proto3" json:"max_parallel,omitempty"`
+	// The most of its tasks that may run on one node. Left out or 0, there is no limit.
+	TasksPerNode  int32 `protobuf:"varint,10,opt,name=tasks_per_node,json=tasksPerNode,proto3" json:"tasks_per_node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -400,6 +425,27 @@ func (x *TaskGroup) GetIndexes() string {
 		return x.Indexes
 	}
 	return ""
+}
+
+func (x *TaskGroup) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *TaskGroup) GetMaxParallel() int32 {
+	if x != nil {
+		return x.MaxParallel
+	}
+	return 0
+}
+
+func (x *TaskGroup) GetTasksPerNode() int32 {
+	if x != nil {
+		return x.TasksPerNode
+	}
+	return 0
 }
 
 // Shape says what a container needs, and where it may go.
@@ -627,7 +673,7 @@ var File_heddle_v1_job_proto protoreflect.FileDescriptor
 
 const file_heddle_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x15heddle/v1/input.proto\x1a\x19heddle/v1/resources.proto\"\xc5\x04\n" +
+	"\x13heddle/v1/job.proto\x12\theddle.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x15heddle/v1/input.proto\x1a\x19heddle/v1/resources.proto\"\xf8\x04\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -643,13 +689,15 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	"\arequeue\x18\v \x01(\bH\x01R\arequeue\x88\x01\x01\x12A\n" +
 	"\vannotations\x18\x14 \x03(\v2\x1f.heddle.v1.Job.AnnotationsEntryR\vannotations\x12!\n" +
 	"\fsilent_marks\x18\x15 \x01(\bR\vsilentMarks\x121\n" +
-	"\bterminal\x18\x11 \x01(\v2\x15.heddle.v1.WindowSizeR\bterminal\x1a>\n" +
+	"\bterminal\x18\x11 \x01(\v2\x15.heddle.v1.WindowSizeR\bterminal\x12\x14\n" +
+	"\x05after\x18\x12 \x03(\tR\x05after\x12\x1b\n" +
+	"\tafter_any\x18\x13 \x03(\tR\bafterAny\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
 	"\x06_umaskB\n" +
 	"\n" +
-	"\b_requeue\"\x83\x02\n" +
+	"\b_requeue\"\xe2\x02\n" +
 	"\tTaskGroup\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12&\n" +
@@ -657,7 +705,11 @@ const file_heddle_v1_job_proto_rawDesc = "" +
 	"\aprocess\x18\x04 \x01(\v2\x12.heddle.v1.ProcessR\aprocess\x123\n" +
 	"\atimeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x18\n" +
 	"\aretries\x18\x06 \x01(\x05R\aretries\x12\x18\n" +
-	"\aindexes\x18\a \x01(\tR\aindexesB\b\n" +
+	"\aindexes\x18\a \x01(\tR\aindexes\x12\x14\n" +
+	"\x05after\x18\b \x03(\tR\x05after\x12!\n" +
+	"\fmax_parallel\x18\t \x01(\x05R\vmaxParallel\x12$\n" +
+	"\x0etasks_per_node\x18\n" +
+	" \x01(\x05R\ftasksPerNodeB\b\n" +
 	"\x06_count\"\x95\x02\n" +
 	"\x05Shape\x122\n" +
 	"\tresources\x18\x01 \x01(\v2\x14.heddle.v1.ResourcesR\tresources\x12:\n" +

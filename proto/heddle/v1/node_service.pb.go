@@ -740,6 +740,7 @@ type NodeCommand struct {
 	//	*NodeCommand_Acknowledge
 	//	*NodeCommand_Refusal
 	//	*NodeCommand_Lease
+	//	*NodeCommand_SetTimeout
 	Command       isNodeCommand_Command `protobuf_oneof:"command"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -854,6 +855,15 @@ func (x *NodeCommand) GetLease() *Lease {
 	return nil
 }
 
+func (x *NodeCommand) GetSetTimeout() *SetTimeout {
+	if x != nil {
+		if x, ok := x.Command.(*NodeCommand_SetTimeout); ok {
+			return x.SetTimeout
+		}
+	}
+	return nil
+}
+
 type isNodeCommand_Command interface {
 	isNodeCommand_Command()
 }
@@ -898,6 +908,11 @@ type NodeCommand_Lease struct {
 	Lease *Lease `protobuf:"bytes,12,opt,name=lease,proto3,oneof"`
 }
 
+type NodeCommand_SetTimeout struct {
+	// A container's timeout has changed.
+	SetTimeout *SetTimeout `protobuf:"bytes,17,opt,name=set_timeout,json=setTimeout,proto3,oneof"`
+}
+
 func (*NodeCommand_Registered) isNodeCommand_Command() {}
 
 func (*NodeCommand_Launch) isNodeCommand_Command() {}
@@ -913,6 +928,8 @@ func (*NodeCommand_Acknowledge) isNodeCommand_Command() {}
 func (*NodeCommand_Refusal) isNodeCommand_Command() {}
 
 func (*NodeCommand_Lease) isNodeCommand_Command() {}
+
+func (*NodeCommand_SetTimeout) isNodeCommand_Command() {}
 
 // Registered accepts a node.
 type Registered struct {
@@ -1507,6 +1524,61 @@ func (x *Gang) GetRank0Port() uint32 {
 	return 0
 }
 
+// SetTimeout replaces the timeout in a container's launch. A node ignores one that it does not have.
+type SetTimeout struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The container.
+	ContainerId string `protobuf:"bytes,1,opt,name=container_id,json=containerId,proto3" json:"container_id,omitempty"`
+	// How long it may run, from its start; left out if there is no limit.
+	Timeout       *durationpb.Duration `protobuf:"bytes,2,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetTimeout) Reset() {
+	*x = SetTimeout{}
+	mi := &file_heddle_v1_node_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetTimeout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetTimeout) ProtoMessage() {}
+
+func (x *SetTimeout) ProtoReflect() protoreflect.Message {
+	mi := &file_heddle_v1_node_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetTimeout.ProtoReflect.Descriptor instead.
+func (*SetTimeout) Descriptor() ([]byte, []int) {
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SetTimeout) GetContainerId() string {
+	if x != nil {
+		return x.ContainerId
+	}
+	return ""
+}
+
+func (x *SetTimeout) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
 // Kill stops a container, which the server has already ceased to count. A node ignores one that
 // it does not have.
 type Kill struct {
@@ -1523,7 +1595,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_heddle_v1_node_service_proto_msgTypes[16]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1607,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_heddle_v1_node_service_proto_msgTypes[16]
+	mi := &file_heddle_v1_node_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1620,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{16}
+	return file_heddle_v1_node_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Kill) GetContainerId() string {
@@ -1626,7 +1698,7 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x7f\n" +
 	"\x13ConnectNodeResponse\x122\n" +
 	"\bcommands\x18\x01 \x03(\v2\x16.heddle.v1.NodeCommandR\bcommands\x124\n" +
-	"\bposition\x18\x02 \x01(\v2\x18.heddle.v1.StatePositionR\bposition\"\x8f\x03\n" +
+	"\bposition\x18\x02 \x01(\v2\x18.heddle.v1.StatePositionR\bposition\"\xc9\x03\n" +
 	"\vNodeCommand\x127\n" +
 	"\n" +
 	"registered\x18\x01 \x01(\v2\x15.heddle.v1.RegisteredH\x00R\n" +
@@ -1637,7 +1709,9 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x06unmark\x18\x05 \x01(\v2\x11.heddle.v1.UnmarkH\x00R\x06unmark\x12:\n" +
 	"\vacknowledge\x18\x06 \x01(\v2\x16.heddle.v1.AcknowledgeH\x00R\vacknowledge\x12.\n" +
 	"\arefusal\x18\a \x01(\v2\x12.heddle.v1.RefusalH\x00R\arefusal\x12(\n" +
-	"\x05lease\x18\f \x01(\v2\x10.heddle.v1.LeaseH\x00R\x05leaseB\t\n" +
+	"\x05lease\x18\f \x01(\v2\x10.heddle.v1.LeaseH\x00R\x05lease\x128\n" +
+	"\vset_timeout\x18\x11 \x01(\v2\x15.heddle.v1.SetTimeoutH\x00R\n" +
+	"setTimeoutB\t\n" +
 	"\acommand\"\x91\x01\n" +
 	"\n" +
 	"Registered\x12\x14\n" +
@@ -1689,7 +1763,11 @@ const file_heddle_v1_node_service_proto_rawDesc = "" +
 	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12#\n" +
 	"\rrank0_address\x18\x04 \x01(\tR\frank0Address\x12\x1d\n" +
 	"\n" +
-	"rank0_port\x18\x05 \x01(\rR\trank0Port\"q\n" +
+	"rank0_port\x18\x05 \x01(\rR\trank0Port\"d\n" +
+	"\n" +
+	"SetTimeout\x12!\n" +
+	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x123\n" +
+	"\atimeout\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"q\n" +
 	"\x04Kill\x12!\n" +
 	"\fcontainer_id\x18\x01 \x01(\tR\vcontainerId\x12,\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x12.heddle.v1.OutcomeR\aoutcome\x12\x18\n" +
@@ -1720,7 +1798,7 @@ func file_heddle_v1_node_service_proto_rawDescGZIP() []byte {
 }
 
 var file_heddle_v1_node_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_heddle_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_heddle_v1_node_service_proto_goTypes = []any{
 	(NodeFeature)(0),               // 0: heddle.v1.NodeFeature
 	(*ConnectNodeRequest)(nil),     // 1: heddle.v1.ConnectNodeRequest
@@ -1739,85 +1817,88 @@ var file_heddle_v1_node_service_proto_goTypes = []any{
 	(*Launch)(nil),                 // 14: heddle.v1.Launch
 	(*Task)(nil),                   // 15: heddle.v1.Task
 	(*Gang)(nil),                   // 16: heddle.v1.Gang
-	(*Kill)(nil),                   // 17: heddle.v1.Kill
-	nil,                            // 18: heddle.v1.Heartbeat.WorkdirsEntry
-	(*Completion)(nil),             // 19: heddle.v1.Completion
-	(*NodeSpec)(nil),               // 20: heddle.v1.NodeSpec
-	(*Measurement)(nil),            // 21: heddle.v1.Measurement
-	(*Mark)(nil),                   // 22: heddle.v1.Mark
-	(*Unmark)(nil),                 // 23: heddle.v1.Unmark
-	(*Acknowledge)(nil),            // 24: heddle.v1.Acknowledge
-	(*Refusal)(nil),                // 25: heddle.v1.Refusal
-	(*durationpb.Duration)(nil),    // 26: google.protobuf.Duration
-	(*Resources)(nil),              // 27: heddle.v1.Resources
-	(*Process)(nil),                // 28: heddle.v1.Process
-	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
-	(*WindowSize)(nil),             // 30: heddle.v1.WindowSize
-	(Outcome)(0),                   // 31: heddle.v1.Outcome
-	(*WatchLogReadsRequest)(nil),   // 32: heddle.v1.WatchLogReadsRequest
-	(*SendLogsRequest)(nil),        // 33: heddle.v1.SendLogsRequest
-	(*ReceiveInputRequest)(nil),    // 34: heddle.v1.ReceiveInputRequest
-	(*ServeExecRequest)(nil),       // 35: heddle.v1.ServeExecRequest
-	(*WatchLogReadsResponse)(nil),  // 36: heddle.v1.WatchLogReadsResponse
-	(*SendLogsResponse)(nil),       // 37: heddle.v1.SendLogsResponse
-	(*ReceiveInputResponse)(nil),   // 38: heddle.v1.ReceiveInputResponse
-	(*ServeExecResponse)(nil),      // 39: heddle.v1.ServeExecResponse
+	(*SetTimeout)(nil),             // 17: heddle.v1.SetTimeout
+	(*Kill)(nil),                   // 18: heddle.v1.Kill
+	nil,                            // 19: heddle.v1.Heartbeat.WorkdirsEntry
+	(*Completion)(nil),             // 20: heddle.v1.Completion
+	(*NodeSpec)(nil),               // 21: heddle.v1.NodeSpec
+	(*Measurement)(nil),            // 22: heddle.v1.Measurement
+	(*Mark)(nil),                   // 23: heddle.v1.Mark
+	(*Unmark)(nil),                 // 24: heddle.v1.Unmark
+	(*Acknowledge)(nil),            // 25: heddle.v1.Acknowledge
+	(*Refusal)(nil),                // 26: heddle.v1.Refusal
+	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
+	(*Resources)(nil),              // 28: heddle.v1.Resources
+	(*Process)(nil),                // 29: heddle.v1.Process
+	(*timestamppb.Timestamp)(nil),  // 30: google.protobuf.Timestamp
+	(*WindowSize)(nil),             // 31: heddle.v1.WindowSize
+	(Outcome)(0),                   // 32: heddle.v1.Outcome
+	(*WatchLogReadsRequest)(nil),   // 33: heddle.v1.WatchLogReadsRequest
+	(*SendLogsRequest)(nil),        // 34: heddle.v1.SendLogsRequest
+	(*ReceiveInputRequest)(nil),    // 35: heddle.v1.ReceiveInputRequest
+	(*ServeExecRequest)(nil),       // 36: heddle.v1.ServeExecRequest
+	(*WatchLogReadsResponse)(nil),  // 37: heddle.v1.WatchLogReadsResponse
+	(*SendLogsResponse)(nil),       // 38: heddle.v1.SendLogsResponse
+	(*ReceiveInputResponse)(nil),   // 39: heddle.v1.ReceiveInputResponse
+	(*ServeExecResponse)(nil),      // 40: heddle.v1.ServeExecResponse
 }
 var file_heddle_v1_node_service_proto_depIdxs = []int32{
 	3,  // 0: heddle.v1.ConnectNodeRequest.register:type_name -> heddle.v1.Register
 	7,  // 1: heddle.v1.ConnectNodeRequest.heartbeat:type_name -> heddle.v1.Heartbeat
 	2,  // 2: heddle.v1.ConnectNodeRequest.register_part:type_name -> heddle.v1.RegisterPart
 	5,  // 3: heddle.v1.RegisterPart.running:type_name -> heddle.v1.RunningContainer
-	19, // 4: heddle.v1.RegisterPart.completed:type_name -> heddle.v1.Completion
-	20, // 5: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
+	20, // 4: heddle.v1.RegisterPart.completed:type_name -> heddle.v1.Completion
+	21, // 5: heddle.v1.Register.node:type_name -> heddle.v1.NodeSpec
 	5,  // 6: heddle.v1.Register.running:type_name -> heddle.v1.RunningContainer
-	19, // 7: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
+	20, // 7: heddle.v1.Register.completed:type_name -> heddle.v1.Completion
 	6,  // 8: heddle.v1.Register.health:type_name -> heddle.v1.Health
 	0,  // 9: heddle.v1.Register.features:type_name -> heddle.v1.NodeFeature
 	4,  // 10: heddle.v1.Register.last_seen:type_name -> heddle.v1.StatePosition
-	19, // 11: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
+	20, // 11: heddle.v1.Heartbeat.completed:type_name -> heddle.v1.Completion
 	6,  // 12: heddle.v1.Heartbeat.health:type_name -> heddle.v1.Health
-	18, // 13: heddle.v1.Heartbeat.workdirs:type_name -> heddle.v1.Heartbeat.WorkdirsEntry
-	21, // 14: heddle.v1.Heartbeat.measurements:type_name -> heddle.v1.Measurement
+	19, // 13: heddle.v1.Heartbeat.workdirs:type_name -> heddle.v1.Heartbeat.WorkdirsEntry
+	22, // 14: heddle.v1.Heartbeat.measurements:type_name -> heddle.v1.Measurement
 	9,  // 15: heddle.v1.ConnectNodeResponse.commands:type_name -> heddle.v1.NodeCommand
 	4,  // 16: heddle.v1.ConnectNodeResponse.position:type_name -> heddle.v1.StatePosition
 	10, // 17: heddle.v1.NodeCommand.registered:type_name -> heddle.v1.Registered
 	14, // 18: heddle.v1.NodeCommand.launch:type_name -> heddle.v1.Launch
-	17, // 19: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
-	22, // 20: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
-	23, // 21: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
-	24, // 22: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
-	25, // 23: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
+	18, // 19: heddle.v1.NodeCommand.kill:type_name -> heddle.v1.Kill
+	23, // 20: heddle.v1.NodeCommand.mark:type_name -> heddle.v1.Mark
+	24, // 21: heddle.v1.NodeCommand.unmark:type_name -> heddle.v1.Unmark
+	25, // 22: heddle.v1.NodeCommand.acknowledge:type_name -> heddle.v1.Acknowledge
+	26, // 23: heddle.v1.NodeCommand.refusal:type_name -> heddle.v1.Refusal
 	11, // 24: heddle.v1.NodeCommand.lease:type_name -> heddle.v1.Lease
-	26, // 25: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
-	26, // 26: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
-	19, // 27: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
-	27, // 28: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
-	28, // 29: heddle.v1.Launch.process:type_name -> heddle.v1.Process
-	26, // 30: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
-	16, // 31: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
-	15, // 32: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
-	29, // 33: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
-	27, // 34: heddle.v1.Launch.executor:type_name -> heddle.v1.Resources
-	30, // 35: heddle.v1.Task.terminal:type_name -> heddle.v1.WindowSize
-	31, // 36: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
-	1,  // 37: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
-	12, // 38: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
-	32, // 39: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
-	33, // 40: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
-	34, // 41: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
-	35, // 42: heddle.v1.NodeService.ServeExec:input_type -> heddle.v1.ServeExecRequest
-	8,  // 43: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
-	13, // 44: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
-	36, // 45: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
-	37, // 46: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
-	38, // 47: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
-	39, // 48: heddle.v1.NodeService.ServeExec:output_type -> heddle.v1.ServeExecResponse
-	43, // [43:49] is the sub-list for method output_type
-	37, // [37:43] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	17, // 25: heddle.v1.NodeCommand.set_timeout:type_name -> heddle.v1.SetTimeout
+	27, // 26: heddle.v1.Registered.heartbeat_interval:type_name -> google.protobuf.Duration
+	27, // 27: heddle.v1.Lease.duration:type_name -> google.protobuf.Duration
+	20, // 28: heddle.v1.ReportReplacedRequest.completed:type_name -> heddle.v1.Completion
+	28, // 29: heddle.v1.Launch.resources:type_name -> heddle.v1.Resources
+	29, // 30: heddle.v1.Launch.process:type_name -> heddle.v1.Process
+	27, // 31: heddle.v1.Launch.timeout:type_name -> google.protobuf.Duration
+	16, // 32: heddle.v1.Launch.gang:type_name -> heddle.v1.Gang
+	15, // 33: heddle.v1.Launch.tasks:type_name -> heddle.v1.Task
+	30, // 34: heddle.v1.Launch.app_submit_time:type_name -> google.protobuf.Timestamp
+	28, // 35: heddle.v1.Launch.executor:type_name -> heddle.v1.Resources
+	31, // 36: heddle.v1.Task.terminal:type_name -> heddle.v1.WindowSize
+	27, // 37: heddle.v1.SetTimeout.timeout:type_name -> google.protobuf.Duration
+	32, // 38: heddle.v1.Kill.outcome:type_name -> heddle.v1.Outcome
+	1,  // 39: heddle.v1.NodeService.ConnectNode:input_type -> heddle.v1.ConnectNodeRequest
+	12, // 40: heddle.v1.NodeService.ReportReplaced:input_type -> heddle.v1.ReportReplacedRequest
+	33, // 41: heddle.v1.NodeService.WatchLogReads:input_type -> heddle.v1.WatchLogReadsRequest
+	34, // 42: heddle.v1.NodeService.SendLogs:input_type -> heddle.v1.SendLogsRequest
+	35, // 43: heddle.v1.NodeService.ReceiveInput:input_type -> heddle.v1.ReceiveInputRequest
+	36, // 44: heddle.v1.NodeService.ServeExec:input_type -> heddle.v1.ServeExecRequest
+	8,  // 45: heddle.v1.NodeService.ConnectNode:output_type -> heddle.v1.ConnectNodeResponse
+	13, // 46: heddle.v1.NodeService.ReportReplaced:output_type -> heddle.v1.ReportReplacedResponse
+	37, // 47: heddle.v1.NodeService.WatchLogReads:output_type -> heddle.v1.WatchLogReadsResponse
+	38, // 48: heddle.v1.NodeService.SendLogs:output_type -> heddle.v1.SendLogsResponse
+	39, // 49: heddle.v1.NodeService.ReceiveInput:output_type -> heddle.v1.ReceiveInputResponse
+	40, // 50: heddle.v1.NodeService.ServeExec:output_type -> heddle.v1.ServeExecResponse
+	45, // [45:51] is the sub-list for method output_type
+	39, // [39:45] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_heddle_v1_node_service_proto_init() }
@@ -1847,6 +1928,7 @@ func file_heddle_v1_node_service_proto_init() {
 		(*NodeCommand_Acknowledge)(nil),
 		(*NodeCommand_Refusal)(nil),
 		(*NodeCommand_Lease)(nil),
+		(*NodeCommand_SetTimeout)(nil),
 	}
 	file_heddle_v1_node_service_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
@@ -1855,7 +1937,7 @@ func file_heddle_v1_node_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heddle_v1_node_service_proto_rawDesc), len(file_heddle_v1_node_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -12,10 +12,11 @@ import { appLink, card, facts, faint, meter, nodeLink, queueLink, startText, tag
  */
 export function whyCard(why, now) {
   const unlisted = why.aheadCount - why.ahead.length;
-  return card('Why it waits', [tag(why.reason, 'warn'), h('span.faint.subtitle', null, `for ${duration(why.waited)}`)],
+  const asksForRoom = !['dependency', 'paused', 'max-parallel'].includes(why.reason);
+  return card('Why it waits', [tag(why.reason, 'warn'), asksForRoom && h('span.faint.subtitle', null, `for ${duration(why.waited)}`)],
     h('div.why', null,
       h('p.lead', null, withAppLinks(why.message)),
-      facts([
+      asksForRoom && facts([
         ['Starts', why.estimatedStart && startOf(why.estimatedStart, now)],
         ['Needs', [amounts(why.need), why.group && faint(` for ${why.group}`)]],
         ['Limit', why.limit && limitOf(why.limit)],
@@ -69,6 +70,7 @@ function verdictLine({ verdict, resource, count, example }) {
     'too-small': `with too little ${kind}, even when empty`,
     'unavailable': 'draining, unhealthy or out of touch',
     'avoided': 'avoided, since its tasks failed there',
+    'tasks-per-node': 'with as many of its tasks as it allows',
     'too-full': `with too little free ${kind}`,
     'reserved': 'reserved for other queues',
     'held': 'held for other work',

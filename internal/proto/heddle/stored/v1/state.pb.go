@@ -359,7 +359,7 @@ func (x *Slice) GetSize() *v1.Resources {
 	return nil
 }
 
-// Admission, at app/N/job, is what never changes about an app that has not finished.
+// Admission, at app/N/job, is the job of an app that has not finished. An update rewrites it.
 type Admission struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The owner.
@@ -578,7 +578,7 @@ func (x *LoneTicket) GetEndTime() int64 {
 	return 0
 }
 
-// Standing, at app/N/standing, is absent until an app starts or moves.
+// Standing, at app/N/standing, is absent while it would say no more than Admission.
 type Standing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its queue.
@@ -589,6 +589,14 @@ type Standing struct {
 	Failure string `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
 	// That task's exit status.
 	ExitCode int32 `protobuf:"varint,4,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	// Whether it is paused.
+	Paused bool `protobuf:"varint,5,opt,name=paused,proto3" json:"paused,omitempty"`
+	// How many unfinished apps it comes after.
+	Awaited int32 `protobuf:"varint,6,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	// Why it can never start, if one of those has ended badly.
+	Unmet string `protobuf:"bytes,7,opt,name=unmet,proto3" json:"unmet,omitempty"`
+	// Whether its timeout has been changed since its admission.
+	TimeoutChanged bool `protobuf:"varint,8,opt,name=timeout_changed,json=timeoutChanged,proto3" json:"timeout_changed,omitempty"`
 	// The state in which a driven app is to finish when its master ends, if it has said.
 	Result v1.AppState `protobuf:"varint,10,opt,name=result,proto3,enum=heddle.v1.AppState" json:"result,omitempty"`
 	// The message that goes with that.
@@ -653,6 +661,34 @@ func (x *Standing) GetExitCode() int32 {
 		return x.ExitCode
 	}
 	return 0
+}
+
+func (x *Standing) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *Standing) GetAwaited() int32 {
+	if x != nil {
+		return x.Awaited
+	}
+	return 0
+}
+
+func (x *Standing) GetUnmet() string {
+	if x != nil {
+		return x.Unmet
+	}
+	return ""
+}
+
+func (x *Standing) GetTimeoutChanged() bool {
+	if x != nil {
+		return x.TimeoutChanged
+	}
+	return false
 }
 
 func (x *Standing) GetResult() v1.AppState {
@@ -828,6 +864,8 @@ type Progress struct {
 	Preempted int64 `protobuf:"varint,4,opt,name=preempted,proto3" json:"preempted,omitempty"`
 	// How many tasks had been given an index when this was written.
 	Begun int32 `protobuf:"varint,5,opt,name=begun,proto3" json:"begun,omitempty"`
+	// The indexes of the tasks that were killed before they had begun. They count as failed.
+	Cancelled string `protobuf:"bytes,6,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
 	// What the attempts that have ended really used.
 	Measured      *v1.MeasuredUse `protobuf:"bytes,18,opt,name=measured,proto3" json:"measured,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -897,6 +935,13 @@ func (x *Progress) GetBegun() int32 {
 		return x.Begun
 	}
 	return 0
+}
+
+func (x *Progress) GetCancelled() string {
+	if x != nil {
+		return x.Cancelled
+	}
+	return ""
 }
 
 func (x *Progress) GetMeasured() *v1.MeasuredUse {
@@ -1827,13 +1872,17 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"LoneTicket\x120\n" +
 	"\x06ticket\x18\x01 \x01(\v2\x18.heddle.stored.v1.TicketR\x06ticket\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x19\n" +
-	"\bend_time\x18\x03 \x01(\x03R\aendTime\"\xca\x01\n" +
+	"\bend_time\x18\x03 \x01(\x03R\aendTime\"\xbb\x02\n" +
 	"\bStanding\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1d\n" +
 	"\n" +
 	"start_time\x18\x02 \x01(\x03R\tstartTime\x12\x18\n" +
 	"\afailure\x18\x03 \x01(\tR\afailure\x12\x1b\n" +
-	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12+\n" +
+	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12\x16\n" +
+	"\x06paused\x18\x05 \x01(\bR\x06paused\x12\x18\n" +
+	"\aawaited\x18\x06 \x01(\x05R\aawaited\x12\x14\n" +
+	"\x05unmet\x18\a \x01(\tR\x05unmet\x12'\n" +
+	"\x0ftimeout_changed\x18\b \x01(\bR\x0etimeoutChanged\x12+\n" +
 	"\x06result\x18\n" +
 	" \x01(\x0e2\x13.heddle.v1.AppStateR\x06result\x12%\n" +
 	"\x0eresult_message\x18\v \x01(\tR\rresultMessage\"\x9f\x01\n" +
@@ -1851,13 +1900,14 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"no_replace\x18\x06 \x01(\bR\tnoReplace\x12\x1f\n" +
 	"\vavoid_nodes\x18\a \x03(\tR\n" +
-	"avoidNodes\"\xc2\x01\n" +
+	"avoidNodes\"\xe0\x01\n" +
 	"\bProgress\x12\x1c\n" +
 	"\tsucceeded\x18\x01 \x01(\x03R\tsucceeded\x12\x16\n" +
 	"\x06failed\x18\x02 \x01(\x03R\x06failed\x12\x18\n" +
 	"\adropped\x18\x03 \x01(\x03R\adropped\x12\x1c\n" +
 	"\tpreempted\x18\x04 \x01(\x03R\tpreempted\x12\x14\n" +
-	"\x05begun\x18\x05 \x01(\x05R\x05begun\x122\n" +
+	"\x05begun\x18\x05 \x01(\x05R\x05begun\x12\x1c\n" +
+	"\tcancelled\x18\x06 \x01(\tR\tcancelled\x122\n" +
 	"\bmeasured\x18\x12 \x01(\v2\x16.heddle.v1.MeasuredUseR\bmeasured\"\xf6\x03\n" +
 	"\x04Task\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x05R\aattempt\x12\x1a\n" +
