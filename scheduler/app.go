@@ -33,8 +33,8 @@ type appSet struct {
 	// lastSerial goes on from one epoch to the next.
 	lastSerial uint64
 	unstarted  expiryList
-	// ending has the apps that are too large to finish in one command.
-	ending []*app
+	// endingApps are those that are too large to finish in one command.
+	endingApps []*app
 }
 
 type app struct {
@@ -84,8 +84,8 @@ type app struct {
 	exitCode int32
 	// result is how a driven app is to finish when its master ends, if it has said.
 	result Result
-	// ending is how it is to finish, once its containers have all been ended.
-	ending   *Result
+	// isEnding says that it finishes with that result as soon as its containers have all been ended.
+	isEnding bool
 	receipts []model.Receipt
 	// failures is nil until a task has failed.
 	failures               *failureLog
@@ -204,7 +204,7 @@ const appEnded = "its app ended"
 
 // finish ends an app, and forgets it.
 func (as *appSet) finish(a *app, state model.AppState, message string) {
-	if a.ending != nil || a.AllocatedContainers() > mostEndedAtOnce {
+	if a.isEnding || a.AllocatedContainers() > mostEndedAtOnce {
 		as.beginEnding(a, Result{State: state, Message: message})
 		return
 	}

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/admission"
@@ -58,16 +59,22 @@ type ask struct {
 type askTransient struct {
 	// since is when it began to wait, and servedAt is that or its latest grant.
 	since, servedAt model.Time
+	// firstGuess is how long its tasks were guessed to run when it was made.
+	firstGuess time.Duration
 	// claimAgainAt follows a revoked claim by a little, so that no fault can make the core spin.
 	claimAgainAt model.Time
 	// The rest is kept on the leader of a unit. Its claims must stay under its ceilings.
 	ceilings ceilings
-	isHolder bool
-	hold     hold
+	// wonOnSuitable says that it has claimed by its part of some nodes, beyond its leaf's entitlement.
+	wonOnSuitable bool
+	isHolder      bool
+	hold          hold
 	// A start was last planned for it at plannedAt, after so many changes, and perhaps before it was overdue.
 	plannedAt, planAgainAt model.Time
 	plannedFor             uint64
 	plannedOverdue         bool
+	// isStuck says that no wait would then have let it start, so that it keeps nobody behind it from a hold.
+	isStuck bool
 }
 
 // task is the identity that a container takes on.
@@ -113,6 +120,7 @@ func (as *appSet) addAsk(a *app, r *admission.Request) *ask {
 		managed: r.Managed, master: r.Master, total: r.Group.Count, order: r.Group.Indexes,
 		prefers: !r.Group.Prefer.IsEmpty(),
 	}
+	k.firstGuess = as.guessRuntime(k)
 	a.asks, a.everyAsk = append(a.asks, k), append(a.everyAsk, k)
 	if a.driven {
 		if a.askByName == nil {

@@ -162,7 +162,7 @@ func (as *appSet) end(c *container, exit model.Exit, kill bool) {
 		exit.Outcome = model.Preempted
 	}
 	as.retire(c, exit, kill)
-	if a.ending != nil {
+	if a.isEnding {
 		k.dropped++
 		as.recount(k)
 		return

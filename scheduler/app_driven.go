@@ -14,7 +14,10 @@ func (as *appSet) drivenApp(id model.AppID) (*app, error) {
 	if err == nil && !a.driven {
 		return nil, model.Refuse(model.Conflict, "", "%s is a job, which Heddle drives itself", id)
 	}
-	return a, err
+	if err != nil {
+		return nil, err
+	}
+	return a, a.refuseIfEnding()
 }
 
 // SetAsks states what a driven app wants in all. Asks that are not listed keep their totals, and
@@ -116,7 +119,7 @@ func (as *appSet) freeFinishedAsks(a *app) {
 		return
 	}
 	a.asks = slices.DeleteFunc(a.asks, func(k *ask) bool {
-		if k.outstanding()+k.running == 0 {
+		if k.outstanding()+k.running == 0 && !k.master {
 			as.shapes.releaseShape(k.shape)
 			a.freedCounts.Add(new(k.counts()))
 			k.shape, k.containers, k.nodeStates = nil, nil, nil
@@ -162,7 +165,7 @@ func (s *Scheduler) FreedAsks(id model.AppID) (groups []model.GroupStatus) {
 // grantOf returns one of a driven app's live grants, or nil if it has ended.
 func (as *appSet) grantOf(id model.AppID, name model.ContainerID) (*container, error) {
 	c := as.containers.find(name)
-	if c != nil && c.ask.app.id == id && !c.ask.managed {
+	if c != nil && c.ask.app.id == id && !c.ask.managed && !c.ask.app.isEnding {
 		return c, nil
 	}
 	if _, err := as.drivenApp(id); err != nil || c == nil {

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -12,12 +11,10 @@ import (
 const mostEndedAtOnce = 4096
 
 func (as *appSet) beginEnding(a *app, result Result) {
-	if a.ending != nil {
+	if a.isEnding {
 		return
 	}
-	// The failure is stored, so after a crash half way the app cannot pass for one that succeeded.
-	a.ending, a.failure = &result, cmp.Or(a.failure, result.Message, "it was ended")
-	as.ending = append(as.ending, a)
+	a.isEnding, a.result, as.endingApps = true, result, append(as.endingApps, a)
 	for _, k := range a.asks {
 		as.promises.dropPromises(k)
 	}
@@ -27,7 +24,7 @@ func (as *appSet) beginEnding(a *app, result Result) {
 
 // goOnEnding ends up to budget containers of the app that has been ending for longest, and returns the work.
 func (as *appSet) goOnEnding(budget int) (work int) {
-	a := as.ending[0]
+	a := as.endingApps[0]
 	for _, k := range a.asks {
 		for ; len(k.containers) > 0 && work < budget; work++ {
 			as.retire(k.containers[len(k.containers)-1], model.Exit{Outcome: model.Killed, Message: appEnded}, true)
@@ -37,10 +34,15 @@ func (as *appSet) goOnEnding(budget int) (work int) {
 	}
 	as.backlog.relieveLimits(a)
 	if a.AllocatedContainers() == 0 {
-		as.ending = slices.Delete(as.ending, 0, 1)
-		result := *a.ending
-		a.ending = nil
-		as.finish(a, result.State, result.Message)
+		a.isEnding, as.endingApps = false, slices.Delete(as.endingApps, 0, 1)
+		as.finish(a, a.result.State, a.result.Message)
 	}
 	return work + 1
+}
+
+func (a *app) refuseIfEnding() error {
+	if a.isEnding {
+		return model.Refuse(model.Conflict, "", "%s is ending", a.id)
+	}
+	return nil
 }

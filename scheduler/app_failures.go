@@ -10,10 +10,13 @@ import (
 
 const (
 	// failuresToAvoid is how many of an app's tasks must fail on a node, with none succeeding there,
-	// for the app to stop using it.
-	failuresToAvoid = 3
+	// for the app to stop using it. It takes more where one has succeeded, or a job whose tasks often fail
+	// for their own reasons would in time give up every node.
+	failuresToAvoid       = 3
+	failuresToAvoidProven = 12
 	// firstPause is how long an app stays off nodes when it cannot tell that others will do.
-	firstPause = 10 * time.Minute
+	firstPause   = 10 * time.Minute
+	longestPause = 48 * time.Hour
 	// mostLookedAt bounds the tasks that are looked through after a failure, or for a grant.
 	mostLookedAt = 64
 )
@@ -25,6 +28,8 @@ type failureLog struct {
 	byTask map[taskID][]model.NodeID
 	// suspects have had enough failures to be avoided. They become bad when a task succeeds elsewhere.
 	suspects, bad map[model.NodeID]bool
+	// proven has the nodes on which a task has succeeded.
+	proven map[model.NodeID]bool
 	// runsElsewhere has the suspects avoided too, since a task is still running on a node with no failures.
 	runsElsewhere bool
 	// After pause, with no task running to show that other nodes will do, avoided ones are tried again.
@@ -37,6 +42,7 @@ type taskID struct{ ask, index int32 }
 func (f *failureLog) clone() *failureLog {
 	c := *f
 	c.inARow, c.byTask, c.suspects, c.bad = maps.Clone(f.inARow), maps.Clone(f.byTask), maps.Clone(f.suspects), maps.Clone(f.bad)
+	c.proven = maps.Clone(f.proven)
 	return &c
 }
 
@@ -76,7 +82,7 @@ func (as *appSet) noteOutcome(c *container, outcome model.Outcome) {
 		}
 		a.failures = &failureLog{
 			inARow: map[model.NodeID]int{}, byTask: map[taskID][]model.NodeID{},
-			suspects: map[model.NodeID]bool{}, bad: map[model.NodeID]bool{}, pause: firstPause,
+			suspects: map[model.NodeID]bool{}, bad: map[model.NodeID]bool{}, proven: map[model.NodeID]bool{}, pause: firstPause,
 		}
 	}
 	f, key := a.failures, taskID{c.ask.number, c.index}
@@ -96,7 +102,7 @@ func (as *appSet) noteOutcome(c *container, outcome model.Outcome) {
 		if runsElsewhere != f.runsElsewhere {
 			as.changeAvoided(a, func() { f.runsElsewhere = runsElsewhere })
 		}
-		if f.inARow[id] >= failuresToAvoid && !f.bad[id] && !f.suspects[id] {
+		if f.isSuspect(id) && !f.bad[id] && !f.suspects[id] {
 			f.suspects[id] = true
 			if f.runsElsewhere {
 				as.cluster.countAvoided(id, 1)
@@ -106,6 +112,7 @@ func (as *appSet) noteOutcome(c *container, outcome model.Outcome) {
 	case outcome == model.Succeeded && !a.gang:
 		delete(f.byTask, key)
 		delete(f.inARow, id)
+		f.proven[id] = true
 		if len(f.suspects) > 0 || f.bad[id] {
 			as.changeAvoided(a, func() {
 				maps.Copy(f.bad, f.suspects)
@@ -118,6 +125,10 @@ func (as *appSet) noteOutcome(c *container, outcome model.Outcome) {
 		f.retryAt = as.now.Add(f.pause)
 		as.armAvoidedRetry(a)
 	}
+}
+
+func (f *failureLog) isSuspect(id model.NodeID) bool {
+	return f.inARow[id] >= failuresToAvoidProven || f.inARow[id] >= failuresToAvoid && !f.proven[id]
 }
 
 func (a *app) runsOnANodeWithoutFailures() bool {
@@ -179,7 +190,7 @@ func (as *appSet) armAvoidedRetry(a *app) {
 		if !isIdle && !f.runsElsewhere {
 			return // The next end of a task sets this again.
 		}
-		f.pause = 2 * min(f.pause, untimedLength)
+		f.pause = min(2*f.pause, longestPause)
 		as.changeAvoided(a, func() {
 			f.runsElsewhere = false
 			if isIdle {

@@ -12,6 +12,9 @@ func (s *Scheduler) Move(caller model.Caller, id model.AppID, name string) (conf
 	if err != nil {
 		return "", err
 	}
+	if err := a.refuseIfEnding(); err != nil {
+		return "", err
+	}
 	target, err := s.tree.checker().FindLeaf(name)
 	if err != nil || target.Path == a.leaf.path() {
 		return target.Path, err

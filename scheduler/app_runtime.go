@@ -145,8 +145,8 @@ func (e *env) endOf(c *container) expectedEnd {
 }
 
 const (
-	// order: shortest counts an app as younger than it is by delayPerLength times its length, or by twice
-	// that if it needs the whole cluster.
+	// order: shortest counts an app as younger than it is by delayPerLength times its length, and by as
+	// much again for each time that it would fill the cluster.
 	delayPerLength = 3
 	// mostDelayForLength bounds that, and so for how long later apps can go on passing it.
 	mostDelayForLength = 48 * time.Hour
@@ -158,13 +158,16 @@ const (
 // as it is long and large. The key never changes, and so waiting is what ages an app.
 func (qt *queueTree) shortestFirstAge(a *app) uint64 {
 	var delay float64
+	if a.driven { // What it will ask for is not known.
+		delay = delayPerLength * float64(defaultRuntime)
+	}
 	for _, k := range a.asks {
 		length := qt.guessRuntime(k)
 		if k.group.Timeout > 0 {
 			length = k.group.Timeout
 		}
 		size, _ := vec.Dominant(new(times(&k.size, k.total))[:], &qt.cluster.total, 1)
-		delay = max(delay, delayPerLength*float64(length)*(1+min(size, 1)))
+		delay = max(delay, delayPerLength*float64(length)*(1+size))
 	}
 	due := a.submitted.Add(time.Duration(min(delay, float64(mostDelayForLength))))
 	return uint64(due/model.Time(time.Second))<<idBits | uint64(a.id)%(1<<idBits)

@@ -249,7 +249,7 @@ func (bl *backlog) discountExhaustedKinds() {
 // trackDemand keeps the leaf's total of pending work that some node could hold.
 func (bl *backlog) trackDemand(k *ask) {
 	a, wanted := k.app, 0
-	if k.pending > 0 && a.entered && a.ending == nil && k.need().feasible {
+	if k.pending > 0 && a.entered && !a.isEnding && k.need().feasible {
 		wanted = k.pending
 	}
 	if wanted == k.wanted {

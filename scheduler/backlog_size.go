@@ -59,7 +59,7 @@ func (n *leastNeeds) Covers(other *leastNeeds) bool {
 
 // roomBounds are upper bounds on the room that a sized request group could have.
 type roomBounds struct {
-	// onNode is for the nodes that are on offer, and underMax is within inCluster.
+	// onNode is the most on any node that has gained room, and underMax is inCluster within each max.
 	onNode, inCluster, underMax vector
 }
 

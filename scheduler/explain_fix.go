@@ -93,8 +93,8 @@ func (fs *fixSearch) ease(e edit, l limit) {
 	if fs.tries[e] == 1 {
 		fs.edits = append(fs.edits, e)
 	}
-	switch q := e.queue; {
-	case q == nil:
+	switch q := e.queue; q {
+	case nil:
 		edited := *fs.config
 		if e.setting == model.SettingHolds {
 			edited.Holds.Enabled = false

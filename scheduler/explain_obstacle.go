@@ -38,7 +38,7 @@ func precedence(r model.Reason) int {
 // when somebody asks and never stored, so they cannot go stale.
 func (ex *explainer) obstacleOf(a *app, known classObstacles) (foremost obstacle) {
 	for _, k := range a.asks {
-		if k.pending > 0 && k.leader() == k && !k.awaitsMaster() && a.ending == nil {
+		if k.pending > 0 && k.leader() == k && !k.awaitsMaster() && !a.isEnding {
 			if o := ex.obstacle(k, known); precedence(o.reason) < precedence(foremost.reason) {
 				foremost = o
 			}
@@ -185,10 +185,10 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 }
 
 // lastingObstacle finds what no wait can clear, though the nodes are large enough: a gang that cannot be
-// packed, or room that is reserved for others.
+// packed, room that is reserved for others, or nodes that are to be drained.
 func (ex *explainer) lastingObstacle(k *ask) obstacle {
-	mixed := len(k.need().parts) > 1
-	if !mixed && ex.tree.root.sliced.IsZero() {
+	mixed, outlasts := len(k.need().parts) > 1, ex.cluster.lastDrainOutlasted(k)
+	if !mixed && ex.tree.root.sliced.IsZero() && outlasts == 0 {
 		return obstacle{}
 	}
 	nodes, scope := ex.cluster.sortedNodes(), k.app.leaf.scope
@@ -200,9 +200,18 @@ func (ex *explainer) lastingObstacle(k *ask) obstacle {
 		}
 		return slots < k.need().tasks || mixed && pack(ex.cluster.hardestFirst(k.app), nodes, rooms).Outcome == packing.Impossible
 	}
+	untilDrained := func(n *node) vector {
+		if n.drainsBy(outlasts) {
+			return vector{}
+		}
+		return n.usableWhenEmpty(scope)
+	}
 	switch {
-	case !cannotFit(func(n *node) vector { return n.usableWhenEmpty(scope) }):
+	case !cannotFit(untilDrained):
 		return obstacle{}
+	case outlasts != 0 && !cannotFit(func(n *node) vector { return n.usableWhenEmpty(scope) }):
+		at := slices.IndexFunc(nodes, func(n *node) bool { return n.drainsBy(outlasts) && n.couldHost(k.need(), scope) })
+		return obstacle{reason: model.NodesUnavailable, ask: k, node: nodes[at], lasts: true}
 	case cannotFit(func(n *node) vector { return n.Capacity }):
 		return obstacle{reason: model.NeverFits, ask: k}
 	}

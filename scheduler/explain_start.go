@@ -81,7 +81,8 @@ func (ex *explainer) lineBefore(k *ask) (line []queued) {
 	}
 	for other := range ex.asksAhead(k) {
 		switch {
-		case other.isHolder || !other.need().feasible:
+		case other.isHolder || other.isStuck || !other.need().feasible || other.outgrows().binds():
+		case other.app.user != k.app.user && other.bindingLimit().userUsage != nil:
 		case other.app.leaf != k.app.leaf:
 			if !other.binding().binds() {
 				line = append(line, queued{other, 1})
@@ -185,6 +186,7 @@ func (f *forecast) serve() bool {
 // place starts one container of the ask, or its gang, and adds its end to the timeline.
 func (f *forecast) place(leader *ask, open []*supply) bool {
 	end, need := f.cluster.endFrom(leader, f.at), leader.need()
+	outlasts := f.cluster.lastDrainOutlastedFrom(leader, f.at)
 	var taken []release
 	take := func(s *supply, amount *vector) {
 		s.room.Sub(amount)
@@ -201,7 +203,7 @@ func (f *forecast) place(leader *ask, open []*supply) bool {
 		left := part.count
 		for i := 0; fits && left > 0 && i < len(open); i++ {
 			f.steps++
-			if tasks := min(part.slotsIn(atLeastZero(open[i].room)), left); tasks > 0 && open[i].node.isIn(part.pool) {
+			if tasks := min(part.slotsIn(atLeastZero(open[i].room)), left); tasks > 0 && open[i].node.isIn(part.pool) && !open[i].node.drainsBy(outlasts) {
 				take(open[i], new(plus(times(&part.size, tasks), &part.executor)))
 				left -= tasks
 			}

@@ -55,8 +55,8 @@ type hold struct {
 	takenAt model.Time
 	// lastApp is the youngest app that there was when it was taken.
 	lastApp model.AppID
-	// It has slipped when all that it waits for is younger than lastContainer, and so has got in its way
-	// since. If that goes on, its room is not lent on a guess, and it stays on its nodes, until closedUntil.
+	// A slip is when every task that it waits for started after lastContainer. After several, its room is
+	// not lent on a guess, and it stays on its nodes, until closedUntil.
 	lastContainer uint64
 	slips         int
 	closedUntil   model.Time
@@ -152,7 +152,7 @@ func (n *node) couldHost(need *need, scope *queue) bool {
 
 // spend counts steps of planning against the allowance, and returns them as work.
 func (hp *holdPlanner) spend(steps int) (work int) {
-	hp.spentUntil = max(hp.spentUntil, hp.now.Add(-mostStepsSaved*timePerStep)).Add(time.Duration(steps) * timePerStep)
+	hp.spentUntil = max(hp.spentUntil, hp.now.Add(-mostStepsSaved*timePerStep)).Add(time.Duration(min(steps, stepsPerSecond)) * timePerStep)
 	return steps / stepsPerWork
 }
 
@@ -166,9 +166,12 @@ func (hp *holdPlanner) mayHold(k *ask) bool {
 // revokeStale takes back the holds that could not be taken now, and has those planned again whose
 // planned start has passed.
 func (hp *holdPlanner) revokeStale() {
-	for i, k := range slices.Backward(slices.Clone(hp.promises.holders)) {
-		// The oldest hold counts as one node, since it may pass the cap.
-		overCap := i > 0 && !k.hold.firm && hp.cluster.heldNodes.Len()-len(hp.promises.holders[0].heldNodes()) >= hp.mostHeldNodes()
+	counted, nodes := hp.countedAgainstCap()
+	for _, k := range slices.Backward(slices.Clone(hp.promises.holders)) {
+		overCap := counted[k] && !k.hold.firm && nodes > hp.mostHeldNodes()
+		if overCap {
+			nodes -= len(k.heldNodes())
+		}
 		switch {
 		case overCap || !hp.config.Holds.Enabled || !hp.mayHold(k) || hp.isOvertaken(k):
 			hp.promises.revokeAll(k, held)
@@ -176,6 +179,22 @@ func (hp *holdPlanner) revokeStale() {
 			k.plannedFor = 0
 		}
 	}
+}
+
+// countedAgainstCap returns the holders that holds.max applies to, and how many nodes are held. Those of the
+// others, which may pass the cap, count as one.
+func (hp *holdPlanner) countedAgainstCap() (holders map[*ask]bool, nodes int) {
+	holders, nodes = map[*ask]bool{}, hp.cluster.heldNodes.Len()+1
+	if nodes-1 <= hp.mostHeldNodes() {
+		return nil, nodes - 1
+	}
+	for _, k := range hp.promises.holders {
+		holders[k] = !hp.hasOldestHold(k)
+		if !holders[k] {
+			nodes -= len(k.heldNodes())
+		}
+	}
+	return holders, nodes
 }
 
 // isOvertaken reports whether an app that is senior to the holder has come to its leaf since it took its
@@ -235,22 +254,51 @@ func (hp *holdPlanner) isSmall(k *ask) bool {
 // firmStart returns the start that would be promised at once to a unit with nothing ahead of it, or Never.
 func (hp *holdPlanner) firmStart(k *ask) model.Time {
 	if hp.config.Holds.Enabled && hp.runtimes.untimedUntil <= hp.now && hp.mayHold(k) && !hp.isSmall(k) {
-		if p := hp.cluster.newTimeline(k, hp.cluster.sortedNodes(), limitedEnd).plan(hp.allowance(k)); p != nil && !p.behindAHolder {
+		if p, _ := hp.earliestPlan(k, hp.cluster.sortedNodes(), limitedEnd); p != nil && !p.behindAHolder {
 			return p.start()
 		}
 	}
 	return model.Never
 }
 
-// allowance returns on how many nodes the unit may hold room. The oldest hold may pass holds.max, by
-// one node or by one gang.
+// earliestPlan leaves out the nodes that would be drained before the unit ended.
+func (hp *holdPlanner) earliestPlan(k *ask, nodes []*node, countsOn endFilter) (p *startPlan, steps int) {
+	for {
+		tl := hp.cluster.newTimeline(k, nodes, countsOn)
+		p, steps = tl.plan(hp.allowance(k)), steps+tl.steps
+		if p == nil {
+			return nil, steps
+		}
+		outlasts := hp.cluster.lastDrainOutlastedFrom(k, p.nodes[len(p.nodes)-1].start)
+		if !slices.ContainsFunc(p.nodes, func(on nodePlan) bool { return on.node.drainsBy(outlasts) }) {
+			return p, steps
+		}
+		nodes = slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.drainsBy(outlasts) })
+	}
+}
+
+// hasOldestHold reports whether no older hold is on any node that the unit could use.
+func (hp *holdPlanner) hasOldestHold(k *ask) bool {
+	for _, older := range hp.promises.holders {
+		if older == k {
+			break
+		}
+		if slices.ContainsFunc(older.heldNodes(), func(n *node) bool { return n.couldHost(k.need(), k.app.leaf.scope) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// allowance returns on how many nodes the unit may hold room. The oldest hold on its nodes may pass
+// holds.max, by one node or by one gang.
 func (hp *holdPlanner) allowance(k *ask) int {
-	holders, left := hp.promises.holders, hp.mostHeldNodes()-hp.cluster.heldNodes.Len()
+	left := hp.mostHeldNodes() - hp.cluster.heldNodes.Len()
 	if k.isHolder {
 		left = max(left, 0) + len(k.heldNodes())
 	}
 	switch {
-	case len(holders) > 0 && holders[0] != k:
+	case !hp.hasOldestHold(k):
 		return left
 	case k.app.gang:
 		return math.MaxInt

@@ -85,25 +85,33 @@ func (tl *timeline) planTasks(most int) *startPlan {
 	return p
 }
 
-// planGang goes forward until each group has enough slots and, if there are several, they can be packed.
+// mostGroupsCounted is how many groups a gang may have for each one's slots to be counted.
+const mostGroupsCounted = 16
+
+// planGang goes forward until the nodes have the gang's total, each group has enough slots and, if there
+// are several, they can be packed.
 func (tl *timeline) planGang() *startPlan {
 	asks := tl.unit.unit()
-	slots := make([][]int, len(asks))
-	totals := make([]int, len(asks))
-	for i := range asks {
-		slots[i] = make([]int, len(tl.nodes))
+	if len(asks) > mostGroupsCounted {
+		asks = nil
 	}
+	slots, totals := make([]int, len(asks)*len(tl.nodes)), make([]int, len(asks))
+	rooms, total := make([]vector, len(tl.nodes)), vector{}
 	// After a search has failed, ever more ends go by before the next.
 	for all, skip, skipped := true, 0, 0; all || tl.advance(); all = false {
-		enough := tl.limitsAllow()
-		for i, k := range asks {
-			for s := range tl.changed(all) {
-				if s.node.admits(k) {
-					now := k.slotsIn(atLeastZero(s.room))
-					totals[i], slots[i][s.position] = totals[i]+now-slots[i][s.position], now
+		for s := range tl.changed(all) {
+			room := atLeastZero(s.room)
+			total, rooms[s.position] = plus(minus(total, &rooms[s.position]), &room), room
+			for i, k := range asks {
+				if counted := &slots[s.position*len(asks)+i]; s.node.admits(k) {
+					now := k.slotsIn(room)
+					totals[i], *counted = totals[i]+now-*counted, now
 				}
-				tl.steps++
 			}
+			tl.steps += 1 + len(asks)
+		}
+		enough := tl.limitsAllow() && tl.unit.need().total.Fits(&total)
+		for i, k := range asks {
 			enough = enough && totals[i] >= k.pending
 		}
 		if !enough {

@@ -21,6 +21,8 @@ type timeline struct {
 	nodes, limits []supply
 	// partOfNodes is less than 1 if some nodes that suit the unit were left out.
 	partOfNodes float64
+	// youngest has the highest serial of each ask on the nodes that have executors.
+	youngest map[placement]uint64
 	// releases are in order of time. Those before next have happened, and those from latest did so at.
 	releases     []release
 	latest, next int
@@ -195,13 +197,26 @@ func (tl *timeline) expect(s *supply, c *container) {
 		return
 	}
 	amount, draws := &k.size, c.draws
-	if k.hasExecutor && !slices.ContainsFunc(c.node.containers, func(other *container) bool { return other.ask == k && other.id.Serial > c.id.Serial }) {
+	if k.hasExecutor && tl.isYoungestOnItsNode(c) {
 		amount, draws = &k.cost, c.allDraws()
 	}
 	if len(draws) > 0 {
 		amount = new(withoutForeign(*amount, draws, tl.unit.app.leaf.scope))
 	}
 	tl.releases = append(tl.releases, release{end, s, amount, k.app.id, c.id.Serial, c.marked})
+}
+
+func (tl *timeline) isYoungestOnItsNode(c *container) bool {
+	if tl.youngest[placement{c.ask, c.node}] == 0 {
+		if tl.youngest == nil {
+			tl.youngest = map[placement]uint64{}
+		}
+		for _, other := range c.node.containers {
+			at := placement{other.ask, c.node}
+			tl.youngest[at] = max(tl.youngest[at], other.id.Serial)
+		}
+	}
+	return tl.youngest[placement{c.ask, c.node}] == c.id.Serial
 }
 
 func (tl *timeline) isOver() bool { return tl.next == len(tl.releases) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/scheduler/model"
+	"github.com/heddle-sched/heddle/scheduler/packing"
 )
 
 // walk goes through the waiting work in the order of service, up to the first that has yet to be tried.
@@ -57,8 +58,7 @@ type nodeSize struct {
 func (w *holdWalk) run() {
 	for rg := range w.tree.requestGroupsInOrder() {
 		w.steps++
-		isAtCap := len(w.promises.holders) > 0 && w.cluster.heldNodes.Len() >= w.mostHeldNodes()
-		if w.allWanted || isAtCap && len(w.holdersSeen) == len(w.promises.holders) {
+		if w.allWanted {
 			break // No other work could take a hold.
 		}
 		if w.backlog.isOpen(rg) {
@@ -133,7 +133,7 @@ func (w *holdWalk) visit(rg *requestGroup) bool {
 		}
 	}
 	switch {
-	case k.uncovered() == 0:
+	case k.uncovered() == 0 || k.isStuck:
 	case binding.binds():
 		w.limitsWanted[binding.hold()] = true
 	default:
@@ -154,7 +154,15 @@ func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
 		}
 		return isDue
 	}
-	return (overdue || w.anyTimeLimits()) && !w.isSmall(k) && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0)
+	return (overdue || w.anyTimeLimits()) && !w.isSmall(k) && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0) &&
+		!w.backsOff(k)
+}
+
+// backsOff keeps work that is beyond its share from idling nodes again and again, only to be preempted.
+func (w *holdWalk) backsOff(k *ask) bool {
+	const mostDoublings = 10
+	return k.preempted > 0 && len(k.again) > 0 && w.config.Preemption.Enabled && !k.fitsWithinShare() &&
+		!w.waited(k.since, w.config.Holds.After<<min(max(k.again[0].attempt-1, 0), mostDoublings))
 }
 
 // nodesFor returns the nodes that the unit is first in line for, and those that it holds already.
@@ -185,6 +193,7 @@ func (w *holdWalk) plan(k *ask, overdue bool) (changed bool) {
 	before := w.steps
 	k.plannedFor, k.plannedOverdue, k.plannedAt = w.changes, overdue, w.now
 	p := w.bestPlan(k, overdue)
+	k.isStuck = p == nil && overdue && k.app.gang && !w.fitsOnEmptyNodes(k)
 	switch {
 	case p == nil && k.isHolder:
 		w.change = func() { w.promises.revokeAll(k, held) }
@@ -200,14 +209,25 @@ func (w *holdWalk) plan(k *ask, overdue bool) (changed bool) {
 	return w.change != nil
 }
 
+// fitsOnEmptyNodes reports whether a gang could start if all that runs on the ready nodes were to end.
+func (w *holdWalk) fitsOnEmptyNodes(k *ask) bool {
+	nodes, _ := k.nodesToPlanOn(w.cluster.sortedNodes())
+	rooms := make([]vector, len(nodes))
+	for i, n := range nodes {
+		rooms[i] = n.usableWhenEmpty(k.app.leaf.scope)
+	}
+	found := pack(k.unit(), nodes, rooms)
+	w.steps += len(nodes) + found.Work
+	return found.Outcome == packing.Packed
+}
+
 // bestPlan returns the earliest plan that breaks no promise, or nil. Until work has waited holds.after,
 // it holds room only if time limits say when it will start.
 func (w *holdWalk) bestPlan(k *ask, overdue bool) *startPlan {
 	h := &k.hold
 	find := func(nodes []*node, countsOn endFilter) *startPlan {
-		tl := w.cluster.newTimeline(k, nodes, countsOn)
-		p := tl.plan(w.allowance(k))
-		w.steps += tl.steps
+		p, steps := w.earliestPlan(k, nodes, countsOn)
+		w.steps += steps
 		return p
 	}
 	switch {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
@@ -50,6 +51,15 @@ func TestALargeAppIsEndedOverSeveralTurns(t *testing.T) {
 	r.equal("problems half way", len(r.Audit().Problems), 0)
 	c := r.containers("large")[0]
 	r.Complete(c.Node, c.ID, model.Exit{Outcome: model.Lost})
+
+	_, err := r.Move(operator, r.ids["large"], "b")
+	r.refused(err, model.Conflict, "", "is ending")
+
+	restored, err := scheduler.Restore(r.Snapshot(), scheduler.Options{Epoch: 2})
+	r.must(err)
+	for restored.Schedule(1000) {
+	}
+	r.equal("the end after a restart", restored.TakeOutput().Finished[0].State, model.AppKilled)
 
 	r.turn()
 	large := r.app("large")

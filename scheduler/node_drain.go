@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -8,9 +10,9 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// untimedLength is how long a task with no time limit is taken to last, when the question is whether it
-// would end before a planned drain. A guess from its user's last tasks is too weak to risk a kill on.
-const untimedLength = 24 * time.Hour
+// A task with no time limit is taken to end before a planned drain only if it could run for drainMargin
+// times as long as is guessed, since a wrong guess costs its work.
+const drainMargin = 4
 
 const drainedAway = "its node was drained"
 
@@ -21,7 +23,7 @@ func (s *Scheduler) Drain(id model.NodeID, drain model.Drain) error {
 		return err
 	}
 	return s.cluster.changeNode(id, func(n *node) {
-		n.draining, n.drainReason = drain.At == 0, drain.Reason
+		n.draining, n.drainReason = drain.At == 0, cmp.Or(drain.Reason, n.drainReason)
 		if n.draining {
 			s.cluster.setMissing(n, false) // It will take no work, so there is nothing to wait for.
 		}
@@ -94,15 +96,17 @@ func (cl *cluster) listDrainTimes() {
 
 // lastDrainOutlasted returns the time of the last planned drain that the ask's unit would still be
 // running at if it started now, or 0.
-func (cl *cluster) lastDrainOutlasted(k *ask) model.Time {
+func (cl *cluster) lastDrainOutlasted(k *ask) model.Time { return cl.lastDrainOutlastedFrom(k, cl.now) }
+
+func (cl *cluster) lastDrainOutlastedFrom(k *ask, start model.Time) model.Time {
 	if len(cl.drainTimes) == 0 {
 		return 0
 	}
 	var end model.Time
 	for _, member := range k.unit() {
-		limit := member.limitFrom(cl.now)
+		limit := member.limitFrom(start)
 		if limit == model.Never {
-			limit = cl.now.Add(untimedLength)
+			limit = start.Add(drainMargin * min(member.firstGuess, math.MaxInt64/drainMargin))
 		}
 		end = max(end, limit)
 	}

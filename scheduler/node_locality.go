@@ -24,7 +24,8 @@ func (cl *cluster) reach(k *ask) nearness {
 }
 
 func (cl *cluster) reachUntil(k *ask) (nearness, model.Time) {
-	if !k.prefers || k.pending == 0 {
+	// A task that has failed does not wait for the nodes that it prefers, which may be the cause.
+	if !k.prefers || k.pending == 0 || len(k.again) > 0 && k.again[0].failures > 0 {
 		return anywhere, model.Never
 	}
 	until := k.since

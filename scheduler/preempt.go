@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
@@ -23,7 +24,7 @@ type preemptor struct {
 	// pass is the planning of claims, if it ran out of budget half way.
 	pass *pass
 	// These last for one call of planClaims, in which only plans change what is on the nodes.
-	suitable map[*shape]*nodeSet
+	suitable map[nodeSetKey]*nodeSet
 	restarts restartRoom
 	preemptorTransient
 }
@@ -32,6 +33,8 @@ type preemptorTransient struct {
 	// The containers marked since windowStart count against preemption.maxKills.
 	windowStart model.Time
 	windowMarks int
+	// Dividing sets of nodes looks at all their containers, so those who can only claim there wait for nodePartsDue.
+	nodePartsDue model.Time
 	// observeAt is when observe-only mode next looks.
 	observeAt model.Time
 }
@@ -58,6 +61,8 @@ type pass struct {
 	// spare lists the nodes that may have room coming which nobody has claimed.
 	spare    []*node
 	searches map[searchKey]*victimSearch
+	// divided counts the containers on the sets of nodes that have been divided.
+	divided int
 	// work counts the nodes and containers looked at.
 	work int
 	// paused says that a search has looked at enough for one turn, and will go on where it stopped.
@@ -94,12 +99,12 @@ type victimSearch struct {
 
 func newVictimSearch() *victimSearch { return &victimSearch{} }
 
-func (ps *pass) searchFor(k *ask, el eligibility, nodes int) *victimSearch {
+func (ps *pass) searchFor(k *ask, el eligibility, onlySomeSuit bool) *victimSearch {
 	key := searchKey{eligibility: el, need: k.need(), view: k.view(false)}
 	if k.countsByNode() && len(k.nodeStates) > 0 || k.avoidsNodes() {
 		key.solo = k
 	}
-	if slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.hosts() < nodes }) {
+	if onlySomeSuit {
 		key.owner = &k.app.leaf.Account
 		if el.Under != 0 {
 			key.owner = &k.app.Account
@@ -119,7 +124,7 @@ func (pr *preemptor) newPass(waiting []*queue) *pass {
 	}
 	ps := &pass{ownerOf: map[*queue]*owner{}, searches: map[searchKey]*victimSearch{}}
 	for _, leaf := range waiting {
-		if !leaf.overdue && !leaf.claimsWithin() {
+		if !leaf.overdue && !leaf.claimsWithin() && !pr.waitsForSomeNodes(leaf) {
 			continue
 		}
 		c, left := &claimants{}, mostWalked/len(waiting)+mostGroupsPerLeaf
@@ -203,6 +208,9 @@ func (pr *preemptor) planClaims(ps *pass, budget int) (work int) {
 			pr.abandon(p)
 			ps.queue = nil
 		}
+	}
+	if len(ps.queue) == 0 && ps.divided > mostWalked {
+		pr.nodePartsDue = pr.now.Add(time.Duration(ps.divided) * restPerApp)
 	}
 	if settings.ObserveOnly {
 		pr.observe(observed)

@@ -16,6 +16,8 @@ const (
 	userShare
 	// priorityRule is no figure: the leaf must only go on allowing it.
 	priorityRule
+	// partOfNodes is judged when the claim is made.
+	partOfNodes
 )
 
 // eligibility says from whom a claimant may take. Claimants with equal eligibility find the same victims.
@@ -23,6 +25,8 @@ type eligibility struct {
 	// across lets it take from other leaves, where it lacks only kinds that are in queueUnder.
 	across     bool
 	queueUnder vec.Set
+	// onSuitableOnly lets it take from other leaves by ByNodeShare alone, as its own has its part of the cluster.
+	onSuitableOnly bool
 	// plentiful has the kinds that bar no claim, since they are idle and no other leaf waits for them.
 	plentiful vec.Set
 	// withinShare says that its leaf would stay within its share.
@@ -44,7 +48,7 @@ type eligibility struct {
 	head *app
 }
 
-func (el *eligibility) any() bool { return el.across || el.leaf != nil }
+func (el *eligibility) any() bool { return el.across || el.onSuitableOnly || el.leaf != nil }
 
 // claimsWithin reports whether a leaf's apps can take from each other at all.
 func (q *queue) claimsWithin() bool {
@@ -90,6 +94,8 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 			}
 		}
 	}
+	el.onSuitableOnly = !el.across && leaf.AllocatedContainers() > 0 && !fitsUnder(&leaf.Account, &leaf.Entitlement) && pr.suitsOnlySome(k) &&
+		!k.bindingLimit().binds() && pr.waited(pr.nodePartsDue, 0)
 	if !leaf.claimsWithin() {
 		return el
 	}

@@ -162,7 +162,7 @@ func compareVictims(x, y *container) int {
 func (pr *preemptor) sources(ps *pass, p *plan, st stage) iter.Seq[*owner] {
 	el, own := &p.eligibility, p.leader.app.leaf
 	return func(yield func(*owner) bool) {
-		if el.across {
+		if el.across || el.onSuitableOnly && st.reach() >= amongSuitable {
 			pr.findOwners(ps)
 			for o := range ps.owners.All() {
 				if st.reach() <= crossing && o.place.Key() <= 0 {

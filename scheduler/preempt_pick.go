@@ -64,6 +64,9 @@ func (pr *preemptor) pickGreedily(p *plan, k *ask, n *node, st stage, beat int, 
 		}
 		pr.take(p, *best)
 		picks = append(picks, *best)
+		if len(n.containers) > mostCompared {
+			picks = pr.pickSiblings(p, k, picks, lacked, st)
+		}
 	}
 	// Give back those that later picks made needless. Each that is left then passes its check all
 	// the more, with fewer picked before it.
@@ -74,6 +77,18 @@ func (pr *preemptor) pickGreedily(p *plan, k *ask, n *node, st stage, beat int, 
 		}
 	}
 	return picks, true
+}
+
+// pickSiblings adds more of the last pick's ask, for as long as they help, without comparing each with the rest.
+func (pr *preemptor) pickSiblings(p *plan, k *ask, picks []candidate, lacked vec.Set, st stage) []candidate {
+	last := picks[len(picks)-1]
+	for _, c := range slices.Backward(last.node.containers) {
+		if c.ask == last.ask && pr.ruleAgainst(p, c, lacked, k.lacks(c.node), st) == last.rule {
+			picks = append(picks, candidate{container: c, rule: last.rule})
+			pr.take(p, picks[len(picks)-1])
+		}
+	}
+	return picks
 }
 
 // victimCount is the number of containers that go if c does.

@@ -12,8 +12,9 @@ import (
 type plan struct {
 	leader      *ask
 	eligibility eligibility
-	claims      []placement
-	marks       []pick
+	approach
+	claims []placement
+	marks  []pick
 	// former is what the leader's ceilings were before the plan.
 	former ceilings
 	// placing is the ask of the unit that a node is being found for.
@@ -43,11 +44,43 @@ func (pr *preemptor) claim(ps *pass, k *ask) *plan {
 	if !el.any() {
 		return nil
 	}
-	shared := ps.searchFor(k, el, pr.cluster.nodesByID.Len())
+	shared := ps.searchFor(k, el, pr.suitsOnlySome(k))
 	if shared.failed {
 		return nil
 	}
-	p := &plan{leader: k, eligibility: el}
+	for _, approach := range approachesFor(k) {
+		p := &plan{leader: k, eligibility: el, approach: approach}
+		works := pr.makePlan(ps, p, shared)
+		if works && k.staysWithin() && !k.app.upsetsClaims(vec.KindsOf(&k.need().total)) {
+			shared.failed = false
+			return p
+		}
+		pr.abandon(p)
+		shared.failed = !works && !ps.paused
+		if ps.paused {
+			break
+		}
+	}
+	return nil
+}
+
+// approach is one way to make a plan.
+type approach struct {
+	lastStage stage
+	// packed chooses a gang's nodes by search, and not for one task after another.
+	packed bool
+}
+
+// approachesFor tries a search for a gang of mixed shapes before it takes more than a good packing would.
+func approachesFor(k *ask) []approach {
+	if len(k.need().parts) == 1 {
+		return []approach{{lastStage, false}}
+	}
+	return []approach{{lastStage - 1, false}, {lastStage - 1, true}, {lastStage, false}, {lastStage, true}}
+}
+
+func (pr *preemptor) makePlan(ps *pass, p *plan, shared *victimSearch) bool {
+	k := p.leader
 	if !slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.claims > 0 }) {
 		k.ceilings = 0
 	}
@@ -56,20 +89,18 @@ func (pr *preemptor) claim(ps *pass, k *ask) *plan {
 	// Victims for a max come first, since their nodes may then suit the claimant too. What the
 	// slots really cost is known only after.
 	works := pr.planUnderMax(ps, p, k.nextClaimCost()) && pr.planUnit(ps, p, shared) && pr.planUnderMax(ps, p, &vector{}) && !ps.paused
-	shared.failed = !works && !ps.paused
 	if works && p.underMax {
 		pr.trimPlan(ps, p)
 	}
-	if !works || !k.staysWithin() || k.app.upsetsClaims(vec.KindsOf(&k.need().total)) {
-		pr.abandon(p)
-		return nil
-	}
-	return p
+	return works
 }
 
 func (pr *preemptor) planUnit(ps *pass, p *plan, shared *victimSearch) bool {
 	if !p.leader.app.gang {
 		return pr.planContainer(ps, p, p.leader, shared)
+	}
+	if p.packed {
+		return pr.planByPacking(ps, p)
 	}
 	for _, k := range pr.cluster.hardestFirst(p.leader.app) {
 		// What a gang's search rules out holds only while its plan does.
@@ -85,9 +116,13 @@ func (pr *preemptor) planUnit(ps *pass, p *plan, shared *victimSearch) bool {
 
 func (pr *preemptor) planContainer(ps *pass, p *plan, k *ask, vs *victimSearch) bool {
 	n, victims := pr.findNode(ps, p, k, vs)
-	if n == nil {
-		return false
+	if n != nil {
+		pr.claimOn(ps, p, k, n, victims)
 	}
+	return n != nil
+}
+
+func (pr *preemptor) claimOn(ps *pass, p *plan, k *ask, n *node, victims []candidate) {
 	for _, victim := range victims {
 		pr.pick(ps, p, victim)
 	}
@@ -97,7 +132,6 @@ func (pr *preemptor) planContainer(ps *pass, p *plan, k *ask, vs *victimSearch) 
 	pr.promises.addPromise(k, n, claimed, 1)
 	pr.countOnSuitable(k, n, 0, 1)
 	p.claims = append(p.claims, placement{k, n})
-	return true
 }
 
 // pick adds a victim to a plan.
@@ -117,6 +151,8 @@ func (pr *preemptor) unpick(ps *pass, taken pick) {
 
 func (p *plan) ceilingOf(rule model.ClaimRule, victim *container) ceilings {
 	switch {
+	case victim.ask.app.leaf != p.leader.app.leaf && p.eligibility.onSuitableOnly:
+		return partOfNodes
 	case victim.ask.app.leaf != p.leader.app.leaf:
 		return queueEntitlement
 	case rule != model.ByMinShare && rule != model.ByPriority:
@@ -136,6 +172,8 @@ func (el *eligibility) mildestCeiling() ceilings {
 		return appEntitlement
 	case el.WithinUserShare:
 		return userShare
+	case el.leaf == nil:
+		return partOfNodes
 	}
 	return priorityRule
 }
@@ -164,6 +202,7 @@ func (pr *preemptor) commit(p *plan) {
 		*bounded = *bounded || p.leader.ceilings&(1<<i) != 0
 	}
 	for _, k := range p.leader.unit() {
+		k.wonOnSuitable = k.wonOnSuitable || p.leader.ceilings&partOfNodes != 0
 		pr.promises.trimPromises(k)
 	}
 	pr.promises.promisesChanged(p.leader)

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"slices"
 
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/shares"
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
@@ -29,26 +30,54 @@ type nodePart struct {
 	share, entitlement, threshold portion
 }
 
+// nodeSetKey names the nodes of a pool that have at least some capacity, and are not to be drained by a time.
+type nodeSetKey struct {
+	pool     *pool
+	capacity vector
+	outlasts model.Time
+}
+
+// suitsOnlySome reports whether some node could not hold one of the unit's containers.
+func (pr *preemptor) suitsOnlySome(k *ask) bool {
+	return k.outlasts != 0 || slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.hosts() < pr.cluster.nodesByID.Len() })
+}
+
+func (pr *preemptor) waitsForSomeNodes(leaf *queue) bool {
+	for rg := range leaf.firstRequestGroups() {
+		if pr.suitsOnlySome(rg.first()) {
+			return true
+		}
+	}
+	return false
+}
+
 // suitableFor returns the ready nodes that could hold one of the ask's containers, or nil if all could.
 func (pr *preemptor) suitableFor(ps *pass, k *ask) *nodeSet {
-	if k.hosts() == pr.cluster.nodesByID.Len() {
+	if k.outlasts == 0 && k.hosts() == pr.cluster.nodesByID.Len() {
 		return nil
 	}
-	if set := pr.suitable[k.shape]; set != nil {
+	key := nodeSetKey{k.pool, pr.kinds.Limit(nil), k.outlasts}
+	for capacity := range k.pool.Sizes() {
+		if k.cost.Fits(&capacity) {
+			key.capacity.LowerTo(&capacity)
+		}
+	}
+	if set := pr.suitable[key]; set != nil {
 		return set
 	}
 	set := &nodeSet{members: map[*node]bool{}, parts: map[*account]*nodePart{}, reaches: map[*shape]bool{}, appsDivided: map[*queue]bool{}}
 	for _, n := range pr.cluster.sortedNodes() {
-		if n.ready && n.isIn(k.pool) && k.cost.Fits(&n.Capacity) {
+		if n.ready && n.isIn(k.pool) && k.cost.Fits(&n.Capacity) && !n.drainsBy(k.outlasts) {
 			set.add(n)
-			ps.work += len(pr.suitable) * len(n.containers) // The first is free, so that a turn gets past it.
+			ps.divided += len(n.containers)
+			ps.work += len(pr.suitable) * len(n.containers) // The first set costs no budget, or no plan could follow it.
 		}
 	}
 	set.divide(pr.tree.root, &pr.cluster.total)
 	if pr.suitable == nil {
-		pr.suitable = map[*shape]*nodeSet{}
+		pr.suitable = map[nodeSetKey]*nodeSet{}
 	}
-	pr.suitable[k.shape] = set
+	pr.suitable[key] = set
 	return set
 }
 
@@ -141,7 +170,7 @@ func (set *nodeSet) divide(root *queue, cluster *portion) {
 			d.MeasureParent(has, childrenOf(q))
 		} else {
 			var wanted vector
-			for a := range q.waiting.All() {
+			for _, a := range q.firstWaitingApps() {
 				wanted.Add(new(set.wanted(a)))
 			}
 			d.MeasureLeaf(has, &wanted)
@@ -175,7 +204,7 @@ func (set *nodeSet) partOf(a *app, within bool) *nodePart {
 		set.appsDivided[leaf] = true
 		var apps []*app
 		var demands []vector
-		for other := range leaf.apps.All() {
+		for _, other := range leaf.runningAndFirstWaiting() {
 			if demand := plus(set.wanted(other), &set.part(&other.Account).allocated); !demand.IsZero() {
 				apps, demands = append(apps, other), append(demands, demand)
 			}

@@ -21,14 +21,17 @@ const (
 	amongSuitable
 	// relocating takes tasks that can restart at once elsewhere: ByRelocation.
 	relocating
+	// downToShares takes from a leaf that is within its entitlement but over its share. The rest of its
+	// entitlement is then scraps that it cannot use: ByShare.
+	downToShares
 )
 
 // stage is how far a search for victims is prepared to go. Each is tried on every node before the next
 // is tried on any: a reach without masters, and then with them.
 type stage uint8
 
-// lastStage takes no master, since its app would not restart at once.
-const lastStage = 2 * stage(relocating)
+// lastStage takes no master.
+const lastStage = 2 * stage(downToShares)
 
 func (st stage) reach() reach { return reach(st / 2) }
 
@@ -104,6 +107,12 @@ func (pr *preemptor) ruleBetween(p *plan, c *container, lacked, useful vec.Set, 
 	leaf, within := victim.leaf, victim.leaf == claimant.leaf
 	rule, withinShare := model.ByEntitlement, el.withinShare
 	switch {
+	// What was won on some nodes is judged there too, or the two rules would undo each other.
+	case !within && (el.onSuitableOnly || c.ask.wonOnSuitable && pr.suitsOnlySome(p.leader)):
+		if r >= amongSuitable && p.suitable.allows(p, c, useful) {
+			return model.ByNodeShare
+		}
+		return ""
 	case !within && (!el.across || !lacked.Within(el.queueUnder|el.plentiful)):
 		return ""
 	case within && (el.leaf == nil || leaf.strict && pr.wouldOvertake(victim, &loss, p.leader)):
@@ -128,10 +137,20 @@ func (pr *preemptor) ruleBetween(p *plan, c *container, lacked, useful vec.Set, 
 		return model.ByShare
 	case r >= amongSuitable && p.suitable.allows(p, c, useful):
 		return model.ByNodeShare
-	case r == relocating && (withinShare || guaranteed) && pr.restartNode(p, c) != nil:
+	case r >= relocating && (withinShare || guaranteed) && pr.restartNode(p, c) != nil:
 		return model.ByRelocation
+	case r == downToShares && !within && withinShare && spares(acc, &loss, &leaf.Share, useful) && leaf.borrowsFrom(claimant.leaf, useful):
+		return model.ByShare
 	}
 	return ""
+}
+
+// borrowsFrom reports whether a leaf's side of the tree is over its share where it parts from another's.
+func (q *queue) borrowsFrom(other *queue, kinds vec.Set) bool {
+	for !q.parent.contains(other) {
+		q = q.parent
+	}
+	return !vec.EndsWithin(q.Kept(), &q.Share, kinds)
 }
 
 // wouldOvertake reports whether a victim, once it waits again, would come before the claimant. In
@@ -148,7 +167,7 @@ func (pr *preemptor) findNode(ps *pass, p *plan, k *ask, vs *victimSearch) (*nod
 		return n, nil
 	}
 	p.placing, p.suitable = k, nil
-	for st := range lastStage + 1 {
+	for st := range p.lastStage + 1 {
 		if st.reach() >= amongSuitable {
 			p.suitable = pr.suitableFor(ps, k)
 		}
@@ -171,7 +190,9 @@ func (pr *preemptor) isWorthTrying(p *plan, st stage) bool {
 	case st%2 == 1 && pr.tree.root.masters.count == 0:
 		return false
 	case st.reach() == amongSuitable:
-		return p.suitable != nil && (el.across || el.Under != 0)
+		return p.suitable != nil && (el.across || el.onSuitableOnly || el.Under != 0)
+	case st.reach() == downToShares:
+		return el.withinShare
 	case st.reach() == relocating:
 		return withinShare && pr.shapes.smallest().Fits(&pr.cluster.idle)
 	}
@@ -225,6 +246,9 @@ func (pr *preemptor) mayHaveSpare(p *plan, k *ask, n *node) bool {
 		return pr.backlog.lendsTo(n.holder(), n.plannedStart, &borrower{ask: p.leader, end: expectedEnd{at: model.Never}, withinShare: p.leader.fitsWithinShare()})
 	}
 	room := pr.cluster.roomFor(k, n)
+	if el.mildestCeiling() == partOfNodes {
+		return k.claimCost(n).Fits(&room) || k.app.Claims() > 0 && k.nodeStates[n] != nil && k.app.gang
+	}
 	// Priority alone gives a right only to what lower priorities leave.
 	return el.mildestCeiling() != priorityRule || k.claimCost(n).Fits(&room) || slices.ContainsFunc(n.containers, func(c *container) bool {
 		return c.marked && c.ask.app.leaf == el.leaf && c.ask.app.priority < el.AppPriority
@@ -262,6 +286,9 @@ func (pr *preemptor) findVictims(ps *pass, p *plan, k *ask, vs *victimSearch, st
 		return best != nil
 	}
 	for o := range pr.sources(ps, p, st) {
+		if st.reach() == downToShares && pr.tree.excessOf(&o.leaf.Account, &o.leaf.Share) <= 0 {
+			continue
+		}
 		if !pr.groupVictims(ps, o) {
 			return nil, nil
 		}

@@ -50,7 +50,7 @@ func (ex *explainer) appStatus(a *app, known classObstacles) model.AppStatus {
 	if o.reason != "" {
 		status.Reason, status.Message = o.reason, ex.diagnose(o).Message()
 		status.Start = ex.plannedStart(o.ask)
-	} else if a.withheld > 0 && a.ending == nil {
+	} else if a.withheld > 0 && !a.isEnding {
 		w := ex.apps.withholding(a)
 		status.Reason, status.Message = w.Reason, w.Message()
 	}

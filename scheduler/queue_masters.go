@@ -46,7 +46,8 @@ func (q *queue) overOwnMasterShare(wanted *vector) limit {
 //
 // A queue's first master may pass the queue's own limit, or a small queue could run no app at all. But
 // many such queues must not fill the cluster with masters, so the limits above then hold. They also hold
-// where the children's shares add up to more than their parent's, as under fifo.
+// where the children's shares add up to more than their parent's, as under fifo. And whatever first
+// masters have taken, the rest leave workers half of what each ancestor's limit would.
 func (q *queue) overMasterShare(user config.User, wanted *vector) limit {
 	if l := q.overUserMasterShare(user, wanted); l.binds() {
 		return l
@@ -59,6 +60,12 @@ func (q *queue) overMasterShare(user config.User, wanted *vector) limit {
 		overlaps := above.sharesOverlap && q.Spec.MaxMasterShare <= above.Spec.MaxMasterShare
 		if l := above.overOwnMasterShare(wanted); l.binds() && above.masters.count > 0 && (own.binds() || overlaps) {
 			return l
+		}
+		if above.masters.count > 0 && q.Spec.MaxMasterShare <= above.Spec.MaxMasterShare {
+			most := vec.WholePart(&above.Share, (1+above.Spec.MaxMasterShare.Of(1))/2)
+			if l := overshoot(limit{setting: model.SettingMaxMasterShare, queue: above}, &most, &above.masters.held, wanted); l.binds() {
+				return l
+			}
 		}
 	}
 	return limit{}

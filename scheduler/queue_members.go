@@ -1,6 +1,9 @@
 package scheduler
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // mostWalked is how many of a leaf's apps, or of its waiting asks, are counted one by one. Past that its
 // figures are estimates, so that no backlog can make a turn long.
@@ -61,4 +64,23 @@ func (q *queue) appsWithContainers() iter.Seq[*app] {
 			}
 		}
 	}
+}
+
+// firstWaitingApps returns up to mostWalked of a leaf's waiting apps.
+func (q *queue) firstWaitingApps() (apps []*app) {
+	for a := range q.waiting.All() {
+		if len(apps) == mostWalked {
+			break
+		}
+		apps = append(apps, a)
+	}
+	return apps
+}
+
+// runningAndFirstWaiting returns the apps of a leaf that have containers or are among its first that
+// wait, by seniority.
+func (q *queue) runningAndFirstWaiting() []*app {
+	apps := append(q.firstWaitingApps(), q.members.withContainers()...)
+	slices.SortFunc(apps, func(x, y *app) int { return x.seniority().Compare(y.seniority()) })
+	return slices.Compact(apps)
 }

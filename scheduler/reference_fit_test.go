@@ -38,6 +38,9 @@ func (r *reference) allowsMaster(a *app, cost vector) bool {
 		if passes, hasSome := over(under(q), r.share[q], q.Spec.MaxMasterShare); passes && hasSome && applies {
 			return false
 		}
+		if passes, hasSome := over(under(q), r.share[q], (100+q.Spec.MaxMasterShare)/2); passes && hasSome && q != a.leaf && part <= q.Spec.MaxMasterShare {
+			return false
+		}
 	}
 	return true
 }
@@ -119,7 +122,7 @@ func (r *reference) suits(k *ask, n *node) bool {
 		return other.Spec.Rack == n.Spec.Rack && slices.Contains(prefer.Nodes, other.Spec.ID)
 	})
 	return n.ready && !k.avoids(n) && !r.outlastsDrain(k, n) && k.workload&n.Spec.Workload != 0 &&
-		(len(prefer.Nodes)+len(prefer.Racks) == 0 || slices.Contains(prefer.Nodes, n.Spec.ID) ||
+		(len(prefer.Nodes)+len(prefer.Racks) == 0 || len(k.again) > 0 && k.again[0].failures > 0 || slices.Contains(prefer.Nodes, n.Spec.ID) ||
 			inRack && waited >= waits.NodeWait || waited >= waits.NodeWait+waits.RackWait)
 }
 
@@ -222,7 +225,7 @@ func (r *reference) outlastsDrain(k *ask, n *node) bool {
 			end = min(end, k.app.submitted.Add(lifetime))
 		}
 		if end == model.Never {
-			end = r.s.now.Add(untimedLength)
+			end = r.s.now.Add(drainMargin * member.firstGuess)
 		}
 		return end > n.drainAt
 	})
@@ -231,7 +234,7 @@ func (r *reference) outlastsDrain(k *ask, n *node) bool {
 // suitsOnlySome reports whether some node could never hold one of the app's claimed containers.
 func (r *reference) suitsOnlySome(a *app) bool {
 	return slices.ContainsFunc(a.asks, func(k *ask) bool {
-		return k.claims > 0 && slices.ContainsFunc(r.nodes, func(n *node) bool { return !k.pool.Selects(&n.Node) || !k.cost.Fits(&n.Capacity) })
+		return k.claims > 0 && slices.ContainsFunc(r.nodes, func(n *node) bool { return !k.pool.Selects(&n.Node) || !k.cost.Fits(&n.Capacity) || n.drainAt != 0 })
 	})
 }
 

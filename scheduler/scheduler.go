@@ -97,7 +97,7 @@ func (s *Scheduler) Advance(now model.Time) {
 
 // NextDeadline returns when Advance or Schedule next has something to do, if ever.
 func (s *Scheduler) NextDeadline() (model.Time, bool) {
-	if s.cycleDue() || len(s.apps.ending)+len(s.apps.unmetApps) > 0 {
+	if s.cycleDue() || len(s.apps.endingApps)+len(s.apps.unmetApps) > 0 {
 		return s.now, true
 	}
 	next := min(s.cycleAt, s.nextTimer(), s.apps.nextGrantExpiry(), s.tree.nextUserExpiry(), s.journal.NextDeadline(), s.tree.nextHistoryWork())
@@ -117,7 +117,7 @@ func (s *Scheduler) Schedule(budget int) (more bool) {
 		s.marks.liftNeedlessMarks()
 		s.backlog.refresh()
 		// Half of each turn is left to the others.
-		if len(s.apps.ending) > 0 && !hasEnded {
+		if len(s.apps.endingApps) > 0 && !hasEnded {
 			budget -= s.apps.goOnEnding(budget/2 + 1)
 			hasEnded = true
 			continue
@@ -137,7 +137,7 @@ func (s *Scheduler) Schedule(budget int) (more bool) {
 		}
 		s.backlog.updateUserShares()
 		if !s.cycleDue() {
-			return len(s.apps.ending) > 0
+			return len(s.apps.endingApps) > 0
 		}
 		budget -= s.runCycle(budget)
 	}

@@ -189,7 +189,7 @@ func (sim *simulation) checkPlan(marked []*container) {
 		case model.ByPriority:
 			passes = victim.priority < claimant.priority && victim.leaf.Spec.Preemption.ByPriority
 		case model.ByGuarantee, model.ByShare:
-			passes = !vec.EndsWithin(before, &due, useful)
+			passes = !vec.EndsWithin(before, &due, useful) || !within && useful&^vec.KindsUnder(after, new(ref.share[victim.leaf])) != 0
 		case model.ByNodeShare:
 			passes = ref.suitsOnlySome(claimant) && exceeds(c.mark.receipt.Victim)
 		case model.ByRelocation:
@@ -207,7 +207,7 @@ func (sim *simulation) checkPlan(marked []*container) {
 
 		holder, ceiling := standard(claimant, rule, within)
 		ends := ref.expected(holder)
-		if rule != model.ByPriority && !slices.ContainsFunc(asked, func(kinds vec.Set) bool { return vec.EndsWithin(ends, &ceiling, kinds) }) {
+		if rule != model.ByPriority && rule != model.ByNodeShare && !slices.ContainsFunc(asked, func(kinds vec.Set) bool { return vec.EndsWithin(ends, &ceiling, kinds) }) {
 			sim.failf("%s fails the claimant's check under %s: it ends with %v, and is due %v", claimant.id, rule, ends, ceiling)
 		}
 	}

@@ -67,8 +67,9 @@ type AppProgress struct {
 	// Awaited counts the unfinished apps that it comes after. Unmet is why it can never start, if it cannot.
 	Awaited int
 	Unmet   string
-	// Result is set by FinishWithMaster.
+	// Result is set by FinishWithMaster, or for an app that is Ending over several turns.
 	Result Result
+	Ending bool
 }
 
 // AskRecord is a task group, or a driven app's ask.
@@ -185,7 +186,7 @@ func (s *Scheduler) AppProgress(id model.AppID) AppProgress {
 func (a *app) progress() AppProgress {
 	return AppProgress{
 		Queue: a.leaf.path(), HasRun: a.hasRun(), Started: a.started, Failure: a.failure, ExitCode: a.exitCode, Result: a.result,
-		Paused: a.paused, TimeoutChanged: a.timeoutChanged, Awaited: a.awaited, Unmet: a.unmet,
+		Paused: a.paused, TimeoutChanged: a.timeoutChanged, Awaited: a.awaited, Unmet: a.unmet, Ending: a.isEnding,
 	}
 }
 

@@ -224,6 +224,9 @@ func (s restorer) restoreApp(r *AppRecord) (a *app, problem string) {
 		a.onNode = a.containersByNode()
 	}
 	s.apps.freeFinishedAsks(a)
+	if r.Ending {
+		s.apps.beginEnding(a, r.Result)
+	}
 	return a, problem
 }
 

@@ -1,6 +1,8 @@
 package scheduler_test
 
 import (
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,4 +75,32 @@ func TestAJobThatFailsEverywhereIsNotKeptWaiting(t *testing.T) {
 		r.complete("broken", 1, model.Failed)
 	}
 	r.equal("state", r.app("broken").State, model.AppFailed)
+}
+
+func TestTasksThatFailForTheirOwnReasonsCostNoNodes(t *testing.T) {
+	r := newRig(t, "root: {}", slices.Repeat([]string{"cpu=1"}, 10)...)
+	r.submit(cpuJob("sweep", 5000, 1))
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 400 {
+		for _, c := range r.containers("sweep") {
+			outcome := model.Succeeded
+			if random.IntN(5) == 0 {
+				outcome = model.Failed
+			}
+			r.Complete(c.Node, c.ID, model.Exit{Outcome: outcome})
+		}
+		r.turn()
+	}
+	if running := r.app("sweep").Running; running < 9 {
+		t.Errorf("it runs on %d of 10 nodes", running)
+	}
+}
+
+func TestAGangThatCannotStartKeepsNobodyFromAHold(t *testing.T) {
+	r := newRig(t, "root: {}", "cpu=4", "cpu=4")
+	r.do(r.Drain("n-2", model.Drain{}))
+	r.submit("running, tasks: [{count: 4, resources: {cpu: 1}, timeout: 1h}]", cpuJob("gang, gang: true", 2, 4), cpuJob("wide", 1, 4))
+	r.wait(2 * time.Minute)
+	node, _ := r.Node("n-1")
+	r.equal("holder", node.HeldFor, r.ids["wide"])
 }

@@ -3,6 +3,7 @@ package nodeindex
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/heddle-sched/heddle/resource"
@@ -11,7 +12,7 @@ import (
 )
 
 // tiers is how many grades of rarity there are.
-const tiers = 8
+const tiers = 12
 
 type label struct{ key, value string }
 
@@ -86,10 +87,8 @@ func (c *census) tierOf(spec *model.NodeSpec, capacity *resource.Vector) int {
 		case amount == 0:
 		case median == 0:
 			special = true
-		case amount >= 3*median:
-			larger = 2
-		case 2*amount >= 3*median:
-			larger = max(larger, 1)
+		default: // One for half as large again, and one more for each doubling.
+			larger = max(larger, min(bits.Len64(uint64(float64(amount)/float64(median)/1.5)), tiers/2-2))
 		}
 	}
 	tier := larger

@@ -70,7 +70,7 @@ func standing(s *scheduler.AppProgress) *storedv1.Standing {
 	return &storedv1.Standing{
 		Paused: s.Paused, TimeoutChanged: s.TimeoutChanged, Awaited: int32(s.Awaited), Unmet: s.Unmet,
 		Queue: string(s.Queue), StartTime: int64(s.Started), Failure: s.Failure, ExitCode: s.ExitCode,
-		Result: wire.AppStates.Value(s.Result.State), ResultMessage: s.Result.Message,
+		Result: wire.AppStates.Value(s.Result.State), ResultMessage: s.Result.Message, Ending: s.Ending,
 	}
 }
 
@@ -79,7 +79,7 @@ func readStanding(m *storedv1.Standing) scheduler.AppProgress {
 		Queue: config.Path(m.GetQueue()), HasRun: m.GetStartTime() != 0, Started: model.Time(m.GetStartTime()),
 		Paused: m.GetPaused(), TimeoutChanged: m.GetTimeoutChanged(), Awaited: int(m.GetAwaited()), Unmet: m.GetUnmet(),
 		Failure: m.GetFailure(), ExitCode: m.GetExitCode(),
-		Result: scheduler.Result{State: wire.AppStates.Word(m.GetResult()), Message: m.GetResultMessage()},
+		Result: scheduler.Result{State: wire.AppStates.Word(m.GetResult()), Message: m.GetResultMessage()}, Ending: m.GetEnding(),
 	}
 }
 

@@ -601,6 +601,8 @@ type Standing struct {
 	Result v1.AppState `protobuf:"varint,10,opt,name=result,proto3,enum=heddle.v1.AppState" json:"result,omitempty"`
 	// The message that goes with that.
 	ResultMessage string `protobuf:"bytes,11,opt,name=result_message,json=resultMessage,proto3" json:"result_message,omitempty"`
+	// The app has that result already, and its containers are being ended.
+	Ending        bool `protobuf:"varint,15,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -703,6 +705,13 @@ func (x *Standing) GetResultMessage() string {
 		return x.ResultMessage
 	}
 	return ""
+}
+
+func (x *Standing) GetEnding() bool {
+	if x != nil {
+		return x.Ending
+	}
+	return false
 }
 
 // Annotations, at app/N/annotations, replaces those of the job once a driver has changed them.
@@ -1872,7 +1881,7 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"LoneTicket\x120\n" +
 	"\x06ticket\x18\x01 \x01(\v2\x18.heddle.stored.v1.TicketR\x06ticket\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x19\n" +
-	"\bend_time\x18\x03 \x01(\x03R\aendTime\"\xbb\x02\n" +
+	"\bend_time\x18\x03 \x01(\x03R\aendTime\"\xd3\x02\n" +
 	"\bStanding\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1d\n" +
 	"\n" +
@@ -1885,7 +1894,8 @@ const file_heddle_stored_v1_state_proto_rawDesc = "" +
 	"\x0ftimeout_changed\x18\b \x01(\bR\x0etimeoutChanged\x12+\n" +
 	"\x06result\x18\n" +
 	" \x01(\x0e2\x13.heddle.v1.AppStateR\x06result\x12%\n" +
-	"\x0eresult_message\x18\v \x01(\tR\rresultMessage\"\x9f\x01\n" +
+	"\x0eresult_message\x18\v \x01(\tR\rresultMessage\x12\x16\n" +
+	"\x06ending\x18\x0f \x01(\bR\x06ending\"\x9f\x01\n" +
 	"\vAnnotations\x12P\n" +
 	"\vannotations\x18\x01 \x03(\v2..heddle.stored.v1.Annotations.AnnotationsEntryR\vannotations\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
