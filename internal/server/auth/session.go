@@ -21,9 +21,9 @@ const (
 	SignInPath    = "sign-in"
 	linkParameter = "code"
 
-	// The page gets its session's key once, in keyParameter, and sends it in KeyHeader.
-	keyParameter = "key"
+	// KeyHeader is where the page sends its session's key, which it gets once, in keyParameter.
 	KeyHeader    = "Heddle-Session-Key"
+	keyParameter = "key"
 )
 
 var (

@@ -11,7 +11,7 @@ import { treeCard, treeNeed } from '../tree.js';
 
 /** @import {Notice, Summary, View} from '../types.js' */
 
-/** A tree of more queues would push the chart out of sight, and so goes under it. */
+/** A tree of more queues would push the rest out of sight, and so goes last. A short one shows its own troubles. */
 const shortTree = 20;
 
 export const title = () => 'Queues';
@@ -27,7 +27,7 @@ export function render(view) {
   const summary = view.data.summary;
   const nodes = Object.values(summary.nodes).reduce((sum, n) => sum + n, 0);
   const { items: warnings, total } = summary.warnings;
-  const cards = [treeCard(view, 'Queues'), chartCard(view, 'Capacity')];
+  const cards = [treeCard(view, 'Queues'), chartCard(view, 'Capacity'), noticesCard(view, summary)];
   return [
     h('h1.unseen', null, 'Queues'),
     nodes === 0 && h('div.banner', null, h('strong', null, 'No node has registered, so there is nothing to share yet.'),
@@ -35,7 +35,6 @@ export function render(view) {
     nodes > 0 && total > 0 && h('div.banner.warn', null, warnings.map((warning) => h('div', null, warning)),
       total > warnings.length && faint(`And ${number(total - warnings.length)} more.`)),
     h('div.tiles', null, summary.kinds.map((kind, k) => resourceTile(summary, kind, k)), appsTile(summary), nodesTile(summary, nodes), summary.preempted > 0 && lossTile(summary)),
-    noticesCard(view, summary),
     summary.queues > shortTree ? cards.toReversed() : cards,
   ];
 }
