@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/resource"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -59,6 +60,21 @@ func showMarksAndStarts(t *testing.T, browser chromium) {
 	b.visit("/apps/app-2")
 	b.see(card("Why it waits"), "Startswithin 59m")
 	b.see(card("Why it waits"), "after app-1")
+}
+
+func followDependency(t *testing.T, browser chromium) {
+	c := newCluster(t)
+	c.submit("ann", "extract", "dev", 1)
+	group := model.TaskGroup{Count: 1, Shape: model.Shape{Resources: cores(1)}}
+	job := wire.Job(&model.Job{Name: "load", Queue: "dev", After: []model.AppID{1}, Tasks: []model.TaskGroup{group}})
+	_, err := c.admin().SubmitApp(t.Context(), &heddlev1.SubmitAppRequest{Job: job})
+	must(t, err)
+	b := openTab(t, browser, c.url+"/#/apps")
+	b.rows(card("Apps"), 2, "dependency")
+	b.visit("/apps/app-2")
+	b.see(".lead", "it waits for app-1 to succeed")
+	b.activate(".lead", "app-1")
+	b.see("h1", "extract")
 }
 
 func manyLeaves(count int) string {

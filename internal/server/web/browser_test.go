@@ -35,6 +35,7 @@ func TestInBrowser(t *testing.T) {
 		"a rename and a restart":        followRename,
 		"queues in trouble":             showTrouble,
 		"a file that an app keeps out":  retryRefusedFile,
+		"a dependency":                  followDependency,
 		"usage":                         showUsage,
 		"messages and logs":             showLogsToManagers,
 		"a cookie on another port":      replayCookie,

@@ -12,6 +12,7 @@ import { appLink, card, facts, faint, meter, nodeLink, queueLink, startText, tag
  */
 export function whyCard(why, now) {
   const unlisted = why.aheadCount - why.ahead.length;
+  const forRoom = !['dependency', 'paused', 'max-parallel'].includes(why.reason);
   const asksForRoom = !['dependency', 'paused', 'max-parallel'].includes(why.reason);
   return card('Why it waits', [tag(why.reason, 'warn'), asksForRoom && h('span.faint.subtitle', null, `for ${duration(why.waited)}`)],
     h('div.why', null,
@@ -20,8 +21,8 @@ export function whyCard(why, now) {
         ['Starts', why.estimatedStart && startOf(why.estimatedStart, now)],
         ['Needs', [amounts(why.need), why.group && faint(` for ${why.group}`)]],
         ['Limit', why.limit && limitOf(why.limit)],
-        ['Nodes', why.nodes.length > 0 ? why.nodes.map(verdictLine) : 'none has registered'],
-        ['Ahead', why.ahead.length === 0 ? 'no waiting app' : [
+        ['Nodes', forRoom && (why.nodes.length > 0 ? why.nodes.map(verdictLine) : 'none has registered')],
+        ['Ahead', why.ahead.length === 0 ? forRoom && 'no waiting app' : [
           why.ahead.map((rival) => h('div', { key: rival.app },
             appLink(rival.app), ` ${rival.name} `, faint([`of ${rival.user} in `, queueLink(rival.queue), `, ${number(rival.pending)} pending`]))),
           unlisted > 0 && faint(`and ${number(unlisted)} more`),
