@@ -153,7 +153,7 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 		t.workers.Go(func() error { run(); return nil })
 	}
 	s.metrics.Lead(uint64(t.Manager.Epoch()))
-	s.leaderState.Set(api.Leadership{Term: &t.Term, Leader: s.advertised()})
+	s.leaderState.Set(api.Leadership{Term: &t.Term, Leader: s.advertised(), Cluster: writer.Position().Cluster})
 	o.Logger.Info("leading", "cluster", writer.Position().Cluster, "epoch", t.Manager.Epoch(), "loaded_in", time.Since(began).Round(time.Millisecond).String())
 	return t, nil
 }
@@ -171,10 +171,14 @@ func (s *Server) standBy(ctx context.Context) (*store.Term, error) {
 	poller, waiting := errgroup.WithContext(waiting)
 	poller.Go(func() error {
 		return poll(waiting, func(ctx context.Context) error {
-			if leader, err := s.store.Leader(ctx); err == nil && leader != s.advertised() {
-				s.leaderState.Set(api.Leadership{Why: why, Leader: leader})
+			if err := history.Check(ctx, s.store, s.lastSeen); history.IsRefusal(err) {
+				return err
 			}
-			return history.Check(ctx, s.store, s.lastSeen)
+			leader, err := s.store.Leader(ctx)
+			if err == nil && leader != s.advertised() {
+				s.leaderState.Set(api.Leadership{Why: why, Leader: leader, Cluster: s.lastSeen.Get().Cluster})
+			}
+			return err
 		})
 	})
 	writer, err := s.store.Lead(waiting, s.advertised())

@@ -88,7 +88,7 @@ func TestServersAfterAMoveToEtcd(t *testing.T) {
 	leader := awaitLeader(t, moved)
 	standby := awaitLeader(t, second)
 	wantQueueFile(t, standby, ownQueues)
-	if leadership, _ := standby.leaderState.Get(); !strings.Contains(leadership.Err().Error(), leader.Addr()+": add that address") {
+	if leadership, _ := standby.leaderState.Get(); !strings.Contains(leadership.Err().Error(), "the leader is at "+leader.Addr()) {
 		t.Errorf("the standby says: %v", leadership.Err())
 	}
 	backup, err := leader.store.Backup(t.Context())

@@ -1,9 +1,11 @@
-// Package dial connects clients and nodes to a manager, and says who is calling. Given several
-// servers, a connection follows the one that leads.
+// Package dial connects clients and nodes to a manager, and says who is calling. A connection follows
+// the server that leads: one of those that it was given, or one of their cluster that they name.
 package dial
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -29,17 +31,26 @@ type Options struct {
 	// User defaults to the account that runs this process.
 	User   string
 	Groups []string
+	// Direct keeps calls to the servers that are given, even if they name another as the leader.
+	Direct bool
 }
 
 // Conn is a connection to a cluster's manager. Calls and streams that a change of leader
 // interrupts end with UNAVAILABLE.
 type Conn struct {
-	route
+	// links lead to the servers that were given.
 	links []*link
 	// options are resolved.
 	options Options
+	extra   []grpc.DialOption
 	// retries says to repeat a call that went unanswered, where that is safe.
 	retries bool
+	// answered says that some call has succeeded.
+	answered atomic.Bool
+
+	mu     sync.Mutex
+	route  route
+	closed bool
 }
 
 // route is the way to the manager: a link to its one server, or a follower of several.
@@ -73,10 +84,25 @@ func New(options Options, extra ...grpc.DialOption) (*Conn, error) {
 			return nil, err
 		}
 	}
-	if len(links) == 1 {
-		return &Conn{route: links[0], links: links, options: options}, nil
+	c := &Conn{route: links[0], links: links, options: options, extra: extra}
+	if len(links) > 1 {
+		c.route = c.follow()
 	}
-	return &Conn{route: follow(links), links: links, options: options}, nil
+	return c, nil
+}
+
+// Close ends the connection and its calls.
+func (c *Conn) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	return c.route.Close()
+}
+
+func (c *Conn) currentRoute() route {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.route
 }
 
 // Connect is New for a command that someone waits on. It says at once if no server is there.
@@ -86,7 +112,7 @@ func Connect(ctx context.Context, options Options, extra ...grpc.DialOption) (*C
 	if err != nil {
 		return nil, err
 	}
-	if err := conn.reach(ctx); err != nil {
+	if err := conn.route.reach(ctx); err != nil {
 		_ = conn.Close() // It carried nothing.
 		return nil, err
 	}

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/sleep"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
@@ -21,12 +19,14 @@ const refusedInterval = 5 * time.Second
 
 // follower watches several servers, and sends calls to the one that leads in the highest epoch.
 type follower struct {
-	servers  []*watchedServer
+	// connect makes a link to a leader that was not given. It is nil if none is to be followed.
+	connect  func(address string) (*link, error)
 	closed   context.Context
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 
-	mu sync.Mutex
+	mu      sync.Mutex
+	servers []*watchedServer
 	// conn is the latest leader's. It outlasts that leader's claim, so that the calls which a
 	// leader answers as it resigns are not cut short.
 	conn *leaderConn
@@ -44,18 +44,31 @@ type watchedServer struct {
 	failure    error
 	// rewatch ends the present watch.
 	rewatch context.CancelFunc
+	// unwatch ends all of them.
+	unwatch context.CancelFunc
+	// cluster is that of the server which named this one, and is empty for one that was given.
+	cluster string
 }
 
-func follow(links []*link) *follower {
+func (c *Conn) follow() *follower {
 	f := &follower{changed: make(chan struct{})}
-	f.closed, f.stop = context.WithCancel(context.Background())
-	for _, l := range links {
-		f.servers = append(f.servers, &watchedServer{link: l})
+	if !c.options.Direct {
+		f.connect = func(address string) (*link, error) { return newLink(address, newSecurity(c.options), c.extra) }
 	}
-	for _, m := range f.servers {
-		f.watching.Go(func() { f.keepWatching(m) })
+	f.closed, f.stop = context.WithCancel(context.Background())
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, l := range c.links {
+		f.add(&watchedServer{link: l})
 	}
 	return f
+}
+
+// add needs f.mu.
+func (f *follower) add(m *watchedServer) {
+	ctx, cancel := context.WithCancel(f.closed)
+	f.servers, m.unwatch = append(f.servers, m), cancel
+	f.watching.Go(func() { f.keepWatching(ctx, m) })
 }
 
 func (f *follower) Close() error {
@@ -68,13 +81,13 @@ func (f *follower) Close() error {
 	return errors.Join(errs...)
 }
 
-func (f *follower) keepWatching(m *watchedServer) {
+func (f *follower) keepWatching(ctx context.Context, m *watchedServer) {
 	for {
 		interval := retryInterval
-		if refused(f.watch(m)) {
+		if refused(f.watch(ctx, m)) {
 			interval = refusedInterval
 		}
-		if !sleep.For(f.closed, interval) {
+		if !sleep.For(ctx, interval) {
 			return
 		}
 	}
@@ -85,8 +98,8 @@ func refused(err error) bool {
 	return status.Code(err) == codes.Unauthenticated || status.Code(err) == codes.PermissionDenied
 }
 
-func (f *follower) watch(m *watchedServer) error {
-	ctx, cancel := context.WithCancel(f.closed)
+func (f *follower) watch(ctx context.Context, m *watchedServer) error {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	f.mu.Lock()
 	m.rewatch = cancel
@@ -111,16 +124,20 @@ func (f *follower) update(watch context.Context, from *watchedServer, leadership
 	if watch.Err() != nil {
 		return
 	}
+	if from.cluster != "" && leadership.GetClusterId() != "" && leadership.GetClusterId() != from.cluster {
+		leadership, failure = nil, errOtherCluster
+	}
 	if from == f.leader && leadership.GetEpoch() < from.leadership.GetEpoch() {
 		f.recheckOthers()
 	}
 	from.leadership, from.failure = leadership, failure
+	f.discover(leadership)
 
-	if f.leader != nil && !f.leader.leadership.GetLeading() {
+	if f.leader != nil && !f.leader.leads() {
 		f.leader = nil
 	}
 	for _, m := range f.servers {
-		if m.leadership.GetLeading() && (f.leader == nil || m.leadership.GetEpoch() > f.leader.leadership.GetEpoch()) {
+		if m.leads() && (f.leader == nil || m.leadership.GetEpoch() > f.leader.leadership.GetEpoch()) {
 			f.leader = m
 		}
 	}
@@ -206,12 +223,14 @@ func (f *follower) unreachable() error {
 			attempt = m.attempt(m.failure)
 		case m.leadership == nil:
 			attempt.Cause = "no answer"
-		case m.leadership.GetLeading():
+		case m.leads():
 			attempt.Cause = "it says that it leads, but takes no calls"
+		case m.leadership.GetLeading():
+			attempt.Cause, attempt.Passing = "it leads, but does not say which cluster", false
 		case m.leadership.GetLeaderAddress() == "":
 			attempt.Cause = "it does not lead, and knows of no leader"
-		case !slices.ContainsFunc(f.servers, func(other *watchedServer) bool { return other.address == m.leadership.GetLeaderAddress() }):
-			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected: %s", m.leadership.GetLeaderAddress(), protocol.AddTheLeader)
+		case !f.mayFollow(m.leadership.GetLeaderAddress()):
+			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected: %s", m.leadership.GetLeaderAddress(), addTheLeader)
 			attempt.Passing = false
 		default:
 			attempt.Cause = fmt.Sprintf("it does not lead, and says that %q was elected", m.leadership.GetLeaderAddress())

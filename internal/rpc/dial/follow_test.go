@@ -24,7 +24,7 @@ import (
 type fake struct {
 	heddlev1.UnimplementedAdminServiceServer
 	heddlev1.UnimplementedApplicationServiceServer
-	name              string
+	name, cluster     string
 	watches, reserves atomic.Int32
 
 	mu       sync.Mutex
@@ -32,6 +32,7 @@ type fake struct {
 	listener *bufconn.Listener
 	epoch    uint64
 	refusal  error
+	elected  string
 	changed  chan struct{}
 	// thawed is open while the server neither reads nor writes, as under SIGSTOP.
 	thawed chan struct{}
@@ -81,7 +82,7 @@ func (f *fake) WatchLeadership(_ *heddlev1.WatchLeadershipRequest, stream heddle
 		if err != nil {
 			return err
 		}
-		if err := stream.Send(&heddlev1.WatchLeadershipResponse{Leading: epoch > 0, Epoch: epoch}); err != nil {
+		if err := stream.Send(&heddlev1.WatchLeadershipResponse{Leading: epoch > 0, Epoch: epoch, LeaderAddress: f.names(), ClusterId: f.cluster}); err != nil {
 			return err
 		}
 		select {
@@ -94,14 +95,14 @@ func (f *fake) WatchLeadership(_ *heddlev1.WatchLeadershipRequest, stream heddle
 
 func (f *fake) GetServerInfo(context.Context, *heddlev1.GetServerInfoRequest) (*heddlev1.GetServerInfoResponse, error) {
 	if epoch, _, _ := f.leadership(); epoch == 0 {
-		return nil, protocol.NotLeading("this server is loading")
+		return nil, protocol.NotLeading("this server is loading", f.names())
 	}
 	return &heddlev1.GetServerInfoResponse{Version: f.name}, nil
 }
 
 func (f *fake) Reserve(context.Context, *heddlev1.ReserveRequest) (*heddlev1.ReserveResponse, error) {
 	if epoch, _, _ := f.leadership(); epoch == 0 {
-		return nil, protocol.NotLeading("this server is loading")
+		return nil, protocol.NotLeading("this server is loading", f.names())
 	}
 	f.reserves.Add(1)
 	return nil, status.Error(codes.Unavailable, "the write may have failed")
@@ -155,7 +156,7 @@ type trio struct {
 func onTrio(t *testing.T, test func(*testing.T, *trio)) {
 	synctest.Test(t, func(t *testing.T) {
 		start := func(name string) *fake {
-			f := &fake{name: name, changed: make(chan struct{})}
+			f := &fake{name: name, cluster: "ours", changed: make(chan struct{})}
 			f.start()
 			t.Cleanup(func() { f.server.Stop() })
 			return f
@@ -166,6 +167,9 @@ func onTrio(t *testing.T, test func(*testing.T, *trio)) {
 
 func (s *trio) dial(ctx context.Context, address string) (net.Conn, error) {
 	f := map[string]*fake{"a:8032": s.a, "b:8032": s.b, "c:8032": s.c}[address]
+	if f == nil {
+		return nil, errors.New("no such host")
+	}
 	f.mu.Lock()
 	listener := f.listener
 	f.mu.Unlock()
@@ -332,7 +336,7 @@ func TestOnlyAFailoverIsWorthWaitingFor(t *testing.T) {
 			{link: &link{address: "b:8032"}},
 		}}
 		err, _ := errors.AsType[*UnreachableError](f.unreachable())
-		if err.Passing() != passing || strings.Contains(err.Error(), protocol.AddTheLeader) == passing {
+		if err.Passing() != passing || strings.Contains(err.Error(), addTheLeader) == passing {
 			t.Errorf("with the leader %q, passing is %t: %v", leader, err.Passing(), err)
 		}
 	}

@@ -21,12 +21,12 @@ const retryInterval = 100 * time.Millisecond
 // Invoke makes a call. See Connect for when it is made more than once.
 func (c *Conn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
 	for began := time.Now(); ; {
-		err := c.route.Invoke(ctx, method, request, reply, options...)
+		err := c.invokeOnLeader(ctx, method, request, reply, options...)
 		if !c.retries || status.Code(err) != codes.Unavailable || !protocol.IsNotLeading(err) && !repeatable(method) {
 			return err
 		}
 		if time.Since(began) >= leaderWait || !sleep.For(ctx, retryInterval) {
-			return c.explain(err)
+			return c.currentRoute().explain(err)
 		}
 	}
 }

@@ -11,21 +11,29 @@ import (
 const (
 	errorDomain      = "heddle"
 	notLeadingReason = "NOT_LEADING"
+	leaderKey        = "leader_address"
 )
 
 // NotLeading returns the error of a call that a server turned away unread, because it does not
-// lead. Unlike after any other UNAVAILABLE, every method is safe to call again.
-func NotLeading(message string) error {
+// lead. Unlike after any other UNAVAILABLE, every method is safe to call again. The leader's address is
+// empty if the server knows of none.
+func NotLeading(message, leader string) error {
+	info := &errdetails.ErrorInfo{Domain: errorDomain, Reason: notLeadingReason}
+	if leader != "" {
+		info.Metadata = map[string]string{leaderKey: leader}
+	}
 	plain := status.New(codes.Unavailable, message)
-	detailed, err := plain.WithDetails(&errdetails.ErrorInfo{Domain: errorDomain, Reason: notLeadingReason})
+	detailed, err := plain.WithDetails(info)
 	if err != nil {
 		return plain.Err()
 	}
 	return detailed.Err()
 }
 
-// AddTheLeader follows the leader's address, for a caller who knows only of standbys.
-const AddTheLeader = `add that address to "servers" in the credential file, or to --server or HEDDLE_SERVER if you set one`
+// NamesLeader reports whether an error came from NotLeading, with the leader's address.
+func NamesLeader(err error) bool {
+	return IsNotLeading(err) && detailOf[*errdetails.ErrorInfo](err).GetMetadata()[leaderKey] != ""
+}
 
 // IsNotLeading reports whether an error came from NotLeading.
 func IsNotLeading(err error) bool {

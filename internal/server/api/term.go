@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/heddle-sched/heddle/internal/queuefile/reload"
+	"github.com/heddle-sched/heddle/internal/rpc/position"
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/server/auth"
 	"github.com/heddle-sched/heddle/internal/server/history"
@@ -54,6 +55,8 @@ type Leadership struct {
 	Loading bool
 	// Leader is the leader's gRPC address, if it is known.
 	Leader string
+	// Cluster is set along with Leader, once the state has an id.
+	Cluster position.ClusterID
 }
 
 // Err returns UNAVAILABLE, which tells callers to try again or elsewhere, unless the server leads.
@@ -62,9 +65,9 @@ func (s Leadership) Err() error {
 	case s.Term != nil:
 		return nil
 	case s.Leader != "":
-		return protocol.NotLeading("this server " + s.Why + "; the leader is at " + s.Leader + ": " + protocol.AddTheLeader)
+		return protocol.NotLeading("this server "+s.Why+"; the leader is at "+s.Leader, s.Leader)
 	}
-	return protocol.NotLeading("this server " + s.Why)
+	return protocol.NotLeading("this server "+s.Why, "")
 }
 
 // LeaderState holds a server's leadership as terms come and go. It is safe for concurrent use.
@@ -120,7 +123,7 @@ func managerOf(ctx context.Context) *manager.Manager { return termOf(ctx).Manage
 func (a *admin) WatchLeadership(_ *heddlev1.WatchLeadershipRequest, stream grpc.ServerStreamingServer[heddlev1.WatchLeadershipResponse]) error {
 	for {
 		leadership, changed := a.LeaderState.Get()
-		news := &heddlev1.WatchLeadershipResponse{Leading: leadership.Term != nil, LeaderAddress: leadership.Leader}
+		news := &heddlev1.WatchLeadershipResponse{Leading: leadership.Term != nil, LeaderAddress: leadership.Leader, ClusterId: string(leadership.Cluster)}
 		if leadership.Term != nil {
 			news.Epoch = uint64(leadership.Term.Manager.Epoch())
 		}

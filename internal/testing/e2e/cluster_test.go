@@ -40,7 +40,7 @@ func startCluster(t *testing.T, servers int, flags ...string) *cluster {
 	for i := range servers {
 		m := &member{cluster: c, dir: filepath.Join(c.home, fmt.Sprint("state-", i)), address: "127.0.0.1:0"}
 		m.restart()
-		m.direct = connect(t, m.address)
+		m.direct = connectWith(t, dial.Options{Server: m.address, Insecure: true, Direct: true})
 		c.servers = append(c.servers, m)
 	}
 	return c
@@ -122,7 +122,12 @@ func (m *member) kill() {
 
 func connect(t *testing.T, addresses string) *dial.Conn {
 	t.Helper()
-	conn, err := dial.New(dial.Options{Server: addresses, Insecure: true})
+	return connectWith(t, dial.Options{Server: addresses, Insecure: true})
+}
+
+func connectWith(t *testing.T, options dial.Options) *dial.Conn {
+	t.Helper()
+	conn, err := dial.New(options)
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return conn

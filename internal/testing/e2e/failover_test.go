@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/heddle-sched/heddle/client"
 	"github.com/heddle-sched/heddle/internal/rpc/credfile"
 	"github.com/heddle-sched/heddle/internal/rpc/remote"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
@@ -134,8 +135,17 @@ func TestAMoveToEtcdKeepsAppsAndCredentials(t *testing.T) {
 	first, firstAddress := serve("first", "--etcd", etcd, endlessLease)
 	first.expect(`msg=leading`)
 	second, secondAddress := serve("second", "--etcd", etcd, endlessLease)
-	servers = firstAddress + "," + secondAddress
+	servers = secondAddress // The standby's is enough.
 	admin("apps").expect(`app-1 .*mover`)
+	admin("state", "backup", "later.backup")
+	reader, err := client.New(client.Options{Server: servers, Credentials: filepath.Join(home, "alone")})
+	must(t, err)
+	defer reader.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
+	defer cancel()
+	_, err = reader.Get(ctx, "app-1")
+	must(t, err)
+	servers = firstAddress + "," + secondAddress
 	start(t, home, "state", "restore", "heddle.backup", "--etcd", etcd, "--force").expect(`leads; stop every server first`)
 	start(t, home, "state", "check", "--etcd", etcd).succeed()
 

@@ -251,6 +251,9 @@ type WatchLeadershipResponse struct {
 	Epoch uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// The HOST:PORT of the server that has won the election, if this one knows of any.
 	LeaderAddress string `protobuf:"bytes,3,opt,name=leader_address,json=leaderAddress,proto3" json:"leader_address,omitempty"`
+	// The cluster's id, if this server knows it yet. A client that follows leader_address should
+	// call there only if that server gives the same.
+	ClusterId     string `protobuf:"bytes,4,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -302,6 +305,13 @@ func (x *WatchLeadershipResponse) GetEpoch() uint64 {
 func (x *WatchLeadershipResponse) GetLeaderAddress() string {
 	if x != nil {
 		return x.LeaderAddress
+	}
+	return ""
+}
+
+func (x *WatchLeadershipResponse) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
 	}
 	return ""
 }
@@ -2177,11 +2187,13 @@ const file_heddle_v1_admin_service_proto_rawDesc = "" +
 	" \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\v \x03(\tR\x06groups\x12#\n" +
 	"\rcluster_admin\x18\f \x01(\bR\fclusterAdmin\"\x18\n" +
-	"\x16WatchLeadershipRequest\"p\n" +
+	"\x16WatchLeadershipRequest\"\x8f\x01\n" +
 	"\x17WatchLeadershipResponse\x12\x18\n" +
 	"\aleading\x18\x01 \x01(\bR\aleading\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12%\n" +
-	"\x0eleader_address\x18\x03 \x01(\tR\rleaderAddress\"e\n" +
+	"\x0eleader_address\x18\x03 \x01(\tR\rleaderAddress\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x04 \x01(\tR\tclusterId\"e\n" +
 	"\x11ListQueuesRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
