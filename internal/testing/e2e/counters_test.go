@@ -34,23 +34,33 @@ func (c *cluster) scrapeLeader(ctx context.Context) string {
 		if err != nil {
 			continue
 		}
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+info.GetHttpAddress()+"/metrics", nil)
-		reply, err := http.DefaultClient.Do(request)
-		if err != nil {
-			continue
-		}
-		text, err := io.ReadAll(reply.Body)
-		reply.Body.Close()
-		if err == nil && strings.Contains(string(text), "heddle_queue_") {
-			return string(text)
+		if text := queueMetrics(ctx, http.DefaultClient, info.GetHttpAddress()); text != "" {
+			return text
 		}
 	}
 	return ""
 }
 
+// queueMetrics returns "" unless the server answers in full, with the queues' series.
+func queueMetrics(ctx context.Context, via *http.Client, address string) string {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/metrics", nil)
+	reply, err := via.Do(request)
+	if err != nil {
+		return ""
+	}
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	if err != nil || !strings.Contains(string(text), "heddle_queue_") {
+		return ""
+	}
+	return string(text)
+}
+
 // counterWatch scrapes whichever server leads, and fails the test if a counter of a queue or user falls or goes.
 type counterWatch struct {
-	cluster *cluster
+	t *testing.T
+	// leaderMetrics returns "" unless a server leads, and answers in full.
+	leaderMetrics func(context.Context) string
 
 	mu      sync.Mutex
 	highest map[string]float64
@@ -63,9 +73,13 @@ var (
 )
 
 func watchCounters(c *cluster) *counterWatch {
-	w := &counterWatch{cluster: c}
-	background(c.t, func(ctx context.Context) {
-		for sleep.For(ctx, 25*time.Millisecond) {
+	return watchCountersOf(c.t, 25*time.Millisecond, c.scrapeLeader)
+}
+
+func watchCountersOf(t *testing.T, every time.Duration, leaderMetrics func(context.Context) string) *counterWatch {
+	w := &counterWatch{t: t, leaderMetrics: leaderMetrics}
+	background(t, func(ctx context.Context) {
+		for sleep.For(ctx, every) {
 			w.scrape(ctx)
 		}
 	})
@@ -75,7 +89,7 @@ func watchCounters(c *cluster) *counterWatch {
 func (w *counterWatch) scrape(ctx context.Context) map[string]float64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	text := w.cluster.scrapeLeader(ctx)
+	text := w.leaderMetrics(ctx)
 	if text == "" {
 		return nil
 	}
@@ -85,7 +99,7 @@ func (w *counterWatch) scrape(ctx context.Context) map[string]float64 {
 	}
 	for series, before := range w.highest {
 		if now, present := counters[series]; !present || now < before {
-			w.cluster.t.Errorf("%s was %v, and is now %v (present: %t)", series, before, now, present)
+			w.t.Errorf("%s was %v, and is now %v (present: %t)", series, before, now, present)
 		}
 	}
 	w.highest = counters
@@ -96,7 +110,7 @@ func (w *counterWatch) scrape(ctx context.Context) map[string]float64 {
 // checkTotals compares the counters and the usage report of a cluster at rest with what its nodes ran.
 // It returns the core-seconds.
 func (w *counterWatch) checkTotals(nodes *witness, heddle *client.Client) float64 {
-	t := w.cluster.t
+	t := w.t
 	t.Helper()
 	var counters map[string]float64
 	eventually(t, "a scrape", func() bool { counters = w.scrape(t.Context()); return counters != nil })

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// namespace is a network of its own. It lasts as long as the test.
+// namespace is a network, and a table of mounts, of its own. It lasts as long as the test.
 type namespace struct {
 	t   *testing.T
 	pid string
@@ -19,10 +19,10 @@ func newNamespace(t *testing.T) namespace {
 			t.Skipf("network namespaces cannot be made: %v", err)
 		}
 	}
-	if output, err := exec.Command("unshare", "--net", "ip", "link", "add", "type", "veth").CombinedOutput(); err != nil {
+	if output, err := exec.Command("unshare", "--net", "--mount", "ip", "link", "add", "type", "veth").CombinedOutput(); err != nil {
 		t.Skipf("network namespaces cannot be made and joined, which takes root: %v: %s", err, output)
 	}
-	holder := startProgram(t, t.TempDir(), "unshare", "--net", "/bin/sh", "-c", "echo inside; exec sleep 3600")
+	holder := startProgram(t, t.TempDir(), "unshare", "--net", "--mount", "/bin/sh", "-c", "echo inside; exec tail --pid=$PPID -f /dev/null")
 	holder.expect("inside")
 	n := namespace{t, strconv.Itoa(holder.cmd.Process.Pid)}
 	n.ip("link set lo up")
@@ -34,10 +34,19 @@ func (n namespace) enter() []string { return []string{"nsenter", "--target", n.p
 
 func (n namespace) ip(command string) {
 	n.t.Helper()
-	args := append(n.enter(), strings.Fields("ip "+command)...)
-	if output, err := exec.Command(args[0], args[1:]...).CombinedOutput(); err != nil {
-		n.t.Fatalf("ip %s: %v: %s", command, err, output)
+	n.run(strings.Fields("ip " + command)...)
+}
+
+func (n namespace) run(command ...string) {
+	n.t.Helper()
+	if output, err := n.command(command...).CombinedOutput(); err != nil {
+		n.t.Fatalf("%s: %v: %s", command, err, output)
 	}
+}
+
+// command also sees the namespace's mounts, and so starts in the root directory.
+func (n namespace) command(command ...string) *exec.Cmd {
+	return exec.Command("nsenter", append([]string{"--target", n.pid, "--net", "--mount"}, command...)...)
 }
 
 func TestAPartitionedNodePausesItsTasks(t *testing.T) {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -27,6 +28,8 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == rankCommand {
 		os.Exit(actAsRank())
 	}
+	flag.StringVar(&heddlePath, "heddle", "", "the absolute `path` of the program to test (default: build it)")
+	flag.Parse()
 	status, err := buildAndRun(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -35,6 +38,9 @@ func TestMain(m *testing.M) {
 }
 
 func buildAndRun(m *testing.M) (int, error) {
+	if heddlePath != "" {
+		return m.Run(), nil
+	}
 	dir, err := os.MkdirTemp("", "heddle-e2e-")
 	if err != nil {
 		return 1, err

@@ -41,7 +41,7 @@ func Start(t testing.TB, flags ...string) *Server {
 
 // Run is Start for an etcd that several tests share. The caller closes it.
 func Run(flags ...string) (*Server, error) {
-	program, err := build()
+	program, err := Program()
 	if err != nil {
 		return nil, err
 	}
@@ -137,8 +137,8 @@ func freeAddress() (string, error) {
 	return listener.Addr().String(), nil
 }
 
-// build returns the path of bin/tools/etcd, and builds it if make has not.
-func build() (string, error) {
+// Program returns the path of bin/tools/etcd, and builds it if make has not.
+func Program() (string, error) {
 	root, err := os.Getwd()
 	for err == nil && !exists(filepath.Join(root, "tools", "go.mod")) {
 		if root == filepath.Dir(root) {
