@@ -8,10 +8,8 @@ import (
 // A backend is an ordered map of rows, with small transactions and one writer at a time.
 type backend interface {
 	fmt.Stringer
+	rowReader
 	limits() limits
-	// read visits the rows in the span as they were at one moment, in order unless they are
-	// damaged. A value is valid only during the call.
-	read(ctx context.Context, rows span, each func(row string, value []byte) error) error
 	// verify checks what the rows do not show: the structure that holds them.
 	verify() error
 	// create stores the row unless it exists, and returns the value that is stored.
@@ -22,6 +20,13 @@ type backend interface {
 	close() error
 }
 
+// A rowReader is a back end, or a copy of one.
+type rowReader interface {
+	// read visits the rows in the span as they were at one moment, in order unless they are
+	// damaged. A value is valid only during the call.
+	read(ctx context.Context, rows span, each func(row string, value []byte) error) error
+}
+
 // A writer holds leadership. It takes one call at a time.
 type writer interface {
 	// write applies all of the ops or none, durably, and only while this is the leader. They must
@@ -29,6 +34,8 @@ type writer interface {
 	write(ctx context.Context, ops []op) error
 	// rebuild makes every row reachable by its name again, which damage to a name can prevent.
 	rebuild(ctx context.Context) error
+	// takeCopy returns, once, the rows as they were when leadership began, or nil if no copy was kept.
+	takeCopy() rowReader
 	// deposed is closed when leadership may have passed to another.
 	deposed() <-chan struct{}
 	release()

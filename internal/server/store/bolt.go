@@ -157,6 +157,8 @@ func (b *boltBackend) rebuild(ctx context.Context) error {
 	return rebuilt.Close()
 }
 
+func (b *boltBackend) takeCopy() rowReader { return nil }
+
 func (b *boltBackend) deposed() <-chan struct{} { return nil }
 
 func (b *boltBackend) release() {

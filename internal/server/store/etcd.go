@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -32,6 +33,7 @@ const (
 // etcdBackend keeps the rows under PREFIX/state/, and holds the election under PREFIX/election/.
 type etcdBackend struct {
 	client  *clientv3.Client
+	members *memberWatch
 	options EtcdOptions
 	log     *slog.Logger
 	rows    string
@@ -51,9 +53,17 @@ func openEtcd(ctx context.Context, options EtcdOptions, log *slog.Logger) (*etcd
 	if err := reach(ctx, config); err != nil {
 		return nil, fmt.Errorf("%s: %w", b, err)
 	}
+	b.members, err = watchMembers(config, log)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", b, err)
+	}
 	config.DialTimeout = etcdTimeout
+	if len(config.Endpoints) > 1 {
+		config.DialOptions = append(slices.Clip(config.DialOptions), grpc.WithContextDialer(b.members.dial))
+	}
 	b.client, err = clientv3.New(config)
 	if err != nil {
+		b.members.stop()
 		return nil, fmt.Errorf("%s: %w", b, err)
 	}
 	return b, nil
@@ -97,12 +107,17 @@ func (b *etcdBackend) limits() limits {
 }
 
 func (b *etcdBackend) read(ctx context.Context, rows span, each func(string, []byte) error) error {
+	return b.readAt(ctx, 0, rows, each)
+}
+
+// readAt reads the present for the revision 0. A value may be kept.
+func (b *etcdBackend) readAt(ctx context.Context, revision int64, rows span, each func(string, []byte) error) error {
 	from, to := b.rows+rows.from, b.rows+rows.to
 	if rows.to == "" {
 		to = clientv3.GetPrefixRangeEnd(b.rows)
 	}
 	size := pageSize{rows: safePageRows}
-	for revision := int64(0); ; {
+	for {
 		var page *clientv3.GetResponse
 		err := b.retryFrom(ctx, etcdTimeout/2, func(ctx context.Context) (err error) {
 			page, err = size.get(ctx, b.client, from, clientv3.WithRange(to), clientv3.WithRev(revision))
@@ -151,7 +166,10 @@ func (b *etcdBackend) create(ctx context.Context, row string, value []byte) (sto
 	return stored, err
 }
 
-func (b *etcdBackend) close() error { return b.client.Close() }
+func (b *etcdBackend) close() error {
+	b.members.stop()
+	return b.client.Close()
+}
 
 // retry repeats a request, which must be safe to repeat, while etcd is away and ctx lasts.
 func (b *etcdBackend) retry(ctx context.Context, request func(context.Context) error) error {

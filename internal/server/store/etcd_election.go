@@ -31,8 +31,14 @@ func (b *etcdBackend) leader(ctx context.Context) (address string, err error) {
 
 // lead campaigns for as long as it takes, through any absence of etcd.
 func (b *etcdBackend) lead(ctx context.Context, address string) (writer, error) {
+	warm := b.startCopy(ctx)
+	defer warm.stop()
 	for {
 		w, err := b.campaign(ctx, address)
+		if err == nil {
+			b.log.Info("elected")
+			err = warm.handTo(ctx, w)
+		}
 		switch {
 		case err == nil:
 			return w, nil

@@ -52,8 +52,7 @@ func (o EtcdOptions) prefix() string {
 // Check finds what is wrong with the options, without reading a file or reaching etcd.
 func (o EtcdOptions) Check() error {
 	for _, endpoint := range o.Endpoints {
-		address := strings.TrimPrefix(strings.TrimPrefix(endpoint, "http://"), "https://")
-		host, port, err := net.SplitHostPort(strings.TrimSuffix(address, "/"))
+		host, port, err := net.SplitHostPort(addressOf(endpoint))
 		if _, notNumber := strconv.ParseUint(port, 10, 16); err != nil || notNumber != nil || host == "" {
 			return fmt.Errorf("%q is not an endpoint: write HOST:PORT, as in https://etcd-1:2379", endpoint)
 		}
@@ -72,6 +71,10 @@ func (o EtcdOptions) Check() error {
 		return errors.New("a client certificate and its key go together")
 	}
 	return nil
+}
+
+func addressOf(endpoint string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(endpoint, "http://"), "https://"), "/")
 }
 
 func (o EtcdOptions) secure() bool {

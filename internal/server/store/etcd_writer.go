@@ -34,12 +34,18 @@ type etcdWriter struct {
 	elected int64
 	// written is the revision of the last write, which every write leaves on the turn key.
 	written atomic.Int64
+	copied  rowReader
 
 	uncompacted int
 	compactNow  chan struct{}
 }
 
-func (w *etcdWriter) turnKey() string { return w.backend.options.prefix() + "turn" }
+func (b *etcdBackend) turnKey() string { return b.options.prefix() + "turn" }
+
+func (w *etcdWriter) takeCopy() (rows rowReader) {
+	rows, w.copied = w.copied, nil
+	return rows
+}
 
 func (w *etcdWriter) leading() clientv3.Cmp {
 	return clientv3.Compare(clientv3.CreateRevision(w.key), "=", w.elected)
@@ -48,7 +54,7 @@ func (w *etcdWriter) leading() clientv3.Cmp {
 // confirm checks that the lease outlived the campaign, and finds where the last leader stopped.
 func (w *etcdWriter) confirm() error {
 	return w.backend.retry(w.ctx, func(ctx context.Context) error {
-		reply, err := w.backend.client.Txn(ctx).If(w.leading()).Then(clientv3.OpGet(w.turnKey())).Commit()
+		reply, err := w.backend.client.Txn(ctx).If(w.leading()).Then(clientv3.OpGet(w.backend.turnKey())).Commit()
 		if err != nil {
 			return err
 		}
@@ -75,7 +81,7 @@ func (w *etcdWriter) write(ctx context.Context, ops []op) error {
 		requests = append(requests, w.request(o))
 		w.uncompacted += o.size() + rowOverhead
 	}
-	requests = append(nest(requests), clientv3.OpPut(w.turnKey(), ""))
+	requests = append(nest(requests), clientv3.OpPut(w.backend.turnKey(), ""))
 	if w.uncompacted > compactAfter {
 		w.uncompacted = 0
 		select {
@@ -87,8 +93,8 @@ func (w *etcdWriter) write(ctx context.Context, ops []op) error {
 	return w.backend.retry(ctx, func(ctx context.Context) error {
 		tries++
 		reply, err := w.backend.client.Txn(ctx).
-			If(w.leading(), clientv3.Compare(clientv3.ModRevision(w.turnKey()), "=", w.written.Load())).
-			Then(requests...).Else(clientv3.OpGet(w.key), clientv3.OpGet(w.turnKey())).Commit()
+			If(w.leading(), clientv3.Compare(clientv3.ModRevision(w.backend.turnKey()), "=", w.written.Load())).
+			Then(requests...).Else(clientv3.OpGet(w.key), clientv3.OpGet(w.backend.turnKey())).Commit()
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ type item struct {
 }
 
 // readImage reads every row, since damage to a row's name can move it anywhere.
-func readImage(ctx context.Context, b backend) (*image, error) {
+func readImage(ctx context.Context, b rowReader) (*image, error) {
 	for tries := 1; ; tries++ {
 		if m, err := readImageOnce(ctx, b); tries == 3 || !errors.Is(err, errOvertaken) {
 			return m, err
@@ -47,7 +47,7 @@ func readImage(ctx context.Context, b backend) (*image, error) {
 	}
 }
 
-func readImageOnce(ctx context.Context, b backend) (*image, error) {
+func readImageOnce(ctx context.Context, b rowReader) (*image, error) {
 	var items []item
 	err := b.read(ctx, span{}, func(row string, value []byte) error {
 		row, _, piece := strings.Cut(row, "\x00")

@@ -75,7 +75,11 @@ func (s *Store) readAsLeader(ctx context.Context, w writer) (*image, error) {
 		case <-ctx.Done():
 		}
 	}()
-	m, err := readImage(ctx, s.backend)
+	rows := w.takeCopy()
+	if rows == nil {
+		rows = s.backend
+	}
+	m, err := readImage(ctx, rows)
 	if err == nil && m.restoring {
 		return nil, errHalfRestored
 	}

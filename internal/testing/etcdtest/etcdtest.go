@@ -80,6 +80,7 @@ func (s *Server) Restart() error {
 		return err
 	}
 	defer log.Close()
+	// Of two flags with one name, the later counts.
 	process := exec.Command(s.program, append([]string{
 		"--data-dir", filepath.Join(s.dir, "data"), "--listen-peer-urls", "http://127.0.0.1:0",
 		"--listen-client-urls", s.Endpoint, "--advertise-client-urls", s.Endpoint,
