@@ -80,7 +80,7 @@ func (hp *holdPlanner) backfill() (work int, granted bool) {
 		hp.cluster.index.DropSubpools(func(v view) bool { return v.lent })
 		return 0, false
 	}
-	found := hp.findBorrowers(hp.tree.requestGroupsInOrder(), func(*ask) bool { return true })
+	found := hp.findBorrowers(hp.tree.requestGroupsInOrder(), hp.mostToLend(), func(*ask) bool { return true })
 	// Work that was turned down may do once a guess has proved too short, or a hold is open again.
 	for _, holder := range hp.promises.holders {
 		switch h := &holder.hold; {
@@ -105,14 +105,24 @@ func (hp *holdPlanner) backfillFirst(next *requestGroup) (work int, granted bool
 	}
 	first, place := next.first(), hp.tree.placeOf(next.first())
 	isAhead := func(holder *ask) bool { return holder.app.leaf == leaf && hp.tree.placeOf(holder).Less(place) }
-	if !slices.ContainsFunc(hp.promises.holders, isAhead) || first.binding().binds() || !hp.placer.fitsNow(first, nodeSearch{}) {
+	if !slices.ContainsFunc(hp.promises.holders, isAhead) || first.binding().binds() {
 		return 0, false
+	}
+	var result attempt
+	hp.placer.attempt(first, &result)
+	hp.placer.undo(result.placed)
+	if result.short > 0 {
+		return 0, false
+	}
+	onNode := hp.mostToLend()
+	for _, c := range result.placed {
+		onNode.RaiseTo(&c.node.counted)
 	}
 	isEqual := func(k *ask) bool {
 		other := hp.tree.placeOf(k)
 		return !k.isHolder && other.Major == place.Major && other.Middle == place.Middle
 	}
-	found := hp.findBorrowers(leaf.firstRequestGroups(), isEqual)
+	found := hp.findBorrowers(leaf.firstRequestGroups(), onNode, isEqual)
 	// After one grant it may be another leaf's turn.
 	work, granted = hp.lend(found.borrowers, 0)
 	if !granted {
@@ -179,8 +189,8 @@ func (hp *holdPlanner) mostToLend() (most vector) {
 	return most
 }
 
-func (hp *holdPlanner) findBorrowers(groups iter.Seq[*requestGroup], accept func(*ask) bool) (found borrowerSearch) {
-	onNode := hp.mostToLend()
+// findBorrowers passes over the work that has no task which fits in onNode.
+func (hp *holdPlanner) findBorrowers(groups iter.Seq[*requestGroup], onNode vector, accept func(*ask) bool) (found borrowerSearch) {
 	if !hp.shapes.smallest().Fits(&onNode) {
 		return found
 	}

@@ -30,7 +30,7 @@ func (s *site) inWindow(args ...string) *window {
 	cmd := exec.Command("sh", append([]string{"-c", `TERM=vt220 PATH=/usr/bin:/bin exec "$0" "$@" >&0 2>&0`, heddlePath}, args...)...)
 	cmd.Stdin, cmd.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	w.process, w.settings = startCommand(s.t, s.home, cmd), *settings
-	go io.Copy(&w.stdout, keyboard)
+	go func() { _, _ = io.Copy(&w.stdout, keyboard) }() // It ends with an error when the terminal closes.
 	return w
 }
 
