@@ -2,6 +2,7 @@ package api
 
 import (
 	"log/slog"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -43,6 +44,7 @@ func joinParts(stream heddlev1.NodeService_ConnectNodeServer) (*heddlev1.Connect
 	if nodeNamed(message) != name {
 		return nil, wire.Invalid("register.node.name", "is not the node that the first register_part named")
 	}
-	register.Running, register.Completed = append(parts.Running, register.GetRunning()...), append(parts.Completed, register.GetCompleted()...)
+	register.Running = slices.Concat(parts.GetRunning(), register.GetRunning())
+	register.Completed = slices.Concat(parts.GetCompleted(), register.GetCompleted())
 	return message, nil
 }
