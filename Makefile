@@ -61,6 +61,7 @@ GENERATORS := $(TOOLS)/buf $(TOOLS)/protoc-gen-go $(TOOLS)/protoc-gen-go-grpc
 
 generate: $(GENERATORS)
 	$(TOOLS)/buf generate
+	$(GO) test ./internal/cli -run TestTheCommandReferenceIsCurrent -update
 
 # Generates into a scratch folder and compares, so it changes nothing and needs no git.
 check-generated: $(GENERATORS)

@@ -56,6 +56,9 @@ func (r *reader) follow(page string, headings ...string) *reader {
 func (r *reader) types(script string) *reader {
 	r.t.Helper()
 	for _, statement := range manual.Statements(r.t, script) {
+		if strings.HasPrefix(statement.Text, "export XDG_STATE_HOME=") {
+			continue // A reader's state is in its own folder already.
+		}
 		switch words := statement.Commands[0]; {
 		case words[0] == "go" || words[0] == "make": // TestMain has built the program.
 		case strings.HasPrefix(statement.Text, "heddle server"):
@@ -106,7 +109,34 @@ func needProgram(t *testing.T, name string) string {
 }
 
 func TestTheREADME(t *testing.T) {
-	newReader(t).follow("README.md", "Heddle", "Sharing it among teams").saw("hello from ", "[1] task 1", "never-fits", "└─ users")
+	newReader(t).follow("README.md", "Heddle").saw("hello from ", "/sign-in")
+}
+
+func TestTheExampleFiles(t *testing.T) {
+	newReader(t).types(`heddle server --with-node
+heddle config apply examples/queues.yaml --yes
+heddle run --queue dev -n 2 -- sh -c 'echo task $HEDDLE_TASK_INDEX'
+heddle submit examples/job-training.yaml
+heddle why app-2
+heddle queues`).saw("[1] task 1", "never-fits", "└─ users")
+}
+
+func TestTheGuideToThreeTeams(t *testing.T) {
+	const page = "docs/three-teams.md"
+	r := newReader(t)
+	blocks := slices.DeleteFunc(manual.Read(t, page).Blocks, func(b manual.Block) bool { return b.Language != "yaml" })
+	for i, name := range []string{"queues.yaml", "work.yaml"} {
+		writeFile(t, filepath.Join(r.home, name), blocks[i].Text)
+	}
+	r.follow(page, "1. Write the queues", "2. Start the cluster", "3. Give each person a credential", "4. Borrow, and give back", "5. See who used what")
+	r.saw("app-1 submitted to root.research", "app-3 submitted to root.analytics", "cpu 100/100")
+}
+
+func TestTheGuideToMovingFromYARN(t *testing.T) {
+	r := newReader(t)
+	writeFile(t, filepath.Join(r.home, "capacity-scheduler.xml"), manual.File(t, "internal/queuefile/hadoop/testdata/capacity-teams.xml"))
+	writeFile(t, filepath.Join(r.home, "yarn-site.xml"), "<configuration/>")
+	r.follow("docs/moving-from-yarn.md", "2. Import your queues").saw("The queue file is valid")
 }
 
 func TestTheManualOnCredentials(t *testing.T) {
