@@ -106,10 +106,7 @@ func (c *cluster) launch() {
 func (c *cluster) connect() {
 	listening := c.server.await("listening")
 	c.dial.Server, c.http = listening.GRPC, listening.HTTP
-	conn, err := dial.New(c.dial)
-	must(c.tb, err)
-	c.tb.Cleanup(func() { _ = conn.Close() })
-	c.Manager = remote.New(conn)
+	c.Manager = remote.New(c.newConn())
 	eventually(c.tb, "the server to lead", func() bool {
 		_, err := c.Now(c.tb.Context())
 		return err == nil
@@ -117,6 +114,13 @@ func (c *cluster) connect() {
 	if !c.unscraped {
 		c.scraper = startScraper(c.tb, c.http, c.scrapeEvery)
 	}
+}
+
+func (c *cluster) newConn() *dial.Conn {
+	conn, err := dial.New(c.dial)
+	must(c.tb, err)
+	c.tb.Cleanup(func() { _ = conn.Close() })
+	return conn
 }
 
 func (c *cluster) crash() {

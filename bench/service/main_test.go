@@ -20,6 +20,7 @@ import (
 type scale struct {
 	nodes, queues, streams      int
 	largeNodes, largeContainers int
+	failoverContainers          int
 	submitRate                  float64
 	launches, sleepers, runs    int
 
@@ -54,6 +55,7 @@ func TestMain(m *testing.M) {
 	flag.DurationVar(&flagged.shortTask, "short-task", time.Second, "a short task runs for 0.5 to 1.5 times this")
 	flag.DurationVar(&flagged.scrapeEvery, "scrape-every", 5*time.Second, "the time between scrapes")
 	flag.DurationVar(&flagged.rapidScrapeEvery, "rapid-scrape-every", time.Second, "the time between scrapes in Scrape")
+	flag.IntVar(&flagged.failoverContainers, "failover-containers", 100_000, "live containers in Failover, 32 to a node")
 	flag.IntVar(&flagged.largeNodes, "large-nodes", 50_000, "nodes in Large")
 	flag.IntVar(&flagged.largeContainers, "large-containers", 1_000_000, "live containers in Large")
 	flag.DurationVar(&flagged.largeWindow, "large-window", 5*time.Minute, "how long Large is measured")
@@ -107,6 +109,9 @@ var measures = []struct {
 	{"Idle/heartbeats", idle(setup{unscraped: true})},
 	{"Idle/core", idle(setup{unscraped: true, flags: noHeartbeats})},
 	{"Restart", restart},
+	{"Failover/kill", failover(outage{killLeader: true})},
+	{"Failover/etcd-freeze", failover(outage{freezeEtcdLeader: true})},
+	{"Failover/both", failover(outage{killLeader: true, freezeEtcdLeader: true})},
 	{"Large", large},
 	{"Agent/launch", launchRate},
 	{"Agent/sleep", sleepingTasks},
@@ -132,7 +137,7 @@ func report(b *testing.B, run measure) {
 func TestEveryMeasureAtATinyScale(t *testing.T) {
 	const moment = 100 * time.Millisecond
 	tiny := scale{
-		nodes: 2, queues: 2, streams: 8, largeNodes: 4, largeContainers: 40, submitRate: 100, launches: 20, sleepers: 4, runs: 2,
+		nodes: 2, queues: 2, streams: 8, largeNodes: 4, largeContainers: 40, failoverContainers: 40, submitRate: 100, launches: 20, sleepers: 4, runs: 2,
 		warmUp: moment, window: 2 * moment, bareWindow: moment, largeWindow: 2 * moment,
 		shortTask: moment, largeTask: moment, largeExpiry: waitTimeout,
 		scrapeEvery: moment, rapidScrapeEvery: moment,

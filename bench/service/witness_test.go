@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
-	"github.com/heddle-sched/heddle/internal/rpc/dial"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -32,10 +31,7 @@ func (c *cluster) startWitness(slots int) *witness {
 	c.tb.Cleanup(nodes.Wait)
 	for i := range c.nodes {
 		if i%nodesPerConnection == 0 {
-			conn, err := dial.New(c.dial)
-			must(c.tb, err)
-			c.tb.Cleanup(func() { _ = conn.Close() })
-			client = heddlev1.NewNodeServiceClient(conn)
+			client = heddlev1.NewNodeServiceClient(c.newConn())
 		}
 		spec := model.NodeSpec{ID: model.NodeID(fmt.Sprint("node-", i)), Resources: size(slots, 4*slots), Workload: model.Simulated}
 		node := nodeclient.New(client, nodeclient.Options{Spec: spec, Instance: instance, Runner: w, Observer: w})
