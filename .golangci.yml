@@ -44,6 +44,8 @@ linters:
             - ${config-path}/metrics/*.go
             - "!${config-path}/metrics/*/**"
             - "!$test"
+          allow:
+            - net/url # It only parses.
           deny:
             - {pkg: sync, desc: the core has one caller at a time}
             - {pkg: context, desc: the core never blocks}

@@ -274,11 +274,12 @@ func (s *Scheduler) ForbidRequeue(id model.ContainerID) error {
 
 func describeFailure(c *container, exit model.Exit) string {
 	text := fmt.Sprintf("task %d of %s failed on %s", c.index, c.ask.name(), c.node.Spec.ID)
-	if exit.Outcome == model.Killed && !c.ask.app.gang {
+	switch {
+	case exit.Outcome == model.Killed && !c.ask.app.gang:
 		text = fmt.Sprintf("task %d of %s was killed on %s", c.index, c.ask.name(), c.node.Spec.ID)
-	} else if !isFailure(exit.Outcome) {
+	case !isFailure(exit.Outcome):
 		text = fmt.Sprintf("task %d of %s was %s on %s, and may not be requeued", c.index, c.ask.name(), exit.Outcome, c.node.Spec.ID)
-	} else if exit.Code != 0 {
+	case exit.Code != 0:
 		text += fmt.Sprintf(" with exit status %d", exit.Code)
 	}
 	if exit.Message != "" {

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,7 +15,7 @@ func (s *Scheduler) Update(caller model.Caller, id model.AppID, update model.App
 	if err != nil {
 		return err
 	}
-	if err := admission.CheckUpdate(a.job, a.leaf.Spec, update); err != nil {
+	if err := cmp.Or(a.refuseIfEnding(), admission.CheckUpdate(a.job, a.leaf.Spec, update)); err != nil {
 		return err
 	}
 	if update.Priority != nil && *update.Priority != a.priority {

@@ -160,7 +160,7 @@ func (hp *holdPlanner) spend(steps int) (work int) {
 func (hp *holdPlanner) mayHold(k *ask) bool {
 	a := k.app
 	return k.requestGroup != nil && !hp.cluster.waitsForLocality(k) && !k.outgrows().binds() && !a.overRunningApps().binds() &&
-		!(k.master && a.leaf.overMasterShare(a.user, &k.cost).binds())
+		(!k.master || !a.leaf.overMasterShare(a.user, &k.cost).binds())
 }
 
 // revokeStale takes back the holds that could not be taken now, and has those planned again whose

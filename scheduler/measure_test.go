@@ -17,10 +17,10 @@ func (r *rig) use(c *model.ContainerStatus, total, lately time.Duration, memory 
 	r.turn()
 }
 
-func (r *rig) measuredIs(queue string, cores, bytes, coreSeconds, byteSeconds float64) {
+func (r *rig) measuredIs(cores, bytes, coreSeconds, byteSeconds float64) {
 	r.t.Helper()
-	q := r.queue(queue)
-	r.equal("measured in "+queue, []float64{q.Measured[0], q.Measured[1], q.MeasuredCPU.Seconds(), q.MeasuredMemory.Seconds()},
+	q := r.queue("root")
+	r.equal("measured", []float64{q.Measured[0], q.Measured[1], q.MeasuredCPU.Seconds(), q.MeasuredMemory.Seconds()},
 		[]float64{cores, bytes, coreSeconds, byteSeconds})
 	r.equal("the audit", r.Audit().Problems, []string(nil))
 }
@@ -30,9 +30,9 @@ func TestMeasuredUseRollsUpAndOutlastsItsContainer(t *testing.T) {
 	r.submit("etl, tasks: [{count: 2, resources: {cpu: 2}}]")
 	all := r.containers("etl")
 	r.use(&all[0], 5*time.Second, 5*time.Second, 300)
-	r.measuredIs("root", 0.5, 300, 5, 3000)
+	r.measuredIs(0.5, 300, 5, 3000)
 	r.use(&all[0], 20*time.Second, 15*time.Second, 100)
-	r.measuredIs("root", 1.5, 100, 20, 4000)
+	r.measuredIs(1.5, 100, 20, 4000)
 	user := r.Totals().Users[0]
 	r.equal("the user's", []float64{user.Measured[0], user.MeasuredCPU.Seconds()}, []float64{1.5, 20})
 	r.equal("another node's word", r.Measure("n-2", all[0].ID, &model.Measurement{Memory: 1}), false)
@@ -40,7 +40,7 @@ func TestMeasuredUseRollsUpAndOutlastsItsContainer(t *testing.T) {
 	want := model.MeasuredUse{CPUSeconds: 20, ElapsedSeconds: 20, PeakMemory: 300}
 	r.equal("the attempt's", r.Tasks(all[0].App, scheduler.TaskQuery{Running: true, Limit: 1})[0].Measured, want)
 	r.complete("etl", 1, model.Succeeded)
-	r.measuredIs("root", 0, 0, 20, 4000)
+	r.measuredIs(0, 0, 20, 4000)
 	r.equal("the group's", r.app("etl").Groups[0].Measured, want)
 }
 
@@ -57,6 +57,6 @@ func TestMeasuredUseIsNotCountedAgainAfterARestart(t *testing.T) {
 
 	before := r.queue("root")
 	r.use(&all[1], 9*time.Second, 2*time.Second, 200)
-	r.measuredIs("root", 0.2, 200, before.MeasuredCPU.Seconds()+2, before.MeasuredMemory.Seconds()+2000)
+	r.measuredIs(0.2, 200, before.MeasuredCPU.Seconds()+2, before.MeasuredMemory.Seconds()+2000)
 	r.equal("the group's", r.app("etl").Groups[0].Measured, model.MeasuredUse{CPUSeconds: 14, ElapsedSeconds: 40, PeakMemory: 300})
 }

@@ -55,7 +55,7 @@ func (s *cycleSearch) visit(r *Request) error {
 		return nil
 	}
 	if seen {
-		cycle := append(s.path[slices.Index(s.path, r.Group.Name):], r.Group.Name)
+		cycle := slices.Concat(s.path[slices.Index(s.path, r.Group.Name):], []string{r.Group.Name})
 		return model.Refuse(model.Invalid, r.field()+".after", "the groups wait for each other in a cycle: %.500s", strings.Join(cycle, " after "))
 	}
 	s.cleared[r], s.path = false, append(s.path, r.Group.Name)

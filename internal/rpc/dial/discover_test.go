@@ -75,10 +75,11 @@ func TestAStreamFindsTheLeader(t *testing.T) {
 		if !served(s.mustConnect("a")) {
 			t.Error("a command's first stream did not reach the leader")
 		}
-		if daemon := s.open(Options{Server: "a"}); !served(daemon) && !served(daemon) {
+		daemon, direct := s.open(Options{Server: "a"}), s.open(Options{Server: "a", Direct: true})
+		if first, second := served(daemon), served(daemon); !first && !second {
 			t.Error("a daemon's second stream did not reach the leader")
 		}
-		if direct := s.open(Options{Server: "a", Direct: true}); served(direct) || served(direct) {
+		if first, second := served(direct), served(direct); first || second {
 			t.Error("a direct connection left its server")
 		}
 	})
