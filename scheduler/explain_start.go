@@ -38,12 +38,27 @@ func (ex *explainer) plannedStart(k *ask) *model.StartEstimate {
 	return nil
 }
 
-// estimateStart plays the waiting work forward, with no backfill, until the ask has started.
+// estimateStart returns a bound if there is one, or else the earlier of the guesses with preemption and without.
 func (ex *explainer) estimateStart(o obstacle) *model.StartEstimate {
 	k := o.ask
 	if k == nil || o.reason == model.NeverFits || o.reason == model.Recovering || o.lasts {
 		return nil
 	}
+	start := ex.startByWaiting(o)
+	if start != nil && start.Bound || k.requestGroup == nil {
+		return start
+	}
+	if p := ex.preemptionProspect(k); p.Enabled && !p.Overdue {
+		if at := ex.now.Add(max(p.Left, 0) + ex.config.Preemption.Grace); start == nil || at < start.At {
+			return &model.StartEstimate{At: at}
+		}
+	}
+	return start
+}
+
+// startByWaiting plays the waiting work forward, with no backfill, until the ask has started.
+func (ex *explainer) startByWaiting(o obstacle) *model.StartEstimate {
+	k := o.ask
 	if planned := ex.plannedStart(k); planned != nil {
 		return planned
 	}

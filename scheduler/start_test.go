@@ -104,3 +104,10 @@ func TestAGangThatCannotStartKeepsNobodyFromAHold(t *testing.T) {
 	node, _ := r.Node("n-1")
 	r.equal("holder", node.HeldFor, r.ids["wide"])
 }
+
+func TestAnEstimateAllowsForPreemption(t *testing.T) {
+	r := newRig(t, "{root: {queues: {a: {}, b: {}}}, preemption: {enabled: true, after: 30s, grace: 15s}}", "cpu=4")
+	r.submit(cpuJob("borrower, queue: a", 4, 1), cpuJob("owed, queue: b", 1, 1))
+	r.wait(10 * time.Second)
+	r.start("owed", 45*time.Second, false, "")
+}

@@ -56,12 +56,9 @@ type preemptedContainer struct {
 func simulate(ctx context.Context, core *scheduler.Scheduler, r *Request, until model.Time) (*simulation, error) {
 	f := &simulation{start: core.Totals(), apps: map[model.AppID]appOutcome{}}
 	now, began := f.start.At, time.Now()
-	// Observe-only mode looks again for ever, and so does a hold behind tasks that never end here. So it
-	// takes a long silence to show the end.
-	silence := longestWaits(core.Config(), r.Snapshot)
-	if !core.Config().Preemption.ObserveOnly { // There, each look costs a round of preemption.
-		silence = append(silence, guessWaits)
-	}
+	// A hold behind tasks that never end here is looked at again for ever, so it takes a long silence to
+	// show the end.
+	silence := append(longestWaits(core.Config(), r.Snapshot), guessWaits)
 	f.lastEvent = now
 	for turn := 0; ; turn++ {
 		if err := ctx.Err(); err != nil {

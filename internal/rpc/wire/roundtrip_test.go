@@ -140,7 +140,9 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 	t.Run("asks", requestTrip(setAsks, ParseAsks))
 	t.Run("job", func(t *testing.T) {
 		job := filled[model.Job]()
-		job.Master.NoReplace, job.Tasks[0].NoReplace, job.Tasks[1].NoReplace = false, false, false // Only an ask has it.
+		for _, group := range []*model.TaskGroup{job.Master, &job.Tasks[0], &job.Tasks[1]} {
+			group.NoReplace, group.Avoid = false, nil // Only an ask has these.
+		}
 		got, err := ParseJob(sent(t, Job(job)))
 		same(t, nil, err)
 		same(t, job, got)
@@ -166,6 +168,9 @@ func TestEveryFieldMakesTheRoundTrip(t *testing.T) {
 
 func setAsks(asks *[]model.Ask) *heddlev1.SetAsks {
 	return &heddlev1.SetAsks{Asks: each(*asks, func(ask *model.Ask) *heddlev1.Ask {
-		return &heddlev1.Ask{Name: ask.Name, Total: int64(ask.Total), Shape: Shape(&ask.Shape), Workload: Workload(ask.Workload), NoReplace: ask.NoReplace}
+		return &heddlev1.Ask{
+			Name: ask.Name, Total: int64(ask.Total), Shape: Shape(&ask.Shape), Workload: Workload(ask.Workload),
+			NoReplace: ask.NoReplace, AvoidNodes: Strings[string](ask.Avoid),
+		}
 	})}
 }
