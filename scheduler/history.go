@@ -162,6 +162,10 @@ func (bl *backlog) updateHistory(q *queue, u *userUsage) {
 		h.group, h.HalfLife, h.Weight = &terms.among.historyGroup, terms.among.Spec.History.HalfLife, terms.weight
 		h.group.Join(&h.Member, bl.now)
 	}
+	// A stored record goes on decaying at its own half-life, even if nothing is held.
+	if h.HalfLife != before.HalfLife && h.stored {
+		bl.tree.saveLater(h)
+	}
 	if h.Held != before.Held {
 		bl.tree.saveLater(h)
 		bl.tree.weighLater(h.group)

@@ -225,3 +225,26 @@ func TestDecayedUsageOpensAsItWas(t *testing.T) {
 		t.Error("nobody had any history")
 	}
 }
+
+func TestANewHalfLifeIsStoredWhileNothingIsHeld(t *testing.T) {
+	w, node := startTasks(t, 65) // The last one waits, so the app stays.
+	w.pass(time.Minute)
+	w.must(w.Core.Drain(node.ID, model.Drain{}))
+	for _, c := range w.live {
+		w.Core.Complete(c.Node, c.ID, model.Exit{Outcome: model.Succeeded})
+	}
+	for _, halfLife := range []string{"1h", "1m"} {
+		w.config = w.parse(strings.Replace(queueFiles[0], "halfLife: 1h", "halfLife: "+halfLife, 1))
+		_, err := w.Core.Reload(w.config)
+		w.must(err)
+		w.pass(time.Minute)
+		w.note()
+		w.show()
+	}
+	reopened, err := w.open(w.store)
+	w.must(err)
+	before := decayedOf(w.Core)
+	if diff := cmp.Diff(before, decayedOf(reopened.Core), cmpopts.EquateApprox(1e-9, 0)); diff != "" || len(before) == 0 {
+		t.Errorf("of %d histories (-recorded +opened):\n%s", len(before), diff)
+	}
+}
