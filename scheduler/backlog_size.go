@@ -180,7 +180,7 @@ func (bl *backlog) setAsideSized(rg *requestGroup) {
 	o := &bl.roomOffer
 	rg.foundNoRoom = true
 	if bl.changes != o.measuredAt || bl.cluster.idle != o.measuredIdle {
-		o.nodes = slices.DeleteFunc(o.nodes, func(n *node) bool { return !bl.shapes.smallest().Fits(&n.idle) })
+		o.nodes = slices.DeleteFunc(o.nodes, func(n *node) bool { return !bl.shapes.smallest().Fits(&n.counted) })
 		o.most, o.measuredAt, o.measuredIdle = bl.cluster.mostRoomOf(o.nodes), bl.changes, bl.cluster.idle
 	}
 	if bl.mayFit(rg) {

@@ -202,7 +202,7 @@ func (sim *simulation) checkPlan(marked []*container) {
 		settings := victim.leaf.Spec.Preemption
 		if !passes || settings.Protected || s.now.Sub(c.granted) < settings.MinRuntime || slices.ContainsFunc(unit, unmarked) ||
 			within && (rule == model.ByEntitlement || rule == model.ByGuarantee) || !within && reachOf(rule) == sparingOwners && rule != model.ByEntitlement {
-			sim.failf("%s fails the victim's check under %s: its owner is left %v, and is due %v", c.id, rule, after, due)
+			sim.failf("%s fails the victim's check under %s: its owner is left %v, and is due %v; its receipt is %+v", c.id, rule, after, due, c.mark.receipt)
 		}
 
 		holder, ceiling := standard(claimant, rule, within)
