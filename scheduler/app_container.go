@@ -98,7 +98,7 @@ func (as *appSet) grant(placed []*container) {
 			redeemMarks(c)
 		}
 		if c.redeemed != noPromise {
-			as.backlog.relieveLimits(a) // It may have cost less than was promised.
+			as.backlog.relieveLimits(a)    // It may have cost less than was promised.
 			as.cluster.nodeChanged(c.node) // A promise that was met from a slice kept unreserved room from others too.
 		}
 		if k.managed {

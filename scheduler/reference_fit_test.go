@@ -234,7 +234,9 @@ func (r *reference) outlastsDrain(k *ask, n *node) bool {
 // suitsOnlySome reports whether some node could never hold one of the app's claimed containers.
 func (r *reference) suitsOnlySome(a *app) bool {
 	return slices.ContainsFunc(a.asks, func(k *ask) bool {
-		return k.claims > 0 && slices.ContainsFunc(r.nodes, func(n *node) bool { return !k.pool.Selects(&n.Node) || !k.cost.Fits(&n.Capacity) || n.drainAt != 0 || !n.ready })
+		return k.claims > 0 && slices.ContainsFunc(r.nodes, func(n *node) bool {
+			return !k.pool.Selects(&n.Node) || !k.cost.Fits(&n.Capacity) || n.drainAt != 0 || !n.ready
+		})
 	})
 }
 
