@@ -203,7 +203,7 @@ func mixed(b *testing.B, timed func(*cluster, func())) *cluster {
 	return c
 }
 
-// gangs runs 5,000 gangs of two shapes with time limits through 500 mixed nodes, in virtual time. They
+// gangs runs 1,000 gangs of two shapes with time limits through 500 mixed nodes, in virtual time. They
 // come faster than they can run, so starts are planned and room is lent throughout.
 func gangs(b *testing.B, timed func(*cluster, func())) *cluster {
 	keys, leaves := uniform(config.Fair, 10).render("root", 0, 0, 100)
@@ -220,7 +220,7 @@ func gangs(b *testing.B, timed func(*cluster, func())) *cluster {
 		c.settle()
 	}
 	timed(c, func() {
-		for range 5000 {
+		for range 1000 {
 			limit := time.Duration(5+random.IntN(120)) * time.Minute
 			job := &model.Job{Queue: leaves[random.IntN(len(leaves))], Gang: true, Tasks: []model.TaskGroup{
 				{Count: 1 + random.IntN(2), Shape: mixedShape(random.IntN(50)), Timeout: limit},

@@ -28,7 +28,8 @@ func storedQuery[T any](ctx context.Context, m *Manager, run func() (T, error)) 
 
 // read charges the context's caller for the time that a query holds the loop. The server's own
 // queries have a queue to themselves, so that no caller can make it fail a health check.
-func read[T any](ctx context.Context, m *Manager, kind allowance.Kind, when replyTime, run func() (T, error)) (none T, _ error) {
+func read[T any](ctx context.Context, m *Manager, kind allowance.Kind, when replyTime, run func() (T, error)) (T, error) {
+	var none T
 	charged, err := m.allowances.Begin(ctx, kind)
 	if err != nil {
 		return none, err
