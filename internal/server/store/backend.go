@@ -45,7 +45,7 @@ type writer interface {
 type limits struct {
 	ops   int
 	bytes int
-	// piece is the most that one row holds.
+	// piece is the length at which a value is cut into rows.
 	piece int
 	// shared says that other processes may be waiting to lead.
 	shared bool

@@ -48,8 +48,9 @@ func openBolt(options Options) (*boltBackend, error) {
 
 func (b *boltBackend) String() string { return "state directory " + b.dir }
 
-// bbolt has no limits of its own to speak of. These keep a transaction to a few milliseconds.
-func (b *boltBackend) limits() limits { return limits{ops: 2048, bytes: 4 << 20, piece: 1 << 20} }
+// bbolt has no limits of its own to speak of. Pieces are small because it keeps up to four rows in a
+// leaf whatever their size, and writes them all again when one changes: so would every commit after a large one.
+func (b *boltBackend) limits() limits { return limits{ops: 2048, bytes: 4 << 20, piece: 32 << 10} }
 
 func (b *boltBackend) read(_ context.Context, rows span, each func(string, []byte) error) error {
 	return inBucket(b.db.View, func(bucket *bbolt.Bucket) error {

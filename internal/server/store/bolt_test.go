@@ -138,7 +138,7 @@ func TestAFileThatIsCutShortIsCalledSo(t *testing.T) {
 // Long journal entries need runs of free pages, which short records must not be left to break up.
 func TestTheFileStopsGrowingUnderSteadyTurnover(t *testing.T) {
 	t.Parallel()
-	const alive, rounds = 10_000, 120
+	const alive, rounds = 10_000, 150
 	s := mustOpen(t, Options{Dir: t.TempDir()})
 	s.checkpointPolicy = checkpointPolicy{bytes: math.MaxInt, entries: math.MaxInt, every: time.Hour}
 	db := s.backend.(*boltBackend).db
@@ -154,10 +154,10 @@ func TestTheFileStopsGrowingUnderSteadyTurnover(t *testing.T) {
 			check(t, term.Commit(t.Context(), changes))
 		}
 		now := term.snapshot()
-		check(t, term.foldOldest(now, len(now.journal)-1))
+		check(t, term.foldOldest(now, len(now.journal)-1, term.stepLimits))
 		check(t, db.View(func(tx *bbolt.Tx) error { sizes = append(sizes, tx.Size()); return nil }))
 	}
-	if early, last := sizes[rounds/6], sizes[rounds-1]; last > early+early/20 {
+	if early, last := sizes[rounds/3], sizes[rounds-1]; last > early+early/20 {
 		t.Errorf("the file went from %d to %d bytes", early, last)
 	}
 }

@@ -77,7 +77,8 @@ func (t *Term) keepCheckpointing(stop <-chan struct{}) {
 		case <-stop:
 			return
 		case <-timer.C:
-			err = t.checkpoint()
+			now := t.snapshot()
+			err = t.foldOldest(now, len(now.journal), t.stepLimits)
 		case <-t.due:
 			// Commits ask again and again while a checkpoint runs.
 			t.mu.Lock()
@@ -89,7 +90,7 @@ func (t *Term) keepCheckpointing(stop <-chan struct{}) {
 			// Under load the recent entries stay, so that a task that runs for a few seconds is never
 			// written as a record, not even if it is running now.
 			now := t.snapshot()
-			err = t.foldOldest(now, len(now.journal)-t.checkpointPolicy.recent(now.journal))
+			err = t.foldOldest(now, len(now.journal)-t.checkpointPolicy.recent(now.journal), t.stepLimits)
 		}
 		if err != nil {
 			return
@@ -98,22 +99,34 @@ func (t *Term) keepCheckpointing(stop <-chan struct{}) {
 	}
 }
 
-// checkpoint folds the whole journal so far.
+// stepLimits bound a checkpoint's next transaction. A commit may have to wait for it, so it is an
+// eighth of the largest. It doubles with each quarter by which the journal is over its bounds, since
+// otherwise the checkpoint would fall so far behind that all commits wait.
+func (t *Term) stepLimits() limits {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	quarters := max(4*t.journalBytes/t.checkpointPolicy.bytes, 4*len(t.contents.journal)/t.checkpointPolicy.entries)
+	step, halvings := t.limits, 3-min(max(quarters-4, 0), 3)
+	step.ops, step.bytes = max(step.ops>>halvings, 2), step.bytes>>halvings
+	return step
+}
+
+// checkpoint folds the whole journal as fast as it can, for when no commit will come.
 func (t *Term) checkpoint() error {
 	now := t.snapshot()
-	return t.foldOldest(now, len(now.journal))
+	return t.foldOldest(now, len(now.journal), func() limits { return t.limits })
 }
 
 // foldOldest folds some entries into the records, and then trims them. It can stop anywhere: until
 // the trim, the journal overrides every record that is touched. An error has ended the term.
-func (t *Term) foldOldest(old contents, entries int) error {
+func (t *Term) foldOldest(old contents, entries int, step func() limits) error {
 	if entries == 0 || t.damage != nil {
 		return nil
 	}
 	recent := old.journal[entries:]
 	old.journal = old.journal[:entries]
 	changes := old.fold(recent, "")
-	batch := markedBatch{term: t, mark: mark{old.trimmed, uint64(len(old.records))}}
+	batch := markedBatch{term: t, step: step, mark: mark{old.trimmed, uint64(len(old.records))}}
 	records := make([]record, 0, len(old.records))
 	for r, change := range join(old.records, changes) {
 		switch {
@@ -131,14 +144,13 @@ func (t *Term) foldOldest(old contents, entries int) error {
 	if err := batch.flush(0); err != nil {
 		return err
 	}
-	batch.mark.trimmed = old.next() - 1
-	if err := t.write(t.ctx, []op{span{journalSpace, journalRow(old.next())}.delete(), batch.mark.put()}); err != nil {
+	if err := batch.trim(old.journal); err != nil {
 		return err
 	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.contents = contents{batch.mark.trimmed, records, slices.Clone(t.contents.journal[len(old.journal):])}
+	t.contents = contents{trimmed: batch.mark.trimmed, records: records, journal: slices.Clone(t.contents.journal[len(old.journal):])}
 	for _, e := range old.journal {
 		t.journalBytes -= len(e)
 	}
@@ -152,6 +164,7 @@ func (t *Term) foldOldest(old contents, entries int) error {
 // A markedBatch writes records in transactions that each carry a true mark.
 type markedBatch struct {
 	term *Term
+	step func() limits
 	mark mark
 	ops  []op
 	// counts holds the number of records after each op.
@@ -191,11 +204,27 @@ func (b *markedBatch) count() {
 // flush writes until no more than keep ops are waiting.
 func (b *markedBatch) flush(keep int) error {
 	for len(b.ops) > keep {
-		n := b.term.limits.fit(b.ops, 1)
+		n := b.step().fit(b.ops, 1)
 		if err := b.term.write(b.term.ctx, append(b.ops[:n:n], mark{b.mark.trimmed, b.counts[n-1]}.put())); err != nil {
 			return err
 		}
 		b.ops, b.counts = b.ops[n:], b.counts[n:]
+	}
+	return nil
+}
+
+// trim deletes the entries that were folded, oldest first. Those that are left agree with the records.
+func (b *markedBatch) trim(folded []entry) error {
+	const deletedPerWritten = 8 // To free a page costs much less than to write it.
+	for len(folded) > 0 {
+		step, n := b.step(), 0
+		for size := 0; n < min(len(folded), step.ops) && size <= deletedPerWritten*step.bytes; n++ {
+			size += len(folded[n])
+		}
+		folded, b.mark.trimmed = folded[n:], b.mark.trimmed+uint64(n)
+		if err := b.term.write(b.term.ctx, []op{span{journalSpace, journalRow(b.mark.trimmed + 1)}.delete(), b.mark.put()}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -122,21 +122,21 @@ type contents struct {
 	trimmed uint64
 	records []record // in key order
 	journal []entry  // numbered from trimmed+1
+	// folded, unless it is nil, is the fold of the whole journal. It spares the many loads at the
+	// start of a term a pass over the journal each.
+	folded []Change
 }
 
 func (c contents) next() uint64 { return c.trimmed + uint64(len(c.journal)) + 1 }
 
 // under yields the present value of each key under the prefix, in key order.
 func (c contents) under(prefix Key) iter.Seq2[Key, []byte] {
-	first, _ := slices.BinarySearchFunc(c.records, prefix, func(r record, key Key) int {
-		return strings.Compare(string(r.key), string(key))
-	})
-	end := first
-	for end < len(c.records) && strings.HasPrefix(string(c.records[end].key), string(prefix)) {
-		end++
-	}
 	return func(yield func(Key, []byte) bool) {
-		for r, change := range join(c.records[first:end], c.fold(nil, prefix)) {
+		changes := withPrefix(c.folded, prefix, func(change Change) Key { return change.Key })
+		if c.folded == nil {
+			changes = c.fold(nil, prefix)
+		}
+		for r, change := range join(withPrefix(c.records, prefix, func(r record) Key { return r.key }), changes) {
 			var now Change
 			if change != nil {
 				now = *change
@@ -148,4 +148,10 @@ func (c contents) under(prefix Key) iter.Seq2[Key, []byte] {
 			}
 		}
 	}
+}
+
+// withPrefix takes items that are in key order.
+func withPrefix[T any](items []T, prefix Key, key func(T) Key) []T {
+	items = items[sort.Search(len(items), func(i int) bool { return key(items[i]) >= prefix }):]
+	return items[:sort.Search(len(items), func(i int) bool { return !strings.HasPrefix(string(key(items[i])), string(prefix)) })]
 }

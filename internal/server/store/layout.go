@@ -23,6 +23,8 @@ const (
 	currentFormat = "1"
 	checksumSize  = 4
 	maxKeySize    = 16 << 10 // a queue's path can have over 8 KiB
+	// maxOnceSize fits in one row of any back end.
+	maxOnceSize = 1<<20 - checksumSize
 )
 
 func checkFormat(format string) error {
@@ -78,8 +80,11 @@ func pieceRow(row string, n int) string { return fmt.Sprintf("%s\x00%08d", row, 
 func rowSpan(row string) span { return span{row, row + "\x01"} }
 
 // appendPut appends the ops that store a sealed value. The row itself comes after its pieces, so
-// where it exists, they were all written.
+// where it exists, they were all written. A write-once record is read as one row, and so has none.
 func (l limits) appendPut(ops []op, row string, sealed []byte) []op {
+	if strings.HasPrefix(row, onceSpace) {
+		return append(ops, op{row: row, value: sealed})
+	}
 	for n := 1; n < l.pieces(sealed); n++ {
 		ops = append(ops, op{row: pieceRow(row, n), value: sealed[n*l.piece : min((n+1)*l.piece, len(sealed))]})
 	}

@@ -122,8 +122,8 @@ func (s *Store) PutOnce(ctx context.Context, key Key, value []byte) ([]byte, err
 	if err := key.check(); err != nil {
 		return nil, err
 	}
-	if limit := s.backend.limits().piece - checksumSize; len(value) > limit {
-		return nil, fmt.Errorf("the write-once record %q has %d bytes, and the limit is %d", key, len(value), limit)
+	if len(value) > maxOnceSize {
+		return nil, fmt.Errorf("the write-once record %q has %d bytes, and the limit is %d", key, len(value), maxOnceSize)
 	}
 	if err := s.checkWhole(ctx); err != nil {
 		return nil, err

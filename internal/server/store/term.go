@@ -55,6 +55,7 @@ func (s *Store) begin(ctx context.Context, address string) (*Term, error) {
 		due: make(chan struct{}, 1), committing: make(chan struct{}, 1), writing: make(chan struct{}, 1),
 		resigned: make(chan struct{}), released: make(chan struct{}),
 	}
+	t.contents.folded = m.fold(nil, "")
 	t.resign = sync.OnceFunc(func() { close(t.resigned) })
 	t.ctx, t.end = context.WithCancelCause(context.Background())
 	for _, e := range m.journal {
@@ -179,7 +180,7 @@ func (t *Term) commit(ctx context.Context, changes []Change) error {
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.contents.journal = append(t.contents.journal, e)
+	t.contents.journal, t.contents.folded = append(t.contents.journal, e), nil
 	t.journalBytes += len(e)
 	if t.overdue() {
 		t.askForCheckpoint()
