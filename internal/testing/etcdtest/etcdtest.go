@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -87,15 +88,19 @@ func (s *Server) Restart() error {
 	}, s.flags...)...)
 	process.Stdout, process.Stderr = log, log
 	dieWithParent(process)
-	if err := process.Start(); err != nil {
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		defer close(exited)
+		// To Linux the parent is the thread that started it, which a test that enters a namespace could end.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		started <- process.Start()
+		_ = process.Wait() // it ends only by being killed, or with the reason in its log
+	}()
+	if err := <-started; err != nil {
 		return err
 	}
-	exited := make(chan struct{})
 	s.process, s.exited = process, exited
-	go func() {
-		_ = process.Wait() // it ends only by being killed, or with the reason in its log
-		close(exited)
-	}()
 
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
