@@ -29,7 +29,7 @@ func showFailureAndKill(t *testing.T, browser chromium) {
 	b.rows(card("Attempts"), 4, "#2failedn-142")
 	b.activate(card("Attempts"), "succeeded 3")
 	b.rows(card("Attempts"), 3, "#0")
-	b.run("history.back()")
+	b.navigate("history.back()")
 	b.rows(card("Attempts"), 4, "#2")
 
 	c.submit("ann", "sweep", "dev", 100)
@@ -150,7 +150,7 @@ func filterNodes(t *testing.T, browser chromium) {
 
 	// Back undoes one step at a time, and all that was typed is one.
 	for _, address := range []string{"?q=rack-1+full&node=n-1", "?q=rack-1+full", "?q=rack-1", ""} {
-		b.run("history.back()")
+		b.navigate("history.back()")
 		b.await(fmt.Sprintf("location.hash === %q", "#/nodes"+address))
 	}
 	b.rows(list, 3, "n-3")

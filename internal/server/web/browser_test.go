@@ -63,7 +63,7 @@ func followJob(t *testing.T, browser chromium) {
 	c.nextTask().Ended(model.Exit{Outcome: model.Succeeded})
 	b.see(".heading .state", "succeeded")
 	b.see(`[aria-label="Tasks"]`, "2 of 2 done")
-	b.run("history.back()")
+	b.navigate("history.back()")
 	b.see("tbody tr", "succeeded")
 }
 

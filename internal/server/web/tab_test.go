@@ -121,17 +121,38 @@ func (b *tab) holds(condition string) bool {
 func (b *tab) check(condition string) {
 	b.t.Helper()
 	if !b.holds(condition) {
-		page := do(b, chromedp.Evaluate[string]("location.href + '\\n' + document.body.innerText"))
-		b.t.Fatalf("not so: %s\nat %s", condition, page)
+		b.fail(condition)
 	}
 }
 
+func (b *tab) fail(condition string) {
+	b.t.Helper()
+	page := do(b, chromedp.Evaluate[string]("location.href + '\\n' + document.body.innerText"))
+	b.t.Fatalf("not so: %s\nat %s", condition, page)
+}
+
+// await returns as soon as the condition has held. The page may have moved on by then.
 func (b *tab) await(condition string) {
 	b.t.Helper()
-	for began := time.Now(); !b.holds(condition) && time.Since(began) < waitTimeout; {
-		time.Sleep(30 * time.Millisecond)
+	for began := time.Now(); !b.holds(condition); time.Sleep(30 * time.Millisecond) {
+		if time.Since(began) > waitTimeout {
+			b.fail(condition)
+		}
 	}
-	b.check(condition)
+}
+
+// use waits for an element, and runs a script on it, as e, before the page can replace it.
+func (b *tab) use(element, script string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("((e) => { if (e) { %s; } return e; })(%s)", script, element))
+}
+
+// navigate runs a script that changes the address, and returns once the page has acted on that, so
+// that nothing of the last view can be taken for the next.
+func (b *tab) navigate(script string) {
+	b.t.Helper()
+	b.run("window.arrived = false; addEventListener('hashchange', () => { window.arrived = true; }, {once: true}); " + script)
+	b.await("window.arrived")
 }
 
 // see waits for an element that has the text in it.
@@ -142,8 +163,7 @@ func (b *tab) see(selector, text string) {
 
 func (b *tab) click(selector string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf("one(%q)", selector))
-	b.run(fmt.Sprintf("one(%q).click()", selector))
+	b.use(fmt.Sprintf("one(%q)", selector), "e.click()")
 }
 
 func (b *tab) press(keys ...string) {
@@ -153,22 +173,20 @@ func (b *tab) press(keys ...string) {
 
 func (b *tab) visit(fragment string) {
 	b.t.Helper()
-	b.run(fmt.Sprintf("location.hash = %q", fragment))
+	b.navigate(fmt.Sprintf("{ const from = location.href; location.hash = %q; window.arrived = location.href === from; }", fragment))
 }
 
 // activate focuses the first button or link in a part of the page that has the text, and clicks it.
 func (b *tab) activate(within, text string) {
 	b.t.Helper()
 	control := fmt.Sprintf("[...document.querySelectorAll(%q)].find((e) => e.textContent.includes(%q))", within+" :is(button, a)", text)
-	b.await(control)
-	b.run(fmt.Sprintf("{ const e = %s; e.focus(); e.click(); }", control))
+	b.use(control, "e.focus(); e.click()")
 }
 
 // search types in a card's search box.
 func (b *tab) search(card, text string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf("one(%q)", card+" input"))
-	b.run(fmt.Sprintf("one(%q).select()", card+" input"))
+	b.use(fmt.Sprintf("one(%q)", card+" input"), "e.select()")
 	b.press(text)
 }
 
