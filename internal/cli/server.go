@@ -115,6 +115,8 @@ func runServer(cmd *cobra.Command, options server.Options, local *localNode) err
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 	options.Hangups = hangups
+	server.RaiseMaxProcs()
+	options.TuneGC = os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == ""
 
 	serve, release, err := local.prepare(cmd.Context(), &options)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/internal/server/allowance"
 	"github.com/heddle-sched/heddle/internal/server/httpapi"
 	"github.com/heddle-sched/heddle/internal/server/web"
 	"github.com/heddle-sched/heddle/metrics/exporter"
@@ -29,7 +30,8 @@ func (s *Server) newWebServer(ctx context.Context, dashboard, httpAPI http.Handl
 	routes.Handle("GET /{$}", dashboard)
 	routes.Handle("GET "+web.Prefix, dashboard)
 	routes.Handle(httpapi.Prefix, httpAPI)
-	routes.Handle("GET "+metricsPath, exporter.NewHandler(s.registry, s.queueMetrics, s.options.Logger))
+	scrapers := allowance.NewLedger(func(kind allowance.Kind) { s.metrics.ReadThrottled(string(kind)) })
+	routes.Handle("GET "+metricsPath, paceScrapes(scrapers, exporter.NewHandler(s.registry, s.queueMetrics, s.options.Logger)))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answerProbe(w, nil) })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), loopTimeout)

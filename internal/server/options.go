@@ -78,6 +78,8 @@ type Options struct {
 	// SubmitRate is how many apps each user may submit in a second; 0 is any number.
 	SubmitRate float64
 
+	// TuneGC lets the server set GOGC for the whole process.
+	TuneGC bool
 	// Hangups, if set, reloads the queue file at each signal.
 	Hangups <-chan os.Signal
 	// NoWatch leaves the queue file unwatched. Virtual time needs it: a watch is a system call.

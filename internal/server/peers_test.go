@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -117,6 +118,10 @@ func (n *node) report(heartbeat *pb.Heartbeat) {
 func (n *node) start(want int) []string {
 	n.t.Helper()
 	ids := launched(n.news())
+	for more := ids; len(more) > 0 && len(ids) < want; ids = append(ids, more...) {
+		time.Sleep(20 * time.Millisecond) // Hundreds at once are paced.
+		more = launched(n.news())
+	}
 	equal(n.t, "the number of launches", want, len(ids))
 	n.report(&pb.Heartbeat{Started: ids})
 	return ids

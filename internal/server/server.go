@@ -250,6 +250,9 @@ func (s *Server) run(ctx context.Context) error {
 
 	group.Go(func() error { return s.lead(ctx) })
 	spawn(func() { s.maintainSecurity(ctx) })
+	if o.TuneGC {
+		spawn(func() { s.tuneGC(ctx) })
+	}
 	s.serveYarn(ctx, group)
 	if !o.NoWatch {
 		spawn(func() {

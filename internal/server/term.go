@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,8 @@ const (
 	stableTerm               = 10 * time.Second
 	// pollInterval is how often a server on etcd looks at what the others have done.
 	pollInterval = time.Second
+	// surgeRatePerCore is how many containers take about a third of a core's second to start or to kill.
+	surgeRatePerCore = 64_000
 )
 
 // term is one period of leadership, with all that runs during it.
@@ -223,6 +226,7 @@ func (s *Server) managerOptions(writer *store.Term) manager.Options {
 		HistoryMemory:     int(o.HistoryMemory),
 		MasterCredential:  s.masterCredential,
 		SubmitRate:        o.SubmitRate,
+		SurgeRate:         surgeRatePerCore * min(runtime.GOMAXPROCS(0), runtime.NumCPU()),
 		Logger:            o.Logger,
 		Metrics:           s.metrics,
 	}

@@ -9,6 +9,7 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -118,7 +119,7 @@ func readEach[From, To any](from []From, read func(From) To) []To {
 }
 
 func parseEach[From, To any](field string, from []From, parse func(From) (To, error)) ([]To, error) {
-	var to []To
+	to := slices.Grow([]To(nil), len(from))
 	for i, item := range from {
 		parsed, err := parse(item)
 		if err != nil {

@@ -41,6 +41,7 @@ const (
 	Explanation Kind = "explanation"
 	Audit       Kind = "audit"
 	Report      Kind = "report"
+	Scrape      Kind = "scrape"
 )
 
 // atOnce is how many of an account's reads may be under way. It bounds what is spent before any is charged.
@@ -55,8 +56,8 @@ func (k Kind) atOnce() int {
 	}
 }
 
-// refusable is false for the kinds that streams and long lists are made of, which only slow down.
-func (k Kind) refusable() bool { return k != Status && k != List }
+// refusable is false for the kinds that streams and long lists are made of, and for scrapes, which only slow down.
+func (k Kind) refusable() bool { return k != Status && k != List && k != Scrape }
 
 // Caller is whose accounts a read is charged to. The zero Caller is the server, which pays nothing.
 type Caller string

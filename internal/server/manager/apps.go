@@ -42,8 +42,9 @@ type Admitted struct {
 	Duplicate bool
 }
 
-// Submit admits an app, and returns once it is stored.
+// Submit admits an app, and returns once it is stored. The job is then the manager's.
 func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
+	state.ShareShapes(s.Job)
 	memory := state.JobMemory(s.Job, proto.Size(wire.Job(s.Job)))
 	wait, err := m.throttle.admit(s.Owner.User, memory)
 	if err != nil {

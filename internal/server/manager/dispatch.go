@@ -19,6 +19,7 @@ func (m *Manager) dispatch() {
 	m.recorder.NoteAttempts(output.Events, m.now)
 	m.recorder.Note(&output)
 	m.describeGangs(output.Events)
+	m.surge.note(output.Events)
 	for i := range output.Events {
 		event := &output.Events[i]
 		a := m.apps.byID[event.App]
@@ -99,6 +100,7 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 			}
 		}
 		process, s.lastGroup = a.processOf(c.Group), c.Group
+		s.manager.surge.noteLaunch(len(process.ProtoReflect().GetUnknown()))
 	} else {
 		s.lastGroup = nil
 	}

@@ -20,12 +20,8 @@ type formerAgent struct {
 
 // setAside finds, before a registration takes effect, what the agent until now may still be running.
 func (m *Manager) setAside(n *node, r *registration) {
-	listed := make(map[model.ContainerID]bool, len(r.started))
-	for _, id := range slices.Concat(r.started, r.ending()) {
-		listed[id] = true
-	}
 	for _, former := range slices.Clone(n.former) { // It may have come back.
-		maps.DeleteFunc(former.containers, func(id model.ContainerID, _ bool) bool { return listed[id] })
+		maps.DeleteFunc(former.containers, func(id model.ContainerID, _ bool) bool { return r.lists(id) })
 		if len(former.containers) == 0 {
 			m.dismiss(n, former)
 		}
@@ -36,14 +32,14 @@ func (m *Manager) setAside(n *node, r *registration) {
 	// On the same directory, the new agent would have found whatever the old one had begun.
 	elsewhere := n.notes.Directory != "" && n.notes.Directory != r.directory
 	left := map[model.ContainerID]bool{}
-	for _, c := range m.core.NodeContainers(n.id) {
-		if !listed[c.ID] && !n.isSetAside(c.ID) && (c.Started || elsewhere && c.Launched && !m.isWithheld(&c.Container)) {
+	for _, c := range m.core.NodeContainersWhere(n.id, func(id model.ContainerID, _, _ bool) bool { return !r.lists(id) }) {
+		if !n.isSetAside(c.ID) && (c.Started || elsewhere && c.Launched && !m.isWithheld(&c.Container)) {
 			left[c.ID] = true
 			m.core.Started(n.id, c.ID) // So no later server sends its launch to the new agent.
 		}
 	}
 	for id := range n.notes.Stopping {
-		if elsewhere && !listed[id] && !n.isSetAside(id) {
+		if elsewhere && !r.lists(id) && !n.isSetAside(id) {
 			left[id] = true
 		}
 	}

@@ -119,7 +119,7 @@ func (m *Manager) turn(ctx context.Context, first firstRequests) time.Duration {
 	switch {
 	case congested:
 	case more && !m.placementPaused():
-		return 0
+		return m.surge.rest()
 	case more: // The end of the commit wakes it sooner.
 		idle = maxQueryDelay
 	default:
@@ -149,13 +149,14 @@ func (m *Manager) decide(first firstRequests) (more bool) {
 	m.sendHeadroom()
 	m.followRecovery()
 	m.options.Metrics.Memory(m.recorder.LiveMemory(), m.apps.finished.bytes)
+	m.appMemory.Store(int64(m.recorder.LiveMemory() + m.apps.finished.bytes))
 	return more
 }
 
 // place lets the core work for a while, and reports whether it may have more to do.
 func (m *Manager) place() (more bool) {
 	began := time.Now()
-	for i := 0; i < schedulesPerTurn && time.Since(began) < scheduleTime && !m.placementPaused(); i++ {
+	for i := 0; i < schedulesPerTurn && time.Since(began) < scheduleTime && !m.placementPaused() && m.surge.rest() == 0; i++ {
 		more = m.core.Schedule(scheduleBudget)
 		m.dispatch()
 		if !more {

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -63,6 +64,8 @@ type Options struct {
 	AppMemory, HistoryMemory int
 	// SubmitRate is how many apps each user may submit in a second; 0 is any number.
 	SubmitRate float64
+	// SurgeRate is how many containers may be killed in a second, or start beyond those that end; 0 is any number.
+	SurgeRate int
 
 	// MasterCredential, which is optional, returns the credential file for an app's master.
 	MasterCredential func(app model.AppID, owner config.User, submitted model.Time) string
@@ -83,6 +86,7 @@ type Manager struct {
 	stopped                               chan struct{}
 	publisher                             publisher
 	throttle                              *throttle
+	appMemory                             atomic.Int64
 
 	// The rest belongs to the loop.
 	core     *scheduler.Scheduler
@@ -93,6 +97,7 @@ type Manager struct {
 	lost     lostNodes
 	liveness liveness
 	effects  effects
+	surge    surge
 	// reruns has the tasks whose last container may still be running.
 	reruns map[state.TaskID]rerun
 	// drained has the driven apps that have been told of each node's drain.
@@ -136,6 +141,7 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, er
 		reruns:      map[state.TaskID]rerun{},
 		liveness:    newLiveness(min(options.NodeExpiry, options.AppExpiry)),
 		throttle:    newThrottle(options.SubmitRate),
+		surge:       newSurge(options.SurgeRate),
 	}
 	m.now = m.clock.now()
 	if err := m.recover(ctx, cfg); err != nil {

@@ -12,6 +12,9 @@ import (
 // overLogGap is the least time between two lines in the log about one user and bound.
 const overLogGap = 10 * time.Minute
 
+// AppMemory returns how many bytes the apps, finished or not, took up after the latest turn.
+func (m *Manager) AppMemory() int64 { return m.appMemory.Load() }
+
 // checkRoom refuses to keep more for a user who would then hold more than is free. One user so gets
 // half of the bound and the next a quarter, and those who hold little are the last to be refused.
 func (m *Manager) checkRoom(user config.User, more int) error {

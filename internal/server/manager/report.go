@@ -3,6 +3,7 @@ package manager
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/heddle-sched/heddle/internal/rpc/protocol"
@@ -119,6 +120,7 @@ func (r *report) parseIDs(field string, texts []string) (ids []model.ContainerID
 }
 
 func (r *report) addCompletions(completed []*heddlev1.Completion) {
+	r.completed = slices.Grow(r.completed, len(completed))
 	for i, m := range completed {
 		id, exit, err := wire.ParseCompletion(m)
 		switch exit.Outcome {
@@ -179,4 +181,10 @@ func (r *registration) index() {
 	for _, c := range r.completed {
 		r.endedAgo[c.id] = c.ago
 	}
+}
+
+// lists reports whether the node has a container, be it running or ended.
+func (r *registration) lists(id model.ContainerID) bool {
+	_, listed := r.endedAgo[id]
+	return listed
 }

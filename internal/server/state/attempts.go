@@ -130,11 +130,16 @@ func (r *Recorder) addAttempt(a *App, ended *model.Attempt) {
 	if len(*batches) == 0 {
 		*batches = append(*batches, attemptBatch{})
 	} else if last := (*batches)[len(*batches)-1]; last.stored || last.count == attemptsPerBatch {
-		*batches = append(*batches, attemptBatch{before: last.before + last.count})
+		next := attemptBatch{before: last.before + last.count}
+		if !last.stored { // Many are ending at once, and are likely to fill this one too.
+			next.encoded = make([]byte, 0, len(last.encoded)+len(last.encoded)/attemptsPerBatch)
+		}
+		*batches = append(*batches, next)
 	}
 	open := &(*batches)[len(*batches)-1]
 	// To append one encoded list to another joins them.
-	encoded, err := proto.MarshalOptions{}.MarshalAppend(open.encoded, &storedv1.Attempts{Attempts: []*storedv1.Attempt{attempt(ended)}})
+	r.oneAttempt.Attempts = append(r.oneAttempt.Attempts[:0], fillAttempt(&r.attempt, ended))
+	encoded, err := proto.MarshalOptions{}.MarshalAppend(open.encoded, &r.oneAttempt)
 	if err != nil {
 		panic(fmt.Sprintf("an attempt of %s cannot be encoded: %v", a.ID, err)) // All text was checked on its way in.
 	}
@@ -216,14 +221,15 @@ func (r *Recorder) adoptAttempts(a *App, read attemptLog) {
 	r.countAttempts(a, read.kept, read.bytes)
 }
 
-func attempt(a *model.Attempt) *storedv1.Attempt {
-	return &storedv1.Attempt{
+func fillAttempt(m *storedv1.Attempt, a *model.Attempt) *storedv1.Attempt {
+	*m = storedv1.Attempt{
 		Ask: a.Ask, Index: a.Index, Attempt: a.Number, Group: a.Group,
 		Epoch: uint64(a.Container.Epoch), Serial: a.Container.Serial, Node: string(a.Node),
 		GrantTime: int64(a.Started), Duration: int64(a.Ended - a.Started),
 		Outcome: wire.Outcomes.Value(a.Outcome), ExitCode: a.Code, Message: a.Message, Restarted: a.Restarted, Workdir: a.Workdir,
 		Measured: wire.MeasuredUse(a.Measured),
 	}
+	return m
 }
 
 func readAttempt(m *storedv1.Attempt) model.Attempt {

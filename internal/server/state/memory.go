@@ -99,3 +99,13 @@ func add(counts *map[config.User]int, user config.User, more int) {
 		delete(*counts, user)
 	}
 }
+
+// ShareShapes has each group that asks for the same as the one before it use that one's maps, as
+// JobMemory assumes. They must not be changed afterwards.
+func ShareShapes(job *model.Job) {
+	for i := 1; i < len(job.Tasks); i++ {
+		if group, last := &job.Tasks[i], &job.Tasks[i-1]; group.SameAs(&last.Shape) {
+			group.Resources, group.Executor, group.Selector = last.Resources, last.Executor, last.Selector
+		}
+	}
+}

@@ -91,6 +91,10 @@ type Recorder struct {
 	liveBytes, attemptBytes     int
 	liveBytesOf, attemptBytesOf map[config.User]int
 
+	// These are used again for each attempt that ends.
+	attempt    storedv1.Attempt
+	oneAttempt storedv1.Attempts
+
 	changes []store.Change
 	bytes   int
 	// These are written when the changes are taken, and so once however often they changed.

@@ -36,6 +36,7 @@ func readAdmission(id model.AppID, m *storedv1.Admission) (scheduler.AppRecord, 
 	if err != nil {
 		return scheduler.AppRecord{}, err
 	}
+	ShareShapes(job)
 	a := scheduler.AppRecord{ID: id, User: config.User(m.GetUser()), Job: job, Submitted: model.Time(m.GetSubmitTime())}
 	a.Queue = config.Path(m.GetQueue())
 	add := func(group *model.TaskGroup) {
