@@ -143,6 +143,18 @@ func TestTheDeployedCommandsExist(t *testing.T) {
 	}
 }
 
+func TestTheManualsServerFlagsExist(t *testing.T) {
+	flags := newServerCommand().Flags()
+	const page = "docs/operations.md"
+	for _, row := range regexp.MustCompile("(?m)^\\| `--[^|]*").FindAllString(manual.File(t, page), -1) {
+		for _, flag := range regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(row, -1) {
+			if flags.Lookup(flag[1]) == nil {
+				t.Errorf("%s describes %s, which the server does not have", page, flag[0])
+			}
+		}
+	}
+}
+
 func TestTheManualHasEveryServerFlag(t *testing.T) {
 	agent := addAgentFlags(&cobra.Command{}, "node-").flags
 	newServerCommand().Flags().VisitAll(func(flag *pflag.Flag) {

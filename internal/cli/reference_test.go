@@ -77,7 +77,7 @@ func referenceEntry(cmd *cobra.Command, common *pflag.FlagSet) string {
 			own.AddFlag(f)
 		}
 	})
-	if cmd.Use != cmd.Name() || !cmd.HasSubCommands() {
+	if cmd.Use != cmd.Name() || !cmd.HasSubCommands() || own.HasAvailableFlags() {
 		entry += fenced("text", "Usage: "+cmd.UseLine()+"\n\n"+own.FlagUsagesWrapped(referenceWidth))
 	}
 	if len(shared) > 0 {

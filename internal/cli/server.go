@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -43,6 +44,8 @@ func newServerCommand() *cobra.Command {
 	flags.StringVar(&options.ConfigPath, "config", "", "the queue `FILE` (default: queues.yaml in the state directory, written if absent)")
 	place := addStoreFlags(cmd).forServer()
 	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "the `HOST:PORT` for gRPC")
+	flags.StringVar(&options.Advertise, "advertise", "", "the `HOST:PORT` at which other machines reach --listen, for credentials and failover "+
+		"(default: --listen, with the host's name for 0.0.0.0)")
 	flags.StringVar(&options.HTTP, "http", server.DefaultHTTP, "the `HOST:PORT` for the dashboard, metrics and health checks")
 	flags.BoolVar(&options.Insecure, "insecure", false, "run without TLS or authentication")
 	flags.BoolVar(&options.AllowRemoteInsecure, "allow-remote-insecure", false, "allow --insecure on addresses other than loopback")
@@ -79,6 +82,9 @@ func newServerCommand() *cobra.Command {
 			if flags.Changed(duration.name) && *duration.value <= 0 {
 				return usagef("--%s must be more than 0", duration.name)
 			}
+		}
+		if _, _, err := net.SplitHostPort(options.Advertise); err != nil && options.Advertise != "" {
+			return usagef("--advertise is %q: write HOST:PORT, as in rm-1:8032", options.Advertise)
 		}
 		if options.FinishedApps <= 0 {
 			return usagef("--finished-apps must be more than 0")

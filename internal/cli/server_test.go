@@ -40,6 +40,7 @@ func TestServerRefusesWrongFlags(t *testing.T) {
 		{"--insecure", 1, "missing.yaml"},
 		{"--insecure stray", 2, "stray"},
 		{"--insecure --listen 8032", 2, "HOST:PORT"},
+		{"--insecure --advertise localhost", 2, "write HOST:PORT"},
 		{"--insecure --http :0 --state-dir " + unusable, 1, "--allow-remote-insecure"},
 		{"--insecure --http :0 --allow-remote-insecure --state-dir " + unusable, 1, "not a directory"},
 		{"--insecure --node-expiry 0s", 2, "--node-expiry"},
