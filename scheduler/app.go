@@ -68,6 +68,8 @@ type app struct {
 	feasibleAsks int
 	// rank is what its waiting asks were last ranked by.
 	rank policy.Rank
+	// alike is nil unless it has many asks, and its rank has moved.
+	alike map[*requestGroup]*alikeAsks
 	// turn is the app's place in a strict leaf.
 	turn *turn
 	// A waiting gang waits as one, through its lead ask.

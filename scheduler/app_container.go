@@ -110,6 +110,7 @@ func (as *appSet) grant(placed []*container) {
 	for _, k := range first.unit() {
 		as.promises.trimPromises(k)
 	}
+	a.leaf.servedAt, as.lastGrantAt = as.now, as.now
 	a.leaf.members.setRunning(a, true)
 	if a.onNode == nil && a.AllocatedContainers() > mostWalked {
 		a.onNode = a.containersByNode()

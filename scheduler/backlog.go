@@ -38,11 +38,13 @@ type backlog struct {
 	plansInDoubt bool
 	// classesWithout counts, for each kind, the classes that do without it.
 	classesWithout [resource.MaxKinds]int
+	// mostRankedApart is lower in tests.
+	mostRankedApart int
 }
 
 func newBacklog(qt *queueTree, sc *shapeCatalog) *backlog {
 	return &backlog{
-		env: qt.env, cluster: qt.cluster, tree: qt, shapes: sc,
+		env: qt.env, cluster: qt.cluster, tree: qt, shapes: sc, mostRankedApart: mostRankedApart,
 		classes: map[classKey]*class{}, freeBits: classMask{math.MaxUint64 &^ alwaysOpen, math.MaxUint64},
 	}
 }
@@ -57,8 +59,11 @@ func (bl *backlog) appChanged(a *app) {
 func (bl *backlog) askChanged(k *ask) {
 	a := k.app
 	rank := bl.tree.appRank(a, a.Allocated())
-	switch {
-	case k.master || rank != a.rank && len(a.asks) > 1:
+	switch movesOthers := rank != a.rank && len(a.asks) > 1; {
+	case movesOthers && len(a.asks) > bl.mostRankedApart && !k.master && !a.gang:
+		bl.reconsiderAsks(a, k.unit())
+		bl.rerankLargeApp(a)
+	case movesOthers || k.master:
 		bl.appChanged(a)
 	case k.requestGroup == nil || k.requestGroup.solo != nil || k.pending == 0 || len(k.nodeStateList) > 0 || a.gang || k.prefers || a.failures != nil || len(k.group.Avoid) > 0 || a.leaf.strict || a.leaf.limitsApps:
 		bl.reconsiderAsks(a, k.unit())

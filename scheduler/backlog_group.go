@@ -135,7 +135,10 @@ func (bl *backlog) regroup(k *ask) {
 }
 
 func (bl *backlog) rerankAsk(k *ask, place ordered.Rank) {
-	if !k.place.Ranked() || place != k.place.Rank() {
+	if k.app.alike != nil {
+		bl.joinAlike(k)
+		bl.rerankRequestGroup(k.requestGroup)
+	} else if !k.place.Ranked() || place != k.place.Rank() {
 		k.requestGroup.asks.Put(k, &k.place, place, ordered.None{})
 		bl.rerankRequestGroup(k.requestGroup)
 	}
@@ -164,7 +167,11 @@ func (bl *backlog) useRequestGroup(leaf *queue, key requestGroupKey) *requestGro
 func (bl *backlog) leaveRequestGroup(k *ask) {
 	rg := k.requestGroup
 	k.requestGroup = nil
-	rg.asks.Remove(k, &k.place)
+	if k.app.alike != nil {
+		bl.leaveAlike(k, rg)
+	} else {
+		rg.asks.Remove(k, &k.place)
+	}
 	if rg.asks.Len() > 0 {
 		bl.rerankRequestGroup(rg)
 		return

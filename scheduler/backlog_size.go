@@ -3,6 +3,7 @@ package scheduler
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
 )
@@ -16,6 +17,8 @@ type sizeOrder struct {
 	sizedGroups   ordered.Ranking[leastNeeds, *leastNeeds, requestGroup]
 	sizedChildren ordered.Ranking[leastNeeds, *leastNeeds, queue]
 	sizedPlace    ordered.Place
+	// refusals counts a leaf's request groups that have been tried for the latest offer, and did not fit.
+	refusals int
 }
 
 // least is the least of each kind in some vectors. It is kept upside down, so that its zero value is more
@@ -68,6 +71,9 @@ func (b *roomBounds) admit(n *leastNeeds) bool {
 }
 
 func (b roomBounds) within(q *queue) *roomBounds {
+	if q.refusals >= mostGroupsPerLeaf {
+		b.onNode = vector{}
+	}
 	if q.Spec.Max.IsSet() {
 		b.underMax.LowerTo(new(atLeastZero(minus(minus(q.Limit, q.Allocated()), new(q.limitHold.kept())))))
 	}
@@ -86,6 +92,10 @@ type roomOffer struct {
 	measuredIdle vector
 	// refusedBy has the request groups that its bounds let through, and that did not fit.
 	refusedBy waitlist
+	// refusers are their leaves. An offer goes only so far into each, unless it is a full one.
+	refusers  ordered.Set[*queue]
+	isFull    bool
+	fullOffer *timer
 }
 
 func (rg *requestGroup) isSized() bool { return !rg.class.hasBit() && rg.solo == nil }
@@ -109,8 +119,12 @@ func (q *queue) hasSized() bool { return q.sizedGroups.Len()+q.sizedChildren.Len
 func (bl *backlog) offer(nodes []*node) {
 	o := &bl.roomOffer
 	o.unheldKnown = false
+	for _, leaf := range o.refusers.Items() {
+		leaf.refusals = 0
+	}
+	o.refusers = ordered.Set[*queue]{}
 	if bl.sizedGroups == 0 {
-		o.nodes, o.most = nil, vector{}
+		o.nodes, o.most, o.isFull = nil, vector{}, false
 		return
 	}
 	bl.wake(&o.refusedBy)
@@ -148,7 +162,8 @@ func (bl *backlog) roomBounds() *roomBounds {
 func (bl *backlog) nextSized() *requestGroup {
 	rg := bl.tree.root.firstSized(bl.roomBounds())
 	if rg == nil {
-		bl.roomOffer.nodes, bl.roomOffer.most = bl.roomOffer.nodes[:0], vector{}
+		o := &bl.roomOffer
+		o.nodes, o.most, o.isFull = o.nodes[:0], vector{}, false
 	}
 	return rg
 }
@@ -185,8 +200,27 @@ func (bl *backlog) setAsideSized(rg *requestGroup) {
 	}
 	if bl.mayFit(rg) {
 		bl.park(rg, &o.refusedBy)
+		bl.countRefusal(rg.leaf)
 	} else {
 		bl.rerankRequestGroup(rg)
+	}
+}
+
+// countRefusal keeps a leaf with thousands of gangs from having them all tried whenever a task ends. Those
+// that it passes over are offered all the nodes a little later.
+func (bl *backlog) countRefusal(leaf *queue) {
+	const restPerGroup, longestRest = 10 * time.Millisecond, time.Minute
+	o := &bl.roomOffer
+	if o.isFull {
+		return
+	}
+	o.refusers.Add(leaf)
+	leaf.refusals++
+	if leaf.refusals == mostGroupsPerLeaf && dueAt(o.fullOffer) == 0 {
+		bl.arm(&o.fullOffer, bl.now.Add(min(time.Duration(leaf.requestGroups.Len())*restPerGroup, longestRest)), func() {
+			o.isFull = true
+			bl.offer(bl.cluster.sortedNodes())
+		})
 	}
 }
 

@@ -224,7 +224,7 @@ func (ex *explainer) allAsksAhead(k *ask) iter.Seq[*ask] {
 				return
 			}
 			for rg := range leaf.requestGroups.All() {
-				for other := range rg.asks.All() {
+				for other := range rg.all() {
 					if leaf == own && !ex.tree.groupPlace(rg, other.place.Rank()).Less(place) {
 						break
 					}

@@ -2,8 +2,8 @@ package scheduler
 
 import (
 	"cmp"
+	"container/heap"
 	"slices"
-	"sort"
 
 	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/vec"
@@ -65,7 +65,7 @@ func (ex *explainer) startByWaiting(o obstacle) *model.StartEstimate {
 	if o.reason == model.LocalityWait {
 		return &model.StartEstimate{At: ex.now.Add(ex.cluster.localityLeft(k))}
 	}
-	f := forecast{timeline: ex.cluster.newTimeline(k, ex.cluster.sortedNodes(), anyEnd), line: ex.lineBefore(k)}
+	f := forecast{timeline: ex.cluster.newTimeline(k, ex.cluster.sortedNodes(), anyEnd, mostPlanned), line: ex.lineBefore(k)}
 	f.thinLine()
 	if o.reason == model.RunningAppsLimit || o.reason == model.MasterLimit {
 		f.notBefore = ex.whenAnAppEnds(o.limit, f.line)
@@ -167,8 +167,8 @@ func (f *forecast) thinLine() {
 func (f *forecast) run() *model.StartEstimate {
 	var waits awaited
 	for more := f.notBefore.At != model.Never; more && f.steps < mostForecastSteps; more = f.advance() {
-		for i := f.latest; i < f.next; i++ {
-			waits.add(&f.releases[i].supply.awaited)
+		for _, s := range f.latest {
+			waits.add(&s.awaited)
 		}
 		if f.serve() {
 			if f.notBefore.At > f.at {
@@ -231,7 +231,8 @@ func (f *forecast) place(leader *ask, open []*supply) bool {
 		}
 		return false
 	}
-	at := f.next + sort.Search(len(f.releases)-f.next, func(i int) bool { return f.releases[f.next+i].at > taken[0].at })
-	f.releases, f.steps = slices.Insert(f.releases, at, taken...), f.steps+(len(f.releases)-at)/stepsPerWork
+	for _, r := range taken {
+		heap.Push(&f.coming, r)
+	}
 	return true
 }

@@ -80,7 +80,7 @@ func (hp *holdPlanner) backfill() (work int, granted bool) {
 		hp.cluster.index.DropSubpools(func(v view) bool { return v.lent })
 		return 0, false
 	}
-	found := hp.findBorrowers(hp.tree.requestGroupsInOrder(), hp.mostToLend(), func(*ask) bool { return true })
+	found := hp.findBorrowers(hp.tree.requestGroupsInOrder(), hp.mostToLend(), hp.byTimeOrShare, func(*ask) bool { return true })
 	// Work that was turned down may do once a guess has proved too short, or a hold is open again.
 	for _, holder := range hp.promises.holders {
 		switch h := &holder.hold; {
@@ -91,48 +91,46 @@ func (hp *holdPlanner) backfill() (work int, granted bool) {
 			hp.cycleBy(h.start)
 		}
 	}
-	work, granted = hp.lend(found.borrowers, mostBackfillWork)
+	work, granted = hp.lend(found.borrowers, hp.byTimeOrShare, mostBackfillWork)
 	return work + found.steps/stepsPerWork, granted
 }
 
-// backfillFirst comes before an ask is served that waits behind a holder of its own leaf. Those that
-// it is ahead of by age alone go first if they can use the held room. Otherwise one long task would
+// grantOrBackfill grants what has been placed, unless it waits behind a holder of its own leaf. Then those
+// that it is ahead of by age alone go first if they can use the held room. Otherwise one long task would
 // take the idle nodes in which several short ones could have run and ended.
-func (hp *holdPlanner) backfillFirst(next *requestGroup) (work int, granted bool) {
-	leaf := next.leaf
-	if len(hp.promises.holders) == 0 || leaf.backfilledFor == hp.changes || hp.spentUntil > hp.now {
-		return 0, false
+func (hp *holdPlanner) grantOrBackfill(k *ask, placed []*container) (work int) {
+	leaf := k.app.leaf
+	if len(hp.promises.holders) == 0 || leaf.backfilledFor == hp.changes || hp.spentUntil > hp.now || !hp.isBehindAHolder(k) {
+		hp.apps.grant(placed)
+		return 0
 	}
-	first, place := next.first(), hp.tree.placeOf(next.first())
-	isAhead := func(holder *ask) bool { return holder.app.leaf == leaf && hp.tree.placeOf(holder).Less(place) }
-	if !slices.ContainsFunc(hp.promises.holders, isAhead) || first.binding().binds() {
-		return 0, false
-	}
-	var result attempt
-	hp.placer.attempt(first, &result)
-	hp.placer.undo(result.placed)
-	if result.short > 0 {
-		return 0, false
-	}
-	onNode := hp.mostToLend()
-	for _, c := range result.placed {
+	hp.placer.undo(placed)
+	onNode, place := hp.mostToLend(), hp.tree.placeOf(k)
+	for _, c := range placed {
 		onNode.RaiseTo(&c.node.counted)
 	}
 	isEqual := func(k *ask) bool {
 		other := hp.tree.placeOf(k)
 		return !k.isHolder && other.Major == place.Major && other.Middle == place.Middle
 	}
-	found := hp.findBorrowers(leaf.firstRequestGroups(), onNode, isEqual)
+	found := hp.findBorrowers(leaf.firstRequestGroups(), onNode, hp.byTime, isEqual)
 	// After one grant it may be another leaf's turn.
-	work, granted = hp.lend(found.borrowers, 0)
+	work, granted := hp.lend(found.borrowers, hp.byTime, 0)
 	if !granted {
-		leaf.backfilledFor = hp.changes
+		leaf.backfilledFor = hp.changes // Its next attempt is granted.
 	}
-	return work + hp.spend(found.steps), granted
+	return work + hp.spend(found.steps)
+}
+
+// isBehindAHolder goes by the place that the ask's request group had before it was placed.
+func (hp *holdPlanner) isBehindAHolder(k *ask) bool {
+	return slices.ContainsFunc(hp.promises.holders, func(holder *ask) bool {
+		return holder.app.leaf == k.app.leaf && hp.tree.placeOf(holder).Less(k.requestGroup.place.Rank())
+	})
 }
 
 // lend grants held room to the shortest work first. Once it has granted any, it keeps to a budget.
-func (hp *holdPlanner) lend(candidates []borrower, budget int) (work int, granted bool) {
+func (hp *holdPlanner) lend(candidates []borrower, borrowerFor func(*ask) borrower, budget int) (work int, granted bool) {
 	slices.SortStableFunc(candidates, func(x, y borrower) int { return cmp.Compare(x.end.at, y.end.at) })
 	// Where work has failed, longer work that is like it would too.
 	type kind struct {
@@ -147,7 +145,7 @@ func (hp *holdPlanner) lend(candidates []borrower, budget int) (work int, grante
 		k := candidates[i].ask
 		for k.listCandidates(); k.requestGroup != nil && !isSpent(); {
 			hp.backlog.regroup(k)
-			b := hp.borrowerFor(k)
+			b := borrowerFor(k)
 			like := kind{k.requestGroup.requestGroupKey, k.app.leaf, b.end.limited, b.withinShare, k.app.blockedHolder()}
 			if failed[like] || !hp.mayBorrow(&b) {
 				break
@@ -190,7 +188,7 @@ func (hp *holdPlanner) mostToLend() (most vector) {
 }
 
 // findBorrowers passes over the work that has no task which fits in onNode.
-func (hp *holdPlanner) findBorrowers(groups iter.Seq[*requestGroup], onNode vector, accept func(*ask) bool) (found borrowerSearch) {
+func (hp *holdPlanner) findBorrowers(groups iter.Seq[*requestGroup], onNode vector, borrowerFor func(*ask) borrower, accept func(*ask) bool) (found borrowerSearch) {
 	if !hp.shapes.smallest().Fits(&onNode) {
 		return found
 	}
@@ -200,12 +198,12 @@ func (hp *holdPlanner) findBorrowers(groups iter.Seq[*requestGroup], onNode vect
 		if !k.leastCost().Fits(&hp.cluster.idle) || !k.need().hasExecutor && !k.need().smallest.Fits(&onNode) || k.bindingLimit().binds() {
 			continue
 		}
-		for k := range rg.asks.All() {
+		for k := range rg.all() {
 			found.steps++
 			if found.steps > mostBackfillCandidates && k != rg.first() || !accept(k) {
 				break
 			}
-			if b := hp.borrowerFor(k); hp.mayBorrow(&b) {
+			if b := borrowerFor(k); hp.mayBorrow(&b) {
 				found.borrowers = append(found.borrowers, b)
 			} else if !k.isHolder {
 				found.longestRefused = max(found.longestRefused, b.end.at)
@@ -215,12 +213,16 @@ func (hp *holdPlanner) findBorrowers(groups iter.Seq[*requestGroup], onNode vect
 	return found
 }
 
-// borrowerFor counts a share only once the ask has waited preemption.after.
-func (hp *holdPlanner) borrowerFor(k *ask) borrower {
-	leaf := k.app.leaf
+// byTime returns a borrower that has no right to held room but that it would end in time.
+func (hp *holdPlanner) byTime(k *ask) borrower { return borrower{ask: k, end: hp.endFrom(k, hp.now)} }
+
+// byTimeOrShare also counts the ask's share, once it has waited preemption.after. It is for cycles,
+// since between them entitlements are out of date.
+func (hp *holdPlanner) byTimeOrShare(k *ask) borrower {
+	b, leaf := hp.byTime(k), k.app.leaf
 	after := leaf.Spec.Preemption.After
-	withinShare := k.fitsWithinShare() && (hp.waited(k.servedAt, after) || leaf.overdue && hp.waited(k.since, after))
-	return borrower{ask: k, end: hp.endFrom(k, hp.now), withinShare: withinShare}
+	b.withinShare = k.fitsWithinShare() && (hp.waited(k.servedAt, after) || leaf.overdue && hp.waited(k.since, after))
+	return b
 }
 
 // mayBorrow reports whether some holder would lend to the borrower, and no limit stands in its way.
@@ -237,7 +239,7 @@ func (hp *holdPlanner) mayBorrow(b *borrower) bool {
 func (hp *holdPlanner) simulateBackfill(a *app, r *trial) {
 	for _, k := range a.asks {
 		for k.requestGroup != nil && len(r.steps) < mostSimulated {
-			b := hp.borrowerFor(k)
+			b := hp.byTimeOrShare(k)
 			if !hp.mayBorrow(&b) {
 				break
 			}

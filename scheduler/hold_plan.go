@@ -56,13 +56,13 @@ func (tl *timeline) planTasks(most int) *startPlan {
 	hasRoom := func(s *supply) bool { return k.claimCost(s.node).Fits(new(atLeastZero(s.room))) }
 	// If the end of any one container makes room, the ask gets its turn in policy order, and a hold would
 	// only let it go out of turn. But a start that has been promised is kept.
-	needsHold := func(s *supply) bool { return k.isHolder && k.hold.firm || !k.cost.Fits(&s.smallest) }
+	needsHold := func(s *supply) bool { return k.isHolder && k.hold.firm || tl.passedOver || !k.cost.Fits(&s.smallest) }
 	underLimit := slices.ContainsFunc(tl.limits, func(s supply) bool { return vec.Lacking(&k.cost, &s.room) != 0 && needsHold(&s) })
 	if !underLimit && slices.ContainsFunc(tl.nodes, func(s supply) bool { return hasRoom(&s) }) {
 		return nil
 	}
 	most = min(most, k.pending-k.claims)
-	if len(tl.limits) > 0 {
+	if len(tl.limits) > 0 || tl.passedOver && !slices.ContainsFunc(tl.nodes, func(s supply) bool { return !k.cost.Fits(&s.smallest) }) {
 		most = min(most, 1)
 	}
 	p, chosen, all := &startPlan{}, map[*node]bool{}, true

@@ -1,7 +1,7 @@
 package scheduler
 
 import (
-	"cmp"
+	"container/heap"
 	"iter"
 	"slices"
 
@@ -17,17 +17,19 @@ type timeline struct {
 	unit    *ask
 	// countsOn picks the tasks that are taken to end. The rest never do.
 	countsOn endFilter
+	// passedOver says that the unit needs a hold even where the end of any one container would make room.
+	passedOver bool
 
 	nodes, limits []supply
 	// partOfNodes is less than 1 if some nodes that suit the unit were left out.
 	partOfNodes float64
 	// youngest has the highest serial of each ask on the nodes that have executors.
 	youngest map[placement]uint64
-	// releases are in order of time. Those before next have happened, and those from latest did so at.
-	releases     []release
-	latest, next int
-	at           model.Time
-	steps        int
+	// coming has the releases that are yet to happen, and latest the supplies that gained room at.
+	coming releases
+	latest []*supply
+	at     model.Time
+	steps  int
 }
 
 type endFilter func(*container, expectedEnd) bool
@@ -89,21 +91,38 @@ type release struct {
 	marked bool
 }
 
-// mostPlanned is how many containers a timeline follows on nodes, and under each limit. It goes past that
-// only for nodes that the unit needs.
-const mostPlanned = 10_000
+// releases is a heap, since most plans are found after the first few.
+type releases []release
 
-// nodesToPlanOn returns the nodes that could hold some of the unit's tasks. On a large cluster it returns
-// only the first, and the part of all that those are.
-func (k *ask) nodesToPlanOn(nodes []*node) (chosen []*node, part float64) {
+func (r releases) Len() int      { return len(r) }
+func (r releases) Swap(i, j int) { r[i], r[j] = r[j], r[i] }
+func (r releases) Less(i, j int) bool {
+	return r[i].at < r[j].at || r[i].at == r[j].at && r[i].serial < r[j].serial
+}
+func (r *releases) Push(next any) { *r = append(*r, next.(release)) }
+func (r *releases) Pop() any {
+	*r = (*r)[:len(*r)-1]
+	return nil // The caller has read it already.
+}
+
+// A timeline follows at most so many containers on nodes, and under each limit. It goes past that only
+// for nodes that the unit needs. A plan that is far down the line follows fewer.
+const mostPlanned, fewestPlanned = 10_000, 256
+
+// nodesToPlanOn returns the nodes that could hold some of the unit's tasks. If those have more than so
+// many containers, it returns only the first, and about what part of all they are.
+func (k *ask) nodesToPlanOn(nodes []*node, containers int) (chosen []*node, part float64) {
 	const margin = 2 // It leaves a plan some choice.
 	need, scope := k.need(), k.app.leaf.scope
 	short, shortParts := times(&need.total, margin), slices.Clone(need.parts)
 	for i := range shortParts {
 		shortParts[i].slots *= margin
 	}
-	suitable, left, listed := 0, mostPlanned/(1+len(need.parts)/16), map[*node]bool{}
-	for _, n := range nodes {
+	suitable, left, listed := 0, containers/(1+len(need.parts)/16), map[*node]bool{}
+	for seen, n := range nodes {
+		if left <= 0 && short.IsZero() && len(shortParts) == 0 {
+			return chosen, float64(len(chosen)*seen) / float64(max(suitable*len(nodes), 1))
+		}
 		if !n.ready || n.drainsBy(k.outlasts) || k.avoids(n) || !k.app.gang && k.willFill(n) || !n.couldHost(need, scope) || !n.held.IsZero() && listed[n] {
 			continue
 		}
@@ -128,16 +147,16 @@ func (k *ask) nodesToPlanOn(nodes []*node) (chosen []*node, part float64) {
 	return chosen, float64(len(chosen)) / float64(max(suitable, 1))
 }
 
-// newTimeline begins at the present.
-func (cl *cluster) newTimeline(k *ask, nodes []*node, countsOn endFilter) *timeline {
+// newTimeline begins at the present, and follows about so many containers.
+func (cl *cluster) newTimeline(k *ask, nodes []*node, countsOn endFilter, follow int) *timeline {
 	tl := &timeline{cluster: cl, unit: k, countsOn: countsOn, at: cl.now, steps: len(nodes) / 4}
-	nodes, tl.partOfNodes = k.nodesToPlanOn(nodes)
+	nodes, tl.partOfNodes = k.nodesToPlanOn(nodes, follow)
 	containers, unlimited := 0, cl.kinds.Limit(nil)
 	tl.nodes = make([]supply, len(nodes))
 	for i, n := range nodes {
 		tl.nodes[i], containers = supply{node: n, position: i, room: minus(n.usable(k.app.leaf.scope), &n.Claimed)}, containers+len(n.containers)
 	}
-	tl.steps, tl.releases = tl.steps+len(nodes), make([]release, 0, containers)
+	tl.steps, tl.coming = tl.steps+len(nodes), make(releases, 0, containers)
 	for i := range tl.nodes {
 		s := &tl.nodes[i]
 		s.smallest = unlimited
@@ -148,7 +167,7 @@ func (cl *cluster) newTimeline(k *ask, nodes []*node, countsOn endFilter) *timel
 	if len(tl.nodes) > 0 {
 		tl.addLimits(unlimited)
 	}
-	slices.SortFunc(tl.releases, func(x, y release) int { return cmp.Or(cmp.Compare(x.at, y.at), cmp.Compare(x.serial, y.serial)) })
+	heap.Init(&tl.coming)
 	return tl
 }
 
@@ -203,7 +222,7 @@ func (tl *timeline) expect(s *supply, c *container) {
 	if len(draws) > 0 {
 		amount = new(withoutForeign(*amount, draws, tl.unit.app.leaf.scope))
 	}
-	tl.releases = append(tl.releases, release{end, s, amount, k.app.id, c.id.Serial, c.marked})
+	tl.coming = append(tl.coming, release{end, s, amount, k.app.id, c.id.Serial, c.marked})
 }
 
 func (tl *timeline) isYoungestOnItsNode(c *container) bool {
@@ -219,16 +238,17 @@ func (tl *timeline) isYoungestOnItsNode(c *container) bool {
 	return tl.youngest[placement{c.ask, c.node}] == c.id.Serial
 }
 
-func (tl *timeline) isOver() bool { return tl.next == len(tl.releases) }
+func (tl *timeline) isOver() bool { return len(tl.coming) == 0 }
 
 // advance goes on to the next time at which room comes free, if there is one.
 func (tl *timeline) advance() bool {
 	if tl.isOver() {
 		return false
 	}
-	tl.latest, tl.at = tl.next, tl.releases[tl.next].at
-	for ; !tl.isOver() && tl.releases[tl.next].at == tl.at; tl.next++ {
-		r := &tl.releases[tl.next]
+	tl.latest, tl.at = tl.latest[:0], tl.coming[0].at
+	for ; !tl.isOver() && tl.coming[0].at == tl.at; heap.Pop(&tl.coming) {
+		r := &tl.coming[0]
+		tl.latest = append(tl.latest, r.supply)
 		s, ended := r.supply, awaited{guessed: !r.limited, oldest: r.serial}
 		ended.last.at, ended.last.app = r.at, r.app
 		s.add(&ended)
@@ -248,8 +268,8 @@ func (tl *timeline) changed(all bool) iter.Seq[*supply] {
 				return
 			}
 		}
-		for i := tl.latest; !all && i < tl.next; i++ {
-			if s := tl.releases[i].supply; s.node != nil && !yield(s) {
+		for i := 0; !all && i < len(tl.latest); i++ {
+			if s := tl.latest[i]; s.node != nil && !yield(s) {
 				return
 			}
 		}

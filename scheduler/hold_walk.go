@@ -56,6 +56,11 @@ type nodeSize struct {
 }
 
 func (w *holdWalk) run() {
+	for _, leaf := range w.tree.starving.Items()[:min(w.tree.starving.Len(), mostGroupsPerLeaf)] {
+		if rg := leaf.requestGroups.First(); rg != nil && !w.backlog.isOpen(rg) && w.isDeniedItsShare(rg.first()) && !w.visit(rg) {
+			return
+		}
+	}
 	for rg := range w.tree.requestGroupsInOrder() {
 		w.steps++
 		if w.allWanted {
@@ -148,21 +153,25 @@ func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
 	case k.plannedFor == w.changes && k.plannedOverdue == overdue:
 		return false
 	case k.isHolder: // Of the many that there may be, most are planned again only if their own nodes change.
-		isDue := k.plannedFor == 0 || k == w.promises.holders[0] || k.holdsALimit() || w.now.Sub(k.plannedAt) >= replanInterval
+		isDue := k.plannedFor == 0 || (k == w.promises.holders[0] || k.holdsALimit()) && k.planAgainAt <= w.now ||
+			w.now.Sub(k.plannedAt) >= replanInterval
 		if !isDue {
 			k.plannedFor = w.changes
 		}
 		return isDue
 	}
-	return (overdue || w.anyTimeLimits()) && !w.isSmall(k) && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0) &&
+	return (overdue || w.anyTimeLimits()) && w.needsHold(k) && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0) &&
 		!w.backsOff(k)
 }
 
 // backsOff keeps work that is beyond its share from idling nodes again and again, only to be preempted.
 func (w *holdWalk) backsOff(k *ask) bool {
 	const mostDoublings = 10
-	return k.preempted > 0 && len(k.again) > 0 && w.config.Preemption.Enabled && !k.fitsWithinShare() &&
-		!w.waited(k.since, w.config.Holds.After<<min(max(k.again[0].attempt-1, 0), mostDoublings))
+	if k.preempted == 0 || len(k.again) == 0 || !w.config.Preemption.Enabled {
+		return false
+	}
+	w.tree.entitle()
+	return !k.fitsWithinShare() && !w.waited(k.since, w.config.Holds.After<<min(max(k.again[0].attempt-1, 0), mostDoublings))
 }
 
 // nodesFor returns the nodes that the unit is first in line for, and those that it holds already.
@@ -194,13 +203,16 @@ func (w *holdWalk) plan(k *ask, overdue bool) (changed bool) {
 	k.plannedFor, k.plannedOverdue, k.plannedAt = w.changes, overdue, w.now
 	p := w.bestPlan(k, overdue)
 	k.isStuck = p == nil && overdue && k.app.gang && !w.fitsOnEmptyNodes(k)
+	// A costly search must leave some of the allowance for the work behind, the more so if it has a plan.
+	stepsPerRest := stepsPerSecond / 100
+	if p != nil {
+		stepsPerRest /= 5
+	}
+	k.planAgainAt = max(k.planAgainAt, w.now.Add(time.Duration((w.steps-before)/stepsPerRest)*time.Second))
 	switch {
 	case p == nil && k.isHolder:
 		w.change = func() { w.promises.revokeAll(k, held) }
 	case p == nil:
-		// Costly searches that find nothing must leave some of the allowance for the work behind.
-		const stepsPerRest = stepsPerSecond / 100
-		k.planAgainAt = w.now.Add(time.Duration((w.steps-before)/stepsPerRest) * time.Second)
 	case p.isInForce(k):
 		w.noteStart(k, p)
 	default:
@@ -211,7 +223,7 @@ func (w *holdWalk) plan(k *ask, overdue bool) (changed bool) {
 
 // fitsOnEmptyNodes reports whether a gang could start if all that runs on the ready nodes were to end.
 func (w *holdWalk) fitsOnEmptyNodes(k *ask) bool {
-	nodes, _ := k.nodesToPlanOn(w.cluster.sortedNodes())
+	nodes, _ := k.nodesToPlanOn(w.cluster.sortedNodes(), mostPlanned)
 	rooms := make([]vector, len(nodes))
 	for i, n := range nodes {
 		rooms[i] = n.usableWhenEmpty(k.app.leaf.scope)
@@ -221,12 +233,24 @@ func (w *holdWalk) fitsOnEmptyNodes(k *ask) bool {
 	return found.Outcome == packing.Packed
 }
 
+// containersToFollow shares the cost of planning among the holders, so that it does not grow with their number.
+func (w *holdWalk) containersToFollow(k *ask) int {
+	ahead := slices.Index(w.promises.holders, k)
+	switch {
+	case ahead < 0:
+		ahead = len(w.promises.holders)
+	case k.planAgainAt > w.now:
+		return fewestPlanned
+	}
+	return max(mostPlanned>>ahead, fewestPlanned)
+}
+
 // bestPlan returns the earliest plan that breaks no promise, or nil. Until work has waited holds.after,
 // it holds room only if time limits say when it will start.
 func (w *holdWalk) bestPlan(k *ask, overdue bool) *startPlan {
 	h := &k.hold
 	find := func(nodes []*node, countsOn endFilter) *startPlan {
-		p, steps := w.earliestPlan(k, nodes, countsOn)
+		p, steps := w.earliestPlan(k, nodes, countsOn, w.containersToFollow(k))
 		w.steps += steps
 		return p
 	}

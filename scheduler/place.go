@@ -33,7 +33,7 @@ type attempt struct {
 
 // serve tries the first ask of a request group, and hands its containers to accept, or else sets the request group
 // aside under what stopped it. It returns the work done.
-func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) {
+func (pl *placer) serve(rg *requestGroup, accept func(*ask, []*container) (work int)) (work int) {
 	k, c := rg.first(), rg.class
 	if k.outlasts != pl.cluster.lastDrainOutlasted(k) { // It has waited too long to end in time.
 		pl.backlog.regroup(k)
@@ -53,10 +53,8 @@ func (pl *placer) serve(rg *requestGroup, accept func([]*container)) (work int) 
 	work = pl.attempt(k, &result)
 	switch {
 	case result.short == 0:
-		if rg.leaf.loadRanked { // All the app's asks move with its rank.
-			work += len(k.app.asks) / 4
-		}
-		accept(result.placed)
+		work += len(k.app.alike) / 4 // All of them move with the app's rank.
+		work += accept(k, result.placed)
 	case result.ruledOut.binds():
 		pl.backlog.park(rg, &pl.backlog.parked)
 	case rg.isSized():

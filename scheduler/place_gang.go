@@ -26,6 +26,9 @@ func (pl *placer) attemptGang(a *app, result *attempt) (work int) {
 		}
 		return 1
 	}
+	if result.short = pl.slotsShort(a, result.borrower != nil); result.short > 0 {
+		return 1
+	}
 	asks := pl.cluster.hardestFirst(a)
 	if slices.ContainsFunc(asks, func(k *ask) bool { return k.perNode > 0 && k.pending/k.perNode > mostPassedOver }) {
 		result.short = 1
@@ -36,6 +39,26 @@ func (pl *placer) attemptGang(a *app, result *attempt) (work int) {
 		return work
 	}
 	return work + pl.placeBySearch(asks, result)
+}
+
+// slotsShort counts the room for each of a gang's groups by itself, which rules most gangs out for far less
+// than it costs to place them and undo it. It returns 0 if the gang may fit.
+func (pl *placer) slotsShort(a *app, lent bool) (short int) {
+	v, parts := a.lead.view(lent), a.gangNeed.parts
+	if v.scope != nil || a.lead.isHolder || a.Claims() > 0 { // The index does not have all its room.
+		return 0
+	}
+	for _, p := range parts[:min(len(parts), mostGroupsCounted)] {
+		short = p.slots
+		p.pool.Subpool("", v).Find(&p.cost, func(n *node) bool {
+			short -= p.slotsIn(pl.cluster.room(n, v, nil))
+			return short <= 0
+		})
+		if short > 0 {
+			return short
+		}
+	}
+	return 0
 }
 
 func (pl *placer) placeInTurn(asks []*ask, result *attempt) (work int) {
@@ -85,7 +108,7 @@ func (pl *placer) placeBySearch(asks []*ask, result *attempt) (work int) {
 	}
 	var nodes []*node
 	for _, n := range all {
-		if n.ready && !n.idle.IsZero() {
+		if n.ready && asks[0].need().smallest.Fits(&n.counted) {
 			nodes = append(nodes, n)
 		}
 	}

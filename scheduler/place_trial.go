@@ -26,7 +26,10 @@ type trialStep struct {
 // state that it leaves, and then takes it back.
 func (pl *placer) simulate(budget *int, done func() bool) *trial {
 	r := &trial{}
-	accept := func(placed []*container) { pl.addToTrial(r, placed) }
+	accept := func(_ *ask, placed []*container) (work int) {
+		pl.addToTrial(r, placed)
+		return 0
+	}
 	for !done() {
 		pl.backlog.refresh()
 		rg := pl.backlog.nextRequestGroup()

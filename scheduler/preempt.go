@@ -129,7 +129,7 @@ func (pr *preemptor) newPass(waiting []*queue) *pass {
 		}
 		c, left := &claimants{}, mostWalked/len(waiting)+mostGroupsPerLeaf
 		for rg := range leaf.requestGroups.All() {
-			for k := range rg.asks.All() {
+			for k := range rg.all() {
 				if k.claims >= k.pending {
 					continue
 				}

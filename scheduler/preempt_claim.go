@@ -94,7 +94,7 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 			}
 		}
 	}
-	el.onSuitableOnly = !el.across && leaf.AllocatedContainers() > 0 && !fitsUnder(&leaf.Account, &leaf.Entitlement) && pr.suitsOnlySome(k) &&
+	el.onSuitableOnly = !el.across && leaf.AllocatedContainers() > 0 && !fitsUnder(&leaf.Account, &leaf.Entitlement) && pr.cluster.suitsOnlySome(k) &&
 		!k.bindingLimit().binds() && pr.waited(pr.nodePartsDue, 0)
 	if !leaf.claimsWithin() {
 		return el

@@ -14,7 +14,7 @@ import (
 func (pr *preemptor) planByPacking(ps *pass, p *plan) bool {
 	asks, scope := pr.cluster.hardestFirst(p.leader.app), p.leader.app.leaf.scope
 	p.placing, p.suitable = asks[0], pr.suitableFor(ps, asks[0])
-	nodes, _ := p.leader.nodesToPlanOn(pr.cluster.sortedNodes())
+	nodes, _ := p.leader.nodesToPlanOn(pr.cluster.sortedNodes(), mostPlanned)
 	nodes = slices.DeleteFunc(nodes, func(n *node) bool { return !n.takesClaimsOf(p.leader) })
 	slices.SortStableFunc(nodes, func(x, y *node) int { return cmp.Compare(len(x.containers), len(y.containers)) })
 	rooms := make([]vector, len(nodes))

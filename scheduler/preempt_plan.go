@@ -44,7 +44,7 @@ func (pr *preemptor) claim(ps *pass, k *ask) *plan {
 	if !el.any() {
 		return nil
 	}
-	shared := ps.searchFor(k, el, pr.suitsOnlySome(k))
+	shared := ps.searchFor(k, el, pr.cluster.suitsOnlySome(k))
 	if shared.failed {
 		return nil
 	}

@@ -38,13 +38,13 @@ type nodeSetKey struct {
 }
 
 // suitsOnlySome reports whether some node could not hold one of the unit's containers.
-func (pr *preemptor) suitsOnlySome(k *ask) bool {
-	return k.outlasts != 0 || slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.hosts() < pr.cluster.nodesByID.Len() })
+func (cl *cluster) suitsOnlySome(k *ask) bool {
+	return k.outlasts != 0 || slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.hosts() < cl.nodesByID.Len() })
 }
 
 func (pr *preemptor) waitsForSomeNodes(leaf *queue) bool {
 	for rg := range leaf.firstRequestGroups() {
-		if pr.suitsOnlySome(rg.first()) {
+		if pr.cluster.suitsOnlySome(rg.first()) {
 			return true
 		}
 	}

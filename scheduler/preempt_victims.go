@@ -107,8 +107,7 @@ func (pr *preemptor) ruleBetween(p *plan, c *container, lacked, useful vec.Set, 
 	leaf, within := victim.leaf, victim.leaf == claimant.leaf
 	rule, withinShare := model.ByEntitlement, el.withinShare
 	switch {
-	// What was won on some nodes is judged there too, or the two rules would undo each other.
-	case !within && (el.onSuitableOnly || c.ask.wonOnSuitable && pr.suitsOnlySome(p.leader)):
+	case !within && (el.onSuitableOnly || pr.isJudgedOnSuitable(p, c, r)):
 		if r >= amongSuitable && p.suitable.allows(p, c, useful) {
 			return model.ByNodeShare
 		}
@@ -143,6 +142,12 @@ func (pr *preemptor) ruleBetween(p *plan, c *container, lacked, useful vec.Set, 
 		return model.ByShare
 	}
 	return ""
+}
+
+// isJudgedOnSuitable keeps the rules for the cluster and for some nodes from undoing each other. What was won
+// on some nodes is taken by the cluster's rules only as a last resort, and only once.
+func (pr *preemptor) isJudgedOnSuitable(p *plan, c *container, r reach) bool {
+	return c.ask.wonOnSuitable && pr.cluster.suitsOnlySome(p.leader) && (r < downToShares || c.evictionsIn(pr.idlePeriod) > 0)
 }
 
 // borrowsFrom reports whether a leaf's side of the tree is over its share where it parts from another's.

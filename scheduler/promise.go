@@ -212,7 +212,7 @@ func (pm *promiseSet) trackPromises(k *ask) {
 	}
 	if leader.isHolder && !slices.ContainsFunc(k.unit(), func(member *ask) bool { return member.holds > 0 }) {
 		pm.holders = slices.DeleteFunc(pm.holders, func(holder *ask) bool { return holder == leader })
-		leader.isHolder, leader.plannedFor = false, 0
+		leader.isHolder, leader.plannedFor, leader.planAgainAt = false, 0, 0
 		leader.dropLimitHolds()
 		pm.backlog.relieveLimits(leader.app)
 		pm.backlog.plansChanged()

@@ -95,7 +95,9 @@ type queue struct {
 type queueTransient struct {
 	// rejoinedAt is the latest of its apps'.
 	rejoinedAt model.Time
-	limitHold  limitHold
+	// servedAt is when a leaf last had a grant.
+	servedAt  model.Time
+	limitHold limitHold
 	// After so many changes, none of its work could use the room that is held.
 	backfilledFor uint64
 	// A leaf is starved while it is under its entitlement with work that would fit within it.

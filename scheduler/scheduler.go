@@ -128,11 +128,7 @@ func (s *Scheduler) Schedule(budget int) (more bool) {
 			continue
 		}
 		if rg := s.backlog.nextRequestGroup(); rg != nil {
-			work, lent := s.holds.backfillFirst(rg)
-			if !lent && rg.asks.Len() > 0 { // Looking for backfill may have moved its asks to another.
-				work += s.placer.serve(rg, s.apps.grant)
-			}
-			budget -= work
+			budget -= s.placer.serve(rg, s.holds.grantOrBackfill)
 			continue
 		}
 		s.backlog.updateUserShares()

@@ -119,6 +119,9 @@ func simulate(t *testing.T, seed uint64) *simulation {
 	if sim.uses("few bits", 100) { // Most classes are then found by size.
 		s.backlog.freeBits = classMask{low: oneOf[uint64](sim.dice, 0, 2, 14)}
 	}
+	if seed%2 == 1 {
+		s.backlog.mostRankedApart = 1
+	}
 	for range 2 + sim.IntN(5) {
 		sim.addNode()
 	}
