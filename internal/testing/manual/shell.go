@@ -12,8 +12,8 @@ import (
 // A Statement is what a reader would type before pressing Enter.
 type Statement struct {
 	Text string
-	// Commands has the words of each simple command in it. Variables are empty, and $(...) is 1,
-	// which will do for a name or a number.
+	// Commands has the words of each simple command in it. $(...) and a script's own variables, in
+	// lower case, are 1, which will do for a name or a number. Other variables are empty.
 	Commands [][]string
 }
 
@@ -41,6 +41,12 @@ func Statements(t testing.TB, script string) (statements []Statement) {
 		_, err := io.WriteString(w, "1")
 		return err
 	}}
+	inert.Env = expand.FuncEnviron(func(name string) string {
+		if name == strings.ToLower(name) {
+			return "1"
+		}
+		return ""
+	})
 	for _, parsed := range file.Stmts {
 		statement := Statement{Text: script[parsed.Pos().Offset():parsed.End().Offset()]}
 		syntax.Walk(parsed, func(node syntax.Node) bool {
