@@ -21,7 +21,7 @@ func newAppsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apps",
 		Short: "List apps",
-		Long:  "List apps, oldest first, with the finished ones that the manager still remembers.",
+		Long:  "List apps, oldest first. Finished apps are included until the server forgets them, after 7 days by default.",
 		Example: `  heddle apps --state pending,running
   heddle apps --queue prod --owner analyst --last 20`,
 		Args: operands(),
@@ -74,7 +74,7 @@ func newAppCommand() *cobra.Command {
 		Args:    operands("ID"),
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
-	receipts := cmd.Flags().Uint16("receipts", 3, "show the receipts of the latest `N` preemptions; JSON has all that are kept")
+	receipts := cmd.Flags().Uint16("receipts", 3, "explain the latest `N` preemptions; -o json has all that are kept")
 	spec := cmd.Flags().Bool("spec", false, "print what was submitted, as a job file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return conn.withApp(args[0], func(ctx context.Context, manager *remote.Manager, id string) error {
@@ -120,8 +120,8 @@ func newWhyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why ID",
 		Short: "Say why an app is waiting, and what would let it start",
-		Long: "Say why an app is waiting: the limit that binds, why each node does not suit,\n" +
-			"who is ahead, when it is expected to start, and the smallest change that would let it.",
+		Long: "Say why an app is waiting: which limit blocks it, why each node cannot take it, which apps are\n" +
+			"ahead of it and when it should start. Suggest the smallest change that would let it start.",
 		Example: "  heddle why app-12",
 		Args:    operands("ID"),
 	}

@@ -74,7 +74,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string, streams St
 	noteBeginning(root, &began)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
-		err = usageError{rewordNumberError(err)}
+		err = usageError{suggestFlag(cmd, rewordNumberError(err))}
 	}
 	return conclude(ctx, cmd, err)
 }

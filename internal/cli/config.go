@@ -39,9 +39,10 @@ func newConfigCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check a queue file, and show its tree",
-		Long: "Check a queue file, or with - standard input, as the manager would. It lists every\n" +
-			"error and exits 1, or lists the warnings and shows the tree. It needs no manager.",
-		Args: operands("FILE"),
+		Long: "Check a queue file, with no server. If it is valid, print any warnings and the queue tree.\n" +
+			"If not, list every error and exit 1. Give - as FILE to read standard input.",
+		Example: "  heddle config check queues.yaml",
+		Args:    operands("FILE"),
 	}
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -98,9 +99,9 @@ type reloadJSON struct {
 func newConfigReloadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reload",
-		Short: "Have the manager read its queue file now",
-		Long: "Have the manager read its queue file now, and apply all of it or none. It also does\n" +
-			"so by itself when the file changes; this command tells you what came of it.",
+		Short: "Have the server read its queue file now",
+		Long: "Have the server read its queue file now, and print the result. The file is applied whole or not\n" +
+			"at all. The server also reloads by itself whenever the file changes.",
 		Args: operands(),
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)

@@ -101,8 +101,8 @@ func newConfigShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [FILE]",
 		Short: "Print a config with its defaults and inherited settings filled in",
-		Long: "Print the config in force as a queue file, with every default and inherited setting\n" +
-			"filled in. Given a file, or - for standard input, it prints that, and needs no manager.",
+		Long: "Print the config in force as a queue file, with every default and inherited setting filled in.\n" +
+			"With FILE, do the same for that file, with no server. Give - to read standard input.",
 		Example: `  heddle config show
   heddle config show --version 3 --original > queues.yaml`,
 		Args: operands("[FILE]"),
@@ -110,7 +110,7 @@ func newConfigShowCommand() *cobra.Command {
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
 	var version uint64
 	cmd.Flags().Var((*versionValue)(&version), "version", "a version from the history, in place of the one in force")
-	original := cmd.Flags().Bool("original", false, "print the manager's copy just as it was written, comments and all")
+	original := cmd.Flags().Bool("original", false, "print the server's copy just as it was written, comments and all")
 	show := func(cfg *config.Config, version uint64) error {
 		if out.isJSON() {
 			return out.print(cmd, showJSON{version, effective.JSON(cfg)}, nil)

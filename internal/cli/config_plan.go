@@ -68,10 +68,11 @@ func newConfigPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan FILE",
 		Short: "Show what a queue file would do to the cluster",
-		Long: "Show what a queue file, or with - standard input, would do to the cluster as it is now:\n" +
-			"to shares, to waiting apps, to running containers and to access. It changes nothing, and\n" +
-			"exits 1 if the file would be refused.",
-		Args: operands("FILE"),
+		Long: "Show what a queue file would do to the running cluster: which shares change, which apps start,\n" +
+			"which containers are preempted, and who loses access. Nothing is changed.\n" +
+			"Exit 1 if the file would be refused. Give - as FILE to read standard input.",
+		Example: "  heddle config plan queues.yaml",
+		Args:    operands("FILE"),
 	}
 	p := newPlanner(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -92,9 +93,11 @@ func newConfigPlanCommand() *cobra.Command {
 func newConfigApplyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
-		Short: "Show the plan for a queue file, ask, and put it in force",
-		Long: "Show the plan for a queue file, ask, and put it in force unless someone has changed the\n" +
-			"config meanwhile. It stands until the content of the manager's own file changes.",
+		Short: "Apply a queue file, after showing what it would do",
+		Long: "Show what a queue file would do, as 'heddle config plan' does, and apply it if you confirm.\n" +
+			"If someone else changes the config in between, nothing is applied.\n\n" +
+			"The server never writes to a file that it was given with --config. The next edit of that file\n" +
+			"replaces what you apply here, so bring the file up to date too.",
 		Example: `  heddle config apply queues.yaml -m "more room for month end"
   heddle config apply queues.yaml --yes --if-version 12`,
 		Args: operands("FILE"),
@@ -107,9 +110,11 @@ func newConfigApplyCommand() *cobra.Command {
 func newConfigRollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback [VERSION]",
-		Short: "Go back to an earlier config, by way of a plan",
-		Long: "Apply an earlier version again, as a new one; by default, the version before the one in\n" +
-			"force. Queues that have been renamed since move back, with their apps.",
+		Short: "Go back to an earlier version of the config",
+		Long: "Go back to an earlier version of the config: by default, the previous one. It shows the plan and asks\n" +
+			"first, as 'heddle config apply' does. Queues that have been renamed since move back, with their apps.",
+		Example: "  heddle config history      # find the version\n" +
+			"  heddle config rollback 12",
 		Args: operands("[VERSION]"),
 	}
 	p := newApplier(cmd)

@@ -38,9 +38,9 @@ func addConnectionFlags(cmd *cobra.Command) *connection {
 func addServerFlags(cmd *cobra.Command) *connection {
 	c := &connection{cmd: cmd}
 	flags := cmd.Flags()
-	flags.StringVar(&c.server, "server", "", "the manager's `HOST:PORT`, or several separated by commas (default $"+serverVariable+
+	flags.StringVar(&c.server, "server", "", "the server's `HOST:PORT`, or several separated by commas (default $"+serverVariable+
 		", or the credential's, or "+dial.DefaultServer+")")
-	flags.StringVar(&c.credentials, "credentials", "", "the credential `FILE` (default $"+credentialsVariable+", or that of a server run by this account)")
+	flags.StringVar(&c.credentials, "credentials", "", "the credential `FILE` (default $"+credentialsVariable+", or else admin.creds in the default state directory)")
 	flags.BoolVar(&c.insecure, "insecure", false, "connect without TLS or authentication (default $"+insecureVariable+")")
 	return c
 }
@@ -81,7 +81,8 @@ func (c *connection) options() (dial.Options, error) {
 	}
 	options, err := dial.Resolve(options)
 	if errors.Is(err, dial.ErrNoCredential) {
-		err = withAdvice(err, "Start a server with 'heddle server', or name a credential file with --credentials or %s.\n"+
+		err = withAdvice(err, "To use a cluster, get a credential file from its admin, and give its path in %s or --credentials.\n"+
+			"To start your own, run 'heddle server --with-node'. If it has a --state-dir, give that as the path.\n"+
 			"For a server that runs with --insecure, pass --insecure.", credentialsVariable)
 	}
 	return options, err

@@ -41,10 +41,10 @@ func addHolderFlags(cmd *cobra.Command) func() []auth.Holder {
 		name, usage string
 		holder      auth.Holder
 	}{
-		{"user", "the user `NAME`", auth.Holder{Kind: auth.User}},
-		{"node", "the node `NAME`", auth.Holder{Kind: auth.Node}},
-		{"node-prefix", "all nodes whose names start with `PREFIX`", auth.Holder{Kind: auth.Node, Prefix: true}},
-		{"read-only", "a reader of state, such as Prometheus, under this `NAME`", auth.Holder{Kind: auth.ReadOnly}},
+		{"user", "for the user with this `NAME`", auth.Holder{Kind: auth.User}},
+		{"node", "for the node with this `NAME`", auth.Holder{Kind: auth.Node}},
+		{"node-prefix", "for all nodes whose names start with `PREFIX`", auth.Holder{Kind: auth.Node, Prefix: true}},
+		{"read-only", "for a read-only client with this `NAME`, such as prometheus", auth.Holder{Kind: auth.ReadOnly}},
 	}
 	names := make([]*[]string, len(flags))
 	for i, flag := range flags {
@@ -65,9 +65,10 @@ func addHolderFlags(cmd *cobra.Command) func() []auth.Holder {
 func newCredsIssueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "issue",
-		Short: "Make a credential for a user, a node or a reader",
-		Long: "Make a credential file, which holds all that its holder needs to reach the cluster. It takes\n" +
-			"a cluster admin. The file is secret, and the server keeps no copy.",
+		Short: "Make a credential for a user, a node or a monitoring tool",
+		Long: "Make a credential file, which has the server's address, its CA certificate and a token. Only a cluster\n" +
+			"admin may. Give one of --user, --node, --node-prefix and --read-only.\n\n" +
+			"The holder sets HEDDLE_CREDENTIALS to the file's path. Keep the file secret. The server keeps no copy.",
 		Example: `  heddle creds issue --user ann --groups eng,oncall --out ann.creds
   heddle creds issue --node gpu-7 --out gpu-7.creds
   heddle creds issue --read-only prometheus --ttl 730d --out prometheus.creds`,
@@ -167,8 +168,8 @@ func newCredsRevokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke [ID]",
 		Short: "Revoke one credential, or all of a user's or a node's",
-		Long: "Revoke one credential, or all that a holder has been given so far. Their open streams end at\n" +
-			"once. Apps go on running: end them with 'heddle kill'.",
+		Long: "Revoke one credential by its id, or all that a user or a node has been issued so far. They stop\n" +
+			"working at once, on open connections too. Apps go on running: end them with 'heddle kill'.",
 		Example: `  heddle creds revoke 5f0c2a9e41d7b368
   heddle creds revoke --user ann`,
 	}
@@ -228,8 +229,8 @@ func newCredsShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [FILE]",
 		Short: "Say whose a credential file is, and when it expires",
-		Long: "Say what a credential file says of itself: by default, the one that other commands would use.\n" +
-			"It asks no server, so it cannot tell whether the credential has been revoked.",
+		Long: "Show whose a credential file is, and when it expires. With no FILE, show the one that other\n" +
+			"commands would use. No server is asked, so this cannot tell whether it has been revoked.",
 	}
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -255,7 +256,7 @@ func newCredsExportCommand() *cobra.Command {
 		Use:   "export [FILE]",
 		Short: "Write a credential's token and CA as plain files",
 		Long: "Write the token and the CA certificate of a credential file as plain files, for Prometheus,\n" +
-			"curl or grpcurl. The token's has mode 0600. Give - for standard output.",
+			"curl or grpcurl. The token's file gets mode 0600. Give - to --token or --ca for standard output.",
 		Example: "  heddle creds export prometheus.creds --token heddle.token --ca heddle-ca.pem",
 	}
 	token := cmd.Flags().String("token", "", "write the token to this `FILE`")

@@ -19,9 +19,9 @@ func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run a simulated cluster, and watch its queues",
-		Long: "Run a manager, simulated nodes and a few teams' made-up work, and show the queue tree\n" +
-			"live. Edit the queue file that it names, and try other commands against it. It ends\n" +
-			"with an audit, and removes its files.",
+		Long: "Run a server, simulated nodes and a few teams' made-up jobs, and show the queue tree live.\n" +
+			"It prints the dashboard's address, a queue file that you can edit, and commands to try.\n" +
+			"When it stops, it checks the server's totals and removes its files.",
 		Example: "  heddle demo\n  heddle demo --for 10s",
 		Args:    operands(),
 	}
@@ -30,7 +30,7 @@ func newDemoCommand() *cobra.Command {
 	options := demo.Options{Program: os.Args[0], Version: build.Version, Commit: build.Commit}
 	flags := cmd.Flags()
 	flags.Var((*durationValue)(&options.For), "for", "stop after this long (default: when interrupted)")
-	flags.Uint64Var(&options.Seed, "seed", 1, "the `NUMBER` that the work is drawn from")
+	flags.Uint64Var(&options.Seed, "seed", 1, "seed the random jobs with this `NUMBER`")
 	flags.StringVar(&options.Listen, "listen", "", "serve gRPC on this `HOST:PORT` (default "+server.DefaultListen+" if free)")
 	flags.StringVar(&options.HTTP, "http", "", "serve the dashboard and metrics on this `HOST:PORT` (default "+server.DefaultHTTP+" if free)")
 

@@ -30,9 +30,10 @@ func newDrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drain NODE...",
 		Short: "Stop giving nodes new work, now or at a planned time",
-		Long: "Stop giving nodes new work. What runs there goes on to its end, or until the\n" +
-			"deadline, when it is killed and waits for another node without using up a retry.\n\n" +
-			"With --at, a node goes on taking work that will end by that time, and is emptied then.",
+		Long: "Stop giving nodes new work. Running tasks go on until they end, or until --deadline. Tasks that\n" +
+			"are killed at the deadline run again on other nodes, and use up no retry.\n\n" +
+			"With --at, plan maintenance: until that time the node takes only work that will end before it.\n" +
+			"Whatever still runs then is killed.",
 		Example: `  heddle drain n-7 --deadline 30m
   heddle drain n-7 n-8 --at 'sat 06:00' --reason 'new disks'
   heddle drain n-7 --undo`,

@@ -14,6 +14,8 @@ import (
 	"github.com/heddle-sched/heddle/internal/cli/report"
 	"github.com/heddle-sched/heddle/internal/node/nodeclient"
 	"github.com/heddle-sched/heddle/internal/rpc/dial"
+	"github.com/heddle-sched/heddle/internal/rpc/wire"
+	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
 const (
@@ -96,7 +98,7 @@ func describe(ctx context.Context, err error) string {
 		} else if unreachable.Answered() { // Each server's own words say what is wrong.
 			return err.Error()
 		}
-		return err.Error() + "\nStart one with 'heddle server', or name another with --server or HEDDLE_SERVER."
+		return err.Error() + "\nCheck that 'heddle server' is running there, or give another address with --server or HEDDLE_SERVER."
 	}
 	rpc, ok := errors.AsType[rpcError](err)
 	if !ok {
@@ -111,8 +113,30 @@ func describe(ctx context.Context, err error) string {
 	case codes.Unimplemented:
 		message = "the server does not know this request; is it an older Heddle, or something else? " + message
 	default:
+		if refusal, refused := wire.ReadStatus(rpc); refused {
+			message = describeRefusal(refusal)
+		}
 	}
 	return strings.Replace(err.Error(), rpc.Error(), message, 1)
+}
+
+// describeRefusal adds the command that helps, which the server cannot name: it has other clients too.
+func describeRefusal(r *model.Refusal) string {
+	switch missing, denied := r.Code == model.NotFound, r.Code == model.Denied; {
+	case missing && r.Field == "queue":
+		return r.Message + "\nRun 'heddle queues' to list the queues."
+	case missing && r.Field == "node":
+		return r.Message + "\nRun 'heddle nodes' to list the nodes."
+	case missing && strings.HasPrefix(r.Message, "there is no app-"):
+		return r.Error() + "\nRun 'heddle apps' to list the apps."
+	case denied && r.Field == "queue":
+		return r.Message + "\nChoose a queue with --queue, or ask an admin for access. 'heddle creds show' prints your user and groups."
+	case denied && strings.HasSuffix(r.Message, " is not an admin of root"):
+		return r.Error() + "\nThis needs a cluster admin, or a user in the acl.admin of the queue root."
+	case r.Field == "queue" || r.Field == "node": // The message names it.
+		return r.Message
+	}
+	return r.Error()
 }
 
 type rpcError interface {

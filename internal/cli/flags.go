@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/heddle-sched/heddle/internal/format/yamldoc"
 )
 
 // refuseEmptyNames catches a script's unset variable. Left to mean the default, --user "$WHO"
@@ -19,6 +21,24 @@ func refuseEmptyNames(cmd *cobra.Command) error {
 		}
 	}
 	return nil
+}
+
+// suggestFlag adds the nearest flag to the error about an unknown one.
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !flag.Hidden {
+			names = append(names, flag.Name)
+		}
+	})
+	if nearest, found := yamldoc.Nearest(unknown.GetSpecifiedName(), names); found {
+		return fmt.Errorf("%w; did you mean --%s?", err, nearest) //nolint:staticcheck // It is a question.
+	}
+	return err
 }
 
 // rewordNumberError replaces strconv's account of a flag's value with one for people.

@@ -27,9 +27,9 @@ func newConfigImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Turn YARN's capacity-scheduler.xml or fair-scheduler.xml into a queue file",
-		Long: "Turn YARN's capacity-scheduler.xml or fair-scheduler.xml, or with - standard input, into a\n" +
-			"queue file on standard output. It keeps what YARN would do, defaults included. Each setting that\n" +
-			"is dropped or changes meaning is listed on standard error, and as a comment. It needs no manager.\n\n" +
+		Long: "Turn YARN's capacity-scheduler.xml or fair-scheduler.xml into a queue file, and print it. YARN's\n" +
+			"defaults are carried over too. Each setting that is dropped or changes meaning gets a warning on\n" +
+			"standard error, and a comment in the file. It needs no server. Give - as FILE to read standard input.\n\n" +
 			"The Capacity Scheduler's keys may also be Ambari's key=value lines, EMR's JSON, or the JSON of\n" +
 			"YARN's /ws/v1/cluster/scheduler-conf.",
 		Example: "  heddle config import capacity-scheduler.xml --site yarn-site.xml > queues.yaml",

@@ -36,7 +36,7 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 		amounts: map[resource.Name]*resource.Quantity{resource.CPU: new(resource.Core), resource.Memory: new(resource.GiB), resource.GPU: new(resource.Quantity)},
 	}
 	flags, job, group := cmd.Flags(), &f.job, &f.group
-	flags.StringVar(&job.Queue, "queue", "", "ask for this `QUEUE`")
+	flags.StringVar(&job.Queue, "queue", "", "submit to this `QUEUE` (default: the placement rules decide)")
 	flags.StringVar(&job.Name, "name", "", "the app's `NAME` (default: the command's)")
 	flags.Int32Var(&job.Priority, "priority", 0, "the app's `PRIORITY` in its queue; higher comes first")
 	flags.Var((*appsValue)(&job.After), "after", "start only once all these apps have succeeded, and fail if one does not")
@@ -44,7 +44,7 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 
 	flags = f.forGroup
 	flags.IntVarP(&group.Count, "count", "n", 1, "run `N` copies, each with its own $HEDDLE_TASK_INDEX")
-	flags.Var((*indexesValue)(&group.Indexes), "indexes", "run one copy for each of these, as in 17,88,100-120")
+	flags.Var((*indexesValue)(&group.Indexes), "indexes", "in place of -n, run one copy for each of these task indexes, as in 17,88,100-120")
 	flags.IntVar(&group.MaxParallel, "max-parallel", 0, "run at most `N` of the copies at a time")
 	flags.IntVar(&group.TasksPerNode, "tasks-per-node", 0, "run at most `N` of the copies on one node")
 	flags.BoolVar(&job.Gang, "gang", false, "start all the copies together, or none")
@@ -53,9 +53,9 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 	flags.Var(&quantityValue{resource.GPU, f.amounts[resource.GPU]}, "gpu", "the GPUs for each task")
 	flags.Var((*resourcesValue)(&f.others), "resources", "any resources for each task, as in cpu=2,fpga=1")
 	flags.Var((*labelsValue)(&group.Selector), "selector", "run only on nodes with these labels, as in disk=ssd")
-	flags.StringVar(&group.Workdir, "workdir", ".", "the `DIR` to run in, which must exist on the node; \"\" for a fresh one")
+	flags.StringVar(&group.Workdir, "workdir", ".", "the `DIR` to run in, which must exist on the node; \"\" for an empty scratch directory")
 	flags.StringVar((*string)(&group.Stdout), "stdout", "", "also write standard output to this `PATH`, which may hold {app}, {index} and {attempt}")
-	flags.StringVar((*string)(&group.Stderr), "stderr", "", "the same for standard error; it may be the same `PATH`")
+	flags.StringVar((*string)(&group.Stderr), "stderr", "", "also write standard error to this `PATH`, which may be that of --stdout")
 	flags.Var((*durationValue)(&group.Timeout), "timeout", "kill a task that has run for this long")
 	flags.IntVar(&group.Retries, "retries", 0, "run a task that fails up to `N` more times")
 	flags.BoolVar(&f.env.noPath, "no-path", false, "give the tasks the node's PATH, and not yours")

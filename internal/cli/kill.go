@@ -37,9 +37,10 @@ type killing struct {
 func newKillCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "kill {ID... | FILTER...}",
-		Short: "End apps and all their tasks",
-		Long: "End apps and all their tasks. An app that has finished stays as it is.\n" +
-			"In place of ids, filters pick the apps that pass all of them. Those are listed, and you are asked first.",
+		Short: "Kill apps, or some of their tasks",
+		Long: "Kill apps and all their tasks, or with --task only some tasks. A finished app is left as it is.\n\n" +
+			"In place of ids, give filters: --mine, --owner, --queue, --name or --state. The apps that match\n" +
+			"all of them are listed, and you are asked before they are killed.",
 		Example: `  heddle kill app-12 app-13 --message "wrong input"
   heddle kill app-12 --task 17
   heddle kill --mine --state pending
@@ -54,7 +55,7 @@ func newKillCommand() *cobra.Command {
 	flags.StringVar(&k.filter.Queue, "queue", "", "the apps in or under this `QUEUE`")
 	flags.StringVar(&k.name, "name", "", "the apps with this `NAME`, in which * and ? are as in a shell")
 	flags.Var(&k.states, "state", "the apps in these states: "+k.states.choices())
-	flags.BoolVarP(&k.yes, "yes", "y", false, "kill what the filters pick without asking")
+	flags.BoolVarP(&k.yes, "yes", "y", false, "do not ask before killing the apps that match")
 
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if err := k.checkUsage(args); err != nil {
@@ -193,7 +194,11 @@ func (k *killing) killTasks(ctx context.Context, manager *remote.Manager, id mod
 		if form.Killed == "" {
 			page.Linef("%s: %s had already ended", id, k.task)
 		} else {
-			page.Linef("%s: killed %s%s", id, k.task[:slash+1], form.Killed)
+			noun := "task"
+			if strings.ContainsAny(form.Killed, ",-") {
+				noun = "tasks"
+			}
+			page.Linef("%s: killed %s %s%s", id, noun, k.task[:slash+1], form.Killed)
 		}
 	})
 }

@@ -22,19 +22,19 @@ import (
 func newLogsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs ID",
-		Short: "Print what an app's commands wrote",
-		Long: "Print what an app's commands wrote: their standard output on standard output, and their\n" +
-			"standard error on standard error. With several tasks, each line starts with its task's name.",
+		Short: "Print the output of an app's tasks",
+		Long: "Print the output of an app's tasks, running or finished. Standard output and standard error\n" +
+			"are kept apart. With several tasks, each line starts with its task's name.",
 		Example: "  heddle logs app-12 -f\n  heddle logs 12 --task map/3",
 		Args:    operands("ID"),
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd)
 	request := &heddlev1.ReadLogsRequest{}
 	flags := cmd.Flags()
-	flags.BoolVarP(&request.Follow, "follow", "f", false, "go on until the app has finished")
+	flags.BoolVarP(&request.Follow, "follow", "f", false, "keep printing new output until the app finishes")
 	task := flags.String("task", "", "only this `TASK`: an index, a group's name, or GROUP/INDEX")
 	attempt := flags.Int32("attempt", 0, "only each task's attempt `N`, from 0")
-	raw := flags.Bool("raw", false, "add no labels, and send a terminal control characters as they are")
+	raw := flags.Bool("raw", false, "print the output unchanged: no task names, and no escaping of control characters")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		id, err := model.ParseAppID(args[0])

@@ -21,11 +21,11 @@ import (
 func newNMSimCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "nm-sim",
-		Short: "Join simulated nodes to a manager",
-		Long: "Runs many simulated nodes in this one process, until it is stopped. They take the tasks that\n" +
-			"have no command, and run each for its duration. If the manager is not up, they wait for it.",
-		Example: "  heddle nm-sim --nodes 100 --resources cpu=32,memory=128Gi --insecure\n" +
-			"  heddle nm-sim --shape small:90:cpu=8,memory=32Gi --shape big:10:cpu=64,memory=512Gi,gpu=8 --insecure",
+		Short: "Add simulated nodes to a cluster",
+		Long: "Run simulated nodes in this process, until Ctrl-C. They take only tasks that have no command, and\n" +
+			"pretend to run each for its duration. If the server is not up, they wait for it.",
+		Example: "  heddle nm-sim --nodes 100 --resources cpu=32,memory=128Gi\n" +
+			"  heddle nm-sim --shape small:90:cpu=8,memory=32Gi --shape big:10:cpu=64,memory=512Gi,gpu=8",
 		Args: operands(),
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd)
@@ -34,11 +34,11 @@ func newNMSimCommand() *cobra.Command {
 	plain := nmsim.Shape{Resources: resource.List{resource.CPU: 32 * resource.Core, resource.Memory: 128 * resource.GiB}}
 	flags := cmd.Flags()
 	flags.IntVar(&plain.Count, "nodes", 100, "the `COUNT` of nodes, besides those of --shape")
-	flags.Var((*resourcesValue)(&plain.Resources), "resources", "the size of each of those nodes")
+	flags.Var((*resourcesValue)(&plain.Resources), "resources", "the size of each node of --nodes")
 	flags.Var((*shapesValue)(&options.Shapes), "shape",
 		"add nodes as `NAME:COUNT:RESOURCES[:LABELS]`; may be repeated, and makes the default of --nodes 0")
 	flags.StringVar(&options.Prefix, "prefix", nmsim.DefaultPrefix, "the `TEXT` that the nodes' names start with")
-	flags.IntVar(&options.Racks, "racks", 0, "deal the nodes out to this `COUNT` of racks")
+	flags.IntVar(&options.Racks, "racks", 0, "spread the nodes over `COUNT` racks")
 	flags.Var((*labelsValue)(&labels), "labels", "labels for every node, as in disk=ssd,zone=a")
 	flags.IntVar(&options.Connections, "connections", 0, "the `COUNT` of connections that the nodes share (default: one for each 1000)")
 	addFaultFlags(cmd, &options.Faults)
@@ -75,10 +75,10 @@ func newNMSimCommand() *cobra.Command {
 func addFaultFlags(cmd *cobra.Command, faults *nmsim.Faults) {
 	faults.SlowLaunchDelay, faults.NodeDowntime = 5*time.Second, 30*time.Second
 	flags := cmd.Flags()
-	flags.Uint64Var(&faults.Seed, "seed", 1, "the `NUMBER` that the faults are drawn from")
-	flags.Var((*rateValue)(&faults.TaskFailureRate), "task-failure-rate", "the part of the tasks that fail, as in 5% or 0.05")
-	flags.Var((*rateValue)(&faults.LaunchRejectionRate), "launch-rejection-rate", "the part of the launches that a node rejects")
-	flags.Var((*rateValue)(&faults.SlowLaunchRate), "slow-launch-rate", "the part of the launches that are slow")
+	flags.Uint64Var(&faults.Seed, "seed", 1, "seed the random faults with this `NUMBER`")
+	flags.Var((*rateValue)(&faults.TaskFailureRate), "task-failure-rate", "the fraction of tasks that fail, as in 5% or 0.05")
+	flags.Var((*rateValue)(&faults.LaunchRejectionRate), "launch-rejection-rate", "the fraction of launches that nodes reject")
+	flags.Var((*rateValue)(&faults.SlowLaunchRate), "slow-launch-rate", "the fraction of launches that are slow")
 	flags.Var((*durationValue)(&faults.SlowLaunchDelay), "slow-launch-delay", "how long a slow launch takes")
 	flags.Var((*durationValue)(&faults.NodeUptime), "node-uptime", "the mean time for which each node runs before it crashes (default: for ever)")
 	flags.Var((*durationValue)(&faults.NodeDowntime), "node-downtime", "how long a crashed node stays away")

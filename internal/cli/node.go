@@ -32,12 +32,12 @@ import (
 func newNodeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "node",
-		Short: "Run this machine's share of the cluster's commands",
-		Long: "Join this machine to a manager, and run the commands that it is given. It opens no port,\n" +
-			"unless it has --yarn-listen.\n" +
-			"Tasks go on while the manager is down, and when this agent stops: the next one adopts them.\n" +
-			"They are paused before the manager could give the node up and run them elsewhere.\n\n" +
-			"It is no sandbox. A task can do all that the account it runs as can do.",
+		Short: "Run the node agent, which runs tasks on this machine",
+		Long: "Run the node agent, like YARN's NodeManager or slurmd. It connects to the server, offers this\n" +
+			"machine's resources, and runs tasks. It opens no port unless you give --yarn-listen.\n\n" +
+			"Tasks keep running while the server is down, and across a restart of the agent. A node that is\n" +
+			"cut off pauses its tasks before the server could start them again elsewhere.\n\n" +
+			"Tasks are not sandboxed: each can do all that its account can do.",
 		Example: "  heddle node --credentials node.creds\n" +
 			"  heddle node --server rm1,rm2 --credentials node.creds --resources cpu=60,memory=240Gi --labels disk=ssd",
 		Args: operands(),
@@ -100,7 +100,7 @@ func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 	}}
 	flags, o := f.flags, &f.options
 	flags.StringVar((*string)(&o.Name), prefix+"name", "", "the node's `NAME`, which is unique in the cluster (default: its credential's, or the host name)")
-	flags.Var((*resourcesValue)(&o.Resources), prefix+"resources", "offer these in place of what is detected, as in cpu=8,memory=30Gi,gpu=2")
+	flags.Var((*resourcesValue)(&o.Resources), prefix+"resources", "offer these resources in place of those detected, as in cpu=8,memory=30Gi,gpu=2")
 	flags.StringVar(&o.Address, prefix+"address", "", "the `HOST` name or IP address by which tasks on other nodes reach this one (default: the host name)")
 	flags.StringVar((*string)(&o.Rack), prefix+"rack", "", "the node's `RACK`")
 	flags.Var((*labelsValue)(&o.Labels), prefix+"labels", "the node's labels, as in disk=ssd,zone=a")
@@ -108,15 +108,15 @@ func addAgentFlags(cmd *cobra.Command, prefix string) *agentFlags {
 	flags.BoolVar(&o.AllowRoot, prefix+"allow-root", false, "as root, run the tasks of the user root too")
 	flags.StringVar(&o.UnknownUsersAs, prefix+"unknown-users-as", "", "as root, run the tasks of users with no account here as this `ACCOUNT`")
 	flags.BoolVar(&o.SharedAccount, prefix+"shared-account", false, "when not root, run every user's tasks as the agent's account")
-	flags.StringVar((*string)(&o.Cgroup), prefix+"cgroup", string(o.Cgroup), "confine tasks under the cgroup with this `PATH`; auto takes one that is delegated to the agent, and off none")
+	flags.StringVar((*string)(&o.Cgroup), prefix+"cgroup", string(o.Cgroup), "limit tasks with cgroups under this `PATH`; auto uses the cgroup delegated to the agent, and off uses none")
 	flags.BoolVar(&o.CapCPU, prefix+"cap-cpu", false, "keep each task to the cpu that it asked for, even when more is idle; needs cgroups")
 	flags.Int64Var(&o.MaxProcesses, prefix+"max-processes", 0, "let each task have at most `N` processes and threads; needs cgroups (default: a quarter of the machine's, up to 32768)")
 	flags.Var((*durationValue)(&o.KillGrace), prefix+"kill-grace", "how long a task that is killed or times out has from SIGTERM to SIGKILL")
-	flags.Var(&quantityValue{resource.Memory, &o.LogLimit}, prefix+"output-limit", "keep this much of the end of each task's stdout, and as much of its stderr")
+	flags.Var(&quantityValue{resource.Memory, &o.LogLimit}, prefix+"output-limit", "keep the last SIZE of each task's stdout, and of its stderr")
 	flags.Var(&quantityValue{resource.Memory, &o.TotalLogLimit}, prefix+"total-output-limit", "keep this much output of all ended tasks together")
-	flags.Var((*durationValue)(&o.Retention), prefix+"retention", "keep an ended task's output and fresh directory for this long")
-	flags.StringVar(&o.ScratchDir, prefix+"scratch-dir", "", "make fresh working directories in this `DIR` (default: in the state directory)")
-	flags.StringVar((*string)(&o.JoinCluster), prefix+"join-cluster", "", "serve the cluster with this `ID`, even if the node has belonged to another, whose tasks are then killed")
+	flags.Var((*durationValue)(&o.Retention), prefix+"retention", "keep an ended task's output and scratch directory for this long")
+	flags.StringVar(&o.ScratchDir, prefix+"scratch-dir", "", "make tasks' scratch directories in this `DIR` (default: in the state directory)")
+	flags.StringVar((*string)(&o.JoinCluster), prefix+"join-cluster", "", "move this node to the cluster with this `ID`, and kill the tasks of its old cluster")
 	f.addYarnFlags()
 	cmd.Flags().AddFlagSet(flags)
 	return f
@@ -193,7 +193,7 @@ type localNode struct {
 
 func addLocalNodeFlags(cmd *cobra.Command) *localNode {
 	n := &localNode{agentFlags: addAgentFlags(cmd, "node-")}
-	cmd.Flags().BoolVar(&n.wanted, "with-node", false, "also run commands on this machine, as 'heddle node' does; the --node-... flags are its own")
+	cmd.Flags().BoolVar(&n.wanted, "with-node", false, "also run tasks on this machine, with a node agent that takes the flags of 'heddle node' as --node-FLAG")
 	return n
 }
 

@@ -56,7 +56,7 @@ func newForgetCommand() *cobra.Command {
 		Args:    operands("NODE..."),
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
-	force := cmd.Flags().Bool("force", false, "also a disconnected node, whose tasks then run again at once: only if its machine is off")
+	force := cmd.Flags().Bool("force", false, "also remove a disconnected node, and rerun its tasks at once; use it only if the machine is off")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return conn.with(func(ctx context.Context, manager *remote.Manager) (err error) {
 			form := struct {
@@ -85,9 +85,9 @@ func newForgetCommand() *cobra.Command {
 func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
-		Short: "Recount the manager's totals from its containers",
-		Long: "Recount every queue's, user's, app's and node's totals from the containers, and\n" +
-			"exit 1 if any is wrong. Scheduling waits while the manager counts.",
+		Short: "Check the server's usage totals against its containers",
+		Long: "Recount every queue's, user's, app's and node's totals from the containers, and exit 1 if any\n" +
+			"is wrong. Scheduling pauses during the count. For who did what, see the server's audit.log.",
 		Args: operands(),
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)

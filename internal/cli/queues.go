@@ -34,8 +34,8 @@ func newQueuesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queues",
 		Short: "Show the queue tree, and what each queue uses",
-		Long: "Show the queue tree. Each bar runs from 0 to the queue's share, and on from there to\n" +
-			"its max, so a queue that is past the mark is borrowing.",
+		Long: "Show the queue tree, and what each queue uses. The line in the middle of each bar is the queue's\n" +
+			"share, and the right end is its max. A queue whose bar passes the line is borrowing.",
 		Example: `  heddle queues --watch
   heddle queues --queue prod --resource gpu`,
 		Args: operands(),
@@ -136,7 +136,7 @@ func newUsersCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "users",
 		Short:   "Show what each user has in each queue",
-		Long:    "Show what each user has in each leaf queue. JSON has their totals in every parent too.",
+		Long:    "Show what each user holds and waits for in each leaf queue. With -o json, parent queues are included.",
 		Example: "  heddle users --queue dev",
 		Args:    operands(),
 	}

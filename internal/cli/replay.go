@@ -20,17 +20,17 @@ const progressLineGap = 10 * time.Second
 func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay LOG",
-		Short: "Submit the jobs of a log to a manager",
-		Long: "Submits each job of a log in the Standard Workload Format at its time and as its user, and waits\n" +
-			"for them all. The tasks are simulated, so the manager needs the nodes of 'heddle nm-sim'.\n" +
-			"It exits 1 unless every job succeeds.",
-		Example: "  heddle replay LOG.swf --queue root.batch --speed 100000 --insecure",
+		Short: "Replay a job log against a running server",
+		Long: "Replay a job log in the Standard Workload Format: submit each job at its time and as its user, and\n" +
+			"wait for them all. Exit 1 unless every job succeeds. The tasks are simulated, so start nodes for\n" +
+			"them with 'heddle nm-sim'.",
+		Example: "  heddle replay LOG.swf --queue root.batch --speed 100000",
 		Args:    operands("LOG"),
 	}
 	conn, out := addConnectionFlags(cmd), addOutputFlag(cmd)
 	var options replay.Options
 	cmd.Flags().StringVar(&options.Queue, "queue", "", "the `QUEUE` that every job asks for (default: the placement rules decide)")
-	cmd.Flags().Float64Var(&options.Speed, "speed", 1, "the `FACTOR` by which submit times and run times are divided")
+	cmd.Flags().Float64Var(&options.Speed, "speed", 1, "replay `FACTOR` times as fast as the log")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Speed <= 0 || math.IsNaN(options.Speed) {

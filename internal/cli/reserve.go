@@ -15,9 +15,10 @@ func newReserveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reserve NODE",
 		Short: "Set part of a node aside for a queue, or give it back",
-		Long: "Move idle capacity on a node from one stack of owners to another, in one step.\n" +
-			"A stack lists queues, each under the one before, and only the last one's subtree\n" +
-			"may use the capacity. A stack that is left out is unreserved capacity.",
+		Long: "Set idle resources on a node aside for a queue and the queues under it. Nobody else may use them.\n" +
+			"Give --to to reserve, --from to release, and both to move a reservation.\n\n" +
+			"A team can pass part of its reservation to one of its own queues. Name both, parent first, as in\n" +
+			"eng,eng.web. Such a list is called a stack, and only its last queue may use the resources.",
 		Example: `  heddle reserve n-1 --resources cpu=8 --to eng                      # reserve
   heddle reserve n-1 --resources cpu=3 --from eng --to eng,eng.web   # refine
   heddle reserve n-1 --resources cpu=5 --from eng                    # release`,
@@ -27,8 +28,8 @@ func newReserveCommand() *cobra.Command {
 	var change model.Reservation
 	flags := cmd.Flags()
 	flags.Var((*resourcesValue)(&change.Resources), "resources", "how much to move, as in cpu=4,memory=8Gi")
-	flags.Var((*ownersValue)(&change.From), "from", "the stack that gives it (default: unreserved)")
-	flags.Var((*ownersValue)(&change.To), "to", "the stack that gets it (default: unreserved)")
+	flags.Var((*ownersValue)(&change.From), "from", "release from this queue, or stack of queues (default: unreserved)")
+	flags.Var((*ownersValue)(&change.To), "to", "reserve for this queue, or stack of queues (default: unreserved)")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -53,7 +54,7 @@ func newReservationsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reservations", Short: "List the reserved parts of nodes", Args: operands()}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
 	node := cmd.Flags().String("node", "", "only those on this `NODE`")
-	queue := cmd.Flags().String("queue", "", "only those whose last owner is this `QUEUE`, or is under it")
+	queue := cmd.Flags().String("queue", "", "only those for this `QUEUE`, or for one under it")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return conn.with(func(ctx context.Context, manager *remote.Manager) error {
 			reserved, err := manager.Reservations(ctx, model.NodeID(*node), *queue)

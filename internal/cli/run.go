@@ -41,9 +41,10 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command on the cluster, and wait for it",
-		Long: "Run a command on the cluster, print its output as it comes, and exit with its status.\n" +
-			"Ctrl-C kills it. No shell reads the command. It gets your standard input (with -n, the first task\n" +
-			"does), your umask and your PATH, and no other variable unless you pass it on.",
+		Long: "Run a command on the cluster, print its output as it comes, and exit with its status. Ctrl-C kills it.\n\n" +
+			"The command starts in your directory, with your PATH, umask and standard input. With -n, only the\n" +
+			"first task gets the input. Pass other variables with --env or --env-all. For pipes or $VARIABLES,\n" +
+			"wrap the command in sh -c '...'.",
 		Example: "  heddle run -- make test\n" +
 			"  heddle run --queue research --gpu 1 --memory 16Gi --env-all -- python train.py\n" +
 			"  heddle run --pty --gpu 1 -- bash\n" +

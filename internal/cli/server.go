@@ -22,11 +22,11 @@ func newServerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "server",
 		Short: "Run the resource manager",
-		Long: "Run the resource manager.\n\n" +
-			"It applies the queue file whenever the file changes, and on SIGHUP. It keeps its state in\n" +
-			"the state directory, or with --etcd in etcd, where several servers elect a leader.",
-		Example: "  heddle server\n" +
-			"  heddle server --config queues.yaml --listen 127.0.0.1:8032 --http 127.0.0.1:8088",
+		Long: "Run the resource manager, like YARN's ResourceManager or slurmctld.\n\n" +
+			"It reloads the queue file whenever the file changes, and on SIGHUP. It keeps its state in\n" +
+			"--state-dir. For failover, start several servers with the same --etcd, and they elect a leader.",
+		Example: "  heddle server --with-node    # a cluster of one machine\n" +
+			"  heddle server --config queues.yaml --listen 0.0.0.0:8032 --http 0.0.0.0:8088",
 		Args: operands(),
 	}
 	options := server.Options{
@@ -43,7 +43,7 @@ func newServerCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&options.ConfigPath, "config", "", "the queue `FILE` (default: queues.yaml in the state directory, written if absent)")
 	place := addStoreFlags(cmd).forServer()
-	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "the `HOST:PORT` for gRPC")
+	flags.StringVar(&options.Listen, "listen", server.DefaultListen, "the `HOST:PORT` for clients and nodes, which use gRPC")
 	flags.StringVar(&options.Advertise, "advertise", "", "the `HOST:PORT` at which other machines reach --listen, for credentials and failover "+
 		"(default: --listen, with the host's name for 0.0.0.0)")
 	flags.StringVar(&options.HTTP, "http", server.DefaultHTTP, "the `HOST:PORT` for the dashboard, metrics and health checks")
@@ -53,17 +53,17 @@ func newServerCommand() *cobra.Command {
 	addSecurityFlags(flags, &options)
 	addYarnServerFlags(flags, &options.Yarn)
 	flags.IntVar(&options.FinishedApps, "finished-apps", server.DefaultFinishedApps, "remember at most `N` finished apps")
-	flags.Var(&quantityValue{resource.Memory, &options.AppMemory}, "app-memory", "the memory that unfinished apps may take up; a user may hold no more than is left of it")
-	flags.Var(&quantityValue{resource.Memory, &options.HistoryMemory}, "history-memory", "the memory that finished apps may take up; past it, the user with the most loses the oldest")
-	flags.Float64Var(&options.SubmitRate, "submit-rate", server.DefaultSubmitRate, "let each user submit `N` apps a second, and five seconds' worth at once; 0 is no limit")
+	flags.Var(&quantityValue{resource.Memory, &options.AppMemory}, "app-memory", "how much of the server's memory unfinished apps may use; one user alone gets half of it")
+	flags.Var(&quantityValue{resource.Memory, &options.HistoryMemory}, "history-memory", "how much of the server's memory finished apps may use; past it, the heaviest user's oldest are forgotten")
+	flags.Float64Var(&options.SubmitRate, "submit-rate", server.DefaultSubmitRate, "let each user submit `N` apps a second, with bursts of 5 times that; 0 is no limit")
 	durations := []struct {
 		value       *time.Duration
 		name, usage string
 	}{
 		{&options.HeartbeatInterval, "heartbeat-interval", "how often nodes and driven apps report (default 5s, or a quarter of a shorter expiry)"},
-		{&options.NodeExpiry, "node-expiry", "give up a node that is silent for this long"},
+		{&options.NodeExpiry, "node-expiry", "declare a node lost, and rerun its tasks, when it is silent for this long"},
 		{&options.AppExpiry, "app-expiry", "fail a driven app that is silent for this long"},
-		{&options.GrantExpiry, "grant-expiry", "end a grant that has not started after this long"},
+		{&options.GrantExpiry, "grant-expiry", "take back a granted container that has not started after this long"},
 		{&options.FinishedAge, "finished-app-age", "forget an app this long after it finished"},
 		{&options.KeyAge, "idempotency-key-age", "honour an idempotency key for at least this long after its app finished"},
 		{&options.UsageAge, "usage-age", "keep usage history for this long"},
@@ -132,6 +132,8 @@ func runServer(cmd *cobra.Command, options server.Options, local *localNode) err
 	running, err := server.Start(cmd.Context(), options)
 	if _, wrong := errors.AsType[*server.OptionsError](err); wrong {
 		return usageError{err}
+	} else if errors.Is(err, syscall.EADDRINUSE) {
+		return withAdvice(err, "Another program has that port, such as a Heddle server, a demo or YARN. Stop it, or choose another port.")
 	} else if err != nil {
 		return err
 	}

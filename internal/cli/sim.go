@@ -26,9 +26,9 @@ func newSimCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sim {SCENARIO | [--compare A B] --trace LOG --nodes COUNT}",
 		Short: "Run a scenario or a job log in virtual time",
-		Long: "Runs the scheduler in virtual time, with no manager. For a scenario it prints the state after\n" +
-			"each step. For a log in the Standard Workload Format it prints each queue's waits and utilization.\n" +
-			"With --compare it runs the log under two queue files, and prints the results side by side.",
+		Long: "Run the scheduler in virtual time, with no server. For a scenario, print the state after each step.\n" +
+			"For a job log in the Standard Workload Format, print each queue's waits and utilization.\n" +
+			"With --compare, run the log under two queue files, and print the results side by side.",
 		Example: "  heddle sim scenarios/mixed-policies.yaml\n" +
 			"  heddle sim --config queues.yaml --trace LOG.swf --queue root.batch --nodes 100 --resources cpu=1\n" +
 			"  heddle sim --compare now.yaml proposed.yaml --trace LOG.swf --nodes 100",

@@ -21,16 +21,16 @@ func newStateCommand() *cobra.Command {
 		newStateBackupCommand(), newStateRestoreCommand(), newStateAcceptCommand(), newStateCheckCommand(), newStateSetAsideCommand())
 }
 
-const stateSourceHelp = "With --etcd, or a --state-dir that no server holds, the state is read directly. Otherwise the\n" +
-	"server that --server or --credentials names is asked, which takes a cluster admin. With none of\n" +
-	"these, as flags or in the environment, the state is that of the default state directory."
+const stateSourceHelp = "With --etcd, or the --state-dir of a stopped server, the state is read directly. Otherwise it comes\n" +
+	"from the running server that --server or --credentials names, and you must be a cluster admin.\n" +
+	"With none of these flags or their variables, the default state directory is used."
 
 func newStateBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
-		Short: "Write the whole state to a file, or with - to standard output",
-		Long: "Write the whole state, as it is at one moment, to a file, or with - to standard output.\n" +
-			"The backup holds the cluster's secret keys.\n\n" + stateSourceHelp,
+		Short: "Back up the server's state to a file",
+		Long: "Back up the server's state to FILE, or with - to standard output. The server may keep running.\n" +
+			"Keep the backup secret: it holds the cluster's keys.\n\n" + stateSourceHelp,
 		Example: "  heddle state backup heddle.backup\n  heddle state backup --etcd etcd-1:2379,etcd-2:2379 - | gzip > heddle.backup.gz",
 		Args:    operands("FILE"),
 	}
@@ -57,10 +57,11 @@ func newStateBackupCommand() *cobra.Command {
 func newStateRestoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
-		Short: "Fill a state directory or etcd from a backup",
-		Long: "Fill a state directory or etcd from a backup, or with - from standard input. The backup may\n" +
-			"come from either. Stop every server that uses the target first. If the cluster has moved on since\n" +
-			"the backup, its servers and nodes refuse the state until 'heddle state accept'.",
+		Short: "Restore a backup into a state directory or etcd",
+		Long: "Restore a backup into a state directory or etcd, whichever of the two it came from. Stop every\n" +
+			"server that uses the target first. Give - as FILE to read standard input.\n\n" +
+			"If the cluster has changed since the backup, run 'heddle state accept' next. Until then its servers\n" +
+			"and nodes refuse the older state.",
 		Example: "  heddle state restore heddle.backup --state-dir /var/lib/heddle\n  heddle state restore heddle.backup --etcd etcd-1:2379",
 		Args:    operands("FILE"),
 	}
@@ -86,10 +87,10 @@ func newStateRestoreCommand() *cobra.Command {
 func newStateAcceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "accept",
-		Short: "Go on from a state that is older than what servers and nodes have seen",
-		Long: "Go on from a state that is older than what servers and nodes have seen, as after a restore.\n" +
-			"Apps admitted since are forgotten and their tasks are killed, tasks that have ended since run\n" +
-			"again, and credentials revoked since are valid again. Stop every server first.",
+		Short: "Let the cluster start from older state, as after a restore",
+		Long: "Let the cluster start from older state, as after a restore. Stop every server first.\n\n" +
+			"This takes the cluster back in time. Apps submitted since then are forgotten and their tasks are\n" +
+			"killed. Tasks that have ended since run again, and credentials revoked since are valid again.",
 		Example: "  heddle state accept --state-dir /var/lib/heddle\n  heddle state accept --etcd etcd-1:2379",
 		Args:    operands(),
 	}

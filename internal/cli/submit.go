@@ -61,8 +61,10 @@ func newSubmitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit [flags] {FILE | -- COMMAND [ARG...]}",
 		Short: "Submit a job or a command, and leave it to run",
-		Long: "Submit the job in a YAML file, or with - the one on standard input. Or submit a command, with\n" +
-			"the flags of run: it starts in your directory, with your PATH, and its app's id is printed.",
+		Long: "Submit a job, print its app's id, and return without waiting, like sbatch.\n\n" +
+			"Give a YAML job file, or - to read one from standard input. Or give a command after --, with the\n" +
+			"same flags as 'heddle run'. The command starts in your directory, with your PATH.\n" +
+			"See its output with 'heddle logs ID'.",
 		Example: `  heddle submit job.yaml --wait
   heddle submit job.yaml --queue dev --dry-run
   heddle submit -n 100 --memory 4Gi --env-all -- python sweep.py`,

@@ -28,9 +28,9 @@ type scenarioReport struct {
 func newTestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test FILE...",
-		Short: "Check what scenarios expect",
-		Long: "Runs each scenario in virtual time, and checks its expectations and refusals.\n" +
-			"A folder stands for every scenario in it and below it.",
+		Short: "Test a queue file with scenarios",
+		Long: "Run scenario files in virtual time, with no server, and check what each expects. Exit 1 if any\n" +
+			"fails. Given a folder, run every scenario under it.",
 		Example: "  heddle test scenarios/",
 		Args:    operands("FILE..."),
 	}

@@ -43,8 +43,8 @@ func newUpdateCommand() *cobra.Command {
 func newPauseCommand() *cobra.Command {
 	return pausing(true, "paused", &cobra.Command{
 		Use:     "pause ID...",
-		Short:   "Give apps no new containers",
-		Long:    "Give apps no new containers until they are resumed. Their running tasks go on.",
+		Short:   "Stop apps from starting new tasks",
+		Long:    "Stop apps from starting new tasks until 'heddle resume'. Their running tasks go on.",
 		Example: "  heddle pause app-12",
 	})
 }

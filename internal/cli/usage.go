@@ -38,7 +38,8 @@ func newUsageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Report who used what, over any period",
-		Long: "Report the resources that were allocated, measured and lost to preemption, the apps that ended, and how long apps waited.\n\n" +
+		Long: "Report who used what: the resources that were allocated, really used and lost to preemption, how\n" +
+			"many apps ended, and how long apps waited.\n\n" +
 			"A date stands for its whole day, month or year: --since takes its start, and --until its end.",
 		Example: "  heddle usage --since 7d --by user\n  heddle usage --since 'last month' --until 'last month' --by queue,user -o csv\n" +
 			"  heddle usage --since 2026-01 --by month --queue research",

@@ -33,10 +33,17 @@ type durationValue time.Duration
 func (v *durationValue) Type() string { return "DURATION" }
 
 func (v *durationValue) String() string {
-	if *v == 0 {
+	const day = 24 * time.Hour
+	switch d := time.Duration(*v); {
+	case d == 0:
 		return ""
+	case d%day == 0:
+		return fmt.Sprintf("%dd", d/day)
+	case d%time.Minute == 0:
+		return strings.TrimSuffix(d.String(), "0s")
+	default:
+		return d.String()
 	}
-	return time.Duration(*v).String()
 }
 
 func (v *durationValue) Set(text string) error {

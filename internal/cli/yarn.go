@@ -31,8 +31,8 @@ func newYarnCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "yarn -- COMMAND...",
 		Short: "Run spark-submit, or another program for YARN, against this cluster",
-		Long: "Run a command with a token, and a Hadoop configuration that leads to this cluster. The settings in\n" +
-			"$HADOOP_CONF_DIR are kept, but for YARN's addresses. The server needs --yarn-listen.",
+		Long: "Run a YARN client, such as spark-submit, against this cluster. The command gets a token, and a copy\n" +
+			"of $HADOOP_CONF_DIR in which YARN's addresses are Heddle's. The server must run with --yarn-listen.",
 		Example: "  heddle yarn -- spark-submit --master yarn --deploy-mode cluster job.py\n" +
 			"  heddle yarn -- yarn application -list",
 		Args: operands("COMMAND..."),
@@ -59,8 +59,8 @@ func newYarnSetupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup DIR",
 		Short: "Write a token and a Hadoop configuration for existing scripts",
-		Long: "Write what 'heddle yarn -- COMMAND' gives its command to a directory, with an env.sh for a shell to read.\n" +
-			"Run it again for a new token.",
+		Long: "Write a token, a Hadoop configuration and env.sh to DIR. In a shell that has read env.sh, spark-submit\n" +
+			"and other YARN clients reach this cluster without 'heddle yarn --'. Run it again to renew the token.",
 		Example: "  heddle yarn setup ~/heddle-yarn --ttl 7d\n  . ~/heddle-yarn/env.sh",
 		Args:    operands("DIR"),
 	}
@@ -100,7 +100,7 @@ type yarnAccess struct {
 
 func addYarnAccessFlags(cmd *cobra.Command) *yarnAccess {
 	a := &yarnAccess{connection: addConnectionFlags(cmd), ttl: yarn.DefaultTTL}
-	cmd.Flags().Var((*durationValue)(&a.ttl), "ttl", "how long the token can submit apps; it follows those for as long as they run")
+	cmd.Flags().Var((*durationValue)(&a.ttl), "ttl", "how long the token can submit apps; afterwards it can still follow and kill them")
 	return a
 }
 

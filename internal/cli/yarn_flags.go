@@ -15,15 +15,15 @@ func addUnencryptedYarnFlag(flags *pflag.FlagSet, allow *bool) {
 
 func addYarnServerFlags(flags *pflag.FlagSet, options *server.YarnOptions) {
 	flags.StringVar(&options.Listen, "yarn-listen", "", "serve YARN's protocols, for Spark and Flink, on this `HOST:PORT` (default: off)")
-	flags.Uint16Var(&options.UIPort, "yarn-ui-port", 0, "show the pages of YARN's apps on this `PORT` of the --http host (default: the one after that of --http)")
+	flags.Uint16Var(&options.UIPort, "yarn-ui-port", 0, "serve YARN apps' web UIs, such as Spark's, on this `PORT` of the --http host (default: the one after that of --http)")
 	addUnencryptedYarnFlag(flags, &options.AllowUnencrypted)
 }
 
 func (f *agentFlags) addYarnFlags() {
 	o := &f.options.Yarn
 	o.CacheSize = node.DefaultYarnCacheSize
-	f.flags.StringVar(&o.Listen, f.prefix+"yarn-listen", "", "run YARN's containers, whose masters dial this `HOST:PORT` to start them")
-	f.flags.Var(&quantityValue{resource.Memory, &o.CacheSize}, f.prefix+"yarn-cache-size", "keep this much of the files of each user's YARN containers")
+	f.flags.StringVar(&o.Listen, f.prefix+"yarn-listen", "", "run YARN containers, and listen for their application masters on this `HOST:PORT`")
+	f.flags.Var(&quantityValue{resource.Memory, &o.CacheSize}, f.prefix+"yarn-cache-size", "the size of each user's cache of files for YARN containers")
 }
 
 func (f *agentFlags) checkYarn(allowUnencrypted bool) error {

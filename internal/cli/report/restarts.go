@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -51,6 +52,9 @@ func Ending(exit *model.Exit) string {
 		text = "ran out of memory"
 	default:
 		text = "was " + string(exit.Outcome)
+	}
+	if exit.Outcome == model.Preempted && strings.HasPrefix(exit.Message, "preempted ") {
+		return "was " + exit.Message
 	}
 	if exit.Message != "" {
 		text += ": " + exit.Message

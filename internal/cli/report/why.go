@@ -150,10 +150,10 @@ func (p *Page) remedies(remedies []model.Remedy) {
 	label := "To start"
 	for i, remedy := range remedies {
 		words := remedy.Text
-		if i == 0 {
-			p.Line()
-		} else {
+		if i > 0 {
 			label, words = "", "and "+words
+		} else if len(p.lines) == 0 || p.lines[len(p.lines)-1].width() > 0 {
+			p.Line()
 		}
 		p.Hanging(Good.Textf("%-*s", fieldWidth, label), Bold.Text(words))
 		if remedy.Setting == "" {

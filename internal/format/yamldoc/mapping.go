@@ -127,6 +127,9 @@ func keyRemedy(key string, known []string) string {
 	if strings.Contains(key, ":") {
 		return "put a space after the colon"
 	}
+	if ours, ok := keysElsewhere[key]; ok && slices.Contains(known, ours) {
+		return fmt.Sprintf("did you mean %q?", ours)
+	}
 	if nearest, ok := Nearest(key, known); ok {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}

@@ -71,12 +71,12 @@ func OpenCredentials(path string) (*credfile.Source, error) {
 func openDefaultCredentials() (*credfile.Source, error) {
 	dir, err := credfile.DefaultStateDir()
 	if err != nil {
-		return nil, fmt.Errorf("%w was named, and %w", ErrNoCredential, err)
+		return nil, fmt.Errorf("%w was given, and %w", ErrNoCredential, err)
 	}
 	path := filepath.Join(dir, credfile.AdminName)
 	source, err := OpenCredentials(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w was named, and no server has left one at %s", ErrNoCredential, path)
+		return nil, fmt.Errorf("%w was given, and there is none at %s", ErrNoCredential, path)
 	}
 	return source, err
 }
