@@ -15,6 +15,10 @@ func (hp *holdPlanner) walk() (work int) {
 	if !hp.config.Holds.Enabled || hp.cluster.missing > 0 {
 		return 0
 	}
+	hp.walkStoppedAt = hp.tree.firstRequestGroup()
+	if rg := hp.walkStoppedAt; rg != nil && hp.backlog.isOpen(rg) && hp.tree.starving.Len() == 0 {
+		return 0 // It would stop at once, as it does between most grants.
+	}
 	hp.walkStoppedAt = nil
 	w := holdWalk{
 		holdPlanner: hp, seen: map[*class]bool{}, holdersSeen: map[*ask]bool{},

@@ -108,7 +108,7 @@ func (pl *placer) placeBySearch(asks []*ask, result *attempt) (work int) {
 	}
 	var nodes []*node
 	for _, n := range all {
-		if n.ready && asks[0].need().smallest.Fits(&n.counted) {
+		if need := asks[0].need(); need.smallest.Fits(&n.counted) && need.fitsAnyOn(n, new(pl.roomForGang(asks, n, how.borrower))) {
 			nodes = append(nodes, n)
 		}
 	}

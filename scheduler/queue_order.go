@@ -178,3 +178,12 @@ func (qt *queueTree) requestGroupsInOrder() iter.Seq[*requestGroup] {
 		}
 	}
 }
+
+// firstRequestGroup returns the first in the order of service, open or not, or nil.
+func (qt *queueTree) firstRequestGroup() *requestGroup {
+	q := qt.root
+	for q.order.Len() > 0 {
+		q = q.order.First()
+	}
+	return q.requestGroups.First()
+}

@@ -56,6 +56,8 @@ func TestRareSimulations(t *testing.T) {
 	for name, seed := range map[string]uint64{
 		"a master is rehearsed behind a strict leaf's hold": 3490,
 		"members of a gang time out together":               5902,
+		"a grant puts a holder first in line":               2305,
+		"a query works entitlements out between two grants": 6920,
 	} {
 		t.Run(name, func(t *testing.T) { simulate(t, seed) })
 	}
