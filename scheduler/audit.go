@@ -17,21 +17,30 @@ type auditor struct {
 	*Scheduler
 	report   model.AuditReport
 	accounts map[*account]*metrics.Gauges
-	used     map[*node]vector
-	marked   map[*node]vector
-	claimed  map[*node]vector
+	nodes    map[*node]*nodeTally
 	drawn    map[*slice]vector
 	reserved map[*queue]vector
 	masters  map[*queue]vector
 	withheld vector
 }
 
+type nodeTally struct{ used, marked, claimed vector }
+
+func (au *auditor) tally(n *node) *nodeTally {
+	tally := au.nodes[n]
+	if tally == nil {
+		tally = &nodeTally{}
+		au.nodes[n] = tally
+	}
+	return tally
+}
+
 // Audit recounts every gauge, of every queue, user, app and node, from the containers.
 func (s *Scheduler) Audit() model.AuditReport {
 	s.backlog.refresh()
 	au := &auditor{
-		Scheduler: s, accounts: map[*account]*metrics.Gauges{}, used: map[*node]vector{}, marked: map[*node]vector{},
-		claimed: map[*node]vector{}, drawn: map[*slice]vector{}, reserved: map[*queue]vector{}, masters: map[*queue]vector{},
+		Scheduler: s, accounts: map[*account]*metrics.Gauges{}, nodes: map[*node]*nodeTally{},
+		drawn: map[*slice]vector{}, reserved: map[*queue]vector{}, masters: map[*queue]vector{},
 	}
 	for a := range s.apps.inOrder.All() {
 		au.recountApp(a)
@@ -126,7 +135,7 @@ func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 
 	charge := func(n *node, amount *vector, draws []draw, marked bool) {
 		found.Allocated.Add(amount)
-		au.used[n] = plus(au.used[n], amount)
+		au.tally(n).used.Add(amount)
 		for _, d := range draws {
 			au.drawn[d.slice] = plus(au.drawn[d.slice], &d.amount)
 			if !d.slice.serves(k.app.leaf) {
@@ -135,7 +144,7 @@ func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 		}
 		if marked {
 			found.Marked.Add(amount)
-			au.marked[n] = plus(au.marked[n], amount)
+			au.tally(n).marked.Add(amount)
 		}
 		if k.master {
 			for q := range k.app.leaf.upwards() {
@@ -176,7 +185,7 @@ func (au *auditor) recountAsk(k *ask, found *metrics.Gauges) {
 		}
 		found.Claimed.Add(&claimed)
 		found.Claims += ns.claims
-		au.claimed[ns.node] = plus(au.claimed[ns.node], &claimed)
+		au.tally(ns.node).claimed.Add(&claimed)
 	}
 }
 
@@ -185,10 +194,10 @@ func (au *auditor) checkNodes() {
 	containers := 0
 	for n := range au.cluster.nodesByID.All() {
 		au.report.Nodes++
-		subject, used := "node "+string(n.Spec.ID), au.used[n]
+		subject, used := "node "+string(n.Spec.ID), au.tally(n).used
 		au.amount(subject, "allocated", minus(n.Capacity, &n.idle), used)
-		au.amount(subject, "marked", n.Marked, au.marked[n])
-		au.amount(subject, "claimed", n.Claimed, au.claimed[n])
+		au.amount(subject, "marked", n.Marked, au.tally(n).marked)
+		au.amount(subject, "claimed", n.Claimed, au.tally(n).claimed)
 		containers += len(n.containers)
 		registered.Add(&n.Capacity)
 		if free := atLeastZero(minus(n.Capacity, &used)); n.ready {

@@ -17,7 +17,7 @@ func (s *Scheduler) runCycle(budget int) (work int) {
 		leaves := slices.Collect(s.tree.leavesInOrder())
 		work = 1 + len(leaves)
 		s.tree.watchStarvation(leaves)
-		s.preemptor.revokeStaleClaims()
+		s.preemptor.revokeStaleClaims(budget)
 		s.holds.revokeStale()
 		s.marks.inDoubt = true
 		s.marks.liftNeedlessMarks()

@@ -37,6 +37,10 @@ type preemptorTransient struct {
 	nodePartsDue model.Time
 	// observeAt is when observe-only mode next looks.
 	observeAt model.Time
+	// anyRelocating is false if no mark is ByRelocation.
+	anyRelocating bool
+	// claimsChecked counts the claims that have had their turn to be checked, while there are too many for one cycle.
+	claimsChecked int
 }
 
 // The work that a plan counts for, and the most plans that observe-only mode makes at one look.
@@ -124,7 +128,8 @@ func (pr *preemptor) newPass(waiting []*queue) *pass {
 	}
 	ps := &pass{ownerOf: map[*queue]*owner{}, searches: map[searchKey]*victimSearch{}}
 	for _, leaf := range waiting {
-		if !leaf.overdue && !leaf.claimsWithin() && !pr.waitsForSomeNodes(leaf) {
+		claimsWithin := leaf.claimsWithin() && pr.waited(leaf.claimsWithinAt, 0)
+		if !leaf.overdue && !claimsWithin && !pr.waitsForSomeNodes(leaf) {
 			continue
 		}
 		c, left := &claimants{}, mostWalked/len(waiting)+mostGroupsPerLeaf

@@ -3,6 +3,8 @@ package scheduler
 import (
 	"slices"
 
+	"github.com/heddle-sched/heddle/internal/ordered"
+	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 	"github.com/heddle-sched/heddle/scheduler/vec"
 )
@@ -181,7 +183,7 @@ func (a *app) dropStaleBounds() {
 
 // revokeStaleClaims takes back the claims that could not be made now, latest first, so that
 // nothing is killed for a need that has gone.
-func (pr *preemptor) revokeStaleClaims() {
+func (pr *preemptor) revokeStaleClaims(kills int) {
 	settings := &pr.config.Preemption
 	verdicts := map[*ask]bool{}
 	justified := func(leader *ask) bool {
@@ -191,7 +193,7 @@ func (pr *preemptor) revokeStaleClaims() {
 		}
 		return verdicts[leader]
 	}
-	for _, ns := range slices.Backward(pr.promises.claimants.Copy()) {
+	for _, ns := range slices.Backward(pr.claimsToCheck(kills)) {
 		k, n := ns.ask, ns.node
 		for ns.claims > 0 && (!n.keepsClaims(k) || !n.coversClaims() || !justified(k.leader())) {
 			k.leader().claimAgainAt = pr.now.Add(cycleGap)
@@ -203,6 +205,33 @@ func (pr *preemptor) revokeStaleClaims() {
 			}
 		}
 	}
+}
+
+// claimsToCheck returns all the claims, unless they are very many. Then they take turns, but for those on
+// the nodes of the next so many kills.
+func (pr *preemptor) claimsToCheck(kills int) (claims []*askNodeState) {
+	const mostChecked = 500
+	all := pr.promises.claimants.Items()
+	if len(all) <= mostChecked {
+		return slices.Clone(all)
+	}
+	for range mostChecked {
+		claims = append(claims, all[pr.claimsChecked%len(all)])
+		pr.claimsChecked++
+	}
+	pr.cycleBy(pr.now.Add(cycleGap))
+	var nodes ordered.Set[*node]
+	for c := range pr.marks.byDeadline.All() {
+		if kills == 0 || model.Time(c.mark.due.Key()) > pr.now {
+			break
+		}
+		nodes.Add(c.node)
+		kills--
+	}
+	for _, n := range nodes.Items() {
+		claims = append(claims, n.askStates...)
+	}
+	return claims
 }
 
 func (n *node) takesClaimsOf(k *ask) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/model"
@@ -104,6 +105,15 @@ func (pr *preemptor) victimGroupOf(a *app) (*account, excess) {
 	return acc, pr.tree.excessOf(acc, &due)
 }
 
+const (
+	// mostGroupedAtOnce is how many apps are put in groups before the pass pauses.
+	mostGroupedAtOnce = 500
+	// workPerGrouped is what each costs, in containers looked at.
+	workPerGrouped = 5
+	// restPerVictim keeps the apps of a very large leaf from having the loop to themselves as they claim from each other.
+	restPerVictim = 50 * time.Microsecond
+)
+
 // groupVictims fills an owner's groups. If it has many apps, this pauses the pass and reports false.
 func (pr *preemptor) groupVictims(ps *pass, o *owner) (done bool) {
 	if o.groupOf == nil {
@@ -112,8 +122,8 @@ func (pr *preemptor) groupVictims(ps *pass, o *owner) (done bool) {
 			slices.SortFunc(o.ungrouped, func(x, y *app) int { return y.seniority().Compare(x.seniority()) })
 		}
 	}
-	batch := o.ungrouped[:min(len(o.ungrouped), mostWalked)]
-	o.ungrouped, ps.work = o.ungrouped[len(batch):], ps.work+len(batch)
+	batch := o.ungrouped[:min(len(o.ungrouped), mostGroupedAtOnce)]
+	o.ungrouped, ps.work = o.ungrouped[len(batch):], ps.work+workPerGrouped*len(batch)
 	for _, a := range batch {
 		if a.leaf != o.leaf || a.AllocatedContainers() == 0 {
 			continue
@@ -131,6 +141,9 @@ func (pr *preemptor) groupVictims(ps *pass, o *owner) (done bool) {
 				o.smallest.LowerTo(&k.size)
 			}
 		}
+	}
+	if running := o.leaf.members.running; len(batch) > 0 && running > mostWalked {
+		o.leaf.claimsWithinAt = pr.now.Add(time.Duration(running) * restPerVictim)
 	}
 	ps.paused = ps.paused || len(o.ungrouped) > 0
 	return !ps.paused

@@ -174,6 +174,7 @@ func reachOf(rule model.ClaimRule) reach {
 // take marks a victim, and all its gang, so that every later check deducts it.
 func (pr *preemptor) take(p *plan, victim candidate) {
 	if victim.rule == model.ByRelocation {
+		pr.anyRelocating = true
 		pr.restarts.add(victim.container, pr.restartNode(p, victim.container))
 	}
 	for _, c := range victim.victims() {

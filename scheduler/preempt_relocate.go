@@ -31,8 +31,13 @@ func (r *restartRoom) remove(c *container) {
 
 // findRestartNodes counts the room of the victims that earlier plans have marked.
 func (pr *preemptor) findRestartNodes() {
+	if !pr.anyRelocating {
+		return
+	}
+	pr.anyRelocating = false
 	for c := range pr.marks.byDeadline.All() {
 		if c.mark.receipt.Rule == model.ByRelocation {
+			pr.anyRelocating = true
 			pr.restarts.add(c, pr.otherNodeFor(c))
 		}
 	}

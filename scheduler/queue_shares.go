@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 
 	"github.com/heddle-sched/heddle/scheduler/explain"
@@ -21,13 +22,25 @@ type divisionCache struct {
 	measuredAt, entitledAt    version
 	trimmed                   bool
 	appsDivided, usersDivided bool
-	// appsSampled says that its apps have no entitlement of their own, but their demand up to mostForApp.
-	appsSampled bool
-	mostForApp  portion
+	// sample is for a leaf with too many apps for each to have an entitlement of its own.
+	sample *appSample
 
 	// The entitlement and the active users' total weight that a leaf's users' shares come from.
 	userBasis   portion
 	userWeights float64
+}
+
+// appSample is the most that one of a leaf's apps is entitled to, and what that was worked out from.
+type appSample struct {
+	mostForApp, entitlement portion
+	apps, containers        int
+}
+
+// stands reports whether the leaf is within a hundredth of what it was.
+func (s *appSample) stands(q *queue) bool {
+	isNear := func(then, now float64) bool { return math.Abs(now-then) <= then/100 }
+	return s != nil && slices.EqualFunc(s.entitlement[:], q.Entitlement[:], isNear) && isNear(float64(s.apps), float64(q.apps.Len())) &&
+		isNear(float64(s.containers), float64(q.AllocatedContainers()+q.PendingContainers()))
 }
 
 // redivide works out every share and limit again, and forgets the verdicts that rested on them.
@@ -137,8 +150,8 @@ func (a *app) fairShare() *portion {
 		}
 		return &share
 	}
-	if leaf := a.leaf; !leaf.appsDivided || leaf.appsSampled || a.entitlement == nil {
-		leaf.appsDivided, leaf.appsSampled = true, false
+	if leaf := a.leaf; !leaf.appsDivided || leaf.sample != nil || a.entitlement == nil {
+		leaf.appsDivided, leaf.sample = true, nil
 		apps := slices.Collect(leaf.apps.All())
 		demands := make([]vector, len(apps))
 		for i, other := range apps {
@@ -172,8 +185,8 @@ func (q *queue) entitleApps(whole *shares.Division, apps []*app, demands []vecto
 
 // mostForOneApp divides a leaf among a sample of its apps, and returns the most that any app is then entitled to.
 func (q *queue) mostForOneApp() *portion {
-	if q.appsDivided && q.appsSampled {
-		return &q.mostForApp
+	if q.sample.stands(q) {
+		return &q.sample.mostForApp
 	}
 	apps := q.members.sample()
 	demands := make([]vector, len(apps))
@@ -183,17 +196,18 @@ func (q *queue) mostForOneApp() *portion {
 	part := float64(len(apps)) / float64(q.apps.Len())
 	sampled := shares.Division{Policy: q.Policy, Entitlement: vec.Scaled(q.Entitlement, part)}
 	left := q.Entitlement
-	q.appsDivided, q.appsSampled, q.mostForApp = true, true, portion{}
+	q.sample = &appSample{entitlement: q.Entitlement, apps: q.apps.Len(), containers: q.AllocatedContainers() + q.PendingContainers()}
+	most := &q.sample.mostForApp
 	for _, entitlement := range sampled.EntitleApps(demands) {
 		for k := range entitlement {
-			q.mostForApp[k], left[k] = max(q.mostForApp[k], entitlement[k]), left[k]-entitlement[k]/part
+			most[k], left[k] = max(most[k], entitlement[k]), left[k]-entitlement[k]/part
 		}
 	}
 	// What the sample leaves is for larger apps than it has.
 	for k := range left {
-		q.mostForApp[k] = max(q.mostForApp[k], left[k])
+		most[k] = max(most[k], left[k])
 	}
-	return &q.mostForApp
+	return most
 }
 
 // treeChanged follows any change to the queues, their settings, or the cluster that they share.
