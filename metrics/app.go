@@ -13,8 +13,8 @@ import (
 // AppMetrics is one app's account. While the app is in a queue, every change to it is also made to
 // its user's and its queue's accounts, at every level.
 type AppMetrics struct {
-	Account
 	user *UserMetrics
+	Account
 }
 
 // Container is what the metrics need to know of one.

@@ -8,11 +8,12 @@ import (
 // QueueMetrics is the account of a queue, with its whole subtree. It belongs to the queue's identity
 // and not to its config, so a reload cannot lose it. It must not be copied.
 type QueueMetrics struct {
-	Account
-	history   History
+	journal   *Journal
 	accruedAt model.Time
 	// starvedLeaves counts those in the subtree.
 	starvedLeaves int
+	Account
+	history History
 
 	parent *QueueMetrics
 	users  map[config.User]*UserMetrics
@@ -20,7 +21,6 @@ type QueueMetrics struct {
 	countedFrom map[*QueueMetrics]*reading
 
 	path    config.Path
-	journal *Journal
 	// closed leaves out the open periods. Its Starved is not kept up.
 	closed Tally
 	record storeState
@@ -28,10 +28,10 @@ type QueueMetrics struct {
 
 // UserMetrics is the account of one user in one queue, with its whole subtree.
 type UserMetrics struct {
-	Account
 	queue *QueueMetrics
 	// parent is the same user in the parent queue. It is kept up only while the user has apps.
 	parent *UserMetrics
+	Account
 
 	name   config.User
 	period *openPeriod

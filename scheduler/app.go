@@ -44,32 +44,43 @@ type app struct {
 	// These repeat the job, since every grant reads them.
 	priority                int32
 	driven, gang, hasMaster bool
-
-	leaf      *queue
-	userUsage *userUsage
-	metrics.AppMetrics
-	appTransient
-	dependencies
-	// timeoutChanged says that its nodes may have been told another timeout at first.
-	paused, timeoutChanged bool
-	// withheld is the sum of its asks'.
-	withheld int
-	// everyAsk is by number. Asks leaves out those that are freed, whose counts are in freedCounts.
-	everyAsk, asks []*ask
-	freedCounts    model.TaskCounts
-	// askByName is for driven apps.
-	askByName map[string]*ask
-
 	// entered and waits say that the app is among its leaf's apps, and among those that wait.
 	entered, waits bool
 	// changed says that it is listed for the next output.
 	changed bool
+	// isEnding says that it finishes with its result as soon as its containers have all been ended.
+	isEnding bool
+
+	// asks leaves out those that are freed, whose counts are in freedCounts.
+	asks []*ask
 	// feasibleAsks counts the asks that wait for something that a node could hold.
 	feasibleAsks int
 	// rank is what its waiting asks were last ranked by.
 	rank policy.Rank
 	// alike is nil unless it has many asks, and its rank has moved.
 	alike map[*requestGroup]*alikeAsks
+	// failures is nil until a task has failed.
+	failures   *failureLog
+	memberSlot int
+	// onNode counts its containers on each node, once they are too many to count for each status.
+	onNode map[*node]int
+
+	leaf      *queue
+	userUsage *userUsage
+	metrics.AppMetrics
+
+	appTransient
+	dependencies
+	// timeoutChanged says that its nodes may have been told another timeout at first.
+	paused, timeoutChanged bool
+	// withheld is the sum of its asks'.
+	withheld int
+	// everyAsk is by number.
+	everyAsk    []*ask
+	freedCounts model.TaskCounts
+	// askByName is for driven apps.
+	askByName map[string]*ask
+
 	// turn is the app's place in a strict leaf.
 	turn *turn
 	// A waiting gang waits as one, through its lead ask.
@@ -85,19 +96,12 @@ type app struct {
 	failure  string
 	exitCode int32
 	// result is how a driven app is to finish when its master ends, if it has said.
-	result Result
-	// isEnding says that it finishes with that result as soon as its containers have all been ended.
-	isEnding bool
-	receipts []model.Receipt
-	// failures is nil until a task has failed.
-	failures               *failureLog
+	result                 Result
+	receipts               []model.Receipt
 	lifetime, avoidedRetry *timer
 
 	listed          ordered.Entry[model.AppID, *app]
 	inLeaf, waiting ordered.Place
-	memberSlot      int
-	// onNode counts its containers on each node, once they are too many to count for each status.
-	onNode map[*node]int
 }
 
 type appTransient struct {

@@ -28,23 +28,24 @@ type ask struct {
 	// prefers says that it names nodes or racks.
 	prefers bool
 
+	total, pending, running, succeeded, failed, dropped int
+	// withheld counts the outstanding tasks that are not pending.
+	withheld int
+	// wanted is the part of pending that counts towards the leaf's demand.
+	wanted int
+	askNodes
+
 	// again holds the tasks that are to run once more. nextIndex counts those that have begun.
 	nextIndex int32
 	again     []task
 	// order has the indexes of the tasks that begin: the group's, but for those that were cancelled first.
 	order, cancelled model.Indexes
 	containers       []*container
+	askTransient
+
+	groupDependencies
 	// finished holds the members of a gang that have succeeded, since they run again if it restarts.
 	finished []finishedMember
-
-	total, pending, running, succeeded, failed, dropped int
-	// withheld counts the outstanding tasks that are not pending.
-	withheld int
-	groupDependencies
-	// wanted is the part of pending that counts towards the leaf's demand.
-	wanted int
-	askTransient
-	askNodes
 
 	// allowed is the part of wanted that limits let through; see trimDemand.
 	allowed, marked, preempted int

@@ -175,5 +175,5 @@ func (qt *queueTree) shortestFirstAge(a *app) uint64 {
 
 // mayBePassed reports whether a shorter app that came now would go before this one.
 func (e *env) mayBePassed(a *app) bool {
-	return a.leaf.Spec.Order == config.Shortest && a.shortestFirstAge>>idBits >= uint64(e.now/model.Time(time.Second))
+	return a.leaf.shortestFirst && a.shortestFirstAge>>idBits >= uint64(e.now/model.Time(time.Second))
 }

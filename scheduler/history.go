@@ -83,8 +83,8 @@ func (q *queue) hasHistory() bool {
 	return weighs
 }
 
-func (qt *queueTree) touchHistory(u *userUsage) {
-	if u.queue.anyHistory && !u.historyTouched {
+func (qt *queueTree) touchHistory(a *app) {
+	if u := a.userUsage; a.leaf.anyHistory && !u.historyTouched {
 		u.historyTouched, qt.histories.touched = true, append(qt.histories.touched, u)
 	}
 }

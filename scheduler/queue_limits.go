@@ -3,6 +3,7 @@ package scheduler
 import (
 	"math"
 
+	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/scheduler/explain"
 	"github.com/heddle-sched/heddle/scheduler/model"
 	"github.com/heddle-sched/heddle/scheduler/vec"
@@ -13,7 +14,7 @@ type limits struct {
 	// These say which kinds of limit are set, anywhere from the queue up to the root.
 	limited, limitsUsers, limitsApps bool
 	// sharesUsers says that users.minShare is set.
-	strict, sharesUsers bool
+	strict, sharesUsers, shortestFirst bool
 
 	// parked holds the request groups that these limits hold back, and that no class speaks for.
 	parked waitlist
@@ -37,7 +38,7 @@ func (q *queue) configureLimits() {
 		return *limit
 	}
 	spec := q.Spec
-	q.strict, q.sharesUsers = spec.Strict, spec.Users.MinShare > 0
+	q.strict, q.sharesUsers, q.shortestFirst = spec.Strict, spec.Users.MinShare > 0, spec.Order == config.Shortest
 	q.runningApps, q.userRunningApps = orNone(spec.MaxRunningApps), orNone(spec.Users.MaxRunningApps)
 	q.limitsApps = spec.MaxRunningApps != nil || spec.Users.MaxRunningApps != nil
 	q.limitsUsers = len(spec.Users.Max) > 0 || spec.Users.MaxMultiple > 0 || spec.Users.MaxRunningApps != nil

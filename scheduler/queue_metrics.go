@@ -14,7 +14,7 @@ type account = metrics.Account
 // usageChanged notes all that follows from a change in what an app holds or asks for.
 func (qt *queueTree) usageChanged(a *app) {
 	qt.touch(a.leaf)
-	qt.touchHistory(a.userUsage)
+	qt.touchHistory(a)
 	a.leaf.moved, qt.demandMoved = true, true
 	qt.requestCycle()
 }

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"math"
 
-	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/ordered"
 	"github.com/heddle-sched/heddle/scheduler/policy"
 )
@@ -36,7 +35,7 @@ func deferredIf(deferred bool, r ordered.Rank) ordered.Rank {
 
 func (qt *queueTree) appRank(a *app, holding *vector) policy.Rank {
 	seniority := a.seniority()
-	if a.leaf.Spec.Order == config.Shortest {
+	if a.leaf.shortestFirst {
 		seniority.Age = a.shortestFirstAge
 	}
 	rank := a.leaf.Policy.RankApp(seniority, holding[:qt.width], &a.leaf.rankBasis)

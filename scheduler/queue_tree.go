@@ -57,6 +57,14 @@ type queue struct {
 	children              []*queue
 	draining, autoCreated bool
 	idleTimer             *timer
+	// ranksUsers says that it is a leaf with history, and anyHistory that history counts here or above.
+	ranksUsers, anyHistory bool
+	// scope is the nearest queue on the way up that owns a slice, or nil.
+	scope   *queue
+	members members
+	// wanted is a leaf's pending work that some node could hold, in so many asks.
+	wanted      vector
+	waitingAsks int
 
 	metrics.QueueMetrics
 	shares.Division
@@ -69,13 +77,9 @@ type queue struct {
 	overdue bool
 	masters masterUsage
 	// users has its users, sorted.
-	users []*userUsage
-	// ranksUsers says that it is a leaf with history, and anyHistory that history counts here or above.
-	ranksUsers, anyHistory bool
-	historyGroup           historyGroup
+	users        []*userUsage
+	historyGroup historyGroup
 
-	// scope is the nearest queue on the way up that owns a slice, or nil.
-	scope *queue
 	// sliced is the size of the slices whose last owner is in the subtree, and reserved their idle
 	// part. Neither counts absent nodes.
 	sliced, reserved vector
@@ -84,12 +88,8 @@ type queue struct {
 
 	// The rest is for leaves.
 	apps               ordered.List[app]
-	members            members
 	requestGroupsByKey map[requestGroupKey]*requestGroup
-	// wanted is the pending work that some node could hold, in so many asks.
-	wanted      vector
-	waitingAsks int
-	rules       policy.Rules
+	rules              policy.Rules
 }
 
 type queueTransient struct {
