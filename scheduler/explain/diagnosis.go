@@ -119,7 +119,8 @@ func (d *Diagnosis) noRoom() string {
 		text = fmt.Sprintf("its %d tasks need %s at once, and the search for a way to pack them into the free room gave up", d.Tasks, Amounts(d.Total))
 	}
 	if len(d.Nodes) > 0 {
-		text += fmt.Sprintf("; it holds room on %s as it comes free", List(d.Nodes))
+		// Host names can be long, and would bury the reason.
+		text += fmt.Sprintf("; it holds room on %s as it comes free", listUpTo(3, d.Nodes))
 	}
 	return text
 }

@@ -65,8 +65,9 @@ func Count(count int, noun string) string {
 }
 
 // List joins the first few items as a sentence would.
-func List[T ~string](items []T) string {
-	const most = 10
+func List[T ~string](items []T) string { return listUpTo(10, items) }
+
+func listUpTo[T ~string](most int, items []T) string {
 	words := make([]string, min(len(items), most))
 	for i := range words {
 		words[i] = string(items[i])

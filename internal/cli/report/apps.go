@@ -98,7 +98,7 @@ func (p *Page) App(app *model.AppStatus, now model.Time, receipts int) {
 	case app.Message != "":
 		p.field("Message", Plain.Text(app.Message))
 	}
-	p.estimatedStart(app.Start, now)
+	p.estimatedStart(app.ID, app.Start, now)
 	p.field("User", Plain.Text(string(app.User)))
 	p.field("Queue", Plain.Textf("%s, priority %d", app.Queue, app.Priority))
 	switch {

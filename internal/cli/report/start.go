@@ -29,16 +29,18 @@ func Moment(t, now model.Time, zone *time.Location) string {
 	return time.Unix(0, int64(t)).In(zone).Format("2006-01-02 15:04 MST") + " (in " + Duration(t.Sub(now)) + ")"
 }
 
-func (p *Page) estimatedStart(start *model.StartEstimate, now model.Time) {
+func (p *Page) estimatedStart(app model.AppID, start *model.StartEstimate, now model.Time) {
 	if start == nil {
 		return
 	}
 	when, basis := "about ", "a guess"
 	if start.Bound {
-		when, basis = "by ", "a bound, unless other work overtakes it by right"
+		when, basis = "by ", "a bound, unless the nodes or queues change, or other work has the right to go first"
 	}
 	line := Bold.Text(when + Moment(start.At, now, time.Local))
-	if start.WaitsFor != 0 {
+	if start.WaitsFor != 0 && start.WaitsFor == app {
+		line = Join(line, Plain.Text(", after its own running tasks"))
+	} else if start.WaitsFor != 0 {
 		line = Join(line, Plain.Textf(", after %s", start.WaitsFor))
 	}
 	p.field("Starts", line)

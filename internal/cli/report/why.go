@@ -34,7 +34,7 @@ func (p *Page) Explanation(e *model.Explanation, now model.Time) {
 		p.Hanging(nil, Plain.Text(e.Message))
 	}
 	p.Line()
-	p.estimatedStart(e.Start, now)
+	p.estimatedStart(e.App, e.Start, now)
 	p.need(e)
 	if e.Limit != nil {
 		p.limit(e.Limit)

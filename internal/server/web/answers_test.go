@@ -185,6 +185,66 @@ func showLongNames(t *testing.T, browser chromium) {
 	}
 }
 
+func showLongResourceNames(t *testing.T, browser chromium) {
+	c := newCluster(t)
+	size := cores(4)
+	size[resource.GPU], size["example.com/fpga"], size["accelerators.example.com/video-encoder"] = 1, 1, 1
+	c.addNode(model.NodeSpec{ID: "n-1", Resources: size})
+	c.submit("ann", "build", "dev", 1)
+	c.nextTask()
+
+	b := openTab(t, browser, c.url+"/#/queues?resource=all")
+	b.see(".kind", "example.com/fpga")
+	const meterTops = `[...document.querySelectorAll('.tile .meter')].map((e) => e.getBoundingClientRect().top)`
+	b.await(`new Set(` + meterTops + `).size === 1`)
+	for _, width := range []int64{1280, 1100, 375} {
+		do(b, chromedp.EmulateViewport(width, 700))
+		b.await(`document.documentElement.scrollWidth <= innerWidth &&
+			[...document.querySelectorAll('.kind .line')].every((e) => e.scrollHeight <= e.clientHeight) &&
+			[...document.querySelectorAll('.tile h2')].every((e) => e.scrollWidth <= e.clientWidth)`)
+	}
+
+	// The users stay in a table, with columns for what the queue uses.
+	do(b, chromedp.EmulateViewport(1280, 700))
+	b.visit("/queues/root.dev")
+	b.rows(card("Users"), 1, "ann")
+	b.await(fmt.Sprintf(`((e) => !e.matches('.stacked') && e.tHead.textContent === 'UsercpumemoryRunningWaiting')(one(%q))`, card("Users")+" table"))
+}
+
+func showLargeFigures(t *testing.T, browser chromium) {
+	c := newCluster(t)
+	c.writeQueues(strings.Replace(queues, "dev: {", "dev: {policy: fair, history: {halfLife: 1h}, ", 1))
+	c.await("status", `"config":2`)
+	c.addNode(model.NodeSpec{ID: "n-1", Resources: cores(1018)})
+	c.submitGroup("ann", "dev", model.TaskGroup{Count: 5000, Shape: model.Shape{Resources: cores(1018)}})
+	c.nextTask()
+	b := openTab(t, browser, c.url+"/#/queues/root.dev")
+	do(b, chromedp.EmulateViewport(1100, 700))
+	b.see(card("Settings"), "history.halfLife")
+	b.see(".holding", "1,018")
+	// No figure is split over two lines.
+	b.await(`[...document.querySelectorAll('.holding .pair > *')].every((e) => e.offsetHeight < 25)`)
+}
+
+func showRetry(t *testing.T, browser chromium) {
+	c := newCluster(t)
+	c.addNode(model.NodeSpec{ID: "n-1", Resources: cores(1)})
+	c.submitGroup("ann", "dev", model.TaskGroup{Name: "work", Count: 1, Retries: 1, Shape: model.Shape{Resources: cores(1)}})
+	c.nextTask().Ended(model.Exit{Outcome: model.Failed, Code: 1})
+	c.nextTask()
+	b := openTab(t, browser, c.url+"/#/apps/app-1")
+	b.see(card("Attempts"), "attempt\u00a01") // From 0, as 'heddle logs --attempt' counts.
+
+	b.visit("/apps")
+	b.see(".progress", "0/1")
+	b.await("one('.progress .allocated').style.width === '100%' && one('.progress .allocated').offsetHeight < one('.progress .meter').offsetHeight / 2")
+
+	c.kill("app-1")
+	c.submitGroup("ann", "dev", model.TaskGroup{Name: "work", Count: 2, Timeout: time.Hour, Shape: model.Shape{Resources: cores(1)}})
+	b.visit("/apps/app-2")
+	b.see(card("Why it waits"), "after its own running tasks")
+}
+
 func followRename(t *testing.T, browser chromium) {
 	c := newCluster(t)
 	c.addNode(model.NodeSpec{ID: "n-1"})

@@ -129,6 +129,7 @@ func settingsOf(spec *config.Queue) []setting {
 	add(len(spec.Users.Max) > 0, "users.max", "%s", report.ListResources(spec.Users.Max))
 	add(spec.Users.MaxMultiple > 0, "users.max", "%gx", spec.Users.MaxMultiple)
 	count("users.maxRunningApps", spec.Users.MaxRunningApps)
+	add(spec.History.HalfLife > 0, "history.halfLife", "%s", report.Duration(spec.History.HalfLife))
 	add(spec.Preemption.Protected, "preemption.protected", "true")
 	add(spec.Preemption.ByPriority, "preemption.byPriority", "true")
 	return settings

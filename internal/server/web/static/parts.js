@@ -11,7 +11,7 @@ import { href } from './route.js';
  * Names are wrapped and never cut, since any part may be the one that tells two apart. This prefers their dots.
  * @param {string} name
  */
-export const breakable = (name) => name.split(/(?<=[._@])/).map((part, i) => [i > 0 && h('wbr'), part]);
+export const breakable = (name) => name.split(/(?<=[._@/])/).map((part, i) => [i > 0 && h('wbr'), part]);
 
 /** @param {string} path */
 export const queueLink = (path) => h('a', { href: href('queues', path), title: path }, breakable(path.replace(/^root\./, '')));
@@ -128,7 +128,7 @@ export function filterTags(view, params, also) {
  * @param {...Content} rest
  */
 export function tile(name, link, figure, ...rest) {
-  return h(link ? 'a.tile' : 'div.tile', { key: name, href: link }, h('h2', null, name), h('div.figure', null, figure), rest);
+  return h(link ? 'a.tile' : 'div.tile', { key: name, href: link }, h('h2', null, breakable(name)), h('div.figure', null, figure), rest);
 }
 
 /**
@@ -136,7 +136,7 @@ export function tile(name, link, figure, ...rest) {
  * @param {number} now
  */
 export function startText({ at, bound }, now) {
-  return h('time', { title: instant(at) }, `${bound ? 'within' : 'in about'} ${duration(at - now)}`);
+  return h('time', { title: instant(at) }, `${bound ? 'within' : 'in about'} ${duration(Math.max(at - now, 1))}`);
 }
 
 /**

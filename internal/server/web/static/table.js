@@ -29,6 +29,12 @@ import { empty, searchBox } from './parts.js';
 export const layoutFor = (width) => (innerWidth < width ? 'stacked' : null);
 
 /**
+ * The style of a table that has a column of these resources' names.
+ * @param {string[]} kinds
+ */
+export const roomFor = (kinds) => ({ '--kind': `${Math.min(Math.max(...kinds.map((kind) => kind.length), 7), 18) * 8}px` });
+
+/**
  * @template Item
  * @param {View} view
  * @param {List<Item>} list

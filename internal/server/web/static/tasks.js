@@ -46,7 +46,7 @@ export function attemptsCard(view) {
     table(view, {
       name: 'tasks', page: tasks, width: 1000, keyOf: (task) => `${task.group} ${task.index} ${task.attempt}`, note: (task) => task.message,
       columns: [
-        { title: 'Task', class: 'name', sort: 'task', cell: (task) => [taskName(task), task.attempt > 0 && faint(`, attempt\u00a0${task.attempt + 1}`)] },
+        { title: 'Task', class: 'name', sort: 'task', cell: (task) => [taskName(task), task.attempt > 0 && faint(`, attempt\u00a0${task.attempt}`)] },
         { title: 'State', class: 'reason', sort: 'state', cell: (task) => [state(task.state), task.deadline ? faint(` ${duration(Math.ceil(task.deadline - now))} left`) : null] },
         { title: 'Node', class: 'host', sort: 'node', cell: (task) => task.node && nodeLink(task.node) },
         { title: 'Exit status', class: 'amounts', sort: 'status', cell: ending },

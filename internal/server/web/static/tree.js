@@ -5,7 +5,7 @@ import { h } from './dom.js';
 import { amount, brief, lastName, number, ratio } from './format.js';
 import { breakable, card, choice, empty, faint, searchBox, tag, tally } from './parts.js';
 import { href, query } from './route.js';
-import { layoutFor, pager } from './table.js';
+import { layoutFor, pager, roomFor } from './table.js';
 
 /** @import {Content} from './dom.js' */
 /** @import {Tree, TreeRow, View} from './types.js' */
@@ -55,7 +55,7 @@ function grid(view, tree) {
   const chosen = view.route.get('resource'), rows = tree.rows.items;
   const kinds = chosen === 'all' ? tree.kinds : [tree.kinds.includes(chosen) ? chosen : tree.kinds[0]];
   const current = rows.find((row) => keyOf(row) === view.scratch.line) ?? rows[0];
-  return h('table.tree', { key: 'tree', class: layoutFor(1000), role: 'treegrid', 'aria-label': 'Queues' },
+  return h('table.tree', { key: 'tree', class: layoutFor(kinds.length > 1 ? 1100 : 1000), style: roomFor(kinds), role: 'treegrid', 'aria-label': 'Queues' },
     h('thead', null, h('tr', null,
       h('th.name', { scope: 'col' }, 'Queue'), h('th.policy.wider', { scope: 'col' }, 'Policy'),
       kinds.length > 1 && h('th.kind', { scope: 'col', 'aria-label': 'Resource' }),
@@ -106,7 +106,7 @@ function queueCells(view, tree, queue, kinds) {
         h('a', { href: queueHref(view, queue), tabindex: -1, title: queue.path }, breakable(tree.flat ? queue.path.replace(/^root\./, '') : lastName(queue.path))),
         foldable && !queue.open && faint(number(queue.children)), troubleTags(queue, tree.kinds), hiddenUse(tree, queue, kinds)))),
     h('td.policy.wider.faint', null, queue.policy),
-    kinds.length > 1 && h('td.kind.faint', null, each((kind) => kind)),
+    kinds.length > 1 && h('td.kind.faint', null, each((kind) => h('bdi', { title: kind }, kind))),
     h('td.bars', null, each((kind, k) => bar(queue, kind, k))),
     figures('Allocated', queue.allocated), figures('Share', queue.share, 'faint'), figures('Entitled', queue.entitlement, 'faint'),
     figures('Max', queue.max, 'faint'), figures('Pending', queue.pending, 'warn'), figures('Marked', queue.marked, 'bad'),

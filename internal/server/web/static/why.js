@@ -7,22 +7,22 @@ import { appLink, card, facts, faint, meter, nodeLink, queueLink, startText, tag
 /** @import {Limit, Remedy, Start, Verdict, Why} from './types.js' */
 
 /**
+ * @param {string} id The app's.
  * @param {Why} why
  * @param {number} now
  */
-export function whyCard(why, now) {
+export function whyCard(id, why, now) {
   const unlisted = why.aheadCount - why.ahead.length;
-  const forRoom = !['dependency', 'paused', 'max-parallel'].includes(why.reason);
   const asksForRoom = !['dependency', 'paused', 'max-parallel'].includes(why.reason);
   return card('Why it waits', [tag(why.reason, 'warn'), asksForRoom && h('span.faint.subtitle', null, `for ${duration(why.waited)}`)],
     h('div.why', null,
       h('p.lead', null, withAppLinks(why.message)),
       asksForRoom && facts([
-        ['Starts', why.estimatedStart && startOf(why.estimatedStart, now)],
+        ['Starts', why.estimatedStart && startOf(id, why.estimatedStart, now)],
         ['Needs', [amounts(why.need), why.group && faint(` for ${why.group}`)]],
         ['Limit', why.limit && limitOf(why.limit)],
-        ['Nodes', forRoom && (why.nodes.length > 0 ? why.nodes.map(verdictLine) : 'none has registered')],
-        ['Ahead', why.ahead.length === 0 ? forRoom && 'no waiting app' : [
+        ['Nodes', why.nodes.length > 0 ? why.nodes.map(verdictLine) : 'none has registered'],
+        ['Ahead', why.ahead.length === 0 ? 'no waiting app' : [
           why.ahead.map((rival) => h('div', { key: rival.app },
             appLink(rival.app), ` ${rival.name} `, faint([`of ${rival.user} in `, queueLink(rival.queue), `, ${number(rival.pending)} pending`]))),
           unlisted > 0 && faint(`and ${number(unlisted)} more`),
@@ -40,13 +40,14 @@ function withAppLinks(message) {
 }
 
 /**
+ * @param {string} id
  * @param {Start} start
  * @param {number} now
  */
-function startOf(start, now) {
+function startOf(id, start, now) {
   return [
-    h('b', null, startText(start, now)), start.waitsFor && [', after ', appLink(start.waitsFor)],
-    h('div.faint', null, `${instant(start.at)}. This is ${start.bound ? 'a bound, unless other work overtakes it by right' : 'a guess'}.`),
+    h('b', null, startText(start, now)), start.waitsFor && [', after ', start.waitsFor === id ? 'its own running tasks' : appLink(start.waitsFor)],
+    h('div.faint', null, `${instant(start.at)}. This is ${start.bound ? 'a bound, unless the nodes or queues change, or other work has the right to go first' : 'a guess'}.`),
   ];
 }
 

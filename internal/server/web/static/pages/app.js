@@ -32,7 +32,7 @@ export function render(view) {
     app.state === 'killed' && app.message && h('div.banner', null, h('strong', null, 'Killed: '), app.message),
     failureBanner(app, view.data.tasks),
     h('div.split', null,
-      h('div.stack', null, app.why && whyCard(app.why, view.now), groupsCard(view, app), receiptsCard(view, app)),
+      h('div.stack', null, app.why && whyCard(app.id, app.why, view.now), groupsCard(view, app), receiptsCard(view, app)),
       h('div.stack', null, card('About', null, about(app, view.now)))),
     logsCard(view),
     attemptsCard(view),

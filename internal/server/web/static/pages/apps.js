@@ -60,7 +60,7 @@ export function taskMeter(app) {
 
 /** @param {App} app */
 function progress(app) {
-  return h('div.progress',
+  return h('div.progress.of-tasks',
     { title: `${number(app.succeeded)} done, ${number(app.running)} running, ${number(app.pending)} pending, ${number(app.failed)} failed` },
     taskMeter(app), h('span.faint', null, app.total > 0 && `${number(app.succeeded)}/${number(app.total)}`),
     app.failed > 0 && h('span.bad', null, `${number(app.failed)} failed`));

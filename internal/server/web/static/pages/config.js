@@ -27,7 +27,7 @@ export function render(view) {
   const { path, superseded, refusal, versions } = view.data.versions;
   return [
     h('div.heading', null, h('h1', null, 'Config'), h('code.path', null, path)),
-    superseded && !refusal && h('div.banner', null, h('strong', null, 'The config in force did not come from this file.'), ' It stands until the file changes.'),
+    superseded && !refusal && h('div.banner', null, h('strong', null, 'The config in force did not come from this file.'), ' The next edit of the file will replace it.'),
     refusal && card('What is wrong with the file', null,
       h('ul.notes', null, refusal.problems.items.map((problem) => h('li', null, problemText(problem)))), cutShort(refusal.problems, 'problems')),
     h('div.split.history', null,

@@ -4,9 +4,9 @@ import { bar, barLegend, barScale, troubleTags } from '../bar.js';
 import { chartCard, chartNeed } from '../chart.js';
 import { h } from '../dom.js';
 import { amount, duration, hours, hoursUnit, lastName, number } from '../format.js';
-import { card, empty, facts, faint, meter, searchBox, tag, tally, userLink } from '../parts.js';
+import { breakable, card, empty, facts, faint, meter, searchBox, tag, tally, userLink } from '../parts.js';
 import { href, query } from '../route.js';
-import { layoutFor, listSearch, table } from '../table.js';
+import { layoutFor, listSearch, roomFor, table } from '../table.js';
 import { treeCard, treeNeed } from '../tree.js';
 import { appTable } from './apps.js';
 
@@ -59,10 +59,10 @@ function resources(queue) {
     ['Allocated', queue.allocated], ['Share', queue.share, 'faint'], ['Entitled', queue.entitlement, 'faint'], ['Max', queue.max, 'faint'],
     ['Pending', queue.pending, 'warn'], ['Marked', queue.marked, 'bad'], ['Held', queue.held], ['Reserved', queue.reserved],
   ];
-  return h('table.tree', { class: layoutFor(1000) },
+  return h('table.tree', { class: layoutFor(1000), style: roomFor(queue.kinds) },
     h('thead', null, h('tr', null, h('th.kind', { scope: 'col' }, 'Kind'), h('th.bars', { scope: 'col' }, barScale()),
       columns.map(([name]) => h('th.number', { scope: 'col' }, name)))),
-    h('tbody', null, queue.kinds.map((kind, k) => h('tr', { key: kind }, h('td.kind', null, kind), h('td.bars', null, h('div.line', null, bar(queue, kind, k))),
+    h('tbody', null, queue.kinds.map((kind, k) => h('tr', { key: kind }, h('td.kind', null, breakable(kind)), h('td.bars', null, h('div.line', null, bar(queue, kind, k))),
       columns.map(([name, values, tone]) => h('td.number', { 'data-label': name }, tally(values[k], tone, amount(kind, values[k]))))))));
 }
 
@@ -77,7 +77,7 @@ function totals(queue) {
   return facts([
     ['Apps succeeded', number(queue.succeeded)], ['Apps failed', number(queue.failed)], ['Apps killed', number(queue.killed)],
     ['Tasks preempted', number(queue.preempted)], ['Time starved', duration(queue.starvedSeconds)],
-    ['Work lost', queue.preempted > 0 && queue.kinds.map((kind, k) => h('div', null, `${hours(kind, queue.lostSeconds[k])} ${hoursUnit(kind)}`))],
+    ['Work lost', queue.preempted > 0 && queue.kinds.map((kind, k) => (k === 0 || queue.lostSeconds[k] > 0) && h('div', null, `${hours(kind, queue.lostSeconds[k])} ${hoursUnit(kind)}`))],
   ]);
 }
 
@@ -93,14 +93,16 @@ function users(view, queue) {
       user.pending[k] > 0 && h('span.warn', { title: 'Pending' }, `+${amount(queue.kinds[k], user.pending[k])}`)),
     meter(queue.allocated[k], [['allocated', user.allocated[k]]]),
   ];
+  // Columns for resources that nobody here asks for would crowd out the rest.
+  const kinds = [...queue.kinds.entries()].filter(([k, kind]) => kind === 'cpu' || kind === 'memory' || queue.allocated[k] > 0 || queue.pending[k] > 0);
   /** @type {Column<User>[]} */
   const columns = [
     { title: 'User', class: 'name', sort: 'name', cell: (user) => userLink(user.name, queue.path) },
-    ...queue.kinds.map((kind, k) => ({ title: kind, class: 'holding', sort: `holds ${kind}`, cell: (/** @type {User} */ user) => holding(user, k) })),
+    ...kinds.map(([k, kind]) => ({ title: kind, class: 'holding', sort: `holds ${kind}`, cell: (/** @type {User} */ user) => holding(user, k) })),
     { title: 'Running', class: 'number', sort: 'running', cell: (user) => tally(user.appsRunning) },
     { title: 'Waiting', class: 'number', sort: 'waiting', cell: (user) => tally(user.appsPending, 'warn') },
   ];
-  return table(view, { name: 'users', page: queue.users, columns, keyOf: (user) => user.name, width: queue.kinds.length > 3 ? Infinity : undefined });
+  return table(view, { name: 'users', page: queue.users, columns, keyOf: (user) => user.name, width: kinds.length > 3 ? Infinity : undefined });
 }
 
 /**
