@@ -74,6 +74,8 @@ type askTransient struct {
 	plannedAt, planAgainAt model.Time
 	plannedFor             uint64
 	plannedOverdue         bool
+	// displaceAt is when it may next look for a stalled holder to take over from.
+	displaceAt model.Time
 	// isStuck says that no wait would then have let it start, so that it keeps nobody behind it from a hold.
 	isStuck bool
 }

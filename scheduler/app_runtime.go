@@ -12,6 +12,8 @@ import (
 const (
 	// defaultRuntime is the guess for a user none of whose tasks has ended yet.
 	defaultRuntime = time.Hour
+	// A task that has run for farOverrun times its guess may well be one that never ends.
+	farOverrun = 16
 	// guessingLasts is how long after a task with no time limit has ended more such are expected.
 	guessingLasts = 24 * time.Hour
 	// mostUsersRemembered bounds the memory for run times. Past it, all are forgotten.
@@ -48,6 +50,8 @@ type expectedEnd struct {
 	at model.Time
 	// limited says that it will be killed then. Otherwise at is a guess.
 	limited bool
+	// overrun says that it has run for farOverrun times its first guess.
+	overrun bool
 }
 
 func (e *env) noteRuntime(c *container, outcome model.Outcome) {
@@ -139,9 +143,10 @@ func (e *env) endOf(c *container) expectedEnd {
 		limit = min(limit, model.Time(c.mark.due.Key()))
 	}
 	if limit != model.Never {
-		return expectedEnd{max(limit, e.now), true}
+		return expectedEnd{at: max(limit, e.now), limited: true}
 	}
-	return expectedEnd{at: c.granted.Add(doubledPast(e.guessRuntime(c.ask), e.now.Sub(c.granted)))}
+	guess, elapsed := e.guessRuntime(c.ask), e.now.Sub(c.granted)
+	return expectedEnd{at: c.granted.Add(doubledPast(guess, elapsed)), overrun: elapsed/farOverrun >= guess}
 }
 
 const (

@@ -52,6 +52,10 @@ type hold struct {
 	// limited says that all that it waits for has a time limit. Firm adds that only work with a time
 	// limit may use its room, so that start is a bound.
 	limited, firm bool
+	// overrun says that it waits for a task which has far outrun its guess.
+	overrun bool
+	// displaced says that it gave its room up to other work, and keeps its slips when it holds again.
+	displaced bool
 
 	takenAt model.Time
 	// lastApp is the youngest app that there was when it was taken.
@@ -211,7 +215,7 @@ func (hp *holdPlanner) isOvertaken(holder *ask) bool {
 		isSenior := bySeniority(k.app.rank.Seniority).Less(bySeniority(holder.app.rank.Seniority))
 		isNew := k.app.id > holder.hold.lastApp || k.app.rejoinedAt > holder.hold.takenAt
 		if isSenior && isNew && k.uncovered() > 0 && hp.mayHold(k) &&
-			!k.bindingLimit().binds() && slices.ContainsFunc(holder.heldNodes(), func(n *node) bool { return n.couldHost(k.need(), leaf.scope) }) {
+			!k.bindingLimit().binds() && holder.holdsNodeFor(k) {
 			return true
 		}
 	}
@@ -228,6 +232,11 @@ func (k *ask) heldNodes() (nodes []*node) {
 		}
 	}
 	return nodes
+}
+
+// holdsNodeFor reports whether the unit holds room on a node that another could use.
+func (k *ask) holdsNodeFor(other *ask) bool {
+	return slices.ContainsFunc(k.heldNodes(), func(n *node) bool { return n.couldHost(other.need(), other.app.leaf.scope) })
 }
 
 // inDoubt reports whether other work may be first in line than at the last walk, or a plan be out of date.
@@ -278,7 +287,7 @@ func (hp *holdPlanner) isDeniedItsShare(k *ask) bool {
 // firmStart returns the start that would be promised at once to a unit with nothing ahead of it, or Never.
 func (hp *holdPlanner) firmStart(k *ask) model.Time {
 	if hp.config.Holds.Enabled && hp.runtimes.untimedUntil <= hp.now && hp.mayHold(k) && !hp.isSmall(k) {
-		if p, _ := hp.earliestPlan(k, hp.cluster.sortedNodes(), limitedEnd, mostPlanned); p != nil && !p.behindAHolder {
+		if p, _ := hp.earliestPlan(k, hp.cluster.sortedNodes(), limitedEnd, hp.allowance(k)); p != nil && !p.behindAHolder {
 			return p.start()
 		}
 	}
@@ -286,11 +295,11 @@ func (hp *holdPlanner) firmStart(k *ask) model.Time {
 }
 
 // earliestPlan leaves out the nodes that would be drained before the unit ended.
-func (hp *holdPlanner) earliestPlan(k *ask, nodes []*node, countsOn endFilter, follow int) (p *startPlan, steps int) {
+func (hp *holdPlanner) earliestPlan(k *ask, nodes []*node, countsOn endFilter, mostNodes int) (p *startPlan, steps int) {
 	for {
-		tl := hp.cluster.newTimeline(k, nodes, countsOn, follow)
+		tl := hp.cluster.newTimeline(k, nodes, countsOn, hp.containersToFollow(k))
 		tl.passedOver = !k.app.gang && hp.isPassedOver(k)
-		p = tl.plan(hp.allowance(k))
+		p = tl.plan(mostNodes)
 		steps += tl.steps
 		if p == nil {
 			return nil, steps
@@ -303,13 +312,25 @@ func (hp *holdPlanner) earliestPlan(k *ask, nodes []*node, countsOn endFilter, f
 	}
 }
 
+// containersToFollow shares the cost of planning among the holders, so that it does not grow with their number.
+func (hp *holdPlanner) containersToFollow(k *ask) int {
+	ahead := slices.Index(hp.promises.holders, k)
+	switch {
+	case ahead < 0:
+		ahead = len(hp.promises.holders)
+	case k.planAgainAt > hp.now:
+		return fewestPlanned
+	}
+	return max(mostPlanned>>ahead, fewestPlanned)
+}
+
 // hasOldestHold reports whether no older hold is on any node that the unit could use.
 func (hp *holdPlanner) hasOldestHold(k *ask) bool {
 	for _, older := range hp.promises.holders {
 		if older == k {
 			break
 		}
-		if slices.ContainsFunc(older.heldNodes(), func(n *node) bool { return n.couldHost(k.need(), k.app.leaf.scope) }) {
+		if older.holdsNodeFor(k) {
 			return false
 		}
 	}

@@ -219,7 +219,10 @@ func (s *supply) holdFor(leader *ask) limitHold {
 // putInForce makes the unit's holds those of the plan.
 func (hp *holdPlanner) putInForce(leader *ask, p *startPlan) {
 	if !leader.isHolder {
-		leader.isHolder, leader.hold = true, hold{takenAt: hp.now, lastApp: hp.apps.lastApp, lastContainer: hp.apps.lastSerial}
+		if !leader.hold.displaced {
+			leader.hold = hold{takenAt: hp.now, lastApp: hp.apps.lastApp, lastContainer: hp.apps.lastSerial}
+		}
+		leader.isHolder, leader.hold.displaced = true, false
 		hp.promises.holders = append(hp.promises.holders, leader)
 	}
 	planned := make(map[*node]*nodePlan, len(p.nodes))
@@ -277,7 +280,7 @@ func (hp *holdPlanner) noteStart(leader *ask, p *startPlan) {
 	for _, s := range p.limits {
 		waits.add(&s.awaited)
 	}
-	h.start, h.waitsFor, h.limited = p.start(), waits.last.app, !waits.guessed
+	h.start, h.waitsFor, h.limited, h.overrun = p.start(), waits.last.app, !waits.guessed, waits.overrun
 	h.firm = h.limited && !p.behindAHolder && (h.firm || hp.runtimes.untimedUntil <= hp.now)
 	if waits.oldest > h.lastContainer {
 		h.lastContainer = hp.apps.lastSerial

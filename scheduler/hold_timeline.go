@@ -62,7 +62,7 @@ func (s *supply) coming() vector {
 
 // awaited sums up the tasks that have ended.
 type awaited struct {
-	guessed bool
+	guessed, overrun bool
 	// oldest is the lowest serial, or 0.
 	oldest uint64
 	last   struct {
@@ -72,7 +72,7 @@ type awaited struct {
 }
 
 func (w *awaited) add(other *awaited) {
-	w.guessed = w.guessed || other.guessed
+	w.guessed, w.overrun = w.guessed || other.guessed, w.overrun || other.overrun
 	if other.oldest != 0 && (w.oldest == 0 || other.oldest < w.oldest) {
 		w.oldest = other.oldest
 	}
@@ -249,7 +249,7 @@ func (tl *timeline) advance() bool {
 	for ; !tl.isOver() && tl.coming[0].at == tl.at; heap.Pop(&tl.coming) {
 		r := &tl.coming[0]
 		tl.latest = append(tl.latest, r.supply)
-		s, ended := r.supply, awaited{guessed: !r.limited, oldest: r.serial}
+		s, ended := r.supply, awaited{guessed: !r.limited, overrun: r.overrun, oldest: r.serial}
 		ended.last.at, ended.last.app = r.at, r.app
 		s.add(&ended)
 		s.room.Add(r.amount)

@@ -141,6 +141,9 @@ func (w *holdWalk) visit(rg *requestGroup) bool {
 			return false
 		}
 	}
+	if overdue && !binding.binds() && w.spentUntil <= w.now && w.displace(k) {
+		return false
+	}
 	switch {
 	case k.uncovered() == 0 || k.isStuck:
 	case binding.binds():
@@ -237,24 +240,12 @@ func (w *holdWalk) fitsOnEmptyNodes(k *ask) bool {
 	return found.Outcome == packing.Packed
 }
 
-// containersToFollow shares the cost of planning among the holders, so that it does not grow with their number.
-func (w *holdWalk) containersToFollow(k *ask) int {
-	ahead := slices.Index(w.promises.holders, k)
-	switch {
-	case ahead < 0:
-		ahead = len(w.promises.holders)
-	case k.planAgainAt > w.now:
-		return fewestPlanned
-	}
-	return max(mostPlanned>>ahead, fewestPlanned)
-}
-
 // bestPlan returns the earliest plan that breaks no promise, or nil. Until work has waited holds.after,
 // it holds room only if time limits say when it will start.
 func (w *holdWalk) bestPlan(k *ask, overdue bool) *startPlan {
 	h := &k.hold
 	find := func(nodes []*node, countsOn endFilter) *startPlan {
-		p, steps := w.earliestPlan(k, nodes, countsOn, w.containersToFollow(k))
+		p, steps := w.earliestPlan(k, nodes, countsOn, w.allowance(k))
 		w.steps += steps
 		return p
 	}
