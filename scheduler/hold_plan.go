@@ -21,7 +21,7 @@ type startPlan struct {
 
 // nodePlan is the part of a plan that is on one node. Its supply is as it will be at start.
 type nodePlan struct {
-	supply
+	*supply
 	start model.Time
 	// tasks has a count for each ask of the unit.
 	tasks []int
@@ -78,7 +78,7 @@ func (tl *timeline) planTasks(most int) *startPlan {
 		}
 		tl.sortBusyFirst(ready)
 		for _, s := range ready[:min(len(ready), most-len(p.nodes))] {
-			p.nodes = append(p.nodes, nodePlan{*s, tl.at, []int{1}})
+			p.nodes = append(p.nodes, nodePlan{new(*s), tl.at, []int{1}})
 		}
 		all = false
 	}
@@ -135,7 +135,7 @@ func (tl *timeline) planGang() *startPlan {
 // free before room that is idle now, which other work can then go on using.
 func (tl *timeline) packGang() *startPlan {
 	asks := tl.unit.unit()
-	supplies := slices.Collect(tl.changed(true))
+	supplies := slices.AppendSeq(make([]*supply, 0, len(tl.nodes)), tl.changed(true))
 	tl.sortBusyFirst(supplies)
 	tasks := make([]int, len(supplies)*len(asks))
 	if k := asks[0]; len(asks) == 1 {
@@ -157,10 +157,10 @@ func (tl *timeline) packGang() *startPlan {
 			tasks[at.Node*len(asks)+at.Group] = at.Count
 		}
 	}
-	p := &startPlan{}
+	p := &startPlan{nodes: make([]nodePlan, 0, min(len(supplies), tl.unit.need().tasks))}
 	for i, s := range supplies {
 		if here := tasks[i*len(asks) : (i+1)*len(asks)]; slices.Max(here) > 0 {
-			p.nodes = append(p.nodes, nodePlan{*s, tl.at, here})
+			p.nodes = append(p.nodes, nodePlan{s, tl.at, here})
 		}
 	}
 	if len(p.nodes) == 0 {
@@ -171,16 +171,13 @@ func (tl *timeline) packGang() *startPlan {
 
 // sortBusyFirst puts first the ordinary nodes, and of those the ones that keep the least room idle.
 func (tl *timeline) sortBusyFirst(supplies []*supply) {
-	idle := func(s *supply) float64 {
-		part, _ := vec.Dominant(new(minus(s.room, &s.ending))[:tl.cluster.width], &tl.cluster.total, 1)
-		return part
+	for _, s := range supplies {
+		s.tier = tl.cluster.index.Tier(&s.node.Node)
+		s.idle, _ = vec.Dominant(new(minus(s.room, &s.ending))[:tl.cluster.width], &tl.cluster.total, 1)
 	}
 	tl.steps += len(supplies)
 	slices.SortFunc(supplies, func(x, y *supply) int {
-		return cmp.Or(
-			cmp.Compare(tl.cluster.index.Tier(&x.node.Node), tl.cluster.index.Tier(&y.node.Node)),
-			cmp.Compare(idle(x), idle(y)), cmp.Compare(y.last.at, x.last.at), cmp.Compare(x.node.Serial, y.node.Serial),
-		)
+		return cmp.Or(cmp.Compare(x.tier, y.tier), cmp.Compare(x.idle, y.idle), cmp.Compare(y.last.at, x.last.at), cmp.Compare(x.node.Serial, y.node.Serial))
 	})
 }
 

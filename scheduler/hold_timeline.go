@@ -51,6 +51,9 @@ type supply struct {
 	// smallest is the least of each kind that any container here has.
 	smallest vector
 	awaited
+	// A node is sorted by its rarity, and by the part of the cluster that is idle on it now.
+	tier int
+	idle float64
 }
 
 // coming returns the part of the room that is not idle now.
@@ -119,14 +122,16 @@ func (k *ask) nodesToPlanOn(nodes []*node, containers int) (chosen []*node, part
 		shortParts[i].slots *= margin
 	}
 	suitable, left, listed := 0, containers/(1+len(need.parts)/16), map[*node]bool{}
+	mayRepeat := func(n *node) bool { return len(n.askStates) > 1 && !n.held.IsZero() } // See heldNodes.
+	chosen = make([]*node, 0, min(len(nodes), left))
 	for seen, n := range nodes {
 		if left <= 0 && short.IsZero() && len(shortParts) == 0 {
 			return chosen, float64(len(chosen)*seen) / float64(max(suitable*len(nodes), 1))
 		}
-		if !n.ready || n.drainsBy(k.outlasts) || k.avoids(n) || !k.app.gang && k.willFill(n) || !n.couldHost(need, scope) || !n.held.IsZero() && listed[n] {
+		if !n.ready || n.drainsBy(k.outlasts) || k.avoids(n) || !k.app.gang && k.willFill(n) || !n.couldHost(need, scope) || mayRepeat(n) && listed[n] {
 			continue
 		}
-		if !n.held.IsZero() {
+		if mayRepeat(n) {
 			listed[n] = true
 		}
 		suitable++
