@@ -1,6 +1,9 @@
 package scheduler
 
-import "github.com/heddle-sched/heddle/config"
+import (
+	"github.com/heddle-sched/heddle/config"
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
 
 func (r *reference) maxUnder(q *queue, above portion) portion {
 	for k, name := range r.s.kinds {
@@ -76,7 +79,7 @@ func (r *reference) divide(parent *queue) {
 		}
 		for _, child := range children {
 			share := r.share[child]
-			if share[k] = at(child, low); share[k] < 1e-12*whole[k] {
+			if share[k] = vec.Snap(at(child, low)); share[k] < 1e-12*whole[k] {
 				share[k] = 0 // Only the error of the search is left.
 			}
 			r.share[child] = share
