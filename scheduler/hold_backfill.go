@@ -100,9 +100,7 @@ func (hp *holdPlanner) backfill() (work int, granted bool) {
 // take the idle nodes in which several short ones could have run and ended.
 func (hp *holdPlanner) grantOrBackfill(k *ask, placed []*container) (work int) {
 	leaf := k.app.leaf
-	if hp.walkStoppedAt != nil { // After a grant, other work may be ahead of it.
-		hp.backlog.plansInDoubt = true
-	}
+	hp.backlog.plansInDoubt = true // After a grant, other work may be first in line.
 	if len(hp.promises.holders) == 0 || leaf.backfilledFor == hp.changes || hp.spentUntil > hp.now || !hp.isBehindAHolder(k) {
 		hp.apps.grant(placed)
 		return 0

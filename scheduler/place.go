@@ -161,8 +161,9 @@ func (pl *placer) advance(k *ask) (started bool) {
 }
 
 func (pl *placer) fitsNow(k *ask, how nodeSearch) bool {
-	result := attempt{nodeSearch: how}
+	result, demandMoved := attempt{nodeSearch: how}, pl.tree.demandMoved
 	pl.attempt(k, &result)
 	pl.undo(result.placed)
+	pl.tree.demandMoved = demandMoved // Or users' shares would move within a batch.
 	return result.short == 0
 }

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,6 +29,13 @@ var (
 // A failure prints its seed and its story; `-seed N -seeds 1` runs it again.
 func TestSimulation(t *testing.T) {
 	const lanes = 8
+	var bounded atomic.Uint64
+	t.Cleanup(func() {
+		// The bound is a last resort, and must not hide a fault in the checks themselves.
+		if runs := bounded.Load(); runs > *seeds/500 {
+			t.Errorf("in %d runs kills stopped only because of the bound on evictions", runs)
+		}
+	})
 	for lane := range min(lanes, *seeds) {
 		t.Run(fmt.Sprint("lane ", lane), func(t *testing.T) {
 			t.Parallel()
@@ -38,10 +46,7 @@ func TestSimulation(t *testing.T) {
 				}
 			}
 			t.Log(seen)
-			// The bound is a last resort, and must not hide a fault in the checks themselves.
-			if runs := seen["run stopped by the bound on evictions"]; uint64(runs) > *seeds/lanes/500 {
-				t.Errorf("in %d runs kills stopped only because of the bound on evictions", runs)
-			}
+			bounded.Add(uint64(seen["run stopped by the bound on evictions"]))
 			for _, what := range []string{"grant", "mark", "preempted", "hold", "restart"} {
 				if seen[what] == 0 && *seeds >= 200 {
 					t.Errorf("no run had a %s, so none was checked", what)
@@ -58,6 +63,8 @@ func TestRareSimulations(t *testing.T) {
 		"members of a gang time out together":               5902,
 		"a grant puts a holder first in line":               2305,
 		"a query works entitlements out between two grants": 6920,
+		"a walk for holds comes within a batch":             4590,
+		"a snapshot is taken within a batch":                9597,
 	} {
 		t.Run(name, func(t *testing.T) { simulate(t, seed) })
 	}
@@ -369,6 +376,7 @@ func (sim *simulation) checkThatKillsStop() {
 	for _, c := range sim.live {
 		if sim.s.apps.containers.find(c.ID).evictionsIn(sim.s.idlePeriod) >= mostEvictions {
 			sim.seen["run stopped by the bound on evictions"] = 1
+			sim.t.Logf("seed %d: %s was stopped by the bound on evictions", sim.seed, c.ID)
 		}
 	}
 	if !sim.s.tree.root.Marked().IsZero() || sim.s.tree.root.Claims() > 0 {
