@@ -36,7 +36,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 		}
 	})
 	if nearest, found := yamldoc.Nearest(unknown.GetSpecifiedName(), names); found {
-		return fmt.Errorf("%w; did you mean --%s?", err, nearest) //nolint:staticcheck // It is a question.
+		return fmt.Errorf("%w; did you mean --%s?", err, nearest)
 	}
 	return err
 }

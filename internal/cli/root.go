@@ -70,14 +70,16 @@ func demandCommand(cmd *cobra.Command, args []string) error {
 	return usageError{errReported}
 }
 
-// commandsElsewhere has Heddle's command for those that users of Slurm and YARN would try.
-var commandsElsewhere = map[string]string{
-	"sbatch": "submit", "srun": "run", "squeue": "apps", "scancel": "kill", "sinfo": "nodes", "sacct": "tasks",
-	"application": "apps", "jobs": "apps", "list": "apps", "status": "app", "cancel": "kill",
+// equivalentCommand returns Heddle's command for one that users of Slurm or YARN would try, or nothing.
+func equivalentCommand(name string) string {
+	return map[string]string{
+		"sbatch": "submit", "srun": "run", "squeue": "apps", "scancel": "kill", "sinfo": "nodes", "sacct": "tasks",
+		"application": "apps", "jobs": "apps", "list": "apps", "status": "app", "cancel": "kill",
+	}[name]
 }
 
 func unknownCommand(parent *cobra.Command, name string) error {
-	if ours, known := commandsElsewhere[name]; known && !parent.HasParent() {
+	if ours := equivalentCommand(name); ours != "" && !parent.HasParent() {
 		return usagef("unknown command %q; did you mean %s?", name, ours)
 	}
 	if near := parent.SuggestionsFor(name); len(near) > 0 {

@@ -127,7 +127,7 @@ func keyRemedy(key string, known []string) string {
 	if strings.Contains(key, ":") {
 		return "put a space after the colon"
 	}
-	if ours, ok := keysElsewhere[key]; ok && slices.Contains(known, ours) {
+	if ours := keyFor(key); slices.Contains(known, ours) {
 		return fmt.Sprintf("did you mean %q?", ours)
 	}
 	if nearest, ok := Nearest(key, known); ok {

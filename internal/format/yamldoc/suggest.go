@@ -30,10 +30,12 @@ func Nearest(word string, choices []string) (nearest string, ok bool) {
 	return nearest, ok
 }
 
-// keysElsewhere has Heddle's key for those that users of YARN, Slurm and Kubernetes would try.
-var keysElsewhere = map[string]string{
-	"capacity": "guarantee", "minResources": "guarantee", "schedulingPolicy": "policy", "children": "queues",
-	"partition": "queue", "replicas": "count",
+// keyFor returns Heddle's key for one that users of YARN, Slurm or Kubernetes would try, or nothing.
+func keyFor(key string) string {
+	return map[string]string{
+		"capacity": "guarantee", "minResources": "guarantee", "schedulingPolicy": "policy", "children": "queues",
+		"partition": "queue", "replicas": "count",
+	}[key]
 }
 
 // NearestKind returns the built-in kind that another name is most likely a slip for, if any.
