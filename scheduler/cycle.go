@@ -11,7 +11,9 @@ func (s *Scheduler) cycleDue() bool { return s.preemptor.pass != nil || s.cycleA
 // runCycle attends to the work that placement could not serve. Each step that frees room gives way
 // to placement, and the cycle starts again. It returns the work done.
 func (s *Scheduler) runCycle(budget int) (work int) {
-	s.tree.entitle()
+	if s.config.Preemption.Enabled {
+		s.tree.entitle()
+	}
 	if s.preemptor.pass == nil {
 		s.lastCycleAt, s.cycleAt = s.now, model.Never
 		leaves := slices.Collect(s.tree.leavesInOrder())

@@ -31,8 +31,8 @@ type env struct {
 
 // cycleTransient says when preemption and holds were last looked at, and when they will be next.
 type cycleTransient struct {
-	cycleAt, lastCycleAt model.Time
-	lastGrantAt          model.Time
+	cycleAt, lastCycleAt       model.Time
+	starvationDue, lastGrantAt model.Time
 	// changes counts the events that could move a planned start. It is never 0.
 	changes uint64
 }

@@ -40,6 +40,8 @@ const replanInterval = time.Minute
 type plannerTransient struct {
 	// spentUntil is the time up to which the allowance of steps has been used.
 	spentUntil model.Time
+	// restsUntil is when a walk may next come between two grants.
+	restsUntil model.Time
 	// anyOverdue says that at the last cycle some work had waited holds.after.
 	anyOverdue bool
 }
@@ -251,7 +253,7 @@ func (hp *holdPlanner) due() bool {
 		return false
 	}
 	hp.backlog.plansInDoubt, hp.walkStoppedAt = false, nil
-	return hp.spentUntil <= hp.now && (len(hp.promises.holders) > 0 || hp.anyOverdue || hp.anyTimeLimits())
+	return max(hp.spentUntil, hp.restsUntil) <= hp.now && (len(hp.promises.holders) > 0 || hp.anyOverdue || hp.anyTimeLimits())
 }
 
 func (hp *holdPlanner) anyTimeLimits() bool { return hp.runtimes.timed > 0 || hp.tree.anyLifetime }

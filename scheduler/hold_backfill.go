@@ -80,6 +80,7 @@ func (hp *holdPlanner) backfill() (work int, granted bool) {
 		hp.cluster.index.DropSubpools(func(v view) bool { return v.lent })
 		return 0, false
 	}
+	hp.tree.entitle()
 	found := hp.findBorrowers(hp.tree.requestGroupsInOrder(), hp.mostToLend(), hp.byTimeOrShare, func(*ask) bool { return true })
 	// Work that was turned down may do once a guess has proved too short, or a hold is open again.
 	for _, holder := range hp.promises.holders {

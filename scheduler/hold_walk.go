@@ -9,6 +9,9 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/packing"
 )
 
+// After a walk that passed so many classes and changed nothing, only cycles walk for a while.
+const longWalk = 32
+
 // walk goes through the waiting work in the order of service, up to the first that has yet to be tried.
 // It stops when a plan has changed, since placement must then go first.
 func (hp *holdPlanner) walk() (work int) {
@@ -25,6 +28,9 @@ func (hp *holdPlanner) walk() (work int) {
 		limitsWanted: map[*limitHold]bool{}, sizesWanted: map[nodeSize]bool{}, nodesWanted: map[*pool]int{},
 	}
 	w.run()
+	if w.change == nil && len(w.seen) > longWalk {
+		hp.restsUntil = hp.now.Add(cycleGap)
+	}
 	// What changes the order of service is left until the walk is over.
 	if w.change != nil {
 		w.change()

@@ -52,11 +52,26 @@ func (cl *cluster) room(n *node, v view, own *askNodeState) vector {
 			spare.Add(&own.stated.Claimed)
 		}
 		room.LowerTo(&spare)
+		if claimScope := n.claimScope(); n.Claims > 0 && len(n.slices) > 0 && claimScope != v.scope {
+			room.LowerTo(new(n.beyondClaims(v.scope, claimScope)))
+		}
 		if !v.lent && cl.config.Holds.Enabled && (own == nil || own.claims+own.holds == 0) {
 			room.Sub(new(n.kept()))
 		}
 	}
 	return atLeastZero(room)
+}
+
+// beyondClaims returns what a scope may take now that the claims of another do not count on. What is yet to
+// come free in its own slices is no help, since it would be taking unreserved room meanwhile.
+func (n *node) beyondClaims(scope, claimScope *queue) vector {
+	room := atLeastZero(n.future(claimScope))
+	for _, sl := range n.slices {
+		if sl.serves(scope) && !sl.serves(claimScope) {
+			room.Add(&sl.idle)
+		}
+	}
+	return room
 }
 
 // roomFor returns what the ask may take on a node now.

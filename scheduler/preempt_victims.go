@@ -145,9 +145,9 @@ func (pr *preemptor) ruleBetween(p *plan, c *container, lacked, useful vec.Set, 
 }
 
 // isJudgedOnSuitable keeps the rules for the cluster and for some nodes from undoing each other. What was won
-// on some nodes is taken by the cluster's rules only as a last resort, and only once.
+// on some nodes is taken by the cluster's rules only once, and by a rival for those nodes only as a last resort.
 func (pr *preemptor) isJudgedOnSuitable(p *plan, c *container, r reach) bool {
-	return c.ask.wonOnSuitable && pr.cluster.suitsOnlySome(p.leader) && (r < downToShares || c.evictionsIn(pr.idlePeriod) > 0)
+	return c.ask.wonOnSuitable && (c.evictionsIn(pr.idlePeriod) > 0 || r < downToShares && pr.cluster.suitsOnlySome(p.leader))
 }
 
 // borrowsFrom reports whether a leaf's side of the tree is over its share where it parts from another's.

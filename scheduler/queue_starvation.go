@@ -1,8 +1,22 @@
 package scheduler
 
-import "github.com/heddle-sched/heddle/scheduler/vec"
+import (
+	"time"
+
+	"github.com/heddle-sched/heddle/scheduler/vec"
+)
+
+// restPerLeaf spares a very wide tree from being divided in every cycle, when no preemption waits for the result.
+const restPerLeaf = time.Millisecond
 
 func (qt *queueTree) watchStarvation(waiting []*queue) {
+	if len(waiting) > mostWalked && !qt.config.Preemption.Enabled {
+		if !qt.waited(qt.starvationDue, 0) {
+			return
+		}
+		qt.starvationDue = qt.now.Add(time.Duration(len(waiting)) * restPerLeaf)
+	}
+	qt.entitle()
 	for _, leaf := range qt.starving.Copy() {
 		if leaf.requestGroups.Len() == 0 {
 			qt.setStarved(leaf, false)

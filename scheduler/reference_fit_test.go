@@ -185,6 +185,18 @@ func (r *reference) seats(k *ask, n *node) (seats int, cost vector) {
 	room, soon := r.usable(n, k.app.leaf), coming(n, k.app.leaf)
 	unclaimed := minus(plus(room, &soon), &claimed)
 	room.LowerTo(&unclaimed)
+	// Those who cannot use its slices must be left enough of the rest.
+	for _, ns := range n.askStates {
+		if other := ns.ask.app.leaf; ns.claims > 0 && other.scope != k.app.leaf.scope && len(n.slices) > 0 {
+			left := atLeastZero(minus(plus(r.usable(n, other), new(coming(n, other))), &claimed))
+			for _, sl := range n.slices {
+				if sl.owner().contains(k.app.leaf) && !sl.owner().contains(other) {
+					left.Add(&sl.idle)
+				}
+			}
+			room.LowerTo(&left)
+		}
+	}
 	own := 0
 	if ns := k.nodeStates[n]; ns != nil {
 		own = ns.claims + ns.holds
