@@ -30,7 +30,7 @@ func (s *Scheduler) runCycle(budget int) (work int) {
 			return work + kills
 		}
 		s.holds.anyOverdue = false
-		work += s.holds.walk()
+		work += s.holds.walk(leaves)
 		if s.backlog.plansInDoubt {
 			return work
 		}

@@ -13,13 +13,14 @@ import (
 const longWalk = 32
 
 // walk goes through the waiting work in the order of service, up to the first that has yet to be tried.
-// It stops when a plan has changed, since placement must then go first.
-func (hp *holdPlanner) walk() (work int) {
+// It stops when a plan has changed, since placement must then go first. Before that, it looks among some leaves
+// for work that is being passed over.
+func (hp *holdPlanner) walk(leaves []*queue) (work int) {
 	if !hp.config.Holds.Enabled || hp.cluster.missing > 0 {
 		return 0
 	}
 	hp.walkStoppedAt = hp.tree.firstRequestGroup()
-	if rg := hp.walkStoppedAt; rg != nil && hp.backlog.isOpen(rg) && hp.tree.starving.Len() == 0 {
+	if rg := hp.walkStoppedAt; rg != nil && hp.backlog.isOpen(rg) && len(leaves) == 0 {
 		return 0 // It would stop at once, as it does between most grants.
 	}
 	hp.walkStoppedAt = nil
@@ -27,7 +28,9 @@ func (hp *holdPlanner) walk() (work int) {
 		holdPlanner: hp, seen: map[*class]bool{}, holdersSeen: map[*ask]bool{},
 		limitsWanted: map[*limitHold]bool{}, sizesWanted: map[nodeSize]bool{}, nodesWanted: map[*pool]int{},
 	}
-	w.run()
+	if !slices.ContainsFunc(leaves, w.planOutOfTurn) {
+		w.run()
+	}
 	if w.change == nil && len(w.seen) > longWalk {
 		hp.restsUntil = hp.now.Add(cycleGap)
 	}
@@ -66,11 +69,6 @@ type nodeSize struct {
 }
 
 func (w *holdWalk) run() {
-	for _, leaf := range w.tree.starving.Items()[:min(w.tree.starving.Len(), mostGroupsPerLeaf)] {
-		if rg := leaf.requestGroups.First(); rg != nil && !w.backlog.isOpen(rg) && w.isDeniedItsShare(rg.first()) && !w.visit(rg) {
-			return
-		}
-	}
 	for rg := range w.tree.requestGroupsInOrder() {
 		w.steps++
 		if w.allWanted {
@@ -93,6 +91,20 @@ func (w *holdWalk) run() {
 			return
 		}
 	}
+}
+
+// planOutOfTurn is for a leaf's first ask, if it may never be first in line. It reports whether holds are to change.
+func (w *holdWalk) planOutOfTurn(leaf *queue) bool {
+	rg := leaf.requestGroups.First()
+	if rg == nil || w.spentUntil > w.now || w.steps > mostStepsSaved/2 {
+		return false
+	}
+	k := rg.first()
+	if k.isHolder || !w.isDeniedItsShare(k) && !w.isOvertakenOnItsNodes(k) || w.backlog.isOpen(rg) || !w.mayHold(k) || k.binding().binds() {
+		return false
+	}
+	overdue := w.waited(k.servedAt, w.config.Holds.After)
+	return w.mayPlan(k, overdue) && w.plan(k, overdue)
 }
 
 // unwantedSizes returns the sizes of node that could hold one of the unit's tasks, and that no work ahead is
@@ -139,8 +151,8 @@ func (w *holdWalk) visit(rg *requestGroup) bool {
 	}
 	binding := k.binding()
 	if w.mayPlan(k, overdue) && (k.isHolder || !w.limitsWanted[binding.hold()]) {
-		if w.spentUntil > w.now {
-			w.cycleBy(w.spentUntil)
+		if w.spentUntil > w.now || w.steps > mostStepsSaved {
+			w.cycleBy(max(w.spentUntil, w.now.Add(cycleGap)))
 			return false
 		}
 		if w.plan(k, overdue) {

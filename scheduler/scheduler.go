@@ -124,7 +124,7 @@ func (s *Scheduler) Schedule(budget int) (more bool) {
 		}
 		// Later work must not take the room before the work that is first in line has a planned start.
 		if s.holds.due() {
-			budget -= 1 + s.holds.walk()
+			budget -= 1 + s.holds.walk(nil)
 			continue
 		}
 		if rg := s.backlog.nextRequestGroup(); rg != nil {
