@@ -65,6 +65,7 @@ func TestRareSimulations(t *testing.T) {
 		"a query works entitlements out between two grants": 6920,
 		"a walk for holds comes within a batch":             4590,
 		"a snapshot is taken within a batch":                9597,
+		"a snapshot is taken within a pass":                 2332,
 	} {
 		t.Run(name, func(t *testing.T) { simulate(t, seed) })
 	}

@@ -69,15 +69,15 @@ type savedPromise struct {
 }
 
 func (s *Scheduler) saveTransient(nodes []*node) *transientState {
+	if s.preemptor.pass != nil { // The copy cannot go on with it, so both begin again.
+		s.preemptor.pass, s.cycleAt = nil, s.now
+	}
 	t := &transientState{
 		kinds: s.kinds, lastSerial: s.apps.lastSerial, cycle: s.cycleTransient, preemptor: s.preemptor.preemptorTransient,
 		planner: s.holds.plannerTransient, runtimes: s.runtimes.clone(), failures: map[model.AppID]*failureLog{},
 		users: map[savedUser]userTransient{}, queues: map[config.Path]queueTransient{}, order: s.saveTieBreakOrder(),
 	}
 	t.marksInDoubt = s.marks.inDoubt
-	if s.preemptor.pass != nil {
-		t.cycle.cycleAt = s.now
-	}
 	for _, n := range nodes {
 		t.nodes = append(t.nodes, savedNode{n.nodeTransient, dueAt(n.backoffTimer)})
 	}
