@@ -13,9 +13,10 @@ import (
 type ask struct {
 	app          *app
 	requestGroup *requestGroup
-	place        ordered.Place
-	group        *model.TaskGroup
-	workload     model.Workload
+	// place is in its request group, or among its app's alike asks. Use placeOf to compare two asks.
+	place    ordered.Place
+	group    *model.TaskGroup
+	workload model.Workload
 	// shape is nil once the ask is freed.
 	*shape
 	// number names the ask for good, and index is its place in its app's asks.

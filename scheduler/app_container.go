@@ -118,6 +118,10 @@ func (as *appSet) grant(placed []*container) {
 	if as.placer.advance(first) {
 		a.started, a.granted = as.now, true
 		a.CountWait(as.now.Sub(a.submitted))
+		if len(as.promises.holders) > 0 {
+			a.dropPlaces(func(holder AskID) bool { return holder.App == a.id })
+			as.backlog.relieveLimits(a)
+		}
 	}
 	as.noteChange(a)
 }

@@ -30,7 +30,8 @@ type failureLog struct {
 	suspects, bad map[model.NodeID]bool
 	// proven has the nodes on which a task has succeeded.
 	proven map[model.NodeID]bool
-	// runsElsewhere has the suspects avoided too, since a task is still running on a node with no failures.
+	// runsElsewhere has the suspects avoided too, since a task is still running on a node with no failures,
+	// or none has been tried elsewhere.
 	runsElsewhere bool
 	// After pause, with no task running to show that other nodes will do, avoided ones are tried again.
 	pause   time.Duration
@@ -98,7 +99,9 @@ func (as *appSet) noteOutcome(c *container, outcome model.Outcome) {
 			delete(f.byTask, key)
 		}
 		f.inARow[id]++
-		runsElsewhere := !a.gang && a.runsOnANodeWithoutFailures()
+		// With no evidence either way, it waits once for another node before it spends more retries here.
+		hasTriedNoOther := len(f.inARow) == 1 && len(f.proven) == 0 && f.pause == firstPause && c.ask.hosts() > 1
+		runsElsewhere := !a.gang && (hasTriedNoOther || a.runsOnANodeWithoutFailures())
 		if runsElsewhere != f.runsElsewhere {
 			as.changeAvoided(a, func() { f.runsElsewhere = runsElsewhere })
 		}

@@ -50,8 +50,8 @@ type expectedEnd struct {
 	at model.Time
 	// limited says that it will be killed then. Otherwise at is a guess.
 	limited bool
-	// overrun says that it has run for farOverrun times its first guess.
-	overrun bool
+	// overrun says that it has run for farOverrun times its user's recent tasks, and baseless that there were none.
+	overrun, baseless bool
 }
 
 func (e *env) noteRuntime(c *container, outcome model.Outcome) {
@@ -124,6 +124,7 @@ func (e *env) endFrom(k *ask, start model.Time) expectedEnd {
 		at := member.limitFrom(start)
 		if at == model.Never {
 			at, end.limited = start.Add(e.guessNextRuntime(member)), false
+			end.baseless = member.master || e.runtimes.recent[k.app.user] == nil
 		}
 		end.at = max(end.at, at)
 	}

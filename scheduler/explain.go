@@ -103,6 +103,9 @@ func (ex *explainer) explain(a *app, o obstacle) model.Explanation {
 		e.Message += ex.preemptionProspect(k).Clause()
 	}
 	e.Start = ex.estimateStart(o)
+	if e.Start != nil {
+		o.waitsFor = e.Start.WaitsFor
+	}
 	e.History = ex.tree.historyPenalties(a)
 	e.Nodes = ex.countNodes(ex.cluster.hardestOf(k))
 
@@ -225,7 +228,7 @@ func (ex *explainer) allAsksAhead(k *ask) iter.Seq[*ask] {
 			}
 			for rg := range leaf.requestGroups.All() {
 				for other := range rg.all() {
-					if leaf == own && !ex.tree.groupPlace(rg, other.place.Rank()).Less(place) {
+					if leaf == own && !ex.tree.placeOf(other).Less(place) {
 						break
 					}
 					if !yield(other) {

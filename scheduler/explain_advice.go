@@ -15,7 +15,11 @@ func (ex *explainer) adviseOnRoom(o obstacle) (remedies []model.Remedy) {
 	k, d := o.ask, ex.diagnose(o)
 	var p explain.Prospects
 	switch o.reason {
-	case model.NeverFits, model.Preempting, model.Held, model.NodesUnavailable, model.AvoidingNodes, model.TasksPerNode:
+	case model.NeverFits, model.Preempting, model.Held, model.AvoidingNodes, model.TasksPerNode:
+	case model.NodesUnavailable:
+		if o.node.hasPlannedDrain() {
+			p.BeforeDrain = o.node.drainAt.Sub(ex.soonestRoom(k))
+		}
 	case model.Recovering:
 		d.Nodes = ex.cluster.missingNodes()
 	case model.Reserved:
@@ -24,7 +28,7 @@ func (ex *explainer) adviseOnRoom(o obstacle) (remedies []model.Remedy) {
 		remedies = raiseMinShare(o.limit.userUsage)
 		fallthrough
 	default:
-		if n, short := ex.nearestFit(k); n != nil {
+		if n, short := ex.nearestFit(k, o.waitsFor); n != nil {
 			p.Node, p.Short = n.Spec.ID, ex.kinds.List(&short)
 		}
 		p.Preemption = ex.preemptionProspect(k)
@@ -102,11 +106,16 @@ func (ex *explainer) preemptionProspect(k *ask) explain.Preemption {
 	return p
 }
 
-// nearestFit returns the node that lacks the least for one of the ask's containers.
-func (ex *explainer) nearestFit(k *ask) (nearest *node, short vector) {
+// nearestFit returns the node that lacks the least for one of the ask's containers. Those on which it is
+// expected to start, when an app ends, come first.
+func (ex *explainer) nearestFit(k *ask, waitsFor model.AppID) (nearest *node, short vector) {
+	var awaited map[*node]int
+	if a := ex.apps.byID[waitsFor]; a != nil {
+		awaited = a.containersByNode()
+	}
 	least := math.Inf(1)
 	for n := range ex.cluster.nodesByID.All() {
-		if !n.ready || !n.couldHost(&k.alone, k.app.leaf.scope) {
+		if !n.admits(k) || !n.couldHost(&k.alone, k.app.leaf.scope) {
 			continue
 		}
 		room := ex.cluster.roomFor(k, n)
@@ -115,6 +124,9 @@ func (ex *explainer) nearestFit(k *ask) (nearest *node, short vector) {
 			if wanted > 0 {
 				distance += float64(lacks[kind]) / float64(wanted)
 			}
+		}
+		if awaited[n] == 0 && distance > 0 {
+			distance += float64(len(k.cost)) // No node is further off than that.
 		}
 		if distance > 0 && distance < least {
 			nearest, short, least = n, lacks, distance

@@ -21,6 +21,8 @@ type obstacle struct {
 	gaveUp bool
 	// lasts says that the reason would hold even if nothing ran.
 	lasts bool
+	// waitsFor is the app whose end its estimated start waits for, once that is known.
+	waitsFor model.AppID
 }
 
 // classObstacles, if not nil, lets a listing of many apps look at the nodes once for each class.
@@ -114,8 +116,14 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 	if ex.cluster.waitsForLocality(k) && ex.placer.fitsNow(k, nodeSearch{anyNode: true}) {
 		return obstacle{reason: model.LocalityWait, ask: k}
 	}
-	if o := ex.lastingObstacle(k); o.reason != "" {
+	if o := ex.lastingObstacle(k, ex.cluster.lastDrainOutlasted(k)); o.reason != "" {
 		return o
+	}
+	if len(ex.cluster.drainTimes) > 0 { // By the time that there is room, it may be too late for a drain.
+		if o := ex.lastingObstacle(k, ex.cluster.lastDrainOutlastedFrom(k, ex.soonestRoom(k))); o.reason != "" {
+			o.lasts = false
+			return o
+		}
 	}
 	if k.avoidsNodes() {
 		for _, n := range ex.cluster.sortedNodes() {
@@ -185,9 +193,9 @@ func (ex *explainer) nodeObstacle(k *ask) obstacle {
 }
 
 // lastingObstacle finds what no wait can clear, though the nodes are large enough: a gang that cannot be
-// packed, room that is reserved for others, or nodes that are to be drained.
-func (ex *explainer) lastingObstacle(k *ask) obstacle {
-	mixed, outlasts := len(k.need().parts) > 1, ex.cluster.lastDrainOutlasted(k)
+// packed, room that is reserved for others, or nodes that are to be drained by outlasts.
+func (ex *explainer) lastingObstacle(k *ask, outlasts model.Time) obstacle {
+	mixed := len(k.need().parts) > 1
 	if !mixed && ex.tree.root.sliced.IsZero() && outlasts == 0 {
 		return obstacle{}
 	}

@@ -236,3 +236,19 @@ func (f *forecast) place(leader *ask, open []*supply) bool {
 	}
 	return true
 }
+
+// soonestRoom returns when the nodes would have a slot for each of the unit's tasks, with no drains and no
+// other work waiting.
+func (ex *explainer) soonestRoom(k *ask) model.Time {
+	undrained := *k
+	undrained.outlasts = 0
+	tl := ex.cluster.newTimeline(&undrained, ex.cluster.sortedNodes(), anyEnd, mostPlanned)
+	slots, total := make([]int, len(tl.nodes)), 0
+	for all := true; total < k.need().tasks && (all || tl.advance()); all = false {
+		for s := range tl.changed(all) {
+			now := k.need().slotsOn(s.node, atLeastZero(s.room))
+			total, slots[s.position] = total+now-slots[s.position], now
+		}
+	}
+	return tl.at
+}

@@ -95,7 +95,7 @@ func (k *ask) holdsALimit() bool {
 			return true
 		}
 	}
-	return false
+	return k.holdsAPlace()
 }
 
 // leaveHolds follows the end of a container. Whether or not a plan counted on it, what is expected
@@ -136,7 +136,7 @@ func (k *ask) heldLimit(b *borrower) limit {
 			}
 		}
 	}
-	return limit{}
+	return k.heldPlace(b)
 }
 
 func (hp *holdPlanner) mostHeldNodes() int {
@@ -165,8 +165,8 @@ func (hp *holdPlanner) spend(steps int) (work int) {
 // mayHold reports whether room is all that the unit waits for, on nodes or under a max.
 func (hp *holdPlanner) mayHold(k *ask) bool {
 	a := k.app
-	return k.requestGroup != nil && !hp.cluster.waitsForLocality(k) && !k.outgrows().binds() && !a.overRunningApps().binds() &&
-		(!k.master || !a.leaf.overMasterShare(a.user, &k.cost).binds())
+	return k.requestGroup != nil && !hp.cluster.waitsForLocality(k) && !k.outgrows().binds() &&
+		(!a.overRunningApps().binds() || k.isHolder && k.holdsAPlace()) && (!k.master || !a.leaf.overMasterShare(a.user, &k.cost).binds())
 }
 
 // revokeStale takes back the holds that could not be taken now, and has those planned again whose
@@ -276,6 +276,9 @@ func (hp *holdPlanner) earliestPlan(k *ask, nodes []*node, countsOn endFilter, m
 		steps += tl.steps
 		if p == nil {
 			return nil, steps
+		}
+		if _, _, others := k.placesOf(); others > 0 {
+			p.behindAHolder = true
 		}
 		outlasts := hp.cluster.lastDrainOutlastedFrom(k, p.nodes[len(p.nodes)-1].start)
 		if !slices.ContainsFunc(p.nodes, func(on nodePlan) bool { return on.node.drainsBy(outlasts) }) {

@@ -65,7 +65,7 @@ func (bl *backlog) lendsTo(holder *ask, start model.Time, b *borrower) bool {
 	h := &holder.hold
 	closed := h.closedUntil > bl.now
 	switch {
-	case b.end.at <= start && (b.end.limited && h.limited || !h.firm && !closed):
+	case b.end.at <= start && (b.end.limited && h.limited || !h.firm && !closed && !(h.limited && b.end.baseless)):
 		return true
 	case !b.withinShare || !bl.config.Preemption.Enabled && (h.limited || closed):
 		return false
@@ -137,9 +137,9 @@ func (hp *holdPlanner) lend(candidates []borrower, borrowerFor func(*ask) borrow
 	// Where work has failed, longer work that is like it would too.
 	type kind struct {
 		requestGroupKey
-		leaf                 *queue
-		limited, withinShare bool
-		blockedHolder        *ask
+		leaf                           *queue
+		limited, baseless, withinShare bool
+		blockedHolder                  *ask
 	}
 	failed, before := map[kind]bool{}, hp.cycleTransient
 	isSpent := func() bool { return granted && work >= budget }
@@ -148,7 +148,7 @@ func (hp *holdPlanner) lend(candidates []borrower, borrowerFor func(*ask) borrow
 		for k.listCandidates(); k.requestGroup != nil && !isSpent(); {
 			hp.backlog.regroup(k)
 			b := borrowerFor(k)
-			like := kind{k.requestGroup.requestGroupKey, k.app.leaf, b.end.limited, b.withinShare, k.app.blockedHolder()}
+			like := kind{k.requestGroup.requestGroupKey, k.app.leaf, b.end.limited, b.end.baseless, b.withinShare, k.app.blockedHolder()}
 			if failed[like] || !hp.mayBorrow(&b) {
 				break
 			}

@@ -11,18 +11,23 @@ import (
 // displaceMargin is how many times over the work must fit in the stalled holder's wait, since both are guesses.
 const displaceMargin = 8
 
-// isStalled reports whether a holder waits for a task that has far outrun its guess. One that others have
-// often delayed gives way no more.
-func (k *ask) isStalled() bool { return k.isHolder && k.hold.overrun && k.hold.slips <= freeSlips }
+// isStalled reports whether a holder waits for a task that has far outrun its guess. While its room is
+// closed, since others have often delayed it, it does not give way.
+func (hp *holdPlanner) isStalled(k *ask) bool {
+	return k.isHolder && k.hold.overrun && k.hold.closedUntil <= hp.now
+}
 
 // displace gives the unit a stalled holder's nodes, if it is expected to end long before that one could start.
 // It reports whether holds are to change.
-func (w *holdWalk) displace(k *ask) bool {
+func (w *holdWalk) displace(k *ask, binding limit) bool {
 	if k.isHolder && !k.hold.overrun || !k.isHolder && k.uncovered() == 0 || k.displaceAt > w.now || !w.needsHold(k) {
 		return false
 	}
 	at := slices.IndexFunc(w.promises.holders, func(holder *ask) bool {
-		return holder != k && holder.isStalled() && holder.holdsNodeFor(k)
+		if holder == k || !w.isStalled(holder) {
+			return false
+		}
+		return binding.binds() && binding.hold().holder == holder.id() || !binding.binds() && holder.holdsNodeFor(k)
 	})
 	if at < 0 {
 		return false
@@ -36,7 +41,9 @@ func (w *holdWalk) displace(k *ask) bool {
 	}
 	k.displaceAt = w.now.Add(replanInterval)
 	endsAsGuessed := func(_ *container, end expectedEnd) bool { return !end.overrun }
-	p, steps := w.earliestPlan(k, append(stalled.heldNodes(), w.nodesFor(k)...), endsAsGuessed, most)
+	restore := stalled.dropLimitHolds()
+	p, steps := w.earliestPlan(k, slices.Concat(k.heldNodes(), stalled.heldNodes(), w.nodesFor(k)[len(k.heldNodes()):]), endsAsGuessed, most)
+	restore()
 	w.steps += steps
 	if p == nil || w.endFrom(k, p.start()).at.Sub(w.now) > stalled.hold.start.Sub(w.now)/displaceMargin {
 		return false

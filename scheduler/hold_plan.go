@@ -183,7 +183,7 @@ func (tl *timeline) sortBusyFirst(supplies []*supply) {
 
 // isInForce reports whether the unit holds just what the plan says already.
 func (p *startPlan) isInForce(leader *ask) bool {
-	if !leader.isHolder {
+	if free, _, _ := leader.placesOf(); !leader.isHolder || free > 0 {
 		return false
 	}
 	for i, k := range leader.unit() {
@@ -245,6 +245,7 @@ func (hp *holdPlanner) putInForce(leader *ask, p *startPlan) {
 	for _, s := range p.limits {
 		*s.hold = s.holdFor(leader)
 	}
+	leader.takePlaces()
 	hp.noteStart(leader, p)
 	hp.backlog.relieveLimits(leader.app)
 	hp.promises.promisesChanged(leader)
@@ -253,12 +254,19 @@ func (hp *holdPlanner) putInForce(leader *ask, p *startPlan) {
 	leader.plannedFor, leader.plannedOverdue = hp.changes, true
 }
 
-func (k *ask) dropLimitHolds() {
+// dropLimitHolds returns a function that undoes it.
+func (k *ask) dropLimitHolds() (restore func()) {
+	dropped := map[*limitHold]limitHold{}
 	for u := k.app.userUsage; u != nil; u = u.parent {
 		for _, h := range [...]*limitHold{&u.limitHold, &u.queue.limitHold} {
 			if h.holder == k.id() {
-				*h = limitHold{}
+				dropped[h], *h = *h, limitHold{}
 			}
+		}
+	}
+	return func() {
+		for h, was := range dropped {
+			*h = was
 		}
 	}
 }

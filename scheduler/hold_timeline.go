@@ -25,7 +25,7 @@ type timeline struct {
 	partOfNodes float64
 	// youngest has the highest serial of each ask on the nodes that have executors.
 	youngest map[placement]uint64
-	// coming has the releases that are yet to happen, and latest the supplies that gained room at.
+	// coming has the releases that are yet to happen, and latest the supplies that gained room in the last step.
 	coming releases
 	latest []*supply
 	at     model.Time
@@ -125,7 +125,8 @@ func (k *ask) nodesToPlanOn(nodes []*node, containers int) (chosen []*node, part
 	mayRepeat := func(n *node) bool { return len(n.askStates) > 1 && !n.held.IsZero() } // See heldNodes.
 	chosen = make([]*node, 0, min(len(nodes), left))
 	for seen, n := range nodes {
-		if left <= 0 && short.IsZero() && len(shortParts) == 0 {
+		isOwn := k.isHolder && n.holder() == k // Those come first. To leave one out could break a bound.
+		if !isOwn && left <= 0 && short.IsZero() && len(shortParts) == 0 {
 			return chosen, float64(len(chosen)*seen) / float64(max(suitable*len(nodes), 1))
 		}
 		if !n.ready || n.drainsBy(k.outlasts) || k.avoids(n) || !k.app.gang && k.willFill(n) || !n.couldHost(need, scope) || mayRepeat(n) && listed[n] {
@@ -136,7 +137,7 @@ func (k *ask) nodesToPlanOn(nodes []*node, containers int) (chosen []*node, part
 		}
 		suitable++
 		room := n.usableWhenEmpty(scope)
-		helps := left > 0 || vec.KindsOf(&short)&vec.KindsOf(&room) != 0
+		helps := isOwn || left > 0 || vec.KindsOf(&short)&vec.KindsOf(&room) != 0
 		for i := len(shortParts) - 1; i >= 0; i-- {
 			if p := &shortParts[i]; n.isIn(p.pool) && p.cost.Fits(&room) {
 				helps, p.slots = true, p.slots-p.slotsIn(room)

@@ -159,11 +159,11 @@ func (w *holdWalk) visit(rg *requestGroup) bool {
 			return false
 		}
 	}
-	if overdue && !binding.binds() && w.spentUntil <= w.now && w.displace(k) {
+	if overdue && w.spentUntil <= w.now && w.displace(k, binding) {
 		return false
 	}
 	switch {
-	case k.uncovered() == 0 || k.isStuck:
+	case k.uncovered() == 0 || k.isStuck || w.isStalled(k):
 	case binding.binds():
 		w.limitsWanted[binding.hold()] = true
 	default:
@@ -177,6 +177,8 @@ func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
 	switch {
 	case k.plannedFor == w.changes && k.plannedOverdue == overdue:
 		return false
+	case k.isHolder && k.hold.firm && k.hold.start > w.now && k.app.overRunningApps().binds():
+		return false // It has lent its place until that start, so no earlier one could be kept.
 	case k.isHolder: // Of the many that there may be, most are planned again only if their own nodes change.
 		isDue := k.plannedFor == 0 || (k == w.promises.holders[0] || k.holdsALimit()) && k.planAgainAt <= w.now ||
 			w.now.Sub(k.plannedAt) >= replanInterval

@@ -115,7 +115,7 @@ const (
 )
 
 // groupVictims fills an owner's groups. If it has many apps, this pauses the pass and reports false.
-func (pr *preemptor) groupVictims(ps *pass, o *owner) (done bool) {
+func (pr *preemptor) groupVictims(ps *pass, o *owner, claimant *queue) (done bool) {
 	if o.groupOf == nil {
 		o.groupOf, o.smallest, o.ungrouped = map[*account]*victimGroup{}, pr.kinds.Limit(nil), slices.Clone(o.leaf.members.withContainers())
 		if len(o.ungrouped) <= mostWalked { // Of two groups that are equally far over, the younger goes first.
@@ -142,7 +142,7 @@ func (pr *preemptor) groupVictims(ps *pass, o *owner) (done bool) {
 			}
 		}
 	}
-	if running := o.leaf.members.running; len(batch) > 0 && running > mostWalked {
+	if running := o.leaf.members.running; o.leaf == claimant && len(batch) > 0 && running > mostWalked {
 		o.leaf.claimsWithinAt = pr.now.Add(time.Duration(running) * restPerVictim)
 	}
 	ps.paused = ps.paused || len(o.ungrouped) > 0

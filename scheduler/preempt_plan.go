@@ -71,9 +71,9 @@ type approach struct {
 	packed bool
 }
 
-// approachesFor tries a search for a gang of mixed shapes before it takes more than a good packing would.
+// approachesFor tries a search for a gang before it takes more than a good packing would.
 func approachesFor(k *ask) []approach {
-	if len(k.need().parts) == 1 {
+	if k.need().tasks == 1 {
 		return []approach{{lastStage, false}}
 	}
 	return []approach{{lastStage - 1, false}, {lastStage - 1, true}, {lastStage, false}, {lastStage, true}}

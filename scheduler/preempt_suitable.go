@@ -230,6 +230,9 @@ func (set *nodeSet) allows(p *plan, c *container, useful vec.Set) bool {
 	// Only what the nodes have run short of is judged.
 	expected, asked := plus(claimant.kept, &claimant.claimed), useful|vec.Lacking(&k.size, &set.idle)
 	ends := plus(expected, &k.size)
+	if k.app.gang { // One victim may make room for all the rest.
+		ends.AddTimes(&k.size, k.pending-k.claims-1)
+	}
 	if !useful.Within(vec.KindsUnder(expected, &claimant.threshold)) || !vec.EndsWithin(ends, &claimant.entitlement, asked) {
 		return false
 	}

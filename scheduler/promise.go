@@ -214,6 +214,7 @@ func (pm *promiseSet) trackPromises(k *ask) {
 		pm.holders = slices.DeleteFunc(pm.holders, func(holder *ask) bool { return holder == leader })
 		leader.isHolder, leader.plannedFor, leader.planAgainAt = false, 0, 0
 		leader.dropLimitHolds()
+		leader.app.dropPlaces(func(holder AskID) bool { return holder == leader.id() })
 		pm.backlog.relieveLimits(leader.app)
 		pm.backlog.plansChanged()
 	}

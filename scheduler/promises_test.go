@@ -212,7 +212,7 @@ func (r *reference) hasLegalPlan(k *ask) bool {
 
 func TestAStartThatIsGivenAsABoundIsKept(t *testing.T) {
 	forEachSeed(t, func(c *steadyCluster) bool {
-		c.start("", "policy: fair", "policy: fifo", "order: shortest", "max: 60%", "users: {max: {cpu: 8}}")
+		c.start("", "policy: fair", "policy: fifo", "order: shortest", "max: 60%", "users: {max: {cpu: 8}}", "maxRunningApps: 2", "users: {maxRunningApps: 1}")
 		bounds := map[model.AppID]model.Time{}
 		for range 40 {
 			job := c.someJob(oneOf(c.dice, c.leaves...), oneOf(c.dice, 1, 1, 2, 4), oneOf(c.dice, 1, 1, 2, 4))

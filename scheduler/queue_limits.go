@@ -257,7 +257,13 @@ func (l limit) facts(kinds *vec.Kinds) explain.Limit {
 	if l.userUsage != nil {
 		facts.User = l.userUsage.user
 	}
-	if l.kind != countsApps {
+	if l.kind == countsApps {
+		running := l.queue.AppsRunning()
+		if l.userUsage != nil {
+			running = l.userUsage.AppsRunning()
+		}
+		facts.SetAside = int(l.used) > running
+	} else {
 		facts.Resource = kinds[l.kind]
 		facts.SetAside = l.setting == model.SettingMax && l.used != l.queue.Allocated()[l.kind] || l.setting == model.SettingUserMax && l.used > l.userUsage.Allocated()[l.kind]
 	}

@@ -98,6 +98,8 @@ type queueTransient struct {
 	// servedAt is when a leaf last had a grant.
 	servedAt  model.Time
 	limitHold limitHold
+	// placeHolder holds a place under maxRunningApps.
+	placeHolder AskID
 	// After so many changes, none of its work could use the room that is held.
 	backfilledFor uint64
 	// A leaf is starved while it is under its entitlement with work that would fit within it.

@@ -35,6 +35,8 @@ type userUsage struct {
 
 type userTransient struct {
 	limitHold limitHold
+	// placeHolder holds a place under users.maxRunningApps.
+	placeHolder AskID
 	// bounded says that one of their claims stands only while they end within their share.
 	bounded bool
 }

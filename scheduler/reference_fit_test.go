@@ -77,6 +77,15 @@ func (r *reference) allows(k *ask, containers int, cost vector, draws []draw) bo
 				own.Add(new(h.kept()))
 			}
 		}
+		// The last place under a limit on apps may be held for another.
+		isFull := func(most *int, g group, holder AskID) bool {
+			_, _, running := r.total(g, every)
+			return most != nil && holder.App != 0 && holder.App != a.id && running+1 >= *most
+		}
+		if !a.granted && k.claims == 0 && (isFull(q.Spec.MaxRunningApps, under(q), q.placeHolder) ||
+			isFull(q.Spec.Users.MaxRunningApps, ofUser(q, a.user), q.userUsage(a.user).placeHolder)) {
+			return false
+		}
 		for _, d := range draws {
 			if q.contains(d.slice.owner()) {
 				beyondSlices.Sub(&d.amount)

@@ -96,6 +96,7 @@ func (s *Scheduler) saveTransient(nodes []*node) *transientState {
 		}
 	}
 	for path, q := range s.tree.queues {
+		q.sample = nil // The copy will take a new one.
 		if q.queueTransient != (queueTransient{}) {
 			t.queues[path] = q.queueTransient
 		}

@@ -17,6 +17,8 @@ type Prospects struct {
 	// ReservedFor, if set, has a reservation that would make up Short.
 	ReservedFor string
 	Preemption  Preemption
+	// BeforeDrain is from when there is expected to be room until a planned drain.
+	BeforeDrain time.Duration
 }
 
 // Preemption says whether waiting work may preempt. The zero value is that it is owed nothing.
@@ -72,8 +74,10 @@ func (d *Diagnosis) Advice(p *Prospects) string {
 		return "wait for one of its tasks to end, or add " + d.newNodes()
 	case d.GaveUp:
 		return "give it fewer sizes of task, or add " + d.newNodes()
+	case d.Reason == model.NodesUnavailable && d.Node.State == model.NodeReady && p.BeforeDrain < time.Second:
+		return fmt.Sprintf("wait until the drain of %s is undone, or add %s", d.Node.ID, d.newNodes())
 	case d.Reason == model.NodesUnavailable && d.Node.State == model.NodeReady:
-		return fmt.Sprintf("give it a timeout under %s, or wait until the drain of %s is undone", d.Left.Truncate(time.Second), d.Node.ID)
+		return fmt.Sprintf("give it a timeout under %s, or wait until the drain of %s is undone", p.BeforeDrain.Truncate(time.Second), d.Node.ID)
 	case d.Reason == model.NodesUnavailable:
 		return d.Node.advice()
 	case d.HasRoom:

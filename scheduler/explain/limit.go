@@ -16,7 +16,7 @@ type Limit struct {
 	User                config.User
 	Resource            resource.Name
 	Value, Used, Wanted resource.Quantity
-	// SetAside says that Used includes room that is idle, and reserved or promised.
+	// SetAside says that Used includes room that is idle, and reserved or promised, or an app that has a planned start.
 	SetAside bool
 }
 
@@ -26,6 +26,8 @@ func (l Limit) String() string {
 		holder = fmt.Sprintf("%s in %s", l.User, holder)
 	}
 	switch {
+	case l.Resource == "" && l.SetAside:
+		return fmt.Sprintf("%s runs %s and keeps a place for one that has a planned start, and %s is %d", holder, Count(int(l.Used)-1, "app"), l.Setting, l.Value)
 	case l.Resource == "":
 		return fmt.Sprintf("%s runs %s, and %s is %d", holder, Count(int(l.Used), "app"), l.Setting, l.Value)
 	case l.Setting == model.SettingUserMinShare:
