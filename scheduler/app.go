@@ -142,6 +142,9 @@ func (as *appSet) enter(a *app, leaf *queue) {
 		a.shortestFirstAge = as.tree.shortestFirstAge(a)
 	}
 	a.Enter(as.now, &leaf.QueueMetrics, a.user)
+	for _, k := range a.asks { // Beside its executors, this leaf may have room that the last had not.
+		k.listCandidates()
+	}
 	as.tree.carryMaster(a, 1)
 	as.backlog.updateYield(a.userUsage)
 	as.backlog.appChanged(a)

@@ -201,3 +201,13 @@ func TestNodeThatReturnsSmallerThanItsSlicesIsNotOverfilled(t *testing.T) {
 	r.counts("other", model.TaskCounts{Pending: 20})
 	r.counts("owner", model.TaskCounts{Running: 6, Pending: 14})
 }
+
+func TestAMovedAppUsesItsNewSliceBesideItsExecutor(t *testing.T) {
+	r := newRig(t, "root: {queues: {eng: {}, ads: {}}}", "cpu=4,memory=1Gi")
+	r.do(r.reserve(operator, "n-1", "cpu=2", "", "eng"))
+	r.submit("a, queue: ads, tasks: [{count: 2, resources: {cpu: 2}, executor: {memory: 1Gi}}]")
+	r.counts("a", model.TaskCounts{Running: 1, Pending: 1})
+	_, err := r.Move(operator, r.ids["a"], "eng")
+	r.do(err)
+	r.counts("a", model.TaskCounts{Running: 2})
+}
