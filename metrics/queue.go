@@ -20,7 +20,7 @@ type QueueMetrics struct {
 	// countedFrom has the counters that former descendants had when they moved out.
 	countedFrom map[*QueueMetrics]*reading
 
-	path    config.Path
+	path config.Path
 	// closed leaves out the open periods. Its Starved is not kept up.
 	closed Tally
 	record storeState

@@ -64,8 +64,9 @@ func (bl *backlog) lendsTo(holder *ask, start model.Time, b *borrower) bool {
 	}
 	h := &holder.hold
 	closed := h.closedUntil > bl.now
+	lendsOnAGuess := !h.firm && !closed && (!h.limited || !b.end.baseless)
 	switch {
-	case b.end.at <= start && (b.end.limited && h.limited || !h.firm && !closed && !(h.limited && b.end.baseless)):
+	case b.end.at <= start && (b.end.limited && h.limited || lendsOnAGuess):
 		return true
 	case !b.withinShare || !bl.config.Preemption.Enabled && (h.limited || closed):
 		return false
