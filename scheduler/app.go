@@ -86,6 +86,8 @@ type app struct {
 	// A waiting gang waits as one, through its lead ask.
 	gangNeed *need
 	lead     *ask
+	// gangPrefers says that some group of a gang names nodes or racks.
+	gangPrefers bool
 	// entitlement is the app's part of its leaf's, if the policy gives apps one.
 	entitlement *portion
 

@@ -125,6 +125,7 @@ func (as *appSet) addAsk(a *app, r *admission.Request) *ask {
 		prefers: !r.Group.Prefer.IsEmpty(),
 	}
 	k.firstGuess = as.guessRuntime(k)
+	a.gangPrefers = a.gangPrefers || a.gang && k.prefers
 	a.asks, a.everyAsk = append(a.asks, k), append(a.everyAsk, k)
 	if a.driven {
 		if a.askByName == nil {

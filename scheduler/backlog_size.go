@@ -71,7 +71,7 @@ func (b *roomBounds) admit(n *leastNeeds) bool {
 }
 
 func (b roomBounds) within(q *queue) *roomBounds {
-	if q.refusals >= mostGroupsPerLeaf {
+	if q.refusals >= mostRefusals {
 		b.onNode = vector{}
 	}
 	if q.Spec.Max.IsSet() {
@@ -206,6 +206,9 @@ func (bl *backlog) setAsideSized(rg *requestGroup) {
 	}
 }
 
+// mostRefusals is how far an offer goes into a leaf.
+const mostRefusals = 50
+
 // countRefusal keeps a leaf with thousands of gangs from having them all tried whenever a task ends. Those
 // that it passes over are offered all the nodes a little later.
 func (bl *backlog) countRefusal(leaf *queue) {
@@ -216,7 +219,7 @@ func (bl *backlog) countRefusal(leaf *queue) {
 	}
 	o.refusers.Add(leaf)
 	leaf.refusals++
-	if leaf.refusals == mostGroupsPerLeaf && dueAt(o.fullOffer) == 0 {
+	if leaf.refusals == mostRefusals && dueAt(o.fullOffer) == 0 {
 		bl.arm(&o.fullOffer, bl.now.Add(min(time.Duration(leaf.requestGroups.Len())*restPerGroup, longestRest)), func() {
 			o.isFull = true
 			bl.offer(bl.cluster.sortedNodes())

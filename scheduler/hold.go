@@ -33,12 +33,18 @@ const (
 	mostStepsSaved = 50_000
 )
 
+// Planning is busy once it has run ahead of a step each millisecond by busyAfter. A start that is only a
+// guess then stands for guessStands.
+const busyAfter, guessStands = 30 * time.Second, 10 * time.Second
+
 // replanInterval is how often a holder looks for an earlier start on other nodes, unless its hold is the oldest.
 const replanInterval = time.Minute
 
 type plannerTransient struct {
 	// spentUntil is the time up to which the allowance of steps has been used.
 	spentUntil model.Time
+	// busyUntil is the same, at a step each millisecond.
+	busyUntil model.Time
 	// restsUntil is when a walk may next come between two grants.
 	restsUntil model.Time
 	// anyOverdue says that at the last cycle some work had waited holds.after.
@@ -159,8 +165,11 @@ func (n *node) couldHost(need *need, scope *queue) bool {
 // spend counts steps of planning against the allowance, and returns them as work.
 func (hp *holdPlanner) spend(steps int) (work int) {
 	hp.spentUntil = max(hp.spentUntil, hp.now.Add(-mostStepsSaved*timePerStep)).Add(time.Duration(min(steps, stepsPerSecond)) * timePerStep)
+	hp.busyUntil = min(max(hp.busyUntil, hp.now).Add(time.Duration(steps)*time.Millisecond), hp.now.Add(2*busyAfter))
 	return steps / stepsPerWork
 }
+
+func (hp *holdPlanner) isBusy() bool { return hp.busyUntil > hp.now.Add(busyAfter) }
 
 // mayHold reports whether room is all that the unit waits for, on nodes or under a max.
 func (hp *holdPlanner) mayHold(k *ask) bool {
@@ -292,6 +301,8 @@ func (hp *holdPlanner) earliestPlan(k *ask, nodes []*node, countsOn endFilter, m
 func (hp *holdPlanner) containersToFollow(k *ask) int {
 	ahead := slices.Index(hp.promises.holders, k)
 	switch {
+	case hp.isBusy() && !hp.anyTimeLimits(): // A guess is not worth more.
+		return fewestPlanned
 	case ahead < 0:
 		ahead = len(hp.promises.holders)
 	case k.planAgainAt > hp.now:

@@ -103,7 +103,8 @@ func (hp *holdPlanner) backfill() (work int, granted bool) {
 func (hp *holdPlanner) grantOrBackfill(k *ask, placed []*container) (work int) {
 	leaf := k.app.leaf
 	hp.backlog.plansInDoubt = true // After a grant, other work may be first in line.
-	if len(hp.promises.holders) == 0 || leaf.backfilledFor == hp.changes || hp.spentUntil > hp.now || !hp.isBehindAHolder(k) {
+	hasLooked := func() bool { return leaf.backfilledFor == hp.changes || hp.isBusy() && hp.now.Sub(leaf.backfilledAt) < guessStands }
+	if len(hp.promises.holders) == 0 || hasLooked() || hp.spentUntil > hp.now || !hp.isBehindAHolder(k) {
 		hp.apps.grant(placed)
 		return 0
 	}
@@ -120,7 +121,7 @@ func (hp *holdPlanner) grantOrBackfill(k *ask, placed []*container) (work int) {
 	// After one grant it may be another leaf's turn.
 	work, granted := hp.lend(found.borrowers, hp.byTime, 0)
 	if !granted {
-		leaf.backfilledFor = hp.changes // Its next attempt is granted.
+		leaf.backfilledFor, leaf.backfilledAt = hp.changes, hp.now // Its next attempt is granted.
 	}
 	return work + hp.spend(found.steps)
 }

@@ -110,7 +110,8 @@ func (w *holdWalk) planOutOfTurn(leaf *queue) bool {
 // unwantedSizes returns the sizes of node that could hold one of the unit's tasks, and that no work ahead is
 // known to wait for. With none, there is no need to look at the nodes themselves.
 func (w *holdWalk) unwantedSizes(k *ask) (sizes []nodeSize) {
-	for _, p := range k.need().parts {
+	parts := k.need().parts
+	for _, p := range parts[:min(len(parts), mostGroupsCounted)] {
 		for capacity := range p.pool.Sizes() {
 			w.steps++
 			if size := (nodeSize{p.pool, capacity}); p.cost.Fits(&capacity) && !w.sizesWanted[size] {
@@ -179,6 +180,8 @@ func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
 		return false
 	case k.isHolder && k.hold.firm && k.hold.start > w.now && k.app.overRunningApps().binds():
 		return false // It has lent its place until that start, so no earlier one could be kept.
+	case k.isHolder && !k.hold.limited && w.isBusy() && !w.waited(k.plannedAt, guessStands):
+		return false
 	case k.isHolder: // Of the many that there may be, most are planned again only if their own nodes change.
 		isDue := k.plannedFor == 0 || (k == w.promises.holders[0] || k.holdsALimit()) && k.planAgainAt <= w.now ||
 			w.now.Sub(k.plannedAt) >= replanInterval

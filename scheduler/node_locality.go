@@ -44,7 +44,7 @@ func (cl *cluster) reachUntil(k *ask) (nearness, model.Time) {
 
 // waitsForLocality reports whether the ask, or any of its gang, still turns nodes down.
 func (cl *cluster) waitsForLocality(k *ask) bool {
-	return slices.ContainsFunc(k.unit(), func(member *ask) bool { return cl.reach(member) != anywhere })
+	return (k.prefers || k.app.gangPrefers) && slices.ContainsFunc(k.unit(), func(member *ask) bool { return cl.reach(member) != anywhere })
 }
 
 // preferredRacks returns the racks that the ask names, then those of the nodes that it names.

@@ -100,8 +100,9 @@ type queueTransient struct {
 	limitHold limitHold
 	// placeHolder holds a place under maxRunningApps.
 	placeHolder AskID
-	// After so many changes, none of its work could use the room that is held.
+	// After so many changes, and at that time, none of its work could use the room that is held.
 	backfilledFor uint64
+	backfilledAt  model.Time
 	// A leaf is starved while it is under its entitlement with work that would fit within it.
 	starved      bool
 	starvedSince model.Time
