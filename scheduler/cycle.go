@@ -2,22 +2,27 @@ package scheduler
 
 import (
 	"slices"
+	"time"
 
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
+
+// restPerLeaf sets the cycles of a very wide tree further apart, unless a claim could be waiting for one.
+const restPerLeaf = 400 * time.Microsecond
 
 func (s *Scheduler) cycleDue() bool { return s.preemptor.pass != nil || s.cycleAt <= s.now }
 
 // runCycle attends to the work that placement could not serve. Each step that frees room gives way
 // to placement, and the cycle starts again. It returns the work done.
 func (s *Scheduler) runCycle(budget int) (work int) {
-	if s.config.Preemption.Enabled {
-		s.tree.entitle()
-	}
+	s.tree.entitle()
 	if s.preemptor.pass == nil {
 		s.lastCycleAt, s.cycleAt = s.now, model.Never
 		leaves := slices.Collect(s.tree.leavesInOrder())
-		work = 1 + len(leaves)
+		work, s.cycleRest = 1+len(leaves), 0
+		if len(leaves) > mostWalked && !s.config.Preemption.Enabled {
+			s.cycleRest = time.Duration(len(leaves)) * restPerLeaf
+		}
 		s.tree.watchStarvation(leaves)
 		s.preemptor.revokeStaleClaims(budget)
 		s.holds.revokeStale()

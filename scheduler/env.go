@@ -31,8 +31,10 @@ type env struct {
 
 // cycleTransient says when preemption and holds were last looked at, and when they will be next.
 type cycleTransient struct {
-	cycleAt, lastCycleAt       model.Time
-	starvationDue, lastGrantAt model.Time
+	cycleAt, lastCycleAt model.Time
+	// cycleRest, if it is longer than cycleGap, takes its place.
+	cycleRest   time.Duration
+	lastGrantAt model.Time
 	// changes counts the events that could move a planned start. It is never 0.
 	changes uint64
 }
@@ -56,7 +58,7 @@ func (e *env) requestCycle() { e.cycleBy(e.now) }
 
 func (e *env) cycleBy(at model.Time) {
 	if at > e.lastCycleAt {
-		at = max(at, e.lastCycleAt.Add(cycleGap))
+		at = max(at, e.lastCycleAt.Add(max(cycleGap, e.cycleRest)))
 	}
 	e.cycleAt = min(e.cycleAt, at)
 }

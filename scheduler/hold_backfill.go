@@ -81,7 +81,6 @@ func (hp *holdPlanner) backfill() (work int, granted bool) {
 		hp.cluster.index.DropSubpools(func(v view) bool { return v.lent })
 		return 0, false
 	}
-	hp.tree.entitle()
 	found := hp.findBorrowers(hp.tree.requestGroupsInOrder(), hp.mostToLend(), hp.byTimeOrShare, func(*ask) bool { return true })
 	// Work that was turned down may do once a guess has proved too short, or a hold is open again.
 	for _, holder := range hp.promises.holders {
@@ -103,7 +102,9 @@ func (hp *holdPlanner) backfill() (work int, granted bool) {
 func (hp *holdPlanner) grantOrBackfill(k *ask, placed []*container) (work int) {
 	leaf := k.app.leaf
 	hp.backlog.plansInDoubt = true // After a grant, other work may be first in line.
-	hasLooked := func() bool { return leaf.backfilledFor == hp.changes || hp.isBusy() && hp.now.Sub(leaf.backfilledAt) < guessStands }
+	hasLooked := func() bool {
+		return leaf.backfilledFor == hp.changes || hp.isBusy() && hp.now.Sub(leaf.backfilledAt) < guessStands
+	}
 	if len(hp.promises.holders) == 0 || hasLooked() || hp.spentUntil > hp.now || !hp.isBehindAHolder(k) {
 		hp.apps.grant(placed)
 		return 0

@@ -107,9 +107,9 @@ func (pr *preemptor) victimGroupOf(a *app) (*account, excess) {
 
 const (
 	// mostGroupedAtOnce is how many apps are put in groups before the pass pauses.
-	mostGroupedAtOnce = 500
+	mostGroupedAtOnce = 200
 	// workPerGrouped is what each costs, in containers looked at.
-	workPerGrouped = 5
+	workPerGrouped = 15
 	// restPerVictim keeps the apps of a very large leaf from having the loop to themselves as they claim from each other.
 	restPerVictim = 50 * time.Microsecond
 )

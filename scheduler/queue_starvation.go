@@ -1,22 +1,8 @@
 package scheduler
 
-import (
-	"time"
-
-	"github.com/heddle-sched/heddle/scheduler/vec"
-)
-
-// restPerLeaf spares a very wide tree from being divided in every cycle, when no preemption waits for the result.
-const restPerLeaf = time.Millisecond
+import "github.com/heddle-sched/heddle/scheduler/vec"
 
 func (qt *queueTree) watchStarvation(waiting []*queue) {
-	if len(waiting) > mostWalked && !qt.config.Preemption.Enabled {
-		if !qt.waited(qt.starvationDue, 0) {
-			return
-		}
-		qt.starvationDue = qt.now.Add(time.Duration(len(waiting)) * restPerLeaf)
-	}
-	qt.entitle()
 	for _, leaf := range qt.starving.Copy() {
 		if leaf.requestGroups.Len() == 0 {
 			qt.setStarved(leaf, false)
