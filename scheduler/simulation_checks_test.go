@@ -125,7 +125,7 @@ func (sim *simulation) checkGrants(events []Event) {
 // checkCycle lets the core make at most one plan, and reports whether it had anything to do.
 func (sim *simulation) checkCycle() bool {
 	s := sim.s
-	if !s.cycleDue() && !s.holds.inDoubt() {
+	if !s.cycleDue() && !s.holds.inDoubt() && len(s.apps.unmetApps) == 0 {
 		return false
 	}
 	holders := len(s.promises.holders)
