@@ -13,7 +13,7 @@ func (a *app) appPlaces(yield func(holder *AskID) bool) {
 	}
 }
 
-// placesOf counts the places that a holder needs and has, and those that others have.
+// placesOf counts the places that the ask's app needs: those that nobody holds, its own, and others'.
 func (k *ask) placesOf() (free, own, others int) {
 	for holder := range k.app.appPlaces {
 		switch {
