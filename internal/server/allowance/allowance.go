@@ -88,6 +88,10 @@ func LoopCost(held time.Duration) time.Duration {
 	return loopFactor * (min(held, shortRead) + longFactor*max(held-shortRead, 0))
 }
 
+// StepCost is LoopCost for one step of a long list. That is short by design, so if it was not, the
+// server was short of cpu, which is no reason to make the list take minutes.
+func StepCost(held time.Duration) time.Duration { return loopFactor * held }
+
 // OffLoopCost returns how long an account takes to pay for work beside the loop.
 func OffLoopCost(took time.Duration) time.Duration { return offLoopFactor * took }
 

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/heddle-sched/heddle/internal/server/manager"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 )
 
@@ -39,19 +40,18 @@ func (c codec) marshalCommands(response *heddlev1.ConnectNodeResponse) (mem.Buff
 		if launch == nil {
 			continue
 		}
-		shared := launch.GetProcess().ProtoReflect().GetUnknown()
-		if len(shared) == 0 {
+		shared := launch.ProtoReflect().GetUnknown()
+		if len(shared) < manager.LargeLaunchBytes {
 			continue
 		}
 		head, err := proto.Marshal(&heddlev1.ConnectNodeResponse{Commands: all[from:i]})
 		if err != nil {
 			return nil, err
 		}
-		rest, err := proto.Marshal(without(launch, "process"))
+		rest, err := proto.Marshal(knownFields(launch))
 		if err != nil {
 			return nil, err
 		}
-		rest = openField(rest, launch, "process", len(shared))
 		rest = append(openField(nil, command, "launch", len(rest)+len(shared)), rest...)
 		head = append(openField(head, response, "commands", len(rest)+len(shared)), rest...)
 		parts, from = append(parts, mem.SliceBuffer(head), mem.SliceBuffer(shared)), i+1
@@ -59,7 +59,7 @@ func (c codec) marshalCommands(response *heddlev1.ConnectNodeResponse) (mem.Buff
 	if from == 0 {
 		return c.CodecV2.Marshal(response)
 	}
-	tail := without(response, "commands")
+	tail := knownFields(response)
 	tail.Commands = all[from:]
 	encoded, err := proto.Marshal(tail)
 	return append(parts, mem.SliceBuffer(encoded)), err
@@ -71,13 +71,11 @@ func openField(to []byte, of proto.Message, name protoreflect.Name, length int) 
 	return protowire.AppendVarint(protowire.AppendTag(to, number, protowire.BytesType), uint64(length))
 }
 
-// without returns a shallow copy of a message, less one field.
-func without[M proto.Message](message M, name protoreflect.Name) M {
-	rest := message.ProtoReflect().New()
+// knownFields returns a shallow copy of a message, less its unknown fields.
+func knownFields[M proto.Message](message M) M {
+	known := message.ProtoReflect().New()
 	for field, value := range message.ProtoReflect().Range {
-		if field.Name() != name {
-			rest.Set(field, value)
-		}
+		known.Set(field, value)
 	}
-	return rest.Interface().(M)
+	return known.Interface().(M)
 }

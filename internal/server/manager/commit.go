@@ -14,6 +14,8 @@ const (
 	// maxUnstoredRecords is how many may pile up before placement waits. A submission waits for
 	// the commit that is under way and for its own, so both must be short.
 	maxUnstoredRecords = 4096
+	// gatherTime is the longest that a loop which is behind puts off a commit.
+	gatherTime = 200 * time.Millisecond
 	// lastCommitTime is how long a clean stop waits for the store.
 	lastCommitTime = 2 * time.Second
 )
@@ -22,9 +24,21 @@ const (
 // at a time, and all that is decided meanwhile goes into the next, so the busier the loop, the
 // larger the groups.
 func (m *Manager) release(ctx context.Context) {
-	if m.committing != nil {
-		return
+	if m.committing == nil && !m.gathering() {
+		m.beginCommit(ctx)
 	}
+}
+
+// gathering reports whether the next commit is to wait, which it may while nodes' reports queue up
+// and no caller awaits a reply. An app or a user is written once in a commit, however many of its
+// containers came and went, so a larger one is less work for each.
+func (m *Manager) gathering() bool {
+	return len(m.reports) >= commandsPerTurn && len(m.effects.signals) == 0 &&
+		m.recorder.Backlog() < maxUnstored && time.Since(m.lastCommit) < gatherTime
+}
+
+func (m *Manager) beginCommit(ctx context.Context) {
+	m.lastCommit = time.Now()
 	changes, decided := m.recorder.Take(), m.effects.seal()
 	if len(changes) == 0 {
 		decided.deliver()
@@ -61,7 +75,7 @@ func (m *Manager) flush(ctx context.Context) error {
 	if err := m.awaitCommit(); err != nil {
 		return err
 	}
-	m.release(ctx)
+	m.beginCommit(ctx)
 	return m.awaitCommit()
 }
 

@@ -117,7 +117,7 @@ func TestANodeThatWaitsForRoomInTheQueueIsNotSilent(t *testing.T) {
 		node := connect(t, m)
 		// Each command takes a turn of its own, and none is long enough to count as a stall.
 		for range 2 * queueLength {
-			go func() { _ = m.post(t.Context(), func() { time.Sleep(time.Second) }) }() // It fails only as the test ends.
+			go func() { _ = m.enqueue(t.Context(), m.reports, request{run: func() { time.Sleep(time.Second) }}) }() // It fails only as the test ends.
 		}
 		synctest.Wait()
 		began := time.Now()

@@ -3,14 +3,11 @@ package manager
 import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/heddle-sched/heddle/internal/rpc/protocol"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	heddlev1 "github.com/heddle-sched/heddle/proto/heddle/v1"
 	"github.com/heddle-sched/heddle/scheduler"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
-
-const tasksPerLaunch = 1024
 
 // dispatch takes the core's output, and stages what nodes, apps and watchers are to be told.
 func (m *Manager) dispatch() {
@@ -76,60 +73,6 @@ func (m *Manager) tellNode(a *app, event *scheduler.Event) {
 		}
 	case scheduler.Granted: // The node hears of it when the app launches it.
 	}
-}
-
-// launch starts the group's process, or else the one that a driven app gave.
-func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Process) {
-	if s.manager.withhold(c) {
-		return
-	}
-	task := &heddlev1.Task{ContainerId: c.ID.String(), Index: c.Index, Attempt: c.Attempt}
-	rank := a.ranks[scheduler.TaskKey{Ask: c.Ask, Index: c.Index}]
-	task.Rank, task.LocalRank, task.Stdin = rank.global, rank.local, a.takesInput(c)
-	if task.GetStdin() {
-		task.Terminal = wire.WindowSize(a.input.terminal)
-	}
-	if !s.canRun(c, task, process) || task.GetStdin() && !s.offerInput(a, c) {
-		return
-	}
-	if process == nil {
-		if items := s.stagedBatch().items; len(items) > 0 && s.lastGroup == c.Group {
-			if last := items[len(items)-1].GetLaunch(); last != nil && last.GetGang() == a.gang && len(last.GetTasks()) < tasksPerLaunch {
-				last.Tasks = append(last.Tasks, task)
-				return
-			}
-		}
-		process, s.lastGroup = a.processOf(c.Group), c.Group
-		s.manager.surge.noteLaunch(len(process.ProtoReflect().GetUnknown()))
-	} else {
-		s.lastGroup = nil
-	}
-	var credential string
-	if issue := s.manager.options.MasterCredential; issue != nil && a.IsMaster(c) {
-		credential = issue(a.ID, a.user, a.Submitted)
-	}
-	var executor *heddlev1.Resources
-	if len(c.Group.Executor) > 0 {
-		executor = wire.Resources(c.Group.Executor)
-	}
-	s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Launch{Launch: &heddlev1.Launch{
-		AppId:      a.ID.String(),
-		AppName:    a.name,
-		User:       string(a.user),
-		Group:      c.Group.Name,
-		Resources:  wire.Resources(c.Group.Resources),
-		Executor:   executor,
-		Process:    process,
-		Timeout:    protocol.Duration(c.Group.Timeout),
-		Gang:       a.gang,
-		Tasks:      []*heddlev1.Task{task},
-		Master:     a.IsMaster(c),
-		Credential: credential,
-
-		AppSubmitTime: wire.Time(a.Submitted),
-		PacedStdout:   a.pacedStdout,
-		Umask:         (*uint32)(a.umask),
-	}}})
 }
 
 func (s *NodeSession) mark(a *app, id model.ContainerID, deadline model.Time) {

@@ -115,7 +115,7 @@ func stepwise[Item, Key any](ctx context.Context, m *Manager, after Key, next fu
 		for s := (step[Item, Key]{more: true, last: after}); s.more; {
 			from := s.last
 			var err error
-			s, err = read(ctx, m, allowance.List, atOnce, func() (step[Item, Key], error) { return next(from), nil })
+			s, err = readAtCost(ctx, m, allowance.List, allowance.StepCost, atOnce, func() (step[Item, Key], error) { return next(from), nil })
 			if err != nil {
 				var none Item
 				yield(none, err)

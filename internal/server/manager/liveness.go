@@ -22,10 +22,15 @@ func (h *heartbeat) beat(c *clock) { h.heard.Store(int64(c.awake())) }
 
 // postFrom is post for a peer's message.
 func (m *Manager) postFrom(ctx context.Context, h *heartbeat, run func()) error {
+	return m.whileUnread(h, func() error { return m.post(ctx, run) })
+}
+
+// whileUnread excuses a peer's silence for as long as its message waits for room.
+func (m *Manager) whileUnread(h *heartbeat, wait func() error) error {
 	h.queued.Add(1)
 	defer h.queued.Add(-1)
 	defer h.beat(&m.clock)
-	return m.enqueue(ctx, m.commands, request{run: run})
+	return wait()
 }
 
 // left returns how much longer the peer may stay silent.

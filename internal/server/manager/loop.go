@@ -18,6 +18,8 @@ const (
 	expiriesPerTurn  = 64
 	forgetPerTurn    = 1024
 
+	reportTimeWhilePlacing = scheduleTime / 4
+
 	// maxQueryDelay is how long queries wait for the core to place all that it can. Until it has,
 	// the reasons that it gives may be about to change.
 	maxQueryDelay = 50 * time.Millisecond
@@ -43,6 +45,8 @@ func (m *Manager) Run(ctx context.Context) (err error) {
 			woken.submission = &r
 		case r := <-m.unlessCongested(m.commands):
 			woken.command = &r
+		case r := <-m.openReports():
+			woken.report = &r
 		case r := <-m.openQueries():
 			woken.query = &r
 		case r := <-m.openReads():
@@ -63,7 +67,7 @@ func (m *Manager) Run(ctx context.Context) (err error) {
 }
 
 // firstRequests has the request that woke the loop, if one did.
-type firstRequests struct{ submission, command, query, read *request }
+type firstRequests struct{ submission, command, report, query, read *request }
 
 // unlessCongested returns nil, which is never ready, while commands are to wait for the store.
 func (m *Manager) unlessCongested(commands <-chan request) <-chan request {
@@ -71,6 +75,24 @@ func (m *Manager) unlessCongested(commands <-chan request) <-chan request {
 		return nil
 	}
 	return commands
+}
+
+// openReports returns nil while nodes' reports are to wait for the store, as placement does.
+func (m *Manager) openReports() <-chan request {
+	if m.placementPaused() {
+		return nil
+	}
+	return m.unlessCongested(m.reports)
+}
+
+// reportTime returns how long a turn may spend on nodes' reports. A loop that is behind fills the
+// room that it has before it hears of more. Nodes gather their reports meanwhile, and each is then
+// sent its new tasks together, so the busier the loop, the less a container costs.
+func (m *Manager) reportTime() time.Duration {
+	if m.placingSince.IsZero() || m.surge.rest() > 0 {
+		return commandTime
+	}
+	return reportTimeWhilePlacing
 }
 
 // openQueries returns nil while queries are to wait for the core.
@@ -114,7 +136,7 @@ func (m *Manager) turn(ctx context.Context, first firstRequests) time.Duration {
 		m.release(ctx)
 	}
 
-	m.options.Metrics.Turn(time.Since(began), len(m.commands)+len(m.submissions))
+	m.options.Metrics.Turn(time.Since(began), len(m.commands)+len(m.submissions)+len(m.reports))
 	idle := forever
 	switch {
 	case congested:
@@ -134,7 +156,8 @@ func (m *Manager) turn(ctx context.Context, first firstRequests) time.Duration {
 // decide runs commands and places work, and reports whether there may be more to place.
 func (m *Manager) decide(first firstRequests) (more bool) {
 	m.advance()
-	applied := drain(first.command, m.commands, commandsPerTurn, commandTime, m.apply)
+	applied := drain(first.report, m.openReports(), commandsPerTurn, m.reportTime(), m.apply)
+	applied += drain(first.command, m.commands, commandsPerTurn, commandTime, m.apply)
 	applied += drain(first.submission, m.submissions, commandsPerTurn, commandTime, m.apply)
 	if applied > 0 {
 		m.changed = true

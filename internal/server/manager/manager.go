@@ -80,13 +80,13 @@ type Manager struct {
 	log     *slog.Logger
 	clock   clock
 	// Each has a queue of its own, so that none can crowd out another. Submissions are the commands
-	// that admit apps, and reads the queries that a caller is charged for.
-	commands, submissions, queries, reads chan request
-	allowances                            *allowance.Ledger
-	stopped                               chan struct{}
-	publisher                             publisher
-	throttle                              *throttle
-	appMemory                             atomic.Int64
+	// that admit apps, reports those of nodes' streams, and reads the queries that a caller is charged for.
+	commands, submissions, reports, queries, reads chan request
+	allowances                                     *allowance.Ledger
+	stopped                                        chan struct{}
+	publisher                                      publisher
+	throttle                                       *throttle
+	appMemory                                      atomic.Int64
 
 	// The rest belongs to the loop.
 	core     *scheduler.Scheduler
@@ -107,6 +107,7 @@ type Manager struct {
 	overSwept  model.Time
 	// committing gives the result of the commit that is under way, and is nil if there is none.
 	committing chan error
+	lastCommit time.Time
 	// changed means that the published totals may be out of date.
 	changed bool
 	// missing is how many nodes had yet to report, when last it was told.
@@ -130,6 +131,7 @@ func New(ctx context.Context, cfg *config.Config, options Options) (*Manager, er
 		commands:    make(chan request, queueLength),
 		queries:     make(chan request, queueLength),
 		submissions: make(chan request, queueLength),
+		reports:     make(chan request, queueLength),
 		reads:       make(chan request, queueLength),
 		allowances:  allowance.NewLedger(func(kind allowance.Kind) { options.Metrics.ReadThrottled(string(kind)) }),
 		stopped:     make(chan struct{}),

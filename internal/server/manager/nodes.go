@@ -40,6 +40,7 @@ type node struct {
 // NodeSession is one stream of one node.
 type NodeSession struct {
 	*outbox[*heddlev1.NodeCommand]
+	inbox   inbox
 	closing sync.Once
 	// node is set when the registration is accepted.
 	node *node
@@ -58,7 +59,7 @@ func (m *Manager) ConnectNode(ctx context.Context, first *heddlev1.ConnectNodeRe
 		return nil, err
 	}
 	s := &NodeSession{outbox: newOutbox[*heddlev1.NodeCommand](m), takesInput: r.takesInput, features: first.GetRegister().GetFeatures()}
-	if _, err := command(ctx, m, func() (struct{}, error) { return struct{}{}, m.register(s, r) }); err != nil {
+	if _, err := call(ctx, m, m.reports, onceStored, func() (struct{}, error) { return struct{}{}, m.register(s, r) }); err != nil {
 		s.Close() // If ctx ended, the node may be registered all the same.
 		return nil, err
 	}
@@ -67,39 +68,30 @@ func (m *Manager) ConnectNode(ctx context.Context, first *heddlev1.ConnectNodeRe
 }
 
 // Receive takes a message from the node. It returns an error once the session is over; a message
-// that makes no sense is refused on the stream.
+// that makes no sense is refused on the stream. Only one goroutine may call it.
 func (s *NodeSession) Receive(ctx context.Context, message *heddlev1.ConnectNodeRequest) error {
 	if err := s.ended(); err != nil {
 		return err
 	}
-	m := s.manager
-	s.node.beat(&m.clock)
+	s.node.beat(&s.manager.clock)
 	r := parseHeartbeat(message)
 	if r.isEmpty() {
 		return nil
 	}
-	return m.postFrom(ctx, &s.node.heartbeat, func() {
-		// What a replaced stream still brings may be stale, and the new one has restated it.
-		if s.isCurrent() {
-			m.applyReport(s, r)
-			if r.leaseStamp != 0 {
-				m.renewLease(s, r.leaseStamp)
-			}
-		}
-	})
+	return s.queueReport(ctx, r)
 }
 
 // Close says that the node will send no more. Its containers stand until it returns or expires.
 func (s *NodeSession) Close() {
 	s.closing.Do(func() {
 		m := s.manager
-		_ = m.post(context.Background(), func() { // It fails only if the manager has stopped.
+		_ = m.enqueue(context.Background(), m.reports, request{run: func() { // It fails only if the manager has stopped.
 			if s.isCurrent() {
 				s.node.hangUp(io.EOF)
 				m.must(m.core.Disconnect(s.node.id))
 				m.log.Debug("node disconnected", "node", s.node.id)
 			}
-		})
+		}})
 	})
 }
 

@@ -29,6 +29,12 @@ func storedQuery[T any](ctx context.Context, m *Manager, run func() (T, error)) 
 // read charges the context's caller for the time that a query holds the loop. The server's own
 // queries have a queue to themselves, so that no caller can make it fail a health check.
 func read[T any](ctx context.Context, m *Manager, kind allowance.Kind, when replyTime, run func() (T, error)) (T, error) {
+	return readAtCost(ctx, m, kind, allowance.LoopCost, when, run)
+}
+
+type readCost func(held time.Duration) time.Duration
+
+func readAtCost[T any](ctx context.Context, m *Manager, kind allowance.Kind, cost readCost, when replyTime, run func() (T, error)) (T, error) {
 	var none T
 	charged, err := m.allowances.Begin(ctx, kind)
 	if err != nil {
@@ -44,15 +50,15 @@ func read[T any](ctx context.Context, m *Manager, kind allowance.Kind, when repl
 			return none, err
 		}
 		if charged != nil {
-			defer m.chargeSince(charged, time.Now())
+			defer m.chargeSince(charged, cost, time.Now())
 		}
 		return run()
 	})
 }
 
-func (m *Manager) chargeSince(charged *allowance.Read, began time.Time) {
+func (m *Manager) chargeSince(charged *allowance.Read, cost readCost, began time.Time) {
 	held := time.Since(began)
-	charged.End(allowance.LoopCost(held))
+	charged.End(cost(held))
 	owed := max(m.readsPaidOff.Sub(began), 0) + readFactor*held
 	m.readsPaidOff = began.Add(min(owed, held+longestRest))
 }

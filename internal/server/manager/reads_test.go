@@ -91,6 +91,22 @@ func TestACostlyReadIsRefusedOnlyForItsCallerAndKind(t *testing.T) {
 	})
 }
 
+func TestAListIsNotHeldUpBecauseTheServerStalledInIt(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		const steps, stall = 10, 100 * time.Millisecond
+		began := time.Now()
+		for _, err := range stepwise(allowance.For(t.Context(), "ann"), m, 0, func(after int) step[int, int] {
+			time.Sleep(stall)
+			return step[int, int]{items: []int{after}, last: after + 1, more: after+1 < steps}
+		}) {
+			must(t, err)
+		}
+		if took := time.Since(began); took > readFactor*steps*stall {
+			t.Errorf("the list took %s", took)
+		}
+	})
+}
+
 func submitTinyTasks(t *testing.T, m *Manager, count int) model.AppID {
 	t.Helper()
 	admitted, err := submitAs(t, m, "ann", jobOf(1, func(_ int, g *model.TaskGroup) { g.Count = count }), "")
@@ -169,7 +185,7 @@ func TestNodesShareALargeProcess(t *testing.T) {
 		for _, node := range nodes {
 			commands, err := node.Next(t.Context())
 			must(t, err)
-			encodings = append(encodings, &commands[len(commands)-1].GetLaunch().GetProcess().ProtoReflect().GetUnknown()[0])
+			encodings = append(encodings, &commands[len(commands)-1].GetLaunch().ProtoReflect().GetUnknown()[0])
 		}
 		if encodings[0] != encodings[1] {
 			t.Error("each node has a copy")

@@ -36,8 +36,9 @@ type app struct {
 	look *look
 	// ended is closed when it has finished. It is nil while nobody waits for that.
 	ended chan struct{}
-	// processes has the large ones that have been launched.
-	processes map[*model.TaskGroup]*heddlev1.Process
+	// largeLaunches are by ask.
+	lastLaunch    encodedLaunch
+	largeLaunches map[int32]encodedLaunch
 }
 
 func (a *app) alias() string {
@@ -88,7 +89,8 @@ func (r *registry) find(id model.AppID) (*app, error) {
 }
 
 func (r *registry) finish(a *app) {
-	a.gang, a.ranks, a.driver, a.Unacknowledged, a.look, a.processes = nil, nil, nil, nil, nil, nil
+	a.gang, a.ranks, a.driver, a.Unacknowledged, a.look = nil, nil, nil, nil, nil
+	a.lastLaunch, a.largeLaunches = encodedLaunch{}, nil
 	delete(r.ports, a.Rendezvous)
 	r.finished.add(a)
 }

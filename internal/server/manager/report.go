@@ -159,8 +159,12 @@ func (r *report) accept(field string, index int, err error) bool {
 	return err == nil
 }
 
+func (r *report) entries() int {
+	return len(r.started) + len(r.signalled) + len(r.completed) + len(r.measured)
+}
+
 func (r *report) isEmpty() bool {
-	return len(r.started)+len(r.signalled)+len(r.completed)+len(r.measured) == 0 && r.health == nil && r.leaseStamp == 0 && r.refusal == nil
+	return r.entries() == 0 && r.health == nil && r.leaseStamp == 0 && r.refusal == nil
 }
 
 func (r *report) ending() []model.ContainerID {

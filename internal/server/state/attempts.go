@@ -23,6 +23,7 @@ const (
 	leastKeptAttempts = 500
 	maxAttemptBytes   = 128 << 20
 	attemptsPerBatch  = 100
+	smallBatchBytes   = 512
 )
 
 // attemptClass says how much an attempt is worth keeping. The lowest is dropped first.
@@ -46,14 +47,21 @@ func classOf(attempt *model.Attempt) attemptClass {
 	return otherAttempts
 }
 
-// attemptBatch is attempts of one class that ended between two commits, and so is written once.
-// They stay encoded, which takes a third of the memory and none of the garbage collector's time.
+// attemptBatch is the attempts of one class that share a record. They stay encoded, which takes a
+// third of the memory and none of the garbage collector's time.
 type attemptBatch struct {
 	// before is how many of its class had ended before it.
 	before, count int
 	// encoded is a storedv1.Attempts. It only ever grows, so readers may share it.
 	encoded []byte
-	stored  bool
+	// stored is how many of its attempts are in the store.
+	stored int
+}
+
+// isFull is false for a small batch even once it is stored: to write that again costs less than
+// to keep a record for each attempt.
+func (b *attemptBatch) isFull() bool {
+	return b.count >= attemptsPerBatch || b.stored == b.count && len(b.encoded) >= smallBatchBytes
 }
 
 // attemptLog has the ended attempts of an unfinished app. Each class keeps at least its latest batch.
@@ -129,12 +137,9 @@ func (r *Recorder) addAttempt(a *App, ended *model.Attempt) {
 	batches := &a.attempts.batches[classOf(ended)]
 	if len(*batches) == 0 {
 		*batches = append(*batches, attemptBatch{})
-	} else if last := (*batches)[len(*batches)-1]; last.stored || last.count == attemptsPerBatch {
-		next := attemptBatch{before: last.before + last.count}
-		if !last.stored { // Many are ending at once, and are likely to fill this one too.
-			next.encoded = make([]byte, 0, len(last.encoded)+len(last.encoded)/attemptsPerBatch)
-		}
-		*batches = append(*batches, next)
+	} else if last := &(*batches)[len(*batches)-1]; last.isFull() {
+		// This one is likely to grow as large.
+		*batches = append(*batches, attemptBatch{before: last.before + last.count, encoded: make([]byte, 0, len(last.encoded))})
 	}
 	open := &(*batches)[len(*batches)-1]
 	// To append one encoded list to another joins them.
@@ -150,13 +155,13 @@ func (r *Recorder) addAttempt(a *App, ended *model.Attempt) {
 
 func (r *Recorder) countAttempts(a *App, count, bytes int) {
 	a.attempts.kept, a.attempts.bytes, r.attemptBytes = a.attempts.kept+count, a.attempts.bytes+bytes, r.attemptBytes+bytes
-	add(&r.attemptBytesOf, a.user, bytes)
+	r.ownerOf(a).attempts += bytes
 	r.grow(a, textCopies*bytes)
 }
 
 func (r *Recorder) trimAttempts(a *App) {
 	limit := KeptAttempts
-	if r.attemptBytesOf[a.user] > maxAttemptBytes-r.attemptBytes {
+	if r.ownerOf(a).attempts > maxAttemptBytes-r.attemptBytes {
 		limit = leastKeptAttempts
 	}
 	for class := range attemptClasses {
@@ -164,8 +169,8 @@ func (r *Recorder) trimAttempts(a *App) {
 			oldest := (*batches)[0]
 			(*batches)[0], *batches = attemptBatch{}, (*batches)[1:]
 			r.countAttempts(a, -oldest.count, -len(oldest.encoded))
-			if oldest.stored {
-				r.drop(a, batchKey(a.ID, class, &oldest))
+			if oldest.stored > 0 {
+				r.delete(batchKey(a.ID, class, &oldest))
 			}
 		}
 	}
@@ -175,19 +180,23 @@ func batchKey(id model.AppID, class attemptClass, batch *attemptBatch) store.Key
 	return appKey(id, attemptsPart, int32(class)) + "/" + store.Key(strconv.Itoa(batch.before))
 }
 
-// storeAttempts writes the batches that are new.
+// storeAttempts writes the batches that have grown.
 func (r *Recorder) storeAttempts(a *App) {
 	for class, batches := range a.attempts.batches {
-		for i := len(batches) - 1; i >= 0 && !batches[i].stored; i-- {
-			key := batchKey(a.ID, attemptClass(class), &batches[i])
-			batches[i].stored, a.keys[key] = true, struct{}{}
-			r.Add(store.Change{Key: key, Value: batches[i].encoded})
+		for i := len(batches) - 1; i >= 0 && batches[i].stored < batches[i].count; i-- {
+			batches[i].stored = batches[i].count
+			r.Add(store.Change{Key: batchKey(a.ID, attemptClass(class), &batches[i]), Value: batches[i].encoded})
 		}
 	}
 }
 
 // closeAttempts joins the batches of an app that is about to finish.
 func (r *Recorder) closeAttempts(a *App, final *storedv1.Final) {
+	for class, batches := range a.attempts.batches {
+		for i := 0; i < len(batches) && batches[i].stored > 0; i++ {
+			r.delete(batchKey(a.ID, attemptClass(class), &batches[i]))
+		}
+	}
 	all := a.Attempts()
 	final.Attempts, final.DroppedAttempts = slices.Concat(all.encoded...), int64(all.Dropped)
 	r.countAttempts(a, -a.attempts.kept, -a.attempts.bytes)
@@ -207,7 +216,7 @@ func (l *attemptLog) readBatch(name string, value []byte) error {
 		return errKey
 	}
 	m, err := decode[storedv1.Attempts](value)
-	batch := attemptBatch{before: before, count: len(m.GetAttempts()), encoded: slices.Clone(value), stored: true}
+	batch := attemptBatch{before: before, count: len(m.GetAttempts()), encoded: slices.Clone(value), stored: len(m.GetAttempts())}
 	l.batches[class], l.kept, l.bytes = append(l.batches[class], batch), l.kept+batch.count, l.bytes+len(value)
 	return err
 }

@@ -56,7 +56,7 @@ type piece struct {
 	key store.Key
 	// ask is the one that it belongs to, or -1.
 	ask int32
-	// lasts is false for a live container's, which goes when the container does.
+	// lasts is false for a live container's and for a batch of attempts, which go when those do.
 	lasts bool
 }
 
@@ -166,6 +166,7 @@ func (a *loadedApp) readPiece(p *piece, kind part, name string, value []byte) er
 		a.restarts = append(a.restarts, wire.ReadRestart(m))
 		return err
 	case attemptsPart:
+		p.lasts = false
 		return a.attempts.readBatch(name, value)
 	case annotationsPart:
 		m, err := decode[storedv1.Annotations](value)

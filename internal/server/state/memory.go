@@ -79,24 +79,43 @@ func (a *App) Memory() int { return a.size }
 func (r *Recorder) LiveMemory() int { return r.liveBytes }
 
 // LiveMemoryOf returns one user's part of LiveMemory.
-func (r *Recorder) LiveMemoryOf(user config.User) int { return r.liveBytesOf[user] }
+func (r *Recorder) LiveMemoryOf(user config.User) int {
+	if owner := r.owners[user]; owner != nil {
+		return owner.live
+	}
+	return 0
+}
+
+// ownerMemory is one user's bytes. It is dropped when there are none.
+type ownerMemory struct{ live, attempts int }
+
+func (r *Recorder) owner(user config.User) *ownerMemory {
+	if r.owners[user] == nil {
+		set(&r.owners, user, &ownerMemory{})
+	}
+	return r.owners[user]
+}
+
+// ownerOf spares a search for each container: an app that takes up memory keeps its owner from being dropped.
+func (r *Recorder) ownerOf(a *App) *ownerMemory {
+	if a.size == 0 {
+		a.owner = r.owner(a.user)
+	}
+	return a.owner
+}
 
 // grow counts more memory, or less, for an unfinished app.
 func (r *Recorder) grow(a *App, bytes int) {
+	r.count(a.user, r.ownerOf(a), bytes)
 	a.size += bytes
-	r.charge(a.user, bytes)
 }
 
-func (r *Recorder) charge(user config.User, bytes int) {
-	r.liveBytes += bytes
-	add(&r.liveBytesOf, user, bytes)
-}
+func (r *Recorder) charge(user config.User, bytes int) { r.count(user, r.owner(user), bytes) }
 
-// add keeps no entry for a user whose count is 0.
-func add(counts *map[config.User]int, user config.User, more int) {
-	set(counts, user, (*counts)[user]+more)
-	if (*counts)[user] == 0 {
-		delete(*counts, user)
+func (r *Recorder) count(user config.User, owner *ownerMemory, bytes int) {
+	r.liveBytes, owner.live = r.liveBytes+bytes, owner.live+bytes
+	if owner.live == 0 {
+		delete(r.owners, user)
 	}
 }
 

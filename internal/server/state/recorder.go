@@ -17,6 +17,9 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
+// usualChanges is the most that room is made for ahead of a commit.
+const usualChanges = 1 << 14
+
 // Ticket answers a submission that is sent again.
 type Ticket struct {
 	Key       string
@@ -44,7 +47,8 @@ type App struct {
 	// once the app has finished.
 	Unacknowledged map[model.ContainerID]*heddlev1.Completion
 
-	user config.User
+	user  config.User
+	owner *ownerMemory
 	// size is the memory that it takes up, and jobSize its job's part of that.
 	size, jobSize     int
 	driven, hasMaster bool
@@ -57,7 +61,7 @@ type App struct {
 	failedStored int
 	rerun        Rerun
 	// The rest says what is in the store. Keys has all that must go when the app finishes, but for
-	// its job and its live containers.
+	// its job, its live containers and its attempts.
 	keys     map[store.Key]struct{}
 	standing scheduler.AppProgress
 	// askSizes has what the asks of a driven app count for.
@@ -88,10 +92,11 @@ type Recorder struct {
 	// launches has the same keys as processes.
 	launches map[model.ContainerID]launchCharge
 
-	liveBytes, attemptBytes     int
-	liveBytesOf, attemptBytesOf map[config.User]int
+	liveBytes, attemptBytes int
+	owners                  map[config.User]*ownerMemory
 
-	// These are used again for each attempt that ends.
+	// These are used again for each container.
+	task       storedv1.Task
 	attempt    storedv1.Attempt
 	oneAttempt storedv1.Attempts
 
@@ -254,7 +259,7 @@ func (r *Recorder) noteEvent(e *scheduler.Event) {
 	case scheduler.Ended:
 		a, key := r.live[e.App], appKey(e.App, taskPart, e.Ask, e.Index)
 		if e.Task != nil {
-			r.keep(a, key, task(e.Task, nil))
+			r.keep(a, key, fillTask(&r.task, e.Task, nil))
 		} else {
 			r.drop(a, key)
 			if e.Exit.Outcome != model.Succeeded && !a.driven {
@@ -358,7 +363,7 @@ func (r *Recorder) Take() []store.Change {
 	}
 	for _, id := range r.staleContainers {
 		if c, record, live := r.core.TaskRecord(id); live {
-			r.put(appKey(c.App, taskPart, c.Ask, c.Index), task(&record, r.processes[id]))
+			r.put(appKey(c.App, taskPart, c.Ask, c.Index), fillTask(&r.task, &record, r.processes[id]))
 		}
 	}
 	for _, a := range r.staleApps {
@@ -372,7 +377,8 @@ func (r *Recorder) Take() []store.Change {
 	}
 	r.storeHistory()
 	changes := r.counters.Append(r.changes, new(r.core.TakeMetrics()))
-	r.changes, r.bytes, r.staleCluster, r.staleApps, r.staleContainers = nil, 0, false, nil, r.staleContainers[:0]
+	r.changes = make([]store.Change, 0, min(len(changes), usualChanges))
+	r.bytes, r.staleCluster, r.staleApps, r.staleContainers = 0, false, nil, r.staleContainers[:0]
 	return changes
 }
 

@@ -115,8 +115,8 @@ func readProgress(m *storedv1.Progress) (scheduler.Progress, error) {
 	}, err
 }
 
-func task(t *scheduler.TaskRecord, process *heddlev1.Process) *storedv1.Task {
-	m := &storedv1.Task{
+func fillTask(m *storedv1.Task, t *scheduler.TaskRecord, process *heddlev1.Process) *storedv1.Task {
+	*m = storedv1.Task{
 		Attempt: t.Attempt, Failures: t.Failures, Epoch: uint64(t.Container.Epoch), Serial: t.Container.Serial,
 		Node: string(t.Node), GrantTime: int64(t.Granted), Launched: t.Launched, Started: t.Started,
 		TimeoutTime: int64(t.TimeoutAt), Process: process, NoRequeue: t.NoRequeue, Succeeded: t.Succeeded,

@@ -14,7 +14,7 @@ type checkpointPolicy struct {
 }
 
 func defaultCheckpointPolicy() checkpointPolicy {
-	return checkpointPolicy{bytes: 24 << 20, entries: 16384, every: time.Minute}
+	return checkpointPolicy{bytes: 64 << 20, entries: 16384, every: time.Minute}
 }
 
 // recent counts the newest entries that fit in half of the bounds.
@@ -36,7 +36,7 @@ func (t *Term) overdue() bool {
 }
 
 // journalSlack is how many times its bounds the journal may grow to while checkpoints fall behind.
-const journalSlack = 4
+const journalSlack = 3
 
 // awaitRoom holds a commit back while the journal is too long, since that is kept in memory and is
 // replayed by the next term. A commit is one write and its checkpoint many, so they can outrun it.

@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/binary"
 	"errors"
+	"hash/maphash"
 	"iter"
 	"slices"
 	"sort"
@@ -14,7 +15,7 @@ import (
 type entry []byte
 
 func encodeEntry(changes []Change) entry {
-	size := 0
+	size := checksumSize
 	for _, c := range changes {
 		size += len(c.Key) + len(c.Value) + 4
 	}
@@ -56,36 +57,72 @@ func (e entry) each(visit func(key, value []byte)) error {
 	return nil
 }
 
+// bytesPerKey is about how much a busy journal has for each different key.
+const bytesPerKey = 160
+
 // fold returns the journal's last change to each key under the prefix, in key order. It leaves out
-// the keys that change again in the later entries, and deletions of keys that have no record.
+// the keys that change again in the later entries, and most deletions of keys that have no record.
 func (c contents) fold(later []entry, prefix Key) []Change {
-	last := map[Key][]byte{}
+	expected := 0
+	for _, e := range c.journal {
+		if prefix == "" {
+			expected += len(e) / bytesPerKey
+		}
+	}
+	changes, places := make([]Change, 0, expected), make(map[Key]int32, expected)
 	for _, e := range c.journal {
 		// An entry was either encoded here or checked when it was read.
 		_ = e.each(func(key, value []byte) {
-			switch {
-			case len(key) < len(prefix) || Key(key[:len(prefix)]) != prefix:
-			case value == nil && !c.hasRecord(key):
-				delete(last, Key(key))
-			default:
-				last[Key(key)] = value
+			if len(key) < len(prefix) || Key(key[:len(prefix)]) != prefix {
+				return
+			}
+			if place, seen := places[Key(key)]; seen {
+				changes[place].Value = value
+			} else {
+				changes = append(changes, Change{Key(key), value})
+				places[changes[len(changes)-1].Key] = int32(len(changes) - 1)
 			}
 		})
 	}
 	for _, e := range later {
-		_ = e.each(func(key, _ []byte) { delete(last, Key(key)) })
+		_ = e.each(func(key, _ []byte) {
+			if place, seen := places[Key(key)]; seen {
+				changes[place].Key = ""
+			}
+		})
 	}
-	changes := make([]Change, 0, len(last))
-	for key, value := range last {
-		changes = append(changes, Change{key, value})
-	}
+	recorded := newKeyFilter(withPrefix(c.records, prefix, func(r record) Key { return r.key }))
+	changes = slices.DeleteFunc(changes, func(change Change) bool {
+		return change.Key == "" || change.Value == nil && !recorded.mayHave(change.Key)
+	})
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(string(a.Key), string(b.Key)) })
 	return changes
 }
 
-func (c contents) hasRecord(key []byte) bool {
-	i := sort.Search(len(c.records), func(i int) bool { return c.records[i].key >= Key(key) })
-	return i < len(c.records) && c.records[i].key == Key(key)
+// keyFilter is a Bloom filter with one hash. It stays in the cache, where a search of the records would not.
+type keyFilter struct {
+	seed  maphash.Seed
+	words []uint64
+}
+
+func newKeyFilter(records []record) keyFilter {
+	const keysPerWord = 4
+	f := keyFilter{maphash.MakeSeed(), make([]uint64, len(records)/keysPerWord+1)}
+	for i := range records {
+		word, bit := f.place(records[i].key)
+		*word |= bit
+	}
+	return f
+}
+
+func (f keyFilter) place(key Key) (word *uint64, bit uint64) {
+	hash := maphash.String(f.seed, string(key))
+	return &f.words[hash/64%uint64(len(f.words))], 1 << (hash % 64)
+}
+
+func (f keyFilter) mayHave(key Key) bool {
+	word, bit := f.place(key)
+	return *word&bit != 0
 }
 
 // A record is what the back end holds for a key.

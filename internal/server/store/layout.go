@@ -61,8 +61,11 @@ func checksum(row string, value []byte) uint32 {
 }
 
 func seal(row string, value []byte) []byte {
-	sealed := append(make([]byte, 0, len(value)+checksumSize), value...)
-	return binary.BigEndian.AppendUint32(sealed, checksum(row, value))
+	return sealInPlace(row, append(make([]byte, 0, len(value)+checksumSize), value...))
+}
+
+func sealInPlace(row string, value []byte) []byte {
+	return binary.BigEndian.AppendUint32(value, checksum(row, value))
 }
 
 func unseal(row string, sealed []byte) (value []byte, valid bool) {

@@ -174,7 +174,7 @@ func (t *Term) commit(ctx context.Context, changes []Change) error {
 	defer func() { <-t.committing }()
 
 	row := journalRow(t.snapshot().next())
-	if err := t.writeCommit(t.limits.appendPut(nil, row, seal(row, e))); err != nil {
+	if err := t.writeCommit(t.limits.appendPut(nil, row, sealInPlace(row, e))); err != nil {
 		return fmt.Errorf("writing the state: %w", err)
 	}
 

@@ -1187,7 +1187,7 @@ func (x *Draw) GetAmount() *v1.Resources {
 	return nil
 }
 
-// Attempts, at app/N/attempts/CLASS/BEFORE, are some that ended between two commits. CLASS is 0 for
+// Attempts, at app/N/attempts/CLASS/BEFORE, are some that ended one after another. CLASS is 0 for
 // successes, 2 for tasks that failed for good, and 1 for the rest. BEFORE counts the earlier ones of the class.
 type Attempts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
