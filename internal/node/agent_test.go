@@ -325,7 +325,7 @@ func TestDamagedRecordsLoseOnlyTheirTasks(t *testing.T) {
 	r.launch("c-1-1", "cpu=1", "echo ready; "+untilTold)
 	r.awaitOutput("c-1-1", "ready")
 	r.stop()
-	must(t, os.WriteFile(r.dir("c-1-1").Path(recordFile), []byte(`{"conta`), 0o600))
+	must(t, os.WriteFile(r.dir("c-1-1").Path("task.json"), []byte(`{"conta`), 0o600))
 	must(t, os.Mkdir(string(r.dir("c-1-2")), 0o700))
 	must(t, os.WriteFile(r.dir("c-1-2").Path("state.json"), nil, 0o600))
 	must(t, os.WriteFile(string(r.dir(".DS_Store")), nil, 0o600))

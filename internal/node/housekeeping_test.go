@@ -71,18 +71,21 @@ func TestOneUsersOutputCostsAnotherNothing(t *testing.T) {
 	// The rig has one account, so the second task gets its other user by way of its record.
 	r.stop()
 	var large record
-	must(t, r.dir("c-1-2").Load(recordFile, &large))
+	must(t, r.dir("c-1-2").LoadRecord(&large))
 	if large.User != starter {
 		t.Errorf("the record names the user %q", large.User)
 	}
 	large.User = "bob"
-	must(t, r.dir("c-1-2").Store(recordFile, &large, false))
+	ended, err := r.dir("c-1-2").State()
+	must(t, err)
+	must(t, r.dir("c-1-2").Create(&large))
+	must(t, r.dir("c-1-2").Conclude(ended.Exit))
 	r.start()
 
 	r.agent.clean(time.Now().Add(time.Hour))
 	r.keeps("c-1-1", small, "record output files")
 	r.keeps("c-1-2", large.Scratch.workdir(), "record")
-	err := r.dir("c-1-2").ReadPieces(supervisor.Stderr, 0, make([]byte, 10), func(supervisor.Piece) error { return nil })
+	err = r.dir("c-1-2").ReadPieces(supervisor.Stderr, 0, make([]byte, 10), func(supervisor.Piece) error { return nil })
 	if err == nil || !strings.Contains(err.Error(), "--total-output-limit") {
 		t.Errorf("a reader of the removed output is told %v", err)
 	}

@@ -21,9 +21,6 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// recordFile is the agent's own file in a task's directory.
-const recordFile = "task.json"
-
 // identity says whose a task is. It never changes.
 type identity struct {
 	Container string `json:"container"`
@@ -229,43 +226,28 @@ func (t *task) prepare(ctx context.Context, launch *heddlev1.Launch) (*superviso
 }
 
 // save comes before the task can start, so a record that it leaves damaged is of one that never did.
-func (t *task) save() error { return t.dir.Create(recordFile, &t.record) }
+func (t *task) save() error { return t.dir.Create(&t.record) }
 
 // follow reports on a supervised task until it ends or the agent stops.
 func (t *task) follow() {
 	defer t.link.Close()
 	defer t.agent.leases.remove(t)
-	type update struct {
-		supervisor.News
-		err error
-	}
-	stopping, updates := t.agent.stopping, make(chan update)
-	go func() { // Not every system can interrupt this wait, so nobody waits for it.
-		for u := (update{}); u.err == nil && u.Exit == nil; {
-			u.News, u.err = t.link.Next()
-			select {
-			case updates <- u:
-			case <-stopping.Done():
-				return
-			}
-		}
-	}()
+	defer context.AfterFunc(t.agent.stopping, t.link.Close)()
 	for told := (supervisor.State{}); ; {
-		select {
-		case u := <-updates:
-			if u.err != nil {
-				t.collectExit(u.err)
-				return
-			}
-			t.report(&told, &u.News)
-			if u.Exit != nil {
-				t.end(u.Exit)
-				return
-			}
-			told = u.State
-		case <-stopping.Done():
+		news, err := t.link.Next()
+		if t.agent.stopping.Err() != nil {
 			return
 		}
+		if err != nil {
+			t.collectExit(err)
+			return
+		}
+		t.report(&told, &news)
+		if news.Exit != nil {
+			t.end(news.Exit)
+			return
+		}
+		told = news.State
 	}
 }
 
@@ -379,7 +361,7 @@ func (a *Agent) adoptAll() error {
 
 func (a *Agent) adopt(container string) (err error) {
 	t := &task{agent: a, dir: supervisor.Dir(filepath.Join(a.tasksDir(), container))}
-	damage := t.dir.Load(recordFile, &t.record)
+	damage := t.dir.LoadRecord(&t.record)
 	if damage != nil {
 		a.log.Warn("a task's record cannot be read, so it is lost", "container", container, "error", damage)
 		t.record = record{}

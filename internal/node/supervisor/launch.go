@@ -46,7 +46,7 @@ func (s *supervision) openStdio(ctx context.Context, files *stdio) (err error) {
 	if s.spec.Stdin {
 		err = openStreams(s.spec, &ours, files)
 	} else {
-		files[0], err = os.Open(os.DevNull)
+		files[0], err = openPlain(os.DevNull, os.O_RDONLY)
 		err = cmp.Or(err, openPipes(s.spec.Account, ours[1:], files[1:]))
 	}
 	if err != nil {
@@ -142,7 +142,7 @@ func (s *server) findProgram(spec *Spec) string {
 func (s *supervision) spawnDirectly(program string, spec *Spec, files *stdio) (p *spawned, err error) {
 	attributes := &syscall.ProcAttr{Dir: spec.Workdir, Env: spec.environ(), Sys: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal != nil, Credential: spec.Account.credential()}}
 	if group := s.spec.Marker.Cgroup; group != "" {
-		dir, err := os.Open(string(group))
+		dir, err := openPlain(string(group), os.O_RDONLY)
 		if err != nil {
 			return nil, err
 		}

@@ -2,12 +2,10 @@ package supervisor
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"syscall"
 	"time"
@@ -44,7 +42,7 @@ type channel interface {
 
 // Attach links to the supervisor of a directory. If there is none, Next says so at once.
 func Attach(dir Dir) (*Link, error) {
-	link, err := connect(request{Dir: dir})
+	link, err := connect(request{Dir: dir}, nil)
 	if !isGone(err) {
 		return link, err
 	}
@@ -52,7 +50,7 @@ func Attach(dir Dir) (*Link, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return &Link{noChannel{}}, nil
 	}
-	return &Link{&pipeChannel{dir: dir, news: news}}, err
+	return &Link{newPipeChannel(dir, news)}, err
 }
 
 // Next waits for news. It returns io.EOF if the supervisor has ended, or does not have the task.
@@ -76,7 +74,7 @@ func (l *Link) SetTimeout(timeout time.Duration) error {
 	return l.channel.send(order{Timeout: &timeout})
 }
 
-// Close lets go of the task. Orders that have been given are still carried out.
+// Close lets go of the task, and ends a wait for news. It may be called again. Orders that have been given are still carried out.
 func (l *Link) Close() { _ = l.channel.Close() } // Every write has been checked.
 
 type noChannel struct{}
@@ -84,50 +82,6 @@ type noChannel struct{}
 func (noChannel) receive() (News, error) { return News{}, io.EOF }
 func (noChannel) send(order) error       { return nil }
 func (noChannel) Close() error           { return nil }
-
-type socketChannel struct {
-	net.Conn
-	news *json.Decoder
-}
-
-func connect(r request) (*Link, error) {
-	conn, err := r.Dir.dial(socketLink)
-	if err != nil {
-		return nil, err
-	}
-	c := &socketChannel{Conn: conn, news: json.NewDecoder(conn)}
-	if err := c.write(r, startTimeout); err != nil {
-		_ = conn.Close() // A part of a request has no effect.
-		return nil, err
-	}
-	return &Link{c}, nil
-}
-
-// write sends a message whole, with nothing after it, so that an error means that it was not heard.
-func (c *socketChannel) write(message any, timeout time.Duration) error {
-	data, err := json.Marshal(message)
-	if err != nil {
-		return err
-	}
-	_ = c.SetWriteDeadline(time.Now().Add(timeout)) // Write says so if the socket is closed.
-	_, err = c.Write(data)
-	return err
-}
-
-func (c *socketChannel) receive() (news News, err error) {
-	err = c.news.Decode(&news)
-	if isGone(err) {
-		err = io.EOF
-	}
-	return news, err
-}
-
-func (c *socketChannel) send(o order) error {
-	if err := c.write(o, orderTimeout); !isGone(err) && !errors.Is(err, net.ErrClosed) {
-		return err
-	}
-	return nil
-}
 
 // isGone reports whether an error says that no supervisor is at the other end.
 func isGone(err error) bool {

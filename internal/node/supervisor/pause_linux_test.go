@@ -67,7 +67,7 @@ func (r *running) poseAsReleased() *Link {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	link := &Link{&pipeChannel{dir: r.dir, news: news}}
+	link := &Link{newPipeChannel(r.dir, news)}
 	r.t.Cleanup(link.Close)
 	return link
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -32,18 +33,38 @@ type pipeChannel struct {
 	dir     Dir
 	news    *os.File
 	hasRead bool
+	closing sync.Once
+	closed  chan struct{}
+}
+
+func newPipeChannel(dir Dir, news *os.File) *pipeChannel {
+	return &pipeChannel{dir: dir, news: news, closed: make(chan struct{})}
 }
 
 func (p *pipeChannel) receive() (News, error) {
 	if p.hasRead {
-		var wakeUps [4096]byte
-		if _, err := p.news.Read(wakeUps[:]); err != nil {
+		if err := p.awaitWakeUp(); err != nil {
 			return News{}, err
 		}
 	}
 	p.hasRead = true
 	state, _ := p.dir.State() // One that cannot be read is dealt with at the end.
 	return News{State: state, Output: true}, nil
+}
+
+func (p *pipeChannel) awaitWakeUp() error {
+	read := make(chan error, 1)
+	go func() { // Not every system can interrupt this wait, so nobody waits for it.
+		var wakeUps [4096]byte
+		_, err := p.news.Read(wakeUps[:])
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return err
+	case <-p.closed:
+		return os.ErrClosed
+	}
 }
 
 func (p *pipeChannel) send(o order) error {
@@ -58,7 +79,10 @@ func (p *pipeChannel) send(o order) error {
 	return err
 }
 
-func (p *pipeChannel) Close() error { return p.news.Close() }
+func (p *pipeChannel) Close() error {
+	p.closing.Do(func() { close(p.closed) })
+	return p.news.Close()
+}
 
 // order reports whether a process is there to read it.
 func (d Dir) order(name string, o order) (heard bool, err error) {
@@ -114,7 +138,7 @@ func guard(dir Dir) error {
 		return err
 	}
 	orders, look := make(chan order), time.Tick(pauseInterval)
-	go readOrders(json.NewDecoder(os.NewFile(guardFD, guardPipe)), orders, nil)
+	go readOrders(json.NewDecoder(os.NewFile(guardFD, guardPipe)), orders)
 	for {
 		var next order
 		select {
@@ -150,4 +174,11 @@ func (d Dir) isSupervised() bool {
 		_ = pipe.Close() // Nothing was written to it.
 	}
 	return pipe != nil || err != nil
+}
+
+// readOrders returns when there are no more.
+func readOrders(messages *json.Decoder, orders chan<- order) {
+	for next := (order{}); messages.Decode(&next) == nil; next = (order{}) {
+		orders <- next
+	}
 }

@@ -25,7 +25,7 @@ const (
 	pollsPerVisit = 16
 )
 
-// request is the first message of a connection.
+// request is the first message about a task.
 type request struct {
 	Dir Dir `json:"dir"`
 	// Spec is nil for a task that has been started before.
@@ -126,20 +126,36 @@ func (s *server) close() {
 	_ = os.Remove(s.socket) // Its directory may have been deleted.
 }
 
+// handle serves a connection's tasks, one after another.
 func (s *server) handle(conn net.Conn) {
 	defer conn.Close()
-	var r request
-	messages := json.NewDecoder(conn)
-	if messages.Decode(&r) != nil {
-		return
-	}
-	switch task := s.admit(r); {
-	case task == nil:
-	case r.Exec != nil:
-		task.serveExec(conn.(*net.UnixConn), r.Exec)
-	default:
-		go task.board.relay(conn)
-		readOrders(messages, task.orders, task.board.ended)
+	var task *supervision
+	for messages := json.NewDecoder(conn); ; {
+		var m struct {
+			request
+			order
+		}
+		if messages.Decode(&m) != nil {
+			return
+		}
+		isRequest := m.Dir != ""
+		if isRequest {
+			task = s.admit(m.request)
+		}
+		switch {
+		case task == nil:
+			return
+		case m.Exec != nil:
+			task.serveExec(conn.(*net.UnixConn), m.Exec)
+			return
+		case isRequest:
+			go task.board.relay(conn)
+		default:
+			select {
+			case task.orders <- m.order:
+			case <-task.board.ended: // The rest are dropped, while the last news goes out.
+			}
+		}
 	}
 }
 
@@ -197,19 +213,5 @@ func (s *server) poll(ctx context.Context) {
 		}
 		clear(tasks)
 		tasks = tasks[:0]
-	}
-}
-
-// readOrders returns when there are no more.
-func readOrders(messages *json.Decoder, orders chan<- order, done <-chan struct{}) {
-	for {
-		var next order
-		if messages.Decode(&next) != nil {
-			return
-		}
-		select {
-		case orders <- next:
-		case <-done: // The rest are dropped, while the last news goes out.
-		}
 	}
 }

@@ -111,11 +111,11 @@ func TestASupervisorEndsWithItsLastTaskOnceItsAgentHasGone(t *testing.T) {
 func TestAStartThatComesAfterTheNextAgentsQuestionIsDropped(t *testing.T) {
 	t.Parallel()
 	starter, dir := newStarter(t), Dir(t.TempDir())
-	if err := os.Link(starter.socket, dir.Path(socketLink)); err != nil {
+	if err := os.Link(starter.current.socket, dir.Path(socketLink)); err != nil {
 		t.Fatal(err)
 	}
 	for _, spec := range []*Spec{nil, {Command: []string{"/bin/true"}, Workdir: "/"}} {
-		link, err := connect(request{Dir: dir, Spec: spec})
+		link, err := connect(request{Dir: dir, Spec: spec}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -174,4 +174,22 @@ func TestUseIsMeasured(t *testing.T) {
 	if usage := r.state().Exit.Usage; usage.CPU.Seconds() < 0.3 || usage.PeakMemory < 20<<20 || usage.PeakMemory > 100<<20 {
 		t.Errorf("it used %+v", usage)
 	}
+}
+
+func TestAConnectionServesTheNextTaskAndCarriesNoOrderOfTheLast(t *testing.T) {
+	t.Parallel()
+	starter := newStarter(t)
+	first := beginUnder(t, starter, shell("exit 3"))
+	first.expect(model.Failed, 3, "")
+	first.stop(model.Killed, 0)
+	first.link.Close()
+
+	next := beginUnder(t, starter, shell("until [ -e go ]; do sleep 0.01; done"))
+	if next.link.channel.(*socketChannel).conn != first.link.channel.(*socketChannel).conn {
+		t.Error("the next task has a connection of its own")
+	}
+	first.stop(model.Killed, 0)
+	first.link.Close()
+	next.letGo()
+	next.expect(model.Succeeded, 0, "")
 }

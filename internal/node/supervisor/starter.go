@@ -25,9 +25,15 @@ type Starter struct {
 	boot string
 
 	mu sync.Mutex
-	// socket is the path of the supervisor's. To close lifeline tells it that no more tasks will come.
+	// current is nil while there is no supervisor.
+	current *instance
+}
+
+// instance is the supervisor that takes new tasks. To close lifeline tells it that no more will come.
+type instance struct {
 	socket   string
 	lifeline io.Closer
+	idle     idleConnections
 }
 
 // NewStarter starts a supervisor. The directory is for its socket, and must be on the same file
@@ -40,7 +46,7 @@ func NewStarter(dir Dir) *Starter {
 		}
 	}
 	s := &Starter{dir: dir, boot: bootID()}
-	_, _ = s.socketOtherThan("") // The first task tries again, and is told why not.
+	_, _ = s.otherThan(nil) // The first task tries again, and is told why not.
 	return s
 }
 
@@ -52,56 +58,57 @@ func (s *Starter) Close() {
 }
 
 func (s *Starter) letGo() {
-	if s.lifeline != nil {
-		_, _ = s.lifeline.Close(), os.Remove(s.socket) // The supervisor may have ended.
+	if i := s.current; i != nil {
+		i.idle.close()
+		_, _ = i.lifeline.Close(), os.Remove(i.socket) // The supervisor may have ended.
 	}
-	s.socket, s.lifeline = "", nil
+	s.current = nil
 }
 
 // Start runs a task, in a directory that has had none.
 func (s *Starter) Start(dir Dir, spec *Spec) (*Link, error) {
-	socket, err := s.socketOtherThan("")
+	i, err := s.otherThan(nil)
 	if err != nil {
 		return nil, err
 	}
-	link, err := startAt(socket, dir, spec)
+	link, err := i.start(dir, spec)
 	if !isGone(err) || !exists(string(dir)) {
 		return link, err
 	}
-	socket, err = s.socketOtherThan(socket)
+	i, err = s.otherThan(i)
 	if err != nil {
 		return nil, err
 	}
-	return startAt(socket, dir, spec)
+	return i.start(dir, spec)
 }
 
-func startAt(socket string, dir Dir, spec *Spec) (*Link, error) {
-	if err := os.Link(socket, dir.Path(socketLink)); err != nil {
+func (i *instance) start(dir Dir, spec *Spec) (*Link, error) {
+	if err := os.Link(i.socket, dir.Path(socketLink)); err != nil {
 		return nil, err
 	}
-	link, err := connect(request{Dir: dir, Spec: spec})
+	link, err := connect(request{Dir: dir, Spec: spec}, &i.idle)
 	if err != nil {
 		_ = os.Remove(dir.Path(socketLink)) // At worst it goes with the directory.
 	}
 	return link, err
 }
 
-// socketOtherThan starts a supervisor, unless there is one that has not been found to have ended.
-func (s *Starter) socketOtherThan(ended string) (string, error) {
+// otherThan starts a supervisor, unless there is one that has not been found to have ended.
+func (s *Starter) otherThan(ended *instance) (*instance, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.socket != ended && s.socket != "" {
-		return s.socket, nil
+	if s.current != ended && s.current != nil {
+		return s.current, nil
 	}
 	s.letGo()
 	name := rand.Text()[:10]
 	lifeline, err := s.startSupervisor(name)
 	if err != nil {
 		_ = os.Remove(s.dir.Path(name)) // It may never have been made.
-		return "", fmt.Errorf("start a supervisor: %w", err)
+		return nil, fmt.Errorf("start a supervisor: %w", err)
 	}
-	s.socket, s.lifeline = s.dir.Path(name), lifeline
-	return s.socket, nil
+	s.current = &instance{socket: s.dir.Path(name), lifeline: lifeline}
+	return s.current, nil
 }
 
 func (s *Starter) startSupervisor(name string) (lifeline io.Closer, err error) {

@@ -122,7 +122,7 @@ func (s *supervision) storeEnd() error {
 			return err
 		}
 	}
-	return s.dir.Store(stateFile, &s.state, false)
+	return s.dir.appendEnd(&s.state)
 }
 
 // secureEnd sees to it that the end outlasts a loss of power. The manager stores ends in groups, and
@@ -133,7 +133,7 @@ func (s *supervision) secureEnd() {
 	case <-s.server.shutdown.Done():
 	}
 	if !s.dir.IsAcknowledged() {
-		_ = s.dir.syncState() // The directory may have been deleted, and nothing else could be done.
+		_ = s.dir.syncRecord() // The directory may have been deleted, and nothing else could be done.
 	}
 }
 

@@ -6,34 +6,30 @@
 // the agent has gone and its last task has ended. They meet in each task's directory:
 //
 //	supervisor          a second name for the supervisor's socket, while the task lives
-//	state.json          how the task ended, or what is needed to find it if the supervisor dies
+//	task.json           the agent's record, and on a second line how the task ended
+//	state.json          what is needed to find it if the supervisor dies, or an end that was not added to the record
 //	stdout.N, stderr.N  the task's output from offset N
 //	input               a socket that takes the task's standard input, if it has one
 //	read.json           how far the reader who paces the task has got in stdout
 //	acknowledged        says that the manager has recorded the task's end
 //
-// A connection to the socket is about one task, and carries JSON: a request and then orders from
-// the agent, and news from the supervisor. Its end is how an agent learns of a supervisor's, with no
-// process id to mistake. A supervisor outlives upgrades, so these files and messages may gain fields
-// but never change their meaning. Only Spec is free to change: it comes from the same program.
+// A connection to the socket is about one task at a time, and carries JSON: a request and then
+// orders from the agent, and news from the supervisor. Its end is how an agent learns of a supervisor's,
+// with no process id to mistake. A supervisor outlives upgrades, so these files and messages may gain
+// fields but never change their meaning. Only Spec is free to change: it comes from the same program.
 package supervisor
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 
-	"github.com/heddle-sched/heddle/internal/atomicfile"
 	"github.com/heddle-sched/heddle/internal/node/cgroup"
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
@@ -47,12 +43,6 @@ const (
 	roleGuard     = "guard"
 	roleExec      = "exec"
 	roleClear     = "clear"
-)
-
-const (
-	stateFile        = "state.json"
-	socketLink       = "supervisor"
-	acknowledgedFile = "acknowledged"
 )
 
 // The exit statuses of a command that never ran, as a shell gives them.
@@ -198,110 +188,6 @@ type Exit struct {
 	Private bool      `json:"private,omitempty"`
 	Time    time.Time `json:"time"`
 	Usage   Usage     `json:"usage,omitzero"`
-}
-
-// Dir is one task's directory. Only the agent's account may enter it.
-type Dir string
-
-// Path returns the path of a file in the directory.
-func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
-
-// State reads the task's stored state. Until it has an Exit, the news of a Link may be ahead of it.
-func (d Dir) State() (state State, err error) {
-	err = d.Load(stateFile, &state)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return state, err
-}
-
-// Conclude records the end of a task that has no supervisor to do so.
-func (d Dir) Conclude(exit *Exit) error { return d.Store(stateFile, State{Exit: exit}, true) }
-
-// Acknowledge notes that the manager has recorded the task's end.
-func (d Dir) Acknowledge() error {
-	// A second name for a file costs the disk less than a new one.
-	if os.Link(d.Path(stateFile), d.Path(acknowledgedFile)) == nil {
-		return nil
-	}
-	return os.WriteFile(d.Path(acknowledgedFile), nil, 0o600)
-}
-
-// IsAcknowledged reports whether Acknowledge has been called.
-func (d Dir) IsAcknowledged() bool { return exists(d.Path(acknowledgedFile)) }
-
-// exists is true if that cannot be told.
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// Load reads a JSON file of the directory.
-func (d Dir) Load(name string, value any) error {
-	data, err := os.ReadFile(d.Path(name))
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, value); err != nil {
-		return fmt.Errorf("%s is damaged: %w", d.Path(name), err)
-	}
-	return nil
-}
-
-// Store replaces a JSON file of the directory in one step. Unless it is to be durable, a loss of
-// power may leave it damaged.
-func (d Dir) Store(name string, value any, durable bool) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	if durable {
-		return atomicfile.Write(d.Path(name), data, 0o600)
-	}
-	draft := d.Path("." + name + "." + strconv.FormatUint(rand.Uint64(), 36))
-	err = writeFile(draft, data)
-	if err == nil {
-		err = os.NewSyscallError("rename", syscall.Rename(draft, d.Path(name)))
-	}
-	if err != nil {
-		_ = os.Remove(draft) // It may never have been made.
-	}
-	return err
-}
-
-// Create makes the directory, with a JSON file that a crash may leave damaged.
-func (d Dir) Create(name string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	if os.Mkdir(string(d), 0o700) != nil { // It may exist, or the one above it may have been deleted.
-		if err := os.MkdirAll(string(d), 0o700); err != nil {
-			return err
-		}
-	}
-	return writeFile(d.Path(name), data)
-}
-
-// writeFile takes half the system calls of os.WriteFile, which offers each file to the poller.
-func writeFile(path string, data []byte) error {
-	fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_TRUNC|syscall.O_CLOEXEC, 0o600)
-	if err != nil {
-		return &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	file := os.NewFile(uintptr(fd), path)
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
-}
-
-// syncState makes the stored state outlast a loss of power.
-func (d Dir) syncState() error {
-	file, err := os.Open(d.Path(stateFile))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return errors.Join(file.Sync(), atomicfile.SyncDir(string(d)), atomicfile.SyncDir(filepath.Dir(string(d))))
 }
 
 // assume gives up root's rights, for good, for those of the account.

@@ -55,7 +55,12 @@ func advertiseMemory(pid int, bytes int64) {
 
 // listChildren returns those of a process's first thread.
 func listChildren(pid int) []int {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid)) // It may have ended.
+	file, err := openPlain(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid), unix.O_RDONLY)
+	if err != nil { // It has ended.
+		return nil
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(file) // As above.
 	return parsePIDs(string(text))
 }
 
