@@ -87,6 +87,7 @@ func TestASupervisorKeepsNoFileOfAnEndedTask(t *testing.T) {
 		r.wait()
 		r.link.Close()
 	}
+	starter.current.idle.close()
 	eventually(t, "the files to be closed", func() bool { return open() <= before })
 }
 
