@@ -17,7 +17,8 @@ type auditor struct {
 	*Scheduler
 	report   model.AuditReport
 	accounts map[*account]*metrics.Gauges
-	nodes    map[*node]*nodeTally
+	// nodes are by serial.
+	nodes    []*nodeTally
 	drawn    map[*slice]vector
 	reserved map[*queue]vector
 	masters  map[*queue]vector
@@ -27,19 +28,20 @@ type auditor struct {
 type nodeTally struct{ used, marked, claimed vector }
 
 func (au *auditor) tally(n *node) *nodeTally {
-	tally := au.nodes[n]
-	if tally == nil {
-		tally = &nodeTally{}
-		au.nodes[n] = tally
+	if missing := int(n.Serial) + 1 - len(au.nodes); missing > 0 {
+		au.nodes = append(au.nodes, make([]*nodeTally, missing)...)
 	}
-	return tally
+	if au.nodes[n.Serial] == nil {
+		au.nodes[n.Serial] = &nodeTally{}
+	}
+	return au.nodes[n.Serial]
 }
 
 // Audit recounts every gauge, of every queue, user, app and node, from the containers.
 func (s *Scheduler) Audit() model.AuditReport {
 	s.backlog.refresh()
 	au := &auditor{
-		Scheduler: s, accounts: map[*account]*metrics.Gauges{}, nodes: map[*node]*nodeTally{},
+		Scheduler: s, accounts: map[*account]*metrics.Gauges{},
 		drawn: map[*slice]vector{}, reserved: map[*queue]vector{}, masters: map[*queue]vector{},
 	}
 	for a := range s.apps.inOrder.All() {

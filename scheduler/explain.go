@@ -196,8 +196,11 @@ func (ex *explainer) aheadOf(k *ask) (first []*app, count int) {
 	return first, count
 }
 
-// mostAhead bounds the asks that an explanation counts as ahead.
-const mostAhead = 10_000
+// An explanation counts at most so many asks as ahead, in at most so many other leaves.
+const (
+	mostAhead       = 10_000
+	mostLeavesAhead = 1000
+)
 
 // asksAhead yields up to mostAhead of the units that come before the ask in the order of service.
 func (ex *explainer) asksAhead(k *ask) iter.Seq[*ask] {
@@ -222,10 +225,10 @@ func (ex *explainer) allAsksAhead(k *ask) iter.Seq[*ask] {
 				}
 			}
 		}
-		for leaf := range ex.tree.leavesInOrder() {
-			if k.requestGroup == nil {
-				return
-			}
+		if k.requestGroup == nil {
+			return
+		}
+		for _, leaf := range append(ex.leavesAhead(own), own) {
 			for rg := range leaf.requestGroups.All() {
 				for other := range rg.all() {
 					if leaf == own && !ex.tree.placeOf(other).Less(place) {
@@ -236,9 +239,16 @@ func (ex *explainer) allAsksAhead(k *ask) iter.Seq[*ask] {
 					}
 				}
 			}
-			if leaf == own {
-				return
-			}
 		}
 	}
+}
+
+func (ex *explainer) leavesAhead(own *queue) (leaves []*queue) {
+	for leaf := range ex.tree.leavesInOrder() {
+		if leaf == own || len(leaves) == mostLeavesAhead {
+			break
+		}
+		leaves = append(leaves, leaf)
+	}
+	return leaves
 }

@@ -96,7 +96,7 @@ func (ex *explainer) preemptionProspect(k *ask) explain.Preemption {
 		if leaf.starved {
 			since = max(leaf.starvedSince, k.since)
 		}
-	case leaf.rules.FairShare && leaf.claimsWithin() && vec.EndsWithin(plus(*a.Allocated(), cost), a.fairShare(), vec.KindsOf(cost)):
+	case leaf.rules.FairShare && leaf.claimsWithin() && vec.EndsWithin(plus(*a.Allocated(), cost), new(a.fairShare()), vec.KindsOf(cost)):
 		p.WithinLeaf = true
 	default:
 		return explain.Preemption{}

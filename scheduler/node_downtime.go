@@ -10,12 +10,12 @@ import (
 // cannot be taken back. So a node's containers add no resource-seconds until the node has reported.
 
 // CountDowntime adds the time for which a node's containers ran since the manager went down, if that is
-// still to be done. Ended has how long ago each ended, and 0 for those that run. It comes before AddNode,
+// still to be done. EndedAgo says how long ago each ended, and 0 for those that run. It comes before AddNode,
 // which otherwise takes them all to be running.
-func (s *Scheduler) CountDowntime(id model.NodeID, ended map[model.ContainerID]time.Duration) {
+func (s *Scheduler) CountDowntime(id model.NodeID, endedAgo func(model.ContainerID) (_ time.Duration, reported bool)) {
 	if n := s.cluster.nodes[id]; n != nil {
 		s.apps.countDowntime(n, func(c *container) model.Time {
-			if ago, reported := ended[c.id]; reported || !c.launched {
+			if ago, reported := endedAgo(c.id); reported || !c.launched {
 				return s.now.Add(-ago)
 			}
 			return n.uncountedSince
@@ -34,9 +34,13 @@ func (as *appSet) countDowntime(n *node, ranUntil func(*container) model.Time) {
 		return
 	}
 	executorsUntil := map[*ask]model.Time{}
-	for _, c := range n.containers {
-		k, until := c.ask, ranUntil(c)
-		k.app.Resume(as.now, &k.size, n.uncountedSince, until)
+	for rest := n.containers; len(rest) > 0; {
+		k, until, alike := rest[0].ask, ranUntil(rest[0]), 1
+		for alike < len(rest) && rest[alike].ask == k && ranUntil(rest[alike]) == until {
+			alike++
+		}
+		rest = rest[alike:]
+		k.app.Resume(as.now, new(times(&k.size, alike)), n.uncountedSince, until)
 		if k.hasExecutor {
 			executorsUntil[k] = max(executorsUntil[k], until)
 		}

@@ -300,7 +300,7 @@ func (n *node) sortSlices() {
 // rescope follows a change in who owns slices.
 func (s *Scheduler) rescope() {
 	s.cluster.index.DropSubpools(func(view) bool { return true })
-	s.preemptor.pass = nil
+	s.preemptor.beginAgain()
 	s.tree.treeChanged()
 	for _, q := range s.tree.root.subtree() {
 		before := q.scope

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +24,7 @@ type preemptor struct {
 
 	// pass is the planning of claims, if it ran out of budget half way.
 	pass *pass
+	kept map[*queue]*victims
 	// These last for one call of planClaims, in which only plans change what is on the nodes.
 	suitable map[nodeSetKey]*nodeSet
 	restarts restartRoom
@@ -120,8 +122,15 @@ func (ps *pass) searchFor(k *ask, el eligibility, onlySomeSuit bool) *victimSear
 	return ps.searches[key]
 }
 
+// beginAgain drops all that is remembered of passes.
+func (pr *preemptor) beginAgain() {
+	pr.pass = nil
+	clear(pr.kept)
+}
+
 // newPass returns nil if nobody could claim.
 func (pr *preemptor) newPass(waiting []*queue) *pass {
+	maps.DeleteFunc(pr.kept, func(_ *queue, v *victims) bool { return v.keptUntil <= pr.now })
 	settings := &pr.config.Preemption
 	if !settings.Enabled || pr.cluster.missing > 0 || settings.ObserveOnly && len(waiting) > 0 && !pr.waited(pr.observeAt, 0) {
 		return nil

@@ -102,7 +102,7 @@ func (pr *preemptor) eligibilityOf(k *ask) (el eligibility) {
 		return el
 	}
 	el.Rules = leaf.rules
-	if el.FairShare && fitsUnder(&a.Account, a.fairShare()) {
+	if el.FairShare && fitsUnder(&a.Account, new(a.fairShare())) {
 		el.Under = vec.KindsUnder(a.Expected(), new(a.claimThreshold()))
 		el.plentifulForApp = pr.plentiful(cost, &a.Account)
 		el.appWithinShare = el.Under&asked != 0 && fitsShare(&a.Account, a.plainShare(true), el.plentifulForApp)
@@ -130,7 +130,7 @@ func (pr *preemptor) plentiful(cost *vector, own *account) vec.Set {
 
 // claimThreshold returns what an app of a fair leaf must be under in order to claim.
 func (a *app) claimThreshold() portion {
-	return vec.Scaled(*a.fairShare(), a.leaf.Spec.Preemption.Threshold.Of(1))
+	return vec.Scaled(a.fairShare(), a.leaf.Spec.Preemption.Threshold.Of(1))
 }
 
 // staysWithin reports whether, with all claims granted and all marks gone, the ask's unit ends
@@ -150,7 +150,7 @@ func (k *ask) staysWithin() bool {
 	if k.ceilings&queueEntitlement != 0 && !holds(&a.leaf.Account, &a.leaf.Entitlement, new(a.leaf.claimThreshold())) {
 		return false
 	}
-	if k.ceilings&appEntitlement != 0 && (!a.leaf.rules.FairShare || !holds(&a.Account, a.fairShare(), new(a.claimThreshold()))) {
+	if k.ceilings&appEntitlement != 0 && (!a.leaf.rules.FairShare || !holds(&a.Account, new(a.fairShare()), new(a.claimThreshold()))) {
 		return false
 	}
 	if k.ceilings&userShare != 0 && (!a.leaf.sharesUsers || !vec.EndsWithin(a.userUsage.Expected(), new(a.userUsage.share()), asked)) {
@@ -172,7 +172,7 @@ func (a *app) boundedFlags() [3]*bool {
 func (a *app) upsetsClaims(kinds vec.Set) bool {
 	a.dropStaleBounds()
 	return a.leaf.bounded && !vec.EndsWithin(a.leaf.Expected(), &a.leaf.Entitlement, kinds) ||
-		a.bounded && a.leaf.rules.FairShare && !vec.EndsWithin(a.Expected(), a.fairShare(), kinds) ||
+		a.bounded && a.leaf.rules.FairShare && !vec.EndsWithin(a.Expected(), new(a.fairShare()), kinds) ||
 		a.userUsage.bounded && !vec.EndsWithin(a.userUsage.Expected(), new(a.userUsage.share()), kinds)
 }
 

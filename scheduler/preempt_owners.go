@@ -20,14 +20,21 @@ func (e excess) Less(other excess) bool { return e > other }
 type owner struct {
 	leaf  *queue
 	place ordered.Entry[excess, *owner]
-	// groups has one for each app of a fair leaf, or each user under users.minShare, or else
-	// just one. It is filled on first use.
+	// It is nil until first used.
+	*victims
+}
+
+// victims are a leaf's containers. Those of a very large leaf serve for more than one pass.
+type victims struct {
+	// groups has one for each app of a fair leaf, or each user under users.minShare, or else just one.
 	groups  ordered.Tree[excess, *victimGroup]
 	groupOf map[*account]*victimGroup
 	// ungrouped has the apps that have yet to be put in groups.
 	ungrouped []*app
 	// smallest is the least of each kind in any of its containers.
 	smallest vector
+	// keptUntil is 0 unless they are in the preemptor's kept.
+	keptUntil model.Time
 }
 
 // victimGroup is containers in the order in which they are taken.
@@ -73,7 +80,7 @@ func (qt *queueTree) excessOf(acc *account, due *portion) excess {
 func (pr *preemptor) owner(ps *pass, leaf *queue) *owner {
 	o := ps.ownerOf[leaf]
 	if o == nil {
-		o = &owner{leaf: leaf}
+		o = &owner{leaf: leaf, victims: pr.kept[leaf]}
 		o.place.Value, ps.ownerOf[leaf] = o, o
 		ps.owners.Put(&o.place, pr.tree.excessOf(&leaf.Account, &leaf.Entitlement))
 	}
@@ -110,16 +117,30 @@ const (
 	mostGroupedAtOnce = 200
 	// workPerGrouped is what each costs, in containers looked at.
 	workPerGrouped = 15
-	// restPerVictim keeps the apps of a very large leaf from having the loop to themselves as they claim from each other.
+	// restPerVictim keeps the grouping of a very large leaf, and its apps' claims from each other, from filling the loop.
 	restPerVictim = 50 * time.Microsecond
 )
 
+func (pr *preemptor) newVictims(leaf *queue) *victims {
+	apps := slices.Clone(leaf.members.withContainers())
+	v := &victims{groupOf: map[*account]*victimGroup{}, smallest: pr.kinds.Limit(nil), ungrouped: apps}
+	if len(apps) > mostWalked {
+		v.keptUntil, pr.kept[leaf] = pr.now.Add(time.Duration(len(apps))*restPerVictim), v
+	} else { // Of two groups that are equally far over, the younger goes first.
+		slices.SortFunc(apps, func(x, y *app) int { return y.seniority().Compare(x.seniority()) })
+	}
+	return v
+}
+
 // groupVictims fills an owner's groups. If it has many apps, this pauses the pass and reports false.
 func (pr *preemptor) groupVictims(ps *pass, o *owner, claimant *queue) (done bool) {
-	if o.groupOf == nil {
-		o.groupOf, o.smallest, o.ungrouped = map[*account]*victimGroup{}, pr.kinds.Limit(nil), slices.Clone(o.leaf.members.withContainers())
-		if len(o.ungrouped) <= mostWalked { // Of two groups that are equally far over, the younger goes first.
-			slices.SortFunc(o.ungrouped, func(x, y *app) int { return y.seniority().Compare(x.seniority()) })
+	if o.victims == nil {
+		o.victims = pr.newVictims(o.leaf)
+	}
+	if o.keptUntil != 0 {
+		pr.cycleBy(o.keptUntil) // What has started since may be what a claim needs.
+		if o.leaf == claimant {
+			o.leaf.claimsWithinAt = o.keptUntil
 		}
 	}
 	batch := o.ungrouped[:min(len(o.ungrouped), mostGroupedAtOnce)]
@@ -142,9 +163,6 @@ func (pr *preemptor) groupVictims(ps *pass, o *owner, claimant *queue) (done boo
 			}
 		}
 	}
-	if running := o.leaf.members.running; o.leaf == claimant && len(batch) > 0 && running > mostWalked {
-		o.leaf.claimsWithinAt = pr.now.Add(time.Duration(running) * restPerVictim)
-	}
 	ps.paused = ps.paused || len(o.ungrouped) > 0
 	return !ps.paused
 }
@@ -154,7 +172,7 @@ func (pr *preemptor) noteMarks(ps *pass, containers []*container) {
 	a := containers[0].ask.app
 	o := pr.owner(ps, a.leaf)
 	ps.owners.Put(&o.place, pr.tree.excessOf(&a.leaf.Account, &a.leaf.Entitlement))
-	if acc, over := pr.victimGroupOf(a); o.groupOf[acc] != nil {
+	if acc, over := pr.victimGroupOf(a); o.victims != nil && o.groupOf[acc] != nil {
 		o.groups.Put(&o.groupOf[acc].place, over)
 	}
 	for _, c := range containers {

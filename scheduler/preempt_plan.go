@@ -239,7 +239,7 @@ func (pr *preemptor) decide(p *plan, c *container, rule model.ClaimRule) *model.
 func (a *app) standard(rule model.ClaimRule) (*account, portion) {
 	switch rule {
 	case model.ByFairShare:
-		return &a.Account, *a.fairShare()
+		return &a.Account, a.fairShare()
 	case model.ByMinShare:
 		return &a.userUsage.Account, a.userUsage.share()
 	case model.ByPriority:

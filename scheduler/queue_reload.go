@@ -68,7 +68,7 @@ func (s *Scheduler) rebuild(root *plannedQueue) {
 		}
 	}
 	s.cluster.index.DropSubpools(func(view) bool { return true })
-	s.preemptor.pass = nil
+	s.preemptor.beginAgain()
 	for _, pq := range root.subtree() {
 		s.reconfigured(pq.queue, pq.former, len(moved) > 0)
 	}

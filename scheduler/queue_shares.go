@@ -142,13 +142,13 @@ func (q *queue) appsBelow() (apps []policy.App) {
 }
 
 // fairShare returns an app's part of its leaf's entitlement, as of the last entitle.
-func (a *app) fairShare() *portion {
+func (a *app) fairShare() portion {
 	if a.leaf.apps.Len() > mostWalked && !a.leaf.ranksUsers {
 		share, most := vec.PortionOf(new(a.demand())), a.leaf.mostForOneApp()
 		for k := range share {
 			share[k] = min(share[k], most[k])
 		}
-		return &share
+		return share
 	}
 	if leaf := a.leaf; !leaf.appsDivided || leaf.sample != nil || a.entitlement == nil {
 		leaf.appsDivided, leaf.sample = true, nil
@@ -162,7 +162,7 @@ func (a *app) fairShare() *portion {
 			other.entitlement = new(entitlements[i])
 		}
 	}
-	return a.entitlement
+	return *a.entitlement
 }
 
 // entitleApps divides the entitlement of a leaf, or of its part of some nodes, among some of its apps.

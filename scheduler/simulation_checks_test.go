@@ -153,7 +153,7 @@ func (sim *simulation) checkPlan(marked []*container) {
 	standard := func(a *app, rule model.ClaimRule, within bool) (group, portion) {
 		switch {
 		case rule == model.ByFairShare || reachOf(rule) > sparingOwners && within:
-			return only(a), *a.fairShare()
+			return only(a), a.fairShare()
 		case rule == model.ByMinShare:
 			return ofUser(a.leaf, a.user), ref.userShare(a)
 		default:

@@ -70,8 +70,9 @@ type savedPromise struct {
 
 func (s *Scheduler) saveTransient(nodes []*node) *transientState {
 	if s.preemptor.pass != nil { // The copy cannot go on with it, so both begin again.
-		s.preemptor.pass, s.cycleAt = nil, s.now
+		s.cycleAt = s.now
 	}
+	s.preemptor.beginAgain()
 	t := &transientState{
 		kinds: s.kinds, lastSerial: s.apps.lastSerial, cycle: s.cycleTransient, preemptor: s.preemptor.preemptorTransient,
 		planner: s.holds.plannerTransient, runtimes: s.runtimes.clone(), failures: map[model.AppID]*failureLog{},

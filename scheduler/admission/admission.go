@@ -90,8 +90,9 @@ func requestsOf(job *model.Job) []*Request {
 		return []*Request{{list: "master", index: noIndex, Group: &master, Workload: master.Workload(), Managed: true, Master: true}}
 	}
 	requests := make([]*Request, len(job.Tasks))
-	for i, group := range job.Tasks {
-		requests[i] = &Request{list: "tasks", index: i, Group: &group, Workload: group.Workload(), Managed: true}
+	for i := range job.Tasks {
+		group := &job.Tasks[i]
+		requests[i] = &Request{list: "tasks", index: i, Group: group, Workload: group.Workload(), Managed: true}
 	}
 	return requests
 }

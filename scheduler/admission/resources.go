@@ -67,6 +67,7 @@ func (c *Checker) checkUsage(requests []*Request, leaf *config.Queue) error {
 		given := r.Size
 		c.roundUp(&r.Size, leaf)
 		if r.Size != given || len(r.Group.Resources) != vec.KindsOf(&given).Len() {
+			r.Group = new(*r.Group) // The job stays as it was given.
 			r.Group.Resources = c.Kinds.List(&r.Size)
 		}
 		return nil

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/heddle-sched/heddle/config"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
 	"github.com/heddle-sched/heddle/internal/server/allowance"
@@ -45,7 +43,11 @@ type Admitted struct {
 // Submit admits an app, and returns once it is stored. The job is then the manager's.
 func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 	state.ShareShapes(s.Job)
-	memory := state.JobMemory(s.Job, proto.Size(wire.Job(s.Job)))
+	encoded, err := state.EncodeJob(s.Job)
+	if err != nil {
+		return Admitted{}, wire.Invalid("job", "%v", err)
+	}
+	memory := encoded.Memory()
 	wait, err := m.throttle.admit(s.Owner.User, memory)
 	if err != nil {
 		m.options.Metrics.Throttled()
@@ -74,7 +76,7 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (Admitted, error) {
 		if s.Key != "" {
 			ticket = &state.Ticket{Key: s.Key, Digest: s.Digest, Admission: admission}
 		}
-		m.admit(m.recorder.Admitted(admission.ID, ticket), s.Owner.User, s.Job)
+		m.admit(m.recorder.Admitted(admission.ID, encoded, ticket), s.Owner.User, s.Job)
 		return Admitted{Admission: admission}, nil
 	})
 }

@@ -215,7 +215,7 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 // resync makes up for what a node missed, or lost, while it had no stream.
 func (m *Manager) resync(s *NodeSession, r *registration) {
 	n, id := s.node, s.node.id
-	missing := func(c model.ContainerID, started, _ bool) bool { return started && !r.running[c] }
+	missing := func(c model.ContainerID, started, _ bool) bool { return started && !r.runs(c) }
 	for _, c := range m.core.NodeContainersWhere(id, missing) {
 		if !n.isSetAside(c.ID) {
 			m.core.Complete(id, c.ID, model.Exit{Outcome: model.Lost, Message: "its node came back without it"})
@@ -231,7 +231,7 @@ func (m *Manager) resync(s *NodeSession, r *registration) {
 	}
 	var gone []model.ContainerID
 	for container := range n.notes.Stopping {
-		if !r.running[container] && !n.isSetAside(container) {
+		if !r.runs(container) && !n.isSetAside(container) {
 			gone = append(gone, container)
 		}
 	}

@@ -47,9 +47,7 @@ type registration struct {
 	takesInput bool
 	// directory is "" unless the node takes leases.
 	directory string
-	// running has those in started. EndedAgo has the completed ones too, and is 0 for the others.
-	running  map[model.ContainerID]bool
-	endedAgo map[model.ContainerID]time.Duration
+	listing
 	report
 }
 
@@ -84,7 +82,7 @@ func parseRegistration(m *heddlev1.Register) (*registration, error) {
 		}
 	}
 	r.addCompletions(m.GetCompleted())
-	r.index()
+	r.listing = newListing(&r.report)
 	r.health = cmp.Or(m.GetHealth(), &heddlev1.Health{})
 	// A list with a hole in it would have a live container counted as lost.
 	return r, r.refusal
@@ -173,22 +171,4 @@ func (r *report) ending() []model.ContainerID {
 		ids[i] = r.completed[i].id
 	}
 	return ids
-}
-
-// index spares the loop this work, for a node that may have very many containers.
-func (r *registration) index() {
-	r.running = make(map[model.ContainerID]bool, len(r.started))
-	r.endedAgo = make(map[model.ContainerID]time.Duration, len(r.started)+len(r.completed))
-	for _, id := range r.started {
-		r.running[id], r.endedAgo[id] = true, 0
-	}
-	for _, c := range r.completed {
-		r.endedAgo[c.id] = c.ago
-	}
-}
-
-// lists reports whether the node has a container, be it running or ended.
-func (r *registration) lists(id model.ContainerID) bool {
-	_, listed := r.endedAgo[id]
-	return listed
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/heddle-sched/heddle/internal/server/state"
 	"github.com/heddle-sched/heddle/internal/server/usage"
 	"github.com/heddle-sched/heddle/metrics"
 	"github.com/heddle-sched/heddle/resource"
@@ -114,7 +115,7 @@ func startTasks(t *testing.T, count int) (*world, model.NodeSpec) {
 	w.must(w.Core.AddNode(node))
 	admission, err := w.Core.Submit(operator, &model.Job{Queue: "b", Tasks: []model.TaskGroup{{Count: count, Shape: model.Shape{Resources: size(1, 1)}}}})
 	w.must(err)
-	w.apps = append(w.apps, w.Recorder.Admitted(admission.ID, nil))
+	w.apps = append(w.apps, w.Recorder.Admitted(admission.ID, state.EncodedJob{}, nil))
 	for w.Core.Schedule(100) {
 	}
 	w.note()
@@ -148,7 +149,10 @@ func TestDowntimeCountsOnceAndOnlyWhileTasksRan(t *testing.T) {
 		w.restart()
 		w.expectCoreHours("before the node is back", 3)
 	}
-	w.Core.CountDowntime(node.ID, map[model.ContainerID]time.Duration{runs: 0, ends: 46 * time.Hour})
+	w.Core.CountDowntime(node.ID, func(id model.ContainerID) (time.Duration, bool) {
+		ago, reported := map[model.ContainerID]time.Duration{runs: 0, ends: 46 * time.Hour}[id]
+		return ago, reported
+	})
 	w.must(w.Core.AddNode(node))
 	w.note()
 	w.expectCoreHours("once it is", 3+48+2)

@@ -159,12 +159,12 @@ func (r *Recorder) drop(a *App, key store.Key) {
 	r.delete(key)
 }
 
-// Admitted records an app that the core has just admitted.
-func (r *Recorder) Admitted(id model.AppID, ticket *Ticket) *App {
+// Admitted records an app that the core has just admitted. Submitted may be the zero value.
+func (r *Recorder) Admitted(id model.AppID, submitted EncodedJob, ticket *Ticket) *App {
 	record := r.core.AppRecord(id)
 	a := newApp(&record)
 	a.Ticket, r.lastApp, r.staleCluster = ticket, id, true
-	r.track(a, &record, r.put(appKey(id, jobPart), admission(&record, ticket)))
+	r.track(a, &record, r.put(appKey(id, jobPart), admission(&record, submitted, ticket)))
 	a.standing = scheduler.AppProgress{Queue: record.Queue} // That is all that the admission says.
 	return a
 }
@@ -173,7 +173,7 @@ func (r *Recorder) Admitted(id model.AppID, ticket *Ticket) *App {
 func (r *Recorder) Updated(a *App) {
 	if _, job, _ := r.core.Identity(a.ID); job != a.job {
 		record := r.core.AppRecord(a.ID)
-		r.track(a, &record, r.put(appKey(a.ID, jobPart), admission(&record, a.Ticket)))
+		r.track(a, &record, r.put(appKey(a.ID, jobPart), admission(&record, EncodedJob{}, a.Ticket)))
 		a.job = job
 		a.standing = scheduler.AppProgress{} // It must be written, since the admission now has the present queue.
 	}

@@ -3,6 +3,8 @@ package state
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/heddle-sched/heddle/config"
 	storedv1 "github.com/heddle-sched/heddle/internal/proto/heddle/stored/v1"
 	"github.com/heddle-sched/heddle/internal/rpc/wire"
@@ -13,6 +15,13 @@ import (
 
 // admittedJob returns an app's job with its groups as they were admitted.
 func admittedJob(a *scheduler.AppRecord) *model.Job {
+	isChanged := a.Job.Master != nil
+	for i := range a.Job.Tasks {
+		isChanged = isChanged || a.Asks[i].Group != &a.Job.Tasks[i]
+	}
+	if !isChanged {
+		return a.Job
+	}
 	job := *a.Job
 	job.Tasks = nil
 	if job.Master != nil {
@@ -25,9 +34,35 @@ func admittedJob(a *scheduler.AppRecord) *model.Job {
 	return &job
 }
 
-func admission(a *scheduler.AppRecord, t *Ticket) *storedv1.Admission {
+// EncodedJob is a job as it was submitted. It can be made off the loop, which then need not encode the job.
+type EncodedJob struct {
+	job   *model.Job
+	bytes []byte
+}
+
+// EncodeJob fails only if the job has text that is not UTF-8.
+func EncodeJob(job *model.Job) (EncodedJob, error) {
+	bytes, err := proto.Marshal(wire.Job(job))
+	return EncodedJob{job, bytes}, err
+}
+
+// Memory returns what the job would take up.
+func (e EncodedJob) Memory() int { return JobMemory(e.job, len(e.bytes)) }
+
+// admitted returns the job of an app, for the store.
+func (e EncodedJob) admitted(a *scheduler.AppRecord) *heddlev1.Job {
+	job := admittedJob(a)
+	if job != e.job {
+		return wire.Job(job)
+	}
+	m := &heddlev1.Job{}
+	m.ProtoReflect().SetUnknown(e.bytes) // On the wire, that is the same as to set the fields.
+	return m
+}
+
+func admission(a *scheduler.AppRecord, submitted EncodedJob, t *Ticket) *storedv1.Admission {
 	return &storedv1.Admission{
-		User: string(a.User), Job: wire.Job(admittedJob(a)), SubmitTime: int64(a.Submitted), Queue: string(a.Queue), Ticket: ticket(t),
+		User: string(a.User), Job: submitted.admitted(a), SubmitTime: int64(a.Submitted), Queue: string(a.Queue), Ticket: ticket(t),
 	}
 }
 

@@ -163,8 +163,10 @@ func (w *world) submit() {
 	if len(w.apps) > 0 && w.IntN(4) == 0 {
 		*pick(w, &job.After, &job.AfterAny) = []model.AppID{pick(w, w.apps...).ID}
 	}
+	encoded, err := state.EncodeJob(job)
+	w.must(err)
 	if admission, err := w.Core.Submit(model.Caller{User: pick[config.User](w, "ann", "bob")}, job); err == nil {
-		w.apps = append(w.apps, w.Recorder.Admitted(admission.ID, pick(w, nil, &state.Ticket{Key: "k", Digest: [32]byte{7}, Admission: admission})))
+		w.apps = append(w.apps, w.Recorder.Admitted(admission.ID, encoded, pick(w, nil, &state.Ticket{Key: "k", Digest: [32]byte{7}, Admission: admission})))
 	}
 }
 
