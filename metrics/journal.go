@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"time"
 
 	"github.com/heddle-sched/heddle/config"
@@ -150,6 +151,8 @@ func (j *Journal) log(p *Period) {
 func (j *Journal) Take() Changes {
 	changes := j.changes
 	changes.Time = j.now
+	changes.Records = make([]Record, 0, len(j.staleQueues)+len(j.staleUsers))
+	changes.Open = slices.Grow(changes.Open, len(j.stalePeriods))
 	for _, q := range j.staleQueues {
 		if q.record.take() {
 			changes.Records = append(changes.Records, q.read(j.now))

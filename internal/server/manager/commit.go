@@ -44,15 +44,42 @@ func (m *Manager) beginCommit(ctx context.Context) {
 		decided.deliver()
 		return
 	}
-	done := make(chan error, 1)
-	m.committing = done
+	c := &commit{done: make(chan struct{})}
+	m.committing = c
 	go func() {
-		err := m.commit(ctx, changes)
-		if err == nil {
+		defer close(c.done)
+		if c.err = m.commit(ctx, changes); c.err == nil {
 			decided.deliver()
 		}
-		done <- err
 	}()
+}
+
+// commit is one that has begun. Err is set before done is closed.
+type commit struct {
+	done chan struct{}
+	err  error
+}
+
+// committed returns nil, which is never ready, while no commit is under way.
+func (m *Manager) committed() <-chan struct{} {
+	if m.committing == nil {
+		return nil
+	}
+	return m.committing.done
+}
+
+// followCommit begins the next commit, if the last has ended.
+func (m *Manager) followCommit(ctx context.Context) error {
+	select {
+	case <-m.committed():
+	default:
+		return nil
+	}
+	if err := m.awaitCommit(); err != nil {
+		return err
+	}
+	m.release(ctx)
+	return nil
 }
 
 func (m *Manager) commit(ctx context.Context, changes []store.Change) error {
@@ -65,7 +92,8 @@ func (m *Manager) commit(ctx context.Context, changes []store.Change) error {
 // awaitCommit returns once no commit is under way.
 func (m *Manager) awaitCommit() (err error) {
 	if m.committing != nil {
-		err, m.committing = <-m.committing, nil
+		<-m.committing.done
+		err, m.committing = m.committing.err, nil
 	}
 	return err
 }

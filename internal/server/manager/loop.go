@@ -51,15 +51,14 @@ func (m *Manager) Run(ctx context.Context) (err error) {
 			woken.query = &r
 		case r := <-m.openReads():
 			woken.read = &r
-		case err := <-m.committing:
-			m.committing = nil
-			if err != nil {
-				return err
-			}
-			m.release(writing)
+		case <-m.committed():
 		case <-timer.C:
 		case <-ctx.Done():
 			continue
+		}
+		// This is not left to the choice above, which in a busy loop could pass it over many times.
+		if err := m.followCommit(writing); err != nil {
+			return err
 		}
 		timer.Reset(m.turn(writing, woken))
 	}

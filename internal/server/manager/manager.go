@@ -105,8 +105,8 @@ type Manager struct {
 	// overLogged says when the log last named each user who met a bound, and overSwept when it was tidied.
 	overLogged map[overKey]model.Time
 	overSwept  model.Time
-	// committing gives the result of the commit that is under way, and is nil if there is none.
-	committing chan error
+	// committing is nil while no commit is under way.
+	committing *commit
 	lastCommit time.Time
 	// changed means that the published totals may be out of date.
 	changed bool

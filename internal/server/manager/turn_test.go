@@ -34,3 +34,22 @@ func TestCommandsKeepTheirOrderAndTheBoundOnATurn(t *testing.T) {
 		}
 	})
 }
+
+func TestABusyLoopCommitsInEveryTurn(t *testing.T) {
+	withManager(t, func(t *testing.T, m *Manager) {
+		const turns = 200
+		resume, commits := stall(t, m), map[uint64]bool{}
+		for range turns {
+			must(t, m.post(t.Context(), func() {
+				m.recorder.Fence()
+				commits[m.effects.serial] = true
+				time.Sleep(commandTime) // The commit of the last turn ends meanwhile.
+			}))
+		}
+		resume()
+		count, err := command(t.Context(), m, func() (int, error) { return len(commits), nil })
+		if must(t, err); count < turns/2 {
+			t.Errorf("%d turns had %d commits", turns, count)
+		}
+	})
+}

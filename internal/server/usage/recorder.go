@@ -78,11 +78,12 @@ func (r *Recorder) Append(commit []store.Change, changes *metrics.Changes) []sto
 
 func (r *Recorder) appendLogEntry(commit []store.Change, entry *metrics.LogEntry) []store.Change {
 	if len(entry.Closed) > 0 {
-		m := &storedv1.UsageLog{Renames: r.renames}
-		for i := range entry.Closed {
-			m.Periods = append(m.Periods, proto.CloneOf(r.encoder.fillPeriod(&entry.Closed[i])))
+		change, one := put(numbered(r.logPrefix, r.entries), &storedv1.UsageLog{Renames: r.renames}), &storedv1.UsageLog{}
+		for i := range entry.Closed { // To append one encoded list to another joins them.
+			one.Periods = append(one.Periods[:0], r.encoder.fillPeriod(&entry.Closed[i]))
+			change = extend(change, one)
 		}
-		commit = append(commit, put(numbered(r.logPrefix, r.entries), m))
+		commit = append(commit, change)
 		r.entries++
 	}
 	if len(entry.Renames) > 0 {
@@ -97,9 +98,13 @@ func (r *Recorder) appendLogEntry(commit []store.Change, entry *metrics.LogEntry
 }
 
 func put(key store.Key, record proto.Message) store.Change {
-	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, record)
+	return extend(store.Change{Key: key, Value: []byte{}}, record)
+}
+
+func extend(change store.Change, record proto.Message) store.Change {
+	value, err := proto.MarshalOptions{}.MarshalAppend(change.Value, record)
 	if err != nil {
-		panic(fmt.Sprintf("%s cannot be encoded: %v", key, err)) // All text was checked on its way in.
+		panic(fmt.Sprintf("%s cannot be encoded: %v", change.Key, err)) // All text was checked on its way in.
 	}
-	return store.Change{Key: key, Value: value}
+	return store.Change{Key: change.Key, Value: value}
 }
