@@ -8,7 +8,8 @@ import (
 	"github.com/heddle-sched/heddle/scheduler/model"
 )
 
-// Submit admits an app, or refuses it. Ended has the finished apps that the job comes after.
+// Submit admits an app, or refuses it. Ended has the finished apps that the job comes after. The job must
+// not be changed afterwards.
 func (s *Scheduler) Submit(caller model.Caller, job *model.Job, ended ...model.EndedApp) (model.Admission, error) {
 	checked, after, err := s.apps.check(caller, job, ended)
 	if err != nil {

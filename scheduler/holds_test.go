@@ -74,3 +74,19 @@ func TestAdviceNamesTheNodeOfTheEstimatedStart(t *testing.T) {
 	r.equal("what it waits for", e.Start.WaitsFor, r.ids["sooner"])
 	r.mentions(e.Remedies[len(e.Remedies)-1].Text, "2 cpu to come free on n-1")
 }
+
+func TestAClaimThatFindsNoVictimInALargeLeafLetsTheSchedulerRest(t *testing.T) {
+	for _, claimant := range []string{"a", "b"} {
+		r := newRig(t, "{root: {queues: {a: {policy: fair, preemption: {minRuntime: 10h}}, b: {}}}, preemption: {enabled: true}}", "cpu=5000")
+		r.submit(cpuJob("first, queue: a", 2500, 1))
+		for i := range 2500 {
+			r.admit(r.read(cpuJob(fmt.Sprintf("app-%d, queue: a", i), 1, 1)))
+		}
+		r.turn()
+		r.submit(cpuJob("late, queue: "+claimant, 1, 1))
+		r.wait(time.Minute)
+		if next, ok := r.NextDeadline(); ok && next.Sub(r.now) < time.Second {
+			t.Errorf("with a claimant in %s, the next turn is due in %s", claimant, next.Sub(r.now))
+		}
+	}
+}

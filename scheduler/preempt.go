@@ -24,7 +24,8 @@ type preemptor struct {
 
 	// pass is the planning of claims, if it ran out of budget half way.
 	pass *pass
-	kept map[*queue]*victims
+	// lasting has the victims of very large leaves, for the next passes.
+	lasting map[*queue]*victims
 	// These last for one call of planClaims, in which only plans change what is on the nodes.
 	suitable map[nodeSetKey]*nodeSet
 	restarts restartRoom
@@ -125,12 +126,12 @@ func (ps *pass) searchFor(k *ask, el eligibility, onlySomeSuit bool) *victimSear
 // beginAgain drops all that is remembered of passes.
 func (pr *preemptor) beginAgain() {
 	pr.pass = nil
-	clear(pr.kept)
+	clear(pr.lasting)
 }
 
 // newPass returns nil if nobody could claim.
 func (pr *preemptor) newPass(waiting []*queue) *pass {
-	maps.DeleteFunc(pr.kept, func(_ *queue, v *victims) bool { return v.keptUntil <= pr.now })
+	maps.DeleteFunc(pr.lasting, func(_ *queue, v *victims) bool { return v.staleAt <= pr.now })
 	settings := &pr.config.Preemption
 	if !settings.Enabled || pr.cluster.missing > 0 || settings.ObserveOnly && len(waiting) > 0 && !pr.waited(pr.observeAt, 0) {
 		return nil

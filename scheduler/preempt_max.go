@@ -131,7 +131,7 @@ func (pr *preemptor) bestVictimUnder(ps *pass, p *plan, d maxShortfall, st stage
 			for _, c := range vg.remaining(ps) {
 				ps.work++
 				rule := pr.ruleAgainst(p, c, d.lacked, lacks, st)
-				if rule == "" || slices.Contains(avoid, c.ask.size) {
+				if rule == "" || slices.Contains(avoid, c.ask.size) || c.ask.app.leaf != o.leaf { // It may have moved.
 					continue
 				}
 				worth := coverage(c.loss(), &short, lacks) / float64(c.victimCount())

@@ -20,7 +20,7 @@ func (e excess) Less(other excess) bool { return e > other }
 type owner struct {
 	leaf  *queue
 	place ordered.Entry[excess, *owner]
-	// It is nil until first used.
+	// It is nil until groupVictims has begun.
 	*victims
 }
 
@@ -33,8 +33,8 @@ type victims struct {
 	ungrouped []*app
 	// smallest is the least of each kind in any of its containers.
 	smallest vector
-	// keptUntil is 0 unless they are in the preemptor's kept.
-	keptUntil model.Time
+	// staleAt is 0 unless they last beyond their pass.
+	staleAt model.Time
 }
 
 // victimGroup is containers in the order in which they are taken.
@@ -80,7 +80,10 @@ func (qt *queueTree) excessOf(acc *account, due *portion) excess {
 func (pr *preemptor) owner(ps *pass, leaf *queue) *owner {
 	o := ps.ownerOf[leaf]
 	if o == nil {
-		o = &owner{leaf: leaf, victims: pr.kept[leaf]}
+		o = &owner{leaf: leaf, victims: pr.lasting[leaf]}
+		if o.victims != nil {
+			pr.cycleBy(o.staleAt) // What has started since may be what a claim needs.
+		}
 		o.place.Value, ps.ownerOf[leaf] = o, o
 		ps.owners.Put(&o.place, pr.tree.excessOf(&leaf.Account, &leaf.Entitlement))
 	}
@@ -123,25 +126,16 @@ const (
 
 func (pr *preemptor) newVictims(leaf *queue) *victims {
 	apps := slices.Clone(leaf.members.withContainers())
-	v := &victims{groupOf: map[*account]*victimGroup{}, smallest: pr.kinds.Limit(nil), ungrouped: apps}
-	if len(apps) > mostWalked {
-		v.keptUntil, pr.kept[leaf] = pr.now.Add(time.Duration(len(apps))*restPerVictim), v
-	} else { // Of two groups that are equally far over, the younger goes first.
+	if len(apps) <= mostWalked { // Of two groups that are equally far over, the younger goes first.
 		slices.SortFunc(apps, func(x, y *app) int { return y.seniority().Compare(x.seniority()) })
 	}
-	return v
+	return &victims{groupOf: map[*account]*victimGroup{}, smallest: pr.kinds.Limit(nil), ungrouped: apps}
 }
 
 // groupVictims fills an owner's groups. If it has many apps, this pauses the pass and reports false.
 func (pr *preemptor) groupVictims(ps *pass, o *owner, claimant *queue) (done bool) {
 	if o.victims == nil {
 		o.victims = pr.newVictims(o.leaf)
-	}
-	if o.keptUntil != 0 {
-		pr.cycleBy(o.keptUntil) // What has started since may be what a claim needs.
-		if o.leaf == claimant {
-			o.leaf.claimsWithinAt = o.keptUntil
-		}
 	}
 	batch := o.ungrouped[:min(len(o.ungrouped), mostGroupedAtOnce)]
 	o.ungrouped, ps.work = o.ungrouped[len(batch):], ps.work+workPerGrouped*len(batch)
@@ -162,6 +156,12 @@ func (pr *preemptor) groupVictims(ps *pass, o *owner, claimant *queue) (done boo
 				o.smallest.LowerTo(&k.size)
 			}
 		}
+	}
+	if running := o.leaf.members.running; len(batch) > 0 && running > mostWalked {
+		o.staleAt, pr.lasting[o.leaf] = pr.now.Add(time.Duration(running)*restPerVictim), o.victims
+	}
+	if o.leaf == claimant && o.staleAt != 0 {
+		o.leaf.claimsWithinAt = o.staleAt
 	}
 	ps.paused = ps.paused || len(o.ungrouped) > 0
 	return !ps.paused

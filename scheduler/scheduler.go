@@ -66,7 +66,7 @@ func newScheduler(options Options, now model.Time) *Scheduler {
 		env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, marks: mk, placer: pl,
 		byID: map[model.AppID]*app{}, containers: newDirectory(),
 	}
-	pr := &preemptor{env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, marks: mk, apps: as, kept: map[*queue]*victims{}}
+	pr := &preemptor{env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, marks: mk, apps: as, lasting: map[*queue]*victims{}}
 	hp := &holdPlanner{env: e, cluster: cl, tree: qt, shapes: sc, backlog: bl, promises: pm, placer: pl, apps: as}
 	hp.spentUntil = now.Add(-mostStepsSaved * timePerStep)
 	ex := &explainer{env: e, cluster: cl, tree: qt, backlog: bl, promises: pm, marks: mk, placer: pl, apps: as, holds: hp}

@@ -30,6 +30,7 @@ type Dir string
 func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
 
 // State reads the task's stored state. Until it has an Exit, the news of a Link may be ahead of it.
+// An end in the record comes first, then one in the state's own file, and then any damage to either.
 func (d Dir) State() (state State, err error) {
 	record, recordErr := os.ReadFile(d.Path(recordFile))
 	if at := bytes.LastIndexByte(record, '\n'); at >= 0 && at+1 < len(record) {

@@ -14,8 +14,9 @@ const (
 	// maxUnstoredRecords is how many may pile up before placement waits. A submission waits for
 	// the commit that is under way and for its own, so both must be short.
 	maxUnstoredRecords = 4096
-	// gatherTime is the longest that a loop which is behind puts off a commit.
-	gatherTime = 200 * time.Millisecond
+	// A loop that is behind puts off a commit for gatherTime at most, or until it has maxGathered records.
+	gatherTime  = 200 * time.Millisecond
+	maxGathered = 8 * maxUnstoredRecords
 	// lastCommitTime is how long a clean stop waits for the store.
 	lastCommitTime = 2 * time.Second
 )
@@ -30,11 +31,11 @@ func (m *Manager) release(ctx context.Context) {
 }
 
 // gathering reports whether the next commit is to wait, which it may while nodes' reports queue up
-// and no caller awaits a reply. An app or a user is written once in a commit, however many of its
+// and only streams await it. An app or a user is written once in a commit, however many of its
 // containers came and went, so a larger one is less work for each.
 func (m *Manager) gathering() bool {
 	return len(m.reports) >= commandsPerTurn && len(m.effects.signals) == 0 &&
-		m.recorder.Backlog() < maxUnstored && time.Since(m.lastCommit) < gatherTime
+		m.recorder.Backlog() < maxUnstored && m.recorder.BacklogRecords() < maxGathered && time.Since(m.lastCommit) < gatherTime
 }
 
 func (m *Manager) beginCommit(ctx context.Context) {

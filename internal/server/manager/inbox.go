@@ -50,7 +50,7 @@ func (s *NodeSession) queueReport(ctx context.Context, r *report) error {
 			if err := m.await(ctx, emptied); err != nil {
 				return err
 			}
-			isFirst, _ = s.inbox.add(r)
+			isFirst, _ = s.inbox.add(r) // Nobody else adds to it.
 		}
 		if !isFirst {
 			return nil

@@ -73,3 +73,33 @@ func TestABacklogOfReportsIsStoredInFewCommitsAndDelaysNoCaller(t *testing.T) {
 		}
 	})
 }
+
+func TestATaskThatEndsDuringASlowCommitDoesNotTimeOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const timeout = 10 * time.Second
+		records := &statetest.Memory{}
+		m, ended := startOn(t, t.Context(), records)
+		t.Cleanup(func() { must(t, <-ended) })
+		node := connectWith(t, m, "n1", 100_000)
+		timed, err := submitAs(t, m, "ann", jobOf(1, func(_ int, g *model.TaskGroup) { g.Timeout = timeout }), "")
+		must(t, err)
+		must(t, node.Receive(t.Context(), &heddlev1.ConnectNodeRequest{Message: &heddlev1.ConnectNodeRequest_Heartbeat{
+			Heartbeat: &heddlev1.Heartbeat{Started: []string{"c-1-1"}},
+		}}))
+		time.Sleep(timeout - time.Second)
+
+		commits := gate(records)
+		submitAll(t, m, 1)
+		go func() {
+			_, _ = submitAs(t, m, "ann", jobOf(1, func(_ int, g *model.TaskGroup) { g.Count = 5 * maxUnstoredRecords }), "")
+		}() // It only has to hold placement up.
+		synctest.Wait()
+		must(t, node.Receive(t.Context(), completionOf(1)))
+		time.Sleep(2 * time.Second)
+		close(commits)
+		status, err := m.App(t.Context(), timed.ID)
+		if must(t, err); status.State != model.AppSucceeded {
+			t.Errorf("the app is %s: %s", status.State, status.Message)
+		}
+	})
+}

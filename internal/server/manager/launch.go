@@ -18,6 +18,12 @@ const (
 	LargeLaunchBytes = 4 << 10
 )
 
+// appGroup tells apart the groups of two apps that were submitted with the same job.
+type appGroup struct {
+	app   *app
+	group *model.TaskGroup
+}
+
 // launch starts the group's process, or else the one that a driven app gave.
 func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Process) {
 	if s.manager.withhold(c) {
@@ -35,12 +41,12 @@ func (s *NodeSession) launch(a *app, c *model.Container, process *heddlev1.Proce
 	var launch *heddlev1.Launch
 	switch {
 	case process != nil:
-		launch, s.lastGroup = a.describeLaunch(c, process), nil
-	case s.lastGroup == c.Group && s.joinLastLaunch(a, task):
+		launch, s.lastGroup = a.describeLaunch(c, process), appGroup{}
+	case s.lastGroup == appGroup{a, c.Group} && s.joinLastLaunch(a, task):
 		return
 	default:
 		encoded := a.encodeLaunch(c)
-		launch, s.lastGroup = &heddlev1.Launch{}, c.Group
+		launch, s.lastGroup = &heddlev1.Launch{}, appGroup{a, c.Group}
 		launch.ProtoReflect().SetUnknown(encoded) // On the wire, that is the same as to set the fields.
 		s.manager.surge.noteLaunch(len(encoded))
 	}

@@ -21,7 +21,6 @@ type listed struct {
 	endedAgo  time.Duration
 }
 
-
 // newListing sorts the report's starts too.
 func newListing(r *report) listing {
 	slices.SortFunc(r.started, compareIDs)

@@ -76,9 +76,10 @@ func (m *Manager) unlessCongested(commands <-chan request) <-chan request {
 	return commands
 }
 
-// openReports returns nil while nodes' reports are to wait for the store, as placement does.
+// openReports returns nil while nodes' reports are to wait for the store, as placement does. They do
+// not wait for long, since time goes on, and a task that has ended must not time out.
 func (m *Manager) openReports() <-chan request {
-	if m.placementPaused() {
+	if m.placementPaused() && time.Since(m.lastCommit) < maxQueryDelay {
 		return nil
 	}
 	return m.unlessCongested(m.reports)

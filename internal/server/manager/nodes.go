@@ -45,7 +45,7 @@ type NodeSession struct {
 	// node is set when the registration is accepted.
 	node *node
 	// lastGroup is that of the latest launch, which more of its tasks may join.
-	lastGroup *model.TaskGroup
+	lastGroup appGroup
 	// takesInput and features are as in its registration.
 	takesInput bool
 	features   []heddlev1.NodeFeature

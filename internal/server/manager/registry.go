@@ -35,9 +35,9 @@ type app struct {
 	// look is its watchers' latest, if that is worth sharing.
 	look *look
 	// ended is closed when it has finished. It is nil while nobody waits for that.
-	ended chan struct{}
+	ended      chan struct{}
+	lastLaunch encodedLaunch
 	// largeLaunches are by ask.
-	lastLaunch    encodedLaunch
 	largeLaunches map[int32]encodedLaunch
 }
 

@@ -64,8 +64,8 @@ const bytesPerKey = 160
 // the keys that change again in the later entries, and most deletions of keys that have no record.
 func (c contents) fold(later []entry, prefix Key) []Change {
 	expected := 0
-	for _, e := range c.journal {
-		if prefix == "" {
+	if prefix == "" {
+		for _, e := range c.journal {
 			expected += len(e) / bytesPerKey
 		}
 	}
@@ -87,7 +87,7 @@ func (c contents) fold(later []entry, prefix Key) []Change {
 	for _, e := range later {
 		_ = e.each(func(key, _ []byte) {
 			if place, seen := places[Key(key)]; seen {
-				changes[place].Key = ""
+				changes[place].Key = "" // It is left out below.
 			}
 		})
 	}
