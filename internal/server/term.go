@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-sched/heddle/internal/server/api"
 	"github.com/heddle-sched/heddle/internal/server/history"
 	"github.com/heddle-sched/heddle/internal/server/manager"
+	"github.com/heddle-sched/heddle/internal/server/state"
 	"github.com/heddle-sched/heddle/internal/server/store"
 	"github.com/heddle-sched/heddle/internal/server/usage"
 	"github.com/heddle-sched/heddle/internal/sleep"
@@ -93,7 +94,7 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 	if err := s.queueFile.Introduce(ctx, s.store); err != nil {
 		return nil, err
 	}
-	writer, err := s.standBy(ctx)
+	writer, decoded, err := s.standBy(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +136,9 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 	// The reloader takes every failure to start for one of the queue file's.
 	var loadError error
 	start := func(cfg *config.Config) (reload.Target, error) {
-		t.Manager, loadError = manager.New(t.ctx, cfg, s.managerOptions(writer))
+		options := s.managerOptions(writer)
+		options.Decoded, decoded = decoded, nil
+		t.Manager, loadError = manager.New(t.ctx, cfg, options)
 		if loadError != nil {
 			return nil, loadError
 		}
@@ -162,10 +165,11 @@ func (s *Server) campaign(ctx context.Context) (*term, error) {
 }
 
 // standBy waits to be the store's one writer, and meanwhile keeps track of who is, and of how far the
-// state has come.
-func (s *Server) standBy(ctx context.Context) (*store.Term, error) {
+// state has come. Decoded is nil unless the records were decoded while the last leader's lease ran out.
+func (s *Server) standBy(ctx context.Context) (writer *store.Term, decoded *state.Decoded, err error) {
 	if len(s.options.Etcd.Endpoints) == 0 {
-		return s.store.Lead(ctx, s.advertised())
+		writer, err = s.store.Lead(ctx, s.advertised())
+		return writer, nil, err
 	}
 	const why = "is a standby"
 	s.leaderState.Set(api.Leadership{Why: why})
@@ -184,13 +188,19 @@ func (s *Server) standBy(ctx context.Context) (*store.Term, error) {
 			return err
 		})
 	})
-	writer, err := s.store.Lead(waiting, s.advertised())
+	writer, err = s.store.LeadPrepared(waiting, s.advertised(), func(p *store.Preview) {
+		s.options.Logger.Info("the leader is late to renew its lease; preparing to lead")
+		decoded = state.Decode(waiting, p)
+	})
 	elected()
+	if err != nil || !writer.Previewed() {
+		decoded = nil
+	}
 	refusal := poller.Wait()
 	if refusal != nil && err == nil {
 		writer.Resign()
 	}
-	return writer, cmp.Or(refusal, err)
+	return writer, decoded, cmp.Or(refusal, err)
 }
 
 // poll runs check until ctx ends or it refuses the state. The election and the term report other errors.

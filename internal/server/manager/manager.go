@@ -49,6 +49,8 @@ type Store interface {
 // Options are required unless they say otherwise.
 type Options struct {
 	Store Store
+	// Decoded, which is optional, has the store's records.
+	Decoded *state.Decoded
 	// SoleServer says that no other manager can take the store while this one has it.
 	SoleServer bool
 	// Epoch is the least that the manager's may be.

@@ -14,7 +14,12 @@ import (
 // recover loads the state, and stores the new epoch. Every node and driven app is then as it would
 // be if its stream had just broken, and is brought up to date in the same way when it returns.
 func (m *Manager) recover(ctx context.Context, cfg *config.Config) error {
-	opened, err := state.Open(ctx, m.options.Store, cfg, scheduler.Options{Epoch: m.options.Epoch, GrantExpiry: m.options.GrantExpiry}, m.now)
+	decoded := m.options.Decoded
+	m.options.Decoded = nil
+	if decoded == nil {
+		decoded = state.Decode(ctx, m.options.Store)
+	}
+	opened, err := decoded.Open(ctx, m.options.Store, cfg, scheduler.Options{Epoch: m.options.Epoch, GrantExpiry: m.options.GrantExpiry}, m.now)
 	if err != nil {
 		return err
 	}

@@ -45,11 +45,29 @@ type Opened struct {
 // force. Its epoch is above the last one, and at least that of the options. If any record makes no
 // sense, a *store.DamagedError names all that do.
 func Open(ctx context.Context, source Source, cfg *config.Config, options scheduler.Options, now model.Time) (*Opened, error) {
-	l := &loader{snapshot: scheduler.Snapshot{Config: cfg, Now: now}, apps: map[model.AppID]*loadedApp{}}
-	loadErr := l.load(ctx, source)
+	return Decode(ctx, source).Open(ctx, source, cfg, options, now)
+}
+
+// Decoded is the first half of Open, which a standby can do before it leads. It serves once.
+type Decoded struct {
+	loader
+	err error
+}
+
+// Decode reads the records of apps, nodes and queues. Open returns any error.
+func Decode(ctx context.Context, source Source) *Decoded {
+	d := &Decoded{loader: loader{apps: map[model.AppID]*loadedApp{}}}
+	d.err = d.load(ctx, source)
+	return d
+}
+
+// Open is the second half. The source must have the records that were decoded.
+func (d *Decoded) Open(ctx context.Context, source Source, cfg *config.Config, options scheduler.Options, now model.Time) (*Opened, error) {
+	l := &d.loader
+	l.snapshot.Config, l.snapshot.Now = cfg, now
 	epoch := max(options.Epoch, l.epoch+1)
 	counters, stored, err := usage.Open(ctx, source, epoch)
-	if err := store.JoinDamage(loadErr, err); err != nil {
+	if err := store.JoinDamage(d.err, err); err != nil {
 		return nil, err
 	}
 	l.snapshot.Metrics, options.Durable = stored, true

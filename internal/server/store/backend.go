@@ -14,8 +14,9 @@ type backend interface {
 	verify() error
 	// create stores the row unless it exists, and returns the value that is stored.
 	create(ctx context.Context, row string, value []byte) ([]byte, error)
-	// lead waits until there is no other writer.
-	lead(ctx context.Context, address string) (writer, error)
+	// lead waits until there is no other writer. Meanwhile it may call preview, unless that is nil, with the
+	// rows of one that seems to have gone. The writer's takeCopy returns the same rows if they still stand.
+	lead(ctx context.Context, address string, preview func(rowReader)) (writer, error)
 	leader(ctx context.Context) (string, error)
 	close() error
 }

@@ -88,7 +88,7 @@ func (b *boltBackend) create(ctx context.Context, row string, value []byte) (sto
 	return stored, err
 }
 
-func (b *boltBackend) lead(ctx context.Context, address string) (writer, error) {
+func (b *boltBackend) lead(ctx context.Context, address string, _ func(rowReader)) (writer, error) {
 	select {
 	case b.leading <- struct{}{}:
 		b.address.Store(&address)

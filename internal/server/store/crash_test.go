@@ -43,8 +43,8 @@ func (f *flaky) limits() limits {
 
 func (f *flaky) close() error { return nil }
 
-func (f *flaky) lead(ctx context.Context, address string) (_ writer, err error) {
-	w, err := f.backend.lead(ctx, address)
+func (f *flaky) lead(ctx context.Context, address string, preview func(rowReader)) (_ writer, err error) {
+	w, err := f.backend.lead(ctx, address, preview)
 	f.writer = w
 	return f, err
 }

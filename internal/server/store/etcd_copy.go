@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,9 +44,14 @@ type warmCopy struct {
 	revision atomic.Int64
 	advanced chan struct{}
 
-	// These belong to keep until it has stopped. turn is the revision of a leader's last write.
-	rows copiedRows
+	// turn belongs to keep until it has stopped. It is the revision of a leader's last write.
 	turn int64
+
+	// Only keep changes the rows, and so it reads them without the lock.
+	mu   sync.Mutex
+	rows copiedRows
+	// frozen is nil unless the rows are as they were at the last freeze.
+	frozen *copiedRows
 }
 
 // copiedRows is every row at one moment.
@@ -73,6 +79,23 @@ func (b *etcdBackend) startCopy(ctx context.Context) *warmCopy {
 func (c *warmCopy) stop() {
 	c.cancel()
 	<-c.stopped
+}
+
+// freeze returns the rows as they are now, or nil if it has returned those already, or there are none.
+func (c *warmCopy) freeze() *copiedRows {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.rows == nil || c.frozen != nil {
+		return nil
+	}
+	c.frozen = new(maps.Clone(c.rows))
+	return c.frozen
+}
+
+func (c *warmCopy) replace(rows copiedRows) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.rows, c.frozen = rows, nil
 }
 
 // handTo gives the rows to a writer that has just won, if they are up to date. The writer takes a turn,
@@ -112,6 +135,11 @@ func (c *warmCopy) stopAt(turn int64) rowReader {
 	if c.stop(); c.revision.Load() == 0 || c.turn != turn {
 		return nil
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.frozen != nil {
+		return c.frozen
+	}
 	return c.rows
 }
 
@@ -128,7 +156,7 @@ func (c *warmCopy) keep(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		c.rows = nil
+		c.replace(nil)
 		c.advance(0)
 		c.backend.log.Warn("this standby has no copy of the state, and will read it again", "error", err)
 	}
@@ -155,7 +183,8 @@ func (c *warmCopy) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.rows, c.turn = rows, turn.GetModRevision()
+	c.turn = turn.GetModRevision()
+	c.replace(rows)
 	c.advance(revision)
 	b.log.Info("this standby has a copy of the state", "rows", len(rows))
 	return nil
@@ -207,6 +236,8 @@ func (c *warmCopy) checkHistory(ctx context.Context) error {
 
 // apply takes whole revisions, as etcd sends them.
 func (c *warmCopy) apply(events []*mvccpb.Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, event := range events {
 		key := string(event.Kv.Key)
 		switch row, isRow := strings.CutPrefix(key, c.backend.rows); {
@@ -214,8 +245,9 @@ func (c *warmCopy) apply(events []*mvccpb.Event) {
 			c.turn = event.Kv.ModRevision
 		case isRow && event.Type == clientv3.EventTypeDelete:
 			delete(c.rows, row)
+			c.frozen = nil
 		case isRow:
-			c.rows[row] = event.Kv.Value
+			c.rows[row], c.frozen = event.Kv.Value, nil
 		}
 	}
 	if len(events) > 0 {

@@ -102,3 +102,42 @@ func TestAMemberThatHangsIsLeft(t *testing.T) {
 	eventually(t, "a new connection", func() bool { return connection() != first })
 	check(t, mustLead(t, s).Commit(t.Context(), []Change{{"a", []byte("1")}}))
 }
+
+func TestAPreviewServesOnlyIfNothingIsWrittenAfterIt(t *testing.T) {
+	t.Parallel()
+	for _, later := range [][]Change{nil, {{"late", []byte("1")}}} {
+		term, c := warmStandby(t, etcdOptions(sharedEtcd(t)))
+		eventually(t, "the copy to catch up", func() bool { return c.revision.Load() >= term.writer.(*etcdWriter).written.Load() })
+		preview := newPreview(t.Context(), c.freeze())
+		if c.freeze() != nil {
+			t.Error("the same rows were frozen twice")
+		}
+		check(t, term.Commit(t.Context(), later))
+		m, err := preview.imageOf(t.Context(), takeOver(t, term, c))
+		check(t, err)
+		if isLate := len(later) > 0; (m == preview.image) == isLate || len(m.fold(nil, "late")) != len(later) {
+			t.Errorf("after the changes %v, the preview is used: %t", later, m == preview.image)
+		}
+	}
+}
+
+func TestAStandbyPreparesWhileADeadLeadersLeaseRunsOut(t *testing.T) {
+	t.Parallel()
+	options := etcdOptions(sharedEtcd(t))
+	options.Etcd.Lease = 4 * time.Second
+	leader, err := Open(t.Context(), options)
+	check(t, err)
+	defer leader.Close()
+	term := mustLead(t, leader)
+	check(t, term.Commit(t.Context(), []Change{{"a", []byte("1")}}))
+	check(t, leader.backend.(*etcdBackend).client.Close()) // It can neither renew its lease nor give it up.
+	var found []Key
+	next, err := mustOpen(t, options).LeadPrepared(t.Context(), "standby:1", func(p *Preview) {
+		_ = p.Load(t.Context(), "a", func(key Key, _ []byte) error { found = append(found, key); return nil }) // What is found tells.
+	})
+	check(t, err)
+	defer next.Resign()
+	if !next.Previewed() || len(found) != 1 {
+		t.Errorf("the previews had %q, and one was used: %t", found, next.Previewed())
+	}
+}

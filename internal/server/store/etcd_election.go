@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -30,9 +31,22 @@ func (b *etcdBackend) leader(ctx context.Context) (address string, err error) {
 }
 
 // lead campaigns for as long as it takes, through any absence of etcd.
-func (b *etcdBackend) lead(ctx context.Context, address string) (writer, error) {
+func (b *etcdBackend) lead(ctx context.Context, address string, preview func(rowReader)) (writer, error) {
 	warm := b.startCopy(ctx)
 	defer warm.stop()
+	if preview != nil {
+		var watcher sync.WaitGroup
+		defer watcher.Wait()
+		watching, stop := context.WithCancel(ctx)
+		defer stop()
+		watcher.Go(func() {
+			b.whenLeaderIsLate(watching, func() {
+				if rows := warm.freeze(); rows != nil {
+					preview(rows)
+				}
+			})
+		})
+	}
 	for {
 		w, err := b.campaign(ctx, address)
 		if err == nil {
@@ -50,6 +64,32 @@ func (b *etcdBackend) lead(ctx context.Context, address string) (writer, error) 
 		b.log.Warn("the campaign for leadership was interrupted; starting again", "error", err)
 		sleep.For(ctx, etcdPause)
 	}
+}
+
+// whenLeaderIsLate calls late again and again while the leader has under half of its lease left, until ctx ends.
+func (b *etcdBackend) whenLeaderIsLate(ctx context.Context, late func()) {
+	// A healthy leader may renew at just half, so one look is not enough.
+	const looksPerLease, lateLooks = 20, 3
+	for looks := 0; sleep.For(ctx, b.options.Lease/looksPerLease); {
+		looks++
+		if !b.isLeaderLate(ctx) {
+			looks = 0
+		} else if looks >= lateLooks {
+			late()
+		}
+	}
+}
+
+// isLeaderLate is false if that cannot be told.
+func (b *etcdBackend) isLeaderLate(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, b.options.Lease/2)
+	defer cancel()
+	first, err := b.client.Get(ctx, b.election()+"/", append(clientv3.WithFirstCreate(), clientv3.WithSerializable())...)
+	if err != nil || len(first.Kvs) == 0 {
+		return false
+	}
+	lease, err := b.client.TimeToLive(ctx, clientv3.LeaseID(first.Kvs[0].Lease))
+	return err == nil && lease.TTL < lease.GrantedTTL/2 // Both are rounded down to seconds.
 }
 
 func (b *etcdBackend) campaign(ctx context.Context, address string) (_ *etcdWriter, err error) {

@@ -81,7 +81,7 @@ func TestARepeatedWriteTakesEffectOnce(t *testing.T) {
 	// A transaction that is not a write, such as the campaign's, must not be the one that is lost.
 	kv := &forgetfulKV{KV: clientOf(s).KV, lost: forgetfulTxn{}}
 	clientOf(s).KV = kv
-	w, err := s.backend.lead(t.Context(), "leader:1")
+	w, err := s.backend.lead(t.Context(), "leader:1", nil)
 	check(t, err)
 	defer w.release()
 

@@ -187,6 +187,15 @@ func (c contents) under(prefix Key) iter.Seq2[Key, []byte] {
 	}
 }
 
+func (c contents) load(prefix Key, each func(Key, []byte) error) error {
+	for key, value := range c.under(prefix) {
+		if err := each(key, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // withPrefix takes items that are in key order.
 func withPrefix[T any](items []T, prefix Key, key func(T) Key) []T {
 	items = items[sort.Search(len(items), func(i int) bool { return key(items[i]) >= prefix }):]

@@ -161,7 +161,7 @@ func leadLater(t testing.TB, s *Store, address string) func() *Term {
 // tamper writes rows behind the journal's back.
 func tamper(t testing.TB, s *Store, ops ...op) {
 	t.Helper()
-	w, err := s.backend.lead(t.Context(), "vandal:1")
+	w, err := s.backend.lead(t.Context(), "vandal:1", nil)
 	check(t, err)
 	defer w.release()
 	check(t, w.write(t.Context(), ops))

@@ -38,7 +38,9 @@ func (s *Store) exclusively(ctx context.Context, work func(writer, *image) error
 			err = fmt.Errorf("%s: %w", s, err)
 		}
 	}()
-	w, err := ifLeaderless(ctx, s, s.backend.lead)
+	w, err := ifLeaderless(ctx, s, func(ctx context.Context, address string) (writer, error) {
+		return s.backend.lead(ctx, address, nil)
+	})
 	if err != nil {
 		return err
 	}

@@ -168,6 +168,12 @@ func (s *Store) checkWhole(ctx context.Context) error {
 // Lead waits until this process is the one writer, and reads the state. The address is what Leader
 // tells others. The context bounds the wait, not the term.
 func (s *Store) Lead(ctx context.Context, address string) (*Term, error) {
+	return s.LeadPrepared(ctx, address, nil)
+}
+
+// LeadPrepared is Lead, and calls prepare whenever the leader seems to have gone. No call is under
+// way when it returns.
+func (s *Store) LeadPrepared(ctx context.Context, address string, prepare func(*Preview)) (*Term, error) {
 	s.mu.Lock()
 	if s.closing.Err() != nil {
 		s.mu.Unlock()
@@ -180,7 +186,7 @@ func (s *Store) Lead(ctx context.Context, address string) (*Term, error) {
 	defer cancel()
 	defer context.AfterFunc(s.closing, cancel)()
 	for {
-		term, err := s.begin(ctx, address)
+		term, err := s.begin(ctx, address, prepare)
 		if err == nil {
 			go func() {
 				defer s.terms.Done()

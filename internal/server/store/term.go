@@ -17,6 +17,7 @@ type Term struct {
 	limits           limits
 	checkpointPolicy checkpointPolicy
 	damage           error
+	previewed        bool
 
 	ctx      context.Context // its cause is why the term ended
 	end      context.CancelCauseFunc
@@ -40,12 +41,22 @@ type Term struct {
 	trimmed chan struct{}
 }
 
-func (s *Store) begin(ctx context.Context, address string) (*Term, error) {
-	w, err := s.backend.lead(ctx, address)
+func (s *Store) begin(ctx context.Context, address string, prepare func(*Preview)) (*Term, error) {
+	var last *Preview
+	var preview func(rowReader)
+	if prepare != nil {
+		preview = func(rows rowReader) {
+			last = newPreview(ctx, rows)
+			if last != nil {
+				prepare(last)
+			}
+		}
+	}
+	w, err := s.backend.lead(ctx, address, preview)
 	if err != nil {
 		return nil, err
 	}
-	m, err := s.readAsLeader(ctx, w)
+	m, err := s.readAsLeader(ctx, w, last)
 	if err != nil {
 		w.release()
 		return nil, err
@@ -55,7 +66,10 @@ func (s *Store) begin(ctx context.Context, address string) (*Term, error) {
 		due: make(chan struct{}, 1), committing: make(chan struct{}, 1), writing: make(chan struct{}, 1),
 		resigned: make(chan struct{}), released: make(chan struct{}),
 	}
-	t.contents.folded = m.fold(nil, "")
+	t.previewed = last != nil && m == last.image
+	if !t.previewed {
+		t.contents.folded = m.fold(nil, "")
+	}
 	t.resign = sync.OnceFunc(func() { close(t.resigned) })
 	t.ctx, t.end = context.WithCancelCause(context.Background())
 	for _, e := range m.journal {
@@ -64,8 +78,8 @@ func (s *Store) begin(ctx context.Context, address string) (*Term, error) {
 	return t, nil
 }
 
-// readAsLeader reads the state, and clears away a commit that was cut short.
-func (s *Store) readAsLeader(ctx context.Context, w writer) (*image, error) {
+// readAsLeader reads the state, and clears away a commit that was cut short. The preview may be nil.
+func (s *Store) readAsLeader(ctx context.Context, w writer, preview *Preview) (*image, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	deposed := w.deposed()
@@ -80,7 +94,7 @@ func (s *Store) readAsLeader(ctx context.Context, w writer) (*image, error) {
 	if rows == nil {
 		rows = s.backend
 	}
-	m, err := readImage(ctx, rows)
+	m, err := preview.imageOf(ctx, rows)
 	if err == nil && m.restoring {
 		return nil, errHalfRestored
 	}
@@ -136,12 +150,7 @@ func (t *Term) Load(ctx context.Context, prefix Key, each func(Key, []byte) erro
 	if err := t.usable(ctx); err != nil {
 		return err
 	}
-	for key, value := range t.snapshot().under(prefix) {
-		if err := each(key, value); err != nil {
-			return err
-		}
-	}
-	return nil
+	return t.snapshot().load(prefix, each)
 }
 
 // Commit makes all of the changes or none, in order, and returns once they are durable. It is safe
