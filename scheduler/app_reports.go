@@ -42,7 +42,7 @@ func (as *appSet) timeOutAt(c *container, at model.Time) {
 	}
 	// The first of a gang to time out decides whether it runs again, so a restored copy must agree on which.
 	as.armRanked(&c.timeout, alarm{at, c.id.Serial}, func() {
-		if c.node.missing {
+		if c.node.missing || !c.node.connected {
 			return // It may have ended in time. If not, Started sets this again.
 		}
 		as.end(c, model.Exit{Outcome: model.TimedOut, Message: fmt.Sprintf("it passed its timeout of %s", c.ask.group.Timeout)}, true)

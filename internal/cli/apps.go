@@ -75,7 +75,7 @@ func newAppCommand() *cobra.Command {
 	}
 	out, conn := addOutputFlag(cmd), addConnectionFlags(cmd)
 	receipts := cmd.Flags().Uint16("receipts", 3, "explain the latest `N` preemptions; -o json has all that are kept")
-	spec := cmd.Flags().Bool("spec", false, "print what was submitted, as a job file")
+	spec := cmd.Flags().Bool("spec", false, "print the job as a job file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return conn.withApp(args[0], func(ctx context.Context, manager *remote.Manager, id string) error {
 			if *spec {

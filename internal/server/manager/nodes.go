@@ -196,7 +196,9 @@ func (m *Manager) applyReport(s *NodeSession, r *report) {
 	if len(r.completed) > 0 {
 		acknowledge := &heddlev1.Acknowledge{ContainerIds: make([]string, len(r.completed))}
 		for i, c := range r.completed {
-			m.core.Complete(id, c.id, c.exit)
+			if m.core.Complete(id, c.id, c.exit) && c.ago > 0 {
+				m.recorder.NoteEndedAgo(c.id, c.ago)
+			}
 			acknowledge.ContainerIds[i] = c.text
 		}
 		s.send(&heddlev1.NodeCommand{Command: &heddlev1.NodeCommand_Acknowledge{Acknowledge: acknowledge}})
@@ -226,7 +228,7 @@ func (m *Manager) resync(s *NodeSession, r *registration) {
 	if r.leaseStamp != 0 { // After every kill, and before the marks, which a paused task could not act on.
 		s.lease(r.leaseStamp)
 	}
-	for _, c := range m.core.NodeContainersWhere(id, func(_ model.ContainerID, started, marked bool) bool { return !started || marked }) {
+	for _, c := range m.core.NodeContainersWhere(id, func(_ model.ContainerID, started, changed bool) bool { return !started || changed }) {
 		m.resend(s, &c)
 	}
 	var gone []model.ContainerID

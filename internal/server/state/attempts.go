@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -115,6 +116,9 @@ func (r *Recorder) NoteWorkdir(id model.ContainerID, dir string) { set(&r.workdi
 // Workdir returns where a live container runs, if its node has said.
 func (r *Recorder) Workdir(id model.ContainerID) string { return r.workdirs[id] }
 
+// NoteEndedAgo notes that an end which NoteAttempts is about to see was reported late.
+func (r *Recorder) NoteEndedAgo(id model.ContainerID, ago time.Duration) { set(&r.endedAgo, id, ago) }
+
 // NoteAttempts records the attempts that end among the events. It is called before Note, which may
 // finish their apps.
 func (r *Recorder) NoteAttempts(events []scheduler.Event, now model.Time) {
@@ -127,9 +131,11 @@ func (r *Recorder) NoteAttempts(events []scheduler.Event, now model.Time) {
 		r.addAttempt(r.live[e.App], &model.Attempt{
 			AttemptKey: model.AttemptKey{Ask: e.Ask, Index: e.Index, Number: e.Attempt},
 			Group:      e.Group.Name, State: model.StateAfter(e.Exit.Outcome, restarted), Container: e.ID, Node: e.Node,
-			Started: e.Granted, Exit: *e.Exit, Ended: now, Restarted: restarted, Workdir: r.workdirs[e.ID], Measured: e.Measured,
+			Started: e.Granted, Exit: *e.Exit, Ended: max(now.Add(-r.endedAgo[e.ID]), e.Granted),
+			Restarted: restarted, Workdir: r.workdirs[e.ID], Measured: e.Measured,
 		})
 		delete(r.workdirs, e.ID)
+		delete(r.endedAgo, e.ID)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -88,6 +89,7 @@ type Recorder struct {
 	processes map[model.ContainerID]*heddlev1.Process
 	notes     map[model.NodeID]*NodeNotes
 	workdirs  map[model.ContainerID]string
+	endedAgo  map[model.ContainerID]time.Duration
 
 	// launches has the same keys as processes.
 	launches map[model.ContainerID]launchCharge
