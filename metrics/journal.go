@@ -57,7 +57,7 @@ func (r Renames) Apply(path config.Path) config.Path {
 
 // LogEntry is some periods that were closed, and the renames that followed, if any.
 type LogEntry struct {
-	Closed  []Period
+	Closed  []*Period
 	Renames Renames
 }
 
@@ -144,7 +144,7 @@ func (j *Journal) lastEntry() *LogEntry {
 
 func (j *Journal) log(p *Period) {
 	entry := j.lastEntry()
-	entry.Closed = append(entry.Closed, *p)
+	entry.Closed = append(entry.Closed, p)
 }
 
 // Take returns the changes since the last call. Open is valid until the next.

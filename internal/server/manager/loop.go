@@ -117,12 +117,8 @@ func (m *Manager) turn(ctx context.Context, first firstRequests) time.Duration {
 	began := time.Now()
 	// Peers are not heard meanwhile, so this counts as a stall, and none of them expires for it.
 	congested := m.congested()
-	more := !congested && m.decide(first)
-	if m.changed {
-		m.changed = false
-		m.publisher.version.Add(1) // Before any reply, so that a reader sees its own writes.
-	}
-	m.release(ctx)
+	more := !congested && m.decide(ctx, first)
+	m.publish(ctx)
 
 	switch {
 	case !more:
@@ -153,8 +149,16 @@ func (m *Manager) turn(ctx context.Context, first firstRequests) time.Duration {
 	return idle
 }
 
+func (m *Manager) publish(ctx context.Context) {
+	if m.changed {
+		m.changed = false
+		m.publisher.version.Add(1) // Before any reply, so that a reader sees its own writes.
+	}
+	m.release(ctx)
+}
+
 // decide runs commands and places work, and reports whether there may be more to place.
-func (m *Manager) decide(first firstRequests) (more bool) {
+func (m *Manager) decide(ctx context.Context, first firstRequests) (more bool) {
 	m.advance()
 	applied := drain(first.report, m.openReports(), commandsPerTurn, m.reportTime(), m.apply)
 	applied += drain(first.command, m.commands, commandsPerTurn, commandTime, m.apply)
@@ -168,6 +172,9 @@ func (m *Manager) decide(first firstRequests) (more bool) {
 	}
 	m.forget()
 	m.forgetLost()
+	if !m.placingSince.IsZero() && len(m.effects.signals) > 0 {
+		m.publish(ctx) // The core is busy with earlier work, which replies need not wait for.
+	}
 	more = m.place()
 	m.sendHeadroom()
 	m.followRecovery()

@@ -21,12 +21,12 @@ const (
 )
 
 // busyDay returns a period for each user, in which they all run apps, and a tenth use GPUs.
-func busyDay(day time.Time, random *rand.Rand) []metrics.Period {
-	periods := make([]metrics.Period, benchUsers)
+func busyDay(day time.Time, random *rand.Rand) []*metrics.Period {
+	periods := make([]*metrics.Period, benchUsers)
 	for u := range periods {
 		q, from := u%benchQueues, day.Add(time.Duration(u%24)*time.Hour)
-		p := &periods[u]
-		*p = oneCore(config.Path(fmt.Sprintf("root.d%d.t%d", q/100, q)), config.User(fmt.Sprintf("user%05d", u)), from, from.Add(time.Hour))
+		p := oneCore(config.Path(fmt.Sprintf("root.d%d.t%d", q/100, q)), config.User(fmt.Sprintf("user%05d", u)), from, from.Add(time.Hour))
+		periods[u] = p
 		p.Used.Accrue(&resource.Vector{0, 4 * resource.GiB, resource.Quantity(max(1-u%10, 0))}, time.Duration(random.Int64N(int64(time.Hour))))
 		p.MeasuredCPU, p.MeasuredMemory = model.IntegralOf(1, time.Minute), model.IntegralOf(1<<30, time.Minute)
 		for range 1 + random.IntN(3) {
@@ -55,7 +55,7 @@ func fillYear(b *testing.B) *rig {
 		all := grouping{byQueue: true, byUser: true}
 		t := newTable(all, &names{})
 		for _, p := range busyDay(day, random) {
-			t.addPeriod(&p, day, daily.next(day))
+			t.addPeriod(p, day, daily.next(day))
 		}
 		segment, month := t.encode(0), monthly.floor(day)
 		if months[month] == nil {

@@ -80,7 +80,7 @@ func (r *Recorder) appendLogEntry(commit []store.Change, entry *metrics.LogEntry
 	if len(entry.Closed) > 0 {
 		change, one := put(numbered(r.logPrefix, r.entries), &storedv1.UsageLog{Renames: r.renames}), &storedv1.UsageLog{}
 		for i := range entry.Closed { // To append one encoded list to another joins them.
-			one.Periods = append(one.Periods[:0], r.encoder.fillPeriod(&entry.Closed[i]))
+			one.Periods = append(one.Periods[:0], r.encoder.fillPeriod(entry.Closed[i]))
 			change = extend(change, one)
 		}
 		commit = append(commit, change)

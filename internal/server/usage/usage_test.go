@@ -53,8 +53,8 @@ func at(text string) time.Time {
 }
 
 // oneCore returns a period in which a user held one core.
-func oneCore(queue config.Path, user config.User, from, to time.Time) metrics.Period {
-	p := metrics.Period{Key: metrics.Key{Queue: queue, User: user}, Kinds: vec.BuiltInKinds(), From: model.Time(from.UnixNano()), To: model.Time(to.UnixNano())}
+func oneCore(queue config.Path, user config.User, from, to time.Time) *metrics.Period {
+	p := &metrics.Period{Key: metrics.Key{Queue: queue, User: user}, Kinds: vec.BuiltInKinds(), From: model.Time(from.UnixNano()), To: model.Time(to.UnixNano())}
 	p.Used.Accrue(&resource.Vector{resource.Core}, to.Sub(from))
 	return p
 }
@@ -64,7 +64,7 @@ func (r *rig) add(entry metrics.LogEntry) {
 }
 
 func (r *rig) run(queue config.Path, user config.User, from, to string) {
-	r.add(metrics.LogEntry{Closed: []metrics.Period{oneCore(queue, user, at(from), at(to))}})
+	r.add(metrics.LogEntry{Closed: []*metrics.Period{oneCore(queue, user, at(from), at(to))}})
 }
 
 // expect checks each row's labels and core-hours, before the log is compacted and after.
@@ -160,7 +160,7 @@ func TestWaitsAddUpAcrossPeriods(t *testing.T) {
 		from := at("2026-03-28").Add(time.Duration(i) * time.Hour)
 		p := oneCore("root.a", "ann", from, from)
 		p.Waits.Observe(time.Duration(i+1) * time.Second)
-		r.add(metrics.LogEntry{Closed: []metrics.Period{p}})
+		r.add(metrics.LogEntry{Closed: []*metrics.Period{p}})
 	}
 	r.must(r.Compact(t.Context()))
 	report, err := r.Report(t.Context(), Query{})
