@@ -90,3 +90,22 @@ func TestAClaimThatFindsNoVictimInALargeLeafLetsTheSchedulerRest(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoLargeLeavesDoNotWakeEachOther(t *testing.T) {
+	const leaf = "{policy: fair, preemption: {minRuntime: 10h}}"
+	r := newRig(t, "{root: {queues: {a: "+leaf+", b: "+leaf+"}}, preemption: {enabled: true}}", "cpu=16000")
+	for _, queue := range []string{"a", "b"} {
+		r.admit(r.read(cpuJob("first-"+queue+", queue: "+queue, 2000, 1)))
+		for i := range 6000 {
+			r.admit(r.read(cpuJob(fmt.Sprintf("%s-%d, queue: %[1]s", queue, i), 1, 1)))
+		}
+	}
+	r.turn()
+	r.submit(cpuJob("late-a, queue: a", 1, 1))
+	r.wait(150 * time.Millisecond)
+	r.submit(cpuJob("late-b, queue: b", 1, 1))
+	r.wait(time.Minute)
+	if next, ok := r.NextDeadline(); ok && next.Sub(r.now) < time.Second {
+		t.Errorf("the next turn is due in %s", next.Sub(r.now))
+	}
+}

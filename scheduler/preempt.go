@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -24,7 +23,7 @@ type preemptor struct {
 
 	// pass is the planning of claims, if it ran out of budget half way.
 	pass *pass
-	// lasting has the victims of very large leaves, for the next passes.
+	// lasting has the victims of very large leaves, until largeLeavesDue.
 	lasting map[*queue]*victims
 	// These last for one call of planClaims, in which only plans change what is on the nodes.
 	suitable map[nodeSetKey]*nodeSet
@@ -38,6 +37,9 @@ type preemptorTransient struct {
 	windowMarks int
 	// Dividing sets of nodes looks at all their containers, so those who can only claim there wait for nodePartsDue.
 	nodePartsDue model.Time
+	// largeLeavesDue is when very large leaves are next grouped, and their apps claim from each other. With
+	// a time for each leaf, two could wake each other for ever.
+	largeLeavesDue model.Time
 	// observeAt is when observe-only mode next looks.
 	observeAt model.Time
 	// anyRelocating is false if no mark is ByRelocation.
@@ -131,14 +133,16 @@ func (pr *preemptor) beginAgain() {
 
 // newPass returns nil if nobody could claim.
 func (pr *preemptor) newPass(waiting []*queue) *pass {
-	maps.DeleteFunc(pr.lasting, func(_ *queue, v *victims) bool { return v.staleAt <= pr.now })
+	if pr.largeLeavesDue <= pr.now {
+		clear(pr.lasting)
+	}
 	settings := &pr.config.Preemption
 	if !settings.Enabled || pr.cluster.missing > 0 || settings.ObserveOnly && len(waiting) > 0 && !pr.waited(pr.observeAt, 0) {
 		return nil
 	}
 	ps := &pass{ownerOf: map[*queue]*owner{}, searches: map[searchKey]*victimSearch{}}
 	for _, leaf := range waiting {
-		claimsWithin := leaf.claimsWithin() && pr.waited(leaf.claimsWithinAt, 0)
+		claimsWithin := leaf.claimsWithin() && (leaf.members.running <= mostWalked || pr.waited(pr.largeLeavesDue, 0))
 		if !leaf.overdue && !claimsWithin && !pr.waitsForSomeNodes(leaf) {
 			continue
 		}

@@ -124,7 +124,7 @@ func (pr *preemptor) bestVictimUnder(ps *pass, p *plan, d maxShortfall, st stage
 		if !q.contains(o.leaf) {
 			continue
 		}
-		if !pr.groupVictims(ps, o, p.leader.app.leaf) {
+		if !pr.groupVictims(ps, o) {
 			return nil, ""
 		}
 		for vg := range o.groups.All() {

@@ -33,8 +33,6 @@ type victims struct {
 	ungrouped []*app
 	// smallest is the least of each kind in any of its containers.
 	smallest vector
-	// staleAt is 0 unless they last beyond their pass.
-	staleAt model.Time
 }
 
 // victimGroup is containers in the order in which they are taken.
@@ -82,7 +80,7 @@ func (pr *preemptor) owner(ps *pass, leaf *queue) *owner {
 	if o == nil {
 		o = &owner{leaf: leaf, victims: pr.lasting[leaf]}
 		if o.victims != nil {
-			pr.cycleBy(o.staleAt) // What has started since may be what a claim needs.
+			pr.cycleBy(pr.largeLeavesDue) // What has started since may be what a claim needs.
 		}
 		o.place.Value, ps.ownerOf[leaf] = o, o
 		ps.owners.Put(&o.place, pr.tree.excessOf(&leaf.Account, &leaf.Entitlement))
@@ -133,7 +131,7 @@ func (pr *preemptor) newVictims(leaf *queue) *victims {
 }
 
 // groupVictims fills an owner's groups. If it has many apps, this pauses the pass and reports false.
-func (pr *preemptor) groupVictims(ps *pass, o *owner, claimant *queue) (done bool) {
+func (pr *preemptor) groupVictims(ps *pass, o *owner) (done bool) {
 	if o.victims == nil {
 		o.victims = pr.newVictims(o.leaf)
 	}
@@ -158,10 +156,8 @@ func (pr *preemptor) groupVictims(ps *pass, o *owner, claimant *queue) (done boo
 		}
 	}
 	if running := o.leaf.members.running; len(batch) > 0 && running > mostWalked {
-		o.staleAt, pr.lasting[o.leaf] = pr.now.Add(time.Duration(running)*restPerVictim), o.victims
-	}
-	if o.leaf == claimant && o.staleAt != 0 {
-		o.leaf.claimsWithinAt = o.staleAt
+		pr.lasting[o.leaf] = o.victims
+		pr.largeLeavesDue = max(pr.largeLeavesDue, pr.now.Add(time.Duration(running)*restPerVictim))
 	}
 	ps.paused = ps.paused || len(o.ungrouped) > 0
 	return !ps.paused

@@ -294,7 +294,7 @@ func (pr *preemptor) findVictims(ps *pass, p *plan, k *ask, vs *victimSearch, st
 		if st.reach() == downToShares && pr.tree.excessOf(&o.leaf.Account, &o.leaf.Share) <= 0 {
 			continue
 		}
-		if !pr.groupVictims(ps, o, p.leader.app.leaf) {
+		if !pr.groupVictims(ps, o) {
 			return nil, nil
 		}
 		ps.work++

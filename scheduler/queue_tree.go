@@ -106,8 +106,6 @@ type queueTransient struct {
 	// A leaf is starved while it is under its entitlement with work that would fit within it.
 	starved      bool
 	starvedSince model.Time
-	// claimsWithinAt is when a pass may next begin for its apps to claim from each other.
-	claimsWithinAt model.Time
 	// bounded says that one of its claims stands only while it ends within its entitlement.
 	bounded bool
 }

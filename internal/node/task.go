@@ -310,7 +310,7 @@ func (t *task) end(exit *supervisor.Exit) {
 	if t.isStartUntold {
 		t.container.Started()
 	}
-	t.container.Ended(model.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: message})
+	t.container.EndedAt(model.Exit{Outcome: exit.Outcome, Code: exit.Code, Message: message}, cmp.Or(exit.Time, time.Now()))
 }
 
 // Kill implements nodeclient.Task.

@@ -188,14 +188,12 @@ func (s *Server) standBy(ctx context.Context) (writer *store.Term, decoded *stat
 			return err
 		})
 	})
-	writer, err = s.store.LeadPrepared(waiting, s.advertised(), func(p *store.Preview) {
+	writer, err = s.store.LeadPrepared(waiting, s.advertised(), func(p *store.Preview) (use func()) {
 		s.options.Logger.Info("the leader is late to renew its lease; preparing to lead")
-		decoded = state.Decode(waiting, p)
+		records := state.Decode(waiting, p)
+		return func() { decoded = records }
 	})
 	elected()
-	if err != nil || !writer.Previewed() {
-		decoded = nil
-	}
 	refusal := poller.Wait()
 	if refusal != nil && err == nil {
 		writer.Resign()

@@ -98,7 +98,10 @@ func (c *Container) Signalled() {
 }
 
 // Ended reports the end of the task. Only the first report counts.
-func (c *Container) Ended(exit model.Exit) {
+func (c *Container) Ended(exit model.Exit) { c.EndedAt(exit, time.Now()) }
+
+// EndedAt is Ended for an end that may be some time ago.
+func (c *Container) EndedAt(exit model.Exit, at time.Time) {
 	c.whileLive(func() {
 		// The manager may never hear of the signal, if the stream breaks first.
 		if c.signalled && exit.Outcome != model.Killed {
@@ -112,7 +115,7 @@ func (c *Container) Ended(exit model.Exit) {
 			message.Measurement = c.meter.take("", time.Now())
 		}
 		delete(c.node.live, c.id)
-		c.node.completed[c.id] = &completion{message, time.Now()}
+		c.node.completed[c.id] = &completion{message, at}
 		c.node.report(func(h *heddlev1.Heartbeat) { h.Completed = append(h.Completed, message) })
 	})
 }
@@ -127,7 +130,7 @@ type completion struct {
 func (n *Node) unacknowledged() (all []*heddlev1.Completion) {
 	for _, c := range n.completed {
 		message := proto.CloneOf(c.message)
-		message.EndedAgo, all = protocol.Duration(time.Since(c.ended)), append(all, message)
+		message.EndedAgo, all = protocol.Duration(max(time.Since(c.ended), 0)), append(all, message)
 	}
 	return all
 }

@@ -75,6 +75,13 @@ func TestABacklogOfReportsIsStoredInFewCommitsAndDelaysNoCaller(t *testing.T) {
 }
 
 func TestATaskThatEndsDuringASlowCommitDoesNotTimeOut(t *testing.T) {
+	// With the first, placement is done just as it would have to wait for the store.
+	for _, others := range []int{maxUnstoredRecords - 70, 5 * maxUnstoredRecords} {
+		endDuringASlowCommit(t, others)
+	}
+}
+
+func endDuringASlowCommit(t *testing.T, others int) {
 	synctest.Test(t, func(t *testing.T) {
 		const timeout = 10 * time.Second
 		records := &statetest.Memory{}
@@ -90,8 +97,11 @@ func TestATaskThatEndsDuringASlowCommitDoesNotTimeOut(t *testing.T) {
 
 		commits := gate(records)
 		submitAll(t, m, 1)
+		synctest.Wait()
+		submitAll(t, m, 40)
+		synctest.Wait()
 		go func() {
-			_, _ = submitAs(t, m, "ann", jobOf(1, func(_ int, g *model.TaskGroup) { g.Count = 5 * maxUnstoredRecords }), "")
+			_, _ = submitAs(t, m, "ann", jobOf(1, func(_ int, g *model.TaskGroup) { g.Count = others }), "")
 		}() // It only has to hold placement up.
 		synctest.Wait()
 		must(t, node.Receive(t.Context(), completionOf(1)))
@@ -99,7 +109,7 @@ func TestATaskThatEndsDuringASlowCommitDoesNotTimeOut(t *testing.T) {
 		close(commits)
 		status, err := m.App(t.Context(), timed.ID)
 		if must(t, err); status.State != model.AppSucceeded {
-			t.Errorf("the app is %s: %s", status.State, status.Message)
+			t.Errorf("beside %d tasks, the app is %s: %s", others, status.State, status.Message)
 		}
 	})
 }

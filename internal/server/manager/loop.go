@@ -143,6 +143,9 @@ func (m *Manager) turn(ctx context.Context, first firstRequests) time.Duration {
 	default:
 		idle = m.idleTime()
 	}
+	if m.placementPaused() && !congested {
+		idle = min(idle, maxQueryDelay) // Reports may be waiting.
+	}
 	if m.openQueries() != nil && m.openReads() == nil {
 		idle = min(idle, m.readsRest())
 	}

@@ -15,7 +15,8 @@ type backend interface {
 	// create stores the row unless it exists, and returns the value that is stored.
 	create(ctx context.Context, row string, value []byte) ([]byte, error)
 	// lead waits until there is no other writer. Meanwhile it may call preview, unless that is nil, with the
-	// rows of one that seems to have gone. The writer's takeCopy returns the same rows if they still stand.
+	// rows of one that seems to have gone, and with nil once those are out of date. The writer's takeCopy
+	// returns the same rows if they still stand.
 	lead(ctx context.Context, address string, preview func(rowReader)) (writer, error)
 	leader(ctx context.Context) (string, error)
 	close() error

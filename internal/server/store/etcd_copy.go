@@ -81,15 +81,20 @@ func (c *warmCopy) stop() {
 	<-c.stopped
 }
 
-// freeze returns the rows as they are now, or nil if it has returned those already, or there are none.
+// freeze returns the rows as they are now, or nil if there are none.
 func (c *warmCopy) freeze() *copiedRows {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.rows == nil || c.frozen != nil {
-		return nil
+	if c.rows != nil {
+		c.frozen = new(maps.Clone(c.rows))
 	}
-	c.frozen = new(maps.Clone(c.rows))
 	return c.frozen
+}
+
+func (c *warmCopy) isFrozen() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.frozen != nil
 }
 
 func (c *warmCopy) replace(rows copiedRows) {

@@ -108,10 +108,7 @@ func TestAPreviewServesOnlyIfNothingIsWrittenAfterIt(t *testing.T) {
 	for _, later := range [][]Change{nil, {{"late", []byte("1")}}} {
 		term, c := warmStandby(t, etcdOptions(sharedEtcd(t)))
 		eventually(t, "the copy to catch up", func() bool { return c.revision.Load() >= term.writer.(*etcdWriter).written.Load() })
-		preview := newPreview(t.Context(), c.freeze())
-		if c.freeze() != nil {
-			t.Error("the same rows were frozen twice")
-		}
+		preview := newPreview(t.Context(), c.freeze(), func(*Preview) func() { return nil })
 		check(t, term.Commit(t.Context(), later))
 		m, err := preview.imageOf(t.Context(), takeOver(t, term, c))
 		check(t, err)
@@ -131,13 +128,15 @@ func TestAStandbyPreparesWhileADeadLeadersLeaseRunsOut(t *testing.T) {
 	term := mustLead(t, leader)
 	check(t, term.Commit(t.Context(), []Change{{"a", []byte("1")}}))
 	check(t, leader.backend.(*etcdBackend).client.Close()) // It can neither renew its lease nor give it up.
-	var found []Key
-	next, err := mustOpen(t, options).LeadPrepared(t.Context(), "standby:1", func(p *Preview) {
+	var used []Key
+	next, err := mustOpen(t, options).LeadPrepared(t.Context(), "standby:1", func(p *Preview) func() {
+		var found []Key
 		_ = p.Load(t.Context(), "a", func(key Key, _ []byte) error { found = append(found, key); return nil }) // What is found tells.
+		return func() { used = found }
 	})
 	check(t, err)
 	defer next.Resign()
-	if !next.Previewed() || len(found) != 1 {
-		t.Errorf("the previews had %q, and one was used: %t", found, next.Previewed())
+	if len(used) != 1 {
+		t.Errorf("the term began with a preview of %q", used)
 	}
 }

@@ -39,13 +39,7 @@ func (b *etcdBackend) lead(ctx context.Context, address string, preview func(row
 		defer watcher.Wait()
 		watching, stop := context.WithCancel(ctx)
 		defer stop()
-		watcher.Go(func() {
-			b.whenLeaderIsLate(watching, func() {
-				if rows := warm.freeze(); rows != nil {
-					preview(rows)
-				}
-			})
-		})
+		watcher.Go(func() { b.keepPreviewing(watching, warm, preview) })
 	}
 	for {
 		w, err := b.campaign(ctx, address)
@@ -66,21 +60,28 @@ func (b *etcdBackend) lead(ctx context.Context, address string, preview func(row
 	}
 }
 
-// whenLeaderIsLate calls late again and again while the leader has under half of its lease left, until ctx ends.
-func (b *etcdBackend) whenLeaderIsLate(ctx context.Context, late func()) {
+// keepPreviewing gives preview the rows while the leader is late to renew its lease, until ctx ends.
+func (b *etcdBackend) keepPreviewing(ctx context.Context, warm *warmCopy, preview func(rowReader)) {
 	// A healthy leader may renew at just half, so one look is not enough.
 	const looksPerLease, lateLooks = 20, 3
 	for looks := 0; sleep.For(ctx, b.options.Lease/looksPerLease); {
 		looks++
 		if !b.isLeaderLate(ctx) {
 			looks = 0
-		} else if looks >= lateLooks {
-			late()
+		}
+		if warm.isFrozen() {
+			continue
+		}
+		preview(nil)
+		if looks >= lateLooks {
+			if rows := warm.freeze(); rows != nil {
+				preview(rows)
+			}
 		}
 	}
 }
 
-// isLeaderLate is false if that cannot be told.
+// isLeaderLate reports whether under half of its lease is left, in whole seconds. It is false if that cannot be told.
 func (b *etcdBackend) isLeaderLate(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, b.options.Lease/2)
 	defer cancel()
@@ -89,7 +90,7 @@ func (b *etcdBackend) isLeaderLate(ctx context.Context) bool {
 		return false
 	}
 	lease, err := b.client.TimeToLive(ctx, clientv3.LeaseID(first.Kvs[0].Lease))
-	return err == nil && lease.TTL < lease.GrantedTTL/2 // Both are rounded down to seconds.
+	return err == nil && lease.TTL < lease.GrantedTTL/2
 }
 
 func (b *etcdBackend) campaign(ctx context.Context, address string) (_ *etcdWriter, err error) {

@@ -7,16 +7,22 @@ import "context"
 type Preview struct {
 	rows  rowReader
 	image *image
+	use   func()
 }
 
+// Prepare makes something of a preview. What it returns is called only if a term begins with just that state.
+type Prepare func(*Preview) (use func())
+
 // newPreview returns nil for rows that a term would have to look into.
-func newPreview(ctx context.Context, rows rowReader) *Preview {
+func newPreview(ctx context.Context, rows rowReader, prepare Prepare) *Preview {
 	m, err := readImage(ctx, rows)
 	if err != nil || m.restoring || len(m.damage) > 0 {
 		return nil
 	}
 	m.folded = m.fold(nil, "")
-	return &Preview{rows, m}
+	p := &Preview{rows: rows, image: m}
+	p.use = prepare(p)
+	return p
 }
 
 // imageOf reads the rows, unless they are those of the preview, which may be nil.
@@ -34,6 +40,3 @@ func (p *Preview) Load(ctx context.Context, prefix Key, each func(Key, []byte) e
 	}
 	return p.image.load(prefix, each)
 }
-
-// Previewed reports whether the term began with just the state of the last preview.
-func (t *Term) Previewed() bool { return t.previewed }

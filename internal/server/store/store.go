@@ -173,7 +173,7 @@ func (s *Store) Lead(ctx context.Context, address string) (*Term, error) {
 
 // LeadPrepared is Lead, and calls prepare whenever the leader seems to have gone. No call is under
 // way when it returns.
-func (s *Store) LeadPrepared(ctx context.Context, address string, prepare func(*Preview)) (*Term, error) {
+func (s *Store) LeadPrepared(ctx context.Context, address string, prepare Prepare) (*Term, error) {
 	s.mu.Lock()
 	if s.closing.Err() != nil {
 		s.mu.Unlock()

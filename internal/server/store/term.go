@@ -17,7 +17,6 @@ type Term struct {
 	limits           limits
 	checkpointPolicy checkpointPolicy
 	damage           error
-	previewed        bool
 
 	ctx      context.Context // its cause is why the term ended
 	end      context.CancelCauseFunc
@@ -41,14 +40,14 @@ type Term struct {
 	trimmed chan struct{}
 }
 
-func (s *Store) begin(ctx context.Context, address string, prepare func(*Preview)) (*Term, error) {
+func (s *Store) begin(ctx context.Context, address string, prepare Prepare) (*Term, error) {
 	var last *Preview
 	var preview func(rowReader)
 	if prepare != nil {
 		preview = func(rows rowReader) {
-			last = newPreview(ctx, rows)
-			if last != nil {
-				prepare(last)
+			last = nil // It may be large.
+			if rows != nil {
+				last = newPreview(ctx, rows, prepare)
 			}
 		}
 	}
@@ -66,8 +65,9 @@ func (s *Store) begin(ctx context.Context, address string, prepare func(*Preview
 		due: make(chan struct{}, 1), committing: make(chan struct{}, 1), writing: make(chan struct{}, 1),
 		resigned: make(chan struct{}), released: make(chan struct{}),
 	}
-	t.previewed = last != nil && m == last.image
-	if !t.previewed {
+	if last != nil && m == last.image {
+		last.use()
+	} else {
 		t.contents.folded = m.fold(nil, "")
 	}
 	t.resign = sync.OnceFunc(func() { close(t.resigned) })

@@ -125,8 +125,8 @@ type Completion struct {
 	Workdir string `protobuf:"bytes,12,opt,name=workdir,proto3" json:"workdir,omitempty"`
 	// From a node, the container's last measurement, whose container_id may be left out.
 	Measurement *Measurement `protobuf:"bytes,18,opt,name=measurement,proto3" json:"measurement,omitempty"`
-	// In a Register, how long ago it ended, so that a manager which was down counts no more usage than
-	// there was. Left out, it has only just ended.
+	// In a Register, how long ago it ended, for its attempt's end time, and so that a manager which was
+	// down counts no more usage than there was. Left out, it has only just ended.
 	EndedAgo      *durationpb.Duration `protobuf:"bytes,24,opt,name=ended_ago,json=endedAgo,proto3" json:"ended_ago,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
