@@ -73,8 +73,8 @@ type app struct {
 	dependencies
 	// timeoutChanged says that its nodes may have been told another timeout at first.
 	paused, timeoutChanged bool
-	// withheld is the sum of its asks'.
-	withheld int
+	// withheld is the sum of its asks', and promised that of their claims and holds.
+	withheld, promised int
 	// everyAsk is by number.
 	everyAsk    []*ask
 	freedCounts model.TaskCounts

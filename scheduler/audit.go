@@ -101,9 +101,12 @@ func (au *auditor) recountApp(a *app) {
 		found.AppsPending, found.AppsRunning = 0, 1
 	}
 	au.checkDependencies(a)
+	promised := 0
 	for _, k := range a.asks {
 		au.recountAsk(k, found)
+		promised += k.claims + k.holds
 	}
+	au.count(a.id.String(), "promised containers", a.promised, promised)
 	if found.Claims > 0 {
 		found.Starting = found.AppsPending
 	}

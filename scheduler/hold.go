@@ -149,12 +149,12 @@ func (hp *holdPlanner) mostHeldNodes() int {
 	return int(hp.config.Holds.Max.Of(float64(hp.cluster.nodesByID.Len())) + 1e-9)
 }
 
-// uncovered returns how many of the unit's waiting containers have no promise.
-func (k *ask) uncovered() (containers int) {
-	for _, member := range k.unit() {
-		containers += member.pending - member.claims - member.holds
+// isCovered reports whether each of the unit's waiting containers has a promise.
+func (k *ask) isCovered() bool {
+	if a := k.app; a.gang {
+		return a.PendingContainers() <= a.promised
 	}
-	return containers
+	return k.pending <= k.claims+k.holds
 }
 
 // couldHost reports whether some container of the unit would fit on the node if it were empty.
@@ -224,7 +224,7 @@ func (hp *holdPlanner) isOvertaken(holder *ask) bool {
 		// The rank has no priority if the policy ignores it.
 		isSenior := bySeniority(k.app.rank.Seniority).Less(bySeniority(holder.app.rank.Seniority))
 		isNew := k.app.id > holder.hold.lastApp || k.app.rejoinedAt > holder.hold.takenAt
-		if isSenior && isNew && k.uncovered() > 0 && hp.mayHold(k) &&
+		if isSenior && isNew && !k.isCovered() && hp.mayHold(k) &&
 			!k.bindingLimit().binds() && holder.holdsNodeFor(k) {
 			return true
 		}

@@ -20,7 +20,7 @@ func (hp *holdPlanner) isStalled(k *ask) bool {
 // displace gives the unit a stalled holder's nodes, if it is expected to end long before that one could start.
 // It reports whether holds are to change.
 func (w *holdWalk) displace(k *ask, binding limit) bool {
-	if k.isHolder && !k.hold.overrun || !k.isHolder && k.uncovered() == 0 || k.displaceAt > w.now || !w.needsHold(k) {
+	if k.isHolder && !k.hold.overrun || !k.isHolder && k.isCovered() || k.displaceAt > w.now || !w.needsHold(k) {
 		return false
 	}
 	at := slices.IndexFunc(w.promises.holders, func(holder *ask) bool {

@@ -60,6 +60,7 @@ type holdWalk struct {
 	open   []*node
 	listed bool
 	ahead  []classKey
+	sizes  []nodeSize
 }
 
 // nodeSize is the nodes of one capacity in a pool.
@@ -108,18 +109,19 @@ func (w *holdWalk) planOutOfTurn(leaf *queue) bool {
 }
 
 // unwantedSizes returns the sizes of node that could hold one of the unit's tasks, and that no work ahead is
-// known to wait for. With none, there is no need to look at the nodes themselves.
-func (w *holdWalk) unwantedSizes(k *ask) (sizes []nodeSize) {
+// known to wait for. With none, there is no need to look at the nodes themselves. They last until the next call.
+func (w *holdWalk) unwantedSizes(k *ask) []nodeSize {
+	w.sizes = w.sizes[:0]
 	parts := k.need().parts
 	for _, p := range parts[:min(len(parts), mostGroupsCounted)] {
 		for capacity := range p.pool.Sizes() {
 			w.steps++
 			if size := (nodeSize{p.pool, capacity}); p.cost.Fits(&capacity) && !w.sizesWanted[size] {
-				sizes = append(sizes, size)
+				w.sizes = append(w.sizes, size)
 			}
 		}
 	}
-	return sizes
+	return w.sizes
 }
 
 func (w *holdWalk) want(sizes []nodeSize) {
@@ -164,7 +166,7 @@ func (w *holdWalk) visit(rg *requestGroup) bool {
 		return false
 	}
 	switch {
-	case k.uncovered() == 0 || k.isStuck || w.isStalled(k):
+	case k.isCovered() || k.isStuck || w.isStalled(k):
 	case binding.binds():
 		w.limitsWanted[binding.hold()] = true
 	default:
@@ -190,7 +192,7 @@ func (w *holdWalk) mayPlan(k *ask, overdue bool) bool {
 		}
 		return isDue
 	}
-	return (overdue || w.anyTimeLimits()) && w.needsHold(k) && k.uncovered() > 0 && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0) &&
+	return (overdue || w.anyTimeLimits()) && w.needsHold(k) && !k.isCovered() && w.allowance(k) > 0 && w.waited(k.planAgainAt, 0) &&
 		!w.backsOff(k)
 }
 

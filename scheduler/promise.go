@@ -90,6 +90,7 @@ func (k *ask) stateOn(n *node) *askNodeState {
 }
 
 func (ns *askNodeState) promise(kind promise, slots int) {
+	ns.ask.app.promised += slots
 	if kind == claimed {
 		ns.claims += slots
 		ns.ask.claims += slots
